@@ -1,0 +1,1 @@
+//! Plans, schedules, journals and recovers stack operations.

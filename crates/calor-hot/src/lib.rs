@@ -1,0 +1,1 @@
+//! Heat templates and environments, compiled to a program.

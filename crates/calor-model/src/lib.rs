@@ -1,0 +1,1 @@
+//! Values, expressions, modules, schemas and diagnostics.

@@ -1,0 +1,1 @@
+//! An OpenStack client: auth, catalog, microversions, paging and retries.

@@ -1,0 +1,1 @@
+//! A local cloud that speaks OpenStack's HTTP APIs.

@@ -1,0 +1,1 @@
+//! YAML 1.1 and JSON with spans, and the bundle of a stack's files.

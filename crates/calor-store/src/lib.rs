@@ -1,0 +1,1 @@
+//! Stack state on SQLite, with migrations and encryption at rest.

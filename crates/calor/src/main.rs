@@ -1,0 +1,3 @@
+//! An OpenStack orchestration engine for Heat templates.
+
+fn main() {}
