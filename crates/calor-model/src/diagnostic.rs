@@ -1,0 +1,149 @@
+use std::fmt;
+
+use crate::{Name, Span};
+
+/// Something wrong with the user's files. Its texts never hold a secret.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub span: Span,
+    /// What to change.
+    pub hint: Option<String>,
+    /// Further facts, such as the nested resource that the mistake was reached through.
+    pub notes: Vec<String>,
+    /// The line may spell out a secret, so it is named but not quoted.
+    pub hide_excerpt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Something wrong inside a value. [`crate::Expr::explain`] finds where that part was written.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub severity: Severity,
+    pub path: Vec<Step>,
+    /// The last key of the path is at fault, not its value.
+    pub at_key: bool,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+/// One step into a map or a list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(Name),
+    Index(usize),
+}
+
+impl Diagnostic {
+    pub fn error(span: &Span, message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            message: message.into(),
+            span: span.clone(),
+            hint: None,
+            notes: Vec::new(),
+            hide_excerpt: false,
+        }
+    }
+
+    pub fn warning(span: &Span, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(span, message) }
+    }
+
+    /// Takes a `String` or an `Option` of one, such as [`did_you_mean`] gives.
+    pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into().or(self.hint), ..self }
+    }
+
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// One line: the place, the message and the hint.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = self.span.location() {
+            write!(formatter, "{location}: ")?;
+        }
+        formatter.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(formatter, " ({hint})"))
+    }
+}
+
+impl Problem {
+    pub fn error(path: impl IntoIterator<Item: Into<Step>>, message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            path: path.into_iter().map(Into::into).collect(),
+            at_key: false,
+            message: message.into(),
+            hint: None,
+        }
+    }
+
+    pub fn warning(path: impl IntoIterator<Item: Into<Step>>, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(path, message) }
+    }
+
+    pub fn at_key(self) -> Self {
+        Self { at_key: true, ..self }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into().or(self.hint), ..self }
+    }
+}
+
+impl From<&str> for Step {
+    fn from(key: &str) -> Self {
+        Self::Key(key.into())
+    }
+}
+
+impl From<usize> for Step {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn closest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_NAME: usize = 100;
+    const MOST_CANDIDATES: usize = 2_000;
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let name = name.to_lowercase();
+    // A shared prefix such as `OS::Neutron::` must not make far names look near.
+    let allowed = (name.rsplit([':', '.']).next().unwrap_or(&name).len() / 3).max(1);
+    candidates
+        .into_iter()
+        .take(MOST_CANDIDATES)
+        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
+        .map(|candidate| {
+            (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate)
+        })
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A hint that offers the [`closest`] candidate.
+pub fn did_you_mean<S: AsRef<str>>(
+    name: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<String> {
+    closest(name, candidates).map(|found| format!("did you mean `{}`?", found.as_ref()))
+}

@@ -1,0 +1,175 @@
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::Lookup;
+use crate::{Diagnostic, Expr, Map, Name, Problem, Span, Value};
+
+/// A compiled stack: its top module, with parameters bound.
+#[derive(Clone)]
+pub struct Program {
+    pub root: Arc<Module>,
+    pub parameters: Map,
+    /// Parameter values that must name something in the cloud, and where each was given.
+    pub lookups: Vec<(Lookup, Span)>,
+    pub linker: Arc<dyn Linker>,
+    /// What is wrong outside any one module: in environments and given values.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A template, compiled once however many instances use it.
+#[derive(Default)]
+pub struct Module {
+    /// The file's name, for messages.
+    pub name: String,
+    pub description: Option<String>,
+    /// How an instance gets its parameters. A module without takes none.
+    pub parameters: Option<Arc<dyn Parameters>>,
+    /// Parameters that keep their first value for the life of an instance.
+    pub immutable: Vec<(Name, Span)>,
+    pub conditions: IndexMap<Name, Expr>,
+    pub resources: IndexMap<Name, Resource>,
+    pub outputs: IndexMap<Name, Output>,
+    /// The output that stands for an instance wherever it is referred to.
+    pub reference_output: Option<Name>,
+    /// What is wrong with the file. It is reported when the module is first used.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A resource as it is written.
+#[derive(Clone)]
+pub struct Resource {
+    /// Where its name stands.
+    pub span: Span,
+    pub type_name: Name,
+    pub type_span: Span,
+    /// Gives a map, or null for none.
+    pub properties: Expr,
+    pub metadata: Option<Expr>,
+    pub update_policy: Option<Expr>,
+    /// Gives `Delete`, `Retain` or `Snapshot`.
+    pub deletion_policy: Option<Expr>,
+    /// Gives the id of something that exists already and is only read.
+    pub external_id: Option<Expr>,
+    /// Gives a boolean.
+    pub condition: Option<Expr>,
+    pub depends_on: Vec<(Name, Span)>,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    pub span: Span,
+    pub description: Option<String>,
+    pub value: Expr,
+    /// Gives a boolean. The output is null when it is false.
+    pub condition: Option<Expr>,
+}
+
+/// Turns the properties given to a nested module into its parameters, by its language's rules.
+pub trait Parameters: Send + Sync {
+    /// `properties` is a map, any part of which may be unknown, or is itself unknown.
+    fn bind(&self, properties: &Value) -> Binding;
+}
+
+#[derive(Default)]
+pub struct Binding {
+    /// Every parameter. One that could not be bound is unknown.
+    pub values: Map,
+    /// Paths lead into the properties.
+    pub problems: Vec<Problem>,
+    pub lookups: Vec<Lookup>,
+}
+
+/// Says what type names mean inside one module instance.
+///
+/// Names are linked when a resource is reached, since a group's member type may be computed
+/// and a mapping may apply at one address alone.
+pub trait Linker: Send + Sync {
+    /// `span` is where `type_name` was written.
+    fn link(&self, resource: &str, type_name: &str, span: &Span) -> Result<Link, Box<Diagnostic>>;
+
+    /// Names that this linker maps, to offer when a type is unknown.
+    fn mapped_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone)]
+pub struct Link {
+    pub target: Target,
+    /// The linker for the resources inside this one, if it is a module or a group.
+    pub inner: Arc<dyn Linker>,
+    pub hooks: Vec<Hook>,
+    pub restrictions: Restrictions,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    /// A resource type, which the engine looks up by this name.
+    Type(Name),
+    Module(Arc<Module>),
+}
+
+/// A point at which an operation pauses until someone lets it go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hook {
+    PreCreate,
+    PreUpdate,
+    PreDelete,
+    PostCreate,
+    PostUpdate,
+    PostDelete,
+}
+
+/// Changes that a resource must refuse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Restrictions {
+    pub update: bool,
+    pub replace: bool,
+}
+
+impl Resource {
+    /// A resource with nothing but a type and properties.
+    pub fn new(span: Span, type_name: Name, type_span: Span, properties: Expr) -> Self {
+        Self {
+            span,
+            type_name,
+            type_span,
+            properties,
+            metadata: None,
+            update_policy: None,
+            deletion_policy: None,
+            external_id: None,
+            condition: None,
+            depends_on: Vec::new(),
+        }
+    }
+}
+
+impl Hook {
+    pub const ALL: [Hook; 6] = [
+        Hook::PreCreate,
+        Hook::PreUpdate,
+        Hook::PreDelete,
+        Hook::PostCreate,
+        Hook::PostUpdate,
+        Hook::PostDelete,
+    ];
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|hook| hook.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Hook::PreCreate => "pre-create",
+            Hook::PreUpdate => "pre-update",
+            Hook::PreDelete => "pre-delete",
+            Hook::PostCreate => "post-create",
+            Hook::PostUpdate => "post-update",
+            Hook::PostDelete => "post-delete",
+        }
+    }
+}

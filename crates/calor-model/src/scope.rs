@@ -1,0 +1,80 @@
+use crate::{Diagnostic, Name, Span, Value};
+
+/// What an expression can see: one instance of a module. The engine provides it.
+///
+/// Errors come back without a span; the evaluator gives them that of the call.
+pub trait Scope {
+    /// A parameter's bound value, if the module has that parameter.
+    fn parameter(&self, name: &str) -> Option<Value>;
+
+    /// A named condition: a boolean, or unknown.
+    fn condition(&self, name: &str) -> Result<Value, EvalError>;
+
+    /// The value that stands for a resource, usually its id.
+    fn reference(&self, resource: &str) -> Result<Value, EvalError>;
+
+    fn attribute(&self, resource: &str, name: &str, path: &[Value]) -> Result<Value, EvalError>;
+
+    /// A map of every attribute of a resource but `show`.
+    fn attributes(&self, resource: &str) -> Result<Value, EvalError>;
+
+    /// The `metadata`, `deletion_policy` and `update_policy` of the resource that this instance
+    /// implements, as a map. The top of a stack has none.
+    fn facade(&self) -> Option<Value>;
+
+    fn stack(&self) -> StackIdentity;
+
+    /// Reports a slip that does not stop evaluation. Repeats are dropped.
+    fn warn(&self, warning: Diagnostic);
+}
+
+/// Who a module instance is. Each field is a string, or unknown before the stack exists.
+#[derive(Clone, Debug)]
+pub struct StackIdentity {
+    pub name: Value,
+    pub id: Value,
+    pub project_id: Value,
+    pub region: Value,
+}
+
+/// A mention of a resource, which orders whoever makes it after that resource.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub resource: Name,
+    pub span: Span,
+}
+
+/// Why an expression has no value.
+#[derive(Clone, Debug)]
+pub struct EvalError {
+    pub diagnostic: Box<Diagnostic>,
+    /// The mistake refuses the stack even in an output, where most only fail that output.
+    pub refuses_stack: bool,
+}
+
+impl EvalError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Diagnostic::error(&Span::default(), message).into()
+    }
+
+    pub fn with_hint(mut self, hint: impl Into<Option<String>>) -> Self {
+        self.diagnostic.hint = hint.into().or(self.diagnostic.hint);
+        self
+    }
+
+    pub fn refusing_stack(self) -> Self {
+        Self { refuses_stack: true, ..self }
+    }
+
+    /// Points the error at `span`, unless it already points somewhere.
+    pub fn at(mut self, span: &Span) -> Self {
+        self.diagnostic.span = self.diagnostic.span.or(span).clone();
+        self
+    }
+}
+
+impl From<Diagnostic> for EvalError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic: Box::new(diagnostic), refuses_stack: false }
+    }
+}

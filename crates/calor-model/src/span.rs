@@ -1,0 +1,85 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// A file's name, as users should see it, and its text.
+pub struct SourceFile {
+    name: String,
+    text: Arc<str>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// A stretch of a file. The default span points nowhere.
+#[derive(Clone, Default)]
+pub struct Span {
+    file: Option<Arc<SourceFile>>,
+    start: u32,
+    end: u32,
+}
+
+/// A line and a column in characters, both counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl SourceFile {
+    pub fn new(name: impl Into<String>, text: impl Into<Arc<str>>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let starts = self.line_starts.get_or_init(|| {
+            [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        });
+        let offset = self.text.floor_char_boundary(offset);
+        let line = starts.partition_point(|&start| start <= offset);
+        Position { line, column: self.text[starts[line - 1]..offset].chars().count() + 1 }
+    }
+}
+
+impl Span {
+    /// The bytes `range` of `file`, moved back to whole characters inside it.
+    pub fn new(file: &Arc<SourceFile>, range: Range<usize>) -> Self {
+        let clamp = |at| u32::try_from(file.text.floor_char_boundary(at)).unwrap_or(0);
+        let start = clamp(range.start);
+        Self { file: Some(file.clone()), start, end: clamp(range.end).max(start) }
+    }
+
+    pub fn file(&self) -> Option<&Arc<SourceFile>> {
+        self.file.as_ref()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        Some(self.file.as_ref()?.position(self.start as usize))
+    }
+
+    /// `file:line`, unless the span points nowhere.
+    pub fn location(&self) -> Option<String> {
+        Some(format!("{}:{}", self.file.as_ref()?.name, self.position()?.line))
+    }
+
+    /// This span, or `fallback` if it points nowhere.
+    pub fn or<'a>(&'a self, fallback: &'a Span) -> &'a Span {
+        if self.file.is_some() { self } else { fallback }
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.location().as_deref().unwrap_or("nowhere"))
+    }
+}
