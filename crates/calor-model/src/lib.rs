@@ -11,6 +11,7 @@ mod diagnostic;
 mod expr;
 pub mod limits;
 mod module;
+pub mod python;
 pub mod schema;
 mod scope;
 mod span;
