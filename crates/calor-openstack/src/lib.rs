@@ -1,1 +1,67 @@
-//! An OpenStack client: auth, catalog, microversions, paging and retries.
+//! An OpenStack client: auth, catalog, microversions, paging, retries and request sharing.
+//! It knows nothing of stacks or templates, and treats bodies as plain JSON.
+//!
+//! 1. Get a [`Config`] from `clouds.yaml` and `OS_*` with [`Config::load`], or from parts with
+//!    [`Config::new`].
+//! 2. Make a [`Session`]. That is cheap and sends nothing: the first request authenticates.
+//! 3. Describe a REST resource as a [`Collection`] (the common ones are in [`collections`]) and
+//!    use [`Session::create`], [`show`](Session::show), [`list`](Session::list),
+//!    [`update`](Session::update), [`remove`](Session::remove), [`find`](Session::find) and
+//!    [`watch`](Session::watch). Concurrent callers share bulk creates, look-ups and polls.
+//! 4. Build any other call with [`Session::get`], [`Session::post`] and their kin. Paths are
+//!    relative to the service's versioned root.
+//! 5. Match on [`Error::kind`]. After [`ErrorKind::OutcomeUnknown`] the change may have been made.
+//!
+//! The crate spawns no task: shared work is driven by those who wait for it, and ends when the
+//! last of them is dropped. Every wait is on tokio's clock.
+//!
+//! ```ignore
+//! let session = Session::new(Config::load(&Environment::of_process(), None)?);
+//! let network = session.find(&collections::NETWORKS, "private").await?;
+//! let port = session.create(&collections::PORTS, json!({"network_id": network["id"]})).await?;
+//!
+//! session
+//!     .post(Service::Compute, ["servers", id, "action"])
+//!     .body(json!({"os-stop": null}))
+//!     .send()
+//!     .await?;
+//! let mut watch = session.watch(&collections::SERVERS, id, Peers::Tag(tag));
+//! while watch.next().await?.is_some_and(|server| server["status"] != "SHUTOFF") {}
+//! ```
+
+mod auth;
+mod catalog;
+mod collection;
+pub mod collections;
+mod config;
+mod discovery;
+mod error;
+mod paging;
+mod request;
+mod response;
+mod service;
+mod session;
+mod share;
+mod throttle;
+mod transport;
+mod wire;
+
+pub use auth::Identity;
+pub use collection::{Bulk, Collection, Search};
+pub use config::{
+    Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
+    Tls,
+};
+pub use error::{Error, ErrorKind};
+pub use http;
+pub use request::Request;
+pub use response::Response;
+pub use service::{Microversion, Service};
+pub use session::Session;
+pub use share::{Peers, Watch};
+pub use transport::{HttpTransport, Transport, TransportError};
+
+/// No critical section here leaves its data half changed, so a poisoned lock is still good.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,143 @@
+//! A kind of REST resource, described as data, and the plain calls on it.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::{Error, Microversion, Request, Response, Service, Session};
+
+/// Where a kind of resource lives and how its bodies are wrapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Collection {
+    pub service: Service,
+    /// Below the service's root: `security-groups`, `lbaas/pools`.
+    pub path: &'static str,
+    /// The key around one item, and its name in messages: `security_group`.
+    pub singular: &'static str,
+    /// The key around a list: `security_groups`.
+    pub plural: &'static str,
+    /// False for Glance and Designate, which send one item with no key around it.
+    pub enveloped: bool,
+    /// Whether whole items are listed at `PATH/detail`.
+    pub detail: bool,
+    pub microversion: Option<Microversion>,
+    pub search: Search,
+    pub bulk: Option<Bulk>,
+}
+
+/// How [`Session::find`] asks for a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Search {
+    /// With a `name` filter.
+    Name,
+    /// With a `name` filter, preferring our own project's: every project has a `default` group.
+    OwnName,
+    /// With a `name` filter that is a regular expression.
+    NamePattern,
+    /// There is no filter, so all are listed.
+    All,
+    /// The name is the id, or there are no names.
+    Id,
+}
+
+/// How [`Session::create`] joins concurrent calls into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bulk {
+    /// The most items in one call.
+    pub chunk: usize,
+    /// A field that the items of one call must agree on. Calls for one parent go one at a time.
+    pub parent: Option<&'static str>,
+}
+
+impl Collection {
+    /// The usual shape. Change the rest with `Collection { detail: true, ..Collection::new(..) }`.
+    pub const fn new(
+        service: Service,
+        path: &'static str,
+        singular: &'static str,
+        plural: &'static str,
+    ) -> Self {
+        Self {
+            service,
+            path,
+            singular,
+            plural,
+            enveloped: true,
+            detail: false,
+            microversion: None,
+            search: Search::Name,
+            bulk: None,
+        }
+    }
+
+    /// The same collection, called at this microversion.
+    pub const fn at(self, microversion: Microversion) -> Self {
+        Self { microversion: Some(microversion), ..self }
+    }
+
+    fn wrap(&self, item: &Value) -> Value {
+        if self.enveloped { json!({self.singular: item}) } else { item.clone() }
+    }
+
+    fn item_of(&self, reply: &Response) -> Result<Value, Error> {
+        let item = if self.enveloped { reply.field(self.singular)? } else { reply.json()? };
+        if item.is_object() {
+            Ok(item)
+        } else {
+            Err(reply.unreadable(&format!("has no {}", self.singular)))
+        }
+    }
+}
+
+/// Items go in and come out without their envelope.
+impl Session {
+    /// Starts a request to the collection's path followed by `rest`, at its microversion.
+    pub fn request_in(&self, method: Method, collection: &Collection, rest: &[&str]) -> Request {
+        let path = collection.path.split('/').chain(rest.iter().copied());
+        self.request(method, collection.service, path).microversion(collection.microversion)
+    }
+
+    /// The item, or nothing if it is gone.
+    pub async fn show(&self, collection: &Collection, id: &str) -> Result<Option<Value>, Error> {
+        let reply = self.request_in(Method::GET, collection, &[id]).optional().await?;
+        reply.map(|reply| collection.item_of(&reply)).transpose()
+    }
+
+    /// Whole items from every page. See [`Request::list`] for what a list cannot tell.
+    pub async fn list(
+        &self,
+        collection: &Collection,
+        filters: &[(&str, &str)],
+    ) -> Result<Vec<Value>, Error> {
+        let rest = collection.detail.then_some("detail");
+        let request = self.request_in(Method::GET, collection, rest.as_slice());
+        let request =
+            filters.iter().fold(request, |request, (name, value)| request.query(name, value));
+        request.list(collection.plural).await
+    }
+
+    /// Changes the given fields with a `PUT`, and returns the item.
+    pub async fn update(
+        &self,
+        collection: &Collection,
+        id: &str,
+        changes: Value,
+    ) -> Result<Value, Error> {
+        let request =
+            self.request_in(Method::PUT, collection, &[id]).body(collection.wrap(&changes));
+        collection.item_of(&request.send().await?)
+    }
+
+    /// Deletes the item. Returns false if it was already gone.
+    pub async fn remove(&self, collection: &Collection, id: &str) -> Result<bool, Error> {
+        Ok(self.request_in(Method::DELETE, collection, &[id]).optional().await?.is_some())
+    }
+
+    pub(crate) async fn create_alone(
+        &self,
+        collection: &Collection,
+        item: &Value,
+    ) -> Result<Value, Error> {
+        let request = self.request_in(Method::POST, collection, &[]).body(collection.wrap(item));
+        collection.item_of(&request.send().await?)
+    }
+}

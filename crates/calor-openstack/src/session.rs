@@ -1,0 +1,149 @@
+//! The handle through which a cloud is called.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use http::Method;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use crate::auth::Token;
+use crate::catalog::Endpoint;
+use crate::discovery::Versions;
+use crate::share::{Batches, Keyed, Lookups, Memo, Pollers};
+use crate::wire::{Call, Wire};
+use crate::{
+    Config, Error, ErrorKind, HttpTransport, Identity, Request, Response, Service, Transport,
+};
+
+/// One user's access to one cloud. Clones are cheap and share everything.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) connection: Arc<Connection>,
+    pub(crate) lookups: Arc<Lookups>,
+}
+
+/// What stays true from one operation to the next.
+pub(crate) struct Connection {
+    pub(crate) config: Config,
+    pub(crate) wire: Wire,
+    pub(crate) token: Memo<Arc<Token>>,
+    pub(crate) versions: Keyed<Service, Memo<Versions>>,
+    pub(crate) extensions: Memo<Arc<BTreeSet<String>>>,
+    pub(crate) batches: Batches,
+    pub(crate) pollers: Pollers,
+}
+
+macro_rules! methods {
+    ($($name:ident: $method:ident),*) => {$(
+        #[doc = concat!("Starts a `", stringify!($method), "`. See [`Session::request`].")]
+        pub fn $name(&self, service: Service, path: impl IntoIterator<Item = impl AsRef<str>>) -> Request {
+            self.request(Method::$method, service, path)
+        }
+    )*};
+}
+
+impl Session {
+    /// Sends nothing and reads no file.
+    pub fn new(config: Config) -> Self {
+        let transport = Arc::new(HttpTransport::new(config.tls.clone()));
+        Self::with_transport(config, transport, fastrand::u64(..))
+    }
+
+    /// `seed` fixes the jitter of retries, which is the only thing here that is random.
+    pub fn with_transport(config: Config, transport: Arc<dyn Transport>, seed: u64) -> Self {
+        let connection = Connection {
+            wire: Wire::new(transport, config.to_string(), seed),
+            config,
+            token: Memo::default(),
+            versions: Keyed::default(),
+            extensions: Memo::default(),
+            batches: Batches::default(),
+            pollers: Pollers::default(),
+        };
+        Self { connection: Arc::new(connection), lookups: Arc::default() }
+    }
+
+    /// The same token and connections, with no memory of what [`Session::find`] has found.
+    /// Take one for each operation, since names come to mean other things.
+    pub fn with_fresh_lookups(&self) -> Self {
+        Self { connection: Arc::clone(&self.connection), lookups: Arc::default() }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.connection.config
+    }
+
+    /// The user and project of our token. Authenticates if that has not been done.
+    pub async fn identity(&self) -> Result<Identity, Error> {
+        Ok(self.connection.token(None).await?.identity.clone())
+    }
+
+    pub async fn project_id(&self) -> Result<String, Error> {
+        self.identity().await?.project_id.ok_or_else(|| {
+            Error::new(ErrorKind::Unauthorized, format!("{} names no project", self.config()))
+        })
+    }
+
+    /// The current token, for handing to another client.
+    pub async fn token(&self) -> Result<SecretString, Error> {
+        Ok(self.connection.token(None).await?.secret.clone())
+    }
+
+    /// The URL that the service's request paths are relative to.
+    pub async fn endpoint(&self, service: Service) -> Result<Url, Error> {
+        Ok(self.connection.token(None).await?.catalog.endpoint(service)?.root.clone())
+    }
+
+    /// Starts a request. Each item of `path` is one segment, whatever text it holds:
+    /// `["servers", id, "action"]`.
+    pub fn request(
+        &self,
+        method: Method,
+        service: Service,
+        path: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Request {
+        let path = path.into_iter().map(|segment| segment.as_ref().to_owned()).collect();
+        Request::new(Arc::clone(&self.connection), method, service, path)
+    }
+
+    methods!(get: GET, head: HEAD, post: POST, put: PUT, patch: PATCH, delete: DELETE);
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "session with {}", self.config())
+    }
+}
+
+impl Connection {
+    pub(crate) fn call(&self, service: Service, method: Method) -> Call {
+        Call::new(service, method, self.config.timeout)
+    }
+
+    /// Sends a call with our token, and once more with a new one if that is refused.
+    pub(crate) async fn send(
+        self: &Arc<Self>,
+        call: &Call,
+        locate: impl Fn(&Endpoint) -> Result<Url, Error>,
+    ) -> Result<Response, Error> {
+        let mut call = call.clone();
+        let mut rejected = None;
+        loop {
+            let token = self.token(rejected.as_ref()).await?;
+            let url = locate(token.catalog.endpoint(call.service)?)?;
+            call.put_token("x-auth-token", &token.secret)?;
+            let outcome = self.wire.send(&call, &url).await;
+            match outcome.map_err(|error| error.hiding(token.secret.expose_secret())) {
+                Err(error) if error.kind() == ErrorKind::Unauthorized => {
+                    if rejected.replace(token).is_some() {
+                        return Err(
+                            error.with_context(format!("{} refused a fresh token", self.config))
+                        );
+                    }
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Finds a resource by name or id.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Keyed, Memo};
+use crate::config::quoted;
+use crate::request::is_segment;
+use crate::{Collection, Error, ErrorKind, Search, Service, Session};
+
+pub(crate) type Lookups = Keyed<(Collection, String), Memo<Arc<Value>>>;
+
+impl Session {
+    /// The one item with this id or name, as it was when first found.
+    ///
+    /// Fails with [`ErrorKind::NotFound`] or [`ErrorKind::Ambiguous`]. Only a success is
+    /// remembered; see [`Session::with_fresh_lookups`].
+    pub async fn find(
+        &self,
+        collection: &Collection,
+        name_or_id: &str,
+    ) -> Result<Arc<Value>, Error> {
+        let memo = self.lookups.entry((*collection, name_or_id.to_owned()));
+        memo.get(|| self.clone().search(*collection, name_or_id.to_owned())).await
+    }
+
+    /// The id of the item that [`Session::find`] finds.
+    pub async fn find_id(
+        &self,
+        collection: &Collection,
+        name_or_id: &str,
+    ) -> Result<String, Error> {
+        let item = self.find(collection, name_or_id).await?;
+        Ok(item["id"].as_str().unwrap_or(name_or_id).to_owned())
+    }
+
+    /// Tries the likelier reading of the text first, so that one request is usually enough.
+    async fn search(self, collection: Collection, text: String) -> Result<Arc<Value>, Error> {
+        let is_likely_id = collection.search == Search::Id || uuid::Uuid::try_parse(&text).is_ok();
+        let mut found = if is_likely_id { self.by_id(&collection, &text).await? } else { None };
+        if found.is_none() {
+            found = self.by_name(&collection, &text).await?;
+        }
+        // A flavor's id is any text, and so is that of Keystone's default domain.
+        let has_free_ids =
+            collection.search == Search::All || collection.service == Service::Identity;
+        if found.is_none() && !is_likely_id && has_free_ids {
+            found = self.by_id(&collection, &text).await?;
+        }
+        found.map(Arc::new).ok_or_else(|| {
+            let noun = collection.singular.replace('_', " ");
+            Error::new(ErrorKind::NotFound, format!("no {noun} has the name or id `{text}`"))
+        })
+    }
+
+    async fn by_id(&self, collection: &Collection, id: &str) -> Result<Option<Value>, Error> {
+        if is_segment(collection.service, id) { self.show(collection, id).await } else { Ok(None) }
+    }
+
+    async fn by_name(&self, collection: &Collection, name: &str) -> Result<Option<Value>, Error> {
+        let filter = match collection.search {
+            _ if name.is_empty() => return Ok(None),
+            Search::Id => return Ok(None),
+            Search::All => None,
+            Search::NamePattern => Some(exact_pattern(name)),
+            // Glance reads what comes before a colon as an operator.
+            _ if collection.service == Service::Image && name.contains(':') => {
+                Some(format!("eq:{name}"))
+            }
+            Search::Name | Search::OwnName => Some(name.to_owned()),
+        };
+        let filter = filter.as_deref().map(|filter| ("name", filter));
+        let mut items = self.list(collection, filter.as_slice()).await?;
+        if let Some(at) = items.iter().position(|item| item["id"] == name) {
+            return Ok(Some(items.swap_remove(at)));
+        }
+        items.retain(|item| item["name"] == name);
+        if collection.search == Search::OwnName && items.len() > 1 {
+            let project = self.project_id().await?;
+            let is_ours = |item: &Value| item["project_id"] == project;
+            if items.iter().any(is_ours) {
+                items.retain(is_ours);
+            }
+        }
+        if items.len() > 1 {
+            let ids = quoted(items.iter().filter_map(|item| item["id"].as_str()));
+            let (count, noun) = (items.len(), collection.plural.replace('_', " "));
+            let problem = format!("{count} {noun} are named `{name}`; use one of their ids: {ids}");
+            return Err(Error::new(ErrorKind::Ambiguous, problem));
+        }
+        Ok(items.pop())
+    }
+}
+
+/// Nova hands the pattern to its database, and databases escape in different ways. A dot in place
+/// of each special character works in all, and the results are checked anyway.
+fn exact_pattern(name: &str) -> String {
+    format!("^{}$", name.replace(|c| r"\^$*+?()[]{}|".contains(c), "."))
+}

@@ -1,0 +1,141 @@
+//! The wire: one attempt at one request, with no policy of its own.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use reqwest::{Certificate, Client, ClientBuilder};
+use url::{Host, Url};
+
+use crate::Tls;
+
+const LARGEST_REPLY: usize = 256 << 20;
+
+/// Carries requests to a cloud. It must neither repeat a request nor follow a redirect.
+#[async_trait]
+pub trait Transport: Send + Sync {
+    /// The request's URI is absolute.
+    async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, TransportError>;
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum TransportError {
+    /// The cloud surely did not get the request.
+    #[error("{0}")]
+    NotSent(String),
+    /// The cloud may have acted on it.
+    #[error("{0}")]
+    Unknown(String),
+}
+
+/// HTTP and HTTPS with kept connections. It obeys the proxy variables, except for loopback URLs.
+pub struct HttpTransport {
+    tls: Tls,
+    /// By whether the URL is secure, then whether it is loopback. Each is built on first use,
+    /// because loading the system's roots costs more than most commands do.
+    clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+}
+
+impl HttpTransport {
+    pub fn new(tls: Tls) -> Self {
+        Self { tls, clients: Default::default() }
+    }
+
+    fn client(&self, url: &Url) -> Result<&Client, String> {
+        let (secure, loopback) = (url.scheme() == "https", is_loopback(url));
+        let client = self.clients[usize::from(secure)][usize::from(loopback)].get_or_init(|| {
+            // This fails only if the program has already chosen a provider.
+            #[expect(
+                deprecated,
+                reason = "ring lacks post-quantum key exchange but needs no CMake"
+            )]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            let builder = Client::builder()
+                .user_agent(concat!("calor/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .retry(reqwest::retry::never())
+                .connect_timeout(Duration::from_secs(10))
+                // Apache closes an idle connection after five seconds, and a create that races
+                // with the close has an unknown outcome.
+                .pool_idle_timeout(Duration::from_secs(4));
+            let builder = if loopback { builder.no_proxy() } else { builder };
+            let builder = if secure { self.with_tls(builder)? } else { builder.tls_certs_only([]) };
+            builder.build().map_err(root_cause)
+        });
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    fn with_tls(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, String> {
+        let read = |path| fs_err::read(path).map_err(|error| error.to_string());
+        if self.tls.insecure {
+            builder = builder.tls_danger_accept_invalid_certs(true);
+        } else if let Some(path) = &self.tls.cacert {
+            let roots = Certificate::from_pem_bundle(&read(path)?).unwrap_or_default();
+            if roots.is_empty() {
+                return Err(format!("`{}` holds no PEM certificate", path.display()));
+            }
+            builder = builder.tls_certs_only(roots);
+        }
+        if let Some(path) = &self.tls.cert {
+            let key = self.tls.key.as_ref().map(read).transpose()?.unwrap_or_default();
+            let identity = reqwest::Identity::from_pem(&[read(path)?, key].join(&b'\n'));
+            builder = builder.identity(identity.map_err(|_| {
+                format!("`{}` and its key are not a PEM certificate and key", path.display())
+            })?);
+        }
+        Ok(builder)
+    }
+}
+
+#[async_trait]
+impl Transport for HttpTransport {
+    async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, TransportError> {
+        let request = reqwest::Request::try_from(request).map_err(classify)?;
+        let client = self.client(request.url()).map_err(TransportError::NotSent)?;
+        let mut reply = client.execute(request).await.map_err(classify)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = reply.chunk().await.map_err(classify)? {
+            if body.len() + chunk.len() > LARGEST_REPLY {
+                let problem = format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20);
+                return Err(TransportError::Unknown(problem));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(http::Response::from(reply).map(|_| body.into()))
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => {
+            address.to_canonical().is_loopback() || address.is_unspecified()
+        }
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+        }
+        None => false,
+    }
+}
+
+fn classify(error: reqwest::Error) -> TransportError {
+    if error.is_connect() || error.is_builder() {
+        TransportError::NotSent(root_cause(error))
+    } else {
+        TransportError::Unknown(root_cause(error))
+    }
+}
+
+/// The outer layers only say that a request failed.
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}

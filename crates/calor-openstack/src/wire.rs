@@ -1,0 +1,189 @@
+//! Sends one call, and decides whether and when it may be sent again.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, header};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::throttle::Throttle;
+use crate::{Error, ErrorKind, Response, Service, Transport, TransportError, lock};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+/// About half a minute of waiting, enough for a service to restart.
+const RETRIES: u32 = 8;
+/// For a cloud that has never answered: its address is more likely wrong than down.
+const FEW_RETRIES: u32 = 2;
+/// How long one call may spend being told to wait.
+const PATIENCE: Duration = Duration::from_secs(600);
+const REDIRECTS: usize = 5;
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub(crate) service: Service,
+    pub(crate) method: Method,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+    /// Whether sending it twice does no more than sending it once.
+    pub(crate) repeatable: bool,
+    /// Whether the caller can do without it, and so should not wait out an outage.
+    pub(crate) optional: bool,
+    pub(crate) timeout: Duration,
+}
+
+impl Call {
+    pub(crate) fn new(service: Service, method: Method, timeout: Duration) -> Self {
+        let headers = HeaderMap::from_iter([(header::ACCEPT, JSON)]);
+        let repeatable = method.is_idempotent();
+        Self { service, method, headers, body: Bytes::new(), repeatable, optional: false, timeout }
+    }
+
+    pub(crate) fn put_json(&mut self, body: &Value) {
+        self.headers.entry(header::CONTENT_TYPE).or_insert(JSON);
+        self.body = body.to_string().into();
+    }
+
+    pub(crate) fn put_token(
+        &mut self,
+        name: &'static str,
+        token: &SecretString,
+    ) -> Result<(), Error> {
+        let mut value = HeaderValue::from_str(token.expose_secret()).map_err(|_| {
+            Error::new(ErrorKind::Unauthorized, "the token holds a control character")
+        })?;
+        value.set_sensitive(true);
+        self.headers.insert(name, value);
+        Ok(())
+    }
+}
+
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+
+pub(crate) struct Wire {
+    transport: Arc<dyn Transport>,
+    /// The cloud's name and origin, for errors.
+    cloud: String,
+    throttles: Mutex<BTreeMap<Service, Arc<Throttle>>>,
+    jitter: Mutex<fastrand::Rng>,
+    has_answered: AtomicBool,
+}
+
+impl Wire {
+    pub(crate) fn new(transport: Arc<dyn Transport>, cloud: String, seed: u64) -> Self {
+        let jitter = Mutex::new(fastrand::Rng::with_seed(seed));
+        Self { transport, cloud, throttles: Mutex::default(), jitter, has_answered: false.into() }
+    }
+
+    pub(crate) async fn send(&self, call: &Call, url: &Url) -> Result<Response, Error> {
+        let throttle = Arc::clone(lock(&self.throttles).entry(call.service).or_default());
+        let (mut failures, mut rebuffs) = (0, 0);
+        let mut first_rebuff = None;
+        let mut may_have_landed = false;
+        loop {
+            let slot = throttle.admit().await;
+            let (error, asked) = match self.follow(call, url).await {
+                // Version documents come with 300.
+                Ok(reply) if matches!(reply.status(), 200..=300 | 304) => {
+                    slot.served();
+                    return Ok(reply);
+                }
+                Ok(reply) => (Error::from_reply(&reply), reply.retry_after()),
+                Err(error) => (error, None),
+            };
+            let kind = error.kind();
+            may_have_landed |= kind == ErrorKind::OutcomeUnknown;
+            let wait = asked.unwrap_or_default().min(PATIENCE * 2);
+            let backoff = self.backoff(failures + rebuffs);
+            if kind == ErrorKind::Rate || error.status() == Some(503) {
+                let pause = if wait.is_zero() { backoff } else { wait };
+                slot.pushed_back(if pause < PATIENCE { pause } else { Duration::ZERO });
+            } else {
+                drop(slot);
+            }
+            let is_hasty = call.optional || !self.has_answered.load(Ordering::Relaxed);
+            let retries = if is_hasty { FEW_RETRIES } else { RETRIES };
+            let again = match kind {
+                ErrorKind::Rate => {
+                    // A service that says how long to wait needs no guess of ours on top.
+                    rebuffs += u32::from(wait.is_zero());
+                    let waited = first_rebuff.get_or_insert_with(Instant::now).elapsed();
+                    !call.optional && waited + wait < PATIENCE
+                }
+                ErrorKind::OutcomeUnknown if !call.repeatable => false,
+                ErrorKind::OutcomeUnknown | ErrorKind::Unreachable => {
+                    failures += 1;
+                    failures <= retries && wait < PATIENCE
+                }
+                _ => return Err(error),
+            };
+            if !again {
+                return Err(if may_have_landed {
+                    error.with_kind(ErrorKind::OutcomeUnknown)
+                } else {
+                    error
+                });
+            }
+            tracing::debug!(%error, "retrying");
+            tokio::time::sleep(wait + backoff).await;
+        }
+    }
+
+    /// Between half and all of a delay that doubles with each failure.
+    fn backoff(&self, failures: u32) -> Duration {
+        let longest = (FIRST_BACKOFF * (1 << failures.min(10))).min(LONGEST_BACKOFF);
+        longest.mul_f64(0.5 + lock(&self.jitter).f64() / 2.0)
+    }
+
+    /// Follows a read's redirects, but never to another server, which would get the token.
+    async fn follow(&self, call: &Call, url: &Url) -> Result<Response, Error> {
+        let mut url = url.clone();
+        let mut reply = self.attempt(call, &url).await?;
+        for _ in 0..REDIRECTS {
+            let target = (reply.header("location"))
+                .filter(|_| {
+                    call.method.is_safe() && matches!(reply.status(), 301..=303 | 307 | 308)
+                })
+                .and_then(|location| url.join(location).ok())
+                .filter(|target| target.origin() == url.origin());
+            let Some(target) = target else { break };
+            url = target;
+            reply = self.attempt(call, &url).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn attempt(&self, call: &Call, url: &Url) -> Result<Response, Error> {
+        let label = format!("{} {}{}", call.method, url.origin().ascii_serialization(), url.path());
+        let mut request = http::Request::new(call.body.clone());
+        *request.method_mut() = call.method.clone();
+        *request.headers_mut() = call.headers.clone();
+        *request.uri_mut() = url.as_str().parse().map_err(|error: http::uri::InvalidUri| {
+            Error::new(ErrorKind::BadRequest, format!("cannot form the URL: {error}"))
+        })?;
+        let outcome = tokio::time::timeout(call.timeout, self.transport.send(request)).await;
+        let outcome = outcome.unwrap_or_else(|_| {
+            Err(TransportError::Unknown(format!("timed out after {:?}", call.timeout)))
+        });
+        let (kind, context, cause) = match outcome {
+            Ok(reply) => {
+                self.has_answered.store(true, Ordering::Relaxed);
+                tracing::debug!(call = label, status = reply.status().as_u16());
+                return Ok(Response::new(label, reply));
+            }
+            Err(TransportError::NotSent(cause)) => (ErrorKind::Unreachable, "cannot reach", cause),
+            Err(TransportError::Unknown(cause)) => {
+                (ErrorKind::OutcomeUnknown, "no reply from", cause)
+            }
+        };
+        Err(Error::new(kind, cause)
+            .during(&label)
+            .with_context(format!("{context} {}", self.cloud)))
+    }
+}
