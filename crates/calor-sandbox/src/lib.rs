@@ -1,1 +1,39 @@
-//! A local cloud that speaks OpenStack's HTTP APIs.
+//! A local cloud that speaks OpenStack's HTTP APIs: Keystone, Neutron, Nova, Glance, Cinder and Swift.
+//!
+//! 1. Choose [`Options`]: timings, quotas, faults, and a folder if the cloud should last.
+//! 2. Serve it on a loopback port with [`Sandbox::start`], or use no socket at all with
+//!    [`Sandbox::new`] and [`Sandbox::call`].
+//! 3. Point a client at [`Sandbox::credentials`] or [`Sandbox::clouds_yaml`].
+//! 4. Judge the client by [`Sandbox::inventory`] and [`Sandbox::requests`].
+//!
+//! The core is a synchronous state machine: a request is a transaction on tables of JSON records, and
+//! whatever takes time is a deadline on a record, applied when the next request arrives. A service
+//! describes its resources as data (`collection::Kind`) and adds code only for what is particular to them.
+//!
+//! The crate knows nothing of templates, stacks or any other part of calor.
+
+mod account;
+mod cloud;
+mod collection;
+mod error;
+mod fault;
+mod json;
+mod keystone;
+mod options;
+mod sandbox;
+mod seed;
+mod server;
+mod service;
+mod wire;
+
+pub use axum::{body::Bytes, http};
+
+pub use crate::account::{Account, Credentials};
+pub use crate::cloud::Inventory;
+pub use crate::error::{ConnectionDropped, Error};
+pub use crate::fault::{Fault, Faults};
+pub use crate::options::Options;
+pub use crate::sandbox::{LoggedRequest, Sandbox};
+
+/// Every service of the cloud, in the catalog's order.
+static SERVICES: &[&service::Service] = &[&keystone::KEYSTONE];

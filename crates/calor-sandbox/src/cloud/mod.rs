@@ -1,0 +1,159 @@
+//! The cloud as a synchronous state machine: a request in, a reply out, and nothing in between.
+
+mod context;
+mod dispatch;
+mod journal;
+mod store;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+pub(crate) use self::context::{Caller, Context, timestamp};
+use self::journal::Journal;
+pub(crate) use self::store::{DUE, OWNER, Position, Record, Store};
+use crate::collection::{Kind, Scope};
+use crate::json::Json;
+use crate::wire::{Reply, Request};
+use crate::{Account, Error, Fault, Options, keystone};
+
+/// What a project holds: the records of each kind that has any, oldest first, under the API's plural
+/// (`ports`, `servers`), as the API would show them.
+pub type Inventory = BTreeMap<&'static str, Vec<Value>>;
+
+pub(crate) struct Cloud {
+    options: Options,
+    pub(crate) site: Site,
+    store: Store,
+    journal: Option<Journal>,
+    /// One moment on both clocks. Time passes on tokio's, so that tests can pause it.
+    epoch: (i64, Instant),
+    /// Requests that are still on their way, with the time at which each lands.
+    late: VecDeque<(i64, Request)>,
+    request_ids: fastrand::Rng,
+}
+
+/// What belongs to this process's view of the cloud, and so is not in the journal.
+#[derive(Default)]
+pub(crate) struct Site {
+    pub(crate) url: String,
+    pub(crate) salt: u64,
+    pub(crate) endpoints: Vec<Endpoint>,
+}
+
+/// A catalog entry for a service that something else provides.
+pub(crate) struct Endpoint {
+    pub(crate) service_type: String,
+    pub(crate) name: String,
+    pub(crate) url: String,
+}
+
+impl Site {
+    pub(crate) fn auth_url(&self) -> String {
+        format!("{}/identity/v3", self.url)
+    }
+}
+
+impl Cloud {
+    pub(crate) fn open(
+        options: Options,
+        url: String,
+        random: &mut fastrand::Rng,
+    ) -> Result<Self, Error> {
+        let mut store = crate::seed::store()?;
+        let journal = options
+            .folder
+            .as_deref()
+            .map(|folder| Journal::open(folder, &mut store))
+            .transpose()?;
+        Ok(Self {
+            options,
+            site: Site { url, salt: random.u64(..), endpoints: Vec::new() },
+            store,
+            journal,
+            epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),
+            late: VecDeque::new(),
+            request_ids: random.fork(),
+        })
+    }
+
+    pub(crate) fn handle(&mut self, request: &Request, fault: Option<Fault>) -> Reply {
+        let reply = self.transact(|context| {
+            context.fault = fault;
+            dispatch::dispatch(context, request)
+        });
+        let id =
+            uuid::Builder::from_random_bytes(self.request_ids.u128(..).to_le_bytes()).into_uuid();
+        let reply = reply.unwrap_or_else(|error| {
+            let cause =
+                std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
+            Reply::html(500, &format!("{error}: {cause}"))
+        });
+        reply.header("x-openstack-request-id", &format!("req-{id}"))
+    }
+
+    /// Takes a request that lands only once the `late_by` option has passed.
+    pub(crate) fn delay(&mut self, request: Request) {
+        let late_by = self.options.late_by;
+        let lands = self.context(self.now()).after(late_by);
+        self.late.push_back((lands, request));
+    }
+
+    pub(crate) fn inventory(&mut self, account: Account) -> Result<Inventory, Error> {
+        self.transact(|context| {
+            context.caller = keystone::caller_of(context, account);
+            context.minor = u16::MAX;
+            let held = |kind: &'static Kind| {
+                let records = context.store.find(kind, OWNER, context.owner(kind));
+                (
+                    kind.plural,
+                    records.iter().map(|record| kind.show(context, record)).collect::<Vec<_>>(),
+                )
+            };
+            let owned =
+                Kind::all().filter(|kind| !matches!(kind.scope, Scope::Cloud | Scope::Internal));
+            owned.map(held).filter(|(_, records)| !records.is_empty()).collect()
+        })
+    }
+
+    /// Runs `work` on the up-to-date cloud, and records what it changed before returning.
+    fn transact<T>(&mut self, work: impl FnOnce(&mut Context) -> T) -> Result<T, Error> {
+        let _locked =
+            self.journal.as_mut().map(|journal| journal.begin(&mut self.store)).transpose()?;
+        let now = self.now();
+        while let Some((lands, request)) = self.late.pop_front_if(|(lands, _)| *lands <= now) {
+            self.advance(lands);
+            dispatch::dispatch(&mut self.context(lands), &request);
+        }
+        self.advance(now);
+        let result = work(&mut self.context(now));
+        if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.append(&self.store)) {
+            self.store.roll_back(0);
+            return Err(error);
+        }
+        self.store.commit();
+        Ok(result)
+    }
+
+    /// Meets every deadline up to `now`, in order, each at its own time.
+    fn advance(&mut self, now: i64) {
+        while let Some((due, kind, record)) = self.store.next_due().filter(|(due, ..)| *due <= now)
+        {
+            let mut record = Value::clone(&record);
+            record.unset(DUE);
+            self.store.put(kind, record.clone());
+            (kind.advance)(&mut self.context(due), record);
+        }
+    }
+
+    fn context(&mut self, now: i64) -> Context<'_> {
+        Context::new(&mut self.store, &self.options, &self.site, now)
+    }
+
+    fn now(&self) -> i64 {
+        self.epoch
+            .0
+            .saturating_add(i64::try_from(self.epoch.1.elapsed().as_millis()).unwrap_or(i64::MAX))
+    }
+}

@@ -1,0 +1,212 @@
+//! Domains, projects, users, roles, and who has which role where.
+
+use serde_json::{Value, json};
+
+use super::KEYSTONE;
+use crate::Account;
+use crate::cloud::{Caller, Context, OWNER, Record};
+use crate::collection::{Field, Kind, OnDelete, Scope};
+use crate::json::{Json, wrap};
+use crate::wire::{Outcome, Refusal, Reply, Request, require};
+
+const NAME: Field = Field::text("name").required().updatable();
+const DESCRIPTION: Field = Field::text("description").updatable();
+const ENABLED: Field = Field::flag("enabled", true).updatable();
+const DOMAIN_ID: Field = Field::text("domain_id").or("default");
+const OPTIONS: Field = Field::any("options").updatable();
+
+/// Each role brings the ones after it.
+const IMPLIED: [&str; 3] = ["admin", "member", "reader"];
+
+pub(crate) static DOMAIN: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[NAME, DESCRIPTION, ENABLED, OPTIONS],
+    indexes: &["name"],
+    create: |context, domain, _| admit(context, &DOMAIN, domain),
+    update: |context, domain, _| admit(context, &DOMAIN, domain),
+    ..Kind::of(&KEYSTONE, "Domain", "domain", "domains")
+};
+
+pub(crate) static PROJECT: Kind = Kind {
+    scope: Scope::Shared(|context, project| project.id() == context.caller.project),
+    fields: &[
+        NAME,
+        DESCRIPTION,
+        ENABLED,
+        DOMAIN_ID,
+        OPTIONS,
+        Field::text("parent_id"),
+        Field::list("tags").updatable(),
+    ],
+    indexes: &["name"],
+    create: |context, project, _| admit(context, &PROJECT, project),
+    update: |context, project, _| admit(context, &PROJECT, project),
+    ..Kind::of(&KEYSTONE, "Project", "project", "projects")
+};
+
+pub(crate) static USER: Kind = Kind {
+    scope: Scope::Shared(|context, user| user.id() == context.caller.user),
+    fields: &[
+        NAME,
+        DESCRIPTION,
+        ENABLED,
+        DOMAIN_ID,
+        OPTIONS,
+        Field::text("email").updatable(),
+        Field::text("password").updatable(),
+        Field::text("default_project_id").updatable(),
+    ],
+    indexes: &["name"],
+    create: |context, user, _| admit(context, &USER, user),
+    update: |context, user, _| admit(context, &USER, user),
+    view: |_, view, _| drop(view.unset("password")),
+    ..Kind::of(&KEYSTONE, "User", "user", "users")
+};
+
+pub(crate) static ROLE: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[NAME, DESCRIPTION, OPTIONS, Field::text("domain_id")],
+    indexes: &["name"],
+    create: |context, role, _| admit(context, &ROLE, role),
+    update: |context, role, _| admit(context, &ROLE, role),
+    ..Kind::of(&KEYSTONE, "Role", "role", "roles")
+};
+
+pub(super) static ASSIGNMENT: Kind = Kind {
+    fields: &[
+        Field::reference("project_id", &PROJECT, OnDelete::Cascade),
+        Field::reference("user_id", &USER, OnDelete::Cascade),
+        Field::reference("role_id", &ROLE, OnDelete::Cascade),
+    ],
+    ..Kind::internal(&KEYSTONE, "RoleAssignment")
+};
+
+/// Checks that a record's name is free in its domain. No project owns what is in the directory.
+fn admit(context: &Context, kind: &Kind, record: &mut Value) -> Outcome<()> {
+    record.unset(OWNER);
+    if let Some(domain) = record.given("domain_id") {
+        context.read(&DOMAIN, domain).map_err(Refusal::into_bad)?;
+    }
+    let name = record.text("name");
+    let clashes =
+        |other: &Record| other.id() != record.id() && other["domain_id"] == record["domain_id"];
+    let is_taken = context.store.find(kind, "name", name).iter().any(clashes);
+    require(!is_taken, || {
+        Refusal::new(409, format!("A {} named {name} already exists.", kind.singular))
+    })
+}
+
+/// The enabled record that a token request names: by id, or by name and domain.
+pub(super) fn resolve(context: &Context, kind: &Kind, reference: &Value) -> Option<Record> {
+    let found = match reference.given("id") {
+        Some(id) => context.store.get(kind, id),
+        None => {
+            let domain = kind.has_field("domain_id").then(|| reference.get("domain")).flatten();
+            let domain = match domain {
+                Some(domain) => resolve(context, &DOMAIN, domain)?["id"].clone(),
+                None => Value::Null,
+            };
+            context
+                .store
+                .find(kind, "name", reference.text("name"))
+                .into_iter()
+                .find(|held| held["domain_id"] == domain)
+        }
+    };
+    found.filter(|record| record["enabled"] != false)
+}
+
+/// A user or project as a token names it.
+pub(super) fn mention(context: &Context, record: &Value) -> Value {
+    let domain =
+        context.store.get(&DOMAIN, record.text("domain_id")).map(|domain| id_and_name(&domain));
+    json!({"id": record.id(), "name": record["name"], "domain": domain})
+}
+
+pub(super) fn id_and_name(record: &Value) -> Value {
+    record.select(|key| key == "id" || key == "name")
+}
+
+/// The ids and names of a user's roles in a project, implied ones included.
+pub(super) fn roles_of(context: &Context, user: &str, project: &str) -> Vec<Value> {
+    with_implied(
+        context,
+        assigned(context, user, project).iter().map(|role| id_and_name(role)).collect(),
+    )
+}
+
+pub(super) fn with_implied(context: &Context, mut roles: Vec<Value>) -> Vec<Value> {
+    for pair in IMPLIED.windows(2) {
+        let [has_prior, has_implied] =
+            [0, 1].map(|index| roles.iter().any(|role| role["name"] == pair[index]));
+        if has_prior && !has_implied {
+            roles
+                .extend(context.store.first(&ROLE, "name", pair[1]).map(|role| id_and_name(&role)));
+        }
+    }
+    roles
+}
+
+fn assigned(context: &Context, user: &str, project: &str) -> Vec<Record> {
+    let held = context.store.find(&ASSIGNMENT, "user_id", user).into_iter();
+    let here = held.filter(|assignment| assignment["project_id"] == project);
+    here.filter_map(|assignment| context.store.get(&ROLE, assignment.text("role_id"))).collect()
+}
+
+pub(crate) fn assign(context: &mut Context, project: &str, user: &str, role: &str) {
+    let id = format!("{project}/{user}/{role}");
+    context.store.put(
+        &ASSIGNMENT,
+        json!({"id": id, "project_id": project, "user_id": user, "role_id": role}),
+    );
+}
+
+pub(super) fn assignments(
+    context: &mut Context,
+    request: &Request,
+    project: &str,
+    user: &str,
+    rest: &[&str],
+) -> Outcome {
+    context.require_admin()?;
+    context.read(&PROJECT, project)?;
+    context.read(&USER, user)?;
+    match (request.method.as_str(), rest) {
+        ("GET", []) => {
+            let roles = assigned(context, user, project)
+                .iter()
+                .map(|role| ROLE.show(context, role))
+                .collect::<Value>();
+            return Ok(Reply::ok(&wrap("roles", roles)));
+        }
+        ("PUT", [role]) => {
+            context.read(&ROLE, role).map(|_| assign(context, project, user, role))?
+        }
+        (method @ ("GET" | "HEAD" | "DELETE"), [role]) => {
+            let assignment = context.read(&ASSIGNMENT, &format!("{project}/{user}/{role}"))?;
+            if method == "DELETE" {
+                context.store.remove(&ASSIGNMENT, assignment.id());
+            }
+        }
+        _ => return Err(Refusal::no_route()),
+    }
+    Ok(Reply::empty(204))
+}
+
+pub(super) fn projects_of(context: &Context, user: &str) -> Reply {
+    let projects = context
+        .store
+        .scan(&PROJECT, ..)
+        .filter(|project| !assigned(context, user, project.id()).is_empty());
+    Reply::ok(&wrap(
+        "projects",
+        projects.map(|project| PROJECT.show(context, project)).collect::<Value>(),
+    ))
+}
+
+/// One of the first accounts as a caller, without a token.
+pub(crate) fn caller_of(context: &Context, account: Account) -> Caller {
+    let user = context.store.first(&USER, "name", account.username()).unwrap_or_default();
+    let (user, project) = (user.id().into(), account.project_id().into());
+    Caller { user, project, is_admin: account == Account::Admin, ..Caller::default() }
+}

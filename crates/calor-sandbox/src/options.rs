@@ -1,0 +1,169 @@
+//! A sandbox's settings, and their one-line form.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::{Error, Fault, Faults};
+
+/// The quotas that the services ship with, under the names that their APIs use.
+pub(crate) const STOCK_QUOTAS: [(&str, u64); 16] = [
+    ("network", 100),
+    ("subnet", 100),
+    ("port", 500),
+    ("router", 10),
+    ("floatingip", 50),
+    ("security_group", 10),
+    ("security_group_rule", 100),
+    ("instances", 10),
+    ("cores", 20),
+    ("ram", 51_200),
+    ("key_pairs", 100),
+    ("server_groups", 10),
+    ("server_group_members", 10),
+    ("volumes", 10),
+    ("snapshots", 10),
+    ("gigabytes", 1000),
+];
+
+const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, late, \
+                    quotas, quota.NAME, faults, fault.NAME";
+
+/// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    /// Where [`Sandbox::start`](crate::Sandbox::start) listens: a loopback address. Port 0 picks a free one.
+    pub listen: SocketAddr,
+    /// Where the cloud lasts between processes. Without a folder it lives in memory.
+    pub folder: Option<PathBuf>,
+    /// Decides ids, addresses and faults. Without a seed they differ from run to run.
+    pub seed: Option<u64>,
+    /// How long a server builds. Its other tasks take a quarter of that.
+    pub boot_time: Duration,
+    /// How long each step in the life of a volume or snapshot takes.
+    pub volume_time: Duration,
+    /// Added to each request: half before it takes effect, half after.
+    pub latency: Duration,
+    /// Requests a second, over all services. Those beyond it get 429.
+    pub rate_limit: Option<u32>,
+    /// Limits for every project, by the API's name (`port`, `instances`). Those not named are unlimited.
+    pub quotas: BTreeMap<String, u64>,
+    pub token_lifetime: Duration,
+    /// The longest page of any list. Without it each service has its usual one.
+    pub page_size: Option<usize>,
+    /// Whether Neutron creates several objects in one request.
+    pub bulk_create: bool,
+    /// Whether a port keeps the tags that it is created with, or drops them silently.
+    pub port_tags: bool,
+    /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
+    pub proxied: bool,
+    pub faults: Faults,
+    /// How long after its connection dropped a [`Fault::Late`] request takes effect.
+    pub late_by: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            folder: None,
+            seed: None,
+            boot_time: Duration::from_millis(200),
+            volume_time: Duration::from_millis(50),
+            latency: Duration::ZERO,
+            rate_limit: None,
+            quotas: BTreeMap::new(),
+            token_lifetime: Duration::from_hours(1),
+            page_size: None,
+            bulk_create: true,
+            port_tags: true,
+            proxied: false,
+            faults: Faults::default(),
+            late_by: Duration::from_millis(500),
+        }
+    }
+}
+
+impl FromStr for Options {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut options = Self::default();
+        for option in text.split(',').map(str::trim).filter(|option| !option.is_empty()) {
+            option
+                .split_once('=')
+                .ok_or_else(|| "expected `key=value`".to_owned())
+                .and_then(|(key, value)| options.apply(key.trim(), value.trim()))
+                .map_err(|reason| Error::Option { option: option.into(), reason })?;
+        }
+        Ok(options)
+    }
+}
+
+impl Options {
+    fn apply(&mut self, key: &str, value: &str) -> Result<(), String> {
+        match key.split_once('.').unwrap_or((key, "")) {
+            ("seed", "") => self.seed = Some(whole(value)?),
+            ("boot", "") => self.boot_time = duration(value)?,
+            ("volume", "") => self.volume_time = duration(value)?,
+            ("latency", "") => self.latency = duration(value)?,
+            ("rate", "") => self.rate_limit = Some(whole(value)?).filter(|&rate| rate > 0),
+            ("token", "") => self.token_lifetime = duration(value)?,
+            ("page_size", "") => self.page_size = Some(whole(value)?).filter(|&size| size > 0),
+            ("bulk", "") => self.bulk_create = switch(value)?,
+            ("port_tags", "") => self.port_tags = switch(value)?,
+            ("proxied", "") => self.proxied = switch(value)?,
+            ("late", "") => self.late_by = duration(value)?,
+            ("quotas", "") if value == "stock" => {
+                self.quotas = STOCK_QUOTAS.map(|(k, v)| (k.into(), v)).into()
+            }
+            ("quotas", "") => return Err("the only set of quotas is `stock`".into()),
+            ("quota", name) => {
+                let names = STOCK_QUOTAS.map(|(name, _)| name);
+                if !names.contains(&name) {
+                    return Err(format!("the quotas are {}", names.join(", ")));
+                }
+                self.quotas.insert(name.into(), whole(value)?);
+            }
+            ("faults", "") => self.faults = Faults::transient(share(value)?),
+            ("fault", name) => {
+                self.faults = self.faults.with(name.parse::<Fault>()?, share(value)?)
+            }
+            _ => return Err(format!("the keys are {KEYS}")),
+        }
+        Ok(())
+    }
+}
+
+fn whole<T: FromStr>(value: &str) -> Result<T, String> {
+    value.parse().map_err(|_| "expected a whole number".into())
+}
+
+fn share(value: &str) -> Result<f64, String> {
+    value
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "expected a rate from 0 to 1".into())
+}
+
+fn switch(value: &str) -> Result<bool, String> {
+    match value {
+        "on" | "true" => Ok(true),
+        "off" | "false" => Ok(false),
+        _ => Err("expected `on` or `off`".into()),
+    }
+}
+
+fn duration(value: &str) -> Result<Duration, String> {
+    if value == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let parsed = value
+        .parse::<jiff::SignedDuration>()
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok());
+    parsed.ok_or_else(|| "expected a duration such as `50ms` or `5s`".into())
+}

@@ -1,0 +1,207 @@
+//! The handle that programs and tests hold: the cloud behind a network that is slow and unreliable on demand.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::http::{self, Method};
+use tokio::sync::oneshot;
+
+use crate::cloud::{Cloud, Endpoint};
+use crate::fault::{Aimed, Injector};
+use crate::wire::{Reply, Request};
+use crate::{
+    Account, ConnectionDropped, Credentials, Error, Fault, Faults, Inventory, Options, account,
+    server,
+};
+
+/// How many of the latest requests the log keeps.
+const LOG_LENGTH: usize = 100_000;
+
+/// A running cloud. Clones share it, and its port closes when the last one is dropped.
+#[derive(Clone)]
+pub struct Sandbox {
+    state: Arc<Mutex<State>>,
+    latency: Duration,
+    _stop: Option<Arc<oneshot::Sender<()>>>,
+}
+
+struct State {
+    cloud: Cloud,
+    injector: Injector,
+    log: VecDeque<LoggedRequest>,
+    count: usize,
+}
+
+/// A request that reached the sandbox.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoggedRequest {
+    pub method: Method,
+    /// With the service's prefix, as in `/network/v2.0/ports`.
+    pub path: String,
+    pub query: String,
+    /// None if the connection dropped.
+    pub status: Option<u16>,
+    pub fault: Option<Fault>,
+}
+
+impl Sandbox {
+    /// A cloud with no socket, reached through [`call`](Self::call). Its URLs name a host that does not exist.
+    pub fn new(options: Options) -> Result<Self, Error> {
+        Self::at(options, "http://sandbox.invalid".into())
+    }
+
+    /// A cloud that serves HTTP on [`Options::listen`]. It answers as soon as this returns.
+    pub async fn start(options: Options) -> Result<Self, Error> {
+        let (listener, address) = server::bind(options.listen).await?;
+        let sandbox = Self::at(options, format!("http://{address}"))?;
+        let stop = server::spawn(listener, sandbox.clone());
+        Ok(Self { _stop: Some(Arc::new(stop)), ..sandbox })
+    }
+
+    /// Answers a request as the HTTP server would, with the same latency and faults. The URL's host is ignored.
+    pub async fn call(
+        &self,
+        request: http::Request<impl Into<Bytes>>,
+    ) -> Result<http::Response<Bytes>, ConnectionDropped> {
+        let request = request.map(Into::into);
+        travel(self.latency / 2).await;
+        let reply = self.state().exchange(request);
+        travel(self.latency / 2).await;
+        reply.map(|reply| reply.0).ok_or(ConnectionDropped)
+    }
+
+    /// The scheme, host and port that all services share.
+    pub fn url(&self) -> String {
+        self.state().cloud.site.url.clone()
+    }
+
+    /// Keystone's URL, with its version.
+    pub fn auth_url(&self) -> String {
+        self.state().cloud.site.auth_url()
+    }
+
+    pub fn credentials(&self, account: Account) -> Credentials {
+        account.credentials(self.auth_url())
+    }
+
+    /// The text of a clouds.yaml with a cloud for each [`Account`].
+    pub fn clouds_yaml(&self) -> String {
+        account::clouds_yaml(&self.auth_url())
+    }
+
+    /// Lists another service in the catalog from now on. `%(project_id)s` in `url` stands for the token's project.
+    pub fn add_endpoint(&self, service_type: &str, name: &str, url: &str) {
+        let endpoints = &mut self.state().cloud.site.endpoints;
+        endpoints.retain(|endpoint| endpoint.service_type != service_type);
+        endpoints.push(Endpoint {
+            service_type: service_type.into(),
+            name: name.into(),
+            url: url.into(),
+        });
+    }
+
+    /// Replaces the rates of faults, and forgets the aimed faults that have not struck yet.
+    pub fn set_faults(&self, faults: Faults) {
+        let injector = &mut self.state().injector;
+        injector.faults = faults;
+        injector.aimed.clear();
+    }
+
+    /// Has `fault` strike the next `times` requests that have this method (`*` for any) and whose path contains `path`.
+    pub fn aim(&self, fault: Fault, method: &str, path: &str, times: usize) {
+        self.state().injector.aimed.push(Aimed {
+            fault,
+            method: method.into(),
+            path: path.into(),
+            times,
+        });
+    }
+
+    /// The latest 100,000 requests, oldest first.
+    pub fn requests(&self) -> Vec<LoggedRequest> {
+        self.state().log.iter().cloned().collect()
+    }
+
+    pub fn request_count(&self) -> usize {
+        self.state().count
+    }
+
+    /// Empties the log and starts the count again.
+    pub fn clear_requests(&self) {
+        let mut state = self.state();
+        state.log.clear();
+        state.count = 0;
+    }
+
+    /// What the account's project holds now, with its user's key pairs. This is no request, and no fault strikes it.
+    pub fn inventory(&self, account: Account) -> Result<Inventory, Error> {
+        self.state().cloud.inventory(account)
+    }
+
+    fn at(options: Options, url: String) -> Result<Self, Error> {
+        let mut random = options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
+        let (latency, injector) = (options.latency, Injector::new(&options, random.u64(..)));
+        let state = State {
+            cloud: Cloud::open(options, url, &mut random)?,
+            injector,
+            log: VecDeque::new(),
+            count: 0,
+        };
+        Ok(Self { state: Arc::new(Mutex::new(state)), latency, _stop: None })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl std::fmt::Debug for Sandbox {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Sandbox").field(&self.url()).finish()
+    }
+}
+
+impl State {
+    fn exchange(&mut self, request: http::Request<Bytes>) -> Option<Reply> {
+        let query = request.uri().query().unwrap_or_default().to_owned();
+        let request = Request::from(request);
+        let (method, path) = (request.method.clone(), request.path.clone());
+        let fault = self.injector.choose(&request);
+        let reply = match fault {
+            Some(Fault::TooManyRequests) => {
+                Some(Reply::html(429, "The rate limit is spent.").header("retry-after", "1"))
+            }
+            Some(Fault::Unavailable) => {
+                Some(Reply::html(503, "No back end is ready for this request."))
+            }
+            Some(Fault::Dropped) => None,
+            Some(Fault::Late) => {
+                self.cloud.delay(request);
+                None
+            }
+            _ => match (self.cloud.handle(&request, fault), fault) {
+                (_, Some(Fault::LostReply)) => None,
+                (_, Some(Fault::GatewayTimeout)) => {
+                    Some(Reply::html(504, "The back end took too long."))
+                }
+                (reply, _) => Some(reply),
+            },
+        };
+        if self.log.len() == LOG_LENGTH {
+            self.log.pop_front();
+        }
+        let status = reply.as_ref().map(|reply| reply.0.status().as_u16());
+        self.log.push_back(LoggedRequest { method, path, query, status, fault });
+        self.count += 1;
+        reply
+    }
+}
+
+async fn travel(time: Duration) {
+    // Even a sleep of nothing waits for the timer's next tick.
+    if !time.is_zero() {
+        tokio::time::sleep(time).await;
+    }
+}
