@@ -1,1 +1,23 @@
-//! YAML 1.1 and JSON with spans, and the bundle of a stack's files.
+//! A stack's files: found, bundled, and parsed to trees with spans.
+//!
+//! 1. Make a [`Source`]: [`Disk::open`] for the command line, [`Source::from_request`] for the
+//!    service.
+//! 2. A front end follows the names in it with [`Source::load`], which asks a [`Reader`].
+//! 3. The front end compiles each [`File`]'s [`Document`]. By then the source holds all that the
+//!    stack needs, so it can be stored and compiled again with no disk.
+//!
+//! YAML is YAML 1.1 as PyYAML reads it. This crate does not know what a template means.
+
+mod disk;
+mod file;
+mod json;
+mod key;
+pub mod limits;
+mod node;
+mod source;
+mod yaml;
+
+pub use disk::{Disk, Fetch, Folder};
+pub use file::{Document, File, conceal};
+pub use node::{Entry, Node};
+pub use source::{Given, Origin, ReadError, Reader, Request, Source, Unread, Values};

@@ -16,6 +16,9 @@ pub struct JsonError {
 pub trait JsonBuilder {
     type Node;
 
+    /// A text with more values than this is refused.
+    const MOST_NODES: usize;
+
     fn scalar(&mut self, value: Value, range: Range<usize>) -> Self::Node;
 
     fn list(&mut self, items: Vec<Self::Node>, range: Range<usize>) -> Self::Node;
@@ -34,7 +37,7 @@ pub fn loads(text: &str) -> Result<Value, JsonError> {
 }
 
 pub fn loads_with<B: JsonBuilder>(text: &str, builder: &mut B) -> Result<B::Node, JsonError> {
-    let mut reader = Reader { text, at: 0 };
+    let mut reader = Reader { text, at: 0, nodes: 0 };
     let node = reader.node(builder, 0)?;
     if reader.rest().is_empty() { Ok(node) } else { Err(reader.error("text follows the value")) }
 }
@@ -43,6 +46,8 @@ struct Values;
 
 impl JsonBuilder for Values {
     type Node = Value;
+
+    const MOST_NODES: usize = limits::VALUE_BYTES / 16;
 
     fn scalar(&mut self, value: Value, _: Range<usize>) -> Value {
         value
@@ -60,6 +65,7 @@ impl JsonBuilder for Values {
 struct Reader<'a> {
     text: &'a str,
     at: usize,
+    nodes: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -70,6 +76,10 @@ impl<'a> Reader<'a> {
     ) -> Result<B::Node, JsonError> {
         if depth > limits::VALUE_DEPTH {
             return Err(self.error("lists and maps are nested too deeply"));
+        }
+        self.nodes += 1;
+        if self.nodes > B::MOST_NODES {
+            return Err(self.error("it holds more values than the limit allows"));
         }
         self.rest();
         let start = self.at;

@@ -1,0 +1,100 @@
+use std::sync::Arc;
+
+use calor_model::{Diagnostic, Name, Span, Value};
+use indexmap::IndexMap;
+
+/// A value and where each part of it was written. Cloning shares it.
+#[derive(Clone, Default)]
+pub struct Node {
+    span: Span,
+    value: Value,
+    /// In step with the items or entries of `value`.
+    parts: Parts,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub key: Name,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+#[derive(Clone, Default)]
+enum Parts {
+    #[default]
+    None,
+    Items(Arc<[Node]>),
+    Entries(Arc<[Entry]>),
+}
+
+impl Node {
+    pub fn scalar(span: Span, value: impl Into<Value>) -> Self {
+        Self { span, value: value.into(), parts: Parts::None }
+    }
+
+    pub fn list(span: Span, items: Vec<Node>) -> Self {
+        let value = Value::list(items.iter().map(|item| item.value.clone()));
+        Self { span, value, parts: Parts::Items(items.into()) }
+    }
+
+    /// Of equal keys, the first gives the place and the last the value.
+    pub fn map(span: Span, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let unique: IndexMap<_, _> =
+            entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+        let value =
+            Value::map(unique.iter().map(|(key, entry)| (key.clone(), entry.value.value.clone())));
+        Self { span, value, parts: Parts::Entries(unique.into_values().collect()) }
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.span
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        self.value.as_str()
+    }
+
+    pub fn as_list(&self) -> Option<&[Node]> {
+        if let Parts::Items(items) = &self.parts { Some(items) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&[Entry]> {
+        if let Parts::Entries(entries) = &self.parts { Some(entries) } else { None }
+    }
+
+    /// A list's items; none for any other node.
+    pub fn items(&self) -> &[Node] {
+        self.as_list().unwrap_or_default()
+    }
+
+    /// A map's entries; none for any other node.
+    pub fn entries(&self) -> &[Entry] {
+        self.as_map().unwrap_or_default()
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().get(self.value.as_map()?.get_index_of(key)?)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+}
+
+/// A warning for each entry that repeats an earlier one's key.
+pub(crate) fn repeated_keys(entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
+    let mut seen = std::collections::HashMap::new();
+    entries.iter().filter_map(move |entry| {
+        let earlier = seen.insert(&entry.key, &entry.key_span)?.position()?.line;
+        let message =
+            format!("`{}` is given twice, so the one on line {earlier} is lost", entry.key);
+        Some(
+            Diagnostic::warning(&entry.key_span, message)
+                .with_hint("remove or rename one of them, or merge the two".to_owned()),
+        )
+    })
+}
