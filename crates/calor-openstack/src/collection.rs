@@ -9,7 +9,8 @@ use crate::{Error, Microversion, Request, Response, Service, Session};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Collection {
     pub service: Service,
-    /// Below the service's root: `security-groups`, `lbaas/pools`.
+    /// Below the service's root: `security-groups`, `lbaas/pools`. A segment `{}` stands for the
+    /// parent given to [`Session::under`].
     pub path: &'static str,
     /// The key around one item, and its name in messages: `security_group`.
     pub singular: &'static str,
@@ -19,6 +20,8 @@ pub struct Collection {
     pub enveloped: bool,
     /// Whether whole items are listed at `PATH/detail`.
     pub detail: bool,
+    /// Whether an item is changed with `PATCH`, as in Keystone, and not with `PUT`.
+    pub patched: bool,
     pub microversion: Option<Microversion>,
     pub search: Search,
     pub bulk: Option<Bulk>,
@@ -63,6 +66,7 @@ impl Collection {
             plural,
             enveloped: true,
             detail: false,
+            patched: false,
             microversion: None,
             search: Search::Name,
             bulk: None,
@@ -92,7 +96,9 @@ impl Collection {
 impl Session {
     /// Starts a request to the collection's path followed by `rest`, at its microversion.
     pub fn request_in(&self, method: Method, collection: &Collection, rest: &[&str]) -> Request {
-        let path = collection.path.split('/').chain(rest.iter().copied());
+        let parent = self.parent.as_deref().unwrap_or_default();
+        let path = collection.path.split('/').map(|part| if part == "{}" { parent } else { part });
+        let path = path.chain(rest.iter().copied());
         self.request(method, collection.service, path).microversion(collection.microversion)
     }
 
@@ -115,16 +121,16 @@ impl Session {
         request.list(collection.plural).await
     }
 
-    /// Changes the given fields with a `PUT`, and returns the item.
+    /// Changes the given fields, and returns the item.
     pub async fn update(
         &self,
         collection: &Collection,
         id: &str,
         changes: Value,
     ) -> Result<Value, Error> {
-        let request =
-            self.request_in(Method::PUT, collection, &[id]).body(collection.wrap(&changes));
-        collection.item_of(&request.send().await?)
+        let method = if collection.patched { Method::PATCH } else { Method::PUT };
+        let request = self.request_in(method, collection, &[id]).repeatable();
+        collection.item_of(&request.body(collection.wrap(&changes)).send().await?)
     }
 
     /// Deletes the item. Returns false if it was already gone.

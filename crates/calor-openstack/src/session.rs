@@ -21,6 +21,7 @@ use crate::{
 pub struct Session {
     pub(crate) connection: Arc<Connection>,
     pub(crate) lookups: Arc<Lookups>,
+    pub(crate) parent: Option<Arc<str>>,
 }
 
 /// What stays true from one operation to the next.
@@ -61,13 +62,19 @@ impl Session {
             batches: Batches::default(),
             pollers: Pollers::default(),
         };
-        Self { connection: Arc::new(connection), lookups: Arc::default() }
+        Self { connection: Arc::new(connection), lookups: Arc::default(), parent: None }
     }
 
     /// The same token and connections, with no memory of what [`Session::find`] has found.
     /// Take one for each operation, since names come to mean other things.
     pub fn with_fresh_lookups(&self) -> Self {
-        Self { connection: Arc::clone(&self.connection), lookups: Arc::default() }
+        Self { lookups: Arc::default(), ..self.clone() }
+    }
+
+    /// The same session, for collections inside one parent, such as a pool's members. Those take
+    /// neither bulk creates nor shared polls.
+    pub fn under(&self, parent: &str) -> Self {
+        Self { parent: Some(parent.into()), ..self.with_fresh_lookups() }
     }
 
     pub fn config(&self) -> &Config {

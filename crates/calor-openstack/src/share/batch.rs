@@ -14,7 +14,7 @@ use super::gather::{Gathering, Round};
 use crate::{Collection, Error, Session};
 
 /// How long the first of a batch waits for others.
-const LINGER: Duration = Duration::from_millis(10);
+pub(super) const LINGER: Duration = Duration::from_millis(10);
 
 /// By collection and parent.
 pub(crate) type Batches = Keyed<(Collection, Option<String>), Batcher>;

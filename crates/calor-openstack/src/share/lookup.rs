@@ -22,7 +22,15 @@ impl Session {
         name_or_id: &str,
     ) -> Result<Arc<Value>, Error> {
         let memo = self.lookups.entry((*collection, name_or_id.to_owned()));
-        memo.get(|| self.clone().search(*collection, name_or_id.to_owned())).await
+        let item = memo.get(|| self.clone().search(*collection, name_or_id.to_owned())).await?;
+        // Whoever resolves a name often asks for the id next.
+        match item["id"].as_str().filter(|id| *id != name_or_id) {
+            Some(id) => {
+                let memo = self.lookups.entry((*collection, id.to_owned()));
+                memo.get(|| std::future::ready(Ok(Arc::clone(&item)))).await
+            }
+            None => Ok(item),
+        }
     }
 
     /// The id of the item that [`Session::find`] finds.

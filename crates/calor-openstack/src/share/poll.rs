@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Keyed;
+use super::batch::LINGER;
 use super::gather::{Gathering, Round};
 use crate::{Collection, Error, Microversion, Service, Session};
 
@@ -76,6 +77,16 @@ impl Session {
         Watch { session, collection, peers, id, poller, started: Instant::now() }
     }
 
+    /// As [`Session::show`], but concurrent callers share a list call, as watches do.
+    pub async fn read(
+        &self,
+        collection: &Collection,
+        id: &str,
+        peers: Peers,
+    ) -> Result<Option<Value>, Error> {
+        self.watch(collection, id, peers).reading(LINGER).await
+    }
+
     async fn list_peers(
         &self,
         collection: &Collection,
@@ -104,7 +115,11 @@ impl Watch {
     /// first and then more slowly. The watch can still be used after an error.
     pub async fn next(&mut self) -> Result<Option<Value>, Error> {
         let interval = self.started.elapsed() / INTERVAL_DIVISOR;
-        let due = Instant::now() + interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        self.reading(interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL)).await
+    }
+
+    async fn reading(&self, within: Duration) -> Result<Option<Value>, Error> {
+        let due = Instant::now() + within;
         if self.peers == Peers::None {
             tokio::time::sleep_until(due).await;
         } else {
