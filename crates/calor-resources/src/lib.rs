@@ -1,1 +1,5 @@
 //! The resource types.
+
+mod schemas;
+
+pub use schemas::{schema, type_names};

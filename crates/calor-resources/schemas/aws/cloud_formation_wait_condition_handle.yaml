@@ -1,0 +1,2 @@
+name: AWS::CloudFormation::WaitConditionHandle
+description: A signed URL that guests report to

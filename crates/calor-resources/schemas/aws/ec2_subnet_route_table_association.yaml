@@ -1,0 +1,9 @@
+name: AWS::EC2::SubnetRouteTableAssociation
+description: Moves a subnet onto a route table's router
+properties:
+  RouteTableId: {type: string, required: true}
+  SubnetId:
+    type: string
+    required: true
+    constraints:
+      - custom_constraint: neutron.subnet

@@ -1,0 +1,4 @@
+name: OS::Heat::AccessPolicy
+description: Lists the resources that a stack's user may read
+properties:
+  AllowedResources: {type: list, required: true}

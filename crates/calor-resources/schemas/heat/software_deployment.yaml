@@ -1,0 +1,23 @@
+name: OS::Heat::SoftwareDeployment
+description: Runs a config on a server and collects its outputs
+any_attribute: true
+properties:
+  config: {type: string, update_allowed: true}
+  server: {type: string, required: true}
+  input_values: {type: map, update_allowed: true}
+  actions:
+    type: list
+    default: [CREATE, UPDATE]
+    update_allowed: true
+    constraints:
+      - allowed_values: [CREATE, UPDATE, DELETE, SUSPEND, RESUME]
+  name: {type: string, update_allowed: true}
+  signal_transport:
+    type: string
+    default: CFN_SIGNAL
+    constraints:
+      - allowed_values: [CFN_SIGNAL, TEMP_URL_SIGNAL, HEAT_SIGNAL, NO_SIGNAL, ZAQAR_SIGNAL]
+attributes:
+  deploy_stdout: {type: string}
+  deploy_stderr: {type: string}
+  deploy_status_code: {type: string}

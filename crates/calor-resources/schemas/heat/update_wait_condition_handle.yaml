@@ -1,0 +1,2 @@
+name: OS::Heat::UpdateWaitConditionHandle
+description: A wait handle that every update renews

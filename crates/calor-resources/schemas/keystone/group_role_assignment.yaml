@@ -1,0 +1,28 @@
+name: OS::Keystone::GroupRoleAssignment
+description: Gives a group roles on projects or domains
+properties:
+  group:
+    type: string
+    required: true
+    update_allowed: true
+    constraints:
+      - custom_constraint: keystone.group
+  roles:
+    type: list
+    update_allowed: true
+    items:
+      type: map
+      schema:
+        role:
+          type: string
+          required: true
+          constraints:
+            - custom_constraint: keystone.role
+        project:
+          type: string
+          constraints:
+            - custom_constraint: keystone.project
+        domain:
+          type: string
+          constraints:
+            - custom_constraint: keystone.domain

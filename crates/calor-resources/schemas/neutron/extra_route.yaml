@@ -1,0 +1,11 @@
+name: OS::Neutron::ExtraRoute
+description: One static route of a router
+support: unsupported
+properties:
+  router_id:
+    type: string
+    required: true
+    constraints:
+      - custom_constraint: neutron.router
+  destination: {type: string, required: true}
+  nexthop: {type: string, required: true}

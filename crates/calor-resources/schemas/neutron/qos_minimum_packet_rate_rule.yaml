@@ -1,0 +1,21 @@
+name: OS::Neutron::QoSMinimumPacketRateRule
+description: Guarantees a packet rate under a QoS policy
+properties:
+  min_kpps:
+    type: integer
+    required: true
+    update_allowed: true
+    constraints:
+      - range: {min: 0}
+  direction:
+    type: string
+    default: egress
+    update_allowed: true
+    constraints:
+      - allowed_values: [any, egress, ingress]
+  policy:
+    type: string
+    required: true
+    constraints:
+      - custom_constraint: neutron.qos_policy
+  tenant_id: {type: string}

@@ -1,0 +1,11 @@
+name: OS::Nova::FloatingIPAssociation
+description: Points a floating address at a server's first port
+support: hidden
+properties:
+  server_id:
+    type: string
+    required: true
+    update_allowed: true
+    constraints:
+      - custom_constraint: nova.server
+  floating_ip: {type: string, required: true, update_allowed: true}

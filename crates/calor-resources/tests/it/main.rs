@@ -1,0 +1,3 @@
+#![expect(clippy::unwrap_used, reason = "a helper that cannot go on fails its test")]
+
+mod schemas;
