@@ -1,6 +1,10 @@
 name: OS::Heat::CloudConfig
 description: A map written out as cloud-init's `#cloud-config` text
 properties:
-  cloud_config: {type: map}
+  cloud_config:
+    description: The settings for cloud-init
+    type: map
 attributes:
-  config: {type: string}
+  config:
+    description: The `#cloud-config` text
+    type: string

@@ -2,6 +2,7 @@ name: OS::Neutron::RouterInterface
 description: Connects a subnet or a port to a router
 properties:
   router:
+    description: The name or id of the router
     type: string
     required: true
     formerly: [router_id]
@@ -23,6 +24,7 @@ properties:
     constraints:
       - custom_constraint: neutron.subnet
   subnet:
+    description: The name or id of the subnet whose gateway the router becomes
     type: string
     formerly: [subnet_id]
     resolve: neutron.subnet
@@ -36,6 +38,7 @@ properties:
     constraints:
       - custom_constraint: neutron.port
   port:
+    description: The name or id of a port to connect instead
     type: string
     formerly: [port_id]
     resolve: neutron.port

@@ -1,9 +1,16 @@
 name: OS::Neutron::SecurityGroup
 description: A set of rules for the traffic that ports let through
 properties:
-  name: {type: string, update_allowed: true}
-  description: {type: string, update_allowed: true}
+  name:
+    description: Its name in the cloud
+    type: string
+    update_allowed: true
+  description:
+    description: A note for people
+    type: string
+    update_allowed: true
   rules:
+    description: The traffic to let through
     type: list
     default: []
     update_allowed: true
@@ -11,24 +18,29 @@ properties:
       type: map
       schema:
         direction:
+          description: Whether it is about traffic to the port or from it
           type: string
           default: ingress
           constraints:
             - allowed_values: [ingress, egress]
         ethertype:
+          description: The version of IP
           type: string
           default: IPv4
           constraints:
             - allowed_values: [IPv4, IPv6]
         port_range_min:
+          description: The first port, or the ICMP type
           type: integer
           constraints:
             - range: {min: 0, max: 65535}
         port_range_max:
+          description: The last port, or the ICMP code
           type: integer
           constraints:
             - range: {min: 0, max: 65535}
         protocol:
+          description: A protocol's name or number; any if unset
           type: string
           constraints:
             - allowed_values: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,
@@ -46,17 +58,25 @@ properties:
                 ah, dccp, egp, esp, gre, icmp, icmpv6, igmp, ipv6-encap, ipv6-frag, ipv6-icmp, ipv6-nonxt, ipv6-opts,
                 ipv6-route, ospf, pgm, rsvp, sctp, tcp, udp, udplite, vrrp]
         remote_mode:
+          description: Whether the other end is given as a prefix or a group
           type: string
           default: remote_ip_prefix
           constraints:
             - allowed_values: [remote_ip_prefix, remote_group_id]
         remote_group_id:
+          description: The group at the other end; this one if unset in `remote_group_id` mode
           type: string
           constraints:
             - custom_constraint: neutron.security_group
         remote_ip_prefix:
+          description: The addresses at the other end
           type: string
           constraints:
             - custom_constraint: net_cidr
-        description: {type: string}
-  stateful: {type: boolean, update_allowed: true}
+        description:
+          description: A note for people
+          type: string
+  stateful:
+    description: Whether replies are let through without a rule
+    type: boolean
+    update_allowed: true

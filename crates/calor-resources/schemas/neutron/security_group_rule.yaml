@@ -2,31 +2,39 @@ name: OS::Neutron::SecurityGroupRule
 description: One rule of an existing security group
 properties:
   security_group:
+    description: The name or id of the group that gets the rule
     type: string
     required: true
     resolve: neutron.security_group
     constraints:
       - custom_constraint: neutron.security_group
-  description: {type: string}
+  description:
+    description: A note for people
+    type: string
   direction:
+    description: Whether it is about traffic to the port or from it
     type: string
     default: ingress
     constraints:
       - allowed_values: [ingress, egress]
   ethertype:
+    description: The version of IP
     type: string
     default: IPv4
     constraints:
       - allowed_values: [IPv4, IPv6]
   port_range_min:
+    description: The first port, or the ICMP type
     type: integer
     constraints:
       - range: {min: 0, max: 65535}
   port_range_max:
+    description: The last port, or the ICMP code
     type: integer
     constraints:
       - range: {min: 0, max: 65535}
   protocol:
+    description: A protocol's name or number; any if unset
     type: string
     default: tcp
     constraints:
@@ -44,11 +52,13 @@ properties:
           249, 250, 251, 252, 253, 254, 255, ah, dccp, egp, esp, gre, icmp, icmpv6, igmp, ipv6-encap, ipv6-frag,
           ipv6-icmp, ipv6-nonxt, ipv6-opts, ipv6-route, ospf, pgm, rsvp, sctp, tcp, udp, udplite, vrrp]
   remote_group:
+    description: The name or id of the group at the other end
     type: string
     resolve: neutron.security_group
     constraints:
       - custom_constraint: neutron.security_group
   remote_ip_prefix:
+    description: The addresses at the other end
     type: string
     constraints:
       - custom_constraint: net_cidr
