@@ -13,12 +13,16 @@
 //! The crate knows nothing of templates, stacks or any other part of calor.
 
 mod account;
+mod cinder;
 mod cloud;
 mod collection;
 mod error;
 mod fault;
+mod glance;
 mod json;
 mod keystone;
+mod neutron;
+mod nova;
 mod options;
 mod sandbox;
 mod seed;
@@ -36,4 +40,5 @@ pub use crate::options::Options;
 pub use crate::sandbox::{LoggedRequest, Sandbox};
 
 /// Every service of the cloud, in the catalog's order.
-static SERVICES: &[&service::Service] = &[&keystone::KEYSTONE];
+static SERVICES: &[&service::Service] =
+    &[&keystone::KEYSTONE, &neutron::NEUTRON, &nova::NOVA, &glance::GLANCE, &cinder::CINDER];

@@ -5,10 +5,14 @@ use std::sync::LazyLock;
 use serde_json::json;
 
 use crate::account::PASSWORD;
-use crate::cloud::{Context, Site, Store};
+use crate::cinder::{DEFAULT_TYPE, VOLUME_TYPE};
+use crate::cloud::{Context, Record, Site, Store};
 use crate::collection::create;
+use crate::glance::IMAGE;
 use crate::json::Json;
 use crate::keystone::{self, DOMAIN, PROJECT, ROLE, USER};
+use crate::neutron::{self, NETWORK, ROUTER, SUBNET};
+use crate::nova::{self, FLAVOR, KEY_PAIR};
 use crate::wire::Outcome;
 use crate::{Account, Error, Options};
 
@@ -27,7 +31,51 @@ pub(crate) fn store() -> Result<Store, Error> {
 }
 
 fn fill(context: &mut Context) -> Outcome<()> {
-    identity(context)
+    identity(context)?;
+    context.caller = keystone::caller_of(context, Account::Admin);
+    let public = shared(context)?;
+    for account in [Account::Admin, Account::Other, Account::Member] {
+        context.caller = keystone::caller_of(context, account);
+        neutron::default_group(context, account.project_id())?;
+        let (public_key, _) = nova::generate_key(context)?;
+        create(context, &KEY_PAIR, &json!({"name": "default", "public_key": public_key}))?;
+    }
+    let private = create(context, &NETWORK, &json!({"name": "private"}))?;
+    let subnet = json!({"name": "private-subnet", "network_id": private.id(), "cidr": "10.0.0.0/20", "ip_version": 4});
+    let subnet = create(context, &SUBNET, &subnet)?;
+    let router = create(
+        context,
+        &ROUTER,
+        &json!({"name": "router", "external_gateway_info": {"network_id": public.id()}}),
+    )?;
+    neutron::add_interface(context, &router, &json!({"subnet_id": subnet.id()})).map(drop)
+}
+
+/// Makes what every project sees, and returns the external network.
+fn shared(context: &mut Context) -> Outcome<Record> {
+    let flavors = [
+        ("tiny", 1, 512, 1),
+        ("small", 1, 2048, 20),
+        ("medium", 2, 4096, 40),
+        ("large", 4, 8192, 80),
+    ];
+    for (id, (size, vcpus, ram, disk)) in (1..).zip(flavors) {
+        let flavor = json!({"id": format!("{id}"), "name": format!("m1.{size}"), "vcpus": vcpus, "ram": ram, "disk": disk});
+        create(context, &FLAVOR, &flavor)?;
+    }
+    let image = json!({"name": "cirros", "disk_format": "raw", "container_format": "bare", "visibility": "public"});
+    let image = create(context, &IMAGE, &image)?;
+    context.amend(
+        &IMAGE,
+        image.id(),
+        json!({"status": "active", "size": 1 << 20, "virtual_size": 1 << 20}),
+    );
+    create(context, &VOLUME_TYPE, &json!({"name": DEFAULT_TYPE}))?;
+    let public = create(context, &NETWORK, &json!({"name": "public", "router:external": true}))?;
+    let mut subnet = json!({"name": "public-subnet", "cidr": "198.18.0.0/16", "ip_version": 4, "enable_dhcp": false});
+    subnet.set("network_id", public.id());
+    create(context, &SUBNET, &subnet)?;
+    Ok(public)
 }
 
 fn identity(context: &mut Context) -> Outcome<()> {

@@ -37,7 +37,7 @@ pub(crate) struct Service {
     pub(crate) update_method: &'static str,
     pub(crate) paging: Paging,
     pub(crate) page_size: usize,
-    pub(crate) newest_first: bool,
+
     /// Whether an administrator's lists span all projects unasked.
     pub(crate) admin_lists_all: bool,
     /// Whether an unknown filter is refused rather than dropped.
@@ -85,7 +85,7 @@ impl Service {
         update_method: "PUT",
         paging: Paging::Links,
         page_size: 1000,
-        newest_first: false,
+
         admin_lists_all: true,
         strict_filters: false,
         over_quota: 403,

@@ -171,6 +171,14 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Runs `work` as an administrator of `project`. What it creates for the empty project belongs to the cloud.
+    pub(crate) fn acting_for<T>(&mut self, project: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.caller.project, project.into());
+        let result = self.elevated(work);
+        self.caller.project = own;
+        result
+    }
+
     /// Runs `work` with an administrator's rights, as one service does when it calls another.
     pub(crate) fn elevated<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let was_admin = std::mem::replace(&mut self.caller.is_admin, true);

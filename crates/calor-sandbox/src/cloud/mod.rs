@@ -19,7 +19,7 @@ use crate::wire::{Reply, Request};
 use crate::{Account, Error, Fault, Options, keystone};
 
 /// What a project holds: the records of each kind that has any, oldest first, under the API's plural
-/// (`ports`, `servers`), as the API would show them.
+/// (`ports`, `servers`), as the API would show them to an administrator.
 pub type Inventory = BTreeMap<&'static str, Vec<Value>>;
 
 pub(crate) struct Cloud {
@@ -102,7 +102,7 @@ impl Cloud {
 
     pub(crate) fn inventory(&mut self, account: Account) -> Result<Inventory, Error> {
         self.transact(|context| {
-            context.caller = keystone::caller_of(context, account);
+            context.caller = Caller { is_admin: true, ..keystone::caller_of(context, account) };
             context.minor = u16::MAX;
             let held = |kind: &'static Kind| {
                 let records = context.store.find(kind, OWNER, context.owner(kind));

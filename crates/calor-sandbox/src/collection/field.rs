@@ -70,6 +70,11 @@ impl Field {
         Self::new(name, Shape::Choice(choices))
     }
 
+    /// Part of a feature that the sandbox lacks, so always null.
+    pub(crate) const fn unused(name: &'static str) -> Self {
+        Self::choice(name, &[]).updatable()
+    }
+
     /// Empty when left out.
     pub(crate) const fn list(name: &'static str) -> Self {
         Self::new(name, Shape::List)
@@ -173,6 +178,7 @@ impl Field {
             {
                 value.clone()
             }
+            Shape::Choice([]) => return Err(invalid("null")),
             Shape::Choice(choices) => {
                 return Err(invalid(&format!("one of {}", choices.join(", "))));
             }

@@ -27,6 +27,7 @@ pub(crate) struct Kind {
     pub(crate) quota: Option<&'static str>,
     /// The fields that a list shows, if only `/detail` shows them all.
     pub(crate) summary: &'static [&'static str],
+    pub(crate) newest_first: bool,
     /// The statuses that answer a create and a delete.
     pub(crate) statuses: (u16, u16),
     /// Completes a checked record before it is stored. Also gets the body as it was sent.
@@ -36,8 +37,8 @@ pub(crate) struct Kind {
     pub(crate) delete: fn(&mut Context, &Value) -> Outcome<Removal>,
     /// Adds what is derived to the public fields of a record. Also gets the whole record.
     pub(crate) view: fn(&Context, &mut Value, &Value),
-    /// Judges a record by one query parameter, or leaves that to the comparison with the field of that name.
-    pub(crate) filter: fn(&Context, &Value, &str, &[&str]) -> Option<bool>,
+    /// Says what one query parameter, with all its values, means for a list.
+    pub(crate) filter: fn(&Context, &str, &[&str]) -> Outcome<Filter>,
     /// Takes the next step in a record's life, when the deadline that [`Context::schedule`] set is met.
     pub(crate) advance: fn(&mut Context, Value),
 }
@@ -53,6 +54,22 @@ pub(crate) enum Scope {
     Cloud,
     /// No one.
     Internal,
+}
+
+pub(crate) enum Filter {
+    /// Compare with the field of the same name.
+    Field,
+    /// Ignore it without a word.
+    Dropped,
+    Test(Test),
+}
+
+pub(super) type Test = Box<dyn Fn(&Context, &Value) -> bool>;
+
+impl Filter {
+    pub(crate) fn test(test: impl Fn(&Context, &Value) -> bool + 'static) -> Self {
+        Self::Test(Box::new(test))
+    }
 }
 
 #[derive(PartialEq)]
@@ -80,12 +97,13 @@ impl Kind {
             indexes: &[],
             quota: None,
             summary: &[],
+            newest_first: false,
             statuses: (201, 204),
             create: |_, _, _| Ok(()),
             update: |_, _, _| Ok(()),
             delete: |_, _| Ok(Removal::Now),
             view: |_, _, _| (),
-            filter: |_, _, _, _| None,
+            filter: |_, _, _| Ok(Filter::Field),
             advance: |_, _| (),
         }
     }

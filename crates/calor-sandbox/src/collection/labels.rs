@@ -93,7 +93,7 @@ pub(super) fn metadata(
         store(context, kind, id, "metadata", metadata.clone())?;
     }
     Ok(match (request.method.as_str(), rest) {
-        ("DELETE", _) => Reply::empty(if kind.service.name == "cinder" { 200 } else { 204 }),
+        ("DELETE", _) => Reply::empty(if kind.service.prefix == "volume" { 200 } else { 204 }),
         (_, [key]) => Reply::ok(&wrap("meta", metadata.select(|held| held == *key))),
         _ => Reply::ok(&wrap("metadata", metadata)),
     })

@@ -9,15 +9,20 @@ use std::ops::Bound;
 
 use serde_json::{Value, json};
 
-use super::{Kind, Scope};
+use super::kind::Test;
+use super::{Filter, Kind, Scope};
 use crate::Fault;
 use crate::cloud::{Context, OWNER, Position, Record};
 use crate::json::{Json, boolean, plain, wrap};
 use crate::service::Paging;
 use crate::wire::{Outcome, Refusal, Reply, Request};
 
-/// Each filter's name, with the values of which one must match.
-type Filters<'a> = BTreeMap<&'a str, Vec<&'a str>>;
+#[derive(Default)]
+struct Filters<'a> {
+    /// Each field's name, with the values of which one must match.
+    fields: BTreeMap<&'a str, Vec<&'a str>>,
+    tests: Vec<Test>,
+}
 
 const NOT_FILTERS: [&str; 7] =
     ["limit", "marker", "fields", "sort_key", "sort_dir", "all_tenants", "page_reverse"];
@@ -41,7 +46,7 @@ pub(super) fn list(
     parents: &[(&str, &str)],
     summary: &[&str],
 ) -> Outcome {
-    let filters = filters(request, kind, parents)?;
+    let filters = filters(context, request, kind, parents)?;
     let asked = match request.parameter("limit").map(str::parse::<usize>) {
         Some(Err(_)) => return Err(Refusal::bad("'limit' must be a whole number.")),
         Some(Ok(limit)) if limit > 0 => limit,
@@ -79,24 +84,32 @@ pub(super) fn project(request: &Request, view: Value) -> Value {
 }
 
 fn filters<'a>(
+    context: &Context,
     request: &'a Request,
     kind: &Kind,
     parents: &[(&'a str, &'a str)],
 ) -> Outcome<Filters<'a>> {
-    let mut filters = Filters::new();
+    let mut given = BTreeMap::<&str, Vec<&str>>::new();
     for (key, value) in request.query.iter().filter(|(key, _)| !NOT_FILTERS.contains(&key.as_str()))
     {
-        if kind.service.strict_filters
-            && !kind.has_field(key)
-            && !COMMON_FILTERS.contains(&key.as_str())
-        {
-            return Err(Refusal::bad(format!("'{key}' is not an attribute to filter by.")));
-        }
-        if !key.starts_with('_') {
-            filters.entry(key).or_default().push(value);
+        given.entry(key).or_default().push(value);
+    }
+    let mut filters = Filters::default();
+    for (key, values) in given {
+        match (kind.filter)(context, key, &values)? {
+            Filter::Field
+                if kind.service.strict_filters
+                    && !kind.has_field(key)
+                    && !COMMON_FILTERS.contains(&key) =>
+            {
+                return Err(Refusal::bad(format!("'{key}' is not an attribute to filter by.")));
+            }
+            Filter::Field if !key.starts_with('_') => filters.fields.extend([(key, values)]),
+            Filter::Test(test) => filters.tests.push(test),
+            Filter::Field | Filter::Dropped => {}
         }
     }
-    filters.extend(parents.iter().map(|&(field, id)| (field, vec![id])));
+    filters.fields.extend(parents.iter().map(|&(field, id)| (field, vec![id])));
     Ok(filters)
 }
 
@@ -114,16 +127,14 @@ fn select<'a>(
         .filter(|_| !all_projects);
     let wanted = |record: &&Record| {
         owner.map_or_else(|| context.sees(kind, record), |owner| record.text(OWNER) == owner)
-            && filters.iter().all(|(key, values)| {
-                (kind.filter)(context, record, key, values)
-                    .unwrap_or_else(|| matches(record, key, values))
-            })
+            && filters.fields.iter().all(|(key, values)| matches(record, key, values))
+            && filters.tests.iter().all(|test| test(context, record))
     };
     let marker = request.parameter("marker");
     let position = |id| context.store.position(kind, id).ok_or_else(|| lost_marker(kind, id));
     let (after, sort_key) = (marker.map(position).transpose()?, request.parameter("sort_key"));
     let descending =
-        request.parameter("sort_dir").map_or(kind.service.newest_first, |order| order == "desc");
+        request.parameter("sort_dir").map_or(kind.newest_first, |order| order == "desc");
     let range = match after.filter(|_| sort_key.is_none()) {
         Some(after) if descending => (Bound::Unbounded, Bound::Excluded(after)),
         Some(after) => (Bound::Excluded(after), Bound::Unbounded),
@@ -165,20 +176,20 @@ fn narrow<'a>(
     owner: Option<&str>,
 ) -> Option<Cow<'a, BTreeSet<Position>>> {
     let store = &*context.store;
-    let by_filter = filters.iter().filter_map(|(&key, values)| match (key, values.as_slice()) {
-        // Only the services that validate filters have one for ids.
-        ("id", ids) if kind.service.strict_filters => {
-            Some(Cow::Owned(ids.iter().filter_map(|id| store.position(kind, id)).collect()))
-        }
-        _ if !kind.indexed().any(|field| field == key) => None,
-        ("tags", [tags, ..]) => {
-            tags.split(',').next().map(|tag| Cow::Borrowed(store.matches(kind, key, tag)))
-        }
-        (_, [value]) => Some(Cow::Borrowed(store.matches(kind, key, value))),
-        _ => Some(Cow::Owned(
-            values.iter().flat_map(|value| store.matches(kind, key, value)).copied().collect(),
-        )),
-    });
+    let by_filter =
+        filters.fields.iter().filter_map(|(&key, values)| match (key, values.as_slice()) {
+            ("id", ids) => {
+                Some(Cow::Owned(ids.iter().filter_map(|id| store.position(kind, id)).collect()))
+            }
+            _ if !kind.indexed().any(|field| field == key) => None,
+            ("tags", [tags, ..]) => {
+                tags.split(',').next().map(|tag| Cow::Borrowed(store.matches(kind, key, tag)))
+            }
+            (_, [value]) => Some(Cow::Borrowed(store.matches(kind, key, value))),
+            _ => Some(Cow::Owned(
+                values.iter().flat_map(|value| store.matches(kind, key, value)).copied().collect(),
+            )),
+        });
     by_filter
         .chain(owner.map(|owner| Cow::Borrowed(store.matches(kind, OWNER, owner))))
         .min_by_key(|set| set.len())

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use self::field::Shape;
 pub(crate) use self::field::{Field, OnDelete, check_changes, check_new};
-pub(crate) use self::kind::{Kind, Removal, Scope};
+pub(crate) use self::kind::{Filter, Kind, Removal, Scope};
 pub(crate) use self::labels::check_tags;
 use crate::cloud::{Context, OWNER, Record};
 use crate::json::{Json, wrap};

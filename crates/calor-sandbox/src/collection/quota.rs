@@ -29,7 +29,7 @@ pub(crate) fn claim(
 ) -> Outcome<()> {
     let (limit, is_injected) =
         (limit(context, kind, project, name), context.fault == Some(Fault::Quota));
-    if limit < 0 && !is_injected {
+    if project.is_empty() || (limit < 0 && !is_injected) {
         return Ok(());
     }
     let used = used(context);

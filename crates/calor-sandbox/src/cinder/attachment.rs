@@ -1,0 +1,132 @@
+//! A volume's attachment to one server, which Nova makes and ends.
+//!
+//! ```text
+//! reserved -> attaching -> attached -> detaching -> gone
+//! ```
+
+use serde_json::{Value, json};
+
+use super::{CINDER, SNAPSHOT, VOLUME, require_status};
+use crate::cloud::{Context, Record};
+use crate::collection::Kind;
+use crate::json::Json;
+use crate::wire::{Outcome, Refusal, require};
+
+pub(crate) static ATTACHMENT: Kind = Kind {
+    indexes: &["server_id", "volume_id"],
+    advance,
+    ..Kind::internal(&CINDER, "VolumeAttachment")
+};
+
+pub(crate) fn find(context: &Context, server: &str, volume: &str) -> Option<Record> {
+    context
+        .store
+        .find(&ATTACHMENT, "volume_id", volume)
+        .into_iter()
+        .find(|held| held["server_id"] == server)
+}
+
+/// Starts to attach a volume as the server's first free device. `traits` are kept with the attachment.
+pub(crate) fn attach(
+    context: &mut Context,
+    server: &str,
+    volume: &Value,
+    traits: Value,
+) -> Outcome<Record> {
+    let (id, is_shared) = (volume.id(), volume.flag("multiattach"));
+    require(find(context, server, id).is_none(), || {
+        Refusal::bad(format!("Volume {id} is already attached to this server."))
+    })?;
+    require_status(
+        &VOLUME,
+        volume,
+        if is_shared { &["available", "in-use"] } else { &["available"] },
+    )?;
+    require(context.minor >= 60 || !is_shared, || {
+        Refusal::bad("A multi-attach volume needs microversion 2.60.")
+    })?;
+    let siblings = context.store.find(&ATTACHMENT, "server_id", server);
+    let mut devices = (usize::from(!traits.flag("is_root"))..).map(device_name);
+    let device = devices.find(|name| !siblings.iter().any(|held| held["device"] == *name));
+    let mut attachment =
+        json!({"id": context.uuid(), "server_id": server, "volume_id": id, "device": device});
+    attachment.merge(traits);
+    Ok(enter(context, attachment, "reserved"))
+}
+
+pub(crate) fn detach(context: &mut Context, attachment: &Value) -> Outcome<()> {
+    require_status(&ATTACHMENT, attachment, &["attached"])?;
+    enter(context, attachment.clone(), "detaching");
+    Ok(())
+}
+
+/// Ends a deleted server's attachments at once, and deletes the volumes that were to go with it.
+pub(crate) fn sever(context: &mut Context, server: &str) {
+    for attachment in context.store.find(&ATTACHMENT, "server_id", server) {
+        let volume = attachment.text("volume_id");
+        context.store.remove(&ATTACHMENT, attachment.id());
+        let is_needed = [&ATTACHMENT, &SNAPSHOT]
+            .iter()
+            .any(|kind| context.store.first(kind, "volume_id", volume).is_some());
+        if attachment.flag("delete_on_termination") && !is_needed {
+            context.store.remove(&VOLUME, volume);
+        }
+        settle(context, volume);
+    }
+}
+
+/// An entry in a volume's `attachments`, which lists only those that are complete.
+pub(super) fn as_in_volume(attachment: &Value) -> Option<Value> {
+    matches!(attachment.text("status"), "attached" | "detaching").then(|| {
+        let mut entry = attachment.select(|key| matches!(key, "volume_id" | "server_id" | "device" | "attached_at"));
+        entry.merge(json!({"id": attachment["volume_id"], "attachment_id": attachment.id(), "host_name": null}));
+        entry
+    })
+}
+
+fn advance(context: &mut Context, mut attachment: Value) {
+    match attachment.text("status") {
+        "reserved" => drop(enter(context, attachment, "attaching")),
+        "attaching" => {
+            attachment.set("attached_at", context.zoneless_time());
+            enter(context, attachment, "attached");
+        }
+        _ => {
+            context.store.remove(&ATTACHMENT, attachment.id());
+            settle(context, attachment.text("volume_id"));
+        }
+    }
+}
+
+fn enter(context: &mut Context, mut attachment: Value, status: &str) -> Record {
+    attachment.set("status", status);
+    if status != "attached" {
+        context.schedule(&mut attachment, context.options.volume_time / 2);
+    }
+    let attachment = context.store.put(&ATTACHMENT, attachment);
+    settle(context, attachment.text("volume_id"));
+    attachment
+}
+
+/// Gives a volume the status that its attachments add up to.
+fn settle(context: &mut Context, volume: &str) {
+    let attachments = context.store.find(&ATTACHMENT, "volume_id", volume);
+    let passing =
+        attachments.iter().map(|held| held.text("status")).find(|status| *status != "attached");
+    let status = passing.unwrap_or(if attachments.is_empty() { "available" } else { "in-use" });
+    let mut fields = json!({"status": status});
+    if let Some(held) =
+        context.store.get(&VOLUME, volume).filter(|held| held["status"] == "extending")
+    {
+        // The extension goes on, and ends in the new status.
+        fields = json!({"_then": {"status": status, "size": held["_then"]["size"]}});
+    }
+    context.amend(&VOLUME, volume, fields);
+}
+
+/// `/dev/vda` to `/dev/vdz`, then `/dev/vdaa`.
+fn device_name(index: usize) -> String {
+    let digits = std::iter::successors(Some(index), |rest| (rest / 26).checked_sub(1));
+    let letters: Vec<_> = digits.filter_map(|rest| ('a'..='z').nth(rest % 26)).collect();
+    format!("/dev/vd{}", letters.iter().rev().collect::<String>())
+}

@@ -1,0 +1,168 @@
+//! Cinder, the block storage service.
+
+pub(crate) mod attachment;
+mod snapshot;
+mod volume;
+mod volume_type;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::attachment::ATTACHMENT;
+use self::snapshot::SNAPSHOT;
+pub(crate) use self::volume::{VOLUME, create_at_once};
+pub(crate) use self::volume_type::{DEFAULT_TYPE, VOLUME_TYPE};
+use crate::cloud::{Context, OWNER};
+use crate::collection::{self, Filter, Kind, Removal, quota};
+use crate::json::{Json, wrap};
+use crate::nova;
+use crate::service::{Microversions, Service, refuse_with_fault_name};
+use crate::wire::{Outcome, Refusal, Reply, Request, require};
+
+pub(crate) static CINDER: Service = Service {
+    name: "cinderv3",
+    types: &["volumev3"],
+    prefix: "volume",
+    version: "v3",
+    endpoint: "/v3/%(project_id)s",
+    version_id: "v3.0",
+    microversions: Some(Microversions {
+        name: "volume",
+        legacy_header: None,
+        major: 3,
+        minors: 0..=70,
+    }),
+    kinds: &[&VOLUME, &SNAPSHOT, &VOLUME_TYPE, &ATTACHMENT],
+    open: |context, _, segments| {
+        let status = match segments {
+            [] => 300,
+            ["v3"] => 200,
+            _ => return None,
+        };
+        Some(Ok(Reply::json(status, &json!({"versions": [CINDER.describe(context)]}))))
+    },
+    route,
+    refuse: refuse_with_fault_name,
+    stamp: |context, record| {
+        record.merge(json!({"created_at": context.zoneless_time(), "updated_at": null}))
+    },
+    touch: |context, record| record.set("updated_at", context.zoneless_time()),
+    admin_lists_all: false,
+    over_quota: 413,
+    ..Service::PLAIN
+};
+
+fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("POST", ["volumes"]) => {
+            // Cinder ignores attributes that it does not know, and its clients send many, most of them null.
+            let given = request.envelope("volume")?;
+            let volume = collection::create(
+                context,
+                &VOLUME,
+                &given.select(|key| VOLUME.has_field(key) && !given[key].is_null()),
+            )?;
+            Ok(collection::reply(context, &VOLUME, 202, &volume))
+        }
+        ("POST", ["volumes", id, "action"]) => volume::act(context, id, request),
+        ("DELETE", ["volumes", id]) if request.switch("cascade") => {
+            for snapshot in context.store.find(&SNAPSHOT, "volume_id", id) {
+                context.store.remove(&SNAPSHOT, snapshot.id());
+            }
+            collection::route(context, request, segments)
+        }
+        ("GET", ["types", "default"]) => Ok(collection::reply(
+            context,
+            &VOLUME_TYPE,
+            200,
+            &*volume_type::find(context, DEFAULT_TYPE)?,
+        )),
+        ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones()),
+        ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
+        ("GET", ["limits"]) => Ok(limits(context)),
+        (_, ["os-quota-sets", project]) => quota::route(
+            context,
+            request,
+            &VOLUME,
+            "quota_set",
+            &["volumes", "snapshots", "gigabytes"],
+            project,
+        ),
+        _ => collection::route(context, request, segments),
+    }
+}
+
+fn limits(context: &Context) -> Reply {
+    let project = &context.caller.project;
+    let limit = |name| quota::limit(context, &VOLUME, project, name);
+    let absolute = json!({
+        "maxTotalVolumes": limit("volumes"),
+        "maxTotalSnapshots": limit("snapshots"),
+        "maxTotalVolumeGigabytes": limit("gigabytes"),
+        "totalVolumesUsed": context.store.matches(&VOLUME, OWNER, project).len(),
+        "totalSnapshotsUsed": context.store.matches(&SNAPSHOT, OWNER, project).len(),
+        "totalGigabytesUsed": gigabytes(context, project),
+    });
+    Reply::ok(&wrap("limits", json!({"rate": [], "absolute": absolute})))
+}
+
+fn gigabytes(context: &Context, project: &str) -> i64 {
+    quota::total(context, &VOLUME, project, "size")
+        + quota::total(context, &SNAPSHOT, project, "size")
+}
+
+fn claim_space(context: &Context, record: &Value, size: i64) -> Outcome<()> {
+    let project = record.text(OWNER);
+    quota::claim(context, &VOLUME, project, "gigabytes", size, |context| {
+        gigabytes(context, project)
+    })
+}
+
+fn require_status(kind: &Kind, record: &Value, allowed: &[&str]) -> Outcome<()> {
+    let (title, id, status) = (kind.title, record.id(), record.text("status"));
+    require(allowed.contains(&status), || {
+        Refusal::bad(format!(
+            "{title} {id} has status {status}, and must be {} for this.",
+            allowed.join(" or ")
+        ))
+    })
+}
+
+/// Puts a record in a passing `status`. When that is over it gets the fields of `then`, or goes if that is null.
+fn begin(context: &Context, record: &mut Value, status: &str, then: Value) {
+    record.merge(json!({"status": status, "_then": then}));
+    context.schedule(record, context.options.volume_time);
+}
+
+fn finish(context: &mut Context, kind: &'static Kind, mut record: Value) {
+    match record.unset("_then") {
+        Value::Null => context.store.remove(kind, record.id()),
+        then => context.amend(kind, record.id(), then),
+    }
+}
+
+fn begin_delete(context: &mut Context, kind: &'static Kind, record: &Value) -> Outcome<Removal> {
+    require_status(kind, record, &["available", "error"])?;
+    let mut record = record.clone();
+    begin(context, &mut record, "deleting", Value::Null);
+    context.save(kind, record);
+    Ok(Removal::Later)
+}
+
+/// There is no filter by id. `metadata` is a map in JSON's or Python's notation.
+fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
+    match (key, values) {
+        ("name" | "status" | "bootable" | "availability_zone" | "volume_id", _) => {
+            Ok(Filter::Field)
+        }
+        ("metadata", [.., text]) => {
+            let wanted = serde_json::from_str(text)
+                .or_else(|_| serde_json::from_str(&text.replace('\'', "\"")));
+            let wanted: Value =
+                wanted.map_err(|_| Refusal::bad("The metadata filter is not a map."))?;
+            Ok(Filter::test(move |_, record| {
+                wanted.entries().all(|(key, value)| record["metadata"][key] == *value)
+            }))
+        }
+        _ => Ok(Filter::Dropped),
+    }
+}

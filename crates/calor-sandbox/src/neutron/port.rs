@@ -1,0 +1,398 @@
+//! Ports and their fixed addresses.
+
+use std::net::IpAddr;
+
+use serde_json::{Value, json};
+
+use super::address::{self, address, prefix};
+use super::{
+    ADMIN_STATE, DESCRIPTION, NAME, NETWORK, NEUTRON, QOS_POLICY, ROUTER, SECURITY_GROUP, SUBNET,
+};
+use super::{FLOATING_IP, default_group, floating_ip, invalid};
+use crate::cloud::{Context, DUE, OWNER, Record};
+use crate::collection::{Field, Filter, Kind, OnDelete, Removal, check_tags};
+use crate::json::Json;
+use crate::wire::{Outcome, Refusal, require};
+
+pub(super) const ROUTER_INTERFACE: &str = "network:router_interface";
+
+pub(crate) static PORT: Kind = Kind {
+    fields: &[
+        NAME,
+        DESCRIPTION,
+        ADMIN_STATE,
+        QOS_POLICY,
+        Field::reference("network_id", &NETWORK, OnDelete::Block).required(),
+        Field::text("status").or("DOWN").computed(),
+        Field::text("mac_address").updatable(),
+        Field::list("fixed_ips").updatable(),
+        Field::text("device_id").or("").updatable(),
+        Field::text("device_owner").or("").updatable(),
+        Field::flag("port_security_enabled", true).updatable(),
+        Field::list("security_groups").updatable(),
+        Field::list("allowed_address_pairs").updatable(),
+        Field::list("extra_dhcp_opts").updatable(),
+        Field::choice("binding:vnic_type", VNIC_TYPES).or("normal").updatable(),
+        Field::text("binding:host_id").or("").admin().updatable(),
+        Field::any("binding:profile").admin().updatable(),
+        Field::list("tags"),
+    ],
+    indexes: &[
+        "name",
+        "description",
+        "tags",
+        "device_id",
+        "mac_address",
+        "security_groups",
+        "_addresses",
+        "_subnets",
+        "_routed",
+    ],
+    quota: Some("port"),
+    create,
+    update,
+    delete,
+    view: |context, view, _| {
+        if !context.caller.is_admin {
+            view.unset("binding:host_id");
+            view.unset("binding:profile");
+        }
+    },
+    filter,
+    advance: |context, port| release(context, &port),
+    ..Kind::of(&NEUTRON, "Port", "port", "ports")
+};
+
+const VNIC_TYPES: &[&str] = &[
+    "normal",
+    "direct",
+    "macvtap",
+    "baremetal",
+    "direct-physical",
+    "virtio-forwarder",
+    "smart-nic",
+    "vdpa",
+];
+
+pub(super) fn is_interface(port: &Value) -> bool {
+    port["device_owner"] == ROUTER_INTERFACE
+}
+
+/// Takes a port from its server. One that Nova made goes; one that it was given stays.
+pub(crate) fn release(context: &mut Context, port: &Value) {
+    if port.flag("_made_by_nova") {
+        remove(context, port.id());
+    } else {
+        let unbound = json!({"device_id": "", "device_owner": "", "binding:host_id": "", "status": "DOWN", DUE: null});
+        context.amend(&PORT, port.id(), unbound);
+    }
+}
+
+/// Deletes a port with no questions asked.
+pub(super) fn remove(context: &mut Context, id: &str) {
+    floating_ip::disassociate(context, id);
+    context.store.remove(&PORT, id);
+}
+
+/// A port's `fixed_ips`, with the indexes that follow from them.
+pub(super) fn address_fields(fixed_ips: Vec<Value>) -> Value {
+    let keys: Value = fixed_ips
+        .iter()
+        .map(|fixed| address::key(fixed.text("subnet_id"), fixed.text("ip_address")))
+        .collect();
+    let subnets: Value = fixed_ips.iter().map(|fixed| fixed.text("subnet_id")).collect();
+    json!({"fixed_ips": fixed_ips, "_addresses": keys, "_subnets": subnets})
+}
+
+/// Gives a port its address in a new subnet whose addresses are automatic.
+pub(super) fn join_automatic(context: &mut Context, port: &Value, subnet: &Value) -> Outcome<()> {
+    if !is_interface(port) {
+        let added = fixed(subnet, address::automatic(subnet, port)?);
+        context.amend(
+            &PORT,
+            port.id(),
+            address_fields(port.list("fixed_ips").iter().cloned().chain([added]).collect()),
+        );
+    }
+    Ok(())
+}
+
+fn create(context: &mut Context, port: &mut Value, given: &Value) -> Outcome<()> {
+    let network = context.read(&NETWORK, port.text("network_id"))?;
+    let names_address =
+        port.list("fixed_ips").iter().any(|fixed| fixed.get("ip_address").is_some());
+    let is_privileged = names_address
+        || !port["mac_address"].is_null()
+        || !port.list("allowed_address_pairs").is_empty();
+    let may_create = context.owns(&NETWORK, &network) || (network.flag("shared") && !is_privileged);
+    require(may_create, || {
+        Refusal::forbidden("Policy keeps this kind of port for the network's owner.")
+    })?;
+    let is_trusted = port.text("device_owner").starts_with("network:");
+    if given.get("port_security_enabled").is_none() {
+        port.set("port_security_enabled", network.flag("port_security_enabled") && !is_trusted);
+    }
+    if given.get("security_groups").is_none() && port.flag("port_security_enabled") && !is_trusted {
+        port.set("security_groups", [default_group(context, port.text(OWNER))?.id()].as_slice());
+    }
+    port.set(
+        "tags",
+        if context.options.port_tags { check_tags(&PORT, &port["tags"])? } else { json!([]) },
+    );
+    while port["mac_address"].is_null() {
+        let [a, b, c, _] = context.random().u32(..).to_le_bytes();
+        let mac = format!("fa:16:3e:{a:02x}:{b:02x}:{c:02x}");
+        port.set(
+            "mac_address",
+            context.store.matches(&PORT, "mac_address", &mac).is_empty().then_some(mac),
+        );
+    }
+    check_mac(context, port)?;
+    check_security(context, port, &Value::Null)?;
+    let subnets = context.store.find(&SUBNET, "network_id", network.id());
+    let fixed_ips = match given["fixed_ips"] {
+        Value::Null => one_of_each_family(context, &subnets)?,
+        _ => requested(context, port, &subnets, &[])?,
+    };
+    assign(port, &subnets, fixed_ips)
+}
+
+fn update(context: &mut Context, port: &mut Value, before: &Value) -> Outcome<()> {
+    if port["mac_address"] != before["mac_address"] {
+        context.require_admin()?;
+        check_mac(context, port)?;
+    }
+    check_security(context, port, before)?;
+    if port["fixed_ips"] == before["fixed_ips"] {
+        return Ok(());
+    }
+    let subnets = context.store.find(&SUBNET, "network_id", port.text("network_id"));
+    let fixed_ips = requested(context, port, &subnets, before.list("fixed_ips"))?;
+    assign(port, &subnets, fixed_ips)
+}
+
+fn delete(context: &mut Context, port: &Value) -> Outcome<Removal> {
+    let (owner, device) = (port.text("device_owner"), port.text("device_id"));
+    let is_served =
+        [&ROUTER, &FLOATING_IP].iter().any(|kind| context.store.position(kind, device).is_some());
+    require(!(owner.starts_with("network:") && is_served), || {
+        Refusal::conflict(
+            "ServicePortInUse",
+            format!("Port {} belongs to {owner} {device}, and goes with it.", port.id()),
+        )
+    })?;
+    floating_ip::disassociate(context, port.id());
+    Ok(Removal::Now)
+}
+
+/// Reads `fixed_ips=ip_address=...` and `fixed_ips=subnet_id=...`.
+fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
+    if key != "fixed_ips" {
+        return Ok(Filter::Field);
+    }
+    let wanted: Vec<_> = values
+        .iter()
+        .filter_map(|value| value.split_once('='))
+        .map(|(k, v)| (k.to_owned(), v.to_owned()))
+        .collect();
+    Ok(Filter::test(move |_, port| {
+        let fits = |fixed: &Value, key: &String| {
+            wanted.iter().any(|(k, value)| k == key && fixed[key] == *value)
+        };
+        port.list("fixed_ips").iter().any(|fixed| wanted.iter().all(|(key, _)| fits(fixed, key)))
+    }))
+}
+
+fn check_mac(context: &Context, port: &mut Value) -> Outcome<()> {
+    let mac = port.text("mac_address").to_ascii_lowercase().replace('-', ":");
+    let is_octet =
+        |octet: &str| octet.len() == 2 && octet.bytes().all(|digit| digit.is_ascii_hexdigit());
+    require(mac.len() == 17 && mac.split(':').all(is_octet), || {
+        Refusal::bad(format!("'{mac}' is not a MAC address."))
+    })?;
+    let clashes =
+        |other: &Record| other["network_id"] == port["network_id"] && other.id() != port.id();
+    let is_taken = context.store.find(&PORT, "mac_address", &mac).iter().any(clashes);
+    require(!is_taken, || {
+        Refusal::conflict("MacAddressInUse", format!("Another port of the network has {mac}."))
+    })?;
+    port.set("mac_address", mac);
+    Ok(())
+}
+
+fn check_security(context: &Context, port: &mut Value, before: &Value) -> Outcome<()> {
+    let mut groups = Vec::new();
+    for group in port.list("security_groups") {
+        let id = group.as_str().filter(|id| uuid::Uuid::try_parse(id).is_ok());
+        let id =
+            id.ok_or_else(|| Refusal::bad(format!("The security group {group} is not a UUID.")))?;
+        if !before.list("security_groups").contains(group) {
+            context.read(&SECURITY_GROUP, id)?;
+        }
+        groups.extend((!groups.contains(group)).then(|| group.clone()));
+    }
+    let mut pairs = Vec::new();
+    for pair in port.list("allowed_address_pairs") {
+        prefix(&pair["ip_address"])?;
+        let mac = pair.given("mac_address").unwrap_or(port.text("mac_address"));
+        let pair = json!({"mac_address": mac, "ip_address": pair["ip_address"]});
+        let twice = || {
+            Refusal::bad(format!("The pair {pair} is given twice."))
+                .class("DuplicateAddressPairInRequest")
+        };
+        require(!pairs.contains(&pair), twice)?;
+        pairs.push(pair);
+    }
+    require(pairs.len() <= 10, || {
+        Refusal::bad("A port has at most 10 address pairs.").class("AllowedAddressPairExhausted")
+    })?;
+    if !port.flag("port_security_enabled") {
+        let (status, class) = match before.list("security_groups") == groups {
+            true => (409, "PortSecurityPortHasSecurityGroup"),
+            false => (400, "PortSecurityAndIPRequiredForSecurityGroups"),
+        };
+        require(groups.is_empty(), || {
+            Refusal::new(status, "Security groups need port security.").class(class)
+        })?;
+        let unguarded = || {
+            Refusal::conflict(
+                "AddressPairAndPortSecurityRequired",
+                "Address pairs need port security.",
+            )
+        };
+        require(pairs.is_empty(), unguarded)?;
+    }
+    port.merge(json!({"security_groups": groups, "allowed_address_pairs": pairs}));
+    Ok(())
+}
+
+/// Stores `fixed_ips` in the port, with an address in each automatic subnet unless it is a router's.
+fn assign(port: &mut Value, subnets: &[Record], mut fixed_ips: Vec<Value>) -> Outcome<()> {
+    for subnet in
+        subnets.iter().filter(|subnet| address::is_automatic(subnet) && !is_interface(port))
+    {
+        if !fixed_ips.iter().any(|fixed| fixed["subnet_id"] == subnet.id()) {
+            fixed_ips.push(fixed(subnet, address::automatic(subnet, port)?));
+        }
+    }
+    port.merge(address_fields(fixed_ips));
+    Ok(())
+}
+
+fn one_of_each_family(context: &mut Context, subnets: &[Record]) -> Outcome<Vec<Value>> {
+    let mut fixed_ips = Vec::new();
+    for version in [4, 6] {
+        let family: Vec<_> = subnets
+            .iter()
+            .filter(|s| s["ip_version"] == version && !address::is_automatic(s))
+            .collect();
+        if let Some(first) = family.first() {
+            let found = family.iter().find_map(|subnet| {
+                Some(fixed(subnet, address::allocate(context, subnet, |_| false)?))
+            });
+            fixed_ips.push(found.ok_or_else(|| exhausted(first))?);
+        }
+    }
+    Ok(fixed_ips)
+}
+
+/// Resolves the port's `fixed_ips`, each of which names a subnet, an address or both. What it `held` it may keep.
+fn requested(
+    context: &mut Context,
+    port: &Value,
+    subnets: &[Record],
+    held: &[Value],
+) -> Outcome<Vec<Value>> {
+    let mut wanted = Vec::new();
+    for entry in port.list("fixed_ips") {
+        let named = entry.get("ip_address").map(address).transpose()?;
+        let subnet = choose_subnet(context, subnets, entry.given("subnet_id"), named)?;
+        if let Some(named) = named.filter(|named| !held.contains(&fixed(subnet, *named))) {
+            check_address(context, port, subnet, named)?;
+        }
+        wanted.push((subnet, named));
+    }
+    let mut fixed_ips: Vec<Value> = Vec::new();
+    for &(subnet, named) in &wanted {
+        let is_reserved = |candidate| {
+            let is_named = wanted
+                .iter()
+                .any(|(other, named)| other.id() == subnet.id() && *named == Some(candidate));
+            is_named || fixed_ips.contains(&fixed(subnet, candidate))
+        };
+        let kept = held.iter().filter(|entry| entry["subnet_id"] == subnet.id());
+        let kept = kept
+            .filter_map(|entry| address(&entry["ip_address"]).ok())
+            .find(|kept| !is_reserved(*kept));
+        let chosen = match named.or(kept) {
+            Some(chosen) => chosen,
+            None if address::is_automatic(subnet) => address::automatic(subnet, port)?,
+            None => {
+                address::allocate(context, subnet, is_reserved).ok_or_else(|| exhausted(subnet))?
+            }
+        };
+        require(!fixed_ips.contains(&fixed(subnet, chosen)), || {
+            Refusal::bad(format!("{chosen} is given twice."))
+        })?;
+        fixed_ips.push(fixed(subnet, chosen));
+    }
+    Ok(fixed_ips)
+}
+
+fn choose_subnet<'a>(
+    context: &Context,
+    subnets: &'a [Record],
+    id: Option<&str>,
+    address: Option<IpAddr>,
+) -> Outcome<&'a Record> {
+    match (id, address) {
+        (Some(id), _) => {
+            subnets.iter().find(|subnet| subnet.id() == id).ok_or_else(|| {
+                match context.store.get(&SUBNET, id) {
+                    Some(_) => invalid(format!("Subnet {id} is not on the port's network.")),
+                    None => SUBNET.missing(id),
+                }
+            })
+        }
+        (None, Some(address)) => {
+            subnets.iter().find(|subnet| address::contains(subnet, address)).ok_or_else(|| {
+                Refusal::bad(format!("No subnet of the network contains {address}."))
+                    .class("InvalidIpForNetwork")
+            })
+        }
+        (None, None) => Err(invalid("A fixed IP needs a subnet_id or an ip_address.")),
+    }
+}
+
+fn check_address(context: &Context, port: &Value, subnet: &Value, address: IpAddr) -> Outcome<()> {
+    let (id, cidr) = (subnet.id(), prefix(&subnet["cidr"])?);
+    let is_gateway = is_interface(port) && cidr.contains(&address);
+    let outside = || {
+        Refusal::bad(format!("{address} is no host address of subnet {id}."))
+            .class("InvalidIpForSubnet")
+    };
+    require(is_gateway || address::is_host(cidr, address), outside)?;
+    let is_allowed = is_gateway
+        || !address::is_automatic(subnet)
+        || address == address::automatic(subnet, port)?;
+    require(is_allowed, || {
+        invalid(format!("Subnet {id} derives its addresses, so {address} cannot be chosen."))
+    })?;
+    require(!address::is_held(context, id, address), || {
+        Refusal::conflict(
+            "IpAddressAlreadyAllocated",
+            format!("Another port holds {address} in subnet {id}."),
+        )
+    })
+}
+
+fn fixed(subnet: &Value, address: IpAddr) -> Value {
+    json!({"subnet_id": subnet.id(), "ip_address": address})
+}
+
+fn exhausted(subnet: &Value) -> Refusal {
+    Refusal::conflict(
+        "IpAddressGenerationFailure",
+        format!("Network {} has no free address.", subnet.text("network_id")),
+    )
+}

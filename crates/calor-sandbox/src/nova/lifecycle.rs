@@ -1,0 +1,94 @@
+//! A server's states, and the one task that it may have running.
+
+use serde_json::{Value, json};
+
+use super::SERVER;
+use crate::cinder::attachment;
+use crate::cloud::Context;
+use crate::json::Json;
+use crate::neutron::{self, PORT};
+use crate::wire::{Outcome, Refusal, require};
+
+pub(super) const VM_STATE: &str = "OS-EXT-STS:vm_state";
+pub(super) const TASK_STATE: &str = "OS-EXT-STS:task_state";
+
+/// Refuses `action` unless the server is in one of `states`, has no task, and is not locked against the caller.
+pub(super) fn require_idle(
+    context: &Context,
+    server: &Value,
+    action: &str,
+    states: &[&str],
+) -> Outcome<()> {
+    require_unlocked(context, server)?;
+    require_state(server, action, states)?;
+    server.given(TASK_STATE).map_or(Ok(()), |task| Err(busy(server, action, "task_state", task)))
+}
+
+pub(super) fn require_state(server: &Value, action: &str, states: &[&str]) -> Outcome<()> {
+    let state = server.text(VM_STATE);
+    require(states.contains(&state), || busy(server, action, "vm_state", state))
+}
+
+pub(super) fn require_unlocked(context: &Context, server: &Value) -> Outcome<()> {
+    require(!server.flag("locked") || context.caller.is_admin, || {
+        Refusal::new(409, format!("Server {} is locked.", server.id()))
+    })
+}
+
+/// Starts a task. When it ends the server gets the fields of `then`.
+pub(super) fn begin(context: &Context, server: &mut Value, task: &str, then: Value) {
+    server.merge(json!({TASK_STATE: task, "_then": then}));
+    let time = context.options.boot_time;
+    context.schedule(server, if task == "spawning" { time } else { time / 4 });
+    restate(context, server);
+}
+
+pub(super) fn finish(context: &mut Context, mut server: Value) {
+    if server[TASK_STATE] == "deleting" {
+        for port in context.store.find(&PORT, "device_id", server.id()) {
+            neutron::release(context, &port);
+        }
+        attachment::sever(context, server.id());
+        return context.store.remove(&SERVER, server.id());
+    }
+    if server[TASK_STATE] == "spawning" {
+        server.set("OS-SRV-USG:launched_at", context.zoneless_time());
+    }
+    let then = server.unset("_then");
+    server.merge(then);
+    server.set(TASK_STATE, Value::Null);
+    restate(context, &mut server);
+    context.save(&SERVER, server);
+}
+
+/// Derives the status and power state from the two states that decide them.
+fn restate(context: &Context, server: &mut Value) {
+    let (status, power) = match (server.text(VM_STATE), server.text(TASK_STATE)) {
+        (_, "rebooting") => ("REBOOT", 1),
+        (_, "rebooting_hard") => ("HARD_REBOOT", 1),
+        (_, "rebuilding") => ("REBUILD", 1),
+        (_, "resize_migrating") => ("RESIZE", 1),
+        (_, "resize_reverting") => ("REVERT_RESIZE", 1),
+        ("building", _) => ("BUILD", 0),
+        ("active", _) => ("ACTIVE", 1),
+        ("resized", _) => ("VERIFY_RESIZE", 1),
+        ("paused", _) => ("PAUSED", 3),
+        ("stopped", _) => ("SHUTOFF", 4),
+        ("suspended", _) => ("SUSPENDED", 4),
+        ("shelved_offloaded", _) => ("SHELVED_OFFLOADED", 4),
+        _ => ("ERROR", 0),
+    };
+    server.merge(
+        json!({"status": status, "OS-EXT-STS:power_state": power, "updated": context.time()}),
+    );
+    if status != "ERROR" {
+        server.unset("fault");
+    }
+}
+
+fn busy(server: &Value, action: &str, which: &str, state: &str) -> Refusal {
+    Refusal::new(
+        409,
+        format!("Server {} is in {which} {state}, which rules out '{action}'.", server.id()),
+    )
+}

@@ -1,0 +1,117 @@
+//! Nova, the compute service.
+
+mod action;
+mod boot;
+mod flavor;
+mod interface;
+mod key_pair;
+mod lifecycle;
+mod server;
+mod server_group;
+mod volumes;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::flavor::FLAVOR;
+pub(crate) use self::key_pair::{KEY_PAIR, generate as generate_key};
+use self::server::SERVER;
+use self::server_group::SERVER_GROUP;
+use crate::cloud::{Context, OWNER};
+use crate::collection::{self, Kind, quota};
+use crate::json::wrap;
+use crate::service::{Microversions, Service, refuse_with_fault_name};
+use crate::wire::{Outcome, Refusal, Reply, Request};
+
+/// The one availability zone.
+pub(crate) const ZONE: &str = "nova";
+const HOST: &str = "sandbox";
+const QUOTAS: &[&str] =
+    &["instances", "cores", "ram", "key_pairs", "server_groups", "server_group_members"];
+
+pub(crate) static NOVA: Service = Service {
+    name: "nova",
+    types: &["compute"],
+    prefix: "compute",
+    version: "v2.1",
+    endpoint: "/v2.1",
+    version_id: "v2.1",
+    microversions: Some(Microversions {
+        name: "compute",
+        legacy_header: Some("x-openstack-nova-api-version"),
+        major: 2,
+        minors: 1..=93,
+    }),
+    kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP],
+    route,
+    refuse: refuse_with_fault_name,
+    admin_lists_all: false,
+    ..Service::PLAIN
+};
+
+pub(crate) fn availability_zones() -> Reply {
+    Reply::ok(
+        &json!({"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": true}, "hosts": null}]}),
+    )
+}
+
+fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("POST", ["servers"]) => boot::boot(context, request),
+        ("POST", ["servers", id, "action"]) => action::act(context, id, request),
+        (_, ["servers", id, "os-interface", rest @ ..]) => {
+            interface::route(context, request, id, rest)
+        }
+        (_, ["servers", id, "os-volume_attachments", rest @ ..]) => {
+            volumes::route(context, request, id, rest)
+        }
+        ("GET", ["servers", id, "os-security-groups"]) => interface::list_groups(context, id),
+        (_, ["servers", _, "tags", ..]) if context.minor < 26 => Err(Refusal::no_route()),
+        (_, ["flavors", id, "os-extra_specs", rest @ ..]) => {
+            flavor::extra_specs(context, request, id, rest)
+        }
+        (_, ["os-keypairs", rest @ ..]) => key_pair::route(context, request, rest),
+        ("GET", ["os-availability-zone"]) => Ok(availability_zones()),
+        ("GET", ["os-availability-zone", "detail"]) => {
+            context.require_admin().map(|()| availability_zones())
+        }
+        ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
+        ("GET", ["limits"]) => Ok(limits(context)),
+        (_, ["os-quota-sets", project]) => {
+            quota::route(context, request, &SERVER, "quota_set", QUOTAS, project)
+        }
+        _ => collection::route(context, request, segments),
+    }
+}
+
+fn limits(context: &Context) -> Reply {
+    let project = &context.caller.project;
+    let limit = |name| quota::limit(context, &SERVER, project, name);
+    let absolute = json!({
+        "maxTotalInstances": limit("instances"),
+        "maxTotalCores": limit("cores"),
+        "maxTotalRAMSize": limit("ram"),
+        "maxTotalKeypairs": limit("key_pairs"),
+        "maxServerGroups": limit("server_groups"),
+        "maxServerGroupMembers": limit("server_group_members"),
+        "maxServerMeta": server::MOST_METADATA,
+        "totalInstancesUsed": context.store.matches(&SERVER, OWNER, project).len(),
+        "totalCoresUsed": quota::total(context, &SERVER, project, "_cores"),
+        "totalRAMUsed": quota::total(context, &SERVER, project, "_ram"),
+        "totalServerGroupsUsed": context.store.matches(&SERVER_GROUP, OWNER, project).len(),
+    });
+    Reply::ok(&wrap("limits", json!({"rate": [], "absolute": absolute})))
+}
+
+fn links(context: &Context, kind: &Kind, id: &str) -> Value {
+    let href = context.link(kind, id);
+    json!([{"rel": "self", "href": href}, {"rel": "bookmark", "href": href.replacen("/v2.1", "", 1)}])
+}
+
+/// Removes from `view` the fields that arrive in a later microversion than the request's.
+fn hide_newer(context: &Context, view: &mut Value, arrivals: &[(&str, u16)]) {
+    if let Some(fields) = view.as_object_mut() {
+        fields.retain(|key, _| {
+            !arrivals.iter().any(|(field, minor)| field == key && context.minor < *minor)
+        });
+    }
+}
