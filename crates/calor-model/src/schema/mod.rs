@@ -7,6 +7,8 @@ mod check;
 mod constraint;
 mod format;
 mod pattern;
+#[cfg(test)]
+mod tests;
 mod value_type;
 
 use indexmap::IndexMap;
