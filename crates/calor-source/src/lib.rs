@@ -21,3 +21,4 @@ pub use disk::{Disk, Fetch, Folder};
 pub use file::{Document, File, conceal};
 pub use node::{Entry, Node};
 pub use source::{Given, Origin, ReadError, Reader, Request, Source, Unread, Values};
+pub use yaml::dump as dump_yaml;

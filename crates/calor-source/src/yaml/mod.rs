@@ -1,5 +1,6 @@
 //! Builds a tree from libyaml's events, as PyYAML's safe loader does.
 
+mod emitter;
 mod events;
 mod explain;
 mod scalar;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use calor_model::limits::{VALUE_BYTES, VALUE_DEPTH};
 use calor_model::{Data, Diagnostic, Name, SourceFile, Span, Value, python};
 
+pub use self::emitter::dump;
 use self::events::{Event, Kind, Parser};
 use crate::node::repeated_keys;
 use crate::{Document, Entry, Node, limits};
