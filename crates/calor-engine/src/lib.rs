@@ -1,1 +1,44 @@
 //! Plans, schedules, journals and recovers stack operations.
+//!
+//! 1. Build an [`Engine`] from a [`Store`], a [`Compiler`] and a [`Catalog`] of resource types.
+//! 2. [`Store::lock`] the stack, then ask for an [`Engine::plan`] and show it.
+//! 3. [`Engine::apply`] that plan. Create, update, rollback and delete are all this one step.
+//!
+//! [`validate`], planning and applying are one walk over the program, with more and more known.
+//! Dropping an operation at any point is as safe as killing its process.
+//!
+//! This crate knows nothing of HTTP, SQL, template syntax or any named resource type.
+
+mod apply;
+mod context;
+mod decide;
+mod engine;
+mod graph;
+mod job;
+mod journal;
+mod ledger;
+mod lifecycle;
+mod ordering;
+mod plan;
+mod record;
+mod store;
+mod survey;
+mod types;
+mod validate;
+mod walk;
+
+pub use engine::{
+    Compiler, Control, Engine, EngineError, Goal, Observer, Outcome, Request, Settings,
+};
+pub use job::Job;
+pub use plan::{Change, ChangeAction, Plan, PropertyChange, Reason};
+pub use record::{
+    Action, DeletionPolicy, Doubt, Event, Marker, OutputRecord, Phase, RecordId, ResourceRecord,
+    Revision, Role, StackId, StackKey, StackRecord, Status,
+};
+pub use store::{Batch, Lease, MemoryStore, Message, Store, StoreError};
+pub use types::{
+    Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
+    Health, Kind, Members, Observation, Prediction, Relations, Release, ResourceType, Topic,
+};
+pub use validate::validate;

@@ -1,0 +1,245 @@
+//! What every step of one validation, plan or operation shares.
+
+mod pace;
+mod secrets;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use calor_model::{Name, StackIdentity, Value};
+use jiff::Timestamp;
+use tokio::time::Instant;
+use uuid::Uuid;
+
+pub(crate) use pace::{Pace, Stop};
+pub(crate) use secrets::Secrets;
+
+use crate::journal::Journal;
+use crate::ledger::Ledger;
+use crate::plan::Announced;
+use crate::walk::Parent;
+use crate::{
+    Catalog, Event, Failure, Kind, Observer, RecordId, ResourceRecord, ResourceType, Role,
+    Settings, StackId, StackKey, Status,
+};
+
+/// The longest name of a nested stack.
+const STACK_NAME_LIMIT: usize = 255;
+
+pub(crate) struct Context {
+    pub key: StackKey,
+    /// The top of the stack.
+    pub identity: StackIdentity,
+    pub catalog: Arc<dyn Catalog>,
+    pub settings: Settings,
+    pub ledger: Mutex<Ledger>,
+    /// Only an operation has one. Without it, changes stay in memory.
+    pub journal: Option<Journal>,
+    pub observer: Option<Observer>,
+    pub announced: Announced,
+    /// The top module's parameters, for the secrets among them.
+    pub parameters: Value,
+    pub pace: Pace,
+    pub started: Instant,
+    /// Deleted records whose creating request may yet land.
+    pub tombstones: Mutex<Vec<Arc<ResourceRecord>>>,
+    /// Properties through which a record has given up its claims.
+    pub released: Mutex<HashSet<(RecordId, Name)>>,
+    /// The records that the walk has found to be wanted. Clean-up takes the rest.
+    kept: Mutex<HashSet<RecordId>>,
+    awaited: Mutex<HashMap<RecordId, String>>,
+    seeded: Option<Mutex<fastrand::Rng>>,
+}
+
+/// No invariant spans a lock here, so a panic under one poisons nothing.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context {
+    /// A context that records nothing. What is not given about the stack is unknown.
+    pub(crate) fn new(
+        key: StackKey,
+        id: Option<StackId>,
+        project_id: Option<&str>,
+        catalog: Arc<dyn Catalog>,
+        settings: Settings,
+        ledger: Ledger,
+    ) -> Self {
+        let known = |text: Option<&str>| text.map_or_else(Value::unknown, Value::from);
+        let is_placed = project_id.is_some();
+        Self {
+            identity: StackIdentity {
+                name: known(is_placed.then_some(&key.name)),
+                id: known(id.map(|id| id.to_string()).as_deref()),
+                project_id: known(project_id),
+                region: known(is_placed.then_some(&key.region)),
+            },
+            key,
+            catalog,
+            seeded: settings.seed.map(|seed| Mutex::new(fastrand::Rng::with_seed(seed))),
+            settings,
+            ledger: Mutex::new(ledger),
+            journal: None,
+            observer: None,
+            announced: Announced::default(),
+            parameters: Value::NULL,
+            pace: Pace::default(),
+            started: Instant::now(),
+            tombstones: Mutex::default(),
+            released: Mutex::default(),
+            kept: Mutex::default(),
+            awaited: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        locked(&self.ledger)
+    }
+
+    pub(crate) fn record(&self, id: RecordId) -> Option<Arc<ResourceRecord>> {
+        self.ledger().get(id).cloned()
+    }
+
+    /// A record that a step is working on.
+    pub(crate) fn present(&self, id: RecordId) -> Result<Arc<ResourceRecord>, Failure> {
+        self.record(id)
+            .ok_or_else(|| Failure::new("it was deleted to make way for another resource"))
+    }
+
+    pub(crate) fn change(&self, id: RecordId, change: impl FnOnce(&mut ResourceRecord)) {
+        self.write(|ledger| ledger.change(id, change));
+    }
+
+    pub(crate) fn write<T>(&self, write: impl FnOnce(&mut Ledger) -> T) -> T {
+        let result = write(&mut self.ledger());
+        self.journal.iter().for_each(Journal::note_change);
+        result
+    }
+
+    pub(crate) async fn durable(&self) {
+        if let Some(journal) = &self.journal {
+            journal.durable().await;
+        }
+    }
+
+    pub(crate) fn keep(&self, id: RecordId) {
+        locked(&self.kept).insert(id);
+    }
+
+    pub(crate) fn is_kept(&self, id: RecordId) -> bool {
+        locked(&self.kept).contains(&id)
+    }
+
+    /// Hands some of a group's members to clean-up after all.
+    pub(crate) fn let_go(&self, group: Parent, members: &[Name]) {
+        for record in self.members(group, members) {
+            locked(&self.kept).remove(&record.id);
+        }
+    }
+
+    /// Every generation of these members of a group, and all inside them.
+    pub(crate) fn members(&self, group: Parent, members: &[Name]) -> Vec<Arc<ResourceRecord>> {
+        let Some(group) = group.id() else { return Vec::new() };
+        let ledger = self.ledger();
+        ledger.with_descendants(
+            members.iter().flat_map(|name| ledger.generations(Some(group), name)).collect(),
+        )
+    }
+
+    /// Moves a record to `status`, with an event.
+    pub(crate) fn set_status(&self, id: RecordId, status: Status, reason: &str) {
+        self.change(id, |record| {
+            record.status = status;
+            record.reason = reason.to_owned();
+            record.interrupted = false;
+        });
+        locked(&self.awaited).remove(&id);
+        if let Some(record) = self.record(id).filter(|record| record.role != Role::Part) {
+            self.event(&record, reason);
+        }
+    }
+
+    pub(crate) fn event(&self, record: &ResourceRecord, reason: &str) {
+        self.emit(Event {
+            sequence: 0,
+            time: Timestamp::now(),
+            address: Some(record.address.clone()),
+            record: Some(record.id),
+            type_name: Some(record.type_name.clone()),
+            physical_id: record.physical_id.clone(),
+            status: record.status,
+            reason: self.scrub(record, reason),
+        });
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        self.observer.iter().for_each(|observer| observer(&event));
+        if let Some(journal) = &self.journal {
+            journal.add(|batch| batch.events.push(event));
+        }
+    }
+
+    /// `text` without the secrets that could have reached it through `record`.
+    pub(crate) fn scrub(&self, record: &ResourceRecord, text: &str) -> String {
+        if text.is_empty() {
+            return String::new();
+        }
+        let values = [
+            &record.properties,
+            &record.unresolved,
+            &record.metadata,
+            &record.data,
+            &record.attributes,
+        ];
+        Secrets::of(values.into_iter().chain([&self.parameters])).scrub(text)
+    }
+
+    pub(crate) fn set_awaited(&self, id: RecordId, what: String) {
+        locked(&self.awaited).insert(id, what);
+    }
+
+    pub(crate) fn awaited(&self, id: RecordId) -> Option<String> {
+        locked(&self.awaited).get(&id).cloned()
+    }
+
+    pub(crate) fn type_of(&self, implementation: &str) -> Result<Arc<dyn ResourceType>, Failure> {
+        match self.catalog.kind(implementation) {
+            Some(Kind::Resource(kind)) => Ok(kind),
+            _ => Err(Failure::new(format!("this calor does not implement `{implementation}`"))),
+        }
+    }
+
+    pub(crate) fn new_uuid(&self) -> Uuid {
+        match &self.seeded {
+            Some(seeded) => {
+                uuid::Builder::from_random_bytes(locked(seeded).u128(..).to_le_bytes()).into_uuid()
+            }
+            None => Uuid::new_v4(),
+        }
+    }
+
+    /// The stack that the module record `id` stands for, or the top one. A part's is its owner's.
+    pub(crate) fn identity(&self, id: Option<RecordId>) -> StackIdentity {
+        match id.and_then(|id| self.record(id)) {
+            None => self.identity.clone(),
+            Some(owner) if owner.role != Role::Module => self.identity(owner.parent),
+            Some(module) => StackIdentity {
+                name: self.physical_name(&module, STACK_NAME_LIMIT).into(),
+                id: module.uuid.to_string().into(),
+                ..self.identity.clone()
+            },
+        }
+    }
+
+    pub(crate) fn physical_name(&self, record: &ResourceRecord, limit: usize) -> String {
+        let stack = self.identity(record.parent).name;
+        let name =
+            format!("{}-{}-{}", stack.as_str().unwrap_or_default(), record.name, record.short_id());
+        let length = name.chars().count();
+        if length <= limit {
+            return name;
+        }
+        name.chars().take(2).chain(['-']).chain(name.chars().skip(length + 3 - limit)).collect()
+    }
+}

@@ -1,0 +1,183 @@
+use std::sync::Arc;
+
+use calor_model::{Address, Name, Value};
+
+use crate::context::{Context, Secrets};
+use crate::{Failure, Marker, ResourceRecord, Role, lifecycle};
+
+/// A resource type's view of the one resource that it is working on.
+///
+/// What is set here is written with the next commit; [`Job::save`] waits for that. While planning,
+/// nothing is written.
+pub struct Job {
+    context: Arc<Context>,
+    /// The record as it was when this step began, with the properties that the step aims for.
+    record: Arc<ResourceRecord>,
+    /// The job is about a twin or a leftover, and must not touch the record.
+    stray: bool,
+}
+
+impl Job {
+    pub(crate) fn new(context: &Arc<Context>, record: Arc<ResourceRecord>) -> Self {
+        Self { context: context.clone(), record, stray: false }
+    }
+
+    /// A job for something that bears `record`'s marker and is not its resource.
+    pub(crate) fn stray(
+        context: &Arc<Context>,
+        record: &ResourceRecord,
+        physical_id: Option<String>,
+    ) -> Self {
+        let deletion_policy = crate::DeletionPolicy::Delete;
+        let record = Arc::new(ResourceRecord { physical_id, deletion_policy, ..record.clone() });
+        Self { context: context.clone(), record, stray: true }
+    }
+
+    /// The record as it was when this step began.
+    pub fn record(&self) -> &ResourceRecord {
+        &self.record
+    }
+
+    /// A map. Index it by name: an unset property is null.
+    pub fn properties(&self) -> &Value {
+        &self.record.properties
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.record.address
+    }
+
+    /// Empty in `prepare`, `create` and `find`.
+    pub fn physical_id(&self) -> &str {
+        self.record.physical_id.as_deref().unwrap_or_default()
+    }
+
+    pub fn marker(&self) -> Marker {
+        Marker::new(&self.context.key.name, &self.record)
+    }
+
+    /// Heat's name for a resource that is given none, `STACK-RESOURCE-` and twelve characters,
+    /// shortened to `limit` characters as Heat shortens it.
+    pub fn physical_name(&self, limit: usize) -> String {
+        self.context.physical_name(&self.record, limit)
+    }
+
+    /// The stack, nested or not, that directly holds the resource.
+    pub fn stack(&self) -> calor_model::StackIdentity {
+        self.context.identity(self.record.parent)
+    }
+
+    /// One of the type's own notes; null if it was never set.
+    pub fn data(&self, key: &str) -> Value {
+        self.current().data[key].clone()
+    }
+
+    /// Secret values are encrypted in the store. Null removes the note.
+    pub fn set_data(&self, key: &str, value: impl Into<Value>) {
+        let value = value.into();
+        self.change(|record| {
+            record.data = if value.is_null() {
+                record.data.without(key)
+            } else {
+                record.data.with(key, value)
+            };
+        });
+    }
+
+    /// Adds to the attributes. One that repeats a secret property is marked secret.
+    pub fn set_attributes<K: Into<Name>>(&self, values: impl IntoIterator<Item = (K, Value)>) {
+        let kind = self.context.catalog.kind(&self.record.implementation);
+        let is_volatile = |name: &str| {
+            kind.as_ref()
+                .and_then(|kind| kind.schema().attributes.get(name))
+                .is_some_and(|schema| schema.volatile)
+        };
+        let secrets = Secrets::of([self.properties()]);
+        let values: Vec<(Name, Value)> =
+            values.into_iter().map(|(name, value)| (name.into(), secrets.mark(&value))).collect();
+        self.change(|record| {
+            let (mut attributes, mut latest) =
+                (record.attributes.entries().clone(), record.latest.entries().clone());
+            for (name, value) in values {
+                // Dependants keep the value that they were made with, or no plan would stay empty.
+                let is_pinned = record.ready && is_volatile(&name);
+                if is_pinned && attributes.get(&name).is_some_and(|pinned| *pinned != value) {
+                    latest.insert(name, value);
+                } else {
+                    latest.shift_remove(&name);
+                    attributes.insert(name, value);
+                }
+            }
+            record.attributes = attributes.into();
+            record.latest = if latest.is_empty() { Value::NULL } else { latest.into() };
+        });
+    }
+
+    /// Sets what `get_resource` gives, where that is not the physical id.
+    pub fn set_reference(&self, reference: Value) {
+        self.change(|record| record.reference = reference);
+    }
+
+    /// Waits until all that was set so far would survive a crash.
+    pub async fn save(&self) -> Result<(), Failure> {
+        self.context.durable().await;
+        Ok(())
+    }
+
+    /// Adds an event.
+    pub fn note(&self, text: &str) {
+        self.context.event(&self.current(), &self.context.scrub(&self.record, text));
+    }
+
+    /// Says what the step is waiting for, should the operation time out: "the server to boot".
+    pub fn waiting_for(&self, what: impl Into<String>) {
+        self.context.set_awaited(self.record.id, what.into());
+    }
+
+    /// The resource of this stack that has a physical id, at any depth.
+    pub fn peer(&self, physical_id: &str) -> Option<Arc<ResourceRecord>> {
+        self.context.ledger().with_physical_id(physical_id).next().cloned()
+    }
+
+    /// Makes or updates something that belongs to this resource, journalled like any resource and
+    /// deleted after its owner. `key` tells it from the owner's other parts. Ids in `properties` are
+    /// taken as they are.
+    pub async fn part(
+        &self,
+        key: &str,
+        type_name: &str,
+        properties: Value,
+    ) -> Result<Arc<ResourceRecord>, Failure> {
+        lifecycle::converge_part(&self.context, &self.record, key, type_name, &properties).await
+    }
+
+    /// The parts, oldest first. Each one's `name` is its key.
+    pub fn parts(&self) -> Vec<Arc<ResourceRecord>> {
+        let ledger = self.context.ledger();
+        let is_live = |record: &&Arc<ResourceRecord>| {
+            record.role == Role::Part && !record.superseded && !self.stray
+        };
+        let mut parts: Vec<_> =
+            ledger.children(Some(self.record.id)).filter(is_live).cloned().collect();
+        parts.sort_by_key(|part| part.id);
+        parts
+    }
+
+    /// Deletes a part now, if there is one with this key.
+    pub async fn remove_part(&self, key: &str) -> Result<(), Failure> {
+        if self.stray {
+            return Ok(());
+        }
+        lifecycle::delete_parts(&self.context, self.record.id, |part| &*part.name == key).await
+    }
+
+    fn current(&self) -> Arc<ResourceRecord> {
+        self.context.record(self.record.id).unwrap_or_else(|| self.record.clone())
+    }
+
+    fn change(&self, change: impl FnOnce(&mut ResourceRecord)) {
+        if !self.stray {
+            self.context.change(self.record.id, change);
+        }
+    }
+}

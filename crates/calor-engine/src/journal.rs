@@ -1,0 +1,80 @@
+//! Group commit. Changes pile up in memory and are written in order, as one batch, when someone
+//! needs them durable or after a short while. A later batch never lands without the earlier ones,
+//! so only a step that is about to change the cloud has to wait.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+
+use crate::context::locked;
+use crate::ledger::Ledger;
+use crate::{Batch, Lease, StackId, StoreError};
+
+/// How long a change that nobody waits for may stay unwritten.
+const LINGER: Duration = Duration::from_millis(100);
+
+pub(crate) struct Journal {
+    /// The next batch, but for its records, and its number.
+    next: Mutex<(Batch, u64)>,
+    changed: Notify,
+    awaited: Notify,
+    committed: watch::Sender<u64>,
+}
+
+impl Journal {
+    pub(crate) fn new(stack_id: StackId) -> Self {
+        Self {
+            next: Mutex::new((Batch::new(stack_id), 1)),
+            changed: Notify::new(),
+            awaited: Notify::new(),
+            committed: watch::Sender::new(0),
+        }
+    }
+
+    pub(crate) fn add(&self, add: impl FnOnce(&mut Batch)) {
+        add(&mut locked(&self.next).0);
+        self.note_change();
+    }
+
+    pub(crate) fn note_change(&self) {
+        self.changed.notify_one();
+    }
+
+    /// Waits until every change so far is committed. If the store fails, it waits for ever, and
+    /// the operation is dropped.
+    pub(crate) async fn durable(&self) {
+        let needed = locked(&self.next).1;
+        self.awaited.notify_one();
+        self.committed.subscribe().wait_for(|committed| *committed >= needed).await.ok();
+    }
+
+    /// Writes batches until the store fails.
+    pub(crate) async fn write(&self, ledger: &Mutex<Ledger>, lease: &dyn Lease) -> StoreError {
+        loop {
+            let lingered = async {
+                self.changed.notified().await;
+                tokio::time::sleep(LINGER).await;
+            };
+            tokio::select! {
+                biased;
+                () = self.awaited.notified() => {}
+                () = lingered => {}
+            }
+            let (mut batch, number) = {
+                let mut next = locked(&self.next);
+                let fresh = (Batch::new(next.0.stack_id), next.1 + 1);
+                std::mem::replace(&mut *next, fresh)
+            };
+            locked(ledger).drain_into(&mut batch);
+            let is_empty = batch.stack.is_none()
+                && batch.records.is_empty()
+                && batch.removed.is_empty()
+                && batch.events.is_empty();
+            if !is_empty && let Err(error) = lease.commit(batch).await {
+                return error;
+            }
+            self.committed.send_replace(number);
+        }
+    }
+}

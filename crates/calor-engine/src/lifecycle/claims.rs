@@ -1,0 +1,85 @@
+//! Frees what a resource needs and one on its way out still holds.
+
+use std::sync::Arc;
+
+use calor_model::Value;
+
+use super::{delete, repeating, take_turn};
+use crate::context::{Context, locked};
+use crate::walk::Leaf;
+use crate::{Claim, Failure, Job, RecordId, Release};
+
+pub(super) async fn take_claims(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+    own: Option<RecordId>,
+    properties: &Value,
+) -> Result<(), Failure> {
+    if context.announced.claims.is_empty() {
+        return Ok(());
+    }
+    for wanted in leaf.kind.relations(properties).claims {
+        for (holder, held) in context.announced.claims.get(&wanted.key).into_iter().flatten() {
+            if Some(*holder) != own {
+                release(context, leaf, *holder, held).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn release(
+    context: &Arc<Context>,
+    taker: &Leaf,
+    holder: RecordId,
+    claim: &Claim,
+) -> Result<(), Failure> {
+    let _alone = context.pace.queue([format!("claims of {}", holder.0)].into()).await?;
+    let Some(record) = context.record(holder) else { return Ok(()) };
+    if context
+        .ledger()
+        .lineage(&record)
+        .take_while(|owner| owner.role != crate::Role::Module)
+        .any(|owner| context.is_kept(owner.id))
+    {
+        return Ok(());
+    }
+    let released = match &claim.release {
+        Release::Property(property) if record.physical_id.is_some() => {
+            if locked(&context.released).contains(&(holder, property.clone())) {
+                return Ok(());
+            }
+            context.change(holder, |record| {
+                record.unsettled = record.unsettled.with(property.clone(), Value::unknown())
+            });
+            context.event(
+                &record,
+                &format!("giving up {} for `{}`", claim.description, taker.site.address),
+            );
+            let kind = context.type_of(&record.implementation)?;
+            let _turn = take_turn(
+                context,
+                &*kind,
+                taker.site.role,
+                record.physical_id.as_deref(),
+                &[&record.properties],
+            )
+            .await?;
+            context.durable().await;
+            let job = Job::new(context, context.present(holder)?);
+            let released = repeating(context, || kind.release(&job, property)).await;
+            released.inspect(|()| locked(&context.released).extend([(holder, property.clone())]))
+        }
+        _ => delete(context, holder).await,
+    };
+    released.map_err(|failure| {
+        let why = context.scrub(&record, &failure.message);
+        Failure {
+            message: format!(
+                "the old `{}` did not give up {}: {why}",
+                record.address, claim.description
+            ),
+            ..failure
+        }
+    })
+}

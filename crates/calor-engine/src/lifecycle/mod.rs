@@ -1,0 +1,195 @@
+//! What is done to one resource, and what is committed before each step of it.
+
+mod adopt;
+mod claims;
+mod converge;
+mod create;
+mod delete;
+mod module;
+mod twins;
+mod update;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use calor_model::{Address, Hook, Name, Value};
+use jiff::Timestamp;
+use tokio::sync::OwnedMutexGuard;
+
+pub(crate) use adopt::{Adoption, adoption, examine};
+pub(crate) use converge::{converge, converge_part, record_failure, refusal};
+pub(crate) use delete::{begin_deleting, delete, delete_parts, finish_deleting};
+pub(crate) use module::{close_module, open_module};
+pub(crate) use twins::{mark_swept, sweep};
+
+use crate::context::{Context, Stop};
+use crate::walk::Site;
+use crate::{Event, Failure, FailureKind, RecordId, ResourceRecord, ResourceType, Role, Status};
+
+/// How often a step whose outcome is uncertain is tried in all.
+const ATTEMPTS: u32 = 6;
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+
+/// Runs a repeatable step of a resource type until its outcome is certain.
+pub(crate) async fn repeating<T, F>(context: &Context, step: impl Fn() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let mut attempt = 0;
+    loop {
+        match context.pace.step(step()).await {
+            Err(failure) if failure.kind == FailureKind::Uncertain && attempt + 1 < ATTEMPTS => {}
+            result => return result,
+        }
+        context.pace.sleep(FIRST_RETRY * 2_u32.pow(attempt)).await?;
+        attempt += 1;
+    }
+}
+
+/// Marks a record as failed, and returns the failure as it may be shown.
+pub(crate) fn fail(context: &Context, id: RecordId, mut failure: Failure) -> Failure {
+    let Some(record) = context.record(id) else { return failure };
+    let is_interrupted = failure.kind == FailureKind::Interrupted;
+    if is_interrupted && context.pace.stopped_by() == Some(Stop::TimedOut) {
+        let awaited = context.awaited(id).map(|what| format!(" while waiting for {what}"));
+        failure.message = format!("timed out{}", awaited.unwrap_or_default());
+    }
+    failure.message = context.scrub(&record, &failure.message);
+    failure.hint = failure.hint.map(|hint| context.scrub(&record, &hint));
+    context.set_status(id, record.status.action.failed(), &failure.message);
+    context.change(id, |record| record.interrupted = is_interrupted);
+    failure
+}
+
+/// An event about a resource that may have no record.
+pub(crate) fn announce(
+    context: &Context,
+    address: &Address,
+    type_name: &Name,
+    status: Status,
+    reason: String,
+) {
+    let (address, type_name) = (Some(address.clone()), Some(type_name.clone()));
+    context.emit(Event {
+        sequence: 0,
+        time: Timestamp::now(),
+        address,
+        record: None,
+        type_name,
+        physical_id: None,
+        status,
+        reason,
+    });
+}
+
+/// Waits at `hook` if it is one of `hooks`.
+async fn pause_at(
+    context: &Context,
+    address: &Address,
+    type_name: &Name,
+    hooks: &[Hook],
+    hook: Hook,
+) -> Result<(), Failure> {
+    if !hooks.contains(&hook) {
+        return Ok(());
+    }
+    let status = match hook {
+        Hook::PreCreate | Hook::PostCreate => crate::Action::Create,
+        Hook::PreUpdate | Hook::PostUpdate => crate::Action::Update,
+        Hook::PreDelete | Hook::PostDelete => crate::Action::Delete,
+    }
+    .in_progress();
+    let name = hook.name();
+    announce(
+        context,
+        address,
+        type_name,
+        status,
+        format!("{} paused until Hook {name} is cleared", status.action.name()),
+    );
+    context.pace.hook_cleared(address, hook).await?;
+    announce(context, address, type_name, status, format!("Hook {name} is cleared"));
+    Ok(())
+}
+
+/// Waits until no one else is changing the resource or its busy parents. A part works in its
+/// owner's turn.
+async fn take_turn(
+    context: &Context,
+    kind: &dyn ResourceType,
+    role: Role,
+    physical_id: Option<&str>,
+    properties: &[&Value],
+) -> Result<Vec<OwnedMutexGuard<()>>, Failure> {
+    if kind.is_local() || role == Role::Part {
+        return Ok(Vec::new());
+    }
+    let parents: Vec<Value> =
+        properties.iter().flat_map(|properties| kind.relations(properties).queues).collect();
+    let names: BTreeSet<String> =
+        parents.iter().filter_map(Value::as_str).chain(physical_id).map(str::to_owned).collect();
+    context.pace.queue(names).await
+}
+
+fn new_record(context: &Context, site: &Site) -> ResourceRecord {
+    let id = context.ledger().next_id();
+    let mut record = ResourceRecord::new(
+        id,
+        context.new_uuid(),
+        site.name.clone(),
+        site.address.clone(),
+        site.type_name.clone(),
+    );
+    record.parent = site.parent.id();
+    record.role = site.role;
+    record.implementation = site.implementation.clone();
+    record.metadata = site.metadata.clone();
+    describe(&mut record, site);
+    record
+}
+
+/// Makes `record` the one at `site`, wanted by this operation. It is written only if that is news.
+fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
+    context.keep(record.id);
+    let is_seated = !record.superseded
+        && record.type_name == site.type_name
+        && record.requires == site.requires
+        && record.deletion_policy == site.deletion_policy
+        && record.hooks == site.hooks;
+    if !is_seated {
+        context.change(record.id, |record| describe(record, site));
+    }
+}
+
+fn describe(record: &mut ResourceRecord, site: &Site) {
+    let requires = std::mem::replace(&mut record.requires, site.requires.clone());
+    record.required_before.extend(requires);
+    record.required_before.retain(|id| site.requires.binary_search(id).is_err());
+    record.superseded = false;
+    record.type_name = site.type_name.clone();
+    record.deletion_policy = site.deletion_policy;
+    record.hooks = site.hooks.clone();
+}
+
+fn supersede(context: &Context, displaced: Option<&ResourceRecord>) {
+    displaced
+        .iter()
+        .for_each(|displaced| context.change(displaced.id, |record| record.superseded = true));
+}
+
+/// Fails unless the plan said that `record` may be destroyed.
+pub(crate) fn require_announced(
+    context: &Context,
+    record: &ResourceRecord,
+    fate: &str,
+) -> Result<(), Failure> {
+    if !context.announced.safe.contains(&record.id) {
+        return Ok(());
+    }
+    Err(Failure::new(format!(
+        "it would have to be {fate}, which the plan did not announce, so it is left as it is"
+    ))
+    .with_hint(
+        "a value turned out otherwise than planned; plan again to review the change".to_owned(),
+    ))
+}

@@ -1,0 +1,87 @@
+//! Finds what requests of unknown outcome made, and deletes what is one too many.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use tokio::time::Instant;
+
+use super::repeating;
+use crate::context::{Context, locked};
+use crate::{Doubt, Failure, Job, ResourceRecord, ResourceType};
+
+const LOOKS_IN_A_WINDOW: u32 = 5;
+
+/// Looks for the job's marker until it shows or no request can land any more.
+pub(super) async fn search(
+    context: &Context,
+    kind: &dyn ResourceType,
+    job: &Job,
+    until: Instant,
+) -> Result<Vec<String>, Failure> {
+    loop {
+        let is_last = Instant::now() >= until;
+        let found = repeating(context, || kind.find(job)).await?;
+        if is_last || !found.is_empty() {
+            return Ok(found);
+        }
+        let pause = context.settings.late_request_window / LOOKS_IN_A_WINDOW;
+        context.pace.sleep(pause.min(until.saturating_duration_since(Instant::now()))).await?;
+    }
+}
+
+/// Deletes those of `found` that no record has.
+pub(super) async fn delete_strays(
+    context: &Arc<Context>,
+    kind: &dyn ResourceType,
+    record: &ResourceRecord,
+    found: Vec<String>,
+) -> Result<(), Failure> {
+    for physical_id in found {
+        if context
+            .ledger()
+            .with_physical_id(&physical_id)
+            .any(|other| other.implementation == record.implementation)
+        {
+            continue;
+        }
+        context
+            .event(record, &format!("deleting `{physical_id}`, which an unanswered request made"));
+        let job = Job::stray(context, record, Some(physical_id));
+        repeating(context, || kind.delete(&job)).await?;
+    }
+    Ok(())
+}
+
+/// Looks once more for whatever was asked for more than once, or deleted while in doubt.
+/// Returns each record for which that failed.
+pub(crate) async fn sweep(context: &Arc<Context>) -> Vec<(Arc<ResourceRecord>, Failure)> {
+    let mut doubted = locked(&context.tombstones).clone();
+    doubted.extend(context.ledger().all().filter(|record| record.doubt == Doubt::Twins).cloned());
+    let look = async |record: &ResourceRecord| {
+        let kind = context.type_of(&record.implementation)?;
+        let found =
+            search(context, &*kind, &Job::stray(context, record, None), context.started).await?;
+        delete_strays(context, &*kind, record, found).await
+    };
+    let mut looks = Vec::new();
+    for record in &doubted {
+        looks.push(look(record));
+    }
+    let results = join_all(looks).await;
+    doubted
+        .iter()
+        .cloned()
+        .zip(results)
+        .filter_map(|(record, result)| Some((record, result.err()?)))
+        .collect()
+}
+
+pub(crate) fn mark_swept(context: &Context) {
+    let ids: Vec<_> = context
+        .ledger()
+        .all()
+        .filter(|record| record.doubt == Doubt::Twins)
+        .map(|record| record.id)
+        .collect();
+    ids.into_iter().for_each(|id| context.change(id, |record| record.doubt = Doubt::Swept));
+}

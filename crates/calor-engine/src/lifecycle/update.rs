@@ -1,0 +1,56 @@
+use std::sync::Arc;
+
+use calor_model::Value;
+use jiff::Timestamp;
+
+use super::repeating;
+use crate::context::Context;
+use crate::decide::{Fit, Resolved};
+use crate::walk::Leaf;
+use crate::{Action, Failure, Job, ResourceRecord};
+
+/// Changes a resource in place. Until that is done the record keeps the old properties and lists
+/// the changing ones as unsettled, so that any later goal sets them again.
+pub(super) async fn update(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+    fit: &Fit,
+    resolved: &Resolved,
+) -> Result<(), Failure> {
+    let (id, kind, diff) = (fit.record.id, &leaf.kind, &fit.diff);
+    let predicted = kind.predict_update(diff, &fit.record.attributes);
+    context.change(id, |record| {
+        for name in diff.changed.iter().filter(|name| fit.record.unsettled.get(name).is_none()) {
+            record.unsettled = record.unsettled.with(name.clone(), Value::unknown());
+        }
+        let unaffected = record
+            .attributes
+            .entries()
+            .iter()
+            .filter(|(name, value)| predicted.get(*name) == Some(value));
+        record.attributes =
+            Value::map(unaffected.map(|(name, value)| (name.clone(), value.clone())));
+        record.latest = Value::NULL;
+        record.updated_at = Some(Timestamp::now());
+    });
+    context.set_status(id, Action::Update.in_progress(), "");
+    if !kind.is_local() {
+        context.durable().await;
+    }
+
+    let aim = |record: &mut ResourceRecord| {
+        record.properties = resolved.properties.clone();
+        record.unresolved = resolved.unresolved.clone();
+        record.metadata = leaf.site.metadata.clone();
+    };
+    let mut aimed = context.present(id)?;
+    aim(Arc::make_mut(&mut aimed));
+    let job = Job::new(context, aimed);
+    repeating(context, || kind.update(&job, diff)).await?;
+    context.change(id, |record| {
+        aim(record);
+        record.unsettled = Value::NULL;
+    });
+    context.set_status(id, Action::Update.complete(), "");
+    Ok(())
+}

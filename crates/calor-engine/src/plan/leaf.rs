@@ -1,0 +1,197 @@
+//! Tells what the decision about one resource means.
+
+use calor_model::{Diagnostic, Name, Value};
+
+use super::planner::Planner;
+use crate::decide::{Asking, Decision, Fit, Misfit, decide};
+use crate::lifecycle::{Adoption, adoption, examine, refusal};
+use crate::walk::{Leaf, Pass, View};
+use crate::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
+
+impl Planner<'_> {
+    pub(super) async fn plan_leaf(&self, leaf: &Leaf) -> View {
+        let site = &leaf.site;
+        if let Some(adoption) = adoption(self.context, leaf, &self.request.imports) {
+            return Box::pin(self.plan_adoption(leaf, adoption)).await;
+        }
+        let mut decision = decide(self.context, leaf, &self.request.replace, Asking::ForAll).await;
+        for (lookup, failure) in decision.resolved.failures.drain(..) {
+            self.lookup_failed(
+                &lookup,
+                site.written.locate(&lookup.path).span().or(&site.span),
+                failure,
+            );
+        }
+        if let Some((property, failure)) = refusal(site, &decision) {
+            self.refuse(leaf, property, failure);
+        }
+        if let Some(fit) = &decision.fit {
+            self.want(site, &fit.record);
+            if !fit.needs_work() && !fit.record.superseded {
+                return View::of(&fit.record, false);
+            }
+        }
+        let properties = &decision.resolved.properties;
+        for problem in leaf.kind.preflight(properties).await {
+            self.report(Some(site), site.written.explain(problem, &site.span));
+        }
+        let (change, view) = match decision.fit.as_ref().filter(|fit| fit.record.ready) {
+            Some(fit) => self.plan_update(leaf, &decision, fit),
+            None => (self.plan_creation(leaf, &decision), View::predicted(leaf, properties)),
+        };
+        {
+            let mut findings = self.findings();
+            findings.makes_something |= !leaf.kind.is_local();
+            findings.coming_names.extend(
+                [&properties["name"], &view.reference]
+                    .into_iter()
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned),
+            );
+        }
+        self.add(
+            site,
+            decision.fit.as_ref().map(|fit| fit.record.id),
+            change,
+            leaf.kind.relations(properties),
+        );
+        view
+    }
+
+    fn plan_creation(&self, leaf: &Leaf, decision: &Decision) -> Change {
+        let site = &leaf.site;
+        let current = decision.current.as_deref();
+        let mut change = match (&decision.misfit, current) {
+            (Some(Misfit::Other(reason)), _) => self.creation(site, current, vec![reason.clone()]),
+            (Some(Misfit::Properties(fit)), Some(old)) if old.ready => {
+                let (properties, reasons) = describe(fit, Effect::Replace);
+                return Change { properties, ..self.creation(site, current, reasons) };
+            }
+            (Some(Misfit::Properties(_)), _) => {
+                self.creation(site, current, vec![Reason::Unfinished])
+            }
+            (None, Some(_)) => self.creation(site, None, vec![Reason::Unfinished]),
+            (None, None) => self.creation(site, None, vec![Reason::New]),
+        };
+        if change.action == ChangeAction::Create {
+            let defaults = leaf.kind.schema().check(&Value::empty_map()).value;
+            let is_given = |(name, value): &(&Name, &Value)| {
+                site.written.entry(name).is_some() || defaults[name] != **value
+            };
+            change.properties = (decision.resolved.properties.entries().iter().filter(is_given))
+                .map(|(name, value)| PropertyChange {
+                    name: name.clone(),
+                    old: Value::NULL,
+                    new: leaf.properties.get(name).unwrap_or(value).clone(),
+                    effect: Effect::InPlace,
+                })
+                .collect();
+        }
+        change
+    }
+
+    fn plan_update(&self, leaf: &Leaf, decision: &Decision, fit: &Fit) -> (Change, View) {
+        let site = &leaf.site;
+        let (properties, mut reasons) = describe(fit, Effect::InPlace);
+        reasons.extend(fit.diff.metadata_changed.then_some(Reason::Metadata));
+        reasons.extend((!fit.record.status.is_complete()).then_some(Reason::Unfinished));
+        let mut change = Change::new(
+            site.address.clone(),
+            site.type_name.clone(),
+            ChangeAction::Update,
+            reasons,
+        );
+        if fit.record.superseded {
+            change.reasons.insert(0, Reason::Reverted);
+            change = self.creation(site, decision.current.as_deref(), change.reasons);
+            if change.action == ChangeAction::Create {
+                change.action = ChangeAction::Update;
+            }
+        }
+        if fit.effect() == Effect::Rebuild {
+            self.findings().rebuilds.insert(fit.record.id);
+            change.rebuilds = true;
+            change.loses_data |= leaf.kind.holds_data();
+        }
+        let predicted = fit
+            .needs_work()
+            .then(|| Box::new(leaf.kind.predict_update(&fit.diff, &fit.record.attributes)));
+        (Change { properties, ..change }, View { predicted, ..View::of(&fit.record, true) })
+    }
+
+    async fn plan_adoption(
+        &self,
+        leaf: &Leaf,
+        Adoption { physical_id, current, is_recorded }: Adoption,
+    ) -> View {
+        let site = &leaf.site;
+        let reasons = vec![Reason::Adopted(
+            physical_id.masked().as_str().map_or_else(|| physical_id.to_string(), str::to_owned),
+        )];
+        let mut view =
+            View { reference: physical_id.clone(), ..View::predicted(leaf, &leaf.properties) };
+        let mut change = match current.as_deref() {
+            Some(record) if is_recorded => {
+                self.want(site, record);
+                view = View::of(record, record.external != leaf.external_id.is_some());
+                if !view.changed {
+                    return view;
+                }
+                Change::new(
+                    site.address.clone(),
+                    site.type_name.clone(),
+                    ChangeAction::Update,
+                    reasons,
+                )
+            }
+            current => self.creation(site, current, reasons),
+        };
+        if let Some(physical_id) = physical_id.as_str() {
+            match examine(self.context, leaf, physical_id).await {
+                Ok(fit) => {
+                    let (properties, reasons) = describe(&fit, Effect::InPlace);
+                    change.properties = properties;
+                    change.reasons.extend(reasons);
+                }
+                Err(failure) => self.refuse(leaf, None, failure),
+            }
+        }
+        self.add(site, view.record, change, Relations::default());
+        view
+    }
+
+    fn refuse(&self, leaf: &Leaf, property: Option<Name>, failure: Failure) {
+        let site = &leaf.site;
+        let span = property
+            .and_then(|name| site.written.entry(&name))
+            .map_or(&site.span, |entry| &entry.key_span);
+        self.report(Some(site), Diagnostic::error(span, failure.message).with_hint(failure.hint));
+    }
+}
+
+/// Each changing property, and as reasons those that take `effect` or worse.
+fn describe(fit: &Fit, effect: Effect) -> (Vec<PropertyChange>, Vec<Reason>) {
+    let Fit { record, diff, assessments } = fit;
+    let (mut properties, mut reasons) = (Vec::new(), Vec::new());
+    for (name, assessment) in diff.changed.iter().zip(assessments) {
+        let (recorded, new) = (&diff.old[name], &diff.new[name]);
+        let old = record.unsettled.get(name).filter(|seen| seen.is_known()).unwrap_or(recorded);
+        // A value that is secret now was most likely one before it was marked.
+        let old = if new.is_secret() { old.clone().into_secret() } else { old.clone() };
+        properties.push(PropertyChange {
+            name: name.clone(),
+            old,
+            new: new.clone(),
+            effect: assessment.effect,
+        });
+        if assessment.effect >= effect {
+            reasons.push(if recorded == new {
+                Reason::Drifted(name.clone())
+            } else {
+                Reason::property(name)
+            });
+            reasons.extend(assessment.note.clone().map(Reason::Note));
+        }
+    }
+    (properties, reasons)
+}

@@ -1,0 +1,86 @@
+use std::fmt;
+
+use calor_model::{Address, Name, Value};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{RecordId, Status};
+
+/// What makes a stack that stack: the same name can exist in another project, region or cloud.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StackKey {
+    pub cloud: String,
+    pub region: String,
+    pub project: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StackId(pub Uuid);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StackRecord {
+    pub id: StackId,
+    pub key: StackKey,
+    pub project_id: String,
+    pub status: Status,
+    pub reason: String,
+    /// Grows with every operation, so that a plan can tell that it is stale.
+    pub serial: u64,
+    /// The revision that the stack is at, or is heading for.
+    pub revision: u32,
+    /// The last revision that was reached in full; rollback returns to it.
+    pub good_revision: Option<u32>,
+    pub created_at: Timestamp,
+    pub updated_at: Option<Timestamp>,
+    /// When the running operation times out.
+    pub deadline: Option<Timestamp>,
+    pub description: Option<String>,
+    /// The top module's bound parameters.
+    pub parameters: Value,
+    pub outputs: Vec<OutputRecord>,
+    /// A map of whatever callers need to remember with the stack. The engine does not read it.
+    pub settings: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputRecord {
+    pub name: Name,
+    pub description: Option<String>,
+    /// Null if there is an `error`.
+    pub value: Value,
+    pub error: Option<String>,
+}
+
+/// One version of a stack's source, and how the last attempt to reach it ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Revision {
+    pub number: u32,
+    pub time: Timestamp,
+    pub status: Status,
+    /// Such as "2 to create, 1 to replace".
+    pub summary: String,
+}
+
+/// A line of a stack's history. It holds no secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    /// Grows within a stack. The store assigns it; until then it is 0.
+    pub sequence: u64,
+    pub time: Timestamp,
+    /// The resource that it is about; none for the stack itself.
+    pub address: Option<Address>,
+    pub record: Option<RecordId>,
+    pub type_name: Option<Name>,
+    pub physical_id: Option<String>,
+    pub status: Status,
+    pub reason: String,
+}
+
+impl fmt::Display for StackId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}

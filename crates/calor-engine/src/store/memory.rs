@@ -1,0 +1,154 @@
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use tokio::sync::mpsc;
+
+use super::{Batch, Lease, Message, Store, StoreError};
+use crate::context::locked;
+use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
+
+/// A store that lasts as long as its clones do, for tests and simulations.
+#[derive(Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    stacks: BTreeMap<StackId, Stored>,
+    holders: HashMap<StackKey, (String, mpsc::UnboundedSender<Message>)>,
+    commits: usize,
+}
+
+#[derive(Default)]
+struct Stored {
+    stack: Option<StackRecord>,
+    records: BTreeMap<RecordId, Arc<ResourceRecord>>,
+    revisions: BTreeMap<u32, Revision>,
+    sources: BTreeMap<u32, Arc<str>>,
+    events: Vec<Event>,
+}
+
+struct MemoryLease {
+    store: MemoryStore,
+    key: StackKey,
+    inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<Message>>,
+}
+
+impl MemoryStore {
+    /// How many batches it has taken.
+    pub fn commits(&self) -> usize {
+        locked(&self.0).commits
+    }
+
+    fn read<T: Default>(
+        &self,
+        stack: StackId,
+        read: impl FnOnce(&Stored) -> T,
+    ) -> Result<T, StoreError> {
+        Ok(locked(&self.0).stacks.get(&stack).map(read).unwrap_or_default())
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError> {
+        let mut stacks: Vec<_> =
+            locked(&self.0).stacks.values().filter_map(|stored| stored.stack.clone()).collect();
+        stacks.sort_by(|left, right| left.key.cmp(&right.key));
+        Ok(stacks)
+    }
+
+    async fn stack(&self, key: &StackKey) -> Result<Option<StackRecord>, StoreError> {
+        Ok(self.stacks().await?.into_iter().find(|stack| stack.key == *key))
+    }
+
+    async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
+        self.read(stack, |stored| {
+            stored.records.values().map(|record| (**record).clone()).collect()
+        })
+    }
+
+    async fn events(
+        &self,
+        stack: StackId,
+        after: u64,
+        limit: usize,
+    ) -> Result<Vec<Event>, StoreError> {
+        self.read(stack, |stored| {
+            stored
+                .events
+                .iter()
+                .skip_while(|event| event.sequence <= after)
+                .take(limit)
+                .cloned()
+                .collect()
+        })
+    }
+
+    async fn revisions(&self, stack: StackId) -> Result<Vec<Revision>, StoreError> {
+        self.read(stack, |stored| stored.revisions.values().cloned().collect())
+    }
+
+    async fn source(&self, stack: StackId, revision: u32) -> Result<Option<Arc<str>>, StoreError> {
+        self.read(stack, |stored| stored.sources.get(&revision).cloned())
+    }
+
+    async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError> {
+        let mut state = locked(&self.0);
+        if let Some((holder, _)) = state.holders.get(key) {
+            return Err(StoreError::Busy { name: key.name.clone(), holder: holder.clone() });
+        }
+        let (sender, inbox) = mpsc::unbounded_channel();
+        state.holders.insert(key.clone(), (holder.to_owned(), sender));
+        Ok(Box::new(MemoryLease { store: self.clone(), key: key.clone(), inbox: inbox.into() }))
+    }
+
+    async fn holder(&self, key: &StackKey) -> Result<Option<String>, StoreError> {
+        Ok(locked(&self.0).holders.get(key).map(|(holder, _)| holder.clone()))
+    }
+
+    async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError> {
+        if let Some((_, sender)) = locked(&self.0).holders.get(key) {
+            sender.send(message).ok();
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Lease for MemoryLease {
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        let mut state = locked(&self.store.0);
+        state.commits += 1;
+        let stored = state.stacks.entry(batch.stack_id).or_default();
+        stored.stack = batch.stack.or(stored.stack.take());
+        stored
+            .revisions
+            .extend(batch.revisions.into_iter().map(|revision| (revision.number, revision)));
+        stored.sources.extend(batch.sources);
+        stored.records.extend(batch.records.into_iter().map(|record| (record.id, record)));
+        for id in batch.removed {
+            stored.records.remove(&id);
+        }
+        for event in batch.events {
+            stored.events.push(Event { sequence: stored.events.len() as u64 + 1, ..event });
+        }
+        if batch.remove_stack {
+            state.stacks.remove(&batch.stack_id);
+        }
+        Ok(())
+    }
+
+    async fn receive(&self) -> Result<Message, StoreError> {
+        match self.inbox.lock().await.recv().await {
+            Some(message) => Ok(message),
+            None => std::future::pending().await,
+        }
+    }
+}
+
+impl Drop for MemoryLease {
+    fn drop(&mut self) {
+        locked(&self.store.0).holders.remove(&self.key);
+    }
+}

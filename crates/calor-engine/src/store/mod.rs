@@ -1,0 +1,120 @@
+mod memory;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_model::{Address, Hook};
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
+
+pub use memory::MemoryStore;
+
+/// Where stacks are recorded. Anyone may read; only the holder of a stack's [`Lease`] writes.
+///
+/// Sources, and values marked secret, must not be kept in the clear.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Every stack, in order of key.
+    async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError>;
+
+    async fn stack(&self, key: &StackKey) -> Result<Option<StackRecord>, StoreError>;
+
+    /// In order of id.
+    async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError>;
+
+    /// At most `limit` events with a sequence above `after`, oldest first.
+    async fn events(
+        &self,
+        stack: StackId,
+        after: u64,
+        limit: usize,
+    ) -> Result<Vec<Event>, StoreError>;
+
+    /// Oldest first.
+    async fn revisions(&self, stack: StackId) -> Result<Vec<Revision>, StoreError>;
+
+    async fn source(&self, stack: StackId, revision: u32) -> Result<Option<Arc<str>>, StoreError>;
+
+    /// Takes the right to change a stack, which need not exist yet, or fails at once with
+    /// [`StoreError::Busy`]. It ends when the lease is dropped or its process dies.
+    /// `holder` describes the operation to whoever comes second.
+    async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError>;
+
+    /// Who holds the stack now, if anyone alive does.
+    async fn holder(&self, key: &StackKey) -> Result<Option<String>, StoreError>;
+
+    /// Passes a message to the stack's present holder. A later holder does not get it.
+    async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError>;
+}
+
+#[async_trait]
+pub trait Lease: Send + Sync {
+    /// All or nothing. Once it returns, the batch survives a crash of the process or the machine.
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError>;
+
+    /// Waits for the next message. Dropping the call loses none.
+    async fn receive(&self) -> Result<Message, StoreError>;
+}
+
+/// Changes to one stack.
+#[derive(Debug)]
+pub struct Batch {
+    pub stack_id: StackId,
+    /// Inserted or overwritten. The first batch of a stack has it.
+    pub stack: Option<StackRecord>,
+    /// Inserted or overwritten, by number.
+    pub revisions: Vec<Revision>,
+    /// The source of each new revision.
+    pub sources: Vec<(u32, Arc<str>)>,
+    /// Inserted or overwritten, by id.
+    pub records: Vec<Arc<ResourceRecord>>,
+    pub removed: Vec<RecordId>,
+    pub events: Vec<Event>,
+    /// After all else, forget the stack and everything about it.
+    pub remove_stack: bool,
+}
+
+/// What another process can tell a running operation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Cancel {
+        rollback: bool,
+    },
+    /// Lets a resource go on past a hook.
+    ClearHook {
+        address: Address,
+        hook: Hook,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("stack `{name}` is busy with {holder}")]
+    Busy { name: String, holder: String },
+    /// The key that encrypts secrets is needed, and is missing or wrong.
+    #[error("{0}")]
+    Key(String),
+    #[error("could not {action}")]
+    Backend {
+        action: String,
+        #[source]
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+}
+
+impl Batch {
+    pub fn new(stack_id: StackId) -> Self {
+        Self {
+            stack_id,
+            stack: None,
+            revisions: Vec::new(),
+            sources: Vec::new(),
+            records: Vec::new(),
+            removed: Vec::new(),
+            events: Vec::new(),
+            remove_stack: false,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/// Why something could not be done to a resource. The engine adds the address and the template
+/// line, and masks the resource's secrets.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// For a cloud's refusal: what was asked, the cloud's own words and the request id.
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The request surely had no effect, and repeating it would not help.
+    Final,
+    /// As `Final`, because the thing named does not exist.
+    NotFound,
+    /// The request may have taken effect, or may yet. After a create the engine searches for the
+    /// marker; any other step it calls again.
+    Uncertain,
+    /// The operation was stopped. Nothing is wrong with the resource.
+    Interrupted,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of_kind(FailureKind::Final, message)
+    }
+
+    pub fn of_kind(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into().or(self.hint), ..self }
+    }
+}

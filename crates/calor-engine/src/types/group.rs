@@ -1,0 +1,72 @@
+use std::time::Duration;
+
+use calor_model::schema::TypeSchema;
+use calor_model::{EvalError, Expr, Name, Problem, Resource, Span, Value};
+use indexmap::IndexMap;
+
+/// A type whose resource is a module that it writes itself. It makes nothing in the cloud.
+pub trait GroupType: Send + Sync {
+    fn schema(&self) -> &TypeSchema;
+
+    /// Pure: a plan and the operation that follows it must get the same members.
+    fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>>;
+
+    /// The result is remembered for each name and path.
+    fn attribute(
+        &self,
+        members: &dyn Members,
+        name: &str,
+        path: &[Value],
+    ) -> Result<Value, EvalError>;
+}
+
+/// A group about to be expanded.
+pub struct Group<'a> {
+    /// Checked by the schema. Any part may be unknown.
+    pub properties: &'a Value,
+    /// The properties before the schema filled and converted them.
+    pub given: &'a Value,
+    /// What they were computed from. Give members [`Expr::computed`] from it, so that a mistake
+    /// in a member points at its line.
+    pub written: &'a Expr,
+    pub span: &'a Span,
+    pub update_policy: &'a Value,
+    /// The properties when the group was last complete; null if it never was.
+    pub old_properties: &'a Value,
+    /// The last expansion's `data`.
+    pub data: &'a Value,
+    /// The recorded members, oldest first, each with what `get_resource` gave for it.
+    pub existing: &'a [(Name, Value)],
+    /// How many more resources the stack may have. Refuse more before building them.
+    pub room: usize,
+}
+
+#[derive(Default)]
+pub struct Expansion {
+    pub members: IndexMap<Name, Resource>,
+    /// Who the members are is unknown, and `members` holds samples to be validated.
+    pub is_sample: bool,
+    /// Recorded for the next expansion.
+    pub data: Value,
+    /// Each batch starts when the one before is complete and what it replaced is deleted.
+    /// A member that is in no batch starts at once.
+    pub batches: Vec<Vec<Name>>,
+    /// The wait after a batch that changed something, but the last.
+    pub pause: Duration,
+    /// Members that only keep up the group's capacity while it rolls. Attributes do not see them,
+    /// and clean-up deletes them.
+    pub temporary: Vec<Name>,
+}
+
+/// A group's members, once all are complete.
+pub trait Members {
+    fn names(&self) -> Vec<Name>;
+
+    /// The list of what `get_resource` gives for each, built once.
+    fn references(&self) -> Result<Value, EvalError>;
+
+    fn attribute(&self, member: &str, name: &str, path: &[Value]) -> Result<Value, EvalError>;
+
+    /// The expansion's `data`.
+    fn data(&self) -> &Value;
+}

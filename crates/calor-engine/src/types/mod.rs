@@ -1,0 +1,55 @@
+//! What the engine asks of resource types.
+
+mod change;
+mod failure;
+mod group;
+mod relations;
+mod resource;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_model::schema::TypeSchema;
+
+pub use change::{Assessment, Diff, Effect, Prediction};
+pub use failure::{Failure, FailureKind};
+pub use group::{Expansion, Group, GroupType, Members};
+pub use relations::{Claim, Relations, Release, Topic};
+pub use resource::{Health, Observation, ResourceType};
+
+/// The resource types, bound to one cloud and project. Validation uses only `kind` and `names`.
+#[async_trait]
+pub trait Catalog: Send + Sync {
+    /// Asked once for every resource, so it should be quick.
+    fn kind(&self, name: &str) -> Option<Kind>;
+
+    fn names(&self) -> Vec<String>;
+
+    /// The id of the `kind` of thing (`nova.flavor`) that has this name or id, or a failure of kind
+    /// [`FailureKind::NotFound`]. What is found may be cached; what is not may appear later.
+    async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure>;
+
+    /// Describes some of what the cloud holds with a marker that begins with this tag.
+    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure>;
+
+    /// Asked once in the life of a stack.
+    async fn project_id(&self) -> Result<String, Failure>;
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Resource(Arc<dyn ResourceType>),
+    Group(Arc<dyn GroupType>),
+    /// Templates that use it can be validated, but not planned.
+    Unimplemented(Arc<TypeSchema>),
+}
+
+impl Kind {
+    pub fn schema(&self) -> &TypeSchema {
+        match self {
+            Kind::Resource(resource) => resource.schema(),
+            Kind::Group(group) => group.schema(),
+            Kind::Unimplemented(schema) => schema,
+        }
+    }
+}

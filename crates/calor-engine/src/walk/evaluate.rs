@@ -1,0 +1,321 @@
+//! Evaluates one resource's definition and checks it against its type.
+
+use std::sync::Arc;
+
+use calor_model::schema::{Checked, TypeSchema};
+use calor_model::{
+    Diagnostic, Expr, Link, Linker, Module, Problem, Resource, Target, Value, did_you_mean, limits,
+};
+
+use super::tree::Tree;
+use super::{Leaf, ModuleSite, NodeId, Presence, Site};
+use crate::{DeletionPolicy, GroupType, Kind, Role};
+
+#[expect(clippy::large_enum_variant, reason = "leaves are the common case, and none is kept")]
+pub(super) enum Evaluated {
+    Leaf(Leaf),
+    Module(Box<Opening>),
+    Unimplemented(Arc<TypeSchema>),
+    /// There is nothing to go on with.
+    Unknown,
+}
+
+/// A nested template or a group, ready to be expanded.
+pub(super) struct Opening {
+    pub module: ModuleSite,
+    pub body: Body,
+    pub linker: Arc<dyn Linker>,
+    pub update_policy: Value,
+}
+
+pub(super) enum Body {
+    Template(Arc<Module>),
+    Group { kind: Arc<dyn GroupType>, given: Value },
+}
+
+struct Evaluation<'a> {
+    tree: &'a Tree,
+    node: NodeId,
+    resource: &'a Resource,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Tree {
+    pub(super) fn evaluate(&self, node: NodeId) -> (Site, Evaluated, Vec<Diagnostic>) {
+        let (name, resource) = self.resource(node);
+        let instance = &self.instances[self.nodes[node].instance];
+        let mut evaluation = Evaluation { tree: self, node, resource, diagnostics: Vec::new() };
+        let mut site = Site {
+            node,
+            parent: instance.record,
+            name: name.clone(),
+            address: self.address(node).clone(),
+            span: resource.span.clone(),
+            role: Role::Resource,
+            type_name: resource.type_name.clone(),
+            implementation: calor_model::Name::default(),
+            requires: self.nodes[node]
+                .requires
+                .iter()
+                .filter_map(|required| self.record_of(*required))
+                .collect(),
+            metadata: evaluation.map(resource.metadata.as_ref(), "metadata"),
+            deletion_policy: evaluation.deletion_policy(),
+            hooks: Vec::new(),
+            restrictions: calor_model::Restrictions::default(),
+            presence: self.nodes[node].presence,
+            written: resource.properties.clone(),
+        };
+        site.requires.sort_unstable();
+        let properties = evaluation.map(Some(&resource.properties), "properties");
+        let properties = if properties.is_null() { Value::empty_map() } else { properties };
+        let evaluated = match instance.linker.link(name, &resource.type_name, &resource.type_span) {
+            Ok(link) => evaluation.linked(&mut site, link, properties),
+            Err(diagnostic) => evaluation.refuse(*diagnostic),
+        };
+        (site, evaluated, evaluation.diagnostics)
+    }
+}
+
+impl Evaluation<'_> {
+    fn linked(&mut self, site: &mut Site, link: Link, properties: Value) -> Evaluated {
+        let resource = self.resource;
+        (site.hooks, site.restrictions) = (link.hooks, link.restrictions);
+        let update_policy = self.map(resource.update_policy.as_ref(), "update_policy");
+        let opening = |site: &Site, checked: Checked, immutable, body, update_policy| {
+            let site = Site { role: Role::Module, ..site.clone() };
+            let module =
+                ModuleSite { site, properties: checked.value, lookups: checked.lookups, immutable };
+            Evaluated::Module(Box::new(Opening { module, body, linker: link.inner, update_policy }))
+        };
+        let kind = match link.target {
+            Target::Module(module) => {
+                let checked = self.bind(&module, &properties);
+                self.require_ordinary(site);
+                if !self.may_nest(&module, &checked.value, site.presence) {
+                    return Evaluated::Unknown;
+                }
+                return opening(
+                    site,
+                    checked,
+                    module.immutable.clone(),
+                    Body::Template(module),
+                    update_policy,
+                );
+            }
+            Target::Type(name) => {
+                site.implementation = name;
+                self.tree.context.catalog.kind(&site.implementation)
+            }
+        };
+        let Some(kind) = kind else { return self.refuse(self.unknown_type(&site.implementation)) };
+        let update_policy = self.update_policy(kind.schema(), &update_policy);
+        let external_id = self.external_id();
+        let checked = match external_id {
+            Some(_) => Checked { value: Value::empty_map(), ..Checked::default() },
+            None => self.check(kind.schema(), &properties),
+        };
+        match kind {
+            Kind::Unimplemented(schema) => Evaluated::Unimplemented(schema),
+            Kind::Group(kind) => {
+                self.require_ordinary(site);
+                if self.has_failed() {
+                    return Evaluated::Unknown;
+                }
+                opening(
+                    site,
+                    checked,
+                    Vec::new(),
+                    Body::Group { kind, given: properties },
+                    update_policy,
+                )
+            }
+            Kind::Resource(kind) => {
+                if external_id.is_none() && !self.has_failed() {
+                    self.place(kind.validate(&checked.value));
+                }
+                if !kind.can_snapshot() {
+                    self.refuse_snapshot(site);
+                }
+                let Checked { value, lookups, .. } = checked;
+                Evaluated::Leaf(Leaf {
+                    site: site.clone(),
+                    kind,
+                    properties: value,
+                    lookups,
+                    external_id,
+                })
+            }
+        }
+    }
+
+    fn value(&mut self, expr: &Expr) -> Value {
+        let mut errors = Vec::new();
+        let value =
+            expr.evaluate_all(&self.tree.scope(self.tree.nodes[self.node].instance), &mut errors);
+        self.diagnostics.extend(errors.into_iter().map(|error| *error.diagnostic));
+        value
+    }
+
+    /// A map, unknown, or null for none.
+    fn map(&mut self, expr: Option<&Expr>, section: &str) -> Value {
+        let Some(expr) = expr else { return Value::NULL };
+        let value = self.value(expr);
+        if value.is_null() || value.is_unknown() || value.as_map().is_some() {
+            return value;
+        }
+        let message = format!("`{section}` must be a map, but it is {}", value.kind());
+        self.diagnostics.push(Diagnostic::error(expr.span(), message));
+        Value::unknown()
+    }
+
+    fn check(&mut self, schema: &TypeSchema, properties: &Value) -> Checked {
+        if let Some(unknown) = properties.derived_unknown().filter(|_| properties.is_unknown()) {
+            let value =
+                Value::map(schema.properties.keys().map(|name| (name.clone(), unknown.clone())));
+            return Checked { value, ..Checked::default() };
+        }
+        let mut checked = schema.check(properties);
+        self.place(std::mem::take(&mut checked.problems));
+        checked
+    }
+
+    fn bind(&mut self, module: &Module, properties: &Value) -> Checked {
+        let binding = module
+            .parameters
+            .as_ref()
+            .map(|parameters| parameters.bind(properties))
+            .unwrap_or_default();
+        self.place(binding.problems);
+        Checked { value: binding.values.into(), problems: Vec::new(), lookups: binding.lookups }
+    }
+
+    fn update_policy(&mut self, schema: &TypeSchema, policy: &Value) -> Value {
+        let Some(expr) = self.resource.update_policy.as_ref().filter(|_| policy.as_map().is_some())
+        else {
+            return Value::NULL;
+        };
+        let checked = schema.check_update_policy(policy);
+        self.diagnostics
+            .extend(checked.problems.into_iter().map(|problem| expr.explain(problem, expr.span())));
+        checked.value
+    }
+
+    fn deletion_policy(&mut self) -> DeletionPolicy {
+        let Some(expr) = &self.resource.deletion_policy else { return DeletionPolicy::Delete };
+        let value = self.value(expr);
+        match value.as_str() {
+            Some("Retain") => return DeletionPolicy::Retain,
+            Some("Snapshot") => return DeletionPolicy::Snapshot,
+            Some("Delete") => {}
+            _ if value.is_null() || value.is_unknown() => {}
+            _ => self.diagnostics.push(
+                Diagnostic::error(
+                    expr.span(),
+                    format!("{} is not a deletion policy", value.brief()),
+                )
+                .with_hint("write `Delete`, `Retain` or `Snapshot`".to_owned()),
+            ),
+        }
+        DeletionPolicy::Delete
+    }
+
+    fn external_id(&mut self) -> Option<Value> {
+        let expr = self.resource.external_id.as_ref()?;
+        let value = self.value(expr);
+        if value.as_str().is_none() && !value.is_unknown() && !value.is_null() {
+            let message = format!("`external_id` must be a string, but it is {}", value.kind());
+            self.diagnostics.push(Diagnostic::error(expr.span(), message));
+        }
+        Some(value).filter(|value| !value.is_null())
+    }
+
+    /// A module is no thing in the cloud.
+    fn require_ordinary(&mut self, site: &Site) {
+        if let Some(expr) = &self.resource.external_id {
+            let message = "a nested template or group cannot have an `external_id`";
+            self.diagnostics.push(Diagnostic::error(expr.span(), message));
+        }
+        self.refuse_snapshot(site);
+    }
+
+    fn refuse_snapshot(&mut self, site: &Site) {
+        if let (DeletionPolicy::Snapshot, Some(expr)) =
+            (site.deletion_policy, &self.resource.deletion_policy)
+        {
+            let message = format!("`{}` cannot be snapshotted when it is deleted", site.type_name);
+            self.diagnostics.push(
+                Diagnostic::error(expr.span(), message)
+                    .with_hint("write `Delete` or `Retain`".to_owned()),
+            );
+        }
+    }
+
+    /// A template may include itself, as long as its parameters lead to an end.
+    fn may_nest(&mut self, module: &Arc<Module>, parameters: &Value, presence: Presence) -> bool {
+        let tree = self.tree;
+        let innermost = &tree.instances[tree.nodes[self.node].instance];
+        let around: Vec<_> = std::iter::successors(Some(innermost), |instance| {
+            Some(&tree.instances[tree.nodes[instance.owner.as_ref()?.site.node].instance])
+        })
+        .collect();
+        let repeat = around.iter().position(|instance| Arc::ptr_eq(&instance.module, module));
+        let is_too_deep = innermost.depth + 1 >= limits::MODULE_DEPTH;
+        let message = match repeat {
+            Some(_) if presence != Presence::Certain => return false,
+            Some(at)
+                if is_too_deep
+                    || !parameters.is_known()
+                    || around[at].parameters == *parameters =>
+            {
+                let files = around[..=at].iter().rev().filter(|instance| instance.group.is_none());
+                let names: Vec<_> = files
+                    .map(|instance| &instance.module)
+                    .chain([module])
+                    .map(|module| format!("`{}`", module.name))
+                    .collect();
+                format!("a template includes itself without end: {}", names.join(" → "))
+            }
+            None if is_too_deep => format!(
+                "templates and groups nest past the limit of {} levels",
+                limits::MODULE_DEPTH
+            ),
+            _ => return true,
+        };
+        self.diagnostics.push(Diagnostic::error(&self.resource.type_span, message));
+        false
+    }
+
+    fn unknown_type(&self, name: &str) -> Diagnostic {
+        let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
+        let known = self.tree.context.catalog.names().into_iter().chain(linker.mapped_names());
+        let hint = did_you_mean(name, known).unwrap_or_else(|| {
+            "`calor types` lists the built-in types; map others in an environment's `resource_registry`, \
+             or name a `.yaml` or `.template` file"
+                .to_owned()
+        });
+        let written = &self.resource.type_name;
+        let message = match **written == *name {
+            true => format!("there is no resource type `{name}`"),
+            false => {
+                format!("`{written}` is mapped to `{name}`, and there is no such resource type")
+            }
+        };
+        Diagnostic::error(&self.resource.type_span, message).with_hint(hint)
+    }
+
+    fn place(&mut self, problems: Vec<Problem>) {
+        let Resource { properties, span, .. } = self.resource;
+        self.diagnostics
+            .extend(problems.into_iter().map(|problem| properties.explain(problem, span)));
+    }
+
+    fn refuse(&mut self, diagnostic: Diagnostic) -> Evaluated {
+        self.diagnostics.push(diagnostic);
+        Evaluated::Unknown
+    }
+
+    fn has_failed(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}

@@ -1,0 +1,307 @@
+//! The one scheduler. It visits every resource of the tree after those that it depends on, as
+//! many at once as are ready, and leaves what to do with each to a [`Pass`].
+//!
+//! A module instance is expanded when its inputs are known, and counts as one node to its
+//! siblings. A finished node wakes its dependants directly, so the cost is linear in nodes and edges.
+
+mod evaluate;
+mod expand;
+mod open;
+mod outputs;
+mod pass;
+mod report;
+mod scope;
+mod tree;
+mod waits;
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use calor_model::{Diagnostic, Program};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+pub(crate) use pass::{Closing, Leaf, ModuleSite, Parent, Pass, Presence, Site, View};
+pub(crate) use report::Report;
+pub(crate) use tree::{NodeId, Tree};
+pub(crate) use waits::Waits;
+
+use self::evaluate::{Evaluated, Opening};
+use self::tree::{Instance, InstanceId, State};
+use crate::context::Context;
+use crate::{Failure, ResourceType};
+
+const STEPS_BETWEEN_BREATHS: usize = 256;
+
+pub(crate) async fn walk(
+    context: Arc<Context>,
+    program: &Program,
+    waits: Waits,
+    pass: &dyn Pass,
+) -> Tree {
+    let mut walk = Walk {
+        tree: Tree::new(context),
+        pass,
+        waits,
+        ready: VecDeque::new(),
+        tasks: FuturesUnordered::new(),
+        introduced: HashSet::new(),
+        outputs_checked: HashSet::new(),
+    };
+    walk.report(None, program.diagnostics.clone());
+    walk.add_instance(walk.tree.top_instance(program));
+    walk.run().await;
+    walk.tree
+}
+
+struct Walk<'a> {
+    tree: Tree,
+    pass: &'a dyn Pass,
+    waits: Waits,
+    ready: VecDeque<Step>,
+    tasks: FuturesUnordered<BoxFuture<'a, Done>>,
+    /// Modules, by their place in memory, whose own diagnostics are reported.
+    introduced: HashSet<usize>,
+    outputs_checked: HashSet<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Start(NodeId),
+    Close(InstanceId),
+}
+
+/// How a task ended.
+enum Done {
+    Read(Step, Box<Site>, Result<(), Failure>),
+    Leaf(NodeId, Arc<dyn ResourceType>, Option<View>),
+    Opened(Box<Opening>, Option<Parent>),
+    Batch(InstanceId, usize),
+    Closed(NodeId),
+}
+
+impl<'a> Walk<'a> {
+    async fn run(&mut self) {
+        let mut steps = 0_usize;
+        loop {
+            while let Some(step) = self.ready.pop_front().filter(|_| !self.pass.is_halted()) {
+                match step {
+                    Step::Start(node) => self.start(node),
+                    Step::Close(instance) => self.close(instance),
+                }
+                steps += 1;
+                if steps.is_multiple_of(STEPS_BETWEEN_BREATHS) {
+                    self.pass.breathe().await;
+                }
+            }
+            match self.tasks.next().await {
+                Some(done) => self.take(done),
+                None if self.pass.is_halted() => return,
+                None => {
+                    self.ready.extend(self.waits.give_up().into_iter().map(Step::Start));
+                    if self.ready.is_empty() {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, node: NodeId) {
+        if matches!(self.tree.nodes[node].state, State::Absent) {
+            return self.finish(node);
+        }
+        if self.waits.park(self.tree.address(node), node) {
+            return;
+        }
+        let (site, evaluated, mut diagnostics) = self.tree.evaluate(node);
+        if self.read_wanted(Step::Start(node), &site) {
+            return;
+        }
+        if matches!(evaluated, Evaluated::Unimplemented(_)) && !self.pass.accepts_unimplemented() {
+            let message = format!("calor cannot make `{}` resources yet", site.implementation);
+            let hint = "`calor types` shows which types are implemented".to_owned();
+            diagnostics.push(
+                Diagnostic::error(&self.tree.resource(node).1.type_span, message).with_hint(hint),
+            );
+        }
+        let has_failed = diagnostics.iter().any(Diagnostic::is_error);
+        self.report(Some(&site), diagnostics);
+        let pass = self.pass;
+        match evaluated {
+            _ if pass.is_halted() => {}
+            Evaluated::Leaf(leaf) if has_failed => {
+                let view = View {
+                    record: None,
+                    reference: calor_model::Value::unknown(),
+                    predicted: None,
+                    changed: true,
+                };
+                self.take(Done::Leaf(node, leaf.kind, Some(view)));
+            }
+            Evaluated::Leaf(leaf) => {
+                let kind = leaf.kind.clone();
+                self.spawn(pass.leaf(leaf).map(move |view| Done::Leaf(node, kind, view)));
+            }
+            Evaluated::Module(opening) => self.spawn(async move {
+                let record = pass.open(&opening.module).await;
+                Done::Opened(opening, record)
+            }),
+            Evaluated::Unimplemented(schema) => {
+                self.tree.nodes[node].state = State::Unimplemented(schema);
+                self.finish(node);
+            }
+            Evaluated::Unknown => self.finish(node),
+        }
+    }
+
+    fn close(&mut self, id: InstanceId) {
+        let instance = &self.tree.instances[id];
+        let module = instance.owner.as_deref().cloned();
+        if instance.group.is_none()
+            && self.outputs_checked.insert(Arc::as_ptr(&instance.module).addr())
+        {
+            self.report(None, self.tree.check_outputs(id));
+        }
+        let Some(module) = module else { return };
+        let reference = self.tree.scope(id).own_reference();
+        if self.read_wanted(Step::Close(id), &module.site) {
+            return;
+        }
+        let node = module.site.node;
+        let changed = self.tree.members(id).any(|member| self.tree.nodes[member].changed);
+        self.tree.nodes[node].changed = changed;
+        self.tree.nodes[node].state = State::Module { instance: id, reference: reference.clone() };
+        let instance = &self.tree.instances[id];
+        let temporary =
+            instance.group.as_ref().map(|group| group.temporary.clone()).unwrap_or_default();
+        let closing = Closing { module, record: instance.record, reference, changed, temporary };
+        self.spawn(self.pass.close(closing).map(move |()| Done::Closed(node)));
+    }
+
+    fn take(&mut self, done: Done) {
+        match done {
+            Done::Read(step, _, Ok(())) => self.ready.push_back(step),
+            Done::Read(_, site, Err(failure)) => {
+                self.report(
+                    Some(&site),
+                    vec![Diagnostic::error(&site.span, failure.message).with_hint(failure.hint)],
+                );
+                self.finish(site.node);
+            }
+            Done::Leaf(node, kind, view) => {
+                if let Some(view) = view {
+                    self.tree.nodes[node].changed = view.changed;
+                    self.tree.nodes[node].state = State::Leaf(kind, view);
+                }
+                self.finish(node);
+            }
+            Done::Opened(opening, record) => {
+                let site = opening.module.site.clone();
+                match record.map(|record| self.tree.inner_instance(*opening, record, self.pass)) {
+                    Some(Ok(instance)) => self.add_instance(instance),
+                    refused => {
+                        self.report(Some(&site), refused.and_then(Result::err).unwrap_or_default());
+                        self.finish(site.node);
+                    }
+                }
+            }
+            Done::Batch(instance, number) => {
+                let Some(group) = &mut self.tree.instances[instance].group else { return };
+                let members = group.batches[number].clone();
+                group.running = members.len();
+                members.into_iter().for_each(|member| self.wake(member));
+            }
+            Done::Closed(node) => self.finish(node),
+        }
+    }
+
+    fn add_instance(&mut self, instance: Instance) {
+        if instance.group.is_none() && self.introduced.insert(Arc::as_ptr(&instance.module).addr())
+        {
+            self.report(None, instance.module.diagnostics.clone());
+        }
+        let (id, diagnostics) = self.tree.add_instance(instance);
+        self.report(self.tree.instances[id].owner.as_ref().map(|owner| &owner.site), diagnostics);
+        let members = self.tree.members(id);
+        if members.is_empty() {
+            self.ready.push_back(Step::Close(id));
+        }
+        self.ready
+            .extend(members.filter(|node| self.tree.nodes[*node].waiting == 0).map(Step::Start));
+    }
+
+    fn finish(&mut self, node: NodeId) {
+        for dependant in std::mem::take(&mut self.tree.nodes[node].dependants) {
+            self.wake(dependant);
+        }
+        self.ready
+            .extend(self.waits.finished(self.tree.address(node)).into_iter().map(Step::Start));
+        let id = self.tree.nodes[node].instance;
+        self.tree.instances[id].unfinished -= 1;
+        if self.tree.instances[id].unfinished == 0 {
+            self.ready.push_back(Step::Close(id));
+        }
+        if let Some(number) = self.tree.nodes[node].batch {
+            self.finish_in_batch(id, number);
+        }
+    }
+
+    fn finish_in_batch(&mut self, id: InstanceId, number: usize) {
+        let Instance { group: Some(group), record, .. } = &mut self.tree.instances[id] else {
+            return;
+        };
+        group.running -= 1;
+        if group.running > 0 || number + 1 == group.batches.len() || self.pass.is_halted() {
+            return;
+        }
+        let (record, members, pause) = (*record, group.batches[number].clone(), group.pause);
+        let pause = if members.iter().any(|member| self.tree.nodes[*member].changed) {
+            pause
+        } else {
+            Duration::ZERO
+        };
+        let names = members.iter().map(|member| self.tree.resource(*member).0.clone()).collect();
+        self.spawn(
+            self.pass
+                .between_batches(record, names, pause)
+                .map(move |()| Done::Batch(id, number + 1)),
+        );
+    }
+
+    fn wake(&mut self, node: NodeId) {
+        self.tree.nodes[node].waiting -= 1;
+        if self.tree.nodes[node].waiting == 0 {
+            self.ready.push_back(Step::Start(node));
+        }
+    }
+
+    /// If the last evaluation lacked attributes, reads them and takes `step` again.
+    fn read_wanted(&mut self, step: Step, site: &Site) -> bool {
+        let wanted = self.tree.wanted.take();
+        if wanted.is_empty() {
+            return false;
+        }
+        let site = Box::new(site.clone());
+        let read = outputs::read_attributes(self.tree.context.clone(), wanted, false);
+        self.spawn(read.map(move |result| Done::Read(step, site, result)));
+        true
+    }
+
+    /// Most tasks end without waiting, and so never take up room.
+    fn spawn(&mut self, task: impl Future<Output = Done> + Send + 'a) {
+        let mut task = task.boxed();
+        match task.as_mut().now_or_never() {
+            Some(done) => self.take(done),
+            None => self.tasks.push(task),
+        }
+    }
+
+    fn report(&self, site: Option<&Site>, diagnostics: Vec<Diagnostic>) {
+        for diagnostic in diagnostics.into_iter().chain(self.tree.warnings.take()) {
+            self.pass.report(site, diagnostic);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Builds the instance for the top template, a nested one or a group.
+
+use std::sync::Arc;
+
+use calor_model::{
+    Diagnostic, Linker, Module, Name, Program, StackIdentity, Unknown, Value, limits,
+};
+
+use super::evaluate::{Body, Opening};
+use super::tree::{GroupState, Instance, Tree};
+use super::{ModuleSite, Parent, Pass, Presence};
+use crate::{Expansion, Group, GroupType, Role};
+
+impl Tree {
+    pub(super) fn top_instance(&self, program: &Program) -> Instance {
+        self.instance(
+            program.root.clone(),
+            program.linker.clone(),
+            program.parameters.clone().into(),
+        )
+    }
+
+    pub(super) fn inner_instance(
+        &self,
+        opening: Opening,
+        record: Parent,
+        pass: &dyn Pass,
+    ) -> Result<Instance, Vec<Diagnostic>> {
+        let Opening { module: owner, body, linker, update_policy } = opening;
+        let site = &owner.site;
+        let mut instance = match body {
+            Body::Template(module) => self.instance(module, linker, owner.properties.clone()),
+            Body::Group { kind, given } => {
+                let expansion =
+                    self.expand_group(&*kind, &owner, record, &given, &update_policy)?;
+                pass.expanded(site, record, &expansion);
+                self.group_instance(kind, expansion, linker)
+            }
+        };
+        if instance.module.resources.len() > self.room() {
+            let message =
+                format!("the stack grows past the limit of {} resources here", limits::RESOURCES);
+            return Err(vec![Diagnostic::error(&site.span, message)]);
+        }
+        let map_or_empty =
+            |value: &Value| if value.is_null() { Value::empty_map() } else { value.clone() };
+        instance.facade = Some(Value::map([
+            ("metadata", map_or_empty(&site.metadata)),
+            ("deletion_policy", format!("{:?}", site.deletion_policy).into()),
+            ("update_policy", map_or_empty(&update_policy)),
+        ]));
+        instance.identity = match record.id() {
+            Some(id) => self.context.identity(Some(id)),
+            None => {
+                let unknown = Value::from(Unknown::From(site.address.clone()));
+                StackIdentity { name: unknown.clone(), id: unknown, ..instance.identity }
+            }
+        };
+        instance.record = record;
+        instance.presence = instance.presence.max(site.presence);
+        instance.depth = self.instances[self.nodes[site.node].instance].depth + 1;
+        instance.owner = Some(Box::new(owner));
+        Ok(instance)
+    }
+
+    fn expand_group(
+        &self,
+        kind: &dyn GroupType,
+        owner: &ModuleSite,
+        record: Parent,
+        given: &Value,
+        update_policy: &Value,
+    ) -> Result<Expansion, Vec<Diagnostic>> {
+        let site = &owner.site;
+        let recorded = record.id().and_then(|id| self.context.record(id));
+        let mut members: Vec<_> = recorded.as_ref().map_or_else(Vec::new, |group| {
+            let ledger = self.context.ledger();
+            ledger
+                .children(Some(group.id))
+                .filter(|member| !member.superseded && member.role != Role::Part)
+                .cloned()
+                .collect()
+        });
+        members.sort_by_key(|member| member.id);
+        let existing: Vec<(Name, Value)> =
+            members.iter().map(|member| (member.name.clone(), member.reference_value())).collect();
+        let (old_properties, data) = recorded
+            .map(|group| (group.properties.clone(), group.data.clone()))
+            .unwrap_or_default();
+        kind.expand(&Group {
+            properties: &owner.properties,
+            given,
+            written: &site.written,
+            span: &site.span,
+            update_policy,
+            old_properties: &old_properties,
+            data: &data,
+            existing: &existing,
+            room: self.room(),
+        })
+        .map_err(|problems| {
+            problems.into_iter().map(|problem| site.written.explain(problem, &site.span)).collect()
+        })
+    }
+
+    fn group_instance(
+        &self,
+        kind: Arc<dyn GroupType>,
+        expansion: Expansion,
+        linker: Arc<dyn Linker>,
+    ) -> Instance {
+        let Expansion { members, is_sample, data, batches, pause, temporary } = expansion;
+        let node = |name: &Name| members.get_index_of(name).map(|index| self.nodes.len() + index);
+        let mut batches: Vec<Vec<_>> =
+            batches.iter().map(|batch| batch.iter().filter_map(node).collect()).collect();
+        batches.retain(|batch| !batch.is_empty());
+        let running = batches.first().map_or(0, Vec::len);
+        let module =
+            Module { name: kind.schema().name.clone(), resources: members, ..Module::default() };
+        Instance {
+            group: Some(Box::new(GroupState {
+                kind,
+                data,
+                temporary,
+                batches,
+                running,
+                pause,
+                is_sample,
+            })),
+            presence: if is_sample { Presence::Sample } else { Presence::Certain },
+            ..self.instance(Arc::new(module), linker, Value::NULL)
+        }
+    }
+
+    fn instance(
+        &self,
+        module: Arc<Module>,
+        linker: Arc<dyn Linker>,
+        parameters: Value,
+    ) -> Instance {
+        Instance {
+            unfinished: module.resources.len(),
+            module,
+            linker,
+            owner: None,
+            record: Parent::Top,
+            parameters,
+            identity: self.context.identity.clone(),
+            facade: None,
+            group: None,
+            presence: Presence::Certain,
+            depth: 0,
+            first_node: self.nodes.len(),
+            conditions: Default::default(),
+            answers: Default::default(),
+        }
+    }
+
+    fn room(&self) -> usize {
+        limits::RESOURCES.saturating_sub(self.nodes.len())
+    }
+}

@@ -1,0 +1,125 @@
+//! Outputs, and the attributes that have to be read for an expression to have a value.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use calor_model::{Diagnostic, Name, Severity, Value};
+use futures_util::future::join_all;
+
+use super::tree::{InstanceId, Reading, TOP, Tree};
+use crate::context::Context;
+use crate::lifecycle::repeating;
+use crate::{Failure, Job, OutputRecord, RecordId};
+
+impl Tree {
+    /// What is wrong with an instance's outputs. Most of it only fails that output, as in Heat.
+    pub(super) fn check_outputs(&self, instance: InstanceId) -> Vec<Diagnostic> {
+        let check = |name: &Name| {
+            let error = self.scope(instance).output(name).err()?;
+            Some(match error.refuses_stack {
+                true => *error.diagnostic,
+                false => Diagnostic { severity: Severity::Warning, ..*error.diagnostic }.with_note(
+                    format!(
+                        "output `{name}` cannot be evaluated; the rest of the stack is not affected"
+                    ),
+                ),
+            })
+        };
+        let diagnostics =
+            self.instances[instance].module.outputs.keys().filter_map(check).collect();
+        self.wanted.take();
+        diagnostics
+    }
+
+    /// The top module's outputs. With `afresh`, volatile attributes are read from the cloud first.
+    pub(crate) async fn outputs(mut self, afresh: bool) -> Vec<OutputRecord> {
+        self.reading = if afresh { Reading::Fresh(HashSet::new()) } else { Reading::Latest };
+        self.instances.iter_mut().for_each(|instance| instance.answers.get_mut().clear());
+        let mut failure = None;
+        loop {
+            let outputs = self.evaluate_outputs(failure.as_ref());
+            let wanted = self.wanted.take();
+            if wanted.is_empty() || failure.is_some() {
+                return outputs;
+            }
+            if let Reading::Fresh(read) = &mut self.reading {
+                read.extend(wanted.iter().cloned());
+            }
+            failure = read_attributes(self.context.clone(), wanted, afresh).await.err();
+        }
+    }
+
+    fn evaluate_outputs(&self, failure: Option<&Failure>) -> Vec<OutputRecord> {
+        let evaluate = |(name, output): (&Name, &calor_model::Output)| {
+            let (value, error) = match self.scope(TOP).output(name) {
+                Ok(value) if value.is_known() => (value, None),
+                Ok(_) => (
+                    Value::NULL,
+                    Some(
+                        failure
+                            .map_or("its value is not known", |failure| &failure.message)
+                            .to_owned(),
+                    ),
+                ),
+                Err(error) => (Value::NULL, Some(error.diagnostic.to_string())),
+            };
+            OutputRecord {
+                name: name.clone(),
+                description: output.description.clone(),
+                value,
+                error,
+            }
+        };
+        self.instances[TOP].module.outputs.iter().map(evaluate).collect()
+    }
+}
+
+/// Leaves each wanted attribute in its record. Without `again`, those already there are not read.
+pub(super) async fn read_attributes(
+    context: Arc<Context>,
+    wanted: Vec<(RecordId, Name)>,
+    again: bool,
+) -> Result<(), Failure> {
+    let mut by_record: BTreeMap<RecordId, BTreeSet<Name>> = BTreeMap::new();
+    for (id, name) in wanted {
+        by_record.entry(id).or_default().insert(name);
+    }
+    join_all(by_record.into_iter().map(|(id, names)| read_from(&context, id, names, again)))
+        .await
+        .into_iter()
+        .collect()
+}
+
+async fn read_from(
+    context: &Arc<Context>,
+    id: RecordId,
+    names: BTreeSet<Name>,
+    again: bool,
+) -> Result<(), Failure> {
+    // Many dependants may want the same attribute at once; the first reads it for all.
+    let _turn = context.pace.queue([format!("attributes of {}", id.0)].into()).await?;
+    let record = context.present(id)?;
+    let names: Vec<Name> =
+        names.into_iter().filter(|name| again || record.attributes.get(name).is_none()).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let kind = context.type_of(&record.implementation)?;
+    let job = Job::new(context, record.clone());
+    repeating(context, || kind.read_attributes(&job, &names)).await.map_err(|failure| Failure {
+        message: format!(
+            "could not read `{}`: {}",
+            record.address,
+            context.scrub(&record, &failure.message)
+        ),
+        ..failure
+    })?;
+    let read = context.present(id)?;
+    job.set_attributes(
+        names
+            .into_iter()
+            .filter(|name| read.attributes.get(name).is_none())
+            .map(|name| (name, Value::NULL)),
+    );
+    Ok(())
+}

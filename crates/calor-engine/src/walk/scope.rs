@@ -1,0 +1,337 @@
+//! What expressions see of the tree: parameters, conditions, references and attributes.
+
+use calor_model::schema::TypeSchema;
+use calor_model::{
+    Diagnostic, EvalError, Expr, Map, Name, Scope, StackIdentity, Unknown, Value, did_you_mean,
+};
+
+use super::tree::{Instance, InstanceId, Reading, State, Tree};
+use super::{NodeId, View};
+use crate::Members;
+
+/// How many conditions may be waiting on one another.
+const CONDITION_DEPTH: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct InstanceScope<'a> {
+    tree: &'a Tree,
+    id: InstanceId,
+}
+
+impl Tree {
+    pub(super) fn scope(&self, instance: InstanceId) -> InstanceScope<'_> {
+        InstanceScope { tree: self, id: instance }
+    }
+}
+
+impl Scope for InstanceScope<'_> {
+    fn parameter(&self, name: &str) -> Option<Value> {
+        self.instance().parameters.get(name).cloned()
+    }
+
+    fn condition(&self, name: &str) -> Result<Value, EvalError> {
+        let Instance { module, conditions, .. } = self.instance();
+        let Some((name, condition)) = module.conditions.get_key_value(name) else {
+            let hint = did_you_mean(name, module.conditions.keys());
+            return Err(EvalError::new(format!("there is no condition `{name}`"))
+                .with_hint(hint)
+                .refusing_stack());
+        };
+        match conditions.borrow().get(name) {
+            Some(Some(result)) => return result.clone(),
+            Some(None) => {
+                return Err(EvalError::new(format!("condition `{name}` depends on itself"))
+                    .refusing_stack());
+            }
+            None => {}
+        }
+        let depth = self.tree.condition_depth.get();
+        if depth >= CONDITION_DEPTH {
+            let message = format!(
+                "conditions refer to one another past the limit of {CONDITION_DEPTH} levels"
+            );
+            return Err(EvalError::new(message).refusing_stack());
+        }
+        conditions.borrow_mut().insert(name.clone(), None);
+        self.tree.condition_depth.set(depth + 1);
+        let result =
+            self.holds(condition).map(|holds| holds.map_or_else(Value::unknown, Value::from));
+        self.tree.condition_depth.set(depth);
+        conditions.borrow_mut().insert(name.clone(), Some(result.clone()));
+        result
+    }
+
+    fn reference(&self, resource: &str) -> Result<Value, EvalError> {
+        let node = self.node(resource)?;
+        Ok(match &self.tree.nodes[node].state {
+            State::Leaf(_, View { reference, .. }) | State::Module { reference, .. } => {
+                reference.clone()
+            }
+            State::Absent | State::Unknown | State::Unimplemented(_) => self.unknown(node),
+        })
+    }
+
+    fn attribute(&self, resource: &str, name: &str, path: &[Value]) -> Result<Value, EvalError> {
+        let node = self.node(resource).map_err(EvalError::refusing_stack)?;
+        match &self.tree.nodes[node].state {
+            State::Leaf(kind, view) => {
+                require_attribute(kind.schema(), resource, name)?;
+                Ok(self.leaf_attribute(node, kind.schema(), view, name).select(path))
+            }
+            State::Unimplemented(schema) => {
+                require_attribute(schema, resource, name).map(|()| self.unknown(node))
+            }
+            State::Module { instance, .. } => {
+                self.tree.scope(*instance).module_attribute(name, path)
+            }
+            State::Absent | State::Unknown => Ok(self.unknown(node)),
+        }
+    }
+
+    fn attributes(&self, resource: &str) -> Result<Value, EvalError> {
+        let node = self.node(resource).map_err(EvalError::refusing_stack)?;
+        let (names, is_group): (Vec<&Name>, bool) = match &self.tree.nodes[node].state {
+            State::Leaf(kind, _) => (kind.schema().attributes.keys().collect(), false),
+            State::Module { instance, .. } => match &self.tree.instances[*instance] {
+                Instance { group: Some(group), .. } => {
+                    (group.kind.schema().attributes.keys().collect(), true)
+                }
+                Instance { module, .. } => (module.outputs.keys().collect(), false),
+            },
+            State::Absent | State::Unknown | State::Unimplemented(_) => {
+                return Ok(self.unknown(node));
+            }
+        };
+        let read = |name: &Name| match Scope::attribute(self, resource, name, &[]) {
+            // Some of a group's attributes mean nothing without a path.
+            Err(_) if is_group => Ok((name.clone(), Value::NULL)),
+            result => result.map(|value| (name.clone(), value)),
+        };
+        names
+            .into_iter()
+            .filter(|name| &***name != "show")
+            .map(read)
+            .collect::<Result<Map, _>>()
+            .map(Value::from)
+    }
+
+    fn facade(&self) -> Option<Value> {
+        self.instance().facade.clone()
+    }
+
+    fn stack(&self) -> StackIdentity {
+        self.instance().identity.clone()
+    }
+
+    fn warn(&self, warning: Diagnostic) {
+        self.tree.warnings.borrow_mut().push(warning);
+    }
+}
+
+impl Members for InstanceScope<'_> {
+    fn names(&self) -> Vec<Name> {
+        let temporary = self.instance().group.as_ref().map_or(&[][..], |group| &group.temporary);
+        self.instance()
+            .module
+            .resources
+            .keys()
+            .filter(|name| !temporary.contains(name))
+            .cloned()
+            .collect()
+    }
+
+    fn references(&self) -> Result<Value, EvalError> {
+        // No attribute's key is empty, as each ends in its path.
+        self.remembered(String::new(), || {
+            self.names()
+                .iter()
+                .map(|name| self.reference(name))
+                .collect::<Result<Vec<_>, _>>()
+                .map(Value::from)
+        })
+    }
+
+    fn attribute(&self, member: &str, name: &str, path: &[Value]) -> Result<Value, EvalError> {
+        // Heat finds a wrong attribute of a member only when it is read.
+        Scope::attribute(self, member, name, path)
+            .map_err(|error| EvalError { refuses_stack: false, ..error })
+    }
+
+    fn data(&self) -> &Value {
+        static NONE: Value = Value::NULL;
+        self.instance().group.as_ref().map_or(&NONE, |group| &group.data)
+    }
+}
+
+impl<'a> InstanceScope<'a> {
+    /// Whether a condition holds, if that is known.
+    pub(super) fn holds(&self, condition: &Expr) -> Result<Option<bool>, EvalError> {
+        let value = condition.evaluate(self).map_err(EvalError::refusing_stack)?;
+        if value.is_unknown() || value.as_bool().is_some() {
+            return Ok(value.as_bool());
+        }
+        let message = format!("a condition must be true or false, but this is {}", value.kind());
+        Err(EvalError::new(message).at(condition.span()).refusing_stack())
+    }
+
+    pub(super) fn output(&self, name: &str) -> Result<Value, EvalError> {
+        let module = &self.instance().module;
+        let Some(output) = module.outputs.get(name) else {
+            let hint = did_you_mean(name, module.outputs.keys());
+            return Err(
+                EvalError::new(format!("`{}` has no output `{name}`", module.name)).with_hint(hint)
+            );
+        };
+        self.remembered(name.to_owned(), || {
+            match output
+                .condition
+                .as_ref()
+                .map_or(Ok(Some(true)), |condition| self.holds(condition))?
+            {
+                Some(true) => output.value.evaluate(self),
+                Some(false) => Ok(Value::NULL),
+                None => {
+                    output.value.evaluate(self).map(|value| Value::unknown().marked_like(&value))
+                }
+            }
+        })
+    }
+
+    /// What stands for this instance in the module around it.
+    pub(super) fn own_reference(&self) -> Value {
+        let Instance { module, identity, group, owner, .. } = self.instance();
+        let named =
+            module.reference_output.as_ref().filter(|name| module.outputs.contains_key(*name));
+        if let Some(Ok(reference)) = named.map(|name| self.output(name)) {
+            return reference;
+        }
+        match [&identity.project_id, &identity.name, &identity.id].map(Value::as_str) {
+            [_, _, Some(id)] if group.is_some() => id.into(),
+            [Some(project), Some(name), Some(id)] => {
+                format!("arn:openstack:heat::{project}:stacks/{name}/{id}").into()
+            }
+            _ => owner
+                .as_ref()
+                .map_or(Unknown::Missing, |owner| Unknown::IdOf(owner.site.address.clone()))
+                .into(),
+        }
+    }
+
+    pub(super) fn missing_resource(&self, name: &str) -> EvalError {
+        let Instance { module, parameters, group, owner, .. } = self.instance();
+        if let Some(owner) = owner.as_ref().filter(|_| group.is_some()) {
+            return EvalError::new(format!("group `{}` has no member `{name}`", owner.site.name));
+        }
+        let as_parameter =
+            || parameters.get(name).map(|_| format!("`{name}` is a parameter, not a resource"));
+        EvalError::new(format!("there is no resource `{name}`"))
+            .with_hint(as_parameter().or_else(|| did_you_mean(name, module.resources.keys())))
+    }
+
+    fn instance(&self) -> &'a Instance {
+        &self.tree.instances[self.id]
+    }
+
+    fn node(&self, name: &str) -> Result<NodeId, EvalError> {
+        let node = self.tree.find(self.id, name).ok_or_else(|| self.missing_resource(name))?;
+        if matches!(self.tree.nodes[node].state, State::Absent) {
+            return Err(EvalError::new(format!(
+                "resource `{name}` does not exist, as its condition is false"
+            ))
+            .with_hint("give this the same `condition`, or choose with `if`".to_owned()));
+        }
+        Ok(node)
+    }
+
+    fn unknown(&self, node: NodeId) -> Value {
+        Unknown::From(self.tree.address(node).clone()).into()
+    }
+
+    fn leaf_attribute(&self, node: NodeId, schema: &TypeSchema, view: &View, name: &str) -> Value {
+        let known = match (&view.predicted, view.record.and_then(|id| self.tree.context.record(id)))
+        {
+            (Some(predicted), _) => predicted.get(name).cloned(),
+            (None, None) => None,
+            (None, Some(record)) => {
+                let wanted = (record.id, Name::from(name));
+                let is_volatile =
+                    schema.attributes.get(name).is_some_and(|attribute| attribute.volatile);
+                let recorded = match &self.tree.reading {
+                    Reading::Pinned => record.attributes.get(name),
+                    Reading::Fresh(read) if is_volatile && !read.contains(&wanted) => None,
+                    Reading::Fresh(_) | Reading::Latest => record.latest_attribute(name),
+                };
+                if recorded.is_none() {
+                    self.tree.wanted.borrow_mut().push(wanted);
+                }
+                recorded.cloned()
+            }
+        };
+        known.unwrap_or_else(|| self.unknown(node))
+    }
+
+    fn module_attribute(&self, name: &str, path: &[Value]) -> Result<Value, EvalError> {
+        let Instance { group, owner, .. } = self.instance();
+        let is_sample = group.as_ref().is_some_and(|group| group.is_sample);
+        let unknown =
+            || owner.as_ref().map_or_else(Value::unknown, |owner| self.unknown(owner.site.node));
+        match (name.strip_prefix("resource."), group) {
+            (Some(_), _) if is_sample => Ok(unknown()),
+            (Some(inner), _) => match (inner.split_once('.'), path.split_first()) {
+                (Some((member, name)), _) => Members::attribute(self, member, name, path),
+                (None, None) => self.reference(inner),
+                (None, Some((name, path))) => match name.as_str() {
+                    Some(name) => Members::attribute(self, inner, name, path),
+                    None => name
+                        .derived_unknown()
+                        .ok_or_else(|| EvalError::new("an attribute's name must be a string")),
+                },
+            },
+            (None, None) => Ok(self.output(name)?.select(path)),
+            (None, Some(group)) => {
+                let whole_path = Value::from(path.to_vec());
+                if let Some(unknown) = whole_path.derived_unknown() {
+                    return Ok(unknown);
+                }
+                let key = format!("{name}{}", whole_path.to_json());
+                match self.remembered(key, || group.kind.attribute(self, name, path)) {
+                    // A path may well miss in a sample and not in the real group.
+                    Ok(_) if is_sample => Ok(unknown()),
+                    result => result,
+                }
+            }
+        }
+    }
+
+    fn remembered(
+        &self,
+        key: String,
+        answer: impl FnOnce() -> Result<Value, EvalError>,
+    ) -> Result<Value, EvalError> {
+        let answers = &self.instance().answers;
+        if let Some(known) = answers.borrow().get(&key) {
+            return known.clone();
+        }
+        let wanted_before = self.tree.wanted.borrow().len();
+        let result = answer();
+        if self.tree.wanted.borrow().len() == wanted_before {
+            answers.borrow_mut().insert(key, result.clone());
+        }
+        result
+    }
+}
+
+fn require_attribute(schema: &TypeSchema, resource: &str, name: &str) -> Result<(), EvalError> {
+    if schema.any_attribute || schema.attributes.contains_key(name) {
+        return Ok(());
+    }
+    let known =
+        || schema.attributes.keys().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    let hint = match name {
+        "id" => format!("for its id, write `get_resource: {resource}`"),
+        _ => did_you_mean(name, schema.attributes.keys())
+            .unwrap_or_else(|| format!("it has {}", known())),
+    };
+    let message = format!("resource `{resource}` ({}) has no attribute `{name}`", schema.name);
+    Err(EvalError::new(message).with_hint(hint).refusing_stack())
+}
