@@ -31,6 +31,8 @@ pub struct Problem {
     pub at_key: bool,
     pub message: String,
     pub hint: Option<String>,
+    /// The part at fault is a secret, which its line may spell out.
+    pub hide_excerpt: bool,
 }
 
 /// One step into a map or a list.
@@ -90,6 +92,7 @@ impl Problem {
             at_key: false,
             message: message.into(),
             hint: None,
+            hide_excerpt: false,
         }
     }
 

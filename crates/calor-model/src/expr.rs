@@ -172,6 +172,7 @@ impl Expr {
         };
         Diagnostic {
             severity: problem.severity,
+            hide_excerpt: problem.hide_excerpt,
             ..Diagnostic::error(span.or(whole), problem.message)
         }
         .with_hint(problem.hint)

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::Lookup;
+use crate::schema::{Lookup, TypeSchema};
 use crate::{Diagnostic, Expr, Map, Name, Problem, Span, Value};
 
 /// A compiled stack: its top module, with parameters bound.
@@ -87,13 +87,23 @@ pub struct Binding {
 /// and a mapping may apply at one address alone.
 pub trait Linker: Send + Sync {
     /// `span` is where `type_name` was written.
-    fn link(&self, resource: &str, type_name: &str, span: &Span) -> Result<Link, Box<Diagnostic>>;
+    fn link(
+        &self,
+        resource: &str,
+        type_name: &str,
+        span: &Span,
+        schemas: Schemas,
+    ) -> Result<Link, Box<Diagnostic>>;
 
     /// Names that this linker maps, to offer when a type is unknown.
     fn mapped_names(&self) -> Vec<String> {
         Vec::new()
     }
 }
+
+/// The schema of the resource type of this name, if there is one. A mapping to a type that does
+/// not exist gives way to the next, and a template mapped over a type must fit its schema.
+pub type Schemas<'a> = &'a dyn Fn(&str) -> Option<Arc<TypeSchema>>;
 
 #[derive(Clone)]
 pub struct Link {

@@ -52,6 +52,18 @@ pub struct EvalError {
     pub refuses_stack: bool,
 }
 
+impl StackIdentity {
+    /// The three names in one, as CloudFormation writes them.
+    pub fn arn(&self) -> Value {
+        match [&self.project_id, &self.name, &self.id].map(Value::as_str) {
+            [Some(project), Some(name), Some(id)] => {
+                format!("arn:openstack:heat::{project}:stacks/{name}/{id}").into()
+            }
+            _ => self.id.derived_unknown().unwrap_or_else(Value::unknown),
+        }
+    }
+}
+
 impl EvalError {
     pub fn new(message: impl Into<String>) -> Self {
         Diagnostic::error(&Span::default(), message).into()

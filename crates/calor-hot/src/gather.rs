@@ -1,0 +1,92 @@
+//! Finds the files that templates and environments name, as Heat's client does.
+
+use calor_model::Span;
+use calor_source::{Entry, File, Node, Reader, Source};
+
+use crate::environment::registry_files;
+use crate::version::VERSION_KEYS;
+
+/// Adds to `source` every file that its template and environments name, and those that they name.
+///
+/// A file that cannot be read is reported by [`crate::compile`], at the place that names it.
+pub fn gather(source: &mut Source, reader: &dyn Reader) {
+    let mut wanted = Vec::new();
+    for key in &source.environments {
+        wanted.extend(registry_files(source, key));
+    }
+    if let Some(top) = source.file(&source.template).and_then(template_root) {
+        find_names(source, &source.template, top, &mut wanted);
+    }
+    let mut next = 0;
+    while let Some((key, span)) = wanted.get(next).cloned() {
+        next += 1;
+        if let Some(root) = source.load(reader, &key, &span).as_ref().and_then(template_root) {
+            find_names(source, &key, root, &mut wanted);
+        }
+    }
+}
+
+/// Whether the file is meant as a template, even if it is broken.
+pub fn is_template(file: &File) -> bool {
+    let starts_a_line =
+        |key| file.text().lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(key));
+    template_root(file).is_some() || VERSION_KEYS.into_iter().any(starts_a_line)
+}
+
+/// The file's tree, if it parses and declares a template format.
+pub(crate) fn template_root(file: &File) -> Option<&Node> {
+    // Most files that templates name are scripts, which are not worth parsing.
+    VERSION_KEYS.iter().find(|key| file.text().contains(*key))?;
+    let root = &file.template().ok()?.root;
+    VERSION_KEYS.iter().any(|key| root.get(key).is_some()).then_some(root)
+}
+
+pub(crate) fn is_template_name(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".template")
+}
+
+/// `node` with each `type: file.yaml` naming its file by key, or nothing if they all do already.
+///
+/// A group's member definition can then be handed to a template in another folder.
+pub(crate) fn with_keys(source: &Source, base: &str, node: &Node) -> Option<Node> {
+    let changed_entry = |entry: &Entry| match nested_template(entry) {
+        Some(name) => Some(source.resolve(base, name))
+            .filter(|key| key != name)
+            .map(|key| Node::scalar(entry.value.span().clone(), key)),
+        None => with_keys(source, base, &entry.value),
+    };
+    let items = node.items().iter().map(|item| with_keys(source, base, item));
+    let changes: Vec<_> = items.chain(node.entries().iter().map(changed_entry)).collect();
+    changes.iter().flatten().next()?;
+    let span = node.span().clone();
+    Some(match node.as_list() {
+        Some(items) => {
+            let items =
+                items.iter().zip(changes).map(|(old, new)| new.unwrap_or_else(|| old.clone()));
+            Node::list(span, items.collect())
+        }
+        None => Node::map(
+            span,
+            node.entries().iter().zip(changes).map(|(old, new)| Entry {
+                value: new.unwrap_or_else(|| old.value.clone()),
+                ..old.clone()
+            }),
+        ),
+    })
+}
+
+/// Heat's client takes any `get_file` or `type` key for a name, wherever it stands.
+fn find_names(source: &Source, base: &str, node: &Node, found: &mut Vec<(String, Span)>) {
+    for entry in node.entries() {
+        let included = entry.value.as_str().filter(|_| &*entry.key == "get_file");
+        match included.or(nested_template(entry)) {
+            Some(name) => found.push((source.resolve(base, name), entry.value.span().clone())),
+            None => find_names(source, base, &entry.value, found),
+        }
+    }
+    node.items().iter().for_each(|item| find_names(source, base, item, found));
+}
+
+fn nested_template(entry: &Entry) -> Option<&str> {
+    entry.value.as_str().filter(|name| &*entry.key == "type" && is_template_name(name))
+}

@@ -1,0 +1,167 @@
+//! Says what a type's name means at one place in the stack, and compiles nested templates.
+
+mod facade;
+mod search;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use calor_model::{Diagnostic, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target};
+use calor_source::{Origin, ReadError};
+use glob::Pattern;
+
+use self::facade::Interface;
+use self::search::{Found, Route, Search};
+use crate::Purpose;
+use crate::environment::{Registry, Rules};
+use crate::parameters::Declarations;
+use crate::program::unread_error;
+use crate::template::{self, ANY_TYPE, Role, Stack};
+
+/// The linker of one module instance.
+pub(crate) struct Names {
+    shared: Arc<Shared>,
+    /// Holds the rules for this instance's resources.
+    rules: Arc<Rules>,
+    /// The mappings that led here. They do not apply inside their own templates, so that a
+    /// template can wrap the type that it stands in for.
+    spent: Arc<[Name]>,
+}
+
+struct Shared {
+    stack: Stack,
+    registry: Registry,
+    templates: Mutex<HashMap<Name, Result<Template, Box<Diagnostic>>>>,
+}
+
+type Template = (Arc<Module>, Arc<Declarations>);
+
+impl Names {
+    pub(crate) fn top(stack: Stack, registry: Registry) -> Self {
+        let rules = registry.resources.clone();
+        Self {
+            shared: Arc::new(Shared { stack, registry, templates: Mutex::default() }),
+            rules,
+            spent: [].into(),
+        }
+    }
+
+    /// The rules that apply to `resource`, those under its exact name last.
+    fn rules_for(&self, resource: &str) -> impl Iterator<Item = &Arc<Rules>> {
+        let matches = move |pattern: &str| {
+            pattern.contains(['*', '?', '['])
+                && Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(resource))
+        };
+        let by_pattern = self.rules.inner.iter().filter(move |(pattern, _)| matches(pattern));
+        by_pattern.map(|(_, rules)| rules).chain(self.rules.inner.get(resource))
+    }
+
+    /// Nothing for a URL that validation was not asked to fetch.
+    fn template(&self, key: &Name, span: &Span) -> Result<Option<Template>, Box<Diagnostic>> {
+        let Shared { stack, templates, .. } = &*self.shared;
+        if let Some(unread) = stack.source.unread().get(&**key) {
+            let is_passed_over =
+                matches!(unread.error, ReadError::NotFetched) && stack.purpose == Purpose::Validate;
+            return if is_passed_over { Ok(None) } else { Err(unread_error(key, unread).into()) };
+        }
+        let file = stack.source.file(key).ok_or_else(|| {
+            let hint = match stack.source.origin {
+                Origin::Request => "add it to the request's `files`",
+                Origin::CommandLine => {
+                    "a template is read only where a `type` key or the first levels of `resource_registry` \
+                     name it: map a type's name to the file there, and use that name here"
+                }
+            };
+            Diagnostic::error(span, format!("`{key}` is not among the stack's files")).with_hint(hint.to_owned())
+        })?;
+        let mut templates = templates.lock().unwrap_or_else(PoisonError::into_inner);
+        let compiled = templates.entry(key.clone()).or_insert_with(|| {
+            template::compile(stack, key, file, Role::Nested)
+                .map(|(module, declarations)| (module.into(), declarations))
+        });
+        compiled.clone().map(Some)
+    }
+
+    /// A template that takes the place of something else must be able to stand in for it.
+    fn check_facade(
+        &self,
+        search: &Search,
+        route: &Route,
+        template: &Template,
+        span: &Span,
+    ) -> Result<(), Box<Diagnostic>> {
+        let facade = match search.find(Some(route), span) {
+            Ok(Found::Type(name)) => {
+                (search.schemas)(&name).map(|schema| Interface::of_type(&schema))
+            }
+            Ok(Found::Template { key, .. }) => {
+                self.template(&key, span)?.as_ref().map(Interface::of_template)
+            }
+            Ok(Found::Nothing(_)) | Err(_) => None,
+        };
+        let Some(mismatch) =
+            facade.and_then(|facade| facade.mismatch(&Interface::of_template(template)))
+        else {
+            return Ok(());
+        };
+        let message =
+            format!("`{}` cannot stand in for `{}`: {mismatch}", template.0.name, search.type_name);
+        let hint =
+            "make its parameters and outputs match, or give it a type name of its own".to_owned();
+        Err(Diagnostic::error(span, message).with_hint(hint).into())
+    }
+}
+
+impl Linker for Names {
+    fn link(
+        &self,
+        resource: &str,
+        type_name: &str,
+        span: &Span,
+        schemas: Schemas,
+    ) -> Result<Link, Box<Diagnostic>> {
+        let search = Search {
+            type_name,
+            own: self.rules.inner.get(resource).map(Arc::as_ref),
+            registry: &self.shared.registry,
+            spent: &self.spent,
+            schemas,
+        };
+        let mut spent = self.spent.clone();
+        let target = match search.find(None, span)? {
+            Found::Type(name) | Found::Nothing(name) => Target::Type(name),
+            Found::Template { key, route } => match self.template(&key, span)? {
+                None => Target::Type(ANY_TYPE.into()),
+                Some(template) => {
+                    self.check_facade(&search, &route, &template, span)?;
+                    if let Route::Registry(name) = route {
+                        spent = spent.iter().cloned().chain([name]).collect();
+                    }
+                    Target::Module(template.0)
+                }
+            },
+        };
+        let (mut hooks, mut restrictions, mut inside) =
+            (Vec::new(), Restrictions::default(), Rules::default());
+        for rules in self.rules_for(resource) {
+            hooks.extend(
+                rules.hooks.iter().filter(|hook| !hooks.contains(*hook)).collect::<Vec<_>>(),
+            );
+            restrictions.update |= rules.restrictions.update;
+            restrictions.replace |= rules.restrictions.replace;
+            inside.inner.extend(rules.inner.clone());
+        }
+        let inner = Arc::new(Self { shared: self.shared.clone(), rules: inside.into(), spent });
+        Ok(Link { target, inner, hooks, restrictions })
+    }
+
+    fn mapped_names(&self) -> Vec<String> {
+        self.shared
+            .registry
+            .types
+            .keys()
+            .filter(|name| !name.ends_with('*'))
+            .map(ToString::to_string)
+            .collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! One parameter as its template declares it.
+
+use calor_model::schema::{Constraint, Lookup, Rule};
+use calor_model::{Diagnostic, Name, Problem, Severity, Span, Step, Value, python};
+use calor_source::{Entry, Node};
+
+use super::kind::problem;
+use super::{Kind, constraints};
+use crate::environment::Setting;
+use crate::report::{Report, one_of};
+use crate::version::Version;
+
+pub(crate) struct Declaration {
+    pub name: Name,
+    pub span: Span,
+    /// Nothing if the declaration is too broken to tell.
+    pub kind: Option<Kind>,
+    pub default: Option<Setting>,
+    pub is_hidden: bool,
+    pub is_immutable: bool,
+    constraints: Vec<Constraint>,
+}
+
+/// Type names from other languages, and HOT's for the same thing.
+const FALSE_FRIENDS: [(&[&str], Kind); 5] = [
+    (&["str", "text"], Kind::String),
+    (&["int", "integer", "float"], Kind::Number),
+    (&["list", "array"], Kind::List),
+    (&["map", "dict", "object"], Kind::Json),
+    (&["bool"], Kind::Boolean),
+];
+
+impl Declaration {
+    pub(super) fn read(report: &mut Report, entry: &Entry, version: Version) -> Self {
+        let node = &entry.value;
+        let default =
+            node.entry(version.word("default")).filter(|default| !default.value.value().is_null());
+        let is_hidden = is_hidden(node, version);
+        if let Some(default) = default.filter(|_| is_hidden) {
+            report.hide(default.value.span());
+        }
+        check_keys(report, node, version);
+        let kind = read_kind(report, entry, version);
+        Self {
+            name: entry.key.clone(),
+            span: entry.key_span.clone(),
+            kind,
+            default: default.map(Setting::from),
+            is_hidden,
+            is_immutable: python::truthy(&node.value()["immutable"]),
+            constraints: kind
+                .map(|kind| constraints::read(report, node, kind, version))
+                .unwrap_or_default(),
+        }
+    }
+
+    /// The parameter's value for a default or a given value.
+    pub(super) fn accept(&self, raw: &Value) -> Result<Value, Problem> {
+        self.convert(raw, |kind, raw| self.require_text(kind, raw).and_then(|()| kind.read(raw)))
+    }
+
+    /// The parameter's value for a property given to its template.
+    pub(super) fn accept_property(&self, property: &Value) -> Result<Value, Problem> {
+        self.convert(property, Kind::read_property)
+    }
+
+    /// Heat holds a default to the constraints even when it is not used, and as it is written.
+    pub(super) fn check_default(&self) -> Result<(), Problem> {
+        let (Some(kind), Some(default)) = (self.kind, &self.default) else { return Ok(()) };
+        let raw = self.marked(default.value.clone());
+        let value = match (kind, raw.as_str()) {
+            (Kind::List, Some("")) => Value::list([raw.clone()]),
+            (Kind::List, _) => kind.read(&raw)?,
+            _ => raw,
+        };
+        self.require_text(kind, &value)?;
+        let mut ordinary = self
+            .constraints
+            .iter()
+            .filter(|constraint| !matches!(constraint.rule, Rule::Custom(_)));
+        ordinary
+            .find_map(|constraint| constraint.check(kind.value_type(), &value))
+            .map_or(Ok(()), Err)
+    }
+
+    /// What `value` must name in the cloud.
+    pub(super) fn lookups(&self, value: &Value) -> impl Iterator<Item = Lookup> {
+        let kinds = self.constraints.iter().filter_map(Constraint::cloud_kind);
+        kinds.flat_map(move |kind| {
+            let names = value.as_list().unwrap_or(std::slice::from_ref(value)).iter();
+            names.filter(|name| name.is_known()).map(|name| Lookup {
+                path: vec![Step::Key(self.name.clone())],
+                kind: kind.clone(),
+                name: name.clone(),
+                resolve: false,
+            })
+        })
+    }
+
+    pub(super) fn unknown(&self) -> Value {
+        self.marked(Value::unknown())
+    }
+
+    /// Places a problem with a setting. One that was typed is placed at the declaration.
+    pub(super) fn explain(&self, problem: Problem, setting: &Setting) -> Diagnostic {
+        let message = format!("parameter `{}` {}", self.name, problem.message);
+        let error = Diagnostic::error(setting.span.or(&self.span), message).with_hint(problem.hint);
+        Diagnostic { hide_excerpt: self.is_hidden, ..error }
+    }
+
+    fn convert(
+        &self,
+        raw: &Value,
+        read: impl FnOnce(Kind, &Value) -> Result<Value, Problem>,
+    ) -> Result<Value, Problem> {
+        let Some(kind) = self.kind else { return Ok(self.unknown()) };
+        let value = self.marked(read(kind, &self.marked(raw.clone()))?);
+        let breach = self
+            .constraints
+            .iter()
+            .find_map(|constraint| constraint.check(kind.value_type(), &value));
+        breach.map_or(Ok(value), Err)
+    }
+
+    /// Heat measures and matches a value before it makes a string of it.
+    fn require_text(&self, kind: Kind, raw: &Value) -> Result<(), Problem> {
+        let is_scalar = raw.as_f64().is_some() || raw.as_bool().is_some();
+        let needs_text = |constraint: &&Constraint| match constraint.rule {
+            Rule::Length(_) => is_scalar,
+            Rule::AllowedPattern(_) => raw.as_str().is_none(),
+            _ => false,
+        };
+        match self.constraints.iter().find(needs_text).filter(|_| kind != Kind::List) {
+            None => Ok(()),
+            Some(constraint) => {
+                let message =
+                    format!("is {}, which `{}` cannot check", raw.kind(), constraint.rule.name());
+                Err(problem(message).with_hint("put it in quotes".to_owned()))
+            }
+        }
+    }
+
+    fn marked(&self, value: Value) -> Value {
+        if self.is_hidden { value.into_secret() } else { value }
+    }
+}
+
+pub(super) fn is_hidden(declaration: &Node, version: Version) -> bool {
+    match version.is_cfn() {
+        true => python::str(&declaration.value()["NoEcho"]).eq_ignore_ascii_case("true"),
+        false => python::truthy(&declaration.value()["hidden"]),
+    }
+}
+
+fn check_keys(report: &mut Report, node: &Node, version: Version) {
+    let mut allowed =
+        ["type", "default", "description", "label"].map(|word| version.word(word)).to_vec();
+    match version.is_cfn() {
+        true => allowed.extend(constraints::CFN_KEYS.into_iter().chain(["NoEcho"])),
+        false => allowed.extend(["constraints", "hidden", "immutable", "schema"]),
+    }
+    allowed.extend((version >= Version::Queens).then_some("tags"));
+    report.check_keys(node, &allowed, "a parameter", Severity::Error, |key| match key {
+        "tags" if !version.is_cfn() => Some(version.upgrade_to(Version::Queens)),
+        "required" => {
+            Some("remove it: a parameter is required unless it has a `default`".to_owned())
+        }
+        "value" => Some(format!("did you mean `{}`?", version.word("default"))),
+        _ => None,
+    });
+    if let Some(tags) = node.get("tags").filter(|tags| tags.as_list().is_none()) {
+        report.error(tags.span(), "`tags` must be a list", "write it as `[a, b]`");
+    }
+}
+
+fn read_kind(report: &mut Report, entry: &Entry, version: Version) -> Option<Kind> {
+    let key = version.word("type");
+    let Some(node) = entry.value.get(key) else {
+        let [string, default] = ["string", "default"].map(|word| version.word(word));
+        let hint =
+            format!("indent `{key}: {string}` below its name; a value goes under `{default}`");
+        report.error(&entry.key_span, format!("parameter `{}` has no `{key}`", entry.key), hint);
+        return None;
+    };
+    let name = node.as_str().unwrap_or_default();
+    Kind::named(name, version).or_else(|| {
+        let friend = FALSE_FRIENDS.iter().find(|(names, _)| names.contains(&&*name.to_lowercase()));
+        let hint = match friend {
+            Some((_, kind)) => format!("did you mean `{}`?", kind.name(version)),
+            None => one_of(name, &Kind::ALL.map(|kind| kind.name(version))),
+        };
+        report.error(
+            node.span(),
+            format!("{} is not a type of parameter", node.value().brief()),
+            hint,
+        );
+        None
+    })
+}

@@ -1,0 +1,142 @@
+//! The template formats, and the words that each one uses.
+
+use calor_model::{Diagnostic, did_you_mean};
+use calor_source::Node;
+
+/// In order of age, so that a range says where a feature exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Version {
+    AwsCfn,
+    HeatCfn,
+    Icehouse,
+    Juno,
+    Kilo,
+    Liberty,
+    Mitaka,
+    Newton,
+    Ocata,
+    Pike,
+    Queens,
+    Rocky,
+    Wallaby,
+}
+
+const HOT: &str = "heat_template_version";
+const AWS_CFN: &str = "AWSTemplateFormatVersion";
+const HEAT_CFN: &str = "HeatTemplateFormatVersion";
+
+/// The keys that make a file a template.
+pub(crate) const VERSION_KEYS: [&str; 3] = [HOT, AWS_CFN, HEAT_CFN];
+
+const SPELLINGS: &[(&str, &str, Version)] = &[
+    (AWS_CFN, "2010-09-09", Version::AwsCfn),
+    (HEAT_CFN, "2012-12-12", Version::HeatCfn),
+    (HOT, "2013-05-23", Version::Icehouse),
+    (HOT, "2014-10-16", Version::Juno),
+    (HOT, "2015-04-30", Version::Kilo),
+    (HOT, "2015-10-15", Version::Liberty),
+    (HOT, "2016-04-08", Version::Mitaka),
+    (HOT, "2016-10-14", Version::Newton),
+    (HOT, "2017-02-24", Version::Ocata),
+    (HOT, "2017-09-01", Version::Pike),
+    (HOT, "2018-03-02", Version::Queens),
+    (HOT, "2018-08-31", Version::Rocky),
+    (HOT, "2021-04-16", Version::Wallaby),
+    (HOT, "newton", Version::Newton),
+    (HOT, "ocata", Version::Ocata),
+    (HOT, "pike", Version::Pike),
+    (HOT, "queens", Version::Queens),
+    (HOT, "rocky", Version::Rocky),
+    (HOT, "wallaby", Version::Wallaby),
+];
+
+/// HOT's words and CloudFormation's for the same things.
+const CFN_WORDS: &[(&str, &str)] = &[
+    ("description", "Description"),
+    ("parameters", "Parameters"),
+    ("conditions", "Conditions"),
+    ("resources", "Resources"),
+    ("outputs", "Outputs"),
+    ("type", "Type"),
+    ("properties", "Properties"),
+    ("metadata", "Metadata"),
+    ("depends_on", "DependsOn"),
+    ("deletion_policy", "DeletionPolicy"),
+    ("update_policy", "UpdatePolicy"),
+    ("condition", "Condition"),
+    ("value", "Value"),
+    ("default", "Default"),
+    ("label", "Label"),
+    ("string", "String"),
+    ("number", "Number"),
+    ("comma_delimited_list", "CommaDelimitedList"),
+    ("json", "Json"),
+    ("boolean", "Boolean"),
+];
+
+impl Version {
+    /// The version that the template `root`, in the file `name`, declares.
+    pub(crate) fn of(root: &Node, name: &str) -> Result<Self, Box<Diagnostic>> {
+        let mut declared = VERSION_KEYS.iter().filter_map(|key| root.entry(key));
+        let Some(entry) = declared.next() else { return Err(undeclared(root, name).into()) };
+        if let Some(second) = declared.find(|other| other.value.as_str().is_some()) {
+            let message = format!("a template has one format, and `{}` gives it", entry.key);
+            let error = Diagnostic::error(&second.key_span, message);
+            return Err(error.with_hint(format!("remove `{}`", second.key)).into());
+        }
+        let known = || SPELLINGS.iter().filter(|(key, ..)| **key == *entry.key);
+        let found = known().find(|(_, spelling, _)| Some(*spelling) == entry.value.as_str());
+        found.map(|(.., version)| *version).ok_or_else(|| {
+            let message = format!("{} is not a known `{}`", entry.value.value().brief(), entry.key);
+            let all = known().map(|(_, spelling, _)| *spelling).collect::<Vec<_>>().join(", ");
+            let error = Diagnostic::error(entry.value.span(), message);
+            error.with_hint(format!("use one of: {all}")).into()
+        })
+    }
+
+    pub(crate) fn is_cfn(self) -> bool {
+        self < Self::Icehouse
+    }
+
+    pub(crate) fn has_conditions(self) -> bool {
+        self == Self::AwsCfn || self >= Self::Newton
+    }
+
+    /// This format's spelling of HOT's `word`.
+    pub(crate) fn word(self, word: &'static str) -> &'static str {
+        let cfn = CFN_WORDS.iter().find(|(hot, _)| self.is_cfn() && *hot == word);
+        cfn.map_or(word, |(_, cfn)| cfn)
+    }
+
+    /// The line that declares this version.
+    pub(crate) fn declaration(self) -> String {
+        let lines = SPELLINGS.iter().filter(|(.., version)| *version == self);
+        lines.take(1).map(|(key, date, _)| format!("`{key}: {date}`")).collect()
+    }
+
+    /// A hint for something that this version lacks and `first` brought.
+    pub(crate) fn upgrade_to(self, first: Self) -> String {
+        format!(
+            "it needs {} or later, and this template has {}",
+            first.declaration(),
+            self.declaration()
+        )
+    }
+}
+
+fn undeclared(root: &Node, name: &str) -> Diagnostic {
+    let message = format!("`{name}` has no `{HOT}`, so it is not a template");
+    let misspelt = root
+        .entries()
+        .iter()
+        .find_map(|entry| Some((&entry.key_span, did_you_mean(&entry.key, VERSION_KEYS)?)));
+    let is_environment =
+        ["resource_registry", "parameter_defaults"].iter().any(|key| root.get(key).is_some());
+    let first = root.entries().first().map_or(root.span(), |entry| &entry.key_span);
+    let (span, hint) = misspelt.unwrap_or_else(|| match is_environment {
+        true => (first, "it looks like an environment: pass it with `-e`".to_owned()),
+        false => (first, format!("start the file with {}", Version::Wallaby.declaration())),
+    });
+    // The file may be anything, a list of passwords included.
+    calor_source::conceal(Diagnostic::error(span, message).with_hint(hint))
+}
