@@ -1,0 +1,5 @@
+#![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod bundle;
+mod loader;
+mod properties;
