@@ -1,5 +1,14 @@
-//! The resource types.
+//! The resource types: a folder for each service and a file for each type.
+//!
+//! A type's properties and attributes are declared in a data file under `schemas/`, which is enough
+//! to validate templates that use it. One line in its service's `mod.rs` gives it an implementation.
+//! [`Resources`] hands them all to the engine.
+//!
+//! This crate knows nothing of SQL or of template syntax.
 
+mod catalog;
+mod heat;
 mod schemas;
 
+pub use catalog::{Listing, Resources};
 pub use schemas::{schema, type_names};

@@ -1,3 +1,4 @@
 #![expect(clippy::unwrap_used, reason = "a helper that cannot go on fails its test")]
 
+mod heat;
 mod schemas;

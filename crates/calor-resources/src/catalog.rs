@@ -1,0 +1,81 @@
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use calor_engine::{Catalog, Failure, Kind};
+use calor_model::schema::TypeSchema;
+use calor_openstack::Session;
+
+use crate::heat;
+use crate::schemas::{position, schema, type_names};
+
+/// Every resource type, bound to one cloud or to none.
+pub struct Resources {
+    session: Option<Session>,
+    /// In the order of [`type_names`], each built when it is first used.
+    kinds: Vec<OnceLock<Kind>>,
+}
+
+/// One type, for a list of them.
+pub struct Listing {
+    pub schema: Arc<TypeSchema>,
+    /// Otherwise templates that use it can be validated, but not deployed.
+    pub implemented: bool,
+}
+
+impl Resources {
+    pub fn new(session: Session) -> Self {
+        Self::bound_to(Some(session))
+    }
+
+    /// For validation, and for stacks that make nothing in a cloud.
+    pub fn offline() -> Self {
+        Self::bound_to(None)
+    }
+
+    /// Every type, in the order of their names.
+    pub fn list(&self) -> impl Iterator<Item = Listing> {
+        type_names().filter_map(|name| self.describe(name))
+    }
+
+    pub fn describe(&self, name: &str) -> Option<Listing> {
+        let implemented = !matches!(self.kind(name)?, Kind::Unimplemented(_));
+        Some(Listing { schema: schema(name)?.clone(), implemented })
+    }
+
+    fn bound_to(session: Option<Session>) -> Self {
+        Self { session, kinds: type_names().map(|_| OnceLock::new()).collect() }
+    }
+
+    fn implement(&self, schema: &'static Arc<TypeSchema>) -> Kind {
+        heat::kind(schema).unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
+    }
+
+    fn session(&self) -> Result<&Session, Failure> {
+        self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
+    }
+}
+
+#[async_trait]
+impl Catalog for Resources {
+    fn kind(&self, name: &str) -> Option<Kind> {
+        let (kind, schema) = (self.kinds.get(position(name)?)?, schema(name)?);
+        Some(kind.get_or_init(|| self.implement(schema)).clone())
+    }
+
+    fn names(&self) -> Vec<String> {
+        type_names().map(str::to_owned).collect()
+    }
+
+    async fn look_up(&self, kind: &str, _name: &str) -> Result<String, Failure> {
+        self.session()?;
+        Err(Failure::new(format!("`{kind}` cannot be looked up")))
+    }
+
+    async fn find_stack(&self, _stack_tag: &str) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+
+    async fn project_id(&self) -> Result<String, Failure> {
+        Ok(String::new())
+    }
+}

@@ -1,0 +1,40 @@
+//! The body of `OS::Heat::MultipartMime`.
+
+use calor_engine::Failure;
+use calor_model::{Value, limits};
+
+use crate::heat::mime::{self, Part};
+
+/// `body_of` gives what a part's `config` stands for.
+pub(super) fn message(parts: &Value, body_of: impl Fn(&Value) -> Value) -> Result<Value, Failure> {
+    let bodies = Value::list(parts.items().iter().map(|part| body_of(&part["config"])));
+    if let Some(unknown) = parts.derived_unknown().or_else(|| bodies.derived_unknown()) {
+        return Ok(unknown);
+    }
+    if bodies.weight() > limits::VALUE_BYTES {
+        return Err(Failure::new(format!(
+            "the parts hold more than {} MiB together",
+            limits::VALUE_BYTES >> 20
+        )));
+    }
+    let mut joined = Vec::new();
+    for (index, (part, body)) in parts.items().iter().zip(bodies.items()).enumerate() {
+        let Some(body) = body.as_str() else {
+            return Err(Failure::new(format!(
+                "`parts[{index}]` names a config whose body is {}, not text",
+                body.kind()
+            )));
+        };
+        let text = |key: &str| part[key].as_str().unwrap_or_default().to_owned();
+        if text("type") == "multipart" {
+            joined.extend(mime::split(body).unwrap_or_default());
+        } else {
+            joined.push(Part {
+                body: body.to_owned(),
+                subtype: text("subtype"),
+                filename: text("filename"),
+            });
+        }
+    }
+    Ok(Value::from(mime::join(&joined)).marked_like(parts).marked_like(&bodies))
+}

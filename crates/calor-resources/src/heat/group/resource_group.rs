@@ -1,0 +1,127 @@
+use std::collections::HashSet;
+
+use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_model::schema::TypeSchema;
+use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, limits};
+
+use super::index::Indexed;
+use super::{attribute, batches, check_room, member, removal, written};
+
+/// The most that a group's members may hold in copies that differ only by their index.
+const INDEXED_BYTES: usize = 8 * limits::VALUE_BYTES;
+
+pub(in crate::heat) struct ResourceGroup(pub &'static TypeSchema);
+
+impl GroupType for ResourceGroup {
+    fn schema(&self) -> &TypeSchema {
+        self.0
+    }
+
+    fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
+        let data = removal::settle(group);
+        let removed: HashSet<&str> = removal::names(&data).collect();
+        let mut unused = (0_usize..)
+            .map(|index| Name::from(index.to_string()))
+            .filter(|name| !removed.contains(&**name));
+        // The cast saturates, so a count beyond any integer is refused as too large.
+        let count = group.properties["count"].as_f64().map(|count| count as usize);
+        check_room(group, "count", count.unwrap_or(0))?;
+
+        let type_name = group.properties["resource_def"]["type"].as_str();
+        if count.is_none() || (count > Some(0) && (type_name.is_none() || data.is_unknown())) {
+            let sample: Vec<Name> = unused.take(1).collect();
+            let members = members(group, sample)?.into_iter().collect();
+            return Ok(Expansion {
+                members,
+                is_sample: true,
+                data: group.data.clone(),
+                ..Expansion::default()
+            });
+        }
+
+        let mut names: Vec<Name> = unused.by_ref().take(count.unwrap_or(0)).collect();
+        let present = group
+            .existing
+            .iter()
+            .map(|(name, _)| &**name)
+            .filter(|name| !removed.contains(name))
+            .collect();
+        let schedule = batches::schedule(group, &names, &present, unused);
+        names.extend(schedule.temporary.iter().cloned());
+        check_room(group, "count", names.len())?;
+        Ok(Expansion {
+            members: members(group, names)?.into_iter().collect(),
+            data: data.clone(),
+            ..schedule
+        })
+    }
+
+    /// As in Heat, a path after `refs_map` or `removed_rsrc_list` selects nothing.
+    fn attribute(
+        &self,
+        members: &dyn Members,
+        name: &str,
+        path: &[Value],
+    ) -> Result<Value, EvalError> {
+        match name {
+            "refs_map" => {
+                let references = members.references()?;
+                let by_name = || {
+                    Value::map(members.names().into_iter().zip(references.items().iter().cloned()))
+                };
+                Ok(if references.is_unknown() { references.clone() } else { by_name() })
+            }
+            "removed_rsrc_list" => match members.data() {
+                data if data.is_null() => Ok(Vec::new().into()),
+                data => Ok(data.select(&["removed".into()])),
+            },
+            _ => attribute(members, name, path),
+        }
+    }
+}
+
+/// None if their type is unknown.
+fn members(group: &Group<'_>, names: Vec<Name>) -> Result<Vec<(Name, Resource)>, Vec<Problem>> {
+    let definition = &group.properties["resource_def"];
+    let Some(type_name) = definition["type"].as_str().map(Name::from) else {
+        return Ok(Vec::new());
+    };
+    let (properties, variable) = match group.properties["index_var"].as_str() {
+        Some(variable) => (without_nulls(&definition["properties"]), variable),
+        None => (Value::unknown(), ""),
+    };
+    let indexed = Indexed::new(&properties, variable);
+    if indexed.cost().saturating_mul(names.len()) > INDEXED_BYTES {
+        let message = format!(
+            "the members' copies of what holds `index_var` would take more than {} MiB",
+            INDEXED_BYTES >> 20
+        );
+        let hint = "pass the index in a property of its own, apart from long texts".to_owned();
+        return Err(vec![Problem::error(["resource_def", "properties"], message).with_hint(hint)]);
+    }
+    let at = |key| written(group, &["resource_def", key]);
+    let (type_at, properties_at) = (at("type"), at("properties"));
+    let metadata =
+        definition.get("metadata").map(|metadata| Expr::computed(metadata.clone(), at("metadata")));
+    let members = names.into_iter().map(|name| {
+        let properties = Expr::computed(indexed.named(&name), properties_at);
+        (
+            name,
+            Resource {
+                metadata: metadata.clone(),
+                ..member(group, type_name.clone(), type_at, properties)
+            },
+        )
+    });
+    Ok(members.collect())
+}
+
+/// A member takes a null property as unset, where any other resource takes it as empty.
+fn without_nulls(properties: &Value) -> Value {
+    if !properties.children().any(Value::is_null) {
+        return properties.clone();
+    }
+    let kept = properties.entries().iter().filter(|(_, value)| !value.is_null());
+    let kept = Value::map(kept.map(|(name, value)| (name.clone(), value.clone())));
+    if properties.is_secret() { kept.into_secret() } else { kept }
+}

@@ -1,0 +1,51 @@
+//! The types that live in the stack's own records and make nothing in a cloud.
+
+mod config;
+mod delay;
+mod group;
+pub(crate) mod mime;
+mod none;
+mod random_string;
+mod test_resource;
+mod value;
+
+use std::sync::Arc;
+
+use calor_engine::{Failure, Kind, Prediction, ResourceType};
+use calor_model::schema::TypeSchema;
+use calor_model::{Map, Value};
+
+pub(crate) use config::config_body;
+use config::{Config, Flavor};
+
+/// The most characters in a generated name.
+const NAME_LENGTH: usize = 255;
+
+pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
+    Some(match schema.name.as_str() {
+        "OS::Heat::Delay" => resource(delay::Delay(schema)),
+        "OS::Heat::RandomString" => resource(random_string::RandomString(schema)),
+        "OS::Heat::ResourceChain" => Kind::Group(Arc::new(group::ResourceChain(schema))),
+        "OS::Heat::ResourceGroup" => Kind::Group(Arc::new(group::ResourceGroup(schema))),
+        "OS::Heat::TestResource" => resource(test_resource::TestResource(schema)),
+        "OS::Heat::Value" => resource(value::NamedValue(schema)),
+        _ if none::stands_for(schema) => resource(none::Nothing(schema)),
+        name => resource(Config { schema, flavor: Flavor::of(name)? }),
+    })
+}
+
+fn resource(implementation: impl ResourceType + 'static) -> Kind {
+    Kind::Resource(Arc::new(implementation))
+}
+
+/// Foretells one attribute, unless all of it is unknown.
+fn predicting(name: &str, value: Value) -> Prediction {
+    let attributes: Map = (!value.is_unknown()).then(|| (name.into(), value)).into_iter().collect();
+    Prediction { reference: None, attributes }
+}
+
+/// From the system's source, which is fit for passwords.
+fn random_number() -> Result<u64, Failure> {
+    getrandom::u64()
+        .map_err(|error| Failure::new(format!("the system gave no random numbers: {error}")))
+}

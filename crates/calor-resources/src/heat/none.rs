@@ -1,0 +1,45 @@
+use async_trait::async_trait;
+use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_model::schema::{Support, TypeSchema};
+use calor_model::{Problem, Step, Value};
+
+/// The names of retired types begin with one of these when no living service does their work.
+const WITHOUT_SUCCESSOR: [&str; 5] =
+    ["OS::Heat::", "OS::Monasca::", "OS::Sahara::", "OS::Senlin::", "OS::Vitrage::"];
+
+/// `OS::Heat::None`, and the retired types that behave like it.
+pub(super) struct Nothing(pub &'static TypeSchema);
+
+pub(super) fn stands_for(schema: &TypeSchema) -> bool {
+    let has_no_successor = WITHOUT_SUCCESSOR.iter().any(|prefix| schema.name.starts_with(prefix));
+    schema.name == "OS::Heat::None" || (schema.support == Support::Retired && has_no_successor)
+}
+
+#[async_trait]
+impl ResourceType for Nothing {
+    fn schema(&self) -> &TypeSchema {
+        self.0
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn validate(&self, _properties: &Value) -> Vec<Problem> {
+        if self.0.support != Support::Retired {
+            return Vec::new();
+        }
+        let message =
+            format!("`{}` is retired, so nothing will be made for this resource", self.0.name);
+        let hint = "remove it, or map the type to a template of your own in `resource_registry`";
+        vec![Problem::warning(Vec::<Step>::new(), message).with_hint(hint.to_owned())]
+    }
+
+    async fn create(&self, job: &Job) -> Result<String, Failure> {
+        Ok(job.record().uuid.to_string())
+    }
+
+    async fn update(&self, _job: &Job, _diff: &Diff) -> Result<(), Failure> {
+        Ok(())
+    }
+}
