@@ -18,6 +18,9 @@ pub(super) fn section(owner: &TypeSchema, noun: &str, fields: &Fields, given: &V
             Value::unknown()
         }
     };
+    for problem in &mut checker.problems {
+        problem.hide_excerpt |= given.at(&problem.path).is_some_and(Value::holds_secret);
+    }
     Checked { value, problems: checker.problems, lookups: checker.lookups }
 }
 
@@ -84,7 +87,6 @@ impl Checker<'_> {
         keeping_secrecy(checked.into(), given)
     }
 
-    /// A value that is refused comes back unknown, so that one mistake is reported once.
     fn value(
         &mut self,
         place: &Place<'_>,
@@ -95,14 +97,28 @@ impl Checker<'_> {
         if given.is_null() && field.value_type != ValueType::Any {
             given = field.default.clone();
         }
-        if field.secret {
-            given = given.into_secret();
+        if !field.secret {
+            return self.converted(place, field, &given, resolve);
         }
-        let value = match field.value_type.convert(&given) {
+        let reported = self.problems.len();
+        let value = self.converted(place, field, &given.into_secret(), resolve);
+        self.problems.iter_mut().skip(reported).for_each(|problem| problem.hide_excerpt = true);
+        value
+    }
+
+    /// A value that is refused comes back unknown, so that one mistake is reported once.
+    fn converted(
+        &mut self,
+        place: &Place<'_>,
+        field: &PropertySchema,
+        given: &Value,
+        resolve: Option<&Name>,
+    ) -> Value {
+        let value = match field.value_type.convert(given) {
             Ok(value) if value.is_unknown() => return value,
             Ok(value) => value,
             Err(reason) => {
-                self.report(place, &reason, field.value_type.hint(&given));
+                self.report(place, &reason, field.value_type.hint(given));
                 return Value::unknown();
             }
         };

@@ -134,6 +134,12 @@ fn secrets_stay_marked_and_unspoken() {
             && !checked["size"].is_secret()
     );
 
+    let refused = schema().check(&json!({"network": [], "password": "short"}).into()).problems;
+    assert_eq!(
+        refused.iter().map(|problem| problem.hide_excerpt).collect::<Vec<_>>(),
+        [false, true]
+    );
+
     let peers =
         Value::from(json!([{"hunter2": 1, "via": ["hunter2"], "mode": "fsat"}])).into_secret();
     let said = problems(Value::map([
