@@ -103,7 +103,7 @@ pub trait Linker: Send + Sync {
 
 /// The schema of the resource type of this name, if there is one. A mapping to a type that does
 /// not exist gives way to the next, and a template mapped over a type must fit its schema.
-pub type Schemas<'a> = &'a dyn Fn(&str) -> Option<Arc<TypeSchema>>;
+pub type Schemas<'a> = &'a dyn Fn(&str) -> Option<Box<dyn AsRef<TypeSchema>>>;
 
 #[derive(Clone)]
 pub struct Link {

@@ -44,6 +44,12 @@ pub enum Kind {
     Unimplemented(Arc<TypeSchema>),
 }
 
+impl AsRef<TypeSchema> for Kind {
+    fn as_ref(&self) -> &TypeSchema {
+        self.schema()
+    }
+}
+
 impl Kind {
     pub fn schema(&self) -> &TypeSchema {
         match self {

@@ -69,7 +69,9 @@ impl Tree {
         site.requires.sort_unstable();
         let properties = evaluation.map(Some(&resource.properties), "properties");
         let properties = if properties.is_null() { Value::empty_map() } else { properties };
-        let evaluated = match instance.linker.link(name, &resource.type_name, &resource.type_span) {
+        let schemas = |name: &str| Some(Box::new(self.context.catalog.kind(name)?) as _);
+        let link = instance.linker.link(name, &resource.type_name, &resource.type_span, &schemas);
+        let evaluated = match link {
             Ok(link) => evaluation.linked(&mut site, link, properties),
             Err(diagnostic) => evaluation.refuse(*diagnostic),
         };

@@ -17,9 +17,11 @@ pub(crate) struct Report(Mutex<Found>);
 #[derive(Default)]
 struct Found {
     diagnostics: Vec<Diagnostic>,
-    seen: HashSet<(Option<String>, Range<usize>, String)>,
+    seen: HashSet<Identity>,
     errors: usize,
 }
+
+type Identity = (Severity, Option<String>, Range<usize>, String);
 
 impl Report {
     pub(crate) fn add(&self, site: Option<&Site>, mut diagnostic: Diagnostic) {
@@ -28,9 +30,8 @@ impl Report {
             Severity::Error => found.errors,
             Severity::Warning => found.diagnostics.len() - found.errors,
         };
-        let file = diagnostic.span.file().map(|file| file.name().to_owned());
         if count >= MOST_DIAGNOSTICS
-            || !found.seen.insert((file, diagnostic.span.range(), diagnostic.message.clone()))
+            || !found.seen.insert(identity(&diagnostic, diagnostic.severity))
         {
             return;
         }
@@ -43,7 +44,10 @@ impl Report {
 
     /// In the order of the files.
     pub(crate) fn take(&self) -> Vec<Diagnostic> {
-        let mut diagnostics = std::mem::take(&mut *locked(&self.0)).diagnostics;
+        let Found { mut diagnostics, seen, .. } = std::mem::take(&mut *locked(&self.0));
+        // A warning of what might fail says nothing new once it has failed.
+        diagnostics
+            .retain(|found| found.is_error() || !seen.contains(&identity(found, Severity::Error)));
         diagnostics.sort_by_cached_key(|diagnostic| {
             (
                 diagnostic.span.file().map(|file| file.name().to_owned()),
@@ -52,4 +56,9 @@ impl Report {
         });
         diagnostics
     }
+}
+
+fn identity(diagnostic: &Diagnostic, severity: Severity) -> Identity {
+    let file = diagnostic.span.file().map(|file| file.name().to_owned());
+    (severity, file, diagnostic.span.range(), diagnostic.message.clone())
 }

@@ -92,7 +92,7 @@ impl Names {
     ) -> Result<(), Box<Diagnostic>> {
         let facade = match search.find(Some(route), span) {
             Ok(Found::Type(name)) => {
-                (search.schemas)(&name).map(|schema| Interface::of_type(&schema))
+                (search.schemas)(&name).map(|schema| Interface::of_type((*schema).as_ref()))
             }
             Ok(Found::Template { key, .. }) => {
                 self.template(&key, span)?.as_ref().map(Interface::of_template)
