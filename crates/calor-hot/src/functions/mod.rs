@@ -12,6 +12,7 @@ mod repeat;
 mod replace;
 mod text;
 mod url;
+mod yaql;
 
 use std::ops::RangeInclusive;
 
@@ -63,6 +64,8 @@ static FUNCTIONS: &[Definition] = &[
         "[map, {keys: {old: new}, values: {old: new}}]",
         maps::replace,
     ),
+    value("yaql", Newton..=Wallaby, "{expression: $.data, data: value}", yaql::yaql)
+        .and_conditions(Pike..=Wallaby),
     choice("if", Newton..=Wallaby),
     value("filter", Ocata..=Wallaby, "[[unwanted], list]", lists::filter),
     value("str_replace_strict", Ocata..=Wallaby, REPLACE, replace::strict),

@@ -142,7 +142,8 @@ fn substitute(
             }
             searched += SEARCH_START + rest.len();
             if searched > SEARCH_BYTES {
-                let problem = "has too many placeholders for a template this long";
+                let problem =
+                    "is past its limit on work: it has too many placeholders for this much text";
                 return Err(call.error(problem).refusing_stack());
             }
         }
