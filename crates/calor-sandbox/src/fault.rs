@@ -34,10 +34,12 @@ pub enum Fault {
     ServerError,
     /// The create is refused as over quota.
     Quota,
+    /// New security group rules get 409 as if they existed, though they do not.
+    FalseConflict,
 }
 
 /// Each fault with its name in [`Options`]' one-line form, in the order of the enum.
-const NAMES: [(Fault, &str); 11] = [
+const NAMES: [(Fault, &str); 12] = [
     (Fault::TooManyRequests, "429"),
     (Fault::InternalError, "500"),
     (Fault::Unavailable, "503"),
@@ -49,6 +51,7 @@ const NAMES: [(Fault, &str); 11] = [
     (Fault::ShortList, "short_list"),
     (Fault::ServerError, "server_error"),
     (Fault::Quota, "quota"),
+    (Fault::FalseConflict, "false_conflict"),
 ];
 
 impl Fault {
@@ -61,6 +64,9 @@ impl Fault {
                 request.method == Method::POST && request.path.ends_with("/servers")
             }
             Self::Quota => request.method == Method::POST,
+            Self::FalseConflict => {
+                request.method == Method::POST && request.path.ends_with("/security-group-rules")
+            }
             _ => true,
         }
     }
@@ -80,13 +86,16 @@ impl FromStr for Fault {
 pub struct Faults([f64; NAMES.len()]);
 
 impl Faults {
-    /// Each fault that a careful client outlasts, at `rate`: all but [`Fault::ServerError`] and [`Fault::Quota`].
+    /// Each fault of the network, the proxy, tokens and lists at `rate`. The services' own refusals and failures
+    /// ([`Fault::ServerError`], [`Fault::Quota`], [`Fault::FalseConflict`]) are left out.
     pub fn transient(rate: f64) -> Self {
-        Self(NAMES.map(
-            |(fault, _)| {
-                if matches!(fault, Fault::ServerError | Fault::Quota) { 0.0 } else { rate }
-            },
-        ))
+        Self(NAMES.map(|(fault, _)| {
+            if matches!(fault, Fault::ServerError | Fault::Quota | Fault::FalseConflict) {
+                0.0
+            } else {
+                rate
+            }
+        }))
     }
 
     #[must_use]

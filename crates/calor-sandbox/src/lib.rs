@@ -28,6 +28,7 @@ mod sandbox;
 mod seed;
 mod server;
 mod service;
+mod swift;
 mod wire;
 
 pub use axum::{body::Bytes, http};
@@ -40,5 +41,11 @@ pub use crate::options::Options;
 pub use crate::sandbox::{LoggedRequest, Sandbox};
 
 /// Every service of the cloud, in the catalog's order.
-static SERVICES: &[&service::Service] =
-    &[&keystone::KEYSTONE, &neutron::NEUTRON, &nova::NOVA, &glance::GLANCE, &cinder::CINDER];
+static SERVICES: &[&service::Service] = &[
+    &keystone::KEYSTONE,
+    &neutron::NEUTRON,
+    &nova::NOVA,
+    &glance::GLANCE,
+    &cinder::CINDER,
+    &swift::SWIFT,
+];

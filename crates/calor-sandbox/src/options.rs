@@ -28,7 +28,7 @@ pub(crate) const STOCK_QUOTAS: [(&str, u64); 16] = [
     ("gigabytes", 1000),
 ];
 
-const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, late, \
+const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
                     quotas, quota.NAME, faults, fault.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
@@ -59,6 +59,10 @@ pub struct Options {
     pub port_tags: bool,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
     pub proxied: bool,
+    /// How long a deleted server's ports stay attached after it has gone.
+    pub linger: Duration,
+    /// How long a deleted server stays `SOFT_DELETED`, with its ports and volumes.
+    pub reclaim: Duration,
     pub faults: Faults,
     /// How long after its connection dropped a [`Fault::Late`] request takes effect.
     pub late_by: Duration,
@@ -80,6 +84,8 @@ impl Default for Options {
             bulk_create: true,
             port_tags: true,
             proxied: false,
+            linger: Duration::ZERO,
+            reclaim: Duration::ZERO,
             faults: Faults::default(),
             late_by: Duration::from_millis(500),
         }
@@ -115,6 +121,8 @@ impl Options {
             ("bulk", "") => self.bulk_create = switch(value)?,
             ("port_tags", "") => self.port_tags = switch(value)?,
             ("proxied", "") => self.proxied = switch(value)?,
+            ("linger", "") => self.linger = duration(value)?,
+            ("reclaim", "") => self.reclaim = duration(value)?,
             ("late", "") => self.late_by = duration(value)?,
             ("quotas", "") if value == "stock" => {
                 self.quotas = STOCK_QUOTAS.map(|(k, v)| (k.into(), v)).into()

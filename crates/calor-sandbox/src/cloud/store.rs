@@ -34,6 +34,7 @@ pub(crate) struct Store {
 struct Table {
     rows: BTreeMap<Position, Record>,
     positions: BTreeMap<String, Position>,
+    vacated: BTreeMap<String, Position>,
     indexes: BTreeMap<&'static str, BTreeMap<String, BTreeSet<Position>>>,
 }
 
@@ -53,6 +54,11 @@ impl Store {
 
     pub(crate) fn position(&self, kind: &Kind, id: &str) -> Option<Position> {
         self.tables.get(kind.table())?.positions.get(id).copied()
+    }
+
+    /// Where a page that follows this record starts.
+    pub(crate) fn marker(&self, kind: &Kind, id: &str) -> Option<Position> {
+        self.position(kind, id).or_else(|| self.tables.get(kind.table())?.vacated.get(id).copied())
     }
 
     pub(crate) fn at(&self, kind: &Kind, position: Position) -> Option<&Record> {
@@ -171,7 +177,8 @@ impl Store {
             }
         }
         if let Some(before) = &before {
-            table.positions.remove(before.id());
+            let vacated = table.positions.remove_entry(before.id());
+            table.vacated.extend(vacated.filter(|_| kind.leaves_marker && record.is_none()));
             self.deadlines.remove(&(before.number(DUE), position));
         }
         if let Some(record) = record {

@@ -28,6 +28,8 @@ pub(crate) struct Kind {
     /// The fields that a list shows, if only `/detail` shows them all.
     pub(crate) summary: &'static [&'static str],
     pub(crate) newest_first: bool,
+    /// Whether a deleted record still serves as a page's marker.
+    pub(crate) leaves_marker: bool,
     /// The statuses that answer a create and a delete.
     pub(crate) statuses: (u16, u16),
     /// Completes a checked record before it is stored. Also gets the body as it was sent.
@@ -98,6 +100,7 @@ impl Kind {
             quota: None,
             summary: &[],
             newest_first: false,
+            leaves_marker: false,
             statuses: (201, 204),
             create: |_, _, _| Ok(()),
             update: |_, _, _| Ok(()),

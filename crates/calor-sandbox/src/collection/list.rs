@@ -54,6 +54,9 @@ pub(super) fn list(
     };
     let limit = asked.min(context.options.page_size.unwrap_or(kind.service.page_size));
     let mut page = select(context, request, kind, &filters, limit)?;
+    if request.switch("page_reverse") {
+        page.reverse();
+    }
     // A full page names a next one even if that is empty, as the services do.
     let next = page.last().filter(|_| page.len() == limit).map(|last| last.id());
     let links = links(
@@ -131,10 +134,11 @@ fn select<'a>(
             && filters.tests.iter().all(|test| test(context, record))
     };
     let marker = request.parameter("marker");
-    let position = |id| context.store.position(kind, id).ok_or_else(|| lost_marker(kind, id));
+    let position = |id| context.store.marker(kind, id).ok_or_else(|| lost_marker(kind, id));
     let (after, sort_key) = (marker.map(position).transpose()?, request.parameter("sort_key"));
     let descending =
-        request.parameter("sort_dir").map_or(kind.newest_first, |order| order == "desc");
+        request.parameter("sort_dir").map_or(kind.newest_first, |order| order == "desc")
+            != request.switch("page_reverse");
     let range = match after.filter(|_| sort_key.is_none()) {
         Some(after) if descending => (Bound::Unbounded, Bound::Excluded(after)),
         Some(after) => (Bound::Excluded(after), Bound::Unbounded),
@@ -221,7 +225,7 @@ fn links(
     first: Option<&str>,
 ) -> Value {
     let target = |marker: &str| {
-        let kept = request.query.iter().filter(|(key, _)| key != "marker");
+        let kept = request.query.iter().filter(|(key, _)| key != "marker" && key != "page_reverse");
         let mut query = url::form_urlencoded::Serializer::new(String::new());
         format!(
             "{}?{}",

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::floating_ip::FLOATING_IP;
 pub(crate) use self::network::NETWORK;
-pub(crate) use self::port::{PORT, release};
+pub(crate) use self::port::PORT;
 pub(crate) use self::router::{ROUTER, add_interface};
 use self::security_group::RULE;
 pub(crate) use self::security_group::{SECURITY_GROUP, default_group};

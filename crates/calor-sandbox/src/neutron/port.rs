@@ -78,8 +78,8 @@ pub(super) fn is_interface(port: &Value) -> bool {
     port["device_owner"] == ROUTER_INTERFACE
 }
 
-/// Takes a port from its server. One that Nova made goes; one that it was given stays.
-pub(crate) fn release(context: &mut Context, port: &Value) {
+/// Takes a port from its server, at the time that Nova set. One that Nova made goes; one that it was given stays.
+fn release(context: &mut Context, port: &Value) {
     if port.flag("_made_by_nova") {
         remove(context, port.id());
     } else {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::address::prefix;
 use super::{DESCRIPTION, NAME, NEUTRON, PORT};
+use crate::Fault;
 use crate::cloud::{Context, OWNER, Record};
 use crate::collection::{self, Field, Kind, OnDelete, Removal};
 use crate::json::{Json, plain};
@@ -183,6 +184,10 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
             format!("The group already has this rule, as {}.", twin.id()),
         ));
     }
+    let is_contended = context.fault == Some(Fault::FalseConflict);
+    require(!is_contended, || {
+        Refusal::conflict("SecurityGroupRuleExists", "The group already has this rule.")
+    })?;
     rule.set("_signature", signature);
     context.amend(&SECURITY_GROUP, rule.text("security_group_id"), Value::Null);
     Ok(())

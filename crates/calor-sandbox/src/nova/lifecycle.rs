@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 
 use super::SERVER;
 use crate::cinder::attachment;
-use crate::cloud::Context;
-use crate::json::Json;
-use crate::neutron::{self, PORT};
+use crate::cloud::{Context, DUE};
+use crate::json::{Json, wrap};
+use crate::neutron::PORT;
 use crate::wire::{Outcome, Refusal, require};
 
 pub(super) const VM_STATE: &str = "OS-EXT-STS:vm_state";
+pub(super) const SOFT_DELETED: &str = "soft-delete";
 pub(super) const TASK_STATE: &str = "OS-EXT-STS:task_state";
 
 /// Refuses `action` unless the server is in one of `states`, has no task, and is not locked against the caller.
@@ -44,12 +45,17 @@ pub(super) fn begin(context: &Context, server: &mut Value, task: &str, then: Val
 }
 
 pub(super) fn finish(context: &mut Context, mut server: Value) {
-    if server[TASK_STATE] == "deleting" {
+    let is_deleting = server[TASK_STATE] == "deleting";
+    if server[VM_STATE] == SOFT_DELETED || (is_deleting && context.options.reclaim.is_zero()) {
         for port in context.store.find(&PORT, "device_id", server.id()) {
-            neutron::release(context, &port);
+            context.amend(&PORT, port.id(), wrap(DUE, context.after(context.options.linger)));
         }
         attachment::sever(context, server.id());
         return context.store.remove(&SERVER, server.id());
+    }
+    if is_deleting {
+        server.set(VM_STATE, SOFT_DELETED);
+        context.schedule(&mut server, context.options.reclaim);
     }
     if server[TASK_STATE] == "spawning" {
         server.set("OS-SRV-USG:launched_at", context.zoneless_time());
@@ -76,6 +82,7 @@ fn restate(context: &Context, server: &mut Value) {
         ("stopped", _) => ("SHUTOFF", 4),
         ("suspended", _) => ("SUSPENDED", 4),
         ("shelved_offloaded", _) => ("SHELVED_OFFLOADED", 4),
+        (SOFT_DELETED, _) => ("SOFT_DELETED", 4),
         _ => ("ERROR", 0),
     };
     server.merge(

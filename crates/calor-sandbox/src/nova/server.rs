@@ -46,6 +46,7 @@ pub(super) static SERVER: Kind = Kind {
     quota: Some("instances"),
     summary: &["id", "name", "links"],
     newest_first: true,
+    leaves_marker: true,
     create: boot::complete,
     update,
     delete,
@@ -83,7 +84,7 @@ fn update(context: &mut Context, server: &mut Value, before: &Value) -> Outcome<
 
 fn delete(context: &mut Context, server: &Value) -> Outcome<Removal> {
     lifecycle::require_unlocked(context, server)?;
-    if server[TASK_STATE] != "deleting" {
+    if server[TASK_STATE] != "deleting" && server[VM_STATE] != lifecycle::SOFT_DELETED {
         let mut server = server.clone();
         lifecycle::begin(context, &mut server, "deleting", Value::Null);
         context.save(&SERVER, server);

@@ -1,0 +1,10 @@
+//! The sandbox as its clients see it.
+
+#![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod client;
+mod faults;
+mod identity;
+mod lasting;
+mod script;
+mod settings;
