@@ -1,12 +1,12 @@
-//! Glance, the image service. Images can be listed and read.
+//! Glance, the image service. Of an upload it keeps only the size.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Filter, Kind, Scope};
+use crate::collection::{self, Field, Filter, Kind, Removal, Scope, check_changes};
 use crate::json::Json;
 use crate::service::{Paging, Service};
-use crate::wire::{Outcome, Refusal, Reply, reason};
+use crate::wire::{Outcome, Refusal, Reply, Request, reason, require};
 
 pub(crate) static GLANCE: Service = Service {
     name: "glance",
@@ -23,10 +23,7 @@ pub(crate) static GLANCE: Service = Service {
         };
         Some(Ok(Reply::json(status, &json!({"versions": [GLANCE.describe(context)]}))))
     },
-    route: |context, request, segments| match request.method.as_str() {
-        "GET" => collection::route(context, request, segments),
-        _ => Err(Refusal::new(405, "The sandbox's images are read-only.")),
-    },
+    route,
     refuse: |refusal| {
         let (status, title) = (refusal.status, reason(refusal.status));
         Reply::json(
@@ -47,16 +44,18 @@ pub(crate) static GLANCE: Service = Service {
 pub(crate) static IMAGE: Kind = Kind {
     scope: Scope::Shared(|_, image| image["visibility"] == "public"),
     fields: &[
-        Field::text("name"),
+        Field::text("name").updatable(),
         Field::text("status").or("queued").computed(),
-        Field::choice("visibility", &["public", "private", "shared", "community"]).or("shared"),
+        Field::choice("visibility", &["public", "private", "shared", "community"])
+            .or("shared")
+            .updatable(),
         Field::text("disk_format"),
         Field::text("container_format"),
-        Field::number("min_disk", 0, i64::MAX).or_number(0),
-        Field::number("min_ram", 0, i64::MAX).or_number(0),
-        Field::flag("protected", false),
-        Field::flag("os_hidden", false),
-        Field::list("tags"),
+        Field::number("min_disk", 0, i64::MAX).or_number(0).updatable(),
+        Field::number("min_ram", 0, i64::MAX).or_number(0).updatable(),
+        Field::flag("protected", false).updatable(),
+        Field::flag("os_hidden", false).updatable(),
+        Field::list("tags").updatable(),
         Field::any("size").computed(),
         Field::text("checksum").computed(),
     ],
@@ -68,9 +67,95 @@ pub(crate) static IMAGE: Kind = Kind {
             json!({"self": path, "file": format!("{path}/file"), "schema": "/v2/schemas/image"}),
         );
     },
+    create: |context, image, _| guard_publishing(context, image),
+    delete: |_, image| {
+        require(!image.flag("protected"), || Refusal::forbidden("The image is protected."))?;
+        Ok(Removal::Now)
+    },
     filter,
     ..Kind::of(&GLANCE, "Image", "image", "images")
 };
+
+/// What an image has besides its declared fields, and no request may set.
+const GENERATED: [&str; 8] =
+    ["id", "owner", "created_at", "updated_at", "virtual_size", "self", "file", "schema"];
+
+fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("POST", ["images"]) => create(context, &request.json()?),
+        ("PATCH", ["images", id]) => patch(context, request, id),
+        ("PUT", ["images", id, "file"]) => upload(context, request, id),
+        ("PUT", ["images", _]) => Err(Refusal::no_route()),
+        _ => collection::route(context, request, segments),
+    }
+}
+
+fn create(context: &mut Context, given: &Value) -> Outcome {
+    require(given.is_object(), || Refusal::bad("Expected an object."))?;
+    let record = collection::create(context, &IMAGE, &given.select(|key| IMAGE.has_field(key)))?;
+    let mut image = Value::clone(&record);
+    for (key, value) in given.entries().filter(|(key, _)| !IMAGE.has_field(key)) {
+        set_property(&mut image, key, Some(value))?;
+    }
+    let image = context.save(&IMAGE, image);
+    Ok(collection::reply(context, &IMAGE, 201, &image))
+}
+
+fn patch(context: &mut Context, request: &Request, id: &str) -> Outcome {
+    let is_patch =
+        request.header("content-type") == Some("application/openstack-images-v2.1-json-patch");
+    require(is_patch, || Refusal::new(415, "Expected an image JSON patch."))?;
+    let steps: Vec<Value> = serde_json::from_slice(&request.body)
+        .map_err(|_| Refusal::bad("Expected a list of operations."))?;
+    let mut image = context.draft(&IMAGE, id)?;
+    for step in &steps {
+        let key = step
+            .text("path")
+            .strip_prefix('/')
+            .ok_or_else(|| Refusal::bad("A path must start with '/'."))?;
+        let value = &step["value"];
+        match step.text("op") {
+            "add" | "replace" if IMAGE.has_field(key) => {
+                image.merge(check_changes(context, IMAGE.fields, &json!({key: value}))?)
+            }
+            "replace" | "remove" if image.get(key).is_none() => {
+                return Err(Refusal::new(409, format!("The image has no property '{key}'.")));
+            }
+            "add" | "replace" => set_property(&mut image, key, Some(value))?,
+            "remove" => set_property(&mut image, key, None)?,
+            _ => return Err(Refusal::bad("The operations are 'add', 'replace' and 'remove'.")),
+        }
+    }
+    guard_publishing(context, &image)?;
+    let image = context.save(&IMAGE, image);
+    Ok(collection::reply(context, &IMAGE, 200, &image))
+}
+
+/// Sets or removes one of the free-form properties, which stand beside the declared fields.
+fn set_property(image: &mut Value, key: &str, value: Option<&Value>) -> Outcome<()> {
+    let is_free =
+        !(IMAGE.has_field(key) || GENERATED.contains(&key) || key == OWNER || key.starts_with('_'));
+    require(is_free, || Refusal::forbidden(format!("The attribute '{key}' is reserved.")))?;
+    match value {
+        Some(Value::String(text)) => image.set(key, text.as_str()),
+        Some(_) => return Err(Refusal::bad(format!("The property '{key}' must be a string."))),
+        None => drop(image.unset(key)),
+    }
+    Ok(())
+}
+
+fn upload(context: &mut Context, request: &Request, id: &str) -> Outcome {
+    let image = context.draft(&IMAGE, id)?;
+    require(image["status"] == "queued", || Refusal::new(409, "The image already has its data."))?;
+    let has_formats = image.given("disk_format").and(image.given("container_format")).is_some();
+    require(has_formats, || Refusal::bad("Set the disk and container formats before an upload."))?;
+    context.amend(&IMAGE, id, json!({"status": "active", "size": request.body.len()}));
+    Ok(Reply::empty(204))
+}
+
+fn guard_publishing(context: &Context, image: &Value) -> Outcome<()> {
+    if image["visibility"] == "public" { context.require_admin() } else { Ok(()) }
+}
 
 fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
     let value = values.last().copied().unwrap_or_default();
@@ -83,6 +168,12 @@ fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
         (_, Some(choices)) => {
             let (key, choices) = (key.to_owned(), choices.to_owned());
             Filter::test(move |_, image| choices.split(',').any(|choice| image[&key] == choice))
+        }
+        ("name", None) if value.contains(':') => {
+            let name = value.strip_prefix("eq:").map(str::to_owned);
+            let name =
+                name.ok_or_else(|| Refusal::bad("The operators for a name are 'eq' and 'in'."))?;
+            Filter::test(move |_, image| image["name"] == name)
         }
         _ => Filter::Field,
     })
