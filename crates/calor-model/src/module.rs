@@ -44,6 +44,8 @@ pub struct Resource {
     pub span: Span,
     pub type_name: Name,
     pub type_span: Span,
+    /// The `description` property, for a type that can change it in place and is given none.
+    pub description: Option<Name>,
     /// Gives a map, or null for none.
     pub properties: Expr,
     pub metadata: Option<Expr>,
@@ -148,6 +150,7 @@ impl Resource {
             type_name,
             type_span,
             properties,
+            description: None,
             metadata: None,
             update_policy: None,
             deletion_policy: None,

@@ -177,7 +177,18 @@ impl Evaluation<'_> {
                 Value::map(schema.properties.keys().map(|name| (name.clone(), unknown.clone())));
             return Checked { value, ..Checked::default() };
         }
-        let mut checked = schema.check(properties);
+        let takes_description = properties.get("description").is_none()
+            && schema
+                .properties
+                .get("description")
+                .is_some_and(|property| property.update_allowed && property.default.is_null());
+        let described = self
+            .resource
+            .description
+            .as_ref()
+            .filter(|_| takes_description)
+            .map(|text| properties.with("description", text.clone()));
+        let mut checked = schema.check(described.as_ref().unwrap_or(properties));
         self.place(std::mem::take(&mut checked.problems));
         checked
     }

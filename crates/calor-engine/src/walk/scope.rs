@@ -207,9 +207,7 @@ impl<'a> InstanceScope<'a> {
         }
         match [&identity.project_id, &identity.name, &identity.id].map(Value::as_str) {
             [_, _, Some(id)] if group.is_some() => id.into(),
-            [Some(project), Some(name), Some(id)] => {
-                format!("arn:openstack:heat::{project}:stacks/{name}/{id}").into()
-            }
+            [Some(_), Some(_), Some(_)] => identity.arn(),
             _ => owner
                 .as_ref()
                 .map_or(Unknown::Missing, |owner| Unknown::IdOf(owner.site.address.clone()))

@@ -232,6 +232,13 @@ impl Call<'_> {
         self.arguments[index].locate(path).span()
     }
 
+    /// Whether the argument `index` reads `resource`.
+    pub(super) fn reads(&self, index: usize, resource: &str) -> bool {
+        let mut found = Vec::new();
+        self.arguments[index].references(self.scope, &mut found);
+        found.iter().any(|reference| &*reference.resource == resource)
+    }
+
     /// Refuses before a result of `bytes` is built, if that is too many.
     pub(super) fn check_size(&self, bytes: usize) -> Result<(), EvalError> {
         if bytes <= limits::VALUE_BYTES {

@@ -61,16 +61,17 @@ pub(super) fn get_attr(site: &Site) -> Result<Expr, Mistake> {
             call.scope.attributes(resource)
         } else {
             let attribute = name(&attribute, "an attribute's name")?;
-            match unknown_in([&path]) {
-                Some(unknown) if version > Version::Icehouse => {
-                    call.scope.attributes(resource).map(|_| unknown)
-                }
-                // Only later versions let a resource see the path, as a group does.
-                _ if version <= Version::Icehouse => call
-                    .scope
-                    .attribute(resource, attribute, &[])
-                    .map(|all| all.select(path.items())),
-                _ => call.scope.attribute(resource, attribute, path.items()),
+            // Only later versions let a resource see the path, as a group does.
+            if version <= Version::Icehouse {
+                call.scope.attribute(resource, attribute, &[]).map(|all| all.select(path.items()))
+            } else if call.reads(2, resource) {
+                // Heat works a path out before its resource exists.
+                let hint = "read both attributes whole, and pick the part with `yaql`";
+                Err(call
+                    .error(format!("cannot use `{resource}` in a path into `{resource}`"))
+                    .with_hint(hint.to_owned()))
+            } else {
+                call.scope.attribute(resource, attribute, path.items())
             }
         };
         let is_attribute_at_fault = context.resources.contains(resource) && !takes_all;

@@ -121,7 +121,8 @@ fn substitute(
     text: &str,
     placeholders: &mut [Placeholder],
 ) -> Result<String, EvalError> {
-    let (mut result, mut searched) = (String::new(), 0);
+    let mut result = String::new();
+    let mut searched = text.len().saturating_mul(placeholders.len());
     // Each piece waits with the placeholder that was cut out in front of it, and the first that
     // may still be in it.
     let mut pieces = vec![(None::<usize>, text, 0)];
@@ -140,7 +141,7 @@ fn substitute(
                 pieces.push((Some(index), after, index));
                 rest = before;
             }
-            searched += SEARCH_START + rest.len();
+            searched += SEARCH_START;
             if searched > SEARCH_BYTES {
                 let problem =
                     "is past its limit on work: it has too many placeholders for this much text";
@@ -180,7 +181,8 @@ fn warn_of_unused(site: &Site, template: &Expr, params: &Expr) {
     else {
         return;
     };
-    let affordable = SEARCH_BYTES / (SEARCH_START + text.len());
+    // The search is only a courtesy, so it gets a small share.
+    let affordable = SEARCH_BYTES / 64 / (SEARCH_START + text.len());
     for entry in entries.iter().take(affordable).filter(|entry| !text.contains(&*entry.key)) {
         let message =
             format!("`{}` does not appear in the text, so it replaces nothing", entry.key);

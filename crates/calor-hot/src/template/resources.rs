@@ -57,6 +57,9 @@ impl Compiler<'_> {
             type_span,
             properties: (bad_name.or(properties))
                 .unwrap_or_else(|| Expr::literal(entry.key_span.clone(), Value::NULL)),
+            description: field("description")
+                .and_then(|field| field.value.as_str())
+                .map(Name::from),
             metadata: self.map_field(field("metadata"), place),
             update_policy: self.map_field(field("update_policy"), place),
             deletion_policy: self.deletion_policy(field("deletion_policy"), place),
