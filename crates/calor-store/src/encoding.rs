@@ -1,0 +1,97 @@
+//! Records as JSON in which every `$secret` is `$sealed`.
+//!
+//! The exchange is made on the text, so a record with no secret costs one search. A tag cannot
+//! match inside a string, where its quotes would be escaped, nor a user's own key, which is stored
+//! with a second `$`.
+
+use std::borrow::Cow;
+
+use calor_engine::StoreError;
+use calor_model::limits::VALUE_DEPTH;
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{Keyring, failed};
+
+const SECRET: &str = r#""$secret":"#;
+const SEALED: &str = r#""$sealed":"#;
+
+/// The deepest value, and room for the record around it.
+const DEPTH: usize = VALUE_DEPTH + 56;
+
+/// `identity` names the record, as in "stack 1234". Its secrets open under no other.
+pub fn encode(
+    keyring: &Keyring,
+    identity: &str,
+    record: &impl Serialize,
+) -> Result<String, StoreError> {
+    let json = serde_json::to_string(record)
+        .map_err(|error| failed(format!("encode the {identity}"), error))?;
+    if !json.contains(SECRET) {
+        return Ok(json);
+    }
+    let seal = |secret: &str| Ok(format!("{SEALED}\"{}\"", keyring.seal(identity, secret)?));
+    exchange(identity, &json, SECRET, seal).map(Cow::into_owned)
+}
+
+/// A secret that the keyring cannot open stays sealed, and [`encode`] writes it back as it was.
+pub fn decode<T: DeserializeOwned>(
+    keyring: &Keyring,
+    identity: &str,
+    json: &str,
+) -> Result<T, StoreError> {
+    let json = exchange(identity, json, SEALED, |sealed| {
+        Ok(match keyring.open(identity, sealed.trim().trim_matches('"')) {
+            Ok(secret) => format!("{SECRET}{secret}"),
+            Err(_) => format!("{SEALED}{sealed}"),
+        })
+    })?;
+    if is_too_deep(&json) {
+        return Err(failed(format!("read the {identity}"), "it is nested too deeply"));
+    }
+    let mut parser = serde_json::Deserializer::from_str(&json);
+    parser.disable_recursion_limit();
+    (T::deserialize(&mut parser).and_then(|record| parser.end().map(|()| record)))
+        .map_err(|error| failed(format!("read the {identity}"), error))
+}
+
+/// Replaces each `tag` and the value after it with what `change` makes of that value's text.
+fn exchange<'a>(
+    identity: &str,
+    json: &'a str,
+    tag: &str,
+    change: impl Fn(&str) -> Result<String, StoreError>,
+) -> Result<Cow<'a, str>, StoreError> {
+    let (mut changed, mut rest) = (String::new(), json);
+    while let Some((before, after)) = rest.split_once(tag) {
+        changed += before;
+        // The quote belongs to a longer key that merely ends like the tag.
+        if before.ends_with('\\') {
+            changed += tag;
+            rest = after;
+            continue;
+        }
+        let mut values = serde_json::Deserializer::from_str(after).into_iter::<IgnoredAny>();
+        values.next().transpose().map_err(|error| failed(format!("read the {identity}"), error))?;
+        let value;
+        (value, rest) = after.split_at(values.byte_offset());
+        changed += &change(value)?;
+    }
+    Ok(if changed.is_empty() { json.into() } else { (changed + rest).into() })
+}
+
+fn is_too_deep(json: &str) -> bool {
+    let (mut depth, mut in_string) = (0_usize, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) if depth == DEPTH => return true,
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}

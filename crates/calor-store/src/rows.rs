@@ -1,0 +1,85 @@
+//! A batch as rows of text, whatever the database.
+
+use calor_engine::{Batch, StackId, StackKey, StoreError};
+
+use crate::{Keyring, encode};
+
+/// The tables whose rows are a stack's id, a number and a body.
+#[derive(Clone, Copy)]
+pub(crate) enum Table {
+    Resources,
+    Revisions,
+    Sources,
+    Events,
+}
+
+pub(crate) type Row = (i64, String);
+
+pub(crate) struct Rows {
+    pub(crate) stack_id: String,
+    pub(crate) stack: Option<(StackKey, String)>,
+    pub(crate) written: [(Table, Vec<Row>); 3],
+    pub(crate) removed: Vec<i64>,
+    /// Bodies, to be numbered inside the transaction. They hold no secret.
+    pub(crate) events: Vec<String>,
+    pub(crate) remove_stack: bool,
+}
+
+impl Table {
+    pub(crate) const ALL: [Table; 4] =
+        [Table::Resources, Table::Revisions, Table::Sources, Table::Events];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Table::Resources => "resources",
+            Table::Revisions => "revisions",
+            Table::Sources => "sources",
+            Table::Events => "events",
+        }
+    }
+
+    /// The associated data of a row's secrets. It is part of the format.
+    pub(crate) fn identity(self, stack: StackId, number: i64) -> String {
+        format!("row {number} in `{}` of stack {stack}", self.name())
+    }
+}
+
+/// As [`Table::identity`], for a stack's own row.
+pub(crate) fn stack_identity(id: &str) -> String {
+    format!("record of stack {id}")
+}
+
+impl Rows {
+    pub(crate) fn new(keyring: &Keyring, batch: &Batch) -> Result<Self, StoreError> {
+        let (id, stack_id) = (batch.stack_id, batch.stack_id.to_string());
+        let own_identity = stack_identity(&stack_id);
+        let stack = batch.stack.as_ref().map(|stack| {
+            encode(keyring, &own_identity, stack).map(|body| (stack.key.clone(), body))
+        });
+        let resources = batch.records.iter().map(|record| {
+            let number = record.id.0.cast_signed();
+            Ok((number, encode(keyring, &Table::Resources.identity(id, number), record)?))
+        });
+        let revisions = batch.revisions.iter().map(|revision| {
+            let number = revision.number.into();
+            Ok((number, encode(keyring, &Table::Revisions.identity(id, number), revision)?))
+        });
+        let sources = batch.sources.iter().map(|(number, source)| {
+            let number = (*number).into();
+            Ok((number, keyring.seal(&Table::Sources.identity(id, number), source)?))
+        });
+        let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
+        Ok(Self {
+            stack: stack.transpose()?,
+            written: [
+                (Table::Resources, resources.collect::<Result<_, StoreError>>()?),
+                (Table::Revisions, revisions.collect::<Result<_, StoreError>>()?),
+                (Table::Sources, sources.collect::<Result<_, StoreError>>()?),
+            ],
+            removed: batch.removed.iter().map(|id| id.0.cast_signed()).collect(),
+            events: events.collect::<Result<_, _>>()?,
+            remove_stack: batch.remove_stack,
+            stack_id,
+        })
+    }
+}

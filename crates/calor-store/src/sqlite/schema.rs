@@ -1,0 +1,39 @@
+//! The format's version, and the steps from each version to the next.
+
+use std::path::Path;
+
+use sqlx::{AssertSqlSafe, Executor, SqlitePool};
+
+use super::explain;
+use crate::Cause;
+
+/// The format's version is how many of these have run. A released one is never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/1.sql")];
+
+pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause> {
+    if pending(pool).await?.is_empty() {
+        return Ok(());
+    }
+    // The change to WAL mode fails, rather than waits, if another process is making it too.
+    let lock = fs_err::File::create(lock)?.into_file();
+    let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
+    let steps = pending(pool).await?;
+    let run = async {
+        pool.execute("PRAGMA journal_mode = WAL").await?;
+        let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
+        let script = format!("{}\nPRAGMA user_version = {};", steps.concat(), MIGRATIONS.len());
+        transaction.execute(AssertSqlSafe(script)).await?;
+        transaction.commit().await
+    };
+    run.await.map_err(explain)
+}
+
+async fn pending(pool: &SqlitePool) -> Result<&'static [&'static str], Cause> {
+    let version: u32 =
+        sqlx::query_scalar("PRAGMA user_version").fetch_one(pool).await.map_err(explain)?;
+    MIGRATIONS.get(version as usize..).ok_or_else(|| {
+        let known = MIGRATIONS.len();
+        format!("a newer calor wrote it in format {version}, and this one reads up to {known}")
+            .into()
+    })
+}
