@@ -1,3 +1,58 @@
-//! An OpenStack orchestration engine for Heat templates.
+//! The command line: reads options and files, wires the other crates together, and shows results.
+//!
+//! Each command is a file in `commands`. Data goes to stdout and all else to stderr, both through
+//! `terminal`. Nothing here decides what happens to a resource: that is the engine's job.
 
-fn main() {}
+mod cloud;
+mod commands;
+mod files;
+mod operation;
+mod options;
+mod refusal;
+mod render;
+mod saved_plan;
+mod source;
+mod terminal;
+mod workspace;
+
+use std::process::ExitCode;
+use std::thread;
+
+use clap::Parser;
+
+use commands::Command;
+use options::Options;
+
+/// Templates and values nest deeply, and are walked by recursion. Only what is used takes memory.
+const STACK_BYTES: usize = 128 << 20;
+
+/// Runs Heat templates on OpenStack clouds
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = EXAMPLE)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+const EXAMPLE: &str = "Try a template with no cloud:\n  calor up demo --sandbox -t TEMPLATE";
+
+/// How the process ends. Scripts rely on the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+    Different = 3,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    let outcome = match worker.spawn(move || command.run(&options)) {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(error.into()),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| refusal::report(&error)) as u8)
+}

@@ -1,0 +1,258 @@
+//! Which cloud a stack belongs to, and how to reach it again.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use calor_engine::{Catalog, Settings, StackKey, StackRecord};
+use calor_model::Value;
+use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
+use calor_resources::Resources;
+use calor_sandbox::{Account, Sandbox};
+use serde::{Deserialize, Serialize};
+
+use crate::options::Options;
+use crate::refusal::Refusal;
+
+/// The embedded sandbox's port changes with each command, so its keys hold this instead of a URL.
+const SANDBOX: &str = "sandbox";
+const SANDBOX_REGION: &str = "RegionOne";
+
+/// The entry of [`StackRecord::settings`] that holds a [`Route`].
+const SETTING: &str = "cloud";
+
+/// A stack's key, and the way to its cloud. The stack need not exist.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) key: StackKey,
+    route: Route,
+}
+
+/// It holds no credential.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "via", rename_all = "snake_case")]
+enum Route {
+    Sandbox,
+    /// An entry of `clouds.yaml`. The files are that one and then `secure.yaml`.
+    Files {
+        name: String,
+        files: Vec<PathBuf>,
+    },
+    #[default]
+    Variables,
+}
+
+/// A cloud that was asked for, or that the configuration leads to.
+pub(crate) enum Choice {
+    Sandbox,
+    Cloud(Box<Config>),
+}
+
+/// A cloud, ready for requests. None has been sent.
+pub(crate) struct Connection {
+    pub(crate) catalog: Arc<dyn Catalog>,
+    pub(crate) settings: Settings,
+    _sandbox: Option<Sandbox>,
+}
+
+impl Choice {
+    /// The cloud that options or variables name, if they name one.
+    pub(crate) fn named(options: &Options) -> Result<Option<Self>> {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        match (options.sandbox, options.os_cloud.as_deref()) {
+            (true, Some(_)) => {
+                Err(Refusal::usage("give either `--sandbox` or `--os-cloud`, not both").into())
+            }
+            (true, None) => Ok(Some(Self::Sandbox)),
+            (false, None) if !is_set("OS_CLOUD") && !is_set("OS_AUTH_URL") => Ok(None),
+            (false, name) => Self::load(name).map(Some),
+        }
+    }
+
+    /// With no name, the cloud that the OpenStack client would use.
+    pub(crate) fn load(name: Option<&str>) -> Result<Self> {
+        Ok(Self::Cloud(Config::load(&Environment::of_process(), name)?.into()))
+    }
+
+    /// Where a new stack of this name would be. Only a bare token, which does not say whose it
+    /// is, costs a request.
+    pub(crate) async fn place(&self, name: &str) -> Result<Place> {
+        let name = name.to_owned();
+        let Self::Cloud(config) = self else {
+            let [cloud, region, project] = [SANDBOX, SANDBOX_REGION, SANDBOX].map(String::from);
+            let key = StackKey { cloud, region, project, name };
+            return Ok(Place { key, route: Route::Sandbox });
+        };
+        let project = match configured_project(config) {
+            Some(project) => project,
+            None => self.project_id().await?,
+        };
+        let region = config.region.clone().unwrap_or_default();
+        let route = match &config.origin {
+            Origin::Files(files) => {
+                Route::Files { name: config.name.clone(), files: files.clone() }
+            }
+            _ => Route::Variables,
+        };
+        Ok(Place { key: StackKey { cloud: cloud_of(config), region, project, name }, route })
+    }
+
+    /// The one of `namesakes` that is in this cloud and project, or else a new place.
+    ///
+    /// A project can be given by name, by id or by a credential. Keystone is asked only when a
+    /// stack's project is spelled otherwise and may be the same.
+    pub(crate) async fn find(&self, name: &str, namesakes: &[StackRecord]) -> Result<Place> {
+        let place = self.place(name).await?;
+        let near = || namesakes.iter().filter(|stack| place.shares_region(&stack.key));
+        let mut found = near().find(|stack| place.shares_project(stack));
+        if found.is_none() && near().next().is_some() {
+            let project_id = self.project_id().await?;
+            found = near().find(|stack| stack.project_id == project_id);
+        }
+        Ok(Place { key: found.map_or(&place.key, |stack| &stack.key).clone(), ..place })
+    }
+
+    pub(crate) async fn connect(self, options: &Options) -> Result<Connection> {
+        let (config, settings, sandbox) = match self {
+            Self::Cloud(config) => (*config, Settings::default(), None),
+            Self::Sandbox => {
+                let folder = Some(options.sandbox_folder()?);
+                let behaviour = calor_sandbox::Options { folder, ..options.sandbox_options()? };
+                let late_request_window = behaviour.late_by + Duration::from_millis(500);
+                let sandbox = Sandbox::start(behaviour).await?;
+                let settings = Settings { late_request_window, ..Settings::default() };
+                (sandbox_config(&sandbox)?, settings, Some(sandbox))
+            }
+        };
+        Ok(Connection {
+            catalog: Arc::new(Resources::new(Session::new(config))),
+            settings,
+            _sandbox: sandbox,
+        })
+    }
+
+    async fn project_id(&self) -> Result<String> {
+        match self {
+            Self::Sandbox => Ok(Account::Member.project_id().to_owned()),
+            Self::Cloud(config) => Ok(Session::new((**config).clone()).project_id().await?),
+        }
+    }
+}
+
+impl Place {
+    pub(crate) fn of(stack: &StackRecord) -> Self {
+        let route = serde_json::from_value(stack.settings[SETTING].to_json()).unwrap_or_default();
+        Self { key: stack.key.clone(), route }
+    }
+
+    /// `settings` with the way here in them.
+    pub(crate) fn remember(&self, settings: &Value) -> Result<Value> {
+        Ok(settings.with(SETTING, serde_json::to_value(&self.route)?))
+    }
+
+    /// The cloud as it was last reached, from whatever folder the command now runs in.
+    pub(crate) fn recall(&self) -> Result<Choice> {
+        let (name, files) = match &self.route {
+            Route::Sandbox => return Ok(Choice::Sandbox),
+            Route::Files { name, files } => (name, files),
+            Route::Variables => {
+                let message = format!("there are no credentials for {self}");
+                let hint = "set the `OS_` variables, or name the cloud with `--os-cloud`";
+                return Err(Refusal::new(message).hint(hint.to_owned()));
+            }
+        };
+        let mut environment = Environment::of_process();
+        for (variable, file) in ["OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"].iter().zip(files)
+        {
+            let file = file.to_string_lossy().into_owned();
+            environment.variables.entry((*variable).to_owned()).or_insert(file);
+        }
+        environment.variables.insert("OS_REGION_NAME".to_owned(), self.key.region.clone());
+        Ok(Choice::Cloud(Config::load(&environment, Some(name))?.into()))
+    }
+
+    /// Whether the stack is known, with no request, to be in the same cloud, region and project.
+    pub(crate) fn holds(&self, stack: &StackRecord) -> bool {
+        let is_same_entry = self.route != Route::Variables && self.route == Self::of(stack).route;
+        self.shares_region(&stack.key) && (self.shares_project(stack) || is_same_entry)
+    }
+
+    /// The name that the user knows the cloud by.
+    pub(crate) fn cloud_name(&self) -> &str {
+        match &self.route {
+            Route::Files { name, .. } => name,
+            Route::Sandbox | Route::Variables => &self.key.cloud,
+        }
+    }
+
+    /// What to add to a command to choose this cloud.
+    pub(crate) fn selector(&self) -> String {
+        match &self.route {
+            Route::Sandbox => "`--sandbox`".to_owned(),
+            Route::Files { name, .. } => format!("`--os-cloud {name}`"),
+            Route::Variables => "its `OS_` variables".to_owned(),
+        }
+    }
+
+    fn shares_region(&self, key: &StackKey) -> bool {
+        (&self.key.cloud, &self.key.region) == (&key.cloud, &key.region)
+    }
+
+    fn shares_project(&self, stack: &StackRecord) -> bool {
+        [&stack.key.project, &stack.project_id].contains(&&self.key.project)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let StackKey { cloud, region, project, .. } = &self.key;
+        match &self.route {
+            Route::Sandbox => return write!(formatter, "the sandbox cloud, project `{project}`"),
+            Route::Files { name, .. } => write!(formatter, "cloud `{name}` ({cloud})")?,
+            Route::Variables => write!(formatter, "cloud {cloud}")?,
+        }
+        if !region.is_empty() {
+            write!(formatter, ", region `{region}`")?;
+        }
+        write!(formatter, ", project `{project}`")
+    }
+}
+
+/// Keystone's URL, spelled one way. An alias would differ from one machine to the next.
+fn cloud_of(config: &Config) -> String {
+    let path = config.auth_url.path().trim_end_matches('/');
+    config.auth_url.origin().ascii_serialization() + path.strip_suffix("/v3").unwrap_or(path)
+}
+
+fn configured_project(config: &Config) -> Option<String> {
+    Some(match (&config.credentials, &config.scope) {
+        (Credentials::Application { id, .. }, _) => format!("credential:{id}"),
+        (Credentials::NamedApplication { user, name, .. }, _) => {
+            format!("credential:{}/{name}", spelled(user))
+        }
+        (_, Scope::Project(project)) => spelled(project),
+        (_, Scope::Trust(id)) => format!("trust:{id}"),
+        (Credentials::Password { user, .. }, _) => format!("user:{}", spelled(user)),
+        (Credentials::Token(_), _) => return None,
+    })
+}
+
+fn spelled(named: &Named) -> String {
+    match named {
+        Named::Id(id) => id.clone(),
+        Named::Name { name, domain: Domain::Id(domain) | Domain::Name(domain) } => {
+            let is_default = domain.eq_ignore_ascii_case("default");
+            if is_default { name.clone() } else { format!("{domain}/{name}") }
+        }
+    }
+}
+
+fn sandbox_config(sandbox: &Sandbox) -> Result<Config> {
+    let account = sandbox.credentials(Account::Member);
+    let user = Named::in_default_domain(&account.username);
+    let credentials = Credentials::Password { user, password: account.password.into() };
+    let scope = Scope::Project(Named::Id(account.project_id));
+    Ok(Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope))
+}

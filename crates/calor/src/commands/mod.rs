@@ -1,0 +1,122 @@
+//! The commands, a file each.
+
+mod cancel;
+mod down;
+mod drift;
+mod events;
+mod graph;
+mod history;
+mod list;
+mod output;
+mod plan;
+mod sandbox;
+mod show;
+mod signal;
+mod types;
+mod up;
+mod validate;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::options::{Format, Options};
+use crate::refusal::Refusal;
+use crate::workspace::Workspace;
+use crate::{Exit, STACK_BYTES};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Check templates, with no cloud and no state
+    Validate(validate::Validate),
+    #[command(flatten)]
+    Stack(StackCommand),
+    /// List the resource types, or explain one
+    Types(types::Types),
+    /// Run the sandbox cloud alone, for any client
+    Sandbox(sandbox::Sandbox),
+}
+
+/// The commands that open the state.
+#[derive(Subcommand)]
+pub(crate) enum StackCommand {
+    /// Show what `up` would change, and why
+    Plan(plan::Plan),
+    /// Create or update a stack, and wait
+    Up(up::Up),
+    /// Delete a stack, and wait
+    Down(down::Down),
+    /// List the stacks
+    List(list::List),
+    /// Show a stack and its resources
+    Show(show::Show),
+    /// Print a stack's outputs
+    Output(output::Output),
+    /// Print what has happened to a stack
+    Events(events::Events),
+    /// Print a stack's dependencies as DOT or Mermaid
+    Graph(graph::Graph),
+    /// List a stack's revisions
+    History(history::History),
+    /// Compare the cloud with a stack's record
+    Drift(drift::Drift),
+    /// Stop a stack's running operation
+    Cancel(cancel::Cancel),
+    /// Let a resource go on past a hook
+    Signal(signal::Signal),
+}
+
+impl Command {
+    pub(crate) fn run(self, options: &Options) -> Result<Exit> {
+        let is_drawing = matches!(options.format, Format::Dot | Format::Mermaid);
+        if is_drawing && !matches!(self, Self::Stack(StackCommand::Graph(_))) {
+            return Err(Refusal::usage("only `calor graph` prints DOT and Mermaid").into());
+        }
+        match self {
+            Self::Validate(command) => command.run(options),
+            Self::Types(command) => command.run(options),
+            Self::Sandbox(command) => block_on(command.run(options)),
+            Self::Stack(command) => block_on(async {
+                let workspace = Workspace::open(options).await?;
+                let outcome = command.run(&workspace).await;
+                workspace.store.close().await;
+                outcome
+            }),
+        }
+    }
+}
+
+impl StackCommand {
+    async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
+        match self {
+            Self::Plan(command) => command.run(workspace).await,
+            Self::Up(command) => command.run(workspace).await,
+            Self::Down(command) => command.run(workspace).await,
+            Self::List(command) => command.run(workspace).await,
+            Self::Show(command) => command.run(workspace).await,
+            Self::Output(command) => command.run(workspace).await,
+            Self::Events(command) => command.run(workspace).await,
+            Self::Graph(command) => command.run(workspace).await,
+            Self::History(command) => command.run(workspace).await,
+            Self::Drift(command) => command.run(workspace).await,
+            Self::Cancel(command) => command.run(workspace).await,
+            Self::Signal(command) => command.run(workspace).await,
+        }
+    }
+}
+
+fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Heat's rule, since the name becomes part of resources' names.
+fn new_stack_name(name: &str) -> Result<String, &'static str> {
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+    let starts_well = name.starts_with(|letter: char| letter.is_ascii_alphabetic());
+    (starts_well && name.len() <= 255 && name.chars().all(is_allowed))
+        .then(|| name.to_owned())
+        .ok_or("a name is a letter, then up to 254 letters, digits, `_`, `.` and `-`")
+}

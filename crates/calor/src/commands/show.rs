@@ -1,0 +1,136 @@
+use anyhow::Result;
+use calor_engine::{Phase, ResourceRecord, Role, Store};
+use calor_model::{Value, did_you_mean};
+use clap::Args;
+use serde_json::json;
+
+use crate::Exit;
+use crate::cloud::Place;
+use crate::options::Options;
+use crate::refusal::Refusal;
+use crate::render::table::table;
+use crate::render::{self, Plain, outputs};
+use crate::terminal::{self, BOLD, DIM, PLAIN, RED, Style, Text};
+use crate::workspace::{Observed, Workspace};
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// The stack
+    name: String,
+
+    /// Show this resource's properties and attributes instead
+    address: Option<String>,
+}
+
+impl Show {
+    pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
+        let options = workspace.options;
+        let (place, stack) = workspace.existing(&self.name).await?;
+        let observed = workspace.observe(stack).await?;
+        let stack = &observed.stack;
+        if options.show_secrets {
+            workspace.require_key(stack).await?;
+        }
+        let records = render::stack::named_resources(workspace.store.resources(stack.id).await?);
+        if let Some(address) = &self.address {
+            show_resource(&records, address, options)?;
+        } else if options.wants_json() {
+            let document = Value::from(render::stack::json(&observed))
+                .with("parameters", outputs::shown(&stack.parameters, options))
+                .with("outputs", outputs::json(stack, options).0)
+                .with("resources", Value::list(records.iter().map(summary)));
+            terminal::print_json(&Plain(document))?;
+        } else {
+            overview(&place, &observed).append(&resources(&records)).print()?;
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn overview(place: &Place, observed: &Observed) -> Text {
+    let stack = &observed.stack;
+    let mut text = Text::default();
+    text.add(BOLD, format_args!("Stack `{}`", stack.key.name));
+    text.plain(format_args!(" in {place}")).end().end();
+    let mut field = |label: &str, (style, value): (Style, String)| {
+        text.add(DIM, format_args!("{label:10}")).add(style, value).end();
+    };
+    field("Status", render::stack::status(observed));
+    if !stack.reason.is_empty() {
+        field("Reason", (PLAIN, stack.reason.clone()));
+    }
+    if let Some(holder) = &observed.holder {
+        field("Held by", (PLAIN, holder.clone()));
+    } else if !stack.status.is_complete() {
+        field("Next", (PLAIN, render::next_step(stack)));
+    }
+    field("Revision", (PLAIN, stack.revision.to_string()));
+    field("Created", (PLAIN, render::time(stack.created_at)));
+    if let Some(time) = stack.updated_at {
+        field("Updated", (PLAIN, render::time(time)));
+    }
+    text.end();
+    text
+}
+
+fn resources(records: &[ResourceRecord]) -> Text {
+    let rows = records.iter().map(|record| {
+        let remark = if record.superseded { " (replaced)" } else { "" };
+        [
+            (PLAIN, format!("{}{remark}", record.address)),
+            (PLAIN, record.type_name.to_string()),
+            (render::status_style(record.status), record.status.to_string()),
+            (PLAIN, record.physical_id.clone().unwrap_or_default()),
+        ]
+    });
+    let mut text = table(["ADDRESS", "TYPE", "STATUS", "PHYSICAL ID"], rows);
+    let has_failed = |record: &&ResourceRecord| {
+        record.status.phase == Phase::Failed && record.role == Role::Resource && !record.interrupted
+    };
+    for record in records.iter().filter(has_failed) {
+        text.end()
+            .add(RED, format_args!("`{}` failed: ", record.address))
+            .plain(&record.reason)
+            .end();
+    }
+    text
+}
+
+fn summary(record: &ResourceRecord) -> Value {
+    Value::from(json!({
+        "address": record.address,
+        "type": record.type_name,
+        "status": record.status,
+        "physical_id": record.physical_id,
+        "reason": record.reason,
+        "nested": record.role == Role::Module,
+        "superseded": record.superseded,
+    }))
+}
+
+fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -> Result<()> {
+    let Some(record) = records.iter().find(|record| record.address.as_str() == address) else {
+        let hint = did_you_mean(address, records.iter().map(|record| record.address.as_str()));
+        return Err(
+            Refusal::new(format!("there is no resource `{address}` in the stack")).hint(hint)
+        );
+    };
+    let mut attributes = record.attributes.entries().clone();
+    attributes.extend(record.latest.entries().clone());
+    let sections = [
+        ("properties", record.properties.entries().clone()),
+        ("metadata", record.metadata.entries().clone()),
+        ("attributes", attributes),
+    ];
+    let sections = sections.map(|(name, map)| (name, outputs::shown(&map.into(), options)));
+    if options.wants_json() {
+        let document =
+            sections.into_iter().fold(summary(record), |all, (name, map)| all.with(name, map));
+        return terminal::print_json(&Plain(document));
+    }
+    let mut text = resources(std::slice::from_ref(record));
+    for (name, map) in sections.iter().filter(|(_, map)| !map.entries().is_empty()) {
+        text.end().add(DIM, name.to_uppercase()).end().append(&outputs::entries(map));
+    }
+    text.print()
+}

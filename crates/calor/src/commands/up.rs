@@ -1,0 +1,104 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use calor_engine::{Plan, Store};
+use clap::Args;
+
+use super::plan::GoalOptions;
+use crate::operation::{Operation, OperationOptions};
+use crate::refusal::Refusal;
+use crate::render::plan::Detail;
+use crate::saved_plan::SavedPlan;
+use crate::source::Compiler;
+use crate::workspace::Workspace;
+use crate::{Exit, render};
+
+#[derive(Args)]
+pub(crate) struct Up {
+    /// The stack
+    #[arg(value_parser = super::new_stack_name)]
+    name: String,
+
+    /// Apply a plan that `plan --out` saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = [
+        "SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin",
+    ])]
+    plan: Option<PathBuf>,
+
+    /// Refuse a plan that deletes, replaces or rebuilds anything
+    #[arg(long)]
+    no_destroy: bool,
+
+    /// On failure, return to the last complete revision, or to nothing
+    #[arg(long)]
+    enable_rollback: bool,
+
+    /// Fold no group and shorten no value in the plan
+    #[arg(long)]
+    full: bool,
+
+    #[command(flatten)]
+    goal: GoalOptions,
+
+    #[command(flatten)]
+    operation: OperationOptions,
+}
+
+impl Up {
+    pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
+        let options = workspace.options;
+        let saved = self.saved_plan(workspace)?;
+        let place = match &saved {
+            Some(saved) => saved.place.clone(),
+            None => self.goal.place(workspace, &self.name).await?,
+        };
+        let lease = workspace.lock(&place, "up").await?;
+        let stack = workspace.store.stack(&place.key).await?;
+        let (request, compiler) = match &saved {
+            Some(saved) => (saved.request(stack.as_ref())?, Compiler::default()),
+            None => self.goal.request(workspace, stack.as_ref()).await?,
+        };
+        let connected = workspace.connect(&place, compiler).await?;
+        let plan = connected.engine.plan(&place.key, request).await?;
+        let operation = Operation {
+            options,
+            operation: &self.operation,
+            engine: &connected.engine,
+            lease: &*lease,
+            place: &place,
+            stack: stack.as_ref(),
+            rollback: self.enable_rollback,
+        };
+        operation.show(&plan, Detail { full: self.full, show_secrets: options.show_secrets });
+        if let Some(saved) = &saved {
+            saved.admit(&plan)?;
+        }
+        if self.no_destroy {
+            refuse_destruction(&plan)?;
+        }
+        operation.run(plan, "Go ahead?").await
+    }
+
+    fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<SavedPlan>> {
+        let Some(path) = &self.plan else { return Ok(None) };
+        let saved = SavedPlan::read(workspace.store.keyring(), path)?;
+        let (planned, named) = (&saved.place.key.name, &self.name);
+        if planned != named {
+            let message = format!("the plan is for stack `{planned}`, not `{named}`");
+            return Err(Refusal::new(message).into());
+        }
+        Ok(Some(saved))
+    }
+}
+
+fn refuse_destruction(plan: &Plan) -> Result<()> {
+    let destroyed = plan.changes.iter().filter(|change| change.destroys());
+    let destroyed: Vec<_> = destroyed.map(|change| &change.address).collect();
+    if destroyed.is_empty() {
+        return Ok(());
+    }
+    let names = render::some_of(&destroyed);
+    let message =
+        format!("`--no-destroy` refuses a plan that deletes, replaces or rebuilds {names}");
+    Err(Refusal::new(message).into())
+}

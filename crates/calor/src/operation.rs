@@ -1,0 +1,176 @@
+//! What `up` and `down` share: show the plan, ask, apply it with progress, and tell how it ended.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use calor_engine::{Action, Control, Engine, Lease, Outcome, Plan, StackRecord};
+use calor_model::Value;
+use clap::Args;
+use serde::Serialize;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::Exit;
+use crate::cloud::Place;
+use crate::options::Options;
+use crate::refusal::Refusal;
+use crate::render::plan::{Detail, JsonChange};
+use crate::render::progress::Progress;
+use crate::render::{self, outputs};
+use crate::terminal::{self, BOLD, DIM, GREEN, RED, Text};
+
+/// What a shell reports for a process that Ctrl-C ended.
+const EXIT_AT_ONCE: i32 = 130;
+
+#[derive(Args)]
+#[command(next_help_heading = "Operation")]
+pub(crate) struct OperationOptions {
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+
+    /// Fail if the operation takes longer than this
+    #[arg(long, value_name = "MINUTES", default_value = "60", value_parser = minutes)]
+    timeout: Duration,
+
+    /// Accepted as `openstack stack` spells it: calor always waits
+    #[arg(long = "wait", hide = true)]
+    _wait: bool,
+}
+
+pub(crate) struct Operation<'a> {
+    pub(crate) options: &'a Options,
+    pub(crate) operation: &'a OperationOptions,
+    pub(crate) engine: &'a Engine,
+    pub(crate) lease: &'a dyn Lease,
+    pub(crate) place: &'a Place,
+    /// The stack as it is before the operation.
+    pub(crate) stack: Option<&'a StackRecord>,
+    pub(crate) rollback: bool,
+}
+
+/// Ctrl-C and SIGTERM. From when this is made, neither ends the process by itself.
+pub(crate) struct Signals([Signal; 2]);
+
+#[derive(Serialize)]
+struct Report<'a> {
+    name: &'a str,
+    status: String,
+    reason: &'a str,
+    changes: Vec<JsonChange>,
+    outputs: render::Plain,
+}
+
+impl Operation<'_> {
+    pub(crate) fn show(&self, plan: &Plan, detail: Detail) {
+        render::diagnostics::print(&plan.warnings);
+        render::plan::plan(self.place, plan, detail).report();
+    }
+
+    /// Asks `question` unless `--yes` was given, then applies the plan.
+    pub(crate) async fn run(&self, plan: Plan, question: &str) -> Result<Exit> {
+        if !self.operation.yes {
+            confirm(question, plan.changes.is_empty() && self.stack.is_some())?;
+        }
+        let changes = match self.options.wants_json() {
+            true => render::plan::json(&plan.changes, self.options),
+            false => Vec::new(),
+        };
+        let started = Instant::now();
+        let outcome = self.apply(plan).await?;
+        conclude(&outcome, started.elapsed());
+        let stack = &outcome.stack;
+        if self.options.wants_json() {
+            let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
+            let outputs = outputs::json(stack, self.options);
+            terminal::print_json(&Report { name, status, reason, changes, outputs })?;
+        } else if outcome.succeeded() && stack.status.action != Action::Delete {
+            outputs::warn(stack);
+            outputs::text(stack, self.options).print()?;
+        }
+        Ok(if outcome.succeeded() { Exit::Success } else { Exit::Failure })
+    }
+
+    async fn apply(&self, plan: Plan) -> Result<Outcome> {
+        let mut signals = Signals::catch()?;
+        let progress = Progress::start(&self.place.key.name, &plan.changes);
+        let settings = self.stack.map_or(Value::NULL, |stack| stack.settings.clone());
+        let control = Control {
+            timeout: self.operation.timeout,
+            rollback: self.rollback,
+            observer: Some(progress.observer()),
+            settings: Some(self.place.remember(&settings)?),
+            ..Control::default()
+        };
+        let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
+        let watcher = tokio::spawn(async move {
+            signals.next().await;
+            notify("Stopping: what is in flight is being recorded. Ctrl-C again exits at once.");
+            interrupt.cancel();
+            signals.next().await;
+            std::process::exit(EXIT_AT_ONCE);
+        });
+        let outcome = self.engine.apply(self.lease, plan, &control).await;
+        progress.finish();
+        watcher.abort();
+        Ok(outcome?)
+    }
+}
+
+impl Signals {
+    pub(crate) fn catch() -> io::Result<Self> {
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    pub(crate) async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+/// A script is refused even when nothing would change, so that it does not work only by luck.
+fn confirm(question: &str, is_harmless: bool) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        let refusal = Refusal::usage("there is no terminal to ask on, so nothing was changed");
+        return Err(refusal.hint("add `--yes` to go ahead without being asked".to_owned()));
+    }
+    if is_harmless {
+        return Ok(());
+    }
+    Text::default().add(BOLD, question).plain(" [y/N] ").report();
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Refusal::new("the answer was not yes, so nothing was changed").into()),
+    }
+}
+
+fn conclude(outcome: &Outcome, elapsed: Duration) {
+    let stack = &outcome.stack;
+    Text::default().end().report();
+    render::diagnostics::print(&outcome.failures);
+    let (style, link) = if outcome.succeeded() { (GREEN, "in") } else { (RED, "after") };
+    let mut text = Text::default();
+    text.plain(format_args!("Stack `{}`: ", stack.key.name)).add(style.bold(), stack.status);
+    text.add(DIM, format_args!(" {link} {}", render::duration(elapsed))).end();
+    if !outcome.succeeded() {
+        if outcome.failures.is_empty() {
+            text.plain(&stack.reason).end();
+        }
+        if !stack.status.is_complete() {
+            text.plain(render::next_step(stack)).end();
+        }
+    }
+    text.report();
+}
+
+fn minutes(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 365.0 * 24.0 * 60.0;
+    let minutes = text.parse::<f64>().ok().filter(|minutes| *minutes > 0.0 && *minutes <= YEAR);
+    let minutes = minutes.ok_or("expected minutes, above 0 and up to a year's worth")?;
+    Ok(Duration::from_secs_f64(minutes * 60.0))
+}

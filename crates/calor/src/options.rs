@@ -1,0 +1,91 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use calor_model::Value;
+use clap::{Args, ValueEnum};
+use etcetera::BaseStrategy;
+
+use crate::refusal::Refusal;
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(crate) struct Options {
+    /// The cloud in clouds.yaml [default: OS_CLOUD, the OS_* variables, or the stack's own]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) os_cloud: Option<String>,
+
+    /// Use the embedded sandbox cloud, kept beside the state
+    #[arg(long, global = true)]
+    pub(crate) sandbox: bool,
+
+    /// How the sandbox behaves, such as boot=5s,quotas=stock,fault.503=0.1
+    #[arg(long, global = true, value_name = "LIST", env = "CALOR_SANDBOX_OPTIONS")]
+    sandbox_options: Option<String>,
+
+    /// The folder where stacks are recorded [default: ~/.local/state/calor]
+    #[arg(long, global = true, value_name = "DIR", env = "CALOR_STATE", hide_env_values = true)]
+    state: Option<std::ffi::OsString>,
+
+    /// What to print on stdout; dot and mermaid are for `graph`
+    #[arg(short, long, global = true, value_enum, default_value_t)]
+    pub(crate) format: Format,
+
+    /// Print secret values instead of masking them
+    #[arg(long, global = true)]
+    pub(crate) show_secrets: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    #[value(alias = "table", alias = "value")]
+    Text,
+    Json,
+    Dot,
+    Mermaid,
+}
+
+impl Options {
+    pub(crate) fn wants_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
+    /// The value as it may be printed.
+    pub(crate) fn shown(&self, value: &Value) -> Value {
+        if self.show_secrets { value.clone() } else { value.masked() }
+    }
+
+    pub(crate) fn state_folder(&self) -> Result<PathBuf> {
+        match self.state.as_ref().filter(|state| !state.is_empty()) {
+            // A URL may hold a password, so it is not quoted.
+            Some(state) if state.to_string_lossy().contains("://") => {
+                Err(Refusal::usage("this calor keeps state in a folder, not at a URL").into())
+            }
+            Some(state) => Ok(state.into()),
+            None => {
+                let home = etcetera::choose_base_strategy().context("set `CALOR_STATE`")?;
+                Ok(home.state_dir().unwrap_or_else(|| home.data_dir()).join("calor"))
+            }
+        }
+    }
+
+    pub(crate) fn key_file() -> Result<PathBuf> {
+        if let Some(path) = std::env::var_os("CALOR_KEY_FILE").filter(|path| !path.is_empty()) {
+            return Ok(path.into());
+        }
+        let home = etcetera::choose_base_strategy().context("set `CALOR_KEY_FILE`")?;
+        Ok(home.config_dir().join("calor").join("key"))
+    }
+
+    /// Where the embedded sandbox lasts between commands.
+    pub(crate) fn sandbox_folder(&self) -> Result<PathBuf> {
+        Ok(self.state_folder()?.join("sandbox"))
+    }
+
+    pub(crate) fn sandbox_options(&self) -> Result<calor_sandbox::Options> {
+        let parsed = self.sandbox_options.as_deref().unwrap_or_default().parse();
+        parsed.map_err(|error: calor_sandbox::Error| Refusal::usage(error.to_string()).into())
+    }
+}

@@ -1,0 +1,86 @@
+//! Why a command stops, and how that is told.
+
+use calor_engine::{EngineError, StoreError};
+use calor_model::{Diagnostic, Span};
+use calor_openstack::ConfigError;
+
+use crate::{Exit, render};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Refusal {
+    message: String,
+    hint: Option<String>,
+    exit: Exit,
+}
+
+impl Refusal {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None, exit: Exit::Failure }
+    }
+
+    /// The command line itself is wrong.
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Usage, ..Self::new(message) }
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<Option<String>>) -> anyhow::Error {
+        Self { hint: hint.into(), ..self }.into()
+    }
+
+    /// Gives a refusal this hint, unless it has a better one.
+    pub(crate) fn or_hint(mut error: anyhow::Error, hint: &str) -> anyhow::Error {
+        if let Some(refusal) = error.downcast_mut::<Self>() {
+            refusal.hint.get_or_insert_with(|| hint.to_owned());
+        }
+        error
+    }
+}
+
+/// Prints the error with its causes and, where there is one, the next step.
+pub(crate) fn report(error: &anyhow::Error) -> Exit {
+    if let Some(EngineError::Invalid(diagnostics)) = error.downcast_ref() {
+        render::diagnostics::print(diagnostics);
+        render::diagnostics::print_tally(diagnostics, "Nothing was changed");
+    } else {
+        let diagnostic = Diagnostic::error(&Span::default(), format!("{error:#}"));
+        render::diagnostics::print(&[diagnostic.with_hint(hint(error))]);
+    }
+    error.downcast_ref::<Refusal>().map_or(Exit::Failure, |refusal| refusal.exit)
+}
+
+fn hint(error: &anyhow::Error) -> Option<String> {
+    if let Some(refusal) = error.downcast_ref::<Refusal>() {
+        return refusal.hint.clone();
+    }
+    if let Some(ConfigError::NoCloud) = error.downcast_ref() {
+        return Some("add `--sandbox` to try it with no cloud".into());
+    }
+    match error.downcast_ref() {
+        Some(EngineError::Store(error)) => store_hint(error),
+        Some(EngineError::Cloud(failure)) => failure.hint.clone(),
+        Some(EngineError::NoResource { hint, .. }) => hint.clone(),
+        Some(EngineError::NoRevision { name, .. }) => {
+            Some(format!("`calor history {name}` lists its revisions"))
+        }
+        Some(EngineError::Stale(_)) => Some("make a new plan with `calor plan --out`".into()),
+        Some(EngineError::Twin { .. }) => Some(
+            "use the state that made them (`--state`, or `calor state import`), \
+             or add `--allow-twin` to build a second stack of this name"
+                .into(),
+        ),
+        _ => store_hint(error.downcast_ref()?),
+    }
+}
+
+fn store_hint(error: &StoreError) -> Option<String> {
+    match error {
+        StoreError::Busy { name, .. } => Some(format!(
+            "watch it with `calor events {name} --follow`, or stop it with `calor cancel {name}`"
+        )),
+        StoreError::Key(_) => {
+            Some("set `CALOR_KEY_FILE` to the key file that they were written with".into())
+        }
+        _ => None,
+    }
+}

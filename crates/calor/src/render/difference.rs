@@ -1,0 +1,182 @@
+//! One property in a plan: its value, or just the parts of it that change.
+
+use std::time::Duration;
+
+use calor_model::{Data, MASK, Unknown, Value};
+use similar::{Algorithm, ChangeTag, TextDiff};
+
+use super::count;
+use super::plan::Detail;
+use crate::terminal::{DIM, GREEN, RED, Text};
+
+const INDENT: usize = 6;
+
+/// Characters of a new resource's value, and of a value that changes.
+const BRIEF: usize = 80;
+const LONG: usize = 1000;
+
+/// Lines of one property's difference, and of what is unchanged around each part of it.
+const MOST_LINES: usize = 60;
+const CONTEXT: usize = 2;
+
+/// After this a difference is still right, but may not be the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+
+impl Detail {
+    /// A property of a new resource.
+    pub(super) fn value(self, text: &mut Text, name: &str, value: &Value) {
+        text.indent(INDENT).add(DIM, format_args!("{name}: "));
+        match self.lines(value).filter(|lines| lines.len() > 1) {
+            Some(lines) if self.full => {
+                text.end();
+                lines.iter().for_each(|line| _ = text.indent(INDENT + 2).plain(line).end());
+            }
+            Some(lines) => _ = text.plain(format_args!("({})", count(lines.len(), "line"))).end(),
+            None => _ = text.plain(self.inline(value, BRIEF)).end(),
+        }
+    }
+
+    /// `remark` goes at the end of the first line about each part that differs.
+    pub(super) fn difference(
+        self,
+        text: &mut Text,
+        path: &str,
+        [old, new]: [&Value; 2],
+        remark: &Text,
+    ) {
+        if let Some(parts) = self.parts(path, old, new) {
+            let changed = parts.iter().filter(|(_, [old, new])| old != new);
+            return changed.for_each(|(path, pair)| self.difference(text, path, *pair, remark));
+        }
+        text.indent(INDENT).add(DIM, format_args!("{path}:"));
+        let [old_text, new_text] = [old, new].map(|value| self.inline(value, LONG));
+        let is_short = old_text.len() + new_text.len() <= BRIEF;
+        let is_multiline =
+            |value: &Value| value.as_str().is_some_and(|text| text.trim_end().contains('\n'));
+        let has_lines =
+            is_multiline(old) || is_multiline(new) || (!is_short && old.as_list().is_some());
+        match self.lines(old).zip(self.lines(new)).or_else(|| self.items(old).zip(self.items(new)))
+        {
+            Some((old, new)) if has_lines && old != new => {
+                self.line_difference(text.append(remark).end(), &old, &new);
+            }
+            _ if is_short => {
+                text.indent(1).add(RED, old_text).plain(" → ").add(GREEN, new_text);
+                text.append(remark).end();
+            }
+            _ => {
+                text.append(remark).end();
+                text.indent(INDENT + 2).add(RED, format_args!("- {old_text}")).end();
+                text.indent(INDENT + 2).add(GREEN, format_args!("+ {new_text}")).end();
+            }
+        }
+    }
+
+    /// The matching parts of two maps, or of two equally long lists, that differ.
+    fn parts<'a>(
+        self,
+        path: &str,
+        old: &'a Value,
+        new: &'a Value,
+    ) -> Option<Vec<(String, [&'a Value; 2])>> {
+        let parts: Vec<_> = match (old.data(), new.data()) {
+            _ if self.hides(old) || self.hides(new) => return None,
+            (Data::Map(before), Data::Map(after)) => {
+                let keys =
+                    before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
+                keys.map(|key| (format!("{path}.{key}"), [&old[key], &new[key]])).collect()
+            }
+            (Data::List(before), Data::List(after)) if before.len() == after.len() => {
+                let pairs = before.iter().zip(after.iter()).enumerate();
+                pairs.map(|(at, (old, new))| (format!("{path}[{at}]"), [old, new])).collect()
+            }
+            _ => return None,
+        };
+        parts.iter().any(|(_, [old, new])| old != new).then_some(parts)
+    }
+
+    fn line_difference(self, text: &mut Text, old: &[String], new: &[String]) {
+        let [old, new] =
+            [old, new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+        let mut settings = TextDiff::configure();
+        let diff =
+            settings.algorithm(Algorithm::Patience).timeout(DIFF_TIME).diff_slices(&old, &new);
+        let mut lines = Vec::new();
+        for (number, hunk) in diff.grouped_ops(CONTEXT).iter().enumerate() {
+            lines.extend((number > 0).then_some((DIM, ' ', "⋮")));
+            lines.extend(hunk.iter().flat_map(|step| diff.iter_changes(step)).map(|line| {
+                match line.tag() {
+                    ChangeTag::Equal => (DIM, ' ', line.value()),
+                    ChangeTag::Delete => (RED, '-', line.value()),
+                    ChangeTag::Insert => (GREEN, '+', line.value()),
+                }
+            }));
+        }
+        let shown = if self.full { lines.len() } else { lines.len().min(MOST_LINES) };
+        for (style, sign, line) in &lines[..shown] {
+            let line = self.clip(line.replace('\t', "    "), LONG);
+            text.indent(INDENT + 2)
+                .add(*style, format!("{sign} {line}").trim_end_matches(' '))
+                .end();
+        }
+        if shown < lines.len() {
+            let more = count(lines.len() - shown, "more line");
+            text.indent(INDENT + 2).add(DIM, format_args!("… {more} (`--full` shows all)")).end();
+        }
+    }
+
+    fn hides(self, value: &Value) -> bool {
+        value.is_secret() && !self.show_secrets
+    }
+
+    fn lines(self, value: &Value) -> Option<Vec<String>> {
+        let text = value.as_str().filter(|_| !self.hides(value))?;
+        Some(text.split_terminator('\n').map(str::to_owned).collect())
+    }
+
+    fn items(self, value: &Value) -> Option<Vec<String>> {
+        let items = value.as_list().filter(|_| !self.hides(value))?;
+        Some(items.iter().map(|item| self.inline(item, LONG)).collect())
+    }
+
+    fn inline(self, value: &Value, limit: usize) -> String {
+        if value.is_null() {
+            return "(unset)".to_owned();
+        }
+        let mut line = String::new();
+        // No character takes more than four bytes.
+        self.write(&mut line, value, if self.full { usize::MAX } else { 4 * limit });
+        self.clip(line, limit)
+    }
+
+    fn write(self, line: &mut String, value: &Value, limit: usize) {
+        let (brackets, keys) = match value.data() {
+            Data::Unknown(Unknown::IdOf(address)) => return *line += &format!("(id of {address})"),
+            Data::Unknown(Unknown::From(address)) => {
+                return *line += &format!("(known after {address})");
+            }
+            Data::Unknown(_) => return *line += &value.to_string(),
+            _ if self.hides(value) => return *line += MASK,
+            Data::List(_) => (['[', ']'], value.entries().keys()),
+            Data::Map(map) => (['{', '}'], map.keys()),
+            _ => return *line += &serde_json::to_string(&value.revealed()).unwrap_or_default(),
+        };
+        line.push(brackets[0]);
+        let keys = keys.map(|key| format!("{key}: ")).chain(std::iter::repeat(String::new()));
+        for (position, (item, key)) in value.children().zip(keys).enumerate() {
+            if line.len() > limit {
+                break;
+            }
+            line.extend([if position == 0 { "" } else { ", " }, &key]);
+            self.write(line, item, limit);
+        }
+        line.push(brackets[1]);
+    }
+
+    fn clip(self, line: String, limit: usize) -> String {
+        match line.char_indices().nth(limit).filter(|_| !self.full) {
+            Some((cut, _)) => format!("{}…", &line[..cut]),
+            None => line,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A stack's status and resources, as the commands that read them show them.
+
+use std::cmp::Ordering;
+
+use calor_engine::{Event, ResourceRecord, Role};
+use serde_json::{Value as Json, json};
+
+use super::{status_style, table, time};
+use crate::cloud::Place;
+use crate::terminal::{DIM, RED, Style, Text};
+use crate::workspace::Observed;
+
+pub(crate) fn status(observed: &Observed) -> (Style, String) {
+    let status = observed.stack.status;
+    if observed.is_interrupted() {
+        (RED, format!("{status} (interrupted)"))
+    } else {
+        (status_style(status), status.to_string())
+    }
+}
+
+pub(crate) fn json(observed: &Observed) -> Json {
+    let stack = &observed.stack;
+    json!({
+        "name": stack.key.name,
+        "id": stack.id,
+        "status": stack.status,
+        "reason": stack.reason,
+        "interrupted": observed.is_interrupted(),
+        "holder": observed.holder,
+        "cloud": stack.key.cloud,
+        "cloud_name": Place::of(stack).cloud_name(),
+        "region": stack.key.region,
+        "project": stack.key.project,
+        "project_id": stack.project_id,
+        "revision": stack.revision,
+        "description": stack.description,
+        "created_at": time(stack.created_at),
+        "updated_at": stack.updated_at.map(time),
+    })
+}
+
+/// The resources that templates name, each nested stack before what it holds.
+pub(crate) fn named_resources(mut records: Vec<ResourceRecord>) -> Vec<ResourceRecord> {
+    records.retain(|record| record.role != Role::Part);
+    records.sort_by(|left, right| {
+        by_address(left.address.as_str(), right.address.as_str())
+            .then(left.superseded.cmp(&right.superseded))
+    });
+    records
+}
+
+/// `fleet.2` comes before `fleet.10`.
+pub(crate) fn by_address(left: &str, right: &str) -> Ordering {
+    fn steps(address: &str) -> impl Iterator<Item = (Option<u64>, &str)> {
+        address.split('.').map(|step| (step.parse().ok(), step))
+    }
+    steps(left).cmp(steps(right))
+}
+
+/// One line of a log. `width` is that of the column of addresses.
+pub(crate) fn event(text: &mut Text, stack_name: &str, event: &Event, width: usize) {
+    const STATUS_WIDTH: usize = "CREATE_IN_PROGRESS".len();
+    let subject = event.address.as_ref().map_or(stack_name, |address| address.as_str());
+    let status = event.status.to_string();
+    text.add(DIM, time(event.time)).indent(2).plain(subject).indent(table::padding(subject, width));
+    text.add(status_style(event.status), &status).indent(table::padding(&status, STATUS_WIDTH));
+    text.plain(&event.reason).end();
+}

@@ -1,0 +1,57 @@
+//! The one place that knows which front end reads a source.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use calor_hot::Purpose;
+use calor_model::Program;
+use calor_source::{File, Reader, Source};
+use serde::Deserialize;
+
+/// Compiles the text that the engine stores.
+#[derive(Default)]
+pub(crate) struct Compiler {
+    /// A source just read, which still knows its files' names and where its values were written.
+    fresh: Option<(Arc<str>, Source)>,
+}
+
+impl Compiler {
+    /// Also gives the source's text, for the engine.
+    pub(crate) fn with(source: Source) -> Result<(Self, Arc<str>)> {
+        let text: Arc<str> = serde_json::to_string(&source)?.into();
+        Ok((Self { fresh: Some((text.clone(), source)) }, text))
+    }
+}
+
+impl calor_engine::Compiler for Compiler {
+    fn compile(&self, text: &str) -> Result<Program, String> {
+        Ok(match &self.fresh {
+            Some((known, source)) if **known == *text => compile(source, Purpose::Deploy),
+            _ => compile(&parse(text).map_err(|error| error.to_string())?, Purpose::Deploy),
+        })
+    }
+}
+
+pub(crate) fn parse(text: &str) -> serde_json::Result<Source> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    parser.disable_recursion_limit();
+    Source::deserialize(&mut parser)
+}
+
+/// A parameter with no value is unknown, not a mistake.
+pub(crate) fn for_validation(source: &Source) -> Program {
+    compile(source, Purpose::Validate)
+}
+
+pub(crate) fn is_template(file: &File) -> bool {
+    calor_hot::is_template(file)
+}
+
+/// Adds every file that the source's files name.
+pub(super) fn gather(source: &mut Source, reader: &dyn Reader) {
+    calor_hot::gather(source, reader);
+}
+
+fn compile(source: &Source, purpose: Purpose) -> Program {
+    calor_hot::compile(source, purpose)
+}

@@ -1,0 +1,165 @@
+//! From the options that name files and values to a stack's source, and from that to a program.
+
+mod compile;
+mod fetch;
+mod readers;
+
+use anyhow::{Context, Result};
+use calor_model::Diagnostic;
+use calor_source::{Disk, Given, Reader, Source, Values};
+use clap::Args;
+
+use crate::refusal::Refusal;
+pub(crate) use compile::{Compiler, for_validation, is_template, parse};
+use readers::{Anywhere, Offline, OrStored};
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub(crate) struct SourceOptions {
+    /// The template: a file or a URL
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) template: Option<String>,
+
+    /// An environment; later ones win
+    #[arg(short, long = "environment", value_name = "FILE")]
+    environments: Vec<String>,
+
+    /// A parameter's value
+    #[arg(long = "parameter", value_name = "KEY=VALUE")]
+    parameters: Vec<String>,
+
+    /// A parameter whose value is a file's text
+    #[arg(long = "parameter-file", value_name = "KEY=FILE")]
+    parameter_files: Vec<String>,
+
+    /// A YAML or JSON map of parameters' values
+    #[arg(short, long, value_name = "FILE")]
+    inputs: Vec<String>,
+}
+
+/// Whether URLs that files name are fetched. Those on the command line always are.
+#[derive(Clone, Copy)]
+pub(crate) enum Urls {
+    Fetch,
+    Skip,
+}
+
+/// What was given for parameters, read once however many templates use it.
+#[derive(Default)]
+pub(crate) struct Inputs {
+    values: Values,
+    /// Warnings, and the files that could not be read.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+pub(crate) type Read = Result<Source, Box<Diagnostic>>;
+
+pub(crate) fn disk() -> Result<Disk> {
+    let here = std::env::current_dir().context("could not find the current folder")?;
+    Ok(Disk::new(&here, Some(std::sync::Arc::new(fetch::fetch))))
+}
+
+impl SourceOptions {
+    pub(crate) fn is_empty(&self) -> bool {
+        let lists = [&self.environments, &self.parameters, &self.parameter_files, &self.inputs];
+        self.template.is_none() && lists.iter().all(|list| list.is_empty())
+    }
+
+    pub(crate) fn inputs(&self, disk: &Disk) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        for file in &self.inputs {
+            match disk.read_values(file) {
+                Ok((values, warnings)) => {
+                    inputs.values.extend(values);
+                    inputs.diagnostics.extend(warnings);
+                }
+                Err(error) => inputs.diagnostics.push(*error),
+            }
+        }
+        for pair in &self.parameter_files {
+            let (name, file) = split(pair, "`--parameter-file` takes KEY=FILE")?;
+            match disk.read(file) {
+                Ok(file) => {
+                    drop(inputs.values.insert(name.into(), Given::typed(file.text().clone())))
+                }
+                Err(error) => inputs.diagnostics.push(*error),
+            }
+        }
+        for pair in &self.parameters {
+            let (name, value) = split(pair, "`--parameter` takes KEY=VALUE")?;
+            inputs.values.insert(name.into(), Given::typed(value));
+        }
+        Ok(inputs)
+    }
+
+    pub(crate) fn read(&self, disk: &Disk, template: &str, inputs: &Inputs, urls: Urls) -> Read {
+        let (mut source, folder) = disk.open(template, &self.environments)?;
+        source.parameters = inputs.values.clone();
+        match urls {
+            Urls::Fetch => compile::gather(&mut source, &folder),
+            Urls::Skip => compile::gather(&mut source, &Offline(&folder)),
+        }
+        Ok(source)
+    }
+
+    /// Lays what was given over a stack's stored source, as Heat's update with `--existing` does.
+    pub(crate) fn amend(&self, disk: &Disk, mut stored: Source, inputs: &Inputs) -> Read {
+        let (source, reader): (Source, Box<dyn Reader>) = match &self.template {
+            Some(template) => {
+                let (source, folder) = disk.open(template, &self.environments)?;
+                (source, Box::new(folder))
+            }
+            None if self.environments.is_empty() => {
+                stored.parameters.extend(inputs.values.clone());
+                return Ok(stored);
+            }
+            None => (self.with_stored_template(disk, &stored)?, Box::new(Anywhere(disk))),
+        };
+        let mut source = keep_environments(source, &stored);
+        source.parameters = inputs.values.clone();
+        compile::gather(&mut source, &OrStored { reader: &*reader, stored: &stored });
+        let declared = for_validation(&source).parameters;
+        let given = source.environments.iter().rev().take(self.environments.len());
+        let given: Vec<_> = given.filter_map(|key| source.file(key)?.document().ok()).collect();
+        stored.parameters.retain(|name, _| {
+            declared.contains_key(name)
+                && given.iter().all(|file| file.root.value()["parameters"].get(name).is_none())
+        });
+        stored.parameters.extend(inputs.values.clone());
+        source.parameters = stored.parameters;
+        Ok(source)
+    }
+
+    /// The stored template's folder is not known, so the environments go by their absolute paths.
+    fn with_stored_template(&self, disk: &Disk, stored: &Source) -> Read {
+        let mut source = Source::default();
+        (source.origin, source.template) = (stored.origin, stored.template.clone());
+        if let Some(template) = stored.file(&stored.template) {
+            source.insert(&stored.template, template.clone());
+        }
+        for typed in &self.environments {
+            let absolute = std::path::absolute(typed).ok().filter(|_| !readers::is_url(typed));
+            let key = absolute.map_or(typed.clone(), |path| path.to_string_lossy().into_owned());
+            source.insert(&key, disk.read(typed)?);
+            source.environments.push(key);
+        }
+        Ok(source)
+    }
+}
+
+/// Puts the stored environments, as they were, before those given now.
+fn keep_environments(mut source: Source, stored: &Source) -> Source {
+    let kept = stored.environments.iter().filter(|key| !source.environments.contains(key));
+    let kept: Vec<String> = kept.cloned().collect();
+    for (key, file) in kept.iter().filter_map(|key| Some((key, stored.file(key)?))) {
+        source.insert(key, file.clone());
+    }
+    source.environments.splice(..0, kept);
+    source
+}
+
+/// The text is not quoted back, as it may be a secret that lost its key.
+pub(crate) fn split<'a>(pair: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
+    let halves = pair.split_once('=').filter(|(name, _)| !name.is_empty());
+    halves.ok_or_else(|| Refusal::usage(usage).into())
+}

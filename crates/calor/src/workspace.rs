@@ -1,0 +1,135 @@
+//! The state, and finding a stack in it by name.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use calor_engine::{Engine, Lease, Phase, StackRecord, Store};
+use calor_model::did_you_mean;
+use calor_store::{Keyring, SqliteStore};
+
+use crate::cloud::{Choice, Connection, Place};
+use crate::options::Options;
+use crate::refusal::Refusal;
+use crate::render;
+use crate::source::Compiler;
+
+pub(crate) struct Workspace<'a> {
+    pub(crate) options: &'a Options,
+    pub(crate) store: SqliteStore,
+}
+
+/// An engine for one stack's cloud.
+pub(crate) struct Connected {
+    pub(crate) engine: Engine,
+    _connection: Connection,
+}
+
+/// A stack's record, and whether anything is working on it.
+pub(crate) struct Observed {
+    pub(crate) stack: StackRecord,
+    pub(crate) holder: Option<String>,
+}
+
+impl<'a> Workspace<'a> {
+    pub(crate) async fn open(options: &'a Options) -> Result<Self> {
+        let keyring = Keyring::at(Options::key_file()?);
+        Ok(Self { options, store: SqliteStore::open(&options.state_folder()?, keyring).await? })
+    }
+
+    /// Where the stack of this name is, or would be made.
+    pub(crate) async fn place(&self, name: &str) -> Result<Place> {
+        match self.locate(name).await? {
+            Some(place) => Ok(place),
+            None => Choice::load(None)?.place(name).await,
+        }
+    }
+
+    /// The stack that the name and the cloud options pick out, if there is one.
+    pub(crate) async fn find(&self, name: &str) -> Result<Option<(Place, StackRecord)>> {
+        let Some(place) = self.locate(name).await? else { return Ok(None) };
+        Ok(self.store.stack(&place.key).await?.map(|stack| (place, stack)))
+    }
+
+    pub(crate) async fn existing(&self, name: &str) -> Result<(Place, StackRecord)> {
+        if let Some(found) = self.find(name).await? {
+            return Ok(found);
+        }
+        let stacks = self.store.stacks().await?;
+        let namesake = stacks.iter().find(|stack| stack.key.name == name).map(Place::of);
+        Err(match namesake {
+            Some(other) => Refusal::new(format!("there is no stack `{name}` in the chosen cloud"))
+                .hint(format!("there is one in {other}: choose it with {}", other.selector())),
+            None => Refusal::new(format!("there is no stack `{name}`"))
+                .hint(did_you_mean(name, stacks.iter().map(|stack| &stack.key.name))),
+        })
+    }
+
+    /// `command` is what a second comer is told. Its arguments are left out, as they may be secret.
+    pub(crate) async fn lock(&self, place: &Place, command: &str) -> Result<Box<dyn Lease>> {
+        let (process, time) = (std::process::id(), render::time(jiff::Timestamp::now()));
+        let holder = format!("`calor {command}` (process {process}, started {time})");
+        Ok(self.store.lock(&place.key, &holder).await?)
+    }
+
+    /// Refuses an alias that has come to mean another cloud or project than the stack's.
+    pub(crate) async fn connect(&self, place: &Place, compiler: Compiler) -> Result<Connected> {
+        let choice = match Choice::named(self.options)? {
+            Some(choice) => choice,
+            None => place.recall()?,
+        };
+        let stack = self.store.stack(&place.key).await?;
+        let reached = choice.find(&place.key.name, stack.as_slice()).await?;
+        if reached.key != place.key {
+            let name = &place.key.name;
+            let message = format!("stack `{name}` belongs to {place}, but this is {reached}");
+            return Err(Refusal::new(message).hint("name its cloud with `--os-cloud`".to_owned()));
+        }
+        let connection = choice.connect(self.options).await?;
+        let engine = Engine {
+            store: Arc::new(self.store.clone()),
+            compiler: Arc::new(compiler),
+            catalog: connection.catalog.clone(),
+            settings: connection.settings.clone(),
+        };
+        Ok(Connected { engine, _connection: connection })
+    }
+
+    pub(crate) async fn observe(&self, stack: StackRecord) -> Result<Observed> {
+        let holder = self.store.holder(&stack.key).await?;
+        let observed = Observed { stack, holder };
+        if !observed.is_interrupted() {
+            return Ok(observed);
+        }
+        // The operation may have ended well between the two looks.
+        let latest = self.store.stack(&observed.stack.key).await?;
+        Ok(Observed { stack: latest.unwrap_or(observed.stack), holder: None })
+    }
+
+    /// Sealed values compare unequal to everything, so a plan made without the key would be false.
+    pub(crate) async fn require_key(&self, stack: &StackRecord) -> Result<()> {
+        Ok(self.store.source(stack.id, stack.revision).await.map(drop)?)
+    }
+
+    /// None if no cloud is named and no stack has the name.
+    async fn locate(&self, name: &str) -> Result<Option<Place>> {
+        let mut namesakes = self.store.stacks().await?;
+        namesakes.retain(|stack| stack.key.name == name);
+        if let Some(choice) = Choice::named(self.options)? {
+            return choice.find(name, &namesakes).await.map(Some);
+        }
+        if let [] | [_] = &namesakes[..] {
+            return Ok(namesakes.first().map(Place::of));
+        }
+        let places = namesakes.iter().map(Place::of);
+        let choices: Vec<_> = places.map(|at| format!("{} for {at}", at.selector())).collect();
+        let message = format!("there are {} stacks named `{name}`", namesakes.len());
+        Err(Refusal::new(message).hint(format!("choose one:\n{}", choices.join("\n"))))
+    }
+}
+
+impl Observed {
+    /// Its process died in the middle of an operation.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.stack.status.phase == Phase::InProgress && self.holder.is_none()
+    }
+}
