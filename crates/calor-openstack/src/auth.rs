@@ -57,7 +57,7 @@ impl Connection {
         call.optional = old.as_ref().is_some_and(is_good);
         let mut url = Endpoint::new(Service::Identity, &self.config.auth_url, None).root;
         url.set_path(&format!("{}/auth/tokens", url.path()));
-        let reply = self.wire.send(&call, &url).await;
+        let reply = self.wire.send(call, &url, |_| Ok(())).await;
         match (
             reply.and_then(|reply| read_token(&self.config, &reply, started)),
             old.filter(is_good),

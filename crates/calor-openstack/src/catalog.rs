@@ -3,7 +3,7 @@
 //! Every service has one major version that we speak, at a well-known path, so a URL that lacks
 //! the version is completed without asking the service.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use url::Url;
@@ -111,7 +111,8 @@ fn locate(
         return Ok(Endpoint::new(service, url, project));
     }
 
-    let regions = offered.iter().filter_map(|entry| entry["region_id"].as_str());
+    let regions: BTreeSet<_> =
+        offered.iter().filter_map(|entry| entry["region_id"].as_str()).collect();
     let detail = match region {
         Some(region) if !offered.is_empty() => {
             format!(" in region `{region}`, only in {}", quoted(regions))

@@ -134,13 +134,18 @@ impl Connection {
         call: &Call,
         locate: impl Fn(&Endpoint) -> Result<Url, Error>,
     ) -> Result<Response, Error> {
-        let mut call = call.clone();
         let mut rejected = None;
         loop {
-            let token = self.token(rejected.as_ref()).await?;
+            let mut token = self.token(rejected.as_ref()).await?;
             let url = locate(token.catalog.endpoint(call.service)?)?;
-            call.put_token("x-auth-token", &token.secret)?;
-            let outcome = self.wire.send(&call, &url).await;
+            // The token may be renewed while the call waits for its turn.
+            let authorize = |call: &mut Call| {
+                if let Some(latest) = self.token.peek() {
+                    token = latest;
+                }
+                call.put_token("x-auth-token", &token.secret)
+            };
+            let outcome = self.wire.send(call.clone(), &url, authorize).await;
             match outcome.map_err(|error| error.hiding(token.secret.expose_secret())) {
                 Err(error) if error.kind() == ErrorKind::Unauthorized => {
                     if rejected.replace(token).is_some() {

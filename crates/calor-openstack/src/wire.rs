@@ -81,14 +81,21 @@ impl Wire {
         Self { transport, cloud, throttles: Mutex::default(), jitter, has_answered: false.into() }
     }
 
-    pub(crate) async fn send(&self, call: &Call, url: &Url) -> Result<Response, Error> {
+    /// `prepare` runs just before each attempt, after any wait.
+    pub(crate) async fn send(
+        &self,
+        mut call: Call,
+        url: &Url,
+        mut prepare: impl FnMut(&mut Call) -> Result<(), Error>,
+    ) -> Result<Response, Error> {
         let throttle = Arc::clone(lock(&self.throttles).entry(call.service).or_default());
         let (mut failures, mut rebuffs) = (0, 0);
         let mut first_rebuff = None;
         let mut may_have_landed = false;
         loop {
             let slot = throttle.admit().await;
-            let (error, asked) = match self.follow(call, url).await {
+            prepare(&mut call)?;
+            let (error, asked) = match self.follow(&call, url).await {
                 // Version documents come with 300.
                 Ok(reply) if matches!(reply.status(), 200..=300 | 304) => {
                     slot.served();

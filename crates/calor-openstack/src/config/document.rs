@@ -10,12 +10,22 @@ use serde_json::{Map, Value};
 
 pub(super) fn yaml(text: &str) -> Result<Map<String, Value>, String> {
     let parser = || yaml_serde::Deserializer::from_str(without_byte_order_mark(text));
-    let shape = Shape::deserialize(parser()).map_err(|error| error.to_string())?;
+    let shape = Shape::deserialize(parser()).map_err(without_value)?;
     top_level(AsTyped(&shape).deserialize(parser()).map_err(|error| error.to_string())?)
 }
 
 pub(super) fn json(text: &str) -> Result<Map<String, Value>, String> {
     top_level(serde_json::from_str(without_byte_order_mark(text)).map_err(|e| e.to_string())?)
+}
+
+/// The parser quotes a scalar that does not fit its tag, and that may be a password.
+fn without_value(error: yaml_serde::Error) -> String {
+    match (error.to_string(), error.location()) {
+        (text, Some(at)) if text.contains("invalid value") => {
+            format!("the value at line {} column {} does not fit its tag", at.line(), at.column())
+        }
+        (text, _) => text,
+    }
 }
 
 fn without_byte_order_mark(text: &str) -> &str {

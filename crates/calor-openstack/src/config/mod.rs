@@ -187,7 +187,7 @@ pub struct ServiceSettings {
 pub enum ConfigError {
     #[error("cannot read `{}`: {problem}", path.display())]
     File { path: PathBuf, problem: String },
-    #[error("no cloud is configured: there is no `clouds.yaml`, and `OS_AUTH_URL` is not set")]
+    #[error("no cloud is configured: no `clouds.yaml` defines one, and `OS_AUTH_URL` is not set")]
     NoCloud,
     #[error("no cloud is chosen{origin}: set `OS_CLOUD` to one of {}", quoted(known))]
     NotChosen { origin: Origin, known: Vec<String> },

@@ -21,6 +21,10 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Clone> Memo<T> {
+    pub(crate) fn peek(&self) -> Option<T> {
+        lock(&self.0).value.clone()
+    }
+
     pub(crate) async fn get<F>(&self, fetch: impl FnOnce() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
