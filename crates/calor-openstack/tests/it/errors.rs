@@ -1,0 +1,92 @@
+use calor_openstack::ErrorKind::{
+    BadRequest, Conflict, Forbidden, NotFound, OutcomeUnknown, Quota,
+};
+use calor_openstack::Service;
+
+use crate::rig::{connect, reply};
+
+#[tokio::test(start_paused = true)]
+async fn each_services_error_is_classified_and_its_words_are_kept() {
+    let (rig, session) = connect("").await;
+    for (status, body, kind, words) in [
+        (
+            409,
+            r#"{"NeutronError": {"type": "OverQuota", "message": "WORDS", "detail": ""}}"#,
+            Quota,
+            "Too many",
+        ),
+        (
+            409,
+            r#"{"NeutronError": {"type": "InUse", "message": "WORDS"}}"#,
+            Conflict,
+            "`quota` is in use",
+        ),
+        (404, r#"{"NeutronError": "WORDS"}"#, NotFound, "No such path"),
+        (
+            403,
+            r#"{"forbidden": {"code": 403, "message": "WORDS"}}"#,
+            Quota,
+            "Quota exceeded for cores",
+        ),
+        (
+            403,
+            r#"{"forbidden": {"code": 403, "message": "WORDS"}}"#,
+            Forbidden,
+            "Policy forbids os-quota-sets",
+        ),
+        (
+            413,
+            r#"{"overLimit": {"message": "WORDS", "retryAfter": "0"}}"#,
+            Quota,
+            "Too many gigabytes",
+        ),
+        (
+            413,
+            r#"{"code": 413, "type": "over_quota", "message": "WORDS"}"#,
+            Quota,
+            "Too many zones",
+        ),
+        (
+            403,
+            r#"{"faultcode": "Client", "faultstring": "WORDS"}"#,
+            Quota,
+            "Quota has been met for pools",
+        ),
+        (400, r#"{"error_message": {"faultstring": "WORDS"}}"#, BadRequest, "Use a <name>"),
+        (
+            400,
+            r#"{"explanation": "General", "error": {"message": "WORDS"}}"#,
+            BadRequest,
+            "Bad template",
+        ),
+        (400, r#"{"title": "Bad", "description": "WORDS"}"#, BadRequest, "Bad secret"),
+        (412, r#"{"errors": [{"detail": "WORDS"}]}"#, Conflict, "Stale revision"),
+        (
+            404,
+            r#"{"message": "WORDS<br /><br />\n\n", "code": "404 Not Found"}"#,
+            NotFound,
+            "No image",
+        ),
+        (413, "WORDS\n", BadRequest, "The body is too large"),
+        (
+            502,
+            "<html><title>x</title><style>p {}</style><p>a &amp;\n\u{1b}b</p>",
+            OutcomeUnknown,
+            "a & b",
+        ),
+        (500, "", OutcomeUnknown, "Internal Server Error"),
+        (200, "<html>Please sign in</html>", OutcomeUnknown, "the reply is not JSON"),
+    ] {
+        let headers = [("x-openstack-request-id", "req-1"), ("retry-after", "0")];
+        rig.script([reply(status, &headers, &body.replace("WORDS", words))]);
+        let error = session
+            .post(Service::Identity, ["things"])
+            .query("k", "hush")
+            .json()
+            .await
+            .unwrap_err();
+        let call = "POST http://sandbox.invalid/identity/v3/things";
+        assert_eq!(error.to_string(), format!("{words} ({call}, HTTP {status}, req-1)"));
+        assert_eq!((error.kind(), rig.take().len()), (kind, 1), "{error}");
+    }
+}

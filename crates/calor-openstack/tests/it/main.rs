@@ -1,0 +1,12 @@
+#![expect(clippy::unwrap_used, reason = "a test's helper fails the test")]
+
+mod auth;
+mod catalog;
+mod config;
+mod contract;
+mod errors;
+mod requests;
+mod retries;
+mod rig;
+mod sharing;
+mod transport;
