@@ -39,7 +39,8 @@ impl Expression {
         &self.source
     }
 
-    /// The calls that name neither a library function nor one that the expression defines, in order of position.
+    /// The calls that name neither a library function nor one that the expression defines, in order
+    /// of position.
     pub fn unknown_functions(&self) -> Vec<UnknownFunction> {
         let calls = self.calls();
         // `None` stands for a name that is computed, and so might be any.
@@ -60,8 +61,8 @@ impl Expression {
         unknown
     }
 
-    /// Whether equal data always gives an equal result: false if the expression may read the clock, the
-    /// local time zone or a random number.
+    /// Whether equal data always gives an equal result: false if the expression may read the clock,
+    /// the local time zone or a random number.
     pub fn is_deterministic(&self) -> bool {
         let varies = |name: &str| {
             matches!(name.trim_end_matches('_'), "now" | "localtz" | "random" | "call")

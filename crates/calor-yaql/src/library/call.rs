@@ -1,4 +1,5 @@
-//! The arguments that a library function receives, by the position of each parameter in its signature.
+//! The arguments that a library function receives, by the position of each parameter in its
+//! signature.
 
 use std::sync::Arc;
 

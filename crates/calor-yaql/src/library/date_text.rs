@@ -68,6 +68,8 @@ pub(super) fn parse_as(text: &str, format: &str) -> Result<DateTime> {
     let day = date.map(|date| date.day()).or(parsed.day()).unwrap_or(1);
     let [hour, minute, second] =
         [parsed.hour(), parsed.minute(), parsed.second()].map(|field| field.unwrap_or(0).into());
+    let is_morning = format.contains("%I") && parsed.meridiem().is_none();
+    let hour = if is_morning { hour % 12 } else { hour };
     let microsecond = i64::from(parsed.subsec_nanosecond().unwrap_or(0) / 1000);
     let offset =
         Timespan::new(parsed.offset().map_or(0, |offset| i128::from(offset.seconds()) * SECOND))?;
@@ -91,7 +93,10 @@ static LAYOUT: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// Reads a full date in ISO 8601 or one of the common English layouts, with or without a time.
 pub(super) fn parse(machine: &Machine, text: &str) -> Result<DateTime> {
     machine.spend(1000)?;
-    let tidy = text.trim().to_ascii_lowercase();
+    let mut tidy = text.trim().to_ascii_lowercase();
+    if matches!(tidy.len(), 12 | 14) && tidy.bytes().all(|byte| byte.is_ascii_digit()) {
+        tidy.insert(8, 't');
+    }
     let whole_date = || Some(([date(&tidy)?.as_slice(), &[0; 4]].concat().try_into().ok()?, 0));
     let found = if tidy.len() <= MAX_DATE_BYTES {
         whole_date().or_else(|| date_and_time(&tidy))

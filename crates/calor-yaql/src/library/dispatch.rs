@@ -10,7 +10,8 @@ use crate::runtime::operators::list_hint;
 use crate::runtime::{Lambda, Machine, Object, Scope, evaluate};
 use crate::syntax::{Argument, Invocation, Node, NodeKind};
 
-/// An argument as the caller gave it. An expression is evaluated at most once, by the first overload to need it.
+/// An argument as the caller gave it. An expression is evaluated at most once, by the first
+/// overload to need it.
 pub(super) struct Given<'a> {
     name: Option<Arc<str>>,
     source: Option<&'a Argument>,
@@ -106,7 +107,7 @@ pub(crate) fn invoke(
 impl<'a> Request<'a> {
     /// Returns `None` if nothing has this name.
     pub(super) fn run(&mut self, name: &str) -> Result<Option<Object>> {
-        self.machine.spend(2 + self.arguments.len())?;
+        self.machine.spend(8 + self.arguments.len())?;
         if self.style == Style::Function
             && let Some(function) = self.scope.function(self.machine, name)?
         {
@@ -163,7 +164,8 @@ impl<'a> Request<'a> {
         Ok(())
     }
 
-    /// Matches by number and name alone, so that nothing is evaluated for an overload of another shape.
+    /// Matches by number and name alone, so that nothing is evaluated for an overload of another
+    /// shape.
     fn targets(&self, signature: &Signature) -> Option<Vec<Target>> {
         let parameters = &signature.parameters;
         let mut targets = Vec::with_capacity(self.arguments.len());

@@ -1,4 +1,5 @@
-//! `format()` on strings, which yaql had until version 3: Python's `str.format` without attribute access.
+//! `format()` on strings, which yaql had until version 3: Python's `str.format` without attribute
+//! access.
 
 use std::iter::Peekable;
 use std::str::Chars;

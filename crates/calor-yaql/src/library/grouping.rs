@@ -95,8 +95,8 @@ fn group_by(c: &Call<'_>) -> Result<Object> {
     Ok(pairs.into_stream())
 }
 
-/// An aggregator maps a group's values to one value. Before yaql 1.1.2 it mapped `[key, values]` to a pair, and yaql
-/// still tries that when the present way fails.
+/// An aggregator maps a group's values to one value. Before yaql 1.1.2 it mapped `[key, values]` to
+/// a pair, and yaql still tries that when the present way fails.
 struct Aggregator {
     lambda: Lambda,
     /// Why the present way failed, once it has.
@@ -109,7 +109,8 @@ impl Aggregator {
         let failure =
             match self.failure.take().map_or_else(|| self.lambda.apply(machine, &values), Err) {
                 Ok(result) => {
-                    // An old aggregator succeeds by accident on a group of two, and then echoes the first.
+                    // An old aggregator succeeds by accident on a group of two, and then echoes the
+                    // first.
                     self.may_be_old &= match (&values, &result) {
                         (Object::List(_, a), Object::List(_, b))
                             if a.len() == 2 && b.len() == 2 =>

@@ -25,7 +25,8 @@ pub(super) const DEFINITIONS: &[Definition] = &[
     }),
     (FUNCTION, "sign(num: number)", |c| {
         Ok(Object::Int(
-            number::compare(&c.value(0), &Object::Int(0)).map_or(0, |order| order as i64),
+            number::compare(c.machine, &c.value(0), &Object::Int(0))?
+                .map_or(0, |order| order as i64),
         ))
     }),
     (FUNCTION, "max(a, b)", |c| larger(c.machine, c.value(0), c.value(1))),
@@ -67,7 +68,8 @@ fn integer(c: &Call<'_>, index: usize) -> Result<BigInt> {
     c.machine.spend(words(&value)).map(|()| value)
 }
 
-/// Reads a number as Python does: space may surround it, and single underscores may part its digits.
+/// Reads a number as Python does: space may surround it, and single underscores may part its
+/// digits.
 fn parse<T: std::str::FromStr>(c: &Call<'_>, text: &str, what: &str) -> Result<T> {
     c.machine.spend(text.len() / 4)?;
     let bare = text.trim_matches(is_space);
@@ -160,6 +162,7 @@ fn round(c: &Call<'_>) -> Result<Object> {
             round_whole(c.machine, integer(c, 0)?, Ordering::Equal, digits)?,
         );
     };
+    c.machine.spend(digits.clamp(0, 330) as usize / 4)?;
     let rounded = match digits {
         _ if !value.is_finite() || digits > 330 => value,
         0.. => format!("{value:.0$}", digits as usize).parse().unwrap_or(value),

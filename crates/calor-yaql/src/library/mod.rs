@@ -45,7 +45,8 @@ const BOTH: &[Style] = &[Style::Function, Style::Method];
 
 type Body = fn(&Call<'_>) -> Result<Object>;
 
-/// How a function may be called, its [`Signature`], and its code. Of overloads, the first that fits wins.
+/// How a function may be called, its [`Signature`], and its code. Of overloads, the first that fits
+/// wins.
 type Definition = (&'static [Style], &'static str, Body);
 
 struct Overload {

@@ -34,7 +34,8 @@ pub(crate) struct Ordered {
     sorted: OnceCell<Object>,
 }
 
-/// An item and those of its sort keys that have been needed: yaql computes a later key only on a tie.
+/// An item and those of its sort keys that have been needed: yaql computes a later key only on a
+/// tie.
 struct Row {
     item: Object,
     keys: Vec<Object>,

@@ -13,10 +13,11 @@ use crate::error::{ErrorKind, EvalError, Result};
 use crate::runtime::Machine;
 
 const MAX_PATTERN_BYTES: usize = 16 << 10;
-/// The engine does not say what a compilation or a search cost. So each starts with a small allowance, and the next
-/// is paid for only when that runs out.
+/// The engine does not say what a compilation or a search cost. So each starts with a small
+/// allowance, and the next is paid for only when that runs out.
 const SIZE_ALLOWANCES: [usize; 4] = [16 << 10, 128 << 10, 1 << 20, 8 << 20];
-const BACKTRACK_ALLOWANCES: [usize; 5] = [64, 1 << 10, 1 << 13, 1 << 16, 1 << 20];
+const BACKTRACK_ALLOWANCES: [usize; 6] = [8, 1 << 7, 1 << 10, 1 << 13, 1 << 16, 1 << 20];
+const REREAD_BYTES_PER_STEP: usize = 128;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Pattern {
@@ -49,6 +50,13 @@ impl Pattern {
             .capture_names()
             .map(|name| name.map(Arc::from))
             .collect())
+    }
+
+    /// Whether a search might read far past what it matches, as `a*b|a` and `(?=.*x)` do.
+    /// It errs towards yes.
+    fn may_reread(&self) -> bool {
+        self.source.contains(['*', '+', '{'])
+            && self.source.matches(['*', '+', '{', '?', '|']).count() > 1
     }
 
     fn compiled(&self, machine: &Machine, variant: Variant) -> Result<Rc<Regex>> {
@@ -104,13 +112,15 @@ pub(super) struct Match {
     pub groups: Vec<Option<Range<usize>>>,
 }
 
-/// Successive matches, by Python's rule: an empty match may touch the one before it, but not another empty one.
+/// Successive matches, by Python's rule: an empty match may touch the one before it, but not
+/// another empty one.
 pub(super) struct Matches {
     pattern: Pattern,
     pub text: Arc<str>,
     variant: Variant,
     position: usize,
     was_empty: bool,
+    may_reread: bool,
 }
 
 impl Matches {
@@ -120,7 +130,14 @@ impl Matches {
             Subject { has_unicode: !text.is_ascii(), ends_with_newline: text.ends_with('\n') };
         let variant =
             Variant { subject, backtracks: BACKTRACK_ALLOWANCES[0], refuses_empty: false };
-        Ok(Self { pattern, text, variant, position: 0, was_empty: false })
+        Ok(Self {
+            may_reread: pattern.may_reread(),
+            pattern,
+            text,
+            variant,
+            position: 0,
+            was_empty: false,
+        })
     }
 
     pub(super) fn next(&mut self, machine: &Machine) -> Result<Option<Match>> {
@@ -144,10 +161,11 @@ impl Matches {
             let regex = self
                 .pattern
                 .compiled(machine, Variant { backtracks, refuses_empty, ..self.variant })?;
-            // After a backtrack, a look-ahead may read all the rest of the text again.
+            // At worst, each backtrack reads all the rest of the text again.
+            let scans = if attempt == 0 { 1 } else { backtracks.min(left) };
+            let reread = if self.may_reread { scans.saturating_mul(left) } else { 0 };
             machine.spend(
-                if attempt == 0 { 8 } else { backtracks / 4 * (1 + left / 2048) }
-                    + regex.captures_len(),
+                8 + reread / REREAD_BYTES_PER_STEP + backtracks / 4 + regex.captures_len(),
             )?;
             let input =
                 RegexInput::new(&*self.text).from_pos(self.position).anchored(refuses_empty);

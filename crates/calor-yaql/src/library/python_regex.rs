@@ -1,9 +1,11 @@
-//! Rewrites a pattern in Python's syntax for `fancy-regex`, and refuses the extensions that Python lacks.
+//! Rewrites a pattern in Python's syntax for `fancy-regex`, and refuses the extensions that Python
+//! lacks.
 
 use std::iter::Peekable;
 use std::str::Chars;
 
-/// What is known of the text to be searched. It allows a far cheaper translation with the same matches.
+/// What is known of the text to be searched. It allows a far cheaper translation with the same
+/// matches.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Subject {
     pub has_unicode: bool,
@@ -28,8 +30,15 @@ const MAX_GROUP_DEPTH: usize = 40;
 pub(super) fn translate(pattern: &str, flags: Flags, subject: Subject) -> Result<String> {
     let out = if flags.ignore_case { "(?i)" } else { "" }.to_owned();
     let chars = pattern.chars().peekable();
-    let mut translator =
-        Translator { chars, out, flags, enclosing: Vec::new(), subject, can_repeat: false };
+    let mut translator = Translator {
+        chars,
+        out,
+        flags,
+        enclosing: Vec::new(),
+        subject,
+        can_repeat: false,
+        groups: 0,
+    };
     while let Some(c) = translator.chars.next() {
         translator.element(c)?;
     }
@@ -77,6 +86,8 @@ struct Translator<'a> {
     enclosing: Vec<Flags>,
     subject: Subject,
     can_repeat: bool,
+    /// How many capturing groups have been opened.
+    groups: usize,
 }
 
 enum Member {
@@ -160,6 +171,9 @@ impl Translator<'_> {
             'b' => self.boundary(r"\b"),
             'B' => self.boundary(r"\B"),
             digit @ '0'..='9' => match numeric_escape(digit, &mut self.chars)? {
+                Numeric::Group(number) if number > self.groups => {
+                    return Err("it refers to a group before defining it");
+                }
                 Numeric::Group(number) => self.atom(&format!("(?:\\{number})")),
                 Numeric::Char(c) => self.atom(&literal(c)),
             },
@@ -245,6 +259,7 @@ impl Translator<'_> {
             Some("(".to_owned())
         };
         if let Some(opening) = opening {
+            self.groups += usize::from(opening == "(" || opening.starts_with("(?P"));
             self.enclosing.push(outside);
             self.boundary(&opening);
         }

@@ -111,7 +111,8 @@ impl Search {
         Ok(self.counted.1.into())
     }
 
-    /// Calls `selector` with the match as `$1`, its groups from `$2` on, and named groups under their names too.
+    /// Calls `selector` with the match as `$1`, its groups from `$2` on, and named groups under
+    /// their names too.
     fn select(&mut self, machine: &Machine, found: &Match, selector: &Lambda) -> Result<Object> {
         let mut records = Vec::new();
         for range in [&Some(found.whole.clone())].into_iter().chain(&found.groups) {
@@ -214,7 +215,8 @@ fn replace(c: &Call<'_>) -> Result<Object> {
     })
 }
 
-/// Cuts a replacement into runs of text, each but the last followed by a group: `\1`, `\g<1>` or `\g<name>`.
+/// Cuts a replacement into runs of text, each but the last followed by a group: `\1`, `\g<1>` or
+/// `\g<name>`.
 fn parse_replacement(
     text: &str,
     names: &[Option<Arc<str>>],

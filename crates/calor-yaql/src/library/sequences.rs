@@ -12,9 +12,11 @@ use crate::syntax::Operator;
 
 pub(super) const DEFINITIONS: &[Definition] = &[
     // Sources
-    (FUNCTION, "range(stop: int)", |c| range(Object::Int(0), c.value(0), Object::Int(1))),
+    (FUNCTION, "range(stop: int)", |c| {
+        range(c.machine, Object::Int(0), c.value(0), Object::Int(1))
+    }),
     (FUNCTION, "range(start: int, stop: int, [step: int])", |c| {
-        range(whole(c, 0, 0), c.value(1), whole(c, 2, 1))
+        range(c.machine, whole(c, 0, 0), c.value(1), whole(c, 2, 1))
     }),
     (FUNCTION, "sequence([start: int], [step: int])", |c| {
         Ok(count_from(whole(c, 0, 0), whole(c, 1, 1)).into_stream())
@@ -146,13 +148,13 @@ fn count_from(mut current: Object, step: Object) -> Cursor {
     })
 }
 
-fn range(start: Object, stop: Object, step: Object) -> Result<Object> {
-    let direction = number::compare(&step, &Object::Int(0));
+fn range(machine: &Machine, start: Object, stop: Object, step: Object) -> Result<Object> {
+    let direction = number::compare(machine, &step, &Object::Int(0))?;
     if direction == Some(Ordering::Equal) {
         return Err(EvalError::value("the step of `range` is zero"));
     }
-    Ok(take_while(count_from(start, step), move |_, item| {
-        Ok(number::compare(&stop, item) == direction)
+    Ok(take_while(count_from(start, step), move |machine, item| {
+        Ok(number::compare(machine, &stop, item)? == direction)
     })
     .into_stream())
 }
@@ -263,7 +265,8 @@ fn accumulate(c: &Call<'_>) -> Result<Object> {
     Ok(totals.into_stream())
 }
 
-/// Puts `values` where the removed run of items was, if it had any. A negative count removes all the rest.
+/// Puts `values` where the removed run of items was, if it had any. A negative count removes all
+/// the rest.
 fn replace(c: &Call<'_>, values: Cursor, count: usize) -> Result<Object> {
     let (start, count) = (c.int(1), c.int_or(count, 1));
     let removed = start..if count < 0 { i64::MAX } else { start.saturating_add(count) };

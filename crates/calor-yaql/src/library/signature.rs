@@ -6,8 +6,8 @@ use crate::runtime::Object;
 
 /// The parameters in `name|alias(a, b: type, c: type?, [d: type], *rest: type, **named)`.
 ///
-/// A parameter with no type takes anything, `?` lets null in, and brackets make it optional. A method's receiver
-/// is its first parameter.
+/// A parameter with no type takes anything, `?` lets null in, and brackets make it optional. A
+/// method's receiver is its first parameter.
 #[derive(Clone, Default)]
 pub(super) struct Signature {
     text: &'static str,

@@ -112,7 +112,8 @@ fn split(c: &Call<'_>, from: End) -> Result<Object> {
     c.machine.list(Mutability::Mutable, parts)
 }
 
-/// Splits at runs of white space. The last piece allowed keeps the space inside it and at its far end.
+/// Splits at runs of white space. The last piece allowed keeps the space inside it and at its far
+/// end.
 fn words(mut rest: &str, pieces: usize, from: End) -> impl Iterator<Item = &str> {
     (1..=pieces).map_while(move |number| {
         rest = if from == End::Start {

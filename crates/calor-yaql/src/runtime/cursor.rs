@@ -22,7 +22,8 @@ impl Cursor {
         Self::new(move |_| Ok(items.next()))
     }
 
-    /// Reads a collection. Like Python, and unlike yaql's own functions, it takes strings and dictionaries too.
+    /// Reads a collection. Like Python, and unlike yaql's own functions, it takes strings and
+    /// dictionaries too.
     pub(crate) fn over(object: &Object) -> Result<Self> {
         Ok(match object.clone() {
             Object::List(_, items) => Self::indexed(move |_, index| Ok(items.get(index).cloned())),

@@ -71,7 +71,7 @@ pub(crate) fn equal(machine: &Machine, left: &Object, right: &Object) -> Result<
         (Object::Regex(left), Object::Regex(right)) => left == right,
         (Object::DateTime(left), Object::DateTime(right)) => left.instant() == right.instant(),
         (Object::Timespan(left), Object::Timespan(right)) => left == right,
-        _ => number::compare(left, right) == Some(Ordering::Equal),
+        _ => number::compare(machine, left, right)? == Some(Ordering::Equal),
     })
 }
 
@@ -108,7 +108,8 @@ fn digest(value: impl Hash) -> u64 {
 
 fn hash(machine: &Machine, object: &Object) -> Result<u64> {
     let _level = machine.descend()?;
-    let mut combined = digest(object.type_name());
+    machine.spend(2)?;
+    let mut combined = 0_u64;
     match object {
         Object::List(Mutability::Frozen, items) => {
             for item in items.iter() {

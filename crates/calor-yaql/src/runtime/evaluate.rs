@@ -1,4 +1,5 @@
-//! Walks the syntax tree. Each kind of node has its own function, to keep the recursive frames small.
+//! Walks the syntax tree. Each kind of node has its own function, to keep the recursive frames
+//! small.
 
 use super::operators::{self, mismatch};
 use super::{Entries, Key, Machine, Mutability, Object, Scope, import};

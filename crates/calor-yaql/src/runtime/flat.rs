@@ -1,6 +1,7 @@
 //! Drops arbitrarily deep structures with a bounded stack.
 //!
-//! A loop such as `aggregate([$1])` nests one level for each item without ever recursing, so no depth limit sees it.
+//! A loop such as `aggregate([$1])` nests one level for each item without ever recursing, so no
+//! depth limit sees it.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -13,7 +14,8 @@ thread_local! {
     static POSTPONED: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Holds a value that may own other objects. Deep in a drop, it leaves the value to the outermost `Flat`.
+/// Holds a value that may own other objects. Deep in a drop, it leaves the value to the outermost
+/// `Flat`.
 pub(crate) struct Flat<T: Default + 'static>(pub T);
 
 impl<T: Default> Drop for Flat<T> {

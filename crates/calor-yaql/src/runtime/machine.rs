@@ -63,7 +63,8 @@ impl Machine {
         self.spend(text.len() / BYTES_PER_STEP)
     }
 
-    /// Pays for `count` values of `T`. Whatever can outgrow its inputs must call this before it allocates.
+    /// Pays for `count` values of `T`. Whatever can outgrow its inputs must call this before it
+    /// allocates.
     pub(crate) fn allocate<T>(&self, count: usize) -> Result<()> {
         self.memory.set(self.memory.get().saturating_add(count.saturating_mul(size_of::<T>())));
         let limit = self.limits.memory.min(isize::MAX.unsigned_abs());

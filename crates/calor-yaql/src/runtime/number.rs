@@ -62,11 +62,21 @@ pub(crate) fn bounded(machine: &Machine, value: BigInt) -> Result<Object> {
 }
 
 /// Orders numbers and booleans exactly. Anything else, and NaN, has no order.
-pub(crate) fn compare(left: &Object, right: &Object) -> Option<Ordering> {
+pub(crate) fn compare(
+    machine: &Machine,
+    left: &Object,
+    right: &Object,
+) -> Result<Option<Ordering>> {
+    let cost =
+        |object: &Object| if let Object::BigInt(value) = object { words(value) / 8 } else { 0 };
+    machine.spend(cost(left) + cost(right)).map(|()| order(left, right))
+}
+
+fn order(left: &Object, right: &Object) -> Option<Ordering> {
     match (left, right) {
         (Object::Int(left), Object::Int(right)) => Some(left.cmp(right)),
         (Object::Float(left), Object::Float(right)) => left.partial_cmp(right),
-        (Object::Float(_), _) => compare(right, left).map(Ordering::reverse),
+        (Object::Float(_), _) => order(right, left).map(Ordering::reverse),
         (_, Object::Float(right)) => {
             let left = integer(left)?;
             match BigInt::from_f64(*right) {

@@ -43,8 +43,8 @@ pub(crate) enum Object {
 
 /// Which of Python's types a collection has in yaql: `tuple` or `list`, frozen or plain `dict`.
 ///
-/// Nothing is ever changed in place, but the difference shows: a mutable collection cannot be a key, and a
-/// mutable list prints differently from a frozen one and never equals it.
+/// Nothing is ever changed in place, but the difference shows: a mutable collection cannot be a
+/// key, and a mutable list prints differently from a frozen one and never equals it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mutability {
     Frozen,

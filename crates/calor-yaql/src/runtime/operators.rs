@@ -53,7 +53,8 @@ pub(crate) fn binary(
     Ok(Object::Bool(test))
 }
 
-/// Null comes before everything, and sets are ordered by inclusion. `operator` only names the culprit in an error.
+/// Null comes before everything, and sets are ordered by inclusion. `operator` only names the
+/// culprit in an error.
 pub(crate) fn compare(
     machine: &Machine,
     operator: Operator,
@@ -62,7 +63,7 @@ pub(crate) fn compare(
 ) -> Result<Option<Ordering>> {
     Ok(match (left, right) {
         (Object::Null, _) | (_, Object::Null) => Some(right.is_null().cmp(&left.is_null())),
-        _ if left.is_number() && right.is_number() => number::compare(left, right),
+        _ if left.is_number() && right.is_number() => number::compare(machine, left, right)?,
         (Object::String(left), Object::String(right)) => {
             machine.read(left).map(|()| Some(left.cmp(right)))?
         }
@@ -160,7 +161,8 @@ fn repeat(machine: &Machine, what: &Object, times: &Object) -> Result<Option<Obj
     }
 }
 
-/// `target.name`: a key of a dictionary, a property of a date, or the same of every item of a collection.
+/// `target.name`: a key of a dictionary, a property of a date, or the same of every item of a
+/// collection.
 pub(crate) fn member(
     machine: &Machine,
     target: &Object,

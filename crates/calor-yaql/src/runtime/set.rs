@@ -15,6 +15,7 @@ const MAX_REORDERED: usize = 256;
 
 pub(crate) fn build(machine: &Machine, members: Members) -> Result<Object> {
     machine.allocate::<Key>(members.len() + 2)?;
+    machine.spend(16 + 4 * members.len().min(MAX_REORDERED))?;
     let members = match python_order(&members) {
         Some(order) => {
             order.into_iter().filter_map(|index| members.get_index(index).cloned()).collect()
@@ -84,7 +85,8 @@ pub(crate) fn is_subset(machine: &Machine, part: &Object, whole: &Object) -> Res
 
 /// The positions of the members in the order in which CPython would list them, if all are integers.
 ///
-/// That order is the same on every run, so `set(3, 1, 2).toList()` is `[1, 2, 3]` and expressions depend on it.
+/// That order is the same on every run, so `set(3, 1, 2).toList()` is `[1, 2, 3]` and expressions
+/// depend on it.
 fn python_order(members: &Members) -> Option<Vec<usize>> {
     if members.len() > MAX_REORDERED {
         return None;

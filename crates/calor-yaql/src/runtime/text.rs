@@ -69,7 +69,9 @@ fn scalar(machine: &Machine, object: &Object) -> Result<String> {
         Object::Int(value) => value.to_string(),
         Object::BigInt(value) => decimal(machine, value)?,
         Object::Float(value) => float(*value),
-        Object::String(text) => machine.read(text).map(|()| quote(text))?,
+        Object::String(text) => {
+            machine.spend(text.len() / if text.is_ascii() { 8 } else { 1 }).map(|()| quote(text))?
+        }
         Object::DateTime(time) => time.to_string(),
         Object::Timespan(span) => span.to_string(),
         _ => format!("<{}>", object.type_name()),

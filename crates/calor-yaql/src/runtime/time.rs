@@ -240,7 +240,8 @@ pub(super) fn property(object: &Object, name: &str) -> Result<Option<Object>> {
         (Object::DateTime(time), "date") => time.shifted(-time.time_of_day())?,
         (Object::DateTime(time), "time") => Object::Timespan(Timespan::new(time.time_of_day())?),
         (Object::DateTime(time), "offset") => Object::Timespan(time.offset()),
-        // yaql moves the wall clock to UTC but keeps the offset, and derives the timestamp from that.
+        // yaql moves the wall clock to UTC but keeps the offset, and derives the timestamp from
+        // that.
         (Object::DateTime(time), "utc") => time.shifted(-i128::from(time.offset))?,
         (Object::DateTime(time), "timestamp") => {
             total(time.instant() - i128::from(time.offset), SECOND)
