@@ -43,6 +43,8 @@ pub(crate) struct Service {
     /// Whether an unknown filter is refused rather than dropped.
     pub(crate) strict_filters: bool,
     pub(crate) over_quota: u16,
+    /// The status for a page marker that names no record.
+    pub(crate) lost_marker: u16,
 }
 
 pub(crate) struct Microversions {
@@ -89,6 +91,7 @@ impl Service {
         admin_lists_all: true,
         strict_filters: false,
         over_quota: 403,
+        lost_marker: 400,
     };
 
     /// The entry for this service's one version in a version document.

@@ -48,6 +48,7 @@ pub(crate) static CINDER: Service = Service {
     touch: |context, record| record.set("updated_at", context.zoneless_time()),
     admin_lists_all: false,
     over_quota: 413,
+    lost_marker: 404,
     ..Service::PLAIN
 };
 

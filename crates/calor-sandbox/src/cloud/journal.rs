@@ -48,24 +48,26 @@ impl Drop for Locked {
 }
 
 impl Journal {
-    /// Reads the folder's cloud into `store`. A new folder gets what `store` already holds.
-    pub(super) fn open(folder: &Path, store: &mut Store) -> Result<Self, Error> {
+    /// Reads the folder's cloud. A new folder gets the first resources.
+    pub(super) fn open(folder: &Path) -> Result<(Self, Store), Error> {
         let path = folder.join("journal.jsonl");
-        let mut open = || {
+        let open = || {
             std::fs::create_dir_all(folder)?;
             let lock = OpenOptions::new().create(true).append(true).open(folder.join("lock"))?;
             let mut journal =
                 Self { path: path.clone(), lock, generation: 0, offset: 0, changes: 0 };
             let _locked = journal.lock()?;
-            let is_new = !path.try_exists()?;
-            if !is_new {
-                journal.catch_up(store)?;
+            let (is_new, mut store) = (!path.try_exists()?, Store::default());
+            if is_new {
+                store = crate::seed::store().map_err(io::Error::other)?;
+            } else {
+                journal.catch_up(&mut store)?;
             }
             let live = store.snapshot();
             if is_new || journal.changes > 2 * live.len() {
                 journal.compact(store.serial, live)?;
             }
-            Ok(journal)
+            Ok((journal, store))
         };
         open().map_err(|source| Error::Journal { path: path.clone(), source })
     }

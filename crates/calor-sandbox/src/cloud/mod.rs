@@ -61,12 +61,10 @@ impl Cloud {
         url: String,
         random: &mut fastrand::Rng,
     ) -> Result<Self, Error> {
-        let mut store = crate::seed::store()?;
-        let journal = options
-            .folder
-            .as_deref()
-            .map(|folder| Journal::open(folder, &mut store))
-            .transpose()?;
+        let (journal, store) = match &options.folder {
+            Some(folder) => Journal::open(folder).map(|(journal, store)| (Some(journal), store))?,
+            None => (None, crate::seed::store()?),
+        };
         Ok(Self {
             options,
             site: Site { url, salt: random.u64(..), endpoints: Vec::new() },

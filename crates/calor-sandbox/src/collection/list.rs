@@ -134,7 +134,12 @@ fn select<'a>(
             && filters.tests.iter().all(|test| test(context, record))
     };
     let marker = request.parameter("marker");
-    let position = |id| context.store.marker(kind, id).ok_or_else(|| lost_marker(kind, id));
+    let position = |id| {
+        context
+            .store
+            .marker(kind, id)
+            .ok_or_else(|| Refusal { status: kind.service.lost_marker, ..kind.missing(id) })
+    };
     let (after, sort_key) = (marker.map(position).transpose()?, request.parameter("sort_key"));
     let descending =
         request.parameter("sort_dir").map_or(kind.newest_first, |order| order == "desc")
@@ -165,11 +170,6 @@ fn select<'a>(
     let start =
         sorted.iter().position(|record| Some(record.id()) == marker).map_or(0, |index| index + 1);
     Ok(sorted.into_iter().skip(start).take(limit).collect())
-}
-
-fn lost_marker(kind: &Kind, id: &str) -> Refusal {
-    let refusal = kind.missing(id);
-    if matches!(kind.service.paging, Paging::LinksBothWays) { refusal } else { refusal.into_bad() }
 }
 
 /// The smallest set of positions that the indexes can give and that holds every match.

@@ -1,6 +1,7 @@
 //! Neutron, the networking service.
 
 mod address;
+mod fixed_ips;
 mod floating_ip;
 mod network;
 mod port;
@@ -40,6 +41,7 @@ pub(crate) static NEUTRON: Service = Service {
     page_size: usize::MAX,
     strict_filters: true,
     over_quota: 409,
+    lost_marker: 404,
     ..Service::PLAIN
 };
 
@@ -127,7 +129,12 @@ fn create_all(context: &mut Context, kind: &'static Kind, items: &[Value]) -> Ou
     }
     let create =
         |item| collection::create(context, kind, item).map(|record| kind.show(context, &record));
-    let created: Value = items.into_iter().map(create).collect::<Outcome<_>>()?;
+    let created = items.into_iter().map(create).collect::<Outcome<Value>>();
+    // Neutron's bulk path does not translate this one error, so only a single create learns the cause.
+    let created = created.map_err(|refusal| match refusal.class.as_deref() {
+        Some("IpAddressGenerationFailure") => Refusal::new(500, "The request failed."),
+        _ => refusal,
+    })?;
     Ok(Reply::json(201, &wrap(kind.plural, created)))
 }
 

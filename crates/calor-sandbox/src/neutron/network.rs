@@ -66,6 +66,9 @@ fn delete(context: &mut Context, network: &Value) -> Outcome<Removal> {
 fn view(context: &Context, view: &mut Value, network: &Value) {
     let subnets = context.store.find(&SUBNET, "network_id", network.id());
     view.set("subnets", subnets.iter().map(|subnet| subnet.id()).collect::<Value>());
+    if network.flag("router:external") {
+        view.set("is_default", false);
+    }
     if !context.caller.is_admin {
         *view = view.select(|key| !key.starts_with("provider:"));
     }

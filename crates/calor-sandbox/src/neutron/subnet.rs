@@ -4,7 +4,7 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::address::{self, address, hosts, number, numbered, prefix};
-use super::{DESCRIPTION, NAME, NETWORK, NEUTRON, PORT, invalid, port};
+use super::{DESCRIPTION, NAME, NETWORK, NEUTRON, PORT, fixed_ips, invalid, port};
 use crate::cloud::Context;
 use crate::collection::{Field, Filter, Kind, OnDelete, Removal, Scope};
 use crate::json::{Json, boolean};
@@ -78,7 +78,7 @@ fn create(context: &mut Context, subnet: &mut Value, given: &Value) -> Outcome<(
     context.save(&NETWORK, network);
     if address::is_automatic(subnet) {
         for held in context.store.find(&PORT, "network_id", subnet.text("network_id")) {
-            port::join_automatic(context, &held, subnet)?;
+            fixed_ips::join_automatic(context, &held, subnet)?;
         }
     }
     Ok(())
@@ -104,7 +104,7 @@ fn delete(context: &mut Context, subnet: &Value) -> Outcome<Removal> {
             || (address::is_automatic(subnet) && !port::is_interface(&held));
         require(lets_go, || SUBNET.in_use(subnet.id(), &PORT, &held))?;
         let kept = held.list("fixed_ips").iter().filter(|fixed| fixed["subnet_id"] != subnet.id());
-        context.amend(&PORT, held.id(), port::address_fields(kept.cloned().collect()));
+        context.amend(&PORT, held.id(), fixed_ips::address_fields(kept.cloned().collect()));
     }
     Ok(Removal::Now)
 }
