@@ -156,6 +156,7 @@ impl Engine {
             self.settings.clone(),
             ledger,
         );
+        context.store = Some(self.store.clone());
         context.parameters = stack.map(|stack| stack.parameters.clone()).unwrap_or_default();
         Ok(context)
     }

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use calor_model::{Address, Name, Value};
 
 use crate::context::{Context, Secrets};
-use crate::{Failure, Marker, ResourceRecord, Role, lifecycle};
+use crate::mail::{Mail, PostOffice};
+use crate::{Failure, Marker, ResourceRecord, Role, Store, lifecycle};
 
 /// A resource type's view of the one resource that it is working on.
 ///
@@ -139,6 +140,45 @@ impl Job {
         self.context.ledger().with_physical_id(physical_id).next().cloned()
     }
 
+    /// As [`Job::peer`], but it goes on to read every other stack of the project, which is slow.
+    pub async fn peer_in_project(
+        &self,
+        physical_id: &str,
+    ) -> Result<Option<Arc<ResourceRecord>>, Failure> {
+        if let Some(peer) = self.peer(physical_id) {
+            return Ok(Some(peer));
+        }
+        let (store, project_id) = (self.store()?, self.context.identity.project_id.as_str());
+        for stack in store.stacks().await? {
+            if Some(stack.id) != self.context.stack_id && Some(&*stack.project_id) == project_id {
+                let mut records = store.resources(stack.id).await?.into_iter();
+                let found =
+                    records.rfind(|record| record.physical_id.as_deref() == Some(physical_id));
+                if let Some(record) = found {
+                    return Ok(Some(record.into()));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sets the resource's mail, in the same commit as its data.
+    pub fn set_mail(&self, mail: Mail) {
+        if let Some(journal) = self.context.journal.as_ref().filter(|_| !self.stray) {
+            journal.add(|batch| batch.mail.push((self.record.id, mail)));
+        }
+    }
+
+    /// It shows the job's own mail only after [`Job::save`].
+    pub fn post_office(&self) -> Result<Arc<dyn PostOffice>, Failure> {
+        Ok(self.store()?.post_office())
+    }
+
+    /// Marks what repeats any secret that the resource may have passed on, for a guest's answer.
+    pub fn mark_echoes(&self, value: &Value) -> Value {
+        Secrets::of([self.properties(), &self.current().data, &self.context.parameters]).mark(value)
+    }
+
     /// Makes or updates something that belongs to this resource, journalled like any resource and
     /// deleted after its owner. `key` tells it from the owner's other parts. Ids in `properties` are
     /// taken as they are.
@@ -169,6 +209,10 @@ impl Job {
             return Ok(());
         }
         lifecycle::delete_parts(&self.context, self.record.id, |part| &*part.name == key).await
+    }
+
+    fn store(&self) -> Result<&dyn Store, Failure> {
+        self.context.store.as_deref().ok_or_else(|| Failure::new("there is no state to read"))
     }
 
     fn current(&self) -> Arc<ResourceRecord> {

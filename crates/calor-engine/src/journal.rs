@@ -3,6 +3,7 @@
 //! so only a step that is about to change the cloud has to wait.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -14,10 +15,14 @@ use crate::{Batch, Lease, StackId, StoreError};
 /// How long a change that nobody waits for may stay unwritten.
 const LINGER: Duration = Duration::from_millis(100);
 
+/// How many turns the operation is given to add to mail that is about to be written.
+const GATHERING_TURNS: usize = 256;
+
 pub(crate) struct Journal {
     /// The next batch, but for its records, and its number.
     next: Mutex<(Batch, u64)>,
     changed: Notify,
+    is_active: AtomicBool,
     awaited: Notify,
     committed: watch::Sender<u64>,
 }
@@ -27,6 +32,7 @@ impl Journal {
         Self {
             next: Mutex::new((Batch::new(stack_id), 1)),
             changed: Notify::new(),
+            is_active: AtomicBool::new(false),
             awaited: Notify::new(),
             committed: watch::Sender::new(0),
         }
@@ -38,6 +44,7 @@ impl Journal {
     }
 
     pub(crate) fn note_change(&self) {
+        self.is_active.store(true, Ordering::Relaxed);
         self.changed.notify_one();
     }
 
@@ -61,6 +68,7 @@ impl Journal {
                 () = self.awaited.notified() => {}
                 () = lingered => {}
             }
+            self.gather_mail().await;
             let (mut batch, number) = {
                 let mut next = locked(&self.next);
                 let fresh = (Batch::new(next.0.stack_id), next.1 + 1);
@@ -69,12 +77,26 @@ impl Journal {
             locked(ledger).drain_into(&mut batch);
             let is_empty = batch.stack.is_none()
                 && batch.records.is_empty()
+                && batch.mail.is_empty()
                 && batch.removed.is_empty()
                 && batch.events.is_empty();
             if !is_empty && let Err(error) = lease.commit(batch).await {
                 return error;
             }
             self.committed.send_replace(number);
+        }
+    }
+
+    /// A guest orders only the tasks that it sees at once. So those that are ready together are
+    /// written together: mail waits until the operation has had a turn with nothing to add.
+    async fn gather_mail(&self) {
+        for _ in 0..GATHERING_TURNS {
+            if locked(&self.next).0.mail.is_empty()
+                || !self.is_active.swap(false, Ordering::Relaxed)
+            {
+                return;
+            }
+            tokio::task::yield_now().await;
         }
     }
 }

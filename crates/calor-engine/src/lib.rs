@@ -18,6 +18,7 @@ mod job;
 mod journal;
 mod ledger;
 mod lifecycle;
+pub mod mail;
 mod ordering;
 mod plan;
 mod record;

@@ -10,6 +10,7 @@
 
 mod encoding;
 mod keyring;
+mod mail_rows;
 mod rows;
 mod sqlite;
 

@@ -1,7 +1,11 @@
 //! A batch as rows of text, whatever the database.
 
+use std::collections::HashSet;
+
+use calor_engine::mail::Owner;
 use calor_engine::{Batch, StackId, StackKey, StoreError};
 
+use crate::mail_rows::MailRow;
 use crate::{Keyring, encode};
 
 /// The tables whose rows are a stack's id, a number and a body.
@@ -19,6 +23,7 @@ pub(crate) struct Rows {
     pub(crate) stack_id: String,
     pub(crate) stack: Option<(StackKey, String)>,
     pub(crate) written: [(Table, Vec<Row>); 3],
+    pub(crate) mail: Vec<MailRow>,
     pub(crate) removed: Vec<i64>,
     /// Bodies, to be numbered inside the transaction. They hold no secret.
     pub(crate) events: Vec<String>,
@@ -69,7 +74,14 @@ impl Rows {
             Ok((number, keyring.seal(&Table::Sources.identity(id, number), source)?))
         });
         let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
+        // Only a record's last mail counts, and none if the record goes.
+        let mut settled: HashSet<_> = batch.removed.iter().collect();
+        let latest: Vec<_> = batch.mail.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
+        let mail = latest.into_iter().rev().map(|(record, mail)| {
+            MailRow::new(keyring, Owner { stack: id, record: *record }, mail)
+        });
         Ok(Self {
+            mail: mail.collect::<Result<_, _>>()?,
             stack: stack.transpose()?,
             written: [
                 (Table::Resources, resources.collect::<Result<_, StoreError>>()?),

@@ -41,6 +41,7 @@ pub(super) async fn operate(
         ledger,
     );
     context.announced = announced;
+    context.store = Some(engine.store.clone());
     context.observer = control.observer.clone();
     context.parameters = Value::list([
         stack.parameters.clone(),

@@ -20,7 +20,7 @@ use crate::plan::Announced;
 use crate::walk::Parent;
 use crate::{
     Catalog, Event, Failure, Kind, Observer, RecordId, ResourceRecord, ResourceType, Role,
-    Settings, StackId, StackKey, Status,
+    Settings, StackId, StackKey, Status, Store,
 };
 
 /// The longest name of a nested stack.
@@ -35,6 +35,9 @@ pub(crate) struct Context {
     pub ledger: Mutex<Ledger>,
     /// Only an operation has one. Without it, changes stay in memory.
     pub journal: Option<Journal>,
+    /// Validation has none.
+    pub store: Option<Arc<dyn Store>>,
+    pub stack_id: Option<StackId>,
     pub observer: Option<Observer>,
     pub announced: Announced,
     /// The top module's parameters, for the secrets among them.
@@ -81,6 +84,8 @@ impl Context {
             settings,
             ledger: Mutex::new(ledger),
             journal: None,
+            store: None,
+            stack_id: id,
             observer: None,
             announced: Announced::default(),
             parameters: Value::NULL,

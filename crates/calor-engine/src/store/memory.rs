@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 
 use super::{Batch, Lease, Message, Store, StoreError};
 use crate::context::locked;
+use crate::mail::{MemoryPostOffice, PostOffice};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
 /// A store that lasts as long as its clones do, for tests and simulations.
@@ -17,6 +18,7 @@ struct State {
     stacks: BTreeMap<StackId, Stored>,
     holders: HashMap<StackKey, (String, mpsc::UnboundedSender<Message>)>,
     commits: usize,
+    post: Arc<MemoryPostOffice>,
 }
 
 #[derive(Default)]
@@ -113,6 +115,10 @@ impl Store for MemoryStore {
         }
         Ok(())
     }
+
+    fn post_office(&self) -> Arc<dyn PostOffice> {
+        locked(&self.0).post.clone()
+    }
 }
 
 #[async_trait]
@@ -120,6 +126,7 @@ impl Lease for MemoryLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let mut state = locked(&self.store.0);
         state.commits += 1;
+        state.post.commit(&batch);
         let stored = state.stacks.entry(batch.stack_id).or_default();
         stored.stack = batch.stack.or(stored.stack.take());
         stored

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use calor_model::{Address, Hook};
 use serde::{Deserialize, Serialize};
 
+use crate::mail::{Mail, PostOffice};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
 pub use memory::MemoryStore;
@@ -46,6 +47,9 @@ pub trait Store: Send + Sync {
 
     /// Passes a message to the stack's present holder. A later holder does not get it.
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError>;
+
+    /// What guests read and send. It needs no lease.
+    fn post_office(&self) -> Arc<dyn PostOffice>;
 }
 
 #[async_trait]
@@ -69,6 +73,9 @@ pub struct Batch {
     pub sources: Vec<(u32, Arc<str>)>,
     /// Inserted or overwritten, by id.
     pub records: Vec<Arc<ResourceRecord>>,
+    /// Each record's mail, inserted or overwritten in this order.
+    pub mail: Vec<(RecordId, Mail)>,
+    /// Their mail goes with them.
     pub removed: Vec<RecordId>,
     pub events: Vec<Event>,
     /// After all else, forget the stack and everything about it.
@@ -112,6 +119,7 @@ impl Batch {
             revisions: Vec::new(),
             sources: Vec::new(),
             records: Vec::new(),
+            mail: Vec::new(),
             removed: Vec::new(),
             events: Vec::new(),
             remove_stack: false,

@@ -22,6 +22,14 @@ pub enum FailureKind {
     Interrupted,
 }
 
+/// The store may be back in a moment, and every step that reads it can be repeated.
+impl From<crate::StoreError> for Failure {
+    fn from(error: crate::StoreError) -> Self {
+        let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}"));
+        Self::of_kind(FailureKind::Uncertain, format!("{error}{}", cause.unwrap_or_default()))
+    }
+}
+
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
         Self::of_kind(FailureKind::Final, message)

@@ -1,6 +1,7 @@
 //! The store as a folder: one SQLite database, and a lock file for each running operation.
 
 mod locks;
+mod mail;
 mod schema;
 mod write;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use calor_engine::mail::PostOffice;
 use calor_engine::{
     Batch, Event, Lease, Message, ResourceRecord, Revision, StackId, StackKey, StackRecord, Store,
     StoreError,
@@ -35,6 +37,8 @@ pub struct SqliteStore {
     pool: SqlitePool,
     keyring: Arc<Keyring>,
     locks: Locks,
+    turn_to_write: Arc<tokio::sync::Mutex<()>>,
+    mail: Arc<mail::Shared>,
 }
 
 struct SqliteLease {
@@ -60,7 +64,14 @@ impl SqliteStore {
         let pool = pool.acquire_timeout(2 * BUSY_TIMEOUT).connect_lazy_with(options);
         schema::migrate(&pool, &locks.join("migration")).await.map_err(refusal)?;
         let (folder, keyring) = (folder.to_owned(), Arc::new(keyring));
-        Ok(Self { folder, pool, keyring, locks: Locks::in_folder(locks) })
+        Ok(Self {
+            folder,
+            pool,
+            keyring,
+            locks: Locks::in_folder(locks),
+            turn_to_write: Arc::default(),
+            mail: Arc::default(),
+        })
     }
 
     /// Folds the write-ahead log into the database. Nothing is lost if this is never called.
@@ -186,13 +197,17 @@ impl Store for SqliteStore {
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError> {
         self.locks.send(key, &message).map_err(|error| self.lock_failure(key, error))
     }
+
+    fn post_office(&self) -> Arc<dyn PostOffice> {
+        Arc::new(self.clone())
+    }
 }
 
 #[async_trait]
 impl Lease for SqliteLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let rows = Rows::new(self.store.keyring_for_sealing().await?, &batch)?;
-        let written = write::commit(&self.store.pool, rows).await;
+        let written = write::commit(&self.store, rows).await;
         written.map_err(|error| self.store.failure("write", error))
     }
 

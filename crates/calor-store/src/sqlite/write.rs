@@ -1,21 +1,53 @@
 //! A batch's rows as one transaction of a few statements.
 
-use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, SqlitePool};
+use std::collections::BTreeSet;
 
+use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, Transaction};
+use tokio::sync::MutexGuard;
+
+use super::{SqliteStore, mail};
+use crate::mail_rows::MailRow;
 use crate::rows::{Row, Rows, Table};
 
 /// Well within any database's limit on a statement's parameters.
-const ROWS_A_STATEMENT: usize = 1000;
+pub(super) const ROWS_A_STATEMENT: usize = 1000;
 
-pub(super) async fn commit(pool: &SqlitePool, rows: Rows) -> sqlx::Result<()> {
-    // A transaction that began as a read could not wait for another writer.
-    let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
-    if rows.remove_stack {
-        remove_stack(&mut transaction, &rows.stack_id).await?;
-    } else {
-        write(&mut transaction, rows).await?;
+/// A write transaction, and this process's turn to have one. Waiting for SQLite's own lock means
+/// sleeping and trying again, which is left to other processes.
+pub(super) struct Writing<'a> {
+    pub(super) transaction: Transaction<'static, Sqlite>,
+    store: &'a SqliteStore,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl<'a> Writing<'a> {
+    pub(super) async fn begin(store: &'a SqliteStore) -> sqlx::Result<Self> {
+        let turn = store.turn_to_write.lock().await;
+        // A transaction that began as a read could not wait for another writer.
+        let transaction = store.pool.begin_with("BEGIN IMMEDIATE").await?;
+        Ok(Self { transaction, store, _turn: turn })
     }
-    transaction.commit().await
+
+    /// `topics` are the bells to ring.
+    pub(super) async fn commit(mut self, topics: BTreeSet<String>) -> sqlx::Result<()> {
+        let ringer = &self.store.mail.ringer;
+        ringer.announce(&mut self.transaction, &topics).await?;
+        self.transaction.commit().await?;
+        ringer.ring(&topics);
+        Ok(())
+    }
+}
+
+pub(super) async fn commit(store: &SqliteStore, rows: Rows) -> sqlx::Result<()> {
+    let mut writing = Writing::begin(store).await?;
+    let topics = rows.mail.iter().flat_map(MailRow::topics).collect();
+    if rows.remove_stack {
+        remove_stack(&mut writing.transaction, &rows.stack_id).await?;
+    } else {
+        mail::write(&mut writing.transaction, &rows.mail).await?;
+        write(&mut writing.transaction, rows).await?;
+    }
+    writing.commit(topics).await
 }
 
 async fn write(connection: &mut SqliteConnection, rows: Rows) -> sqlx::Result<()> {

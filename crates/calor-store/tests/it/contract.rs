@@ -1,6 +1,6 @@
 //! What the engine may rely on, whatever the store.
 
-use calor_engine::{Batch, MemoryStore, Message, RecordId, StackRecord, Store, StoreError};
+use calor_engine::{Batch, Message, RecordId, StackRecord, Store, StoreError};
 use calor_model::Value;
 use calor_model::limits::VALUE_DEPTH;
 
@@ -11,7 +11,7 @@ macro_rules! on_every_store {
         mod $test {
             #[tokio::test]
             async fn memory() {
-                super::$test(&super::MemoryStore::default()).await;
+                super::$test(&calor_engine::MemoryStore::default()).await;
             }
 
             #[tokio::test]
@@ -22,6 +22,8 @@ macro_rules! on_every_store {
         }
     )*};
 }
+
+pub(crate) use on_every_store;
 
 on_every_store![
     a_batch_reads_back,

@@ -5,6 +5,7 @@
 mod contract;
 mod encryption;
 mod folder;
+mod mail;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,0 +1,83 @@
+//! Rings the bells: at once for this process's writes, and through a table for those of others,
+//! as SQLite has no notifications.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Once, Weak};
+use std::time::Duration;
+
+use calor_engine::mail::Bells;
+use sqlx::{SqliteConnection, SqlitePool};
+
+use super::Shared;
+
+const RELAY_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How many transactions' rings the table keeps.
+const KEPT: i64 = 256;
+
+pub(in crate::sqlite) struct Ringer {
+    /// Tells this store's rings from those of other processes.
+    id: i64,
+    bells: Bells,
+    relay: Once,
+}
+
+impl Default for Ringer {
+    fn default() -> Self {
+        let id = RandomState::new().hash_one(std::process::id()).cast_signed();
+        Self { id, bells: Bells::default(), relay: Once::new() }
+    }
+}
+
+impl Ringer {
+    /// Leaves word for other processes, inside the transaction that makes the change.
+    pub(in crate::sqlite) async fn announce(
+        &self,
+        connection: &mut SqliteConnection,
+        topics: &BTreeSet<String>,
+    ) -> sqlx::Result<()> {
+        if topics.is_empty() {
+            return Ok(());
+        }
+        let lines = topics.iter().map(String::as_str).collect::<Vec<_>>().join("\n");
+        let insert = sqlx::query("INSERT INTO rings (ringer, topics) VALUES ($1, $2)");
+        let number = insert.bind(self.id).bind(lines).execute(&mut *connection).await?;
+        let prune = sqlx::query("DELETE FROM rings WHERE number <= $1");
+        prune.bind(number.last_insert_rowid() - KEPT).execute(connection).await.map(drop)
+    }
+
+    pub(in crate::sqlite) fn ring(&self, topics: &BTreeSet<String>) {
+        self.bells.ring(topics.iter().map(String::as_str));
+    }
+
+    /// The bells. Other processes are listened to only once somebody asks for them.
+    pub(super) fn relaying(&self, pool: &SqlitePool, shared: Weak<Shared>) -> &Bells {
+        self.relay.call_once(|| drop(tokio::spawn(relay(pool.clone(), shared))));
+        &self.bells
+    }
+
+    /// Rings for what came after `heard`, and gives the last number.
+    async fn catch_up(&self, pool: &SqlitePool, heard: Option<i64>) -> sqlx::Result<i64> {
+        let sql = "SELECT number, IIF(ringer = $1 OR $2 IS NULL, '', topics) FROM rings
+                   WHERE number > COALESCE($2, 0) ORDER BY number";
+        let rings: Vec<(i64, String)> =
+            sqlx::query_as(sql).bind(self.id).bind(heard).fetch_all(pool).await?;
+        match heard {
+            Some(heard) if rings.first().is_none_or(|(first, _)| *first == heard + 1) => {
+                self.bells.ring(rings.iter().flat_map(|(_, topics)| topics.lines()));
+            }
+            _ => self.bells.ring_all(),
+        }
+        Ok(rings.last().map(|(number, _)| *number).or(heard).unwrap_or_default())
+    }
+}
+
+async fn relay(pool: SqlitePool, shared: Weak<Shared>) {
+    let mut heard = None;
+    while let Some(shared) = shared.upgrade().filter(|_| !pool.is_closed()) {
+        heard = shared.ringer.catch_up(&pool, heard).await.ok().or(heard);
+        drop(shared);
+        tokio::time::sleep(RELAY_INTERVAL).await;
+    }
+}
