@@ -119,6 +119,11 @@ impl Job {
         self.change(|record| record.reference = reference);
     }
 
+    /// For an update that changes a natural key. Keep the reference, which the plan took to stay.
+    pub fn set_physical_id(&self, physical_id: String) {
+        self.change(|record| record.physical_id = Some(physical_id));
+    }
+
     /// Waits until all that was set so far would survive a crash.
     pub async fn save(&self) -> Result<(), Failure> {
         self.context.durable().await;

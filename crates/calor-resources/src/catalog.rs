@@ -5,12 +5,13 @@ use calor_engine::{Catalog, Failure, Kind};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 
+use crate::cloud::Cloud;
 use crate::heat;
 use crate::schemas::{position, schema, type_names};
 
 /// Every resource type, bound to one cloud or to none.
 pub struct Resources {
-    session: Option<Session>,
+    cloud: Cloud,
     /// In the order of [`type_names`], each built when it is first used.
     kinds: Vec<OnceLock<Kind>>,
 }
@@ -43,15 +44,13 @@ impl Resources {
     }
 
     fn bound_to(session: Option<Session>) -> Self {
-        Self { session, kinds: type_names().map(|_| OnceLock::new()).collect() }
+        Self { cloud: Cloud::new(session), kinds: type_names().map(|_| OnceLock::new()).collect() }
     }
 
     fn implement(&self, schema: &'static Arc<TypeSchema>) -> Kind {
-        heat::kind(schema).unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
-    }
-
-    fn session(&self) -> Result<&Session, Failure> {
-        self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
+        heat::kind(schema)
+            .or_else(|| self.cloud.resource_type(schema).map(Kind::Resource))
+            .unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
     }
 }
 
@@ -66,16 +65,15 @@ impl Catalog for Resources {
         type_names().map(str::to_owned).collect()
     }
 
-    async fn look_up(&self, kind: &str, _name: &str) -> Result<String, Failure> {
-        self.session()?;
-        Err(Failure::new(format!("`{kind}` cannot be looked up")))
+    async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
+        self.cloud.look_up(kind, name).await
     }
 
-    async fn find_stack(&self, _stack_tag: &str) -> Result<Vec<String>, Failure> {
-        Ok(Vec::new())
+    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
+        self.cloud.find_stack(stack_tag).await
     }
 
     async fn project_id(&self) -> Result<String, Failure> {
-        Ok(String::new())
+        self.cloud.project_id().await
     }
 }

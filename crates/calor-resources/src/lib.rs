@@ -7,7 +7,12 @@
 //! This crate knows nothing of SQL or of template syntax.
 
 mod catalog;
+mod cinder;
+mod cloud;
 mod heat;
+mod neutron;
+mod nova;
+mod rest;
 mod schemas;
 
 pub use catalog::{Listing, Resources};

@@ -14,11 +14,13 @@ properties:
   snapshot_id:
     description: The snapshot that it starts as a copy of
     type: string
+    resolve: cinder.snapshot
     constraints:
       - custom_constraint: cinder.snapshot
   backup_id:
     description: The backup that it is restored from
     type: string
+    resolve: cinder.backup
     update_allowed: true
     constraints:
       - custom_constraint: cinder.backup
@@ -49,12 +51,14 @@ properties:
   image:
     description: The name or id of the image that it starts as a copy of
     type: string
+    resolve: glance.image
     formerly: [imageRef]
     constraints:
       - custom_constraint: glance.image
   source_volid:
     description: The volume that it starts as a copy of
     type: string
+    resolve: cinder.volume
     constraints:
       - custom_constraint: cinder.volume
   scheduler_hints:

@@ -9,6 +9,7 @@ properties:
   volume_id:
     description: The id of the volume
     type: string
+    resolve: cinder.volume
     required: true
     update_allowed: true
     constraints:

@@ -29,6 +29,7 @@ properties:
   port_id:
     description: The port that it points at
     type: string
+    resolve: neutron.port
     update_allowed: true
     constraints:
       - custom_constraint: neutron.port

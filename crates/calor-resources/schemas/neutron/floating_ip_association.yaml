@@ -9,6 +9,7 @@ properties:
   port_id:
     description: The port that it points at
     type: string
+    resolve: neutron.port
     required: true
     update_allowed: true
     constraints:

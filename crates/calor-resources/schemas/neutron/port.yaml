@@ -59,6 +59,7 @@ properties:
   security_groups:
     description: Its security groups
     type: list
+    resolve: neutron.security_group
     update_allowed: true
   replacement_policy:
     description: '`REPLACE_ALWAYS` makes a new port on every update'
@@ -126,6 +127,7 @@ properties:
   qos_policy:
     description: The name or id of its QoS policy
     type: string
+    resolve: neutron.qos_policy
     update_allowed: true
     constraints:
       - custom_constraint: neutron.qos_policy

@@ -66,6 +66,7 @@ properties:
         remote_group_id:
           description: The group at the other end; this one if unset in `remote_group_id` mode
           type: string
+          resolve: neutron.security_group
           constraints:
             - custom_constraint: neutron.security_group
         remote_ip_prefix:

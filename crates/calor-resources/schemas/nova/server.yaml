@@ -26,11 +26,13 @@ properties:
         volume_id:
           description: An existing volume
           type: string
+          resolve: cinder.volume
           constraints:
             - custom_constraint: cinder.volume
         snapshot_id:
           description: A snapshot to make the volume from
           type: string
+          resolve: cinder.snapshot
           constraints:
             - custom_constraint: cinder.snapshot
         volume_size:
@@ -51,6 +53,7 @@ properties:
         volume_id:
           description: An existing volume
           type: string
+          resolve: cinder.volume
           constraints:
             - custom_constraint: cinder.volume
         image_id:
@@ -70,6 +73,7 @@ properties:
         snapshot_id:
           description: A snapshot to make the volume from
           type: string
+          resolve: cinder.snapshot
           constraints:
             - custom_constraint: cinder.snapshot
         swap_size:
@@ -146,6 +150,7 @@ properties:
   security_groups:
     description: The security groups of the ports that it makes
     type: list
+    resolve: neutron.security_group
     default: []
   networks:
     description: Its network interfaces, in order
@@ -237,6 +242,7 @@ properties:
             qos_policy:
               description: The name or id of its QoS policy
               type: string
+              resolve: neutron.qos_policy
               update_allowed: true
               constraints:
                 - custom_constraint: neutron.qos_policy

@@ -1,0 +1,45 @@
+//! Backs a volume up before it is deleted, and fills one from a backup.
+
+use calor_openstack::http::Method;
+use serde_json::{Value as Json, json};
+
+use super::BACKUPS;
+use crate::cloud::{Fault, Outcome, Text};
+use crate::rest::Remote;
+
+/// The backup has the volume's generated name, by which a repeated step finds it.
+pub(super) async fn take(remote: &Remote<'_>) -> Outcome {
+    let (session, name) = (remote.session, remote.generated_name());
+    let listed = session.list(&BACKUPS, &[("volume_id", remote.id())]).await?;
+    let earlier = listed.into_iter().find(|backup| {
+        let is_ours = backup["volume_id"] == remote.id() && backup["name"] == *name;
+        is_ours && matches!(backup["status"].str(), "creating" | "available")
+    });
+    let backup = match earlier {
+        Some(backup) => backup,
+        None if remote.read().await?.is_none() => return Ok(()),
+        None => session.create(&BACKUPS, json!({"volume_id": remote.id(), "name": name})).await?,
+    };
+    let id = backup["id"].str();
+    remote.job.waiting_for(format!("backup {id} to be written"));
+    let watch = session.watch(&BACKUPS, id, calor_openstack::Peers::None);
+    let is_over = |backup: &Json| backup["status"] != "creating";
+    let backup = watch.until(|backup| Some(backup.unwrap_or_default()).filter(is_over)).await?;
+    if backup["status"] != "available" {
+        let reason = backup["fail_reason"].text().unwrap_or("no reason was given");
+        return Err(Fault::new(format!("backup {id} failed, so the volume is kept: {reason}")));
+    }
+    remote.job.note(&format!("the volume's contents are in backup {id}"));
+    Ok(())
+}
+
+/// Restoring brings the old volume's metadata with it, marker and all.
+pub(super) async fn restore(remote: &Remote<'_>) -> Outcome<Json> {
+    let backup = remote.properties()["backup_id"].str();
+    let request = remote.session.request_in(Method::POST, &BACKUPS, &[backup, "restore"]);
+    remote.begin_applying("backup_id").await?;
+    let mut item = remote.act(request.body(json!({"restore": {"volume_id": remote.id()}}))).await?;
+    remote.rewrite("metadata", &mut item).await?;
+    remote.end_applying("backup_id");
+    Ok(item)
+}

@@ -1,0 +1,254 @@
+use async_trait::async_trait;
+use calor_engine::{Assessment, DeletionPolicy, Diff, Effect};
+use calor_model::{Map, Value, python};
+use calor_openstack::collections::{SNAPSHOTS, VOLUME_TYPES, VOLUMES};
+use calor_openstack::{ErrorKind, Microversion, Service};
+use serde_json::{Value as Json, json};
+
+use super::attachment::Attachment;
+use super::{BACKUPS, IN_TRANSIT, backup};
+use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text};
+use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status, describe_all};
+
+const GROWTH_IN_USE: Microversion = Microversion(3, 42);
+/// The note of the attachments that an update has undone and owes back.
+const DETACHED: &str = "detached";
+const SOURCES: &[&str] = &["image", "snapshot_id", "source_volid"];
+const METADATA: &[&str] = &["metadata", "metadata_values"];
+
+pub(super) const VOLUME: Definition = Definition {
+    validate,
+    assess,
+    affects: &[
+        ("backup_id", &["bootable", "metadata", "metadata_values"]),
+        ("description", &["display_description"]),
+        ("metadata", METADATA),
+        ("name", &["display_name"]),
+        ("read_only", METADATA),
+        ("volume_type", &["encrypted", "multiattach"]),
+    ],
+    holds_data: true,
+    ..Definition::new("OS::Cinder::Volume", &REST)
+};
+
+const REST: Rest = Rest {
+    fields: &[
+        Field::new("availability_zone").compared(Compare::Never),
+        Field::apart("backup_id"),
+        Field::new("image").to("imageRef"),
+        Field::new("metadata").strings().via(Route::Own).compared(Compare::Entries(&[
+            "attached_mode",
+            "readonly",
+            "src_backup_id",
+        ])),
+        Field::new("multiattach").encoded(|flag| python::truthy(flag).then_some(json!(true))),
+        Field::apart("read_only"),
+        Field::new("scheduler_hints").to("OS-SCH-HNT:scheduler_hints").via(Route::Beside),
+        Field::new("size").via(Route::Create),
+        Field::new("snapshot_id").compared(Compare::Never),
+        Field::new("source_volid").compared(Compare::Never),
+        Field::new("volume_type").via(Route::Create).compared(Compare::Never),
+    ],
+    landmark: true,
+    status: Some(Status { pending: IN_TRANSIT, going: &["deleting"], ..Status::PLAIN }),
+    hooks: &Volume,
+    ..Rest::new(VOLUMES, Mark::Metadata)
+};
+
+fn validate(checks: &mut Checks<'_>) {
+    if !checks.is_set("backup_id") && checks.value["backup_id"].is_known() {
+        checks.at_most_one(SOURCES);
+        checks.at_least_one(&["size", "snapshot_id", "source_volid"]);
+    }
+}
+
+fn assess(diff: &Diff, property: &str) -> Option<Assessment> {
+    let (old, new) = (&diff.old[property], &diff.new[property]);
+    let (effect, note) = match property {
+        "size" if old.as_i64().zip(new.as_i64()).is_some_and(|(old, new)| new < old) => {
+            (Effect::Refuse, "a volume cannot shrink")
+        }
+        "backup_id" if new.is_unknown() || new.text().is_some() => {
+            (Effect::Rebuild, "the backup overwrites the volume, which is detached meanwhile")
+        }
+        "read_only" => (Effect::InPlace, "the volume is detached meanwhile"),
+        _ => return None,
+    };
+    Some(Assessment::noting(effect, note))
+}
+
+struct Volume;
+
+#[async_trait]
+impl Hooks for Volume {
+    /// A volume from a backup is made empty and then filled, so that it has its marker throughout.
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        let properties = remote.properties();
+        if let Some(backup) = properties["backup_id"].text().filter(|_| diff.is_none()) {
+            let backup = remote.session.find(&BACKUPS, backup).await?;
+            body.set("size", backup["size"].as_i64().max(properties["size"].as_i64()));
+            body.fields.retain(|name, _| name != "imageRef" && !SOURCES.contains(&name.as_str()));
+        }
+        Ok(())
+    }
+
+    async fn reconcile(
+        &self,
+        remote: &Remote<'_>,
+        diff: Option<&Diff>,
+        mut item: Json,
+    ) -> Outcome<Json> {
+        let properties = remote.properties();
+        let has = |property| diff.is_some_and(|diff| diff.has(property));
+        if has("volume_type") && has_other_type(remote, &item).await? {
+            item = retype(remote).await?;
+        }
+        let growth = if has("size") { growth(properties, &item)? } else { None };
+        let restores =
+            properties["backup_id"].text().is_some() && remote.is_unapplied(diff, "backup_id");
+        let read_only = properties["read_only"].as_bool().unwrap_or(false);
+        let flips = (diff.is_none() || has("read_only")) && read_only != is_read_only(&item);
+        let grows_live =
+            growth.is_some() && remote.session.supports(Service::Volume, GROWTH_IN_USE).await?;
+        if restores || flips || (growth.is_some() && !grows_live) {
+            detach(remote, &item).await?;
+        }
+        if let Some(size) = growth {
+            let request = remote.action(json!({"os-extend": {"new_size": size}}));
+            item = remote.act(request.microversion(grows_live.then_some(GROWTH_IN_USE))).await?;
+        }
+        if restores {
+            item = backup::restore(remote).await?;
+        }
+        if flips {
+            let action = json!({"os-update_readonly_flag": {"readonly": read_only}});
+            item = remote.act(remote.action(action).repeatable()).await?;
+        }
+        if reattach(remote).await? { remote.present().await } else { Ok(item) }
+    }
+
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        let record = remote.job.record();
+        if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
+            backup::take(remote).await?;
+        }
+        remote.remove().await
+    }
+
+    async fn holders(&self, remote: &Remote<'_>) -> Outcome<Vec<String>> {
+        let item = remote.present().await?;
+        let snapshots = remote.session.list(&SNAPSHOTS, &[("volume_id", remote.id())]).await?;
+        let snapshots = snapshots.iter().filter(|snapshot| snapshot["volume_id"] == remote.id());
+        let servers = item["attachments"].items().iter();
+        let servers = servers.map(|attachment| format!("server {}", attachment["server_id"].str()));
+        Ok(servers.chain(describe_all("snapshot", snapshots)).collect())
+    }
+
+    async fn differences(
+        &self,
+        remote: &Remote<'_>,
+        item: &Json,
+        differences: &mut Map,
+    ) -> Outcome {
+        let properties = remote.properties();
+        if is_larger_for_backup(properties, item) {
+            differences.shift_remove("size");
+        }
+        if has_other_type(remote, item).await? {
+            differences.insert("volume_type".into(), (&item["volume_type"]).into());
+        }
+        if properties["read_only"].as_bool().is_some_and(|wanted| wanted != is_read_only(item)) {
+            differences.insert("read_only".into(), is_read_only(item).into());
+        }
+        Ok(())
+    }
+
+    /// Heat gives nearly all of them as text.
+    async fn attribute(&self, _: &Remote<'_>, item: &Json, name: &str) -> Outcome<Option<Value>> {
+        let field = |name: &str| Value::from(&item[name]);
+        Ok(Some(match name {
+            "attachments_list" => field("attachments"),
+            "display_description" => field("description"),
+            "display_name" => field("name"),
+            "metadata" => python::dumps(&field("metadata")).into(),
+            "metadata_values" => field("metadata"),
+            _ => python::str(&field(name)).into_owned().into(),
+        }))
+    }
+}
+
+fn is_read_only(item: &Json) -> bool {
+    item["metadata"]["readonly"].str().eq_ignore_ascii_case("true")
+}
+
+fn is_larger_for_backup(properties: &Value, item: &Json) -> bool {
+    properties["backup_id"].text().is_some() && item["size"].as_i64() > properties["size"].as_i64()
+}
+
+/// The size to grow to, if the volume is smaller.
+fn growth(properties: &Value, item: &Json) -> Outcome<Option<i64>> {
+    match properties["size"].as_i64().zip(item["size"].as_i64()) {
+        Some((wanted, held)) if wanted > held => Ok(Some(wanted)),
+        Some((wanted, held)) if wanted < held && !is_larger_for_backup(properties, item) => {
+            let message = format!("the volume has {held} GiB, and cannot shrink to {wanted}");
+            Err(Fault::hinting(message, &format!("set `size` to {held}")))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The property is a name or an id, and Cinder shows the name.
+async fn has_other_type(remote: &Remote<'_>, item: &Json) -> Outcome<bool> {
+    match remote.properties()["volume_type"].text() {
+        Some(wanted) if item["volume_type"] != wanted => {
+            let wanted = remote.session.find(&VOLUME_TYPES, wanted).await?;
+            Ok(item["volume_type"] != wanted["name"] && item["volume_type"] != wanted["id"])
+        }
+        _ => Ok(false),
+    }
+}
+
+async fn retype(remote: &Remote<'_>) -> Outcome<Json> {
+    let wanted = remote.properties()["volume_type"].str();
+    let action = json!({"os-retype": {"new_type": wanted, "migration_policy": "never"}});
+    let item = remote.act(remote.action(action)).await?;
+    if has_other_type(remote, &item).await? {
+        let message = format!("Cinder did not change the volume's type to `{wanted}`");
+        return Err(Fault::hinting(message, "a type on another back end takes a migration"));
+    }
+    Ok(item)
+}
+
+async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
+    let link = |attachment: &Json| {
+        let (server, device) = (attachment["server_id"].str(), attachment["device"].str());
+        Value::map([("instance_uuid", server), ("volume_id", remote.id()), ("mountpoint", device)])
+    };
+    let links: Vec<Value> = item["attachments"].items().iter().map(link).collect();
+    if remote.note_all(DETACHED, links.iter().cloned()) {
+        remote.job.save().await?;
+    }
+    for link in &links {
+        Attachment.undo(remote, link).await?;
+    }
+    Ok(())
+}
+
+/// Returns whether there was anything to attach.
+async fn reattach(remote: &Remote<'_>) -> Outcome<bool> {
+    let links = remote.job.data(DETACHED);
+    for link in links.items() {
+        if Attachment.read(remote.session, link).await?.is_none() {
+            match Attachment.make(remote, link).await {
+                // The server has gone meanwhile.
+                Err(fault) if fault.is(ErrorKind::NotFound) => continue,
+                outcome => outcome?,
+            }
+        }
+        Attachment.settle(remote, link).await?;
+    }
+    if !links.is_null() {
+        remote.job.set_data(DETACHED, Value::NULL);
+    }
+    Ok(!links.is_null())
+}

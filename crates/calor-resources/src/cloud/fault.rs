@@ -1,0 +1,59 @@
+use calor_engine::{Failure, FailureKind};
+use calor_openstack::{Error, ErrorKind};
+
+pub(crate) type Outcome<T = ()> = Result<T, Fault>;
+
+/// A failure that keeps the client's class of error until it reaches the engine.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Cloud(Error),
+    Other(Failure),
+}
+
+impl Fault {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Failure::new(message).into()
+    }
+
+    pub(crate) fn hinting(message: impl Into<String>, hint: &str) -> Self {
+        Failure::new(message).with_hint(hint.to_owned()).into()
+    }
+
+    pub(crate) fn is(&self, kind: ErrorKind) -> bool {
+        matches!(self, Fault::Cloud(error) if error.kind() == kind)
+    }
+
+    /// The cloud does not offer this, or not to us.
+    pub(crate) fn is_lasting(&self) -> bool {
+        matches!(self, Fault::Cloud(error) if error.is_refusal()) || self.is(ErrorKind::Unsupported)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Fault::Cloud(error)
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        Fault::Other(failure)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        let error = match fault {
+            Fault::Cloud(error) => error,
+            Fault::Other(failure) => return failure,
+        };
+        let kind = match error.kind() {
+            ErrorKind::OutcomeUnknown => FailureKind::Uncertain,
+            ErrorKind::NotFound => FailureKind::NotFound,
+            _ => FailureKind::Final,
+        };
+        let hint = (error.kind() == ErrorKind::Quota)
+            .then(|| "free some of the project's resources, or ask for a higher quota".to_owned());
+        Failure::of_kind(kind, error.to_string()).with_hint(hint)
+    }
+}

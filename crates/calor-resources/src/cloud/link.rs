@@ -1,0 +1,161 @@
+//! Things that have no id of their own and no room for a marker, such as an attachment.
+//! Their properties are their natural key.
+
+use async_trait::async_trait;
+use calor_engine::{Diff, Doubt, Health, Observation};
+use calor_model::{Map, Problem, Value};
+use calor_openstack::{Service, Session};
+use serde_json::Value as Json;
+
+use super::{Fault, Outcome, Steps, Work};
+
+/// The note of the links that an unfinished update may have made.
+const ATTEMPTED: &str = "attempted";
+
+/// `link` is the properties of one link: the wanted one, or one that is being left.
+#[async_trait]
+pub(crate) trait Link: Sync {
+    const SERVICE: Service;
+
+    /// Its physical id, which spells out the key.
+    fn id(&self, link: &Value) -> String;
+
+    /// What `get_resource` gives for a new link, if not its id. An update does not change it.
+    fn reference(&self, _link: &Value) -> Value {
+        Value::NULL
+    }
+
+    /// The link that a physical id stands for.
+    fn parse(&self, id: &str) -> Option<Value>;
+
+    /// What is wrong if the link is already there. Without it, the link is simply made again.
+    fn taken(&self, link: &Value) -> Option<String>;
+
+    async fn prepare(&self, _work: &Work<'_>) -> Outcome {
+        Ok(())
+    }
+
+    async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>>;
+
+    /// Sends the one request.
+    async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome;
+
+    /// Waits until what was made can be used, and returns what attributes are taken from.
+    async fn settle(&self, _work: &Work<'_>, _link: &Value) -> Outcome<Json> {
+        Ok(Json::Null)
+    }
+
+    /// Removes the link if it is there, and waits until it is gone.
+    async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome;
+
+    fn differences(&self, _work: &Work<'_>, _item: &Json) -> Map {
+        Map::new()
+    }
+
+    fn attribute(&self, _work: &Work<'_>, item: &Json, name: &str) -> Value {
+        (&item[name]).into()
+    }
+}
+
+/// The steps of a [`Link`].
+pub(crate) struct Linked<L>(pub(crate) L);
+
+#[async_trait]
+impl<L: Link> Steps for Linked<L> {
+    fn service(&self) -> Service {
+        L::SERVICE
+    }
+
+    async fn preflight(&self, _: &Session, _: &Value) -> Outcome<Vec<Problem>> {
+        Ok(Vec::new())
+    }
+
+    async fn prepare(&self, work: &Work<'_>) -> Outcome {
+        let link = work.properties();
+        if let Some(message) = self.0.taken(link)
+            && self.0.read(work.session, link).await?.is_some()
+        {
+            return Err(Fault::hinting(message, "remove it, or take it in with `calor import`"));
+        }
+        self.0.prepare(work).await
+    }
+
+    async fn create(&self, work: &Work<'_>) -> Outcome<String> {
+        self.0.make(work, work.properties()).await?;
+        Ok(self.0.id(work.properties()))
+    }
+
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+        let link = work.properties();
+        // Long after the request, whatever has come to bear the key is someone else's.
+        if work.job.record().doubt == Doubt::Swept {
+            return Ok(Vec::new());
+        }
+        Ok(self.0.read(work.session, link).await?.iter().map(|_| self.0.id(link)).collect())
+    }
+
+    async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {
+        work.job.set_reference(self.0.reference(work.properties()));
+        self.0.settle(work, work.properties()).await
+    }
+
+    async fn update(&self, work: &Work<'_>, diff: &Diff) -> Outcome<Json> {
+        let wanted = work.properties();
+        if work.note_all(ATTEMPTED, [diff.old.clone(), wanted.clone()]) {
+            work.job.save().await?;
+        }
+        self.undo_attempts(work).await?;
+        if self.0.read(work.session, wanted).await?.is_none() {
+            self.0.make(work, wanted).await?;
+        }
+        let item = self.0.settle(work, wanted).await?;
+        work.job.set_data(ATTEMPTED, Value::NULL);
+        work.job.set_reference(work.job.record().reference_value());
+        work.job.set_physical_id(self.0.id(wanted));
+        Ok(item)
+    }
+
+    async fn delete(&self, work: &Work<'_>) -> Outcome {
+        self.undo_attempts(work).await?;
+        self.0.undo(work, work.properties()).await
+    }
+
+    async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        let link = work.properties();
+        if link.entries().is_empty() {
+            return match self.0.parse(work.id()) {
+                Some(link) => self.0.read(work.session, &link).await,
+                None => Ok(None),
+            };
+        }
+        // Halfway through an update the link may be absent, and it is the update that makes it.
+        let is_changing = !work.job.data(ATTEMPTED).is_null();
+        match self.0.read(work.session, link).await? {
+            None if is_changing => Ok(Some(Json::Null)),
+            // Some links can only be listed, and one list that lacks something proves nothing.
+            None => self.0.read(work.session, link).await,
+            found => Ok(found),
+        }
+    }
+
+    async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {
+        let differences = self.0.differences(work, item);
+        Ok(Observation::Present { health: Health::Sound, differences })
+    }
+
+    async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
+        Ok(self.0.attribute(work, item, name))
+    }
+}
+
+impl<L: Link> Linked<L> {
+    async fn undo_attempts(&self, work: &Work<'_>) -> Outcome {
+        let attempted = work.job.data(ATTEMPTED);
+        for link in attempted.items() {
+            if link != work.properties() {
+                self.0.undo(work, link).await?;
+            }
+        }
+        Ok(())
+    }
+}

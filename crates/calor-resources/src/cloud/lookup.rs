@@ -1,0 +1,133 @@
+//! Finds what a custom constraint's value names.
+
+use calor_engine::{Failure, FailureKind};
+use calor_openstack::Service::{
+    Compute, Identity, KeyManager, LoadBalancer, Network, SharedFileSystem, Volume,
+};
+use calor_openstack::collections::{self as known};
+use calor_openstack::{Collection, Search, Session};
+
+use super::{Fault, Outcome, Text};
+
+pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcome<String> {
+    let Some(collection) = collection_of(kind) else {
+        return Err(Fault::new(format!("calor cannot look up a `{kind}`: it lacks that service")));
+    };
+    match kind {
+        "nova.host" => {
+            let filter = [("hypervisor_hostname_pattern", name)];
+            let hosts = session.list(&collection, &filter).await?;
+            hosts.first().map(|_| name.to_owned()).ok_or_else(|| not_found(&collection, name))
+        }
+        // These go by their URL, which ends in their id.
+        "barbican.secret" | "barbican.container" => {
+            session.find(&collection, name.rsplit('/').next().unwrap_or(name)).await?;
+            Ok(name.to_owned())
+        }
+        _ => match name.strip_suffix('}').and_then(|rest| rest.split_once('{')) {
+            Some((name, domain)) if collection.service == Identity => {
+                in_domain(session, &collection, name, domain).await
+            }
+            _ => Ok(session.find_id(&collection, name).await?),
+        },
+    }
+}
+
+const DOMAINS: Collection = Collection::new(Identity, "domains", "domain", "domains");
+
+/// Keystone's names are unique only within a domain, which Heat writes as `name{domain}`.
+async fn in_domain(
+    session: &Session,
+    collection: &Collection,
+    name: &str,
+    domain: &str,
+) -> Outcome<String> {
+    let domain = session.find_id(&DOMAINS, domain).await?;
+    let items = session.list(collection, &[("name", name), ("domain_id", &domain)]).await?;
+    let item = items.iter().find(|item| item["name"] == name && item["domain_id"] == *domain);
+    item.map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(collection, name))
+}
+
+fn not_found(collection: &Collection, name: &str) -> Fault {
+    let message = format!("no {} is named `{name}`", collection.singular);
+    Failure::of_kind(FailureKind::NotFound, message).into()
+}
+
+fn collection_of(kind: &str) -> Option<Collection> {
+    let new = Collection::new;
+    let searched = |search, collection| Collection { search, ..collection };
+    let bare = |collection| Collection { enveloped: false, search: Search::Id, ..collection };
+    Some(match kind.replace("neutron.lbaas.", "octavia.").as_str() {
+        "barbican.container" => bare(new(KeyManager, "containers", "container", "containers")),
+        "barbican.secret" => bare(new(KeyManager, "secrets", "secret", "secrets")),
+        "cinder.backup" => crate::cinder::BACKUPS,
+        "cinder.qos_specs" => {
+            searched(Search::All, new(Volume, "qos-specs", "qos_specs", "qos_specs"))
+        }
+        "cinder.snapshot" => known::SNAPSHOTS,
+        "cinder.volume" => known::VOLUMES,
+        "cinder.vtype" => known::VOLUME_TYPES,
+        "designate.zone" => known::ZONES,
+        "glance.image" => known::IMAGES,
+        "keystone.domain" => DOMAINS,
+        "keystone.group" => new(Identity, "groups", "group", "groups"),
+        "keystone.project" => known::PROJECTS,
+        "keystone.region" => searched(Search::Id, new(Identity, "regions", "region", "regions")),
+        "keystone.role" => new(Identity, "roles", "role", "roles"),
+        "keystone.service" => new(Identity, "services", "service", "services"),
+        "keystone.user" => known::USERS,
+        "manila.share_network" => {
+            new(SharedFileSystem, "share-networks", "share_network", "share_networks")
+        }
+        "manila.share_snapshot" => new(SharedFileSystem, "snapshots", "snapshot", "snapshots"),
+        "manila.share_type" => {
+            searched(Search::All, new(SharedFileSystem, "types", "share_type", "share_types"))
+        }
+        "neutron.address_scope" => {
+            new(Network, "address-scopes", "address_scope", "address_scopes")
+        }
+        "neutron.flow_classifier" => {
+            new(Network, "sfc/flow_classifiers", "flow_classifier", "flow_classifiers")
+        }
+        "neutron.floatingip" => known::FLOATING_IPS,
+        "neutron.network" | "nova.network" => known::NETWORKS,
+        "neutron.port" => known::PORTS,
+        "neutron.port_pair" => new(Network, "sfc/port_pairs", "port_pair", "port_pairs"),
+        "neutron.port_pair_group" => {
+            new(Network, "sfc/port_pair_groups", "port_pair_group", "port_pair_groups")
+        }
+        "neutron.qos_policy" => known::QOS_POLICIES,
+        "neutron.router" => known::ROUTERS,
+        "neutron.security_group" => known::SECURITY_GROUPS,
+        "neutron.segment" => crate::neutron::SEGMENTS,
+        "neutron.subnet" => known::SUBNETS,
+        "neutron.subnetpool" => known::SUBNET_POOLS,
+        "neutron.taas.tap_flow" => new(Network, "taas/tap_flows", "tap_flow", "tap_flows"),
+        "neutron.taas.tap_service" => {
+            new(Network, "taas/tap_services", "tap_service", "tap_services")
+        }
+        "nova.flavor" => known::FLAVORS,
+        "nova.host" => new(Compute, "os-hypervisors", "hypervisor", "hypervisors")
+            .at(calor_openstack::Microversion(2, 53)),
+        "nova.keypair" => known::KEY_PAIRS,
+        "nova.server" => known::SERVERS,
+        "octavia.availabilityzone" => {
+            new(LoadBalancer, "lbaas/availabilityzones", "availability_zone", "availability_zones")
+        }
+        "octavia.availabilityzoneprofile" => new(
+            LoadBalancer,
+            "lbaas/availabilityzoneprofiles",
+            "availability_zone_profile",
+            "availability_zone_profiles",
+        ),
+        "octavia.flavor" => new(LoadBalancer, "lbaas/flavors", "flavor", "flavors"),
+        "octavia.flavorprofile" => {
+            new(LoadBalancer, "lbaas/flavorprofiles", "flavorprofile", "flavorprofiles")
+        }
+        "octavia.l7policy" => new(LoadBalancer, "lbaas/l7policies", "l7policy", "l7policies"),
+        "octavia.listener" => new(LoadBalancer, "lbaas/listeners", "listener", "listeners"),
+        "octavia.loadbalancer" => known::LOAD_BALANCERS,
+        "octavia.pool" => new(LoadBalancer, "lbaas/pools", "pool", "pools"),
+        _ => return None,
+    })
+}

@@ -1,0 +1,55 @@
+//! How a marker is written into a description, tags or metadata, and taken out again.
+
+use calor_engine::Marker;
+use serde_json::Value as Json;
+
+/// The metadata key of the stack's tag, by which its resources are listed together.
+pub(crate) const STACK_KEY: &str = "calor_stack";
+/// The metadata key of the whole marker.
+pub(crate) const MARKER_KEY: &str = "calor_marker";
+/// The characters that a marker adds to a description.
+pub(crate) const SUFFIX_LENGTH: usize = 34;
+
+const PART_LENGTH: usize = 12;
+
+/// The user's words, cut short if need be, and then the marker in brackets.
+pub(crate) fn describe(words: &str, marker: &Marker, limit: usize) -> String {
+    let words: String = words.chars().take(limit.saturating_sub(SUFFIX_LENGTH)).collect();
+    if words.is_empty() { format!("[{marker}]") } else { format!("{words} [{marker}]") }
+}
+
+/// The user's words in a description, and its marker if it has one.
+pub(crate) fn split(description: &str) -> (&str, Option<&str>) {
+    match description.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+        Some((words, marker)) if is_marker(marker) => {
+            (words.strip_suffix(' ').unwrap_or(words), Some(marker))
+        }
+        _ => (description, None),
+    }
+}
+
+/// An item as its owner wrote it, without the marker of this or any other stack.
+pub(crate) fn hidden(item: &Json) -> Json {
+    let mut item = item.clone();
+    if let Some(Json::String(description)) = item.get_mut("description") {
+        description.truncate(split(description).0.len());
+    }
+    if let Some(Json::Array(tags)) = item.get_mut("tags") {
+        tags.retain(|tag| !tag.as_str().is_some_and(is_marker));
+    }
+    if let Some(Json::Object(metadata)) = item.get_mut("metadata") {
+        metadata.retain(|key, _| key != STACK_KEY && key != MARKER_KEY);
+    }
+    if let Some(Json::Array(rules)) = item.get_mut("security_group_rules") {
+        rules.iter_mut().for_each(|rule| *rule = hidden(rule));
+    }
+    item
+}
+
+/// A whole marker, or a stack's tag.
+fn is_marker(text: &str) -> bool {
+    let is_part = |part: &str| {
+        part.len() == PART_LENGTH && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'2'..=b'7'))
+    };
+    text.strip_prefix("calor-").is_some_and(|parts| parts.splitn(2, '-').all(is_part))
+}

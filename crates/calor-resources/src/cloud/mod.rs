@@ -1,0 +1,85 @@
+//! What all types that live in a cloud share.
+//!
+//! A type is a [`Definition`]: its rules, which are pure, and its [`Steps`], which call the cloud.
+//! Nearly all take their steps from [`crate::rest::Rest`], or from a [`Link`] if what they make has
+//! no id of its own.
+
+mod checks;
+pub(crate) mod claims;
+mod definition;
+mod fault;
+mod link;
+mod lookup;
+pub(crate) mod marker;
+mod patience;
+mod text;
+mod work;
+
+use std::sync::Arc;
+
+use calor_engine::{Failure, ResourceType};
+use calor_model::schema::TypeSchema;
+use calor_openstack::Session;
+use futures_util::future::try_join_all;
+
+use crate::{cinder, neutron, nova};
+pub(crate) use checks::Checks;
+pub(crate) use definition::{Definition, Need};
+pub(crate) use fault::{Fault, Outcome};
+pub(crate) use link::{Link, Linked};
+
+pub(crate) use patience::{Patience, despite_conflicts, despite_conflicts_for};
+pub(crate) use text::{Items, Text};
+pub(crate) use work::{Steps, Work};
+
+const SERVICES: &[&[&Definition]] = &[neutron::TYPES, nova::TYPES, cinder::TYPES];
+
+/// One project of one cloud or, for validation, none.
+#[derive(Clone)]
+pub(crate) struct Cloud {
+    session: Option<Session>,
+    replies: Arc<work::Replies>,
+}
+
+impl Cloud {
+    pub(crate) fn new(session: Option<Session>) -> Self {
+        Self { session, replies: Arc::default() }
+    }
+
+    /// The type that has this schema, if it is one of the cloud's.
+    pub(crate) fn resource_type(&self, schema: &Arc<TypeSchema>) -> Option<Arc<dyn ResourceType>> {
+        let definition = definitions().find(|definition| definition.name == schema.name)?;
+        Some(Arc::new(definition::Bound {
+            cloud: self.clone(),
+            schema: schema.clone(),
+            definition,
+        }))
+    }
+
+    pub(crate) async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
+        Ok(lookup::look_up(self.session()?, kind, name).await?)
+    }
+
+    pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
+        let session = self.session()?;
+        let searches = definitions().map(|definition| async move {
+            match definition.steps.marked(session, stack_tag).await {
+                Err(fault) if fault.is_lasting() => Ok(Vec::new()),
+                outcome => outcome,
+            }
+        });
+        Ok(try_join_all(searches).await?.concat())
+    }
+
+    pub(crate) async fn project_id(&self) -> Result<String, Failure> {
+        Ok(self.session()?.project_id().await.map_err(Fault::from)?)
+    }
+
+    fn session(&self) -> Result<&Session, Failure> {
+        self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
+    }
+}
+
+fn definitions() -> impl Iterator<Item = &'static Definition> {
+    SERVICES.iter().copied().flatten().copied()
+}

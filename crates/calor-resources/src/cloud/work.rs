@@ -1,0 +1,127 @@
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use calor_engine::{Diff, Job, Observation};
+use calor_model::schema::TypeSchema;
+use calor_model::{Problem, Value};
+use calor_openstack::{Service, Session};
+use serde_json::Value as Json;
+
+use super::{Cloud, Outcome};
+
+/// What a type does in the cloud. Each method is that of [`calor_engine::ResourceType`], except
+/// that attributes are taken from the items that they return.
+#[async_trait]
+pub(crate) trait Steps: Sync {
+    fn service(&self) -> Service;
+
+    async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>>;
+
+    async fn prepare(&self, work: &Work<'_>) -> Outcome;
+
+    async fn create(&self, work: &Work<'_>) -> Outcome<String>;
+
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>>;
+
+    async fn finish(&self, work: &Work<'_>) -> Outcome<Json>;
+
+    async fn update(&self, work: &Work<'_>, diff: &Diff) -> Outcome<Json>;
+
+    async fn delete(&self, work: &Work<'_>) -> Outcome;
+
+    async fn release(&self, _work: &Work<'_>, _property: &str) -> Outcome {
+        Ok(())
+    }
+
+    async fn disown(&self, _work: &Work<'_>) -> Outcome {
+        Ok(())
+    }
+
+    /// The item as the cloud holds it, or nothing if it is gone.
+    async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>>;
+
+    async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation>;
+
+    /// `item` has no marker in it.
+    async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value>;
+
+    /// Describes the items that bear this stack's tag, if this type is worth a search.
+    async fn marked(&self, _session: &Session, _stack_tag: &str) -> Outcome<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+/// All that one step on one resource needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Work<'a> {
+    pub(crate) session: &'a Session,
+    pub(crate) job: &'a Job,
+    pub(crate) schema: &'a TypeSchema,
+    replies: &'a Replies,
+}
+
+/// The replies to creating requests by physical id, each on its way from `create` to `finish`.
+#[derive(Default)]
+pub(super) struct Replies(Mutex<BTreeMap<String, Json>>);
+
+impl<'a> Work<'a> {
+    pub(super) fn new(cloud: &'a Cloud, schema: &'a TypeSchema, job: &'a Job) -> Outcome<Self> {
+        Ok(Self { session: cloud.session()?, job, schema, replies: &cloud.replies })
+    }
+
+    pub(crate) fn properties(&self) -> &'a Value {
+        self.job.properties()
+    }
+
+    pub(crate) fn id(&self) -> &'a str {
+        self.job.physical_id()
+    }
+
+    /// Saves `finish` a request. It is lost in a crash, so nothing may rest on it.
+    pub(crate) fn keep_reply(&self, id: &str, item: Json) {
+        self.replies().insert(id.to_owned(), item);
+    }
+
+    pub(crate) fn take_reply(&self) -> Option<Json> {
+        self.replies().remove(self.id())
+    }
+
+    /// Adds to a list in the record's notes, and returns whether that changed it.
+    pub(crate) fn note_all(&self, key: &str, values: impl IntoIterator<Item = Value>) -> bool {
+        let mut noted = self.job.data(key).items().to_vec();
+        let before = noted.len();
+        for value in values {
+            if !noted.contains(&value) {
+                noted.push(value);
+            }
+        }
+        let has_grown = noted.len() > before;
+        if has_grown {
+            self.job.set_data(key, noted);
+        }
+        has_grown
+    }
+
+    /// Whether a property that is applied by wiping the resource, and cannot be read back, is
+    /// still to be applied. Put [`Work::begin_applying`] and [`Work::end_applying`] around that.
+    pub(crate) fn is_unapplied(&self, diff: Option<&Diff>, property: &str) -> bool {
+        let noted = self.job.data(property);
+        let before = diff.map(|diff| diff.old[property].clone()).unwrap_or_default();
+        let applied = if noted.is_null() { before } else { noted };
+        diff.is_none_or(|diff| diff.has(property)) && applied != self.properties()[property]
+    }
+
+    pub(crate) async fn begin_applying(&self, property: &str) -> Outcome {
+        self.job.set_data(property, false);
+        Ok(self.job.save().await?)
+    }
+
+    pub(crate) fn end_applying(&self, property: &str) {
+        self.job.set_data(property, self.properties()[property].clone());
+    }
+
+    fn replies(&self) -> MutexGuard<'_, BTreeMap<String, Json>> {
+        self.replies.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,215 @@
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use calor_engine::Diff;
+use calor_model::{Map, Problem, Value};
+use calor_openstack::collections::{SECURITY_GROUP_RULES, SECURITY_GROUPS};
+use calor_openstack::{ErrorKind, Session};
+use futures_util::future::{join_all, try_join_all};
+use serde_json::{Value as Json, json};
+
+use super::rule::{FALSE_CONFLICTS, identity};
+use super::{MARK, blocking_ports};
+use crate::cloud::{Checks, Definition, Items, Need, Outcome, Patience, Text, marker};
+use crate::rest::{Body, Field, Hooks, Remote, Rest};
+
+/// The note of the rules that the cloud put in the new group.
+const DEFAULTS: &str = "default_rules";
+const STATELESS: &str = "stateful-security-group";
+const RULE_FIELDS: &[&str] = &[
+    "direction",
+    "ethertype",
+    "protocol",
+    "port_range_min",
+    "port_range_max",
+    "remote_ip_prefix",
+    "remote_group_id",
+    "description",
+];
+
+pub(super) const SECURITY_GROUP: Definition = Definition {
+    needs: &[Need::extension("security-group")],
+    validate,
+    ..Definition::new("OS::Neutron::SecurityGroup", &REST)
+};
+
+const REST: Rest = Rest {
+    fields: &[Field::apart("rules"), Field::new("stateful").cleared(|| json!(true))],
+    landmark: true,
+    hooks: &Group,
+    ..Rest::new(SECURITY_GROUPS, MARK)
+};
+
+fn validate(checks: &mut Checks<'_>) {
+    if checks.value["name"].str() == "default" {
+        checks.error("name", "the name `default` belongs to the project's own security group");
+    }
+}
+
+struct Group;
+
+#[async_trait]
+impl Hooks for Group {
+    async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
+        let is_stateless = properties["stateful"].as_bool() == Some(false);
+        if !is_stateless || session.has_extension(STATELESS).await? {
+            return Ok(Vec::new());
+        }
+        Ok(vec![Problem::error(["stateful"], "this cloud has no stateless security groups")])
+    }
+
+    async fn shape(&self, remote: &Remote<'_>, _: Option<&Diff>, body: &mut Body) -> Outcome {
+        if body.fields.get("stateful") == Some(&json!(true))
+            && !remote.session.has_extension(STATELESS).await?
+        {
+            body.fields.remove("stateful");
+        }
+        Ok(())
+    }
+
+    async fn reconcile(
+        &self,
+        remote: &Remote<'_>,
+        diff: Option<&Diff>,
+        mut item: Json,
+    ) -> Outcome<Json> {
+        if diff.is_some_and(|diff| !diff.has("rules")) {
+            return Ok(item);
+        }
+        if diff.is_none() && remote.job.data(DEFAULTS).is_null() {
+            note_defaults(remote, &item);
+        }
+        let (session, mut patience) = (remote.session, Patience::new(FALSE_CONFLICTS));
+        loop {
+            let Changes { stale, missing } = changes(remote, &item);
+            // The note must outlive the rules that it lists.
+            if diff.is_none() && !stale.is_empty() {
+                remote.job.save().await?;
+            }
+            try_join_all(stale.iter().map(|id| session.remove(&SECURITY_GROUP_RULES, id))).await?;
+            let creates =
+                missing.into_iter().map(|rule| session.create(&SECURITY_GROUP_RULES, rule));
+            match join_all(creates).await.into_iter().find_map(Result::err) {
+                None => return Ok(item),
+                // The conflict may be false, or with an earlier request of ours that landed late.
+                Some(error) if error.kind() == ErrorKind::Conflict && patience.wait().await => {
+                    item = remote.present().await?;
+                }
+                Some(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    async fn holders(&self, remote: &Remote<'_>) -> Outcome<Vec<String>> {
+        blocking_ports(remote.session, "security_groups", remote.id()).await
+    }
+
+    async fn differences(
+        &self,
+        remote: &Remote<'_>,
+        item: &Json,
+        differences: &mut Map,
+    ) -> Outcome {
+        if remote.properties()["rules"].is_null() {
+            return Ok(());
+        }
+        let Changes { stale, missing } = changes(remote, item);
+        if !stale.is_empty() || !missing.is_empty() {
+            let inline = rules_of(item).iter().filter(|rule| !stands_alone(remote, rule));
+            differences.insert("rules".into(), Value::list(inline.map(essentials)));
+        }
+        Ok(())
+    }
+}
+
+struct Changes {
+    /// The ids of rules to delete.
+    stale: Vec<String>,
+    /// The rules to make.
+    missing: Vec<Json>,
+}
+
+/// Rules cannot be edited, so one whose description differs is made again.
+fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
+    let mut wanted = inline_rules(remote);
+    let has_egress = wanted.values().any(|rule| rule["direction"] == "egress");
+    for rule in default_rules(remote) {
+        if !(has_egress && rule["direction"] == "egress") {
+            wanted.entry(identity(&rule)).or_insert(rule);
+        }
+    }
+    let stack_tag = remote.job.marker().stack_tag().to_owned();
+    let mut stale = Vec::new();
+    for rule in rules_of(item) {
+        let key = identity(rule);
+        let (words, marker) = marker::split(rule["description"].str());
+        let is_kept = match wanted.get(&key) {
+            None => stands_alone(remote, rule),
+            // A rule that moves into the group's list would go with the resource that it leaves.
+            Some(_) if marker.is_some_and(|marker| marker.starts_with(&stack_tag)) => false,
+            Some(wanted) => wanted["description"].str() == words || stands_alone(remote, rule),
+        };
+        if is_kept {
+            wanted.remove(&key);
+        } else {
+            stale.push(rule["id"].str().to_owned());
+        }
+    }
+    let in_group = |mut rule: Json| {
+        rule["security_group_id"] = remote.id().into();
+        rule
+    };
+    Changes { stale, missing: wanted.into_values().map(in_group).collect() }
+}
+
+/// The rules that the properties list, with Neutron's fields, by their identity.
+fn inline_rules(remote: &Remote<'_>) -> BTreeMap<String, Json> {
+    let mut rules = BTreeMap::new();
+    for given in remote.properties()["rules"].items() {
+        let rule = if given["remote_mode"].str() == "remote_group_id" {
+            let group = given["remote_group_id"].text().unwrap_or(remote.id());
+            given.without("remote_ip_prefix").with("remote_group_id", group)
+        } else {
+            given.without("remote_group_id")
+        };
+        let rule = essentials(&rule.to_json());
+        rules.entry(identity(&rule)).or_insert(rule);
+    }
+    rules
+}
+
+/// Operators choose what a new group holds. After a crash it may hold some of our rules too.
+fn note_defaults(remote: &Remote<'_>, item: &Json) {
+    let mut ours = inline_rules(remote);
+    ours.retain(|key, _| usual_defaults().all(|usual| identity(&usual) != *key));
+    let defaults = rules_of(item).iter().filter(|rule| !ours.contains_key(&identity(rule)));
+    remote.job.set_data(DEFAULTS, Value::list(defaults.map(essentials)));
+}
+
+fn default_rules(remote: &Remote<'_>) -> Vec<Json> {
+    match remote.job.data(DEFAULTS).as_list() {
+        Some(noted) => noted.iter().map(Value::to_json).collect(),
+        None => usual_defaults().collect(),
+    }
+}
+
+fn usual_defaults() -> impl Iterator<Item = Json> {
+    ["IPv4", "IPv6"]
+        .into_iter()
+        .map(|ethertype| json!({"direction": "egress", "ethertype": ethertype}))
+}
+
+/// Whether the rule is a resource in its own right, of this stack or another.
+fn stands_alone(remote: &Remote<'_>, rule: &Json) -> bool {
+    marker::split(rule["description"].str()).1.is_some()
+        || remote.job.peer(rule["id"].str()).is_some()
+}
+
+fn rules_of(group: &Json) -> &[Json] {
+    group["security_group_rules"].items()
+}
+
+fn essentials(rule: &Json) -> Json {
+    let set = RULE_FIELDS.iter().filter(|field| !rule[field].is_null() && rule[field] != "");
+    set.map(|field| (*field, rule[field].clone())).collect()
+}

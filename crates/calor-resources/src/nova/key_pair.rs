@@ -1,0 +1,151 @@
+use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use calor_engine::{Relations, Release};
+use calor_model::{Map, Value};
+use calor_openstack::collections::KEY_PAIRS;
+use calor_openstack::http::Method;
+use calor_openstack::{Microversion, Request, Service, Session};
+use rsa::pkcs1::{EncodeRsaPrivateKey, LineEnding};
+use rsa::traits::PublicKeyParts;
+use rsa::{BoxedUint, PrivateKey};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Checks, Definition, Fault, Link, Linked, Need, Outcome, Text, Work, claims};
+
+const KEY_TYPES: Microversion = Microversion(2, 2);
+const OTHER_USERS: Microversion = Microversion(2, 10);
+/// What Nova made while it still made keys, and so what images and scripts expect.
+const RSA_BITS: usize = 2048;
+
+pub(super) const KEY_PAIR: Definition = Definition {
+    needs: &[Need::version(KEY_TYPES).with("type"), Need::version(OTHER_USERS).with("user")],
+    validate,
+    relations,
+    id_property: Some("name"),
+    ..Definition::new("OS::Nova::KeyPair", &Linked(KeyPair))
+};
+
+fn validate(checks: &mut Checks<'_>) {
+    if checks.value["type"].str() == "x509" && !checks.is_given("public_key") {
+        checks.error("type", "an x509 key pair needs its certificate in `public_key`");
+    }
+}
+
+fn relations(properties: &Value) -> Relations {
+    let user = properties["user"].text().unwrap_or("our own account").into();
+    let name = claims::on("the key pair name", &properties["name"], &Release::Delete);
+    Relations { claims: claims::within(&user, name).into_iter().collect(), ..Relations::default() }
+}
+
+struct KeyPair;
+
+#[async_trait]
+impl Link for KeyPair {
+    const SERVICE: Service = Service::Compute;
+
+    fn id(&self, link: &Value) -> String {
+        link["name"].str().to_owned()
+    }
+
+    fn parse(&self, id: &str) -> Option<Value> {
+        Some(Value::map([("name", id)]))
+    }
+
+    fn taken(&self, link: &Value) -> Option<String> {
+        Some(format!("a key pair named `{}` already exists", link["name"].str()))
+    }
+
+    /// The key is made here and recorded with the intent, so a lost reply loses nothing.
+    async fn prepare(&self, work: &Work<'_>) -> Outcome {
+        if public_key(work).text().is_some() {
+            return Ok(());
+        }
+        let generated =
+            tokio::task::spawn_blocking(generate).await.map_err(|error| error.to_string());
+        let (public, private) = generated
+            .flatten()
+            .map_err(|error| Fault::new(format!("no key could be generated: {error}")))?;
+        work.job.set_data("public_key", public);
+        work.job.set_data("private_key", Value::from(private).into_secret());
+        Ok(())
+    }
+
+    async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
+        let reply = request(session, Method::GET, link).optional().await?;
+        Ok(reply.map(|reply| reply.field(KEY_PAIRS.singular)).transpose()?)
+    }
+
+    async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let mut key_pair =
+            json!({"name": link["name"].str(), "public_key": public_key(work).str()});
+        for (property, field) in [("type", "type"), ("user", "user_id")] {
+            if let Some(value) = link[property].text() {
+                key_pair[field] = value.into();
+            }
+        }
+        let request = work.session.request_in(Method::POST, &KEY_PAIRS, &[]);
+        request.microversion(version(link)).body(json!({"keypair": key_pair})).send().await?;
+        Ok(())
+    }
+
+    async fn settle(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
+        if link["save_private_key"].as_bool() != Some(true) {
+            work.job.set_data("private_key", Value::NULL);
+        }
+        Ok(json!({"public_key": public_key(work).str()}))
+    }
+
+    async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        request(work.session, Method::DELETE, link).optional().await?;
+        Ok(())
+    }
+
+    fn differences(&self, work: &Work<'_>, item: &Json) -> Map {
+        let (wanted, held) = (public_key(work), item["public_key"].str());
+        let differs = wanted.text().is_some_and(|wanted| wanted.trim() != held.trim());
+        differs.then(|| ("public_key".into(), held.into())).into_iter().collect()
+    }
+
+    fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Value {
+        let private_key = work.job.data("private_key");
+        match name {
+            "private_key" if private_key.is_null() => "".into(),
+            "private_key" => private_key,
+            _ => (&item[name]).into(),
+        }
+    }
+}
+
+fn public_key(work: &Work<'_>) -> Value {
+    let given = &work.properties()["public_key"];
+    if given.text().is_some() { given.clone() } else { work.job.data("public_key") }
+}
+
+fn version(link: &Value) -> Option<Microversion> {
+    link["user"].text().map(|_| OTHER_USERS).or(link["type"].text().map(|_| KEY_TYPES))
+}
+
+fn request(session: &Session, method: Method, link: &Value) -> Request {
+    let request = session.request_in(method, &KEY_PAIRS, &[link["name"].str()]);
+    let users = link["user"].text().into_iter();
+    users.fold(request.microversion(version(link)), |request, user| request.query("user_id", user))
+}
+
+/// The public key as a line of `authorized_keys`, and the private key as PEM.
+fn generate() -> Result<(String, String), String> {
+    let mut random = rsa::rand_core::UnwrapErr(getrandom::SysRng);
+    let key = PrivateKey::new(&mut random, RSA_BITS).map_err(|error| error.to_string())?;
+    let private = key.to_pkcs1_pem(LineEnding::LF).map_err(|error| error.to_string())?;
+    let fields = [b"ssh-rsa".to_vec(), signed(key.e()), signed(key.n())];
+    let framed = fields.map(|field| [&(field.len() as u32).to_be_bytes()[..], &field].concat());
+    let public = format!("ssh-rsa {} Generated-by-calor", BASE64_STANDARD.encode(framed.concat()));
+    Ok((public, private.to_string()))
+}
+
+/// RFC 4251's `mpint`: as few bytes as leave the sign bit clear.
+fn signed(number: &BoxedUint) -> Vec<u8> {
+    let digits = number.to_be_bytes_trimmed_vartime();
+    let sign = digits.first().is_some_and(|first| *first >= 0x80).then_some(0);
+    sign.into_iter().chain(digits).collect()
+}

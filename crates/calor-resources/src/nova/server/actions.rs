@@ -1,0 +1,116 @@
+//! Changes a server that exists, one action at a time.
+
+use calor_engine::Diff;
+use calor_openstack::collections::IMAGES;
+use calor_openstack::{ErrorKind, Microversion, Peers};
+use serde_json::{Value as Json, json};
+
+use super::{NO_PERSONALITY, interfaces, user_data};
+use crate::cloud::{Fault, Outcome, Text, despite_conflicts};
+use crate::rest::{Remote, State};
+
+const AWAITING_CONFIRMATION: &str = "VERIFY_RESIZE";
+const IMAGE_ID_IN_REPLY: Microversion = Microversion(2, 45);
+
+pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: Json) -> Outcome<Json> {
+    let properties = remote.properties();
+    let mut item = confirm_resize(remote, item).await?;
+    let name = properties["name"].text().map_or_else(|| remote.generated_name(), str::to_owned);
+    if diff.has("name") && item["name"] != *name {
+        remote.put(json!({"name": name})).await?;
+        item["name"] = name.into();
+    }
+    if diff.has("networks") {
+        item = interfaces::update(remote, diff, &item).await?;
+    }
+    let differs = |item: &Json, property| {
+        diff.has(property) && item[property]["id"].str() != properties[property].str()
+    };
+    if differs(&item, "flavor") {
+        let resize = remote.action(json!({"resize": {"flavorRef": properties["flavor"].str()}}));
+        item = confirm_resize(remote, remote.act(resize).await?).await?;
+        if differs(&item, "flavor") {
+            let hint = "`openstack server event list` shows Nova's reason";
+            return Err(Fault::hinting("Nova did not resize the server", hint));
+        }
+    }
+    let has_new_user_data = properties["user_data_update_policy"].str() == "REBUILD"
+        && remote.is_unapplied(Some(diff), "user_data");
+    if differs(&item, "image") || has_new_user_data {
+        item = rebuild(remote, has_new_user_data).await?;
+    } else if let Some(password) =
+        properties["admin_pass"].text().filter(|_| diff.has("admin_pass"))
+    {
+        let action = remote.action(json!({"changePassword": {"adminPass": password}}));
+        item = remote.act(action.repeatable()).await?;
+    }
+    Ok(item)
+}
+
+/// The image has the server's generated name, by which a repeated step finds it.
+pub(super) async fn snapshot(remote: &Remote<'_>) -> Outcome {
+    let Some(item) = remote.read().await? else { return Ok(()) };
+    if matches!(remote.state(&item), State::Going) {
+        return Ok(());
+    }
+    let (session, name) = (remote.session, remote.generated_name());
+    let earlier = session.list(&IMAGES, &[("name", &name)]).await?;
+    let id = match earlier.iter().find(|image| image["name"] == *name) {
+        Some(image) => image["id"].clone(),
+        None => {
+            let request = remote.action(json!({"createImage": {"name": name}}));
+            let request = request.microversion(IMAGE_ID_IN_REPLY);
+            despite_conflicts(|| request.field("image_id")).await?
+        }
+    };
+    let id = id.str();
+    remote.job.waiting_for(format!("image {id} to be saved"));
+    let is_over = |image: &Json| {
+        !matches!(image["status"].str(), "queued" | "saving" | "uploading" | "importing")
+    };
+    let watch = session.watch(&IMAGES, id, Peers::None);
+    let image = watch.until(|image| Some(image.unwrap_or_default()).filter(is_over)).await?;
+    if image["status"] != "active" {
+        return Err(Fault::new(format!("image {id} could not be saved, so the server is kept")));
+    }
+    remote.job.note(&format!("the server's disk is in image {id}"));
+    Ok(())
+}
+
+async fn confirm_resize(remote: &Remote<'_>, item: Json) -> Outcome<Json> {
+    if item["status"] != AWAITING_CONFIRMATION {
+        return Ok(item);
+    }
+    match remote.action(json!({"confirmResize": null})).repeatable().send().await {
+        // It is being confirmed already, by an earlier request of ours or by Nova's timer.
+        Err(error) if matches!(error.kind(), ErrorKind::Conflict | ErrorKind::BadRequest) => {}
+        outcome => drop(outcome?),
+    }
+    remote.job.waiting_for("the resize to be confirmed");
+    let is_over = |item: &Json| item["status"] != AWAITING_CONFIRMATION;
+    let item = remote.watch().until(|item| Some(item.unwrap_or_default()).filter(is_over)).await?;
+    remote.settled(item).await
+}
+
+async fn rebuild(remote: &Remote<'_>, has_new_user_data: bool) -> Outcome<Json> {
+    let properties = remote.properties();
+    let mut rebuild = json!({"imageRef": properties["image"].str()});
+    if properties["image_update_policy"].str() == "REBUILD_PRESERVE_EPHEMERAL" {
+        rebuild["preserve_ephemeral"] = true.into();
+    }
+    if let Some(password) = properties["admin_pass"].text() {
+        rebuild["adminPass"] = password.into();
+    }
+    if let Some(files) = user_data::personality(&properties["personality"]) {
+        rebuild["personality"] = files;
+    }
+    if !has_new_user_data {
+        return remote.act(remote.action(json!({"rebuild": rebuild}))).await;
+    }
+    rebuild["user_data"] = user_data::encoded(remote.job)?.into();
+    remote.begin_applying("user_data").await?;
+    let request = remote.action(json!({"rebuild": rebuild})).microversion(NO_PERSONALITY);
+    let item = remote.act(request).await?;
+    remote.end_applying("user_data");
+    Ok(item)
+}

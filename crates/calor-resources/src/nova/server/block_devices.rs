@@ -1,0 +1,113 @@
+//! A server's disks, in both of Nova's spellings.
+
+use calor_engine::{Claim, Release};
+use calor_model::{Value, python};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Checks, Text, claims};
+use crate::rest::Body;
+
+const LEGACY: &str = "block_device_mapping";
+const CURRENT: &str = "block_device_mapping_v2";
+/// What a volume can be made from: the key, and Nova's word for it.
+const SOURCES: [(&str, &str); 3] =
+    [("volume_id", "volume"), ("snapshot_id", "snapshot"), ("image", "image")];
+const COPIED: &[&str] = &[
+    "boot_index",
+    "delete_on_termination",
+    "device_name",
+    "device_type",
+    "disk_bus",
+    "volume_size",
+    "volume_type",
+];
+
+pub(super) fn validate(checks: &mut Checks<'_>) {
+    let properties = checks.value;
+    checks.at_most_one(&[LEGACY, CURRENT]);
+    let mut may_boot = checks.is_given("image")
+        || !properties[LEGACY].is_known()
+        || !properties[CURRENT].is_known();
+    let mut sure_to_boot = usize::from(checks.is_set("image"));
+    checks.each(LEGACY, |device| {
+        device.exactly_one(&["volume_id", "snapshot_id"]);
+        may_boot |= device.value["device_name"].str() == "vda";
+    });
+    checks.each(CURRENT, |device| {
+        let ephemeral =
+            if device.is_given("ephemeral_size") { "ephemeral_size" } else { "ephemeral_format" };
+        device.exactly_one(&["volume_id", "snapshot_id", "image", "swap_size", ephemeral]);
+        if !device.is_given("boot_index") || device.value["boot_index"].as_i64() == Some(0) {
+            may_boot |= SOURCES.iter().any(|(key, _)| device.is_given(key));
+            sure_to_boot += usize::from(SOURCES.iter().any(|(key, _)| device.is_set(key)));
+        }
+    });
+    if !may_boot {
+        checks.error("image", "the server has neither an `image` nor a volume to boot from");
+    } else if sure_to_boot > 1 {
+        let message = "the server has several things to boot from; give the others a `boot_index`";
+        checks.error(CURRENT, message);
+    }
+}
+
+/// Only deleting a server frees its volumes, so one that would go with it is not claimed.
+pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
+    let devices = properties[LEGACY].items().iter().chain(properties[CURRENT].items());
+    let is_lost = |device: &&Value| python::truthy(&device["delete_on_termination"]);
+    let is_safe = !devices.clone().filter(is_lost).any(|device| !device["volume_id"].is_null());
+    let claim = |device: &Value| claims::volume(&device["volume_id"], &Release::Delete);
+    devices.filter(move |_| is_safe).filter_map(claim)
+}
+
+pub(super) fn have_volume_types(properties: &Value) -> bool {
+    properties[CURRENT].items().iter().any(|device| device["volume_type"].text().is_some())
+}
+
+pub(super) fn request(properties: &Value, body: &mut Body) {
+    body.fields.entry("imageRef").or_insert(json!(""));
+    let legacy: Vec<Json> = properties[LEGACY].items().iter().map(legacy_device).collect();
+    if !legacy.is_empty() {
+        body.set(LEGACY, legacy);
+    }
+    if !properties[CURRENT].items().is_empty() {
+        // Once there is a list, Nova wants the image in it too.
+        let root = properties["image"].text().map(|image| {
+            json!({"uuid": image, "source_type": "image", "destination_type": "local",
+                   "boot_index": 0, "delete_on_termination": true})
+        });
+        let devices = properties[CURRENT].items().iter().map(device);
+        body.set(CURRENT, Json::from_iter(root.into_iter().chain(devices)));
+    }
+}
+
+fn legacy_device(given: &Value) -> Json {
+    let set = given.entries().iter().filter(|(_, value)| python::truthy(value));
+    set.map(|(key, value)| (&**key, value.to_json())).collect()
+}
+
+fn device(given: &Value) -> Json {
+    let source = SOURCES.iter().find_map(|(key, kind)| Some((given[*key].text()?, kind)));
+    let mut device = match source {
+        Some((id, kind)) => json!({"uuid": id, "source_type": kind, "destination_type": "volume",
+                                   "boot_index": 0, "delete_on_termination": false}),
+        None => json!({"source_type": "blank", "destination_type": "local",
+                       "boot_index": -1, "delete_on_termination": true}),
+    };
+    let is_swap = python::truthy(&given["swap_size"]);
+    let blank = if is_swap {
+        [("guest_format", "swap".into()), ("volume_size", given["swap_size"].clone())]
+    } else {
+        [
+            ("guest_format", given["ephemeral_format"].clone()),
+            ("volume_size", given["ephemeral_size"].clone()),
+        ]
+    };
+    for (field, value) in
+        blank.into_iter().chain(COPIED.iter().map(|key| (*key, given[*key].clone())))
+    {
+        if !value.is_null() && value.as_str() != Some("") {
+            device[field] = value.to_json();
+        }
+    }
+    device
+}

@@ -1,0 +1,2 @@
+output:
+  all: "| tee -a /var/log/cloud-init-output.log"

@@ -1,0 +1,181 @@
+//! `OS::Nova::Server`.
+
+mod actions;
+mod attributes;
+mod block_devices;
+mod interfaces;
+mod networks;
+mod rules;
+mod user_data;
+
+use async_trait::async_trait;
+use calor_engine::{DeletionPolicy, Diff};
+use calor_model::{Map, Problem, Value, python};
+use calor_openstack::collections::SERVERS;
+use calor_openstack::{Microversion, Session};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Definition, Need, Outcome, Text};
+use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
+
+/// It has tags, and still gives the flavor's id.
+const READING: Microversion = Microversion(2, 26);
+/// It takes tags, and still takes `personality`.
+const CREATING: Microversion = Microversion(2, 52);
+/// From here on a rebuild takes user data, and nothing takes `personality`.
+const NO_PERSONALITY: Microversion = Microversion(2, 57);
+const VOLUME_TYPES: Microversion = Microversion(2, 67);
+
+pub(super) const SERVER: Definition = Definition {
+    needs: &[Need::version(CREATING)],
+    validate: rules::validate,
+    relations: rules::relations,
+    assess: rules::assess,
+    affects: &[
+        ("networks", &["addresses", "first_address"]),
+        ("flavor", &["console_urls"]),
+        ("image", &["console_urls"]),
+    ],
+    costly: &["addresses", "console_urls", "networks"],
+    holds_data: true,
+    ..Definition::new("OS::Nova::Server", &REST)
+};
+
+/// What only the creating request carries, and Nova does not echo as it was sent.
+const fn at_boot(property: &'static str) -> Field<'static> {
+    Field::new(property).via(Route::Create).compared(Compare::Never)
+}
+
+const REST: Rest = Rest {
+    fields: &[
+        Field::new("metadata").strings().via(Route::Own).compared(Compare::Entries(&[])),
+        Field::new("name").via(Route::Create),
+        Field::new("scheduler_hints").to("os:scheduler_hints").via(Route::Beside),
+        Field::new("tags").via(Route::Own),
+        at_boot("admin_pass").to("adminPass"),
+        at_boot("availability_zone"),
+        at_boot("config_drive").encoded(|flag| python::truthy(flag).then_some(json!(true))),
+        at_boot("diskConfig").to("OS-DCF:diskConfig"),
+        at_boot("flavor").to("flavorRef"),
+        at_boot("image").to("imageRef"),
+        at_boot("key_name"),
+        at_boot("personality").encoded(user_data::personality),
+        Field::apart("admin_user"),
+        Field::apart("block_device_mapping"),
+        Field::apart("block_device_mapping_v2"),
+        Field::apart("deployment_swift_data"),
+        Field::apart("flavor_update_policy"),
+        Field::apart("image_update_policy"),
+        Field::apart("networks"),
+        Field::apart("reservation_id"),
+        Field::apart("security_groups"),
+        Field::apart("software_config_transport"),
+        Field::apart("user_data"),
+        Field::apart("user_data_format"),
+        Field::apart("user_data_update_policy"),
+    ],
+    landmark: true,
+    // With Nova's `.novalocal` after it, the host name then fits Linux's 63 characters.
+    name_limit: 53,
+    status: Some(Status {
+        pending: &[
+            "BUILD",
+            "HARD_REBOOT",
+            "MIGRATING",
+            "PASSWORD",
+            "REBOOT",
+            "REBUILD",
+            "RESIZE",
+            "REVERT_RESIZE",
+            "UNKNOWN",
+        ],
+        going: &["deleting", "soft-deleting"],
+        gone: &["DELETED", "SOFT_DELETED"],
+        task: Some("OS-EXT-STS:task_state"),
+        reason: Some("/fault/message"),
+        ..Status::PLAIN
+    }),
+    hooks: &Server,
+    ..Rest::new(SERVERS.at(READING), Mark::Tags)
+};
+
+struct Server;
+
+#[async_trait]
+impl Hooks for Server {
+    async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
+        rules::preflight(session, properties).await
+    }
+
+    async fn prepare(&self, remote: &Remote<'_>) -> Outcome {
+        // User data that is too large must fail before any port is made.
+        user_data::encoded(remote.job)?;
+        interfaces::prepare(remote).await
+    }
+
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        if diff.is_some() {
+            return Ok(());
+        }
+        let is_typed = block_devices::have_volume_types(remote.properties());
+        body.microversion = Some(if is_typed { VOLUME_TYPES } else { CREATING });
+        if let Some(user_data) = user_data::encoded(remote.job)? {
+            body.set("user_data", user_data);
+        }
+        block_devices::request(remote.properties(), body);
+        interfaces::request(remote, body);
+        Ok(())
+    }
+
+    async fn reconcile(
+        &self,
+        remote: &Remote<'_>,
+        diff: Option<&Diff>,
+        item: Json,
+    ) -> Outcome<Json> {
+        match diff {
+            Some(diff) => actions::update(remote, diff, item).await,
+            None => interfaces::finish(remote, &item).await.map(|()| item),
+        }
+    }
+
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        let record = remote.job.record();
+        if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
+            actions::snapshot(remote).await?;
+        }
+        interfaces::drop_floating_ips(remote).await?;
+        remote.remove().await
+    }
+
+    async fn release(&self, remote: &Remote<'_>, _: &str) -> Outcome {
+        interfaces::release(remote).await
+    }
+
+    async fn differences(
+        &self,
+        remote: &Remote<'_>,
+        item: &Json,
+        differences: &mut Map,
+    ) -> Outcome {
+        for property in ["flavor", "image"] {
+            let (wanted, held) =
+                (remote.properties()[property].text(), item[property]["id"].text());
+            if wanted.zip(held).is_some_and(|(wanted, held)| wanted != held) {
+                differences.insert(property.into(), held.into());
+            }
+        }
+        differences
+            .extend(interfaces::drift(remote, item).await?.map(|held| ("networks".into(), held)));
+        Ok(())
+    }
+
+    async fn attribute(
+        &self,
+        remote: &Remote<'_>,
+        item: &Json,
+        name: &str,
+    ) -> Outcome<Option<Value>> {
+        attributes::read(remote, item, name).await
+    }
+}

@@ -1,0 +1,129 @@
+//! What a server is given to boot with, in each `user_data_format`.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use calor_engine::Job;
+use calor_model::{Problem, Value, python};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Fault, Outcome, Text};
+use crate::heat::config_body;
+use crate::heat::mime::{self, Part};
+
+/// Nova's limit, which counts the bytes after base64.
+const LONGEST: usize = 65_535;
+/// The parts of this subtype are saved as files by `boot/part_handler.py`.
+const FILE: &str = "x-cfninitdata";
+const FOLDERS: [&str; 2] = ["/var/lib/heat-cfntools", "/var/lib/cloud/data"];
+const INIT_DATA: &str = "cfn-init-data";
+
+/// The user data in base64, if there is any.
+pub(super) fn encoded(job: &Job) -> Outcome<Option<String>> {
+    let properties = job.properties();
+    let given = match properties["user_data_format"].str() {
+        "HEAT_CFNTOOLS" => properties["user_data"].clone(),
+        _ => config_body(job, &properties["user_data"]),
+    };
+    let metadata = guest_metadata(properties, &job.record().metadata);
+    let user_data = build(properties, given.str(), &metadata).map_err(Fault::new)?;
+    Ok((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
+}
+
+/// What is wrong with the user data, as far as the properties alone tell.
+pub(super) fn preflight(properties: &Value) -> Option<Problem> {
+    let metadata = guest_metadata(properties, &Value::NULL);
+    let given =
+        properties["user_data"].text().filter(|_| properties["user_data_format"].is_known())?;
+    build(properties, given, &metadata).err().map(|message| Problem::error(["user_data"], message))
+}
+
+/// What the guest's agents are told: the resource's `metadata`, and where to collect more.
+pub(super) fn guest_metadata(properties: &Value, metadata: &Value) -> Value {
+    if properties["user_data_format"].str() != "SOFTWARE_CONFIG" {
+        return metadata.clone();
+    }
+    let collector = metadata["os-collect-config"].with("collectors", Value::list(["ec2", "local"]));
+    metadata.with("deployments", Vec::new()).with("os-collect-config", collector)
+}
+
+/// The files to inject, as Nova takes them.
+pub(super) fn personality(files: &Value) -> Option<Json> {
+    let encode = |(path, contents): (&calor_model::Name, &Value)| {
+        let text = if contents.is_null() { "".into() } else { python::str(contents) };
+        json!({"path": **path, "contents": BASE64_STANDARD.encode(text.as_bytes())})
+    };
+    python::truthy(files).then(|| files.entries().iter().map(encode).collect())
+}
+
+fn build(properties: &Value, given: &str, metadata: &Value) -> Result<String, String> {
+    let user_data = match properties["user_data_format"].str() {
+        "RAW" => given.to_owned(),
+        "SOFTWARE_CONFIG" => match ignition(given) {
+            Some(config) => with_files(config, metadata)?,
+            None => {
+                let whole = || vec![Part { body: given.to_owned(), ..Part::default() }];
+                multipart(properties, mime::split(given).unwrap_or_else(whole), metadata)
+            }
+        },
+        _ => {
+            let runner =
+                part("loguserdata.py", "x-shellscript", include_str!("boot/run_user_data.sh"));
+            multipart(properties, vec![part("cfn-userdata", FILE, given), runner], metadata)
+        }
+    };
+    let length = user_data.len().div_ceil(3) * 4;
+    if length > LONGEST {
+        return Err(format!(
+            "the user data takes {length} bytes in base64, and Nova's limit is {LONGEST}"
+        ));
+    }
+    Ok(user_data)
+}
+
+/// The file names and their order are Heat's, as images and scripts look for them.
+fn multipart(properties: &Value, payload: Vec<Part>, metadata: &Value) -> String {
+    let mut settings = include_str!("boot/cloud_config.yaml").to_owned();
+    if let Some(user) = properties["admin_user"].text() {
+        settings += &format!("user: {}\n", Json::from(user));
+    }
+    let mut parts = vec![
+        part("cloud-config", "cloud-config", &settings),
+        part("boothook.sh", "cloud-boothook", include_str!("boot/boothook.sh")),
+        part("part-handler.py", "part-handler", include_str!("boot/part_handler.py")),
+    ];
+    parts.extend(payload);
+    if python::truthy(metadata) {
+        parts.push(part(INIT_DATA, FILE, &python::dumps(metadata)));
+    }
+    mime::join(&parts)
+}
+
+fn part(filename: &str, subtype: &str, body: &str) -> Part {
+    Part { body: body.to_owned(), subtype: subtype.to_owned(), filename: filename.to_owned() }
+}
+
+fn ignition(given: &str) -> Option<Value> {
+    python::loads(given).ok().filter(|config| python::truthy(&config["ignition"]["version"]))
+}
+
+/// Ignition reads no MIME, so the metadata goes in among its files.
+fn with_files(config: Value, metadata: &Value) -> Result<String, String> {
+    let (storage, files) = (&config["storage"], &config["storage"]["files"]);
+    if !(storage.is_null() || storage.as_map().is_some())
+        || !(files.is_null() || files.as_list().is_some())
+    {
+        return Err("in Ignition user data, `storage` must be a map and its `files` a list".into());
+    }
+    let source =
+        format!("data:,{}", utf8_percent_encode(&python::dumps(metadata), NON_ALPHANUMERIC));
+    let added = FOLDERS.map(|folder| {
+        Value::from(json!({
+            "filesystem": "root", "path": format!("{folder}/{INIT_DATA}"), "mode": 0o640,
+            "user": {"name": "root"}, "group": {"name": "root"},
+            "contents": {"source": source, "verification": {}},
+        }))
+    });
+    let storage = storage.with("files", [files.items(), &added].concat());
+    Ok(python::dumps(&config.with("storage", storage)))
+}

@@ -1,0 +1,50 @@
+use async_trait::async_trait;
+use calor_engine::{Diff, Relations};
+use calor_model::{Value, python};
+use calor_openstack::Microversion;
+use calor_openstack::collections::SERVER_GROUPS;
+
+use crate::cloud::{Definition, Need, Outcome, Text};
+use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
+
+const SOFT_POLICIES: Microversion = Microversion(2, 15);
+const RULES: Microversion = Microversion(2, 64);
+
+pub(super) const SERVER_GROUP: Definition = Definition {
+    needs: &[Need::version(SOFT_POLICIES), Need::version(RULES).with("rules")],
+    relations,
+    ..Definition::new("OS::Nova::ServerGroup", &REST)
+};
+
+const REST: Rest = Rest {
+    fields: &[Field::apart("policies"), Field::apart("rules")],
+    hooks: &Group,
+    ..Rest::new(SERVER_GROUPS.at(SOFT_POLICIES), Mark::Key(&["name"]))
+};
+
+/// A group is known only by its name, so namesakes are made one at a time.
+fn relations(properties: &Value) -> Relations {
+    let queue = properties["name"].text().map(|name| format!("server group {name}").into());
+    Relations { queues: queue.into_iter().collect(), ..Relations::default() }
+}
+
+struct Group;
+
+#[async_trait]
+impl Hooks for Group {
+    /// Nova takes one policy, and Heat gives it the first.
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        let (policies, rules) = (&remote.properties()["policies"], &remote.properties()["rules"]);
+        let policy = policies.items().first().map(Value::to_json).unwrap_or_default();
+        match diff {
+            Some(_) => {}
+            None if python::truthy(rules) => {
+                body.microversion = Some(RULES);
+                body.set("policy", policy);
+                body.set("rules", rules.to_json());
+            }
+            None => body.set("policies", vec![policy]),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+use async_trait::async_trait;
+use calor_engine::Diff;
+use calor_model::{Map, Problem, Value};
+use calor_openstack::Session;
+use serde_json::Value as Json;
+
+use super::{Body, Remote};
+use crate::cloud::{Outcome, Text};
+
+/// What a type adds to the plain steps. Where there is a `diff`, it is absent at creation.
+/// All must be safe to repeat.
+#[async_trait]
+pub(crate) trait Hooks: Sync {
+    async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
+        Ok(Vec::new())
+    }
+
+    async fn prepare(&self, _remote: &Remote<'_>) -> Outcome {
+        Ok(())
+    }
+
+    /// Has the last word on a creating or updating request, before the marker goes in.
+    async fn shape(&self, _remote: &Remote<'_>, _diff: Option<&Diff>, _body: &mut Body) -> Outcome {
+        Ok(())
+    }
+
+    /// Follows that request once the item is usable, and returns the item as it leaves it.
+    async fn reconcile(&self, _: &Remote<'_>, _diff: Option<&Diff>, item: Json) -> Outcome<Json> {
+        Ok(item)
+    }
+
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        remote.remove().await
+    }
+
+    /// Describes what keeps the item from being deleted.
+    async fn holders(&self, _remote: &Remote<'_>) -> Outcome<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    async fn release(&self, remote: &Remote<'_>, property: &str) -> Outcome {
+        remote.clear(property).await
+    }
+
+    /// Corrects the drift that comparing fields has found. `item` still has its marker.
+    async fn differences(&self, _: &Remote<'_>, _item: &Json, _differences: &mut Map) -> Outcome {
+        Ok(())
+    }
+
+    /// An attribute that is not simply the field of its name.
+    async fn attribute(&self, _: &Remote<'_>, _item: &Json, _name: &str) -> Outcome<Option<Value>> {
+        Ok(None)
+    }
+}
+
+pub(super) struct Plain;
+
+impl Hooks for Plain {}
+
+/// Names items for a message: "port `db` (ID)".
+pub(crate) fn describe_all<'a>(
+    noun: &str,
+    items: impl IntoIterator<Item = &'a Json>,
+) -> Vec<String> {
+    let describe = |item: &Json| {
+        let id = item["id"].str();
+        let user = item["device_id"].text().map(|device| format!(" of device {device}"));
+        match item["name"].text() {
+            Some(name) => format!("{noun} `{name}` ({id}){}", user.unwrap_or_default()),
+            None => format!("{noun} {id}{}", user.unwrap_or_default()),
+        }
+    };
+    items.into_iter().map(describe).collect()
+}

@@ -1,0 +1,143 @@
+//! The steps of any REST resource, driven by a description of it.
+//!
+//! A [`Rest`] names the collection, where the marker rides and how the status reads. Each property
+//! is sent as the field of the same name unless a [`Field`] says otherwise, `value_specs` are laid
+//! over them, and each attribute is the field of its name. [`Hooks`] do what that cannot express.
+
+mod body;
+mod compare;
+mod field;
+mod hooks;
+mod mark;
+mod remote;
+mod status;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use calor_engine::{Diff, Observation};
+use calor_model::{Problem, Value};
+use calor_openstack::{Collection, Service, Session};
+use serde_json::Value as Json;
+
+use crate::cloud::{Outcome, Steps, Work};
+pub(crate) use body::Body;
+pub(crate) use compare::{Compare, same_scalar};
+pub(crate) use field::{Field, Route};
+pub(crate) use hooks::{Hooks, describe_all};
+pub(crate) use mark::Mark;
+pub(crate) use remote::Remote;
+pub(crate) use status::{State, Status};
+
+/// Start from [`Rest::new`] and give what differs.
+pub(crate) struct Rest {
+    pub(crate) collection: Collection,
+    /// The property that holds the id for the `{}` in the collection's path.
+    pub(crate) parent: Option<&'static str>,
+    pub(crate) fields: &'static [Field<'static>],
+    pub(crate) mark: Mark,
+    /// A search for a lost stack lists this collection. Keep it to types that stand on their own.
+    pub(crate) landmark: bool,
+    /// The longest name to generate for a resource that is given none.
+    pub(crate) name_limit: usize,
+    /// How long to repeat a create that meets a conflict, where conflicts can pass.
+    pub(crate) conflicts_pass: Duration,
+    /// Without one, each change is complete when its request returns.
+    pub(crate) status: Option<Status>,
+    pub(crate) hooks: &'static dyn Hooks,
+}
+
+impl Rest {
+    pub(crate) const fn new(collection: Collection, mark: Mark) -> Self {
+        Self {
+            collection,
+            parent: None,
+            fields: &[],
+            mark,
+            landmark: false,
+            name_limit: 255,
+            conflicts_pass: Duration::ZERO,
+            status: None,
+            hooks: &hooks::Plain,
+        }
+    }
+
+    fn field<'a>(&self, property: &'a str) -> Field<'a> {
+        let listed = self.fields.iter().find(|field| field.property == property);
+        listed.copied().unwrap_or(Field::new(property))
+    }
+
+    /// What one item is called in messages.
+    fn noun(&self) -> String {
+        self.collection.singular.replace('_', " ").replace("floatingip", "floating IP")
+    }
+}
+
+#[async_trait]
+impl Steps for Rest {
+    fn service(&self) -> Service {
+        self.collection.service
+    }
+
+    async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
+        self.hooks.preflight(session, properties).await
+    }
+
+    async fn prepare(&self, work: &Work<'_>) -> Outcome {
+        let remote = Remote::new(self, work);
+        self.hooks.prepare(&remote).await?;
+        remote.prepare_search().await
+    }
+
+    async fn create(&self, work: &Work<'_>) -> Outcome<String> {
+        Remote::new(self, work).create().await
+    }
+
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+        Remote::new(self, work).search().await
+    }
+
+    async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {
+        Remote::new(self, work).finish().await
+    }
+
+    async fn update(&self, work: &Work<'_>, diff: &Diff) -> Outcome<Json> {
+        Remote::new(self, work).update(diff).await
+    }
+
+    async fn delete(&self, work: &Work<'_>) -> Outcome {
+        self.hooks.delete(&Remote::new(self, work)).await
+    }
+
+    async fn release(&self, work: &Work<'_>, property: &str) -> Outcome {
+        self.hooks.release(&Remote::new(self, work), property).await
+    }
+
+    async fn disown(&self, work: &Work<'_>) -> Outcome {
+        Remote::new(self, work).unmark().await
+    }
+
+    async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        Remote::new(self, work).read().await
+    }
+
+    async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {
+        let remote = Remote::new(self, work);
+        let mut differences = remote.differences(item);
+        self.hooks.differences(&remote, item, &mut differences).await?;
+        Ok(Observation::Present { health: remote.health(item), differences })
+    }
+
+    async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
+        let special = self.hooks.attribute(&Remote::new(self, work), item, name).await?;
+        Ok(special.unwrap_or_else(|| (&item[name]).into()))
+    }
+
+    async fn marked(&self, session: &Session, stack_tag: &str) -> Outcome<Vec<String>> {
+        if !self.landmark {
+            return Ok(Vec::new());
+        }
+        let items = self.mark.of_stack(session, &self.collection, stack_tag).await?;
+        Ok(describe_all(&self.noun(), &items))
+    }
+}
