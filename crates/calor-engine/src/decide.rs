@@ -95,7 +95,10 @@ pub(crate) fn module_record(
 ) -> Option<Arc<ResourceRecord>> {
     generations
         .iter()
-        .rfind(|record| record.role == Role::Module && record.implementation == site.implementation)
+        .rfind(|record| {
+            record.role == Role::Module
+                && (record.implementation == site.implementation || record.is_placeholder())
+        })
         .cloned()
 }
 

@@ -94,6 +94,9 @@ pub enum EngineError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Cloud(Failure),
+    /// A change to the record that makes no sense.
+    #[error(transparent)]
+    Refused(Failure),
     /// Every diagnostic, warnings included.
     #[error("the stack is not valid")]
     Invalid(Vec<Diagnostic>),

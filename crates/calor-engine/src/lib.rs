@@ -12,6 +12,7 @@
 mod apply;
 mod context;
 mod decide;
+mod edit;
 mod engine;
 mod graph;
 mod job;
@@ -28,6 +29,7 @@ mod types;
 mod validate;
 mod walk;
 
+pub use edit::{Export, forget, forget_stack, relocate};
 pub use engine::{
     Compiler, Control, Engine, EngineError, Goal, Observer, Outcome, Request, Settings,
 };

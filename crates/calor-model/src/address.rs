@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Name;
+
 /// A resource's path from the top of its stack, such as `fleet.3.server`.
 ///
 /// A name that holds a dot or a quote is quoted, so different paths never read alike.
@@ -23,6 +25,23 @@ impl Address {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The names on the path, unless it is not spelled as [`Address::new`] spells one.
+    pub fn names(&self) -> Option<Vec<Name>> {
+        let (mut names, mut name, mut is_quoted) = (Vec::new(), String::new(), false);
+        let mut letters = self.0.chars().chain(['.']);
+        while let Some(letter) = letters.next() {
+            match (letter, is_quoted) {
+                ('"', _) => is_quoted = !is_quoted,
+                ('\\', true) => name.extend(letters.next()),
+                ('.', false) => names.push(Name::from(std::mem::take(&mut name))),
+                _ => name.push(letter),
+            }
+        }
+        let spelled =
+            names.iter().fold(None, |parent, name| Some(Self::new(parent.as_ref(), name)));
+        (spelled.as_ref() == Some(self)).then_some(names)
     }
 
     /// Whether `other` is this resource or lies inside it.

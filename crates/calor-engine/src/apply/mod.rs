@@ -6,6 +6,8 @@ mod operation;
 
 use calor_model::{Diagnostic, Span};
 
+pub(crate) use self::operation::{next_revision, starting_record};
+
 use self::operation::operate;
 use crate::context::Stop;
 use crate::{

@@ -148,7 +148,7 @@ async fn listen(context: &Context, lease: &dyn Lease, control: &Control) -> Stor
     }
 }
 
-fn starting_record(
+pub(crate) fn starting_record(
     plan: &Plan,
     control: &Control,
     action: Action,
@@ -189,7 +189,7 @@ fn starting_record(
 
 /// Points `stack` at the revision that the plan heads for. Gives that revision if this operation
 /// belongs in its history, and its source if that is new.
-async fn next_revision(
+pub(crate) async fn next_revision(
     engine: &Engine,
     plan: &Plan,
     stack: &mut StackRecord,

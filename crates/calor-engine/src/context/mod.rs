@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use calor_model::{Name, StackIdentity, Value};
-use jiff::Timestamp;
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -166,16 +165,7 @@ impl Context {
     }
 
     pub(crate) fn event(&self, record: &ResourceRecord, reason: &str) {
-        self.emit(Event {
-            sequence: 0,
-            time: Timestamp::now(),
-            address: Some(record.address.clone()),
-            record: Some(record.id),
-            type_name: Some(record.type_name.clone()),
-            physical_id: record.physical_id.clone(),
-            status: record.status,
-            reason: self.scrub(record, reason),
-        });
+        self.emit(Event::about(record, self.scrub(record, reason)));
     }
 
     pub(crate) fn emit(&self, event: Event) {

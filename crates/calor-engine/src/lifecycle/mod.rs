@@ -142,7 +142,6 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
     );
     record.parent = site.parent.id();
     record.role = site.role;
-    record.implementation = site.implementation.clone();
     record.metadata = site.metadata.clone();
     describe(&mut record, site);
     record
@@ -167,6 +166,7 @@ fn describe(record: &mut ResourceRecord, site: &Site) {
     record.required_before.retain(|id| site.requires.binary_search(id).is_err());
     record.superseded = false;
     record.type_name = site.type_name.clone();
+    record.implementation = site.implementation.clone();
     record.deletion_policy = site.deletion_policy;
     record.hooks = site.hooks.clone();
 }

@@ -150,6 +150,9 @@ impl Pass for Planner<'_> {
                 vec![Reason::TypeChanged { from: displaced.type_name.clone() }],
             )),
             (None, None) => Some(self.creation(site, None, vec![Reason::New])),
+            (Some(record), None) if record.is_placeholder() => {
+                Some(self.creation(site, None, vec![Reason::New]))
+            }
             (Some(record), None) if !record.ready => {
                 Some(self.creation(site, None, vec![Reason::Unfinished]))
             }

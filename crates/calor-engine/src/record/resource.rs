@@ -191,6 +191,12 @@ impl ResourceRecord {
         base32(self.uuid.as_u64_pair().1)
     }
 
+    /// A module that is recorded only to hold what was moved or imported into it. Its type is
+    /// whatever the next operation finds at its address.
+    pub(crate) fn is_placeholder(&self) -> bool {
+        self.type_name.is_empty()
+    }
+
     /// Nothing in the cloud can be this record's.
     pub(crate) fn is_hollow(&self) -> bool {
         self.physical_id.is_none() && self.doubt != Doubt::Sent

@@ -1,11 +1,11 @@
 use std::fmt;
 
-use calor_model::{Address, Name, Value};
+use calor_model::{Address, Hook, Name, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{RecordId, Status};
+use super::{RecordId, ResourceRecord, Status};
 
 /// What makes a stack that stack: the same name can exist in another project, region or cloud.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -77,6 +77,28 @@ pub struct Event {
     pub physical_id: Option<String>,
     pub status: Status,
     pub reason: String,
+}
+
+impl Event {
+    /// `reason` must hold no secret.
+    pub(crate) fn about(record: &ResourceRecord, reason: String) -> Self {
+        Self {
+            sequence: 0,
+            time: Timestamp::now(),
+            address: Some(record.address.clone()),
+            record: Some(record.id),
+            type_name: Some(record.type_name.clone()),
+            physical_id: record.physical_id.clone(),
+            status: record.status,
+            reason,
+        }
+    }
+
+    /// The hook at which this event says that its resource now waits.
+    pub fn awaited_hook(&self) -> Option<Hook> {
+        let (_, rest) = self.reason.split_once(" paused until Hook ")?;
+        Hook::from_name(rest.strip_suffix(" is cleared")?)
+    }
 }
 
 impl fmt::Display for StackId {

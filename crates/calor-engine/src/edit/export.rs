@@ -1,0 +1,78 @@
+//! Carries a stack from one store to another.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use calor_model::Value;
+use calor_model::limits::MODULE_DEPTH;
+use serde::{Deserialize, Serialize};
+
+use super::{existing, refused};
+use crate::{
+    Batch, EngineError, Event, Lease, ResourceRecord, Revision, StackKey, StackRecord, Store,
+};
+
+/// All that a store holds of one stack. Serialised, its secrets are in the clear.
+#[derive(Serialize, Deserialize)]
+pub struct Export {
+    pub stack: StackRecord,
+    pub resources: Vec<ResourceRecord>,
+    revisions: Vec<Revision>,
+    /// By revision, each a secret string.
+    sources: Vec<(u32, Value)>,
+    events: Vec<Event>,
+}
+
+impl Export {
+    /// Hold the stack's lease, or the parts may be from different moments.
+    pub async fn read(store: &dyn Store, key: &StackKey) -> Result<Self, EngineError> {
+        let stack = existing(store, key).await?;
+        let (revisions, mut sources) = (store.revisions(stack.id).await?, Vec::new());
+        for Revision { number, .. } in &revisions {
+            let source = store.source(stack.id, *number).await?;
+            sources.extend(source.map(|source| (*number, Value::from(source).into_secret())));
+        }
+        let resources = store.resources(stack.id).await?;
+        let events = store.events(stack.id, 0, usize::MAX).await?;
+        Ok(Self { stack, resources, revisions, sources, events })
+    }
+
+    /// Whether its secrets are still encrypted, for want of the key.
+    pub fn is_sealed(&self) -> bool {
+        self.sources.iter().any(|(_, source)| source.is_unknown())
+    }
+
+    /// Adds the stack to a store that does not have it. The lease is that of the stack's key.
+    pub async fn write(self, store: &dyn Store, lease: &dyn Lease) -> Result<(), EngineError> {
+        let Self { stack, resources, revisions, sources, events } = self;
+        if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
+        {
+            let message = format!("this state already has stack `{}`", stack.key.name);
+            return Err(refused(message, Some("`calor forget --all` lets go of it")));
+        }
+        let sources: Option<Vec<_>> = sources
+            .iter()
+            .map(|(number, source)| Some((*number, source.as_str()?.into())))
+            .collect();
+        let has_current =
+            |sources: &Vec<(u32, _)>| sources.iter().any(|(at, _)| *at == stack.revision);
+        let sources = sources.filter(|sources| has_current(sources) && is_tree(&resources));
+        let sources = sources.ok_or_else(|| refused("the export is damaged".to_owned(), None))?;
+        let (id, records) = (stack.id, resources.into_iter().map(Arc::new).collect());
+        let batch =
+            Batch { stack: Some(stack), revisions, sources, records, events, ..Batch::new(id) };
+        Ok(lease.commit(batch).await?)
+    }
+}
+
+/// Ids are unique, and each record's parents lead to the top. Parts add a few levels to modules.
+fn is_tree(records: &[ResourceRecord]) -> bool {
+    let parents: HashMap<_, _> = records.iter().map(|record| (record.id, record.parent)).collect();
+    let distinct: HashSet<_> = parents.values().copied().collect();
+    let leads_to_top = |start| {
+        let mut ancestors =
+            std::iter::successors(Some(start), |id: &Option<_>| parents.get(id.as_ref()?).copied());
+        ancestors.by_ref().take(2 * MODULE_DEPTH).any(|id| id.is_none())
+    };
+    parents.len() == records.len() && distinct.into_iter().all(leads_to_top)
+}

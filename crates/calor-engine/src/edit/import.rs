@@ -1,0 +1,133 @@
+//! Records an existing resource at an address of the template, and applies nothing else.
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use calor_model::{Address, Diagnostic, Name};
+
+use super::{Edit, refused};
+use crate::apply::{next_revision, starting_record};
+use crate::context::{Context, locked};
+use crate::decide::{generations, module_record};
+use crate::lifecycle::{examine, repeating};
+use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, View, Waits, walk};
+use crate::{
+    Action, Batch, Control, Engine, EngineError, Goal, Job, Lease, Request, ResourceRecord,
+    Revision, StackKey, StackRecord,
+};
+
+/// Walks the program over what is recorded, to learn what it says of one address.
+struct Finder<'a> {
+    context: &'a Context,
+    address: &'a Address,
+    found: Mutex<Option<Leaf>>,
+}
+
+impl Engine {
+    /// Takes in the resource with this physical id, only reading the cloud. The goal's source becomes
+    /// the one that the stack is heading for. Returns the properties that the cloud holds otherwise
+    /// than the template says, which the next operation brings in line.
+    pub async fn import(
+        &self,
+        lease: &dyn Lease,
+        key: &StackKey,
+        goal: Goal,
+        (address, physical_id): (&Address, &str),
+        control: &Control,
+    ) -> Result<Vec<Name>, EngineError> {
+        let imports = [(address.clone(), physical_id.to_owned())].into();
+        let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
+        let context = Arc::new(self.context(key, plan.stack.as_ref(), &plan.project_id).await?);
+        let finder = Finder { context: &context, address, found: Mutex::default() };
+        if let Some(program) = &plan.program {
+            walk(context.clone(), program, Waits::default(), &finder).await;
+        }
+        let leaf = locked(&finder.found).take().ok_or_else(|| {
+            let hint = "import the resources inside it one by one";
+            refused(format!("`{address}` is a nested stack or a group"), Some(hint))
+        })?;
+        let record = read(&context, &leaf, physical_id).await?;
+        let differences = record.unsettled.entries().keys().cloned().collect();
+
+        let mut stack = starting_record(&plan, control, Action::Adopt, self.settings.seed);
+        let (revision, source) = next_revision(self, &plan, &mut stack).await?;
+        let summary = format!("`{address}` imported");
+        let (status, reason) = match &plan.stack {
+            Some(before) => (before.status, before.reason.clone()),
+            None => (Action::Adopt.complete(), summary.clone()),
+        };
+        let revision = revision.filter(|_| source.is_some());
+        let revision = revision.map(|new| Revision { status: record.status, summary, ..new });
+        let (revisions, sources) = (revision.into_iter().collect(), source.into_iter().collect());
+        let mut edit = Edit {
+            batch: Batch { revisions, sources, ..Batch::new(stack.id) },
+            stack: StackRecord { status, reason, deadline: None, ..stack },
+            ledger: std::mem::take(&mut *context.ledger()),
+        };
+        edit.ledger.remove(record.id);
+        for failed in edit.at(address) {
+            edit.ledger.change(failed.id, |failed| failed.superseded = true);
+        }
+        let (parent, _) = edit.make_room(address)?;
+        edit.note(&record, "imported".to_owned());
+        edit.ledger.insert(ResourceRecord { parent, ..record });
+        edit.commit(lease).await?;
+        Ok(differences)
+    }
+}
+
+/// The record that the resource would have, attributes included.
+async fn read(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+    id: &str,
+) -> Result<ResourceRecord, EngineError> {
+    let address = &leaf.site.address;
+    if generations(context, &leaf.site).iter().any(|at| !at.superseded && !at.is_hollow()) {
+        let hint = "`calor forget` lets go of the one that is there";
+        return Err(refused(format!("the stack already has a resource `{address}`"), Some(hint)));
+    }
+    if let Some(owner) = context.ledger().with_physical_id(id).next() {
+        return Err(refused(
+            format!("`{id}` is already in the stack, as `{}`", owner.address),
+            None,
+        ));
+    }
+    if let Some((name, _)) = leaf.properties.entries().iter().find(|(_, value)| !value.is_known()) {
+        let message =
+            format!("`{name}` of `{address}` depends on a resource that does not exist yet");
+        let hint = "import that one first, or do it all at once with `calor up --import`";
+        return Err(refused(message, Some(hint)));
+    }
+    let observed = async {
+        let record = examine(context, leaf, id).await?.record;
+        context.write(|ledger| ledger.insert((*record).clone()));
+        let job = Job::new(context, record.clone());
+        repeating(context, || leaf.kind.observe(&job)).await?;
+        context.present(record.id).map(Arc::unwrap_or_clone)
+    };
+    observed.await.map_err(EngineError::Cloud)
+}
+
+#[async_trait]
+impl Pass for Finder<'_> {
+    async fn leaf(&self, leaf: Leaf) -> Option<View> {
+        let records = generations(self.context, &leaf.site);
+        let view = match records.iter().rfind(|record| !record.superseded && record.ready) {
+            Some(record) => View::of(record, false),
+            None => View::predicted(&leaf, &leaf.properties),
+        };
+        if leaf.site.address == *self.address {
+            *locked(&self.found) = Some(leaf);
+        }
+        Some(view)
+    }
+
+    async fn open(&self, ModuleSite { site, .. }: &ModuleSite) -> Option<Parent> {
+        let record = module_record(&generations(self.context, site), site);
+        Some(record.map_or(Parent::Unmade, |record| Parent::Record(record.id)))
+    }
+
+    /// The plan has reported all of it.
+    fn report(&self, _site: Option<&Site>, _diagnostic: Diagnostic) {}
+}
