@@ -147,8 +147,9 @@ impl Place {
         Self { key: stack.key.clone(), route }
     }
 
-    /// `settings` with the way here in them.
-    pub(crate) fn remember(&self, settings: &Value) -> Result<Value> {
+    /// The stack's settings, with the way here among them.
+    pub(crate) fn settings(&self, stack: Option<&StackRecord>) -> Result<Value> {
+        let settings = stack.map_or(Value::NULL, |stack| stack.settings.clone());
         Ok(settings.with(SETTING, serde_json::to_value(&self.route)?))
     }
 

@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use calor_engine::{Action, Control, Engine, Lease, Outcome, Plan, StackRecord};
-use calor_model::Value;
+use calor_engine::{
+    Action, Control, Engine, EngineError, Lease, Outcome, Plan, StackRecord, StoreError,
+};
 use clap::Args;
 use serde::Serialize;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -64,13 +65,17 @@ struct Report<'a> {
 impl Operation<'_> {
     pub(crate) fn show(&self, plan: &Plan, detail: Detail) {
         render::diagnostics::print(&plan.warnings);
-        render::plan::plan(self.place, plan, detail).report();
+        render::plan::plan(self.place, plan, detail).end().report();
     }
 
     /// Asks `question` unless `--yes` was given, then applies the plan.
     pub(crate) async fn run(&self, plan: Plan, question: &str) -> Result<Exit> {
-        if !self.operation.yes {
-            confirm(question, plan.changes.is_empty() && self.stack.is_some())?;
+        let is_harmless = plan.changes.is_empty() && plan.source.is_some();
+        match (self.operation.yes, is_harmless) {
+            (true, _) => {}
+            // A script without `--yes` should not work only until something changes.
+            (false, true) => require_terminal()?,
+            (false, false) => confirm(question)?,
         }
         let changes = match self.options.wants_json() {
             true => render::plan::json(&plan.changes, self.options),
@@ -94,12 +99,11 @@ impl Operation<'_> {
     async fn apply(&self, plan: Plan) -> Result<Outcome> {
         let mut signals = Signals::catch()?;
         let progress = Progress::start(&self.place.key.name, &plan.changes);
-        let settings = self.stack.map_or(Value::NULL, |stack| stack.settings.clone());
         let control = Control {
             timeout: self.operation.timeout,
             rollback: self.rollback,
             observer: Some(progress.observer()),
-            settings: Some(self.place.remember(&settings)?),
+            settings: Some(self.place.settings(self.stack)?),
             ..Control::default()
         };
         let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
@@ -113,7 +117,14 @@ impl Operation<'_> {
         let outcome = self.engine.apply(self.lease, plan, &control).await;
         progress.finish();
         watcher.abort();
-        Ok(outcome?)
+        outcome.map_err(|error| match error {
+            EngineError::Store(error @ StoreError::Backend { .. }) => {
+                let hint =
+                    "all that was recorded is safe: mend the cause, then run the command again";
+                Refusal::new(format!("{:#}", anyhow::Error::from(error))).hint(hint.to_owned())
+            }
+            error => error.into(),
+        })
     }
 }
 
@@ -131,15 +142,16 @@ impl Signals {
     }
 }
 
-/// A script is refused even when nothing would change, so that it does not work only by luck.
-fn confirm(question: &str, is_harmless: bool) -> Result<()> {
-    if !io::stdin().is_terminal() {
-        let refusal = Refusal::usage("there is no terminal to ask on, so nothing was changed");
-        return Err(refusal.hint("add `--yes` to go ahead without being asked".to_owned()));
-    }
-    if is_harmless {
+fn require_terminal() -> Result<()> {
+    if io::stdin().is_terminal() {
         return Ok(());
     }
+    let refusal = Refusal::usage("there is no terminal to ask on, so nothing was changed");
+    Err(refusal.hint("add `--yes` to go ahead without being asked".to_owned()))
+}
+
+pub(crate) fn confirm(question: &str) -> Result<()> {
+    require_terminal()?;
     Text::default().add(BOLD, question).plain(" [y/N] ").report();
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;

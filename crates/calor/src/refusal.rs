@@ -58,7 +58,7 @@ fn hint(error: &anyhow::Error) -> Option<String> {
     }
     match error.downcast_ref() {
         Some(EngineError::Store(error)) => store_hint(error),
-        Some(EngineError::Cloud(failure)) => failure.hint.clone(),
+        Some(EngineError::Cloud(failure) | EngineError::Refused(failure)) => failure.hint.clone(),
         Some(EngineError::NoResource { hint, .. }) => hint.clone(),
         Some(EngineError::NoRevision { name, .. }) => {
             Some(format!("`calor history {name}` lists its revisions"))

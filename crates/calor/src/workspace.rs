@@ -1,10 +1,11 @@
 //! The state, and finding a stack in it by name.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, StackRecord, Store};
-use calor_model::did_you_mean;
+use calor_model::{Address, Hook, did_you_mean};
 use calor_store::{Keyring, SqliteStore};
 
 use crate::cloud::{Choice, Connection, Place};
@@ -103,6 +104,20 @@ impl<'a> Workspace<'a> {
         // The operation may have ended well between the two looks.
         let latest = self.store.stack(&observed.stack.key).await?;
         Ok(Observed { stack: latest.unwrap_or(observed.stack), holder: None })
+    }
+
+    /// The resources that the latest operation has paused, and at which hooks.
+    pub(crate) async fn paused(&self, stack: &StackRecord) -> Result<BTreeMap<Address, Hook>> {
+        let mut paused = BTreeMap::new();
+        for event in self.store.events(stack.id, 0, usize::MAX).await? {
+            match (event.awaited_hook(), event.address) {
+                (_, None) => paused.clear(),
+                (Some(hook), Some(address)) => _ = paused.insert(address, hook),
+                (None, Some(address)) if event.record.is_none() => _ = paused.remove(&address),
+                (None, Some(_)) => {}
+            }
+        }
+        Ok(paused)
     }
 
     /// Sealed values compare unequal to everything, so a plan made without the key would be false.

@@ -4,14 +4,18 @@ mod cancel;
 mod down;
 mod drift;
 mod events;
+mod forget;
 mod graph;
 mod history;
+mod import;
 mod list;
 mod output;
 mod plan;
+mod relocate;
 mod sandbox;
 mod show;
 mod signal;
+mod state;
 mod types;
 mod up;
 mod validate;
@@ -63,6 +67,14 @@ pub(crate) enum StackCommand {
     Cancel(cancel::Cancel),
     /// Let a resource go on past a hook
     Signal(signal::Signal),
+    /// Take an existing resource into a stack, changing nothing in the cloud
+    Import(import::Import),
+    /// Give a resource another address, changing nothing in the cloud
+    Move(relocate::Move),
+    /// Let go of a resource, leaving it in the cloud
+    Forget(forget::Forget),
+    /// Carry a stack from one state to another
+    State(state::State),
 }
 
 impl Command {
@@ -100,6 +112,10 @@ impl StackCommand {
             Self::Drift(command) => command.run(workspace).await,
             Self::Cancel(command) => command.run(workspace).await,
             Self::Signal(command) => command.run(workspace).await,
+            Self::Import(command) => command.run(workspace).await,
+            Self::Move(command) => command.run(workspace).await,
+            Self::Forget(command) => command.run(workspace).await,
+            Self::State(command) => command.run(workspace).await,
         }
     }
 }

@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use calor_engine::{Phase, ResourceRecord, Role, Store};
-use calor_model::{Value, did_you_mean};
+use calor_model::{Address, Hook, Value, did_you_mean};
 use clap::Args;
 use serde_json::json;
 
@@ -10,7 +12,7 @@ use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render::table::table;
 use crate::render::{self, Plain, outputs};
-use crate::terminal::{self, BOLD, DIM, PLAIN, RED, Style, Text};
+use crate::terminal::{self, BOLD, DIM, PLAIN, RED, Style, Text, YELLOW};
 use crate::workspace::{Observed, Workspace};
 
 #[derive(Args)]
@@ -32,22 +34,27 @@ impl Show {
             workspace.require_key(stack).await?;
         }
         let records = render::stack::named_resources(workspace.store.resources(stack.id).await?);
+        let paused = match observed.holder {
+            Some(_) => workspace.paused(stack).await?,
+            None => BTreeMap::new(),
+        };
         if let Some(address) = &self.address {
             show_resource(&records, address, options)?;
         } else if options.wants_json() {
             let document = Value::from(render::stack::json(&observed))
                 .with("parameters", outputs::shown(&stack.parameters, options))
                 .with("outputs", outputs::json(stack, options).0)
+                .with("hooks", serde_json::to_value(&paused)?)
                 .with("resources", Value::list(records.iter().map(summary)));
             terminal::print_json(&Plain(document))?;
         } else {
-            overview(&place, &observed).append(&resources(&records)).print()?;
+            overview(&place, &observed, &paused).append(&resources(&records)).print()?;
         }
         Ok(Exit::Success)
     }
 }
 
-fn overview(place: &Place, observed: &Observed) -> Text {
+fn overview(place: &Place, observed: &Observed, paused: &BTreeMap<Address, Hook>) -> Text {
     let stack = &observed.stack;
     let mut text = Text::default();
     text.add(BOLD, format_args!("Stack `{}`", stack.key.name));
@@ -63,6 +70,9 @@ fn overview(place: &Place, observed: &Observed) -> Text {
         field("Held by", (PLAIN, holder.clone()));
     } else if !stack.status.is_complete() {
         field("Next", (PLAIN, render::next_step(stack)));
+    }
+    for (address, hook) in paused {
+        field("Paused", (YELLOW, format!("`{address}`, at its {} hook", hook.name())));
     }
     field("Revision", (PLAIN, stack.revision.to_string()));
     field("Created", (PLAIN, render::time(stack.created_at)));

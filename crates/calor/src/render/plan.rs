@@ -133,7 +133,11 @@ fn look(change: &Change) -> (Style, char, &'static str) {
 
 fn details(text: &mut Text, fold: &Fold, detail: Detail) {
     let change = fold.first;
-    let properties = if change.is_module && !detail.full { &[][..] } else { &change.properties };
+    // What a module's larger values do shows in the resources inside it.
+    let is_shown = |PropertyChange { new, .. }: &&PropertyChange| {
+        !change.is_module || detail.full || (new.is_known() && new.depth() == 0)
+    };
+    let properties: Vec<_> = change.properties.iter().filter(is_shown).collect();
     let is_evident = |reason: &&Reason| match reason {
         Reason::New | Reason::Removed => true,
         Reason::Property { name, causes, .. } => {

@@ -42,7 +42,7 @@ struct Live {
     pending: HashSet<Address>,
     /// Nested stacks and groups, whose own events say nothing new.
     modules: HashSet<Address>,
-    in_flight: IndexMap<Option<RecordId>, (Address, Action, Instant)>,
+    in_flight: IndexMap<RecordId, (Address, Action, Instant)>,
     width: usize,
 }
 
@@ -85,12 +85,20 @@ fn write(receiver: &mpsc::Receiver<Update>, mut live: Option<Live>, name: &str, 
         while let Some(wait) =
             deadline.checked_duration_since(Instant::now()).filter(|_| !is_finished)
         {
-            match (receiver.recv_timeout(wait), &mut live) {
-                (Ok(Update::Event(event)), Some(live)) => live.hear(&mut lines, &event),
-                (Ok(Update::Event(event)), None) => stack::event(&mut lines, name, &event, width),
-                (Ok(Update::Notice(notice)), _) => _ = lines.add(YELLOW, notice).end(),
-                (Err(mpsc::RecvTimeoutError::Timeout), _) => {}
-                (Ok(Update::Finish) | Err(_), _) => is_finished = true,
+            match receiver.recv_timeout(wait) {
+                Ok(Update::Event(event)) => {
+                    match &mut live {
+                        Some(live) => live.hear(&mut lines, &event),
+                        None => stack::event(&mut lines, name, &event, width),
+                    }
+                    if let Some(address) = event.awaited_hook().and(event.address) {
+                        let advice = format_args!("`calor signal {name} {address}` lets it go on");
+                        lines.indent(4).add(CYAN, advice).end();
+                    }
+                }
+                Ok(Update::Notice(notice)) => _ = lines.add(YELLOW, notice).end(),
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Ok(Update::Finish) | Err(_) => is_finished = true,
             }
         }
         match &live {
@@ -135,16 +143,16 @@ impl Live {
         };
         let is_module = self.modules.contains(address);
         if phase == Phase::InProgress {
-            if !is_module {
+            if let Some(record) = event.record.filter(|_| !is_module) {
                 let entry = (address.clone(), action, Instant::now());
-                self.in_flight.entry(event.record).or_insert(entry).1 = action;
+                self.in_flight.entry(record).or_insert(entry).1 = action;
             }
             if !event.reason.is_empty() {
                 self.begin(lines.indent(2).add(CYAN, '·'), address).plain(&event.reason).end();
             }
             return;
         }
-        let flight = self.in_flight.shift_remove(&event.record);
+        let flight = event.record.and_then(|record| self.in_flight.shift_remove(&record));
         if is_module {
             return;
         }

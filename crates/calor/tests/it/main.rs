@@ -1,0 +1,13 @@
+//! The `calor` binary, run as a user runs it, on the sandbox.
+
+#![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
+
+mod harness;
+mod interruptions;
+mod plans;
+mod reading;
+mod records;
+mod sources;
+mod state;
+
+use harness::Project;
