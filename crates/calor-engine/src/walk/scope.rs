@@ -104,13 +104,13 @@ impl Scope for InstanceScope<'_> {
         };
         let read = |name: &Name| match Scope::attribute(self, resource, name, &[]) {
             // Some of a group's attributes mean nothing without a path.
-            Err(_) if is_group => Ok((name.clone(), Value::NULL)),
-            result => result.map(|value| (name.clone(), value)),
+            Err(_) if is_group => None,
+            result => Some(result.map(|value| (name.clone(), value))),
         };
         names
             .into_iter()
             .filter(|name| &***name != "show")
-            .map(read)
+            .filter_map(read)
             .collect::<Result<Map, _>>()
             .map(Value::from)
     }
