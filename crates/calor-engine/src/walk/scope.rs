@@ -152,9 +152,17 @@ impl Members for InstanceScope<'_> {
     }
 
     fn attribute(&self, member: &str, name: &str, path: &[Value]) -> Result<Value, EvalError> {
-        // Heat finds a wrong attribute of a member only when it is read.
-        Scope::attribute(self, member, name, path)
-            .map_err(|error| EvalError { refuses_stack: false, ..error })
+        // Heat checks the attributes of a group's members ahead, unless they are templates. Any
+        // other mistake it finds only when the attribute is read.
+        let is_checked_ahead = self.instance().group.is_some()
+            && self.node(member).is_ok_and(|node| match &self.tree.nodes[node].state {
+                State::Module { instance, .. } => self.tree.instances[*instance].group.is_some(),
+                _ => true,
+            });
+        Scope::attribute(self, member, name, path).map_err(|error| EvalError {
+            refuses_stack: error.refuses_stack && is_checked_ahead,
+            ..error
+        })
     }
 
     fn data(&self) -> &Value {

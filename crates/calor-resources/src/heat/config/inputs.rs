@@ -1,4 +1,4 @@
-//! The inputs that a config declares.
+//! The inputs and outputs that a config declares.
 
 use calor_model::schema::ValueType;
 use calor_model::{Data, Problem, Step, Value, python};
@@ -20,12 +20,17 @@ pub(super) fn check(inputs: &Value) -> Vec<Problem> {
 
 /// The input as a guest is told of it.
 pub(super) fn declared(input: &Value) -> Value {
-    let input = input.with("default", default(input).unwrap_or_default());
+    let input = described(input).with("default", default(input).unwrap_or_default());
     if input["replace_on_change"].as_bool() == Some(true) {
         input
     } else {
         input.without("replace_on_change")
     }
+}
+
+/// An input or an output with a description, if only an empty one.
+pub(super) fn described(entry: &Value) -> Value {
+    if entry["description"].is_null() { entry.with("description", "") } else { entry.clone() }
 }
 
 fn default(input: &Value) -> Result<Value, String> {

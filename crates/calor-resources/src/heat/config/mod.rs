@@ -113,7 +113,7 @@ impl ResourceType for Config {
             ("group", group),
             ("config", recorded_body(record).into()),
             ("inputs", Value::list(properties["inputs"].items().iter().map(inputs::declared))),
-            ("outputs", properties["outputs"].items().to_vec().into()),
+            ("outputs", Value::list(properties["outputs"].items().iter().map(inputs::described))),
             ("options", properties.get("options").cloned().unwrap_or_else(Value::empty_map)),
             ("creation_time", record.created_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
         ]);

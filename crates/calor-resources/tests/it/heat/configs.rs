@@ -82,6 +82,9 @@ outputs:
         json!({"configs": [{"actions": ["CREATE", "UPDATE"], "config": "run", "tool": "script"}]})
             .into()
     );
-    let inputs = json!([{"name": "debug", "type": "String", "default": "True"}, {"name": "hosts", "type": "CommaDelimitedList", "default": []}]);
+    let inputs = json!([
+        {"name": "debug", "type": "String", "default": "True", "description": ""},
+        {"name": "hosts", "type": "CommaDelimitedList", "default": [], "description": ""},
+    ]);
     assert_eq!(show["inputs"], inputs.into());
 }

@@ -1,9 +1,9 @@
 use calor_engine::{Catalog, Group, Kind};
-use calor_model::{Expr, Name, Span, Value};
+use calor_model::{Diagnostic, Expr, Name, Span, Value};
 use calor_resources::Resources;
 use serde_json::{Value as Json, json};
 
-use super::Stack;
+use super::{Stack, diagnostics};
 
 fn group(properties: &str, value: &str, update_policy: &str) -> String {
     format!(
@@ -91,6 +91,34 @@ async fn a_count_may_wait_for_another_resource() {
     let template = group("count: {get_attr: [digit, value]}", "n%index%", "")
         .replace("outputs:", &format!("{source}\noutputs:"));
     assert_eq!(Stack::new().up(&template).await["values"], json!({"0": "n0", "1": "n1"}).into());
+}
+
+#[test]
+fn a_wrong_attribute_refuses_the_stack_and_a_missing_member_fails_only_its_output() {
+    let cases = [
+        ("colour", true),
+        ("attributes, colour", true),
+        ("resource.1.colour", true),
+        ("resource.7.output", false),
+        ("attributes", false),
+    ];
+    for (path, is_error) in cases {
+        let template = format!(
+            "{}\n  odd: {{value: {{get_attr: [fleet, {path}]}}}}",
+            group("count: 2", "x", "")
+        );
+        let said: Vec<_> = diagnostics(&template).iter().map(Diagnostic::is_error).collect();
+        assert_eq!(said, [is_error], "{path}");
+    }
+}
+
+#[tokio::test]
+async fn all_of_a_groups_attributes_are_those_that_need_no_path() {
+    let template = group("count: 0", "x", "") + "\n  all: {value: {get_attr: [fleet]}}";
+    assert_eq!(
+        Stack::new().up(&template).await["all"],
+        json!({"refs": [], "refs_map": {}, "removed_rsrc_list": []}).into()
+    );
 }
 
 /// The batches that take `existing` members to `count` changed ones. Temporary members have a `+`.

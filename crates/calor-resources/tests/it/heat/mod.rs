@@ -10,7 +10,7 @@ use calor_engine::{
     Compiler, Control, Engine, Goal, MemoryStore, Outcome, Plan, Request, Settings, StackKey,
 };
 use calor_hot::Purpose;
-use calor_model::{Program, Value};
+use calor_model::{Diagnostic, Program, Value};
 use calor_resources::Resources;
 use calor_source::{File, Source};
 
@@ -83,13 +83,15 @@ impl Stack {
     }
 }
 
+fn diagnostics(template: &str) -> Vec<Diagnostic> {
+    calor_engine::validate(&Hot.compile(template).unwrap(), Arc::new(Resources::offline()))
+}
+
 /// What validation says of one resource of a type under `OS::Heat::`.
 fn complaints(type_name: &str, properties: &str) -> Vec<String> {
     let template =
         format!("resources:\n  it: {{type: 'OS::Heat::{type_name}', properties: {properties}}}");
-    let diagnostics =
-        calor_engine::validate(&Hot.compile(&template).unwrap(), Arc::new(Resources::offline()));
-    diagnostics.into_iter().map(|diagnostic| diagnostic.message).collect()
+    diagnostics(&template).into_iter().map(|diagnostic| diagnostic.message).collect()
 }
 
 #[test]
