@@ -48,15 +48,15 @@ pub(crate) fn is_template_name(name: &str) -> bool {
 /// `node` with each `type: file.yaml` naming its file by key, or nothing if they all do already.
 ///
 /// A group's member definition can then be handed to a template in another folder.
-pub(crate) fn with_keys(source: &Source, base: &str, node: &Node) -> Option<Node> {
+pub(crate) fn with_keys(node: &Node, key_of: &mut dyn FnMut(&str) -> String) -> Option<Node> {
+    let mut changes: Vec<_> = node.items().iter().map(|item| with_keys(item, key_of)).collect();
     let changed_entry = |entry: &Entry| match nested_template(entry) {
-        Some(name) => Some(source.resolve(base, name))
+        Some(name) => Some(key_of(name))
             .filter(|key| key != name)
             .map(|key| Node::scalar(entry.value.span().clone(), key)),
-        None => with_keys(source, base, &entry.value),
+        None => with_keys(&entry.value, key_of),
     };
-    let items = node.items().iter().map(|item| with_keys(source, base, item));
-    let changes: Vec<_> = items.chain(node.entries().iter().map(changed_entry)).collect();
+    changes.extend(node.entries().iter().map(changed_entry));
     changes.iter().flatten().next()?;
     let span = node.span().clone();
     Some(match node.as_list() {

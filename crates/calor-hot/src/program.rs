@@ -28,7 +28,12 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
     }
     let Environment { parameters, parameter_defaults, registry } =
         Environment::read(&mut report, source);
-    let stack = Stack { source: Arc::new(source.clone()), purpose, parameter_defaults };
+    let stack = Stack {
+        source: Arc::new(source.clone()),
+        purpose,
+        parameter_defaults,
+        named: Default::default(),
+    };
     let missing = || {
         Diagnostic::error(&Span::default(), "the stack's template is not among its files").into()
     };

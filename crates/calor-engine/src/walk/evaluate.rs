@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
-    Diagnostic, Expr, Link, Linker, Module, Problem, Resource, Target, Value, did_you_mean, limits,
+    Diagnostic, EvalError, Expr, Link, Linker, Module, Problem, Resource, Severity, Target, Value,
+    did_you_mean, limits,
 };
 
 use super::tree::Tree;
@@ -67,10 +68,16 @@ impl Tree {
             written: resource.properties.clone(),
         };
         site.requires.sort_unstable();
-        let properties = evaluation.map(Some(&resource.properties), "properties");
-        let properties = if properties.is_null() { Value::empty_map() } else { properties };
+
         let schemas = |name: &str| Some(Box::new(self.context.catalog.kind(name)?) as _);
         let link = instance.linker.link(name, &resource.type_name, &resource.type_span, &schemas);
+        let is_unread = matches!(&link, Ok(Link { target: Target::Type(name), .. })
+ if self.context.catalog.kind(name).is_some_and(|kind| kind.schema().any_property));
+        let properties = match is_unread {
+            true => evaluation.unread_properties(),
+            false => evaluation.map(Some(&resource.properties), "properties"),
+        };
+        let properties = if properties.is_null() { Value::empty_map() } else { properties };
         let evaluated = match link {
             Ok(link) => evaluation.linked(&mut site, link, properties),
             Err(diagnostic) => evaluation.refuse(*diagnostic),
@@ -157,6 +164,29 @@ impl Evaluation<'_> {
             expr.evaluate_all(&self.tree.scope(self.tree.nodes[self.node].instance), &mut errors);
         self.diagnostics.extend(errors.into_iter().map(|error| *error.diagnostic));
         value
+    }
+
+    /// Heat never works out the properties of a type that takes any, so a mistake in them stops
+    /// nothing unless it is in how they name another resource.
+    fn unread_properties(&mut self) -> Value {
+        let (scope, written) =
+            (self.tree.scope(self.tree.nodes[self.node].instance), &self.resource.properties);
+        let (mut errors, mut mentions) = (Vec::new(), Vec::new());
+        let value = written.evaluate_all(&scope, &mut errors);
+        if errors.is_empty() && value.as_map().is_some() {
+            return value;
+        }
+        written.references(&scope, &mut mentions);
+        self.diagnostics.extend(errors.into_iter().map(
+            |EvalError { diagnostic, refuses_stack }| {
+                let is_mention =
+                    mentions.iter().any(|mention| mention.span.range() == diagnostic.span.range());
+                let severity =
+                    if refuses_stack || is_mention { Severity::Error } else { Severity::Warning };
+                Diagnostic { severity, ..*diagnostic }
+            },
+        ));
+        Value::NULL
     }
 
     /// A map, unknown, or null for none.

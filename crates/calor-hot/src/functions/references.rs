@@ -38,7 +38,14 @@ pub(super) fn get_resource(site: &Site) -> Result<Expr, Mistake> {
 
 pub(super) fn get_attr(site: &Site) -> Result<Expr, Mistake> {
     let (context, version) = (site.context.clone(), site.version());
+    let is_letter = site
+        .arguments
+        .constant()
+        .and_then(Value::as_str)
+        .is_some_and(|name| name.chars().count() == 1);
     let arguments = match version {
+        // Heat takes a string for the list of its letters.
+        _ if is_letter && version >= Version::Liberty => Ok(std::slice::from_ref(site.arguments)),
         _ if version.is_cfn() => site.list(2..=2),
         _ if version < Version::Liberty => site.list(2..),
         _ => site.list(1..),

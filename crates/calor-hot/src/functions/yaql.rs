@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use calor_model::{Data, Diagnostic, EvalError, Expr, ExprKind, Name, Span, Value};
-use calor_yaql::{ErrorKind, Expression, Limits, Value as Yaql};
+use calor_yaql::{Expression, Limits, Value as Yaql};
 
 use super::call::{Call, Outcome, marked, unknown_in};
 use super::{Mistake, Site};
@@ -68,7 +68,7 @@ fn evaluate(call: &Call, expression: &Expression, data: &Value) -> Outcome {
             .diagnostic
             .notes
             .extend(error.detail().filter(|_| !data.holds_secret()).map(String::from));
-        if error.kind() == ErrorKind::Limit { failure.refusing_stack() } else { failure }
+        failure
     })?;
     from_yaql(call, &result)
 }

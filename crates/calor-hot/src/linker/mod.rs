@@ -64,22 +64,34 @@ impl Names {
                 matches!(unread.error, ReadError::NotFetched) && stack.purpose == Purpose::Validate;
             return if is_passed_over { Ok(None) } else { Err(unread_error(key, unread).into()) };
         }
-        let file = stack.source.file(key).ok_or_else(|| {
-            let hint = match stack.source.origin {
-                Origin::Request => "add it to the request's `files`",
-                Origin::CommandLine => {
-                    "a template is read only where a `type` key or the first levels of `resource_registry` \
-                     name it: map a type's name to the file there, and use that name here"
-                }
-            };
-            Diagnostic::error(span, format!("`{key}` is not among the stack's files")).with_hint(hint.to_owned())
-        })?;
+        let file = stack.source.file(key).ok_or_else(|| self.not_gathered(key, span))?;
         let mut templates = templates.lock().unwrap_or_else(PoisonError::into_inner);
         let compiled = templates.entry(key.clone()).or_insert_with(|| {
             template::compile(stack, key, file, Role::Nested)
                 .map(|(module, declarations)| (module.into(), declarations))
         });
         compiled.clone().map(Some)
+    }
+
+    /// Whether a `type` key names the file. Heat's client turns only those names into files, so a
+    /// computed name must not start to work when the registry happens to hold the same file.
+    fn is_named(&self, key: &str) -> bool {
+        let Stack { source, named, .. } = &self.shared.stack;
+        source.origin == Origin::Request
+            || named.lock().unwrap_or_else(PoisonError::into_inner).contains(key)
+    }
+
+    fn not_gathered(&self, key: &str, span: &Span) -> Box<Diagnostic> {
+        let hint = match self.shared.stack.source.origin {
+            Origin::Request => "add it to the request's `files`",
+            Origin::CommandLine => {
+                "a template is read only where a `type` key or the first levels of \
+                 `resource_registry` name it: map a type's name to the file there, and use that name here"
+            }
+        };
+        Diagnostic::error(span, format!("`{key}` cannot be used as a type here"))
+            .with_hint(hint.to_owned())
+            .into()
     }
 
     /// A template that takes the place of something else must be able to stand in for it.
@@ -130,6 +142,9 @@ impl Linker for Names {
         let mut spent = self.spent.clone();
         let target = match search.find(None, span)? {
             Found::Type(name) | Found::Nothing(name) => Target::Type(name),
+            Found::Template { key, route: Route::Direct } if !self.is_named(&key) => {
+                return Err(self.not_gathered(&key, span));
+            }
             Found::Template { key, route } => match self.template(&key, span)? {
                 None => Target::Type(ANY_TYPE.into()),
                 Some(template) => {

@@ -5,7 +5,8 @@ mod outputs;
 mod resources;
 mod slips;
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use calor_model::{Diagnostic, Expr, ExprKind, Map, Module, Name, Severity, Value, python};
 use calor_source::{File, Node, Source, conceal};
@@ -30,6 +31,8 @@ pub(crate) struct Stack {
     pub source: Arc<Source>,
     pub purpose: Purpose,
     pub parameter_defaults: Settings,
+    /// The templates that `type` keys name, in the templates that are compiled so far.
+    pub named: Mutex<HashSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,8 +70,12 @@ pub(crate) fn compile(
 ) -> Result<(Module, Arc<Declarations>), Box<Diagnostic>> {
     let document = file.template().map_err(|error| conceal_default(error.clone()))?;
     let version = Version::of(&document.root, file.name())?;
-    let root =
-        &with_keys(&stack.source, key, &document.root).unwrap_or_else(|| document.root.clone());
+    let root = &with_keys(&document.root, &mut |name| {
+        let nested = stack.source.resolve(key, name);
+        stack.named.lock().unwrap_or_else(PoisonError::into_inner).insert(nested.clone());
+        nested
+    })
+    .unwrap_or_else(|| document.root.clone());
     let section = |name| &root.value()[version.word(name)];
 
     let mut report = Report::default();

@@ -20,7 +20,6 @@ fn functions_refuse_before_they_build_too_much() {
         format!("{{str_replace_strict: {{template: {long}, params: {{{}}}}}}}", keys.join(", ")),
         format!("{{list_join: [{long}, {letters}]}}"),
         format!("{{str_split: [x, {{list_join: [{}, {letters}]}}]}}", &long[..3000]),
-        "{yaql: {expression: 'sequence().sum()'}}".to_owned(),
     ] {
         let error = Stack::giving("wallaby", &expression).output().err().unwrap();
         let message = &error.diagnostic.message;

@@ -25,6 +25,11 @@ impl ResourceType for Nothing {
         true
     }
 
+    /// There is nothing to keep, and a stand-in must take whatever the real type would.
+    fn can_snapshot(&self) -> bool {
+        true
+    }
+
     fn validate(&self, _properties: &Value) -> Vec<Problem> {
         if self.0.support != Support::Retired {
             return Vec::new();
