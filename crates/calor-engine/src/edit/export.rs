@@ -8,8 +8,10 @@ use calor_model::limits::MODULE_DEPTH;
 use serde::{Deserialize, Serialize};
 
 use super::{existing, refused};
+use crate::mail::{Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
 use crate::{
-    Batch, EngineError, Event, Lease, ResourceRecord, Revision, StackKey, StackRecord, Store,
+    Batch, EngineError, Event, Lease, RecordId, ResourceRecord, Revision, StackKey, StackRecord,
+    Store, StoreError,
 };
 
 /// All that a store holds of one stack. Serialised, its secrets are in the clear.
@@ -21,6 +23,11 @@ pub struct Export {
     /// By revision, each a secret string.
     sources: Vec<(u32, Value)>,
     events: Vec<Event>,
+    #[serde(default)]
+    mail: Vec<(RecordId, Mail)>,
+    /// By number, each the secret text of a [`Signal`].
+    #[serde(default)]
+    signals: Vec<(MailKey, u64, Value)>,
 }
 
 impl Export {
@@ -34,7 +41,17 @@ impl Export {
         }
         let resources = store.resources(stack.id).await?;
         let events = store.events(stack.id, 0, usize::MAX).await?;
-        Ok(Self { stack, resources, revisions, sources, events })
+        let (post, mut mail, mut signals) = (store.post_office(), Vec::new(), Vec::new());
+        for record in &resources {
+            let owner = Owner { stack: stack.id, record: record.id };
+            let Some(found) = post.find_one(MailQuery::Owner(owner)).await? else { continue };
+            for signal in post.signals(&found.key, 0).await? {
+                let text = serde_json::to_string(&signal).map_err(|_| damaged())?;
+                signals.push((found.key.clone(), signal.number, Value::from(text).into_secret()));
+            }
+            mail.push((record.id, found));
+        }
+        Ok(Self { stack, resources, revisions, sources, events, mail, signals })
     }
 
     /// Whether its secrets are still encrypted, for want of the key.
@@ -44,7 +61,7 @@ impl Export {
 
     /// Adds the stack to a store that does not have it. The lease is that of the stack's key.
     pub async fn write(self, store: &dyn Store, lease: &dyn Lease) -> Result<(), EngineError> {
-        let Self { stack, resources, revisions, sources, events } = self;
+        let Self { stack, resources, revisions, sources, events, mail, signals } = self;
         if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
         {
             let message = format!("this state already has stack `{}`", stack.key.name);
@@ -57,12 +74,50 @@ impl Export {
         let has_current =
             |sources: &Vec<(u32, _)>| sources.iter().any(|(at, _)| *at == stack.revision);
         let sources = sources.filter(|sources| has_current(sources) && is_tree(&resources));
-        let sources = sources.ok_or_else(|| refused("the export is damaged".to_owned(), None))?;
+        let sources = sources.ok_or_else(damaged)?;
+        let signals = signals.into_iter().map(|(key, number, text)| {
+            Some((key, Signal { number, ..serde_json::from_str(text.as_str()?).ok()? }))
+        });
+        let signals: Vec<_> = signals.collect::<Option<_>>().ok_or_else(damaged)?;
         let (id, records) = (stack.id, resources.into_iter().map(Arc::new).collect());
-        let batch =
-            Batch { stack: Some(stack), revisions, sources, records, events, ..Batch::new(id) };
-        Ok(lease.commit(batch).await?)
+        let batch = Batch {
+            stack: Some(stack),
+            revisions,
+            sources,
+            records,
+            mail,
+            events,
+            ..Batch::new(id)
+        };
+        lease.commit(batch).await?;
+        Ok(redeliver(&*store.post_office(), signals).await?)
     }
+}
+
+/// Signals keep their numbers, so each gap among them is filled and discarded again.
+async fn redeliver(
+    post: &dyn PostOffice,
+    signals: Vec<(MailKey, Signal)>,
+) -> Result<(), StoreError> {
+    for received in signals.chunk_by(|left, right| left.0 == right.0) {
+        let mut next = 1;
+        for (key, signal) in received {
+            for gap in next..signal.number {
+                let filler = Signal::new(signal.sender, Value::NULL);
+                if post.deliver(key, filler).await? != Delivery::Stored {
+                    break;
+                }
+                post.discard(key, &[gap]).await?;
+            }
+            post.deliver(key, signal.clone()).await?;
+            next = signal.number.saturating_add(1);
+        }
+    }
+    Ok(())
+}
+
+fn damaged() -> EngineError {
+    refused("the export is damaged".to_owned(), None)
 }
 
 /// Ids are unique, and each record's parents lead to the top. Parts add a few levels to modules.

@@ -62,7 +62,10 @@ impl Edit {
             parent = Some(match current {
                 Some(record) if record.role == Role::Module => record.id,
                 Some(_) => {
-                    return Err(refused(format!("`{here}` is not a nested stack or a group"), None));
+                    return Err(refused(
+                        format!("`{here}` is not a nested stack or a group"),
+                        None,
+                    ));
                 }
                 None => {
                     let (id, uuid) = (self.ledger.next_id(), Uuid::new_v4());

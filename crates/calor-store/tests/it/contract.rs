@@ -1,8 +1,11 @@
 //! What the engine may rely on, whatever the store.
 
-use calor_engine::{Batch, Message, RecordId, StackRecord, Store, StoreError};
+use calor_engine::MemoryStore;
+use calor_engine::mail::{Mail, MailQuery, Sender, Signal};
+use calor_engine::{Batch, Export, Message, RecordId, StackRecord, Store, StoreError};
 use calor_model::Value;
 use calor_model::limits::VALUE_DEPTH;
+use serde_json::json;
 
 use crate::{SOURCE, commit, create, event, key, record, secret_properties};
 
@@ -31,6 +34,7 @@ on_every_store![
     values_lose_nothing,
     events_are_numbered_and_paged,
     removing_a_stack_leaves_the_others,
+    an_export_carries_mail_and_signals,
     one_holder_at_a_time,
     messages_reach_only_the_present_holder,
 ];
@@ -106,6 +110,29 @@ async fn removing_a_stack_leaves_the_others(store: &dyn Store) {
         assert_eq!(store.source(id, 1).await.unwrap().iter().len(), rows);
     }
     assert_eq!(store.stacks().await.unwrap().len(), 1);
+}
+
+async fn an_export_carries_mail_and_signals(store: &dyn Store) {
+    let origin = MemoryStore::default();
+    let id = create(&origin, "web").await;
+    let mail = json!({"key": "k", "kind": "collector", "content": "read me", "notes": null});
+    let mail: Mail = serde_json::from_value(mail).unwrap();
+    commit(&origin, "web", Batch { mail: vec![(RecordId(1), mail.clone())], ..Batch::new(id) })
+        .await;
+    for count in 1..=3 {
+        let signal = Signal::new(Sender::Guest, Value::map([("count", count)]));
+        origin.post_office().deliver(&mail.key, signal).await.unwrap();
+    }
+    origin.post_office().discard(&mail.key, &[2]).await.unwrap();
+
+    let export = Export::read(&origin, &key("web")).await.unwrap();
+    export.write(store, &*store.lock(&key("web"), "a test").await.unwrap()).await.unwrap();
+    let post = store.post_office();
+    let found = post.find_one(MailQuery::Key(&mail.key)).await.unwrap();
+    assert_eq!(found.unwrap().content, mail.content);
+    let signals = post.signals(&mail.key, 0).await.unwrap();
+    let signals: Vec<_> = signals.iter().map(|at| (at.number, at.body["count"].as_i64())).collect();
+    assert_eq!(signals, [(1, Some(1)), (3, Some(3))]);
 }
 
 async fn one_holder_at_a_time(store: &dyn Store) {
