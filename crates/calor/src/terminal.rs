@@ -63,8 +63,7 @@ impl Text {
         report_styled(&self.0);
     }
 
-    /// For a progress bar, which writes to stderr by itself.
-    pub(crate) fn for_stderr(&self) -> String {
+    fn for_stderr(&self) -> String {
         self.coloured(AutoStream::choice(&io::stderr()))
     }
 
@@ -73,6 +72,32 @@ impl Text {
             ColorChoice::Never => anstream::adapter::strip_str(&self.0).to_string(),
             _ => self.0.clone(),
         }
+    }
+}
+
+/// The last lines of a terminal, drawn again and again. The cursor rests at the start of the line
+/// below them, where the echo of Ctrl-C disturbs nothing.
+pub(crate) struct Footer {
+    height: usize,
+}
+
+impl Footer {
+    pub(crate) fn on_stderr() -> Option<Self> {
+        let can_move = std::env::var_os("TERM").is_some_and(|kind| kind != "dumb");
+        (can_move && io::stderr().is_terminal()).then_some(Self { height: 0 })
+    }
+
+    /// `lasting` goes above, and stays. A long line of `footer` is cut, so its height is known.
+    pub(crate) fn redraw(&mut self, lasting: &Text, footer: &Text) {
+        const UP: &str = "\x1b[A";
+        const ERASE_BELOW: &str = "\x1b[J";
+        const CUT_LINES: &str = "\x1b[?7l";
+        const WRAP_LINES: &str = "\x1b[?7h";
+        let (up, lasting, footer) =
+            (UP.repeat(self.height), lasting.for_stderr(), footer.for_stderr());
+        let frame = format!("\r{up}{ERASE_BELOW}{lasting}{CUT_LINES}{footer}{WRAP_LINES}");
+        io::stderr().write_all(frame.as_bytes()).ok();
+        self.height = footer.lines().count();
     }
 }
 

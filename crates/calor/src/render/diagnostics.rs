@@ -80,6 +80,15 @@ fn render(diagnostic: &Diagnostic) -> String {
             }
         };
     }
+    if diagnostic.span.file().is_none() {
+        // With no excerpt, the renderer's gutter would stand beside nothing.
+        let notes = diagnostic.notes.iter().map(|note| ("note", note));
+        let remarks = notes.chain(diagnostic.hint.iter().map(|hint| ("hint", hint)));
+        let remarks = remarks.map(|(label, text)| {
+            format!("\n  {BOLD}{label}{BOLD:#}: {}", safe(text).replace('\n', "\n    "))
+        });
+        return Renderer::styled().render(&[group]) + &remarks.collect::<String>();
+    }
     let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(safe(note)));
     let hint = diagnostic.hint.iter().map(|hint| Level::HELP.with_name("hint").message(safe(hint)));
     Renderer::styled().render(&[group.elements(notes.chain(hint))])

@@ -3,7 +3,6 @@
 //! A thread of its own does the writing, so a slow terminal never holds up the engine.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -11,10 +10,9 @@ use std::time::{Duration, Instant};
 use calor_engine::{Action, Change, Event, Observer, Phase, RecordId};
 use calor_model::Address;
 use indexmap::IndexMap;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::{duration, stack, table};
-use crate::terminal::{BOLD, CYAN, DIM, GREEN, RED, Text, YELLOW};
+use crate::terminal::{BOLD, CYAN, DIM, Footer, GREEN, RED, Text, YELLOW};
 
 const FRAME: Duration = Duration::from_millis(80);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
@@ -35,7 +33,7 @@ enum Update {
 }
 
 struct Live {
-    bar: ProgressBar,
+    footer: Footer,
     started: Instant,
     total: usize,
     /// Planned, and not done yet.
@@ -52,9 +50,7 @@ impl Progress {
         let name = stack_name.to_owned();
         let addresses = changes.iter().map(|change| change.address.as_str());
         let width = table::column_width(addresses.chain([stack_name]));
-        let target = ProgressDrawTarget::stderr();
-        let is_live = io::stderr().is_terminal() && !target.is_hidden();
-        let live = is_live.then(|| Live::new(target, changes, width));
+        let live = Footer::on_stderr().map(|footer| Live::new(footer, changes, width));
         let writer = thread::spawn(move || write(&receiver, live, &name, width));
         Self { sender, writer }
     }
@@ -101,28 +97,25 @@ fn write(receiver: &mpsc::Receiver<Update>, mut live: Option<Live>, name: &str, 
                 Ok(Update::Finish) | Err(_) => is_finished = true,
             }
         }
-        match &live {
+        match &mut live {
             Some(live) => live.draw(&lines),
             None => lines.report(),
         }
     }
-    if let Some(live) = live {
-        live.bar.finish_and_clear();
+    if let Some(mut live) = live {
+        live.footer.redraw(&Text::default(), &Text::default());
     }
 }
 
 impl Live {
-    fn new(target: ProgressDrawTarget, changes: &[Change], width: usize) -> Self {
+    fn new(footer: Footer, changes: &[Change], width: usize) -> Self {
         let addresses = |is_module| {
             let chosen = changes.iter().filter(|change| change.is_module == is_module);
             chosen.map(|change| change.address.clone()).collect::<HashSet<_>>()
         };
-        let style =
-            ProgressStyle::with_template("{msg}").unwrap_or(ProgressStyle::default_spinner());
-        let bar = ProgressBar::with_draw_target(None, target).with_style(style);
         let (pending, modules, in_flight) = (addresses(false), addresses(true), IndexMap::new());
         Self {
-            bar,
+            footer,
             started: Instant::now(),
             total: pending.len(),
             pending,
@@ -168,7 +161,7 @@ impl Live {
         lines.end();
     }
 
-    fn draw(&self, lines: &Text) {
+    fn draw(&mut self, lines: &Text) {
         let elapsed = self.started.elapsed();
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let mut view = Text::default();
@@ -184,10 +177,7 @@ impl Live {
         view.indent(2).add(GREEN, "━".repeat(filled)).add(DIM, "─".repeat(BAR_WIDTH - filled));
         view.indent(2).add(BOLD, format_args!("{done}/{}", self.total));
         view.indent(2).add(DIM, duration(elapsed));
-        self.bar.set_message(view.for_stderr());
-        if let Some(lines) = lines.for_stderr().strip_suffix('\n') {
-            self.bar.println(lines);
-        }
+        self.footer.redraw(lines, view.end());
     }
 
     fn begin<'a>(&self, line: &'a mut Text, address: &Address) -> &'a mut Text {

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
+mod clouds;
 mod harness;
 mod interruptions;
 mod plans;
