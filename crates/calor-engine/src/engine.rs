@@ -50,6 +50,21 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
+    /// What resources that exist only in their records take over from an earlier stack.
+    pub inherited: BTreeMap<Address, Inherited>,
+    /// Leave in the cloud whatever would be deleted.
+    pub retain: bool,
+    /// What to call the operation, if it is not plainly a create, an update or a delete.
+    pub action: Option<crate::Action>,
+    /// Done to every resource once the goal is reached.
+    pub visit: Option<crate::Visit>,
+}
+
+/// A resource's identity and notes in an earlier stack.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Inherited {
+    pub physical_id: String,
+    pub data: Value,
 }
 
 /// What a stack should become.
@@ -78,6 +93,8 @@ pub struct Control {
     pub observer: Option<Observer>,
     /// Replaces [`StackRecord::settings`].
     pub settings: Option<Value>,
+    /// A deleted stack keeps its record and its history, and gives up only its name.
+    pub keep_deleted: bool,
 }
 
 /// How an operation ended.
@@ -100,6 +117,8 @@ pub enum EngineError {
     /// Every diagnostic, warnings included.
     #[error("the stack is not valid")]
     Invalid(Vec<Diagnostic>),
+    #[error("another operation has taken over the stack")]
+    Superseded,
     #[error("there is no stack `{0}`")]
     NoStack(String),
     #[error("stack `{name}` has no revision {number}")]
@@ -190,6 +209,7 @@ impl Default for Control {
             interrupt: CancellationToken::new(),
             observer: None,
             settings: None,
+            keep_deleted: false,
         }
     }
 }

@@ -49,6 +49,13 @@ impl Graph {
         graph
     }
 
+    pub(crate) fn reversed(&self) -> Self {
+        let vertices = self.in_degrees().len();
+        let edges =
+            (0..vertices).flat_map(|from| self.successors(from).iter().map(move |to| (*to, from)));
+        Self::new(vertices, edges)
+    }
+
     pub(crate) fn add_vertex(&mut self) -> Vertex {
         self.successors.push(Vec::new());
         self.predecessors.push(Vec::new());

@@ -14,6 +14,8 @@ pub(crate) struct Ledger {
     by_physical_id: HashMap<String, Vec<RecordId>>,
     unwritten: BTreeSet<RecordId>,
     last_id: u64,
+    /// Every record counts as having the policy `Retain`.
+    pub retains_all: bool,
 }
 
 impl Ledger {
@@ -93,6 +95,7 @@ impl Ledger {
         // What never finished being made holds nothing to keep.
         let is_whole = |record: &ResourceRecord| record.ready || record.role == crate::Role::Module;
         record.external
+            || self.retains_all
             || self
                 .lineage(record)
                 .take_while(|record| is_whole(record))

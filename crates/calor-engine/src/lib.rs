@@ -21,6 +21,7 @@ mod ledger;
 mod lifecycle;
 pub mod mail;
 mod ordering;
+mod outline;
 mod plan;
 mod record;
 mod store;
@@ -29,17 +30,21 @@ mod types;
 mod validate;
 mod walk;
 
-pub use edit::{Export, forget, forget_stack, relocate};
+pub use apply::Visit;
+pub use edit::{Export, forget, forget_stack, mark_health, relocate};
 pub use engine::{
-    Compiler, Control, Engine, EngineError, Goal, Observer, Outcome, Request, Settings,
+    Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Settings,
 };
 pub use job::Job;
+pub use outline::{Outline, Outlined};
 pub use plan::{Change, ChangeAction, Plan, PropertyChange, Reason};
 pub use record::{
     Action, DeletionPolicy, Doubt, Event, Marker, OutputRecord, Phase, RecordId, ResourceRecord,
     Revision, Role, StackId, StackKey, StackRecord, Status,
 };
-pub use store::{Batch, Lease, MemoryStore, Message, Store, StoreError};
+pub use store::{
+    Batch, Cabinet, Document, Lease, MemoryStore, Message, StackQuery, Store, StoreError,
+};
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
     Health, Kind, Members, Observation, Prediction, Relations, Release, ResourceType, Topic,

@@ -8,6 +8,7 @@
 //! Values come out as Heat's do, Python's habits included. What Heat refuses is an error; what it
 //! accepts but nobody would mean is a warning. This crate knows nothing of clouds or storage.
 
+pub mod describe;
 mod environment;
 mod functions;
 mod gather;

@@ -28,7 +28,7 @@ const HEAT_CFN: &str = "HeatTemplateFormatVersion";
 /// The keys that make a file a template.
 pub(crate) const VERSION_KEYS: [&str; 3] = [HOT, AWS_CFN, HEAT_CFN];
 
-const SPELLINGS: &[(&str, &str, Version)] = &[
+pub(crate) const SPELLINGS: &[(&str, &str, Version)] = &[
     (AWS_CFN, "2010-09-09", Version::AwsCfn),
     (HEAT_CFN, "2012-12-12", Version::HeatCfn),
     (HOT, "2013-05-23", Version::Icehouse),

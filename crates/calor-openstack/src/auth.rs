@@ -36,7 +36,7 @@ pub(crate) struct Token {
     pub(crate) identity: Identity,
     pub(crate) catalog: Catalog,
     renew_at: Instant,
-    expires_at: Instant,
+    pub(crate) expires_at: Instant,
 }
 
 impl Connection {

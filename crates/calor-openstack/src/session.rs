@@ -97,6 +97,11 @@ impl Session {
         Ok(self.connection.token(None).await?.secret.clone())
     }
 
+    /// When the current token stops working.
+    pub async fn token_expiry(&self) -> Result<tokio::time::Instant, Error> {
+        Ok(self.connection.token(None).await?.expires_at)
+    }
+
     /// The URL that the service's request paths are relative to.
     pub async fn endpoint(&self, service: Service) -> Result<Url, Error> {
         Ok(self.connection.token(None).await?.catalog.endpoint(service)?.root.clone())

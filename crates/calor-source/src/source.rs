@@ -126,6 +126,13 @@ impl Source {
         }
     }
 
+    /// Reads the JSON that a source is serialised to, however deep its values are.
+    pub fn from_stored(text: &str) -> serde_json::Result<Self> {
+        let mut parser = serde_json::Deserializer::from_str(text);
+        parser.disable_recursion_limit();
+        Self::deserialize(&mut parser)
+    }
+
     pub fn file(&self, key: &str) -> Option<&File> {
         self.files.by_key.get(key)
     }

@@ -12,6 +12,7 @@ mod encoding;
 mod keyring;
 mod mail_rows;
 mod rows;
+mod selection;
 mod sqlite;
 
 use calor_engine::StoreError;

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use calor_engine::mail::Owner;
-use calor_engine::{Batch, StackId, StackKey, StoreError};
+use calor_engine::{Batch, StackId, StoreError};
 
 use crate::mail_rows::MailRow;
+use crate::selection::Columns;
 use crate::{Keyring, encode};
 
 /// The tables whose rows are a stack's id, a number and a body.
@@ -15,14 +16,16 @@ pub(crate) enum Table {
     Revisions,
     Sources,
     Events,
+    /// The body is a bare id.
+    OwnIds,
 }
 
 pub(crate) type Row = (i64, String);
 
 pub(crate) struct Rows {
     pub(crate) stack_id: String,
-    pub(crate) stack: Option<(StackKey, String)>,
-    pub(crate) written: [(Table, Vec<Row>); 3],
+    pub(crate) stack: Option<(Columns, String)>,
+    pub(crate) written: [(Table, Vec<Row>); 4],
     pub(crate) mail: Vec<MailRow>,
     pub(crate) removed: Vec<i64>,
     /// Bodies, to be numbered inside the transaction. They hold no secret.
@@ -31,8 +34,8 @@ pub(crate) struct Rows {
 }
 
 impl Table {
-    pub(crate) const ALL: [Table; 4] =
-        [Table::Resources, Table::Revisions, Table::Sources, Table::Events];
+    pub(crate) const ALL: [Table; 5] =
+        [Table::Resources, Table::Revisions, Table::Sources, Table::Events, Table::OwnIds];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -40,6 +43,7 @@ impl Table {
             Table::Revisions => "revisions",
             Table::Sources => "sources",
             Table::Events => "events",
+            Table::OwnIds => "own_ids",
         }
     }
 
@@ -59,7 +63,7 @@ impl Rows {
         let (id, stack_id) = (batch.stack_id, batch.stack_id.to_string());
         let own_identity = stack_identity(&stack_id);
         let stack = batch.stack.as_ref().map(|stack| {
-            encode(keyring, &own_identity, stack).map(|body| (stack.key.clone(), body))
+            encode(keyring, &own_identity, stack).map(|body| (Columns::of(stack), body))
         });
         let resources = batch.records.iter().map(|record| {
             let number = record.id.0.cast_signed();
@@ -73,6 +77,8 @@ impl Rows {
             let number = (*number).into();
             Ok((number, keyring.seal(&Table::Sources.identity(id, number), source)?))
         });
+        let own_ids = batch.records.iter().filter(|record| record.has_own_id());
+        let own_ids = own_ids.map(|record| (record.id.0.cast_signed(), record.uuid.to_string()));
         let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
         // Only a record's last mail counts, and none if the record goes.
         let mut settled: HashSet<_> = batch.removed.iter().collect();
@@ -87,6 +93,7 @@ impl Rows {
                 (Table::Resources, resources.collect::<Result<_, StoreError>>()?),
                 (Table::Revisions, revisions.collect::<Result<_, StoreError>>()?),
                 (Table::Sources, sources.collect::<Result<_, StoreError>>()?),
+                (Table::OwnIds, own_ids.collect()),
             ],
             removed: batch.removed.iter().map(|id| id.0.cast_signed()).collect(),
             events: events.collect::<Result<_, _>>()?,

@@ -96,7 +96,7 @@ impl Choice {
             }
             _ => Route::Variables,
         };
-        Ok(Place { key: StackKey { cloud: cloud_of(config), region, project, name }, route })
+        Ok(Place { key: StackKey { cloud: config.cloud_id(), region, project, name }, route })
     }
 
     /// The one of `namesakes` that is in this cloud and project, or else a new place.
@@ -219,12 +219,6 @@ impl fmt::Display for Place {
         }
         write!(formatter, ", project `{project}`")
     }
-}
-
-/// Keystone's URL, spelled one way. An alias would differ from one machine to the next.
-fn cloud_of(config: &Config) -> String {
-    let path = config.auth_url.path().trim_end_matches('/');
-    config.auth_url.origin().ascii_serialization() + path.strip_suffix("/v3").unwrap_or(path)
 }
 
 fn configured_project(config: &Config) -> Option<String> {

@@ -50,7 +50,7 @@ impl SavedPlan {
         request: Request,
         plan: &Plan,
     ) -> Self {
-        let Request { goal, refresh, replace, imports, allow_twin } = request;
+        let Request { goal, refresh, replace, imports, allow_twin, .. } = request;
         let (source, revision) = match goal {
             Goal::Source(source) => (Some(source), None),
             Goal::Revision(number) => (None, Some(number)),
@@ -86,6 +86,7 @@ impl SavedPlan {
             replace: self.replace.clone(),
             imports: self.imports.clone(),
             allow_twin: self.allow_twin,
+            ..Request::default()
         })
     }
 

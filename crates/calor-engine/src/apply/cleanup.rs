@@ -23,6 +23,15 @@ pub(super) async fn clean_up(applier: &Applier<'_>, mut records: Vec<Arc<Resourc
         return;
     }
     let graph = deletion_order(context, &records);
+    traverse(context, &graph, |vertex| pass_through(applier, records.get(vertex / 2), vertex))
+        .await;
+}
+
+/// Takes each vertex once `step` has said yes to all before it, as many at once as are ready.
+pub(super) async fn traverse<F>(context: &Context, graph: &Graph, step: impl Fn(Vertex) -> F)
+where
+    F: Future<Output = bool> + Send,
+{
     let mut waiting = graph.in_degrees();
     let mut ready: VecDeque<Vertex> =
         (0..waiting.len()).filter(|vertex| waiting[*vertex] == 0).collect();
@@ -30,7 +39,7 @@ pub(super) async fn clean_up(applier: &Applier<'_>, mut records: Vec<Arc<Resourc
     loop {
         let (vertex, is_done) = match ready.pop_front().filter(|_| !context.pace.is_halted()) {
             Some(vertex) => {
-                let mut task = pass_through(applier, records.get(vertex / 2), vertex).boxed();
+                let mut task = step(vertex).map(move |is_done| (vertex, is_done)).boxed();
                 let Some(done) = task.as_mut().now_or_never() else {
                     tasks.push(task);
                     continue;
@@ -56,10 +65,10 @@ async fn pass_through(
     applier: &Applier<'_>,
     record: Option<&Arc<ResourceRecord>>,
     vertex: Vertex,
-) -> (Vertex, bool) {
+) -> bool {
     let context = applier.context;
     let Some(record) = record.filter(|record| !context.is_kept(record.id)) else {
-        return (vertex, true);
+        return true;
     };
     let result: Result<(), Failure> = async {
         require_announced(context, record, "deleted")?;
@@ -73,10 +82,10 @@ async fn pass_through(
     .await;
     let failed =
         |failure| applier.failed(Action::Delete, &record.address, &Span::default(), failure);
-    (vertex, result.map_err(failed).is_ok())
+    result.map_err(failed).is_ok()
 }
 
-fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>]) -> Graph {
+pub(super) fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>]) -> Graph {
     let numbers: HashMap<RecordId, usize> =
         records.iter().enumerate().map(|(number, record)| (record.id, number)).collect();
     let mut edges = Vec::new();

@@ -3,12 +3,14 @@
 mod applier;
 mod cleanup;
 mod operation;
+mod visit;
 
 use calor_model::{Diagnostic, Span};
 
 pub(crate) use self::operation::{next_revision, starting_record};
 
 use self::operation::operate;
+pub use self::visit::Visit;
 use crate::context::Stop;
 use crate::{
     Action, Control, Engine, EngineError, Goal, Lease, Outcome, Plan, Request, StackRecord,
@@ -31,13 +33,15 @@ pub(crate) async fn apply(
         (Some(_), None) => Action::Create,
         (Some(_), Some(_)) => Action::Update,
     };
+    let action = plan.action.unwrap_or(action);
+    let can_roll_back = plan.source.is_some() && action != Action::Rollback;
     let (mut outcome, stop) = operate(engine, lease, plan, control, action).await?;
     let wants_rollback = match stop {
         Some(Stop::Interrupted) => false,
         Some(Stop::Cancelled { rollback }) => rollback,
         Some(Stop::TimedOut) | None => control.rollback,
     };
-    if outcome.succeeded() || action == Action::Delete || !wants_rollback {
+    if outcome.succeeded() || !can_roll_back || !wants_rollback {
         return Ok(outcome);
     }
 

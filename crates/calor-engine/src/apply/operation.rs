@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::applier::Applier;
 use super::cleanup::clean_up;
+use super::visit::visit_all;
 use crate::context::{Context, Stop};
 use crate::journal::Journal;
 use crate::lifecycle::{fail, mark_swept, sweep};
@@ -29,7 +30,8 @@ pub(super) async fn operate(
     let mut stack = starting_record(&plan, control, action, seed);
     let (mut revision, new_source) = next_revision(engine, &plan, &mut stack).await?;
     let changes_something = !plan.changes.is_empty();
-    let Plan { key, project_id, program, ledger, announced, waits, stack: before, .. } = plan;
+    let Plan { key, project_id, program, ledger, announced, waits, visit, stack: before, .. } =
+        plan;
 
     let settings = Settings { seed, ..engine.settings.clone() };
     let mut context = Context::new(
@@ -57,18 +59,28 @@ pub(super) async fn operate(
         journal.durable().await;
 
         let applier = Applier::new(&context);
-        let outputs = reach(&applier, program.as_ref(), waits, changes_something).await;
+        let (mut outputs, reached) = match (&program, visit) {
+            (None, Some(_)) => (Some(stack.outputs.clone()), stack.good_revision),
+            (program, _) => (
+                reach(&applier, program.as_ref(), waits, changes_something).await,
+                program.as_ref().map(|_| stack.revision),
+            ),
+        };
+        if let Some(visit) = visit.filter(|_| outputs.is_some() && !applier.has_failed()) {
+            visit_all(&applier, visit).await;
+            outputs = outputs.filter(|_| !context.pace.is_halted());
+        }
         let failures = applier.into_failures();
-        conclude(&context, &mut stack, &failures, outputs, program.is_some());
+        conclude(&context, &mut stack, &failures, outputs, reached);
         revision.iter_mut().for_each(|revision| revision.status = stack.status);
         record_stack(&context, journal, &stack, revision.as_ref());
-        journal.add(|batch| batch.remove_stack = stack.status == Action::Delete.complete());
+        journal.add(|batch| batch.remove_stack = stack.is_deleted() && !control.keep_deleted);
         journal.durable().await;
         failures
     };
     let failures = tokio::select! {
         biased;
-        error = listen(&context, lease, control) => return Err(error.into()),
+        error = listen(&context, lease, control) => return Err(error),
         failures = work => failures,
         error = journal.write(&context.ledger, lease) => return Err(error.into()),
     };
@@ -121,8 +133,8 @@ async fn reach(
     }
 }
 
-/// Passes on whatever would stop the operation or let it go on. Returns only if the store fails.
-async fn listen(context: &Context, lease: &dyn Lease, control: &Control) -> StoreError {
+/// Passes on whatever would stop the operation or let it go on. Returns only if it must be dropped.
+async fn listen(context: &Context, lease: &dyn Lease, control: &Control) -> EngineError {
     let pace = &context.pace;
     let stops = async {
         tokio::select! {
@@ -137,7 +149,8 @@ async fn listen(context: &Context, lease: &dyn Lease, control: &Control) -> Stor
             match lease.receive().await {
                 Ok(Message::Cancel { rollback }) => pace.stop(Stop::Cancelled { rollback }),
                 Ok(Message::ClearHook { address, hook }) => pace.clear_hook(address, hook),
-                Err(error) => return error,
+                Ok(Message::GiveWay) => return EngineError::Superseded,
+                Err(error) => return error.into(),
             }
         }
     };
@@ -228,14 +241,17 @@ fn conclude(
     stack: &mut StackRecord,
     failures: &[Diagnostic],
     outputs: Option<Vec<OutputRecord>>,
-    has_program: bool,
+    reached: Option<u32>,
 ) {
     let action = stack.status.action;
     stack.deadline = None;
     if outputs.is_some() && failures.is_empty() {
         stack.status = action.complete();
         stack.reason = format!("Stack {} completed successfully", action.name());
-        stack.good_revision = has_program.then_some(stack.revision);
+        stack.good_revision = reached;
+        if stack.is_deleted() {
+            stack.updated_at = Some(Timestamp::now());
+        }
     } else {
         let interruption =
             || format!("Stack {} {}", action.name(), context.pace.interruption().message);

@@ -22,9 +22,6 @@ use crate::{
     Settings, StackId, StackKey, Status, Store,
 };
 
-/// The longest name of a nested stack.
-const STACK_NAME_LIMIT: usize = 255;
-
 pub(crate) struct Context {
     pub key: StackKey,
     /// The top of the stack.
@@ -219,22 +216,15 @@ impl Context {
         match id.and_then(|id| self.record(id)) {
             None => self.identity.clone(),
             Some(owner) if owner.role != Role::Module => self.identity(owner.parent),
-            Some(module) => StackIdentity {
-                name: self.physical_name(&module, STACK_NAME_LIMIT).into(),
-                id: module.uuid.to_string().into(),
-                ..self.identity.clone()
-            },
+            Some(module) => {
+                let around = self.identity(module.parent);
+                let name = module.nested_stack_name(around.name.as_str().unwrap_or_default());
+                StackIdentity { name: name.into(), id: module.uuid.to_string().into(), ..around }
+            }
         }
     }
 
     pub(crate) fn physical_name(&self, record: &ResourceRecord, limit: usize) -> String {
-        let stack = self.identity(record.parent).name;
-        let name =
-            format!("{}-{}-{}", stack.as_str().unwrap_or_default(), record.name, record.short_id());
-        let length = name.chars().count();
-        if length <= limit {
-            return name;
-        }
-        name.chars().take(2).chain(['-']).chain(name.chars().skip(length + 3 - limit)).collect()
+        record.physical_name(self.identity(record.parent).name.as_str().unwrap_or_default(), limit)
     }
 }

@@ -113,10 +113,7 @@ async fn read(
 impl Pass for Finder<'_> {
     async fn leaf(&self, leaf: Leaf) -> Option<View> {
         let records = generations(self.context, &leaf.site);
-        let view = match records.iter().rfind(|record| !record.superseded && record.ready) {
-            Some(record) => View::of(record, false),
-            None => View::predicted(&leaf, &leaf.properties),
-        };
+        let view = View::recorded_or_predicted(&leaf, &records);
         if leaf.site.address == *self.address {
             *locked(&self.found) = Some(leaf);
         }

@@ -2,6 +2,7 @@
 
 mod export;
 mod forget;
+mod health;
 mod import;
 mod relocate;
 
@@ -11,6 +12,7 @@ use uuid::Uuid;
 
 pub use export::Export;
 pub use forget::{forget, forget_stack};
+pub use health::mark_health;
 pub use relocate::relocate;
 
 use crate::ledger::Ledger;

@@ -15,16 +15,19 @@ pub(super) async fn create(
     kind: &dyn ResourceType,
     id: RecordId,
 ) -> Result<(), Failure> {
-    context.set_status(id, Action::Create.in_progress(), "");
+    let inherited = context.announced.inherited.get(&context.present(id)?.address);
+    let action = if inherited.is_some() { Action::Adopt } else { Action::Create };
+    context.set_status(id, action.in_progress(), "");
     if context.present(id)?.physical_id.is_none() {
         let (physical_id, doubt) = make(context, kind, id).await?;
+        let physical_id = inherited.map_or(physical_id, |earlier| earlier.physical_id.clone());
         context
             .change(id, |record| (record.physical_id, record.doubt) = (Some(physical_id), doubt));
     }
     let job = Job::new(context, context.present(id)?);
     repeating(context, || kind.finish(&job)).await?;
     context.change(id, |record| record.ready = true);
-    context.set_status(id, Action::Create.complete(), "");
+    context.set_status(id, action.complete(), "");
     Ok(())
 }
 

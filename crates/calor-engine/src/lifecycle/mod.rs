@@ -143,6 +143,10 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
     record.parent = site.parent.id();
     record.role = site.role;
     record.metadata = site.metadata.clone();
+    if let Some(inherited) = context.announced.inherited.get(&site.address) {
+        record.uuid = inherited.physical_id.parse().unwrap_or(record.uuid);
+        record.data = inherited.data.clone();
+    }
     describe(&mut record, site);
     record
 }

@@ -39,6 +39,9 @@ pub struct Plan {
     pub(crate) ledger: Ledger,
     pub(crate) announced: Announced,
     pub(crate) waits: Waits,
+    pub(crate) action: Option<Action>,
+    /// With one and no program, nothing else is done.
+    pub(crate) visit: Option<crate::Visit>,
 }
 
 /// What a plan binds its operation to.
@@ -54,6 +57,7 @@ pub(crate) struct Announced {
     pub claims: HashMap<String, Vec<(RecordId, Claim)>>,
     pub replace: Vec<Address>,
     pub imports: BTreeMap<Address, String>,
+    pub inherited: BTreeMap<Address, crate::Inherited>,
 }
 
 impl Plan {
@@ -93,6 +97,7 @@ pub(crate) async fn plan(
     let context = Arc::new(engine.context(key, stack.as_ref(), &project_id).await?);
     require_known(&request.replace, context.ledger().all().map(|record| &record.address))?;
 
+    context.ledger().retains_all = request.retain;
     let planner = Planner::new(&context, &request);
     let mut tree = None;
     if let Some(program) = &program {
@@ -145,8 +150,15 @@ pub(crate) async fn plan(
         warnings,
         program,
         ledger,
-        announced: Announced { replace: request.replace, imports: request.imports, ..announced },
+        announced: Announced {
+            replace: request.replace,
+            imports: request.imports,
+            inherited: request.inherited,
+            ..announced
+        },
         waits,
+        action: request.action,
+        visit: request.visit,
     })
 }
 

@@ -7,6 +7,9 @@ use uuid::Uuid;
 
 use super::{Action, Status, is_default, is_empty};
 
+/// The longest name of a nested stack.
+const STACK_NAME_LIMIT: usize = 255;
+
 /// One generation of one resource. During a replacement an address has two.
 ///
 /// The fields that hold maps are null when there is nothing in them.
@@ -195,6 +198,26 @@ impl ResourceRecord {
     /// whatever the next operation finds at its address.
     pub(crate) fn is_placeholder(&self) -> bool {
         self.type_name.is_empty()
+    }
+
+    /// Heat's name for it inside the stack of this name, shortened as Heat shortens it.
+    pub fn physical_name(&self, stack_name: &str, limit: usize) -> String {
+        let name = format!("{stack_name}-{}-{}", self.name, self.short_id());
+        let length = name.chars().count();
+        if length <= limit {
+            return name;
+        }
+        name.chars().take(2).chain(['-']).chain(name.chars().skip(length + 3 - limit)).collect()
+    }
+
+    /// The name of the nested stack that this module is, inside the stack of this name.
+    pub fn nested_stack_name(&self, stack_name: &str) -> String {
+        self.physical_name(stack_name, STACK_NAME_LIMIT)
+    }
+
+    /// Its physical id is calor's own, as a nested stack's or a config's is.
+    pub fn has_own_id(&self) -> bool {
+        self.physical_id.as_deref().and_then(|id| id.parse().ok()) == Some(self.uuid)
     }
 
     /// Nothing in the cloud can be this record's.

@@ -101,6 +101,18 @@ impl Event {
     }
 }
 
+impl StackRecord {
+    /// Only [`crate::Control::keep_deleted`] leaves such a record.
+    pub fn is_deleted(&self) -> bool {
+        self.status == super::Action::Delete.complete()
+    }
+}
+
+impl OutputRecord {
+    /// The error of an output that waits for a resource.
+    pub const NOT_KNOWN: &str = "its value is not known";
+}
+
 impl fmt::Display for StackId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)

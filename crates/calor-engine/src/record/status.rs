@@ -19,6 +19,10 @@ pub enum Action {
     Rollback,
     Adopt,
     Check,
+    Suspend,
+    Resume,
+    Snapshot,
+    Restore,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,13 +33,17 @@ pub enum Phase {
 }
 
 impl Action {
-    const ALL: [Action; 6] = [
+    const ALL: [Action; 10] = [
         Action::Create,
         Action::Update,
         Action::Delete,
         Action::Rollback,
         Action::Adopt,
         Action::Check,
+        Action::Suspend,
+        Action::Resume,
+        Action::Snapshot,
+        Action::Restore,
     ];
 
     pub fn in_progress(self) -> Status {
@@ -58,6 +66,10 @@ impl Action {
             Action::Rollback => "ROLLBACK",
             Action::Adopt => "ADOPT",
             Action::Check => "CHECK",
+            Action::Suspend => "SUSPEND",
+            Action::Resume => "RESUME",
+            Action::Snapshot => "SNAPSHOT",
+            Action::Restore => "RESTORE",
         }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use super::{Batch, Lease, Message, Store, StoreError};
+use super::cabinet::MemoryCabinet;
+use super::{Batch, Cabinet, Lease, Message, StackQuery, Store, StoreError};
 use crate::context::locked;
 use crate::mail::{MemoryPostOffice, PostOffice};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
@@ -19,6 +20,7 @@ struct State {
     holders: HashMap<StackKey, (String, mpsc::UnboundedSender<Message>)>,
     commits: usize,
     post: Arc<MemoryPostOffice>,
+    cabinet: Arc<MemoryCabinet>,
 }
 
 #[derive(Default)]
@@ -56,12 +58,40 @@ impl Store for MemoryStore {
     async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError> {
         let mut stacks: Vec<_> =
             locked(&self.0).stacks.values().filter_map(|stored| stored.stack.clone()).collect();
+        stacks.retain(|stack| !stack.is_deleted());
         stacks.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(stacks)
     }
 
     async fn stack(&self, key: &StackKey) -> Result<Option<StackRecord>, StoreError> {
         Ok(self.stacks().await?.into_iter().find(|stack| stack.key == *key))
+    }
+
+    async fn select(&self, query: StackQuery<'_>) -> Result<Vec<StackRecord>, StoreError> {
+        let selected = |stored: &Stored| {
+            let stack = stored.stack.as_ref()?;
+            let is_in = |project_id: &str| stack.project_id == project_id;
+            let is_selected = match query {
+                StackQuery::Id(id) => {
+                    stack.id.0 == id
+                        || stored
+                            .records
+                            .values()
+                            .any(|record| record.uuid == id && record.has_own_id())
+                }
+                StackQuery::Deleted(project_id) => {
+                    stack.is_deleted() && project_id.is_none_or(is_in)
+                }
+                _ if stack.is_deleted() => false,
+                StackQuery::Named { project_id, name } => {
+                    is_in(project_id) && stack.key.name == name
+                }
+                StackQuery::Project(project_id) => is_in(project_id),
+                StackQuery::Unfinished => stack.status.phase == crate::Phase::InProgress,
+            };
+            is_selected.then(|| stack.clone())
+        };
+        Ok(locked(&self.0).stacks.values().filter_map(selected).collect())
     }
 
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
@@ -118,6 +148,10 @@ impl Store for MemoryStore {
 
     fn post_office(&self) -> Arc<dyn PostOffice> {
         locked(&self.0).post.clone()
+    }
+
+    fn cabinet(&self) -> Arc<dyn Cabinet> {
+        locked(&self.0).cabinet.clone()
     }
 }
 

@@ -1,3 +1,4 @@
+mod cabinet;
 mod memory;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::mail::{Mail, PostOffice};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
+pub use cabinet::{Cabinet, Document};
 pub use memory::MemoryStore;
 
 /// Where stacks are recorded. Anyone may read; only the holder of a stack's [`Lease`] writes.
@@ -16,10 +18,13 @@ pub use memory::MemoryStore;
 /// Sources, and values marked secret, must not be kept in the clear.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Every stack, in order of key.
+    /// Every stack that is not deleted, in order of key.
     async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError>;
 
     async fn stack(&self, key: &StackKey) -> Result<Option<StackRecord>, StoreError>;
+
+    /// In order of id. The cost does not grow with the stacks that are not selected.
+    async fn select(&self, query: StackQuery<'_>) -> Result<Vec<StackRecord>, StoreError>;
 
     /// In order of id.
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError>;
@@ -50,6 +55,26 @@ pub trait Store: Send + Sync {
 
     /// What guests read and send. It needs no lease.
     fn post_office(&self) -> Arc<dyn PostOffice>;
+
+    fn cabinet(&self) -> Arc<dyn Cabinet>;
+}
+
+/// Which stacks to select. Deleted ones count only where it says so.
+#[derive(Clone, Copy, Debug)]
+pub enum StackQuery<'a> {
+    /// The stack with this id, deleted or not, and those with a resource whose own id it is. See
+    /// [`ResourceRecord::has_own_id`].
+    Id(uuid::Uuid),
+    Named {
+        project_id: &'a str,
+        name: &'a str,
+    },
+    /// By the project's id.
+    Project(&'a str),
+    /// Those whose status is in progress.
+    Unfinished,
+    /// The deleted ones, of one project or of all.
+    Deleted(Option<&'a str>),
 }
 
 #[async_trait]
@@ -89,6 +114,8 @@ pub enum Message {
     Cancel {
         rollback: bool,
     },
+    /// Stop as if killed, so that another operation can go on from here.
+    GiveWay,
     /// Lets a resource go on past a hook.
     ClearHook {
         address: Address,

@@ -106,6 +106,16 @@ pub trait ResourceType: Send + Sync {
         Ok(())
     }
 
+    /// Suspends, resumes, copies or restores the resource, if that means anything for its type.
+    async fn visit(&self, _job: &Job, _visit: crate::Visit) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Deletes a snapshot's copy, if there is one. The job has only an address.
+    async fn discard_snapshot(&self, _job: &Job, _snapshot: uuid::Uuid) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Reads the resource, changing nothing in the cloud, and sets its attributes. Many are
     /// observed at once, so they should share list calls. An external resource may have no properties.
     async fn observe(&self, _job: &Job) -> Result<Observation, Failure> {

@@ -6,6 +6,7 @@
 
 mod evaluate;
 mod expand;
+mod inquire;
 mod open;
 mod outputs;
 mod pass;

@@ -37,7 +37,7 @@ impl Tree {
         self.instances.iter_mut().for_each(|instance| instance.answers.get_mut().clear());
         let mut failure = None;
         loop {
-            let outputs = self.evaluate_outputs(failure.as_ref());
+            let outputs = self.evaluate_outputs(TOP, failure.as_ref());
             let wanted = self.wanted.take();
             if wanted.is_empty() || failure.is_some() {
                 return outputs;
@@ -49,15 +49,19 @@ impl Tree {
         }
     }
 
-    fn evaluate_outputs(&self, failure: Option<&Failure>) -> Vec<OutputRecord> {
+    pub(super) fn evaluate_outputs(
+        &self,
+        instance: InstanceId,
+        failure: Option<&Failure>,
+    ) -> Vec<OutputRecord> {
         let evaluate = |(name, output): (&Name, &calor_model::Output)| {
-            let (value, error) = match self.scope(TOP).output(name) {
+            let (value, error) = match self.scope(instance).output(name) {
                 Ok(value) if value.is_known() => (value, None),
                 Ok(_) => (
                     Value::NULL,
                     Some(
                         failure
-                            .map_or("its value is not known", |failure| &failure.message)
+                            .map_or(OutputRecord::NOT_KNOWN, |failure| &failure.message)
                             .to_owned(),
                     ),
                 ),
@@ -70,7 +74,7 @@ impl Tree {
                 error,
             }
         };
-        self.instances[TOP].module.outputs.iter().map(evaluate).collect()
+        self.instances[instance].module.outputs.iter().map(evaluate).collect()
     }
 }
 

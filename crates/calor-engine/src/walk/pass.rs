@@ -154,6 +154,17 @@ impl View {
         }
     }
 
+    /// For a pass that changes nothing. `generations` are the records at the leaf's site.
+    pub(crate) fn recorded_or_predicted(
+        leaf: &Leaf,
+        generations: &[Arc<crate::ResourceRecord>],
+    ) -> Self {
+        match generations.iter().rfind(|record| !record.superseded && record.ready) {
+            Some(record) => Self::of(record, false),
+            None => Self::predicted(leaf, &leaf.properties),
+        }
+    }
+
     pub(crate) fn of(record: &crate::ResourceRecord, changed: bool) -> Self {
         Self {
             record: Some(record.id),

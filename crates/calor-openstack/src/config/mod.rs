@@ -57,6 +57,12 @@ impl Config {
         }
     }
 
+    /// Keystone's URL, spelled one way. An alias would differ from one machine to the next.
+    pub fn cloud_id(&self) -> String {
+        let path = self.auth_url.path().trim_end_matches('/');
+        self.auth_url.origin().ascii_serialization() + path.strip_suffix("/v3").unwrap_or(path)
+    }
+
     /// The project's name or id as configured. A trust, a token or an application credential
     /// carries its own, which only [`Session::identity`](crate::Session::identity) can tell.
     pub fn project(&self) -> Option<&str> {

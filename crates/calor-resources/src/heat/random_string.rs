@@ -52,7 +52,12 @@ impl ResourceType for RandomString {
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {
-        let text = Value::from(generate(job.properties())?).into_secret();
+        // An adopted stack brings the string along.
+        let text = match job.data("value").as_str() {
+            Some(text) => text.to_owned(),
+            None => generate(job.properties())?,
+        };
+        let text = Value::from(text).into_secret();
         job.set_attributes([("value", text.clone())]);
         job.set_reference(text);
         Ok(job.physical_name(NAME_LENGTH))

@@ -1,5 +1,6 @@
 //! The store as a folder: one SQLite database, and a lock file for each running operation.
 
+mod cabinet;
 mod locks;
 mod mail;
 mod schema;
@@ -13,15 +14,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 use calor_engine::mail::PostOffice;
 use calor_engine::{
-    Batch, Event, Lease, Message, ResourceRecord, Revision, StackId, StackKey, StackRecord, Store,
-    StoreError,
+    Batch, Cabinet, Event, Lease, Message, ResourceRecord, Revision, StackId, StackKey, StackQuery,
+    StackRecord, Store, StoreError,
 };
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{AssertSqlSafe, SqlitePool};
 
 use crate::rows::{Row, Rows, Table, stack_identity};
-use crate::{Cause, Keyring, decode, failed};
+use crate::{Cause, Keyring, decode, failed, selection};
 use locks::{Held, Locks};
 
 /// How long a write waits for another process's transaction.
@@ -138,7 +139,8 @@ impl SqliteStore {
 #[async_trait]
 impl Store for SqliteStore {
     async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError> {
-        let sql = "SELECT id, body FROM stacks ORDER BY cloud, region, project, name";
+        let sql = "SELECT id, body FROM stacks WHERE standing <> 'deleted'
+                   ORDER BY cloud, region, project, name";
         let rows = sqlx::query_as(sql).fetch_all(&self.pool).await;
         let rows = rows.map_err(|error| self.failure("read", error))?;
         rows.into_iter().map(|row| self.decode_stack(row)).collect()
@@ -151,6 +153,15 @@ impl Store for SqliteStore {
         let row = query.bind(&key.name).fetch_optional(&self.pool).await;
         let row = row.map_err(|error| self.failure("read", error))?;
         row.map(|row| self.decode_stack(row)).transpose()
+    }
+
+    async fn select(&self, query: StackQuery<'_>) -> Result<Vec<StackRecord>, StoreError> {
+        let (sql, values) = selection::statement(query);
+        let query = sqlx::query_as(AssertSqlSafe(sql));
+        let query = values.into_iter().fold(query, |query, value| query.bind(value));
+        let rows =
+            query.fetch_all(&self.pool).await.map_err(|error| self.failure("read", error))?;
+        rows.into_iter().map(|row| self.decode_stack(row)).collect()
     }
 
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
@@ -196,6 +207,10 @@ impl Store for SqliteStore {
 
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError> {
         self.locks.send(key, &message).map_err(|error| self.lock_failure(key, error))
+    }
+
+    fn cabinet(&self) -> Arc<dyn Cabinet> {
+        Arc::new(self.clone())
     }
 
     fn post_office(&self) -> Arc<dyn PostOffice> {

@@ -8,8 +8,11 @@ use super::explain;
 use crate::Cause;
 
 /// The format's version is how many of these have run. A released one is never edited.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../../migrations/1.sql"), include_str!("../../migrations/2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("../../migrations/1.sql"),
+    include_str!("../../migrations/2.sql"),
+    include_str!("../../migrations/3.sql"),
+];
 
 pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause> {
     if pending(pool).await?.is_empty() {

@@ -53,12 +53,15 @@ pub(super) async fn commit(store: &SqliteStore, rows: Rows) -> sqlx::Result<()> 
 async fn write(connection: &mut SqliteConnection, rows: Rows) -> sqlx::Result<()> {
     let id = &rows.stack_id;
     if let Some((key, body)) = rows.stack {
-        let sql = "INSERT INTO stacks (id, cloud, region, project, name, body)
-                   VALUES ($1, $2, $3, $4, $5, $6)
+        let sql =
+            "INSERT INTO stacks (id, cloud, region, project, name, project_id, standing, body)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
                    ON CONFLICT (id) DO UPDATE
-                   SET cloud = $2, region = $3, project = $4, name = $5, body = $6";
+                   SET cloud = $2, region = $3, project = $4, name = $5,
+                       project_id = $6, standing = $7, body = $8";
         let query = sqlx::query(sql).bind(id).bind(key.cloud).bind(key.region).bind(key.project);
-        query.bind(key.name).bind(body).execute(&mut *connection).await?;
+        let query = query.bind(key.name).bind(key.project_id).bind(key.standing);
+        query.bind(body).execute(&mut *connection).await?;
     }
     for (table, written) in &rows.written {
         upsert(connection, *table, id, written).await?;

@@ -138,6 +138,7 @@ impl GoalOptions {
             replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,
             allow_twin: self.allow_twin,
+            ..Request::default()
         };
         Ok((request, compiler))
     }
@@ -160,7 +161,9 @@ pub(super) async fn goal(
     let disk = source::disk()?;
     let mut inputs = given.inputs(&disk)?;
     let read = match (stored, &given.template) {
-        (Some(stored), _) => given.amend(&disk, source::parse(&stored)?, &inputs),
+        (Some(stored), _) => {
+            given.amend(&disk, calor_source::Source::from_stored(&stored)?, &inputs)
+        }
         (None, Some(template)) => given.read(&disk, template, &inputs, Urls::Fetch),
         (None, None) => return Ok((Goal::Stored, Compiler::default())),
     };

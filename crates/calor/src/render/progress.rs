@@ -193,5 +193,9 @@ fn verbs(action: Action) -> [&'static str; 2] {
         Action::Rollback => ["rolling back", "rolled back"],
         Action::Adopt => ["adopting", "adopted"],
         Action::Check => ["checking", "checked"],
+        Action::Suspend => ["suspending", "suspended"],
+        Action::Resume => ["resuming", "resumed"],
+        Action::Snapshot => ["copying", "copied"],
+        Action::Restore => ["restoring", "restored"],
     }
 }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use calor_hot::Purpose;
 use calor_model::Program;
 use calor_source::{File, Reader, Source};
-use serde::Deserialize;
 
 /// Compiles the text that the engine stores.
 #[derive(Default)]
@@ -27,15 +26,12 @@ impl calor_engine::Compiler for Compiler {
     fn compile(&self, text: &str) -> Result<Program, String> {
         Ok(match &self.fresh {
             Some((known, source)) if **known == *text => compile(source, Purpose::Deploy),
-            _ => compile(&parse(text).map_err(|error| error.to_string())?, Purpose::Deploy),
+            _ => compile(
+                &Source::from_stored(text).map_err(|error| error.to_string())?,
+                Purpose::Deploy,
+            ),
         })
     }
-}
-
-pub(crate) fn parse(text: &str) -> serde_json::Result<Source> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    parser.disable_recursion_limit();
-    Source::deserialize(&mut parser)
 }
 
 /// A parameter with no value is unknown, not a mistake.

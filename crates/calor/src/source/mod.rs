@@ -10,7 +10,7 @@ use calor_source::{Disk, Given, Reader, Source, Values};
 use clap::Args;
 
 use crate::refusal::Refusal;
-pub(crate) use compile::{Compiler, for_validation, is_template, parse};
+pub(crate) use compile::{Compiler, for_validation, is_template};
 use readers::{Anywhere, Offline, OrStored};
 
 #[derive(Args)]

@@ -1,0 +1,58 @@
+//! What a service keeps beside its stacks: snapshots, configs, its replicas' heartbeats.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use async_trait::async_trait;
+use calor_model::Value;
+
+use super::StoreError;
+use crate::context::locked;
+
+/// Documents by kind and id. It needs no lease, and the last writer wins. A change survives a
+/// crash once its call returns. Values marked secret must not be kept in the clear.
+#[async_trait]
+pub trait Cabinet: Send + Sync {
+    async fn put(&self, kind: &str, document: Document) -> Result<(), StoreError>;
+
+    async fn get(&self, kind: &str, id: &str) -> Result<Option<Document>, StoreError>;
+
+    /// In order of id.
+    async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError>;
+
+    async fn remove(&self, kind: &str, id: &str) -> Result<(), StoreError>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Document {
+    pub id: String,
+    /// What it is listed under, such as the id of a project or a stack.
+    pub owner: String,
+    pub body: Value,
+}
+
+#[derive(Default)]
+pub(super) struct MemoryCabinet(Mutex<BTreeMap<(String, String), Document>>);
+
+#[async_trait]
+impl Cabinet for MemoryCabinet {
+    async fn put(&self, kind: &str, document: Document) -> Result<(), StoreError> {
+        locked(&self.0).insert((kind.to_owned(), document.id.clone()), document);
+        Ok(())
+    }
+
+    async fn get(&self, kind: &str, id: &str) -> Result<Option<Document>, StoreError> {
+        Ok(locked(&self.0).get(&(kind.to_owned(), id.to_owned())).cloned())
+    }
+
+    async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError> {
+        let documents = locked(&self.0);
+        let listed = documents.iter().filter(|(key, found)| key.0 == kind && found.owner == owner);
+        Ok(listed.map(|(_, document)| document.clone()).collect())
+    }
+
+    async fn remove(&self, kind: &str, id: &str) -> Result<(), StoreError> {
+        locked(&self.0).remove(&(kind.to_owned(), id.to_owned()));
+        Ok(())
+    }
+}
