@@ -109,7 +109,7 @@ fn on_change(field: &PropertySchema) -> &'static str {
 }
 
 fn constraints(field: &PropertySchema) -> Vec<String> {
-    field.constraints.iter().map(|constraint| constraint.rule.to_string()).collect()
+    field.constraints.iter().map(|constraint| format!("must {}", constraint.rule)).collect()
 }
 
 /// The keys of a map, or of the maps in a list.
