@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_model::{Diagnostic, Program};
+use calor_model::{Diagnostic, Program, Severity};
 use futures_util::FutureExt;
 
 use crate::context::Context;
 use crate::ledger::Ledger;
-use crate::walk::{Leaf, Pass, Report, Site, View, Waits, walk};
+use crate::walk::{Leaf, Pass, Presence, Report, Site, View, Waits, walk};
 use crate::{Catalog, Settings, StackKey};
 
 /// Everything that can be found wrong with no cloud and no state, nested modules included.
@@ -33,7 +33,18 @@ impl Pass for Validation {
         Some(View::predicted(&leaf, &leaf.properties))
     }
 
-    fn report(&self, site: Option<&Site>, diagnostic: Diagnostic) {
+    /// What depends on values that are yet to be given is a warning here, and stops a plan.
+    fn report(&self, site: Option<&Site>, mut diagnostic: Diagnostic) {
+        let doubt = if site.is_some_and(|site| site.presence == Presence::Sample) {
+            Some("this refuses the stack unless its group turns out to have no members")
+        } else {
+            diagnostic
+                .is_provisional
+                .then_some("this refuses the stack unless another value is given")
+        };
+        if let Some(doubt) = doubt.filter(|_| diagnostic.is_error()) {
+            diagnostic = Diagnostic { severity: Severity::Warning, ..diagnostic }.with_note(doubt);
+        }
         self.0.add(site, diagnostic);
     }
 

@@ -14,6 +14,8 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// The line may spell out a secret, so it is named but not quoted.
     pub hide_excerpt: bool,
+    /// A parameter's placeholder may be all that is wrong, so validation only warns of it.
+    pub is_provisional: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +35,8 @@ pub struct Problem {
     pub hint: Option<String>,
     /// The part at fault is a secret, which its line may spell out.
     pub hide_excerpt: bool,
+    /// The value lacks a format, as a default like `YOUR ADDRESS HERE` does.
+    pub may_be_placeholder: bool,
 }
 
 /// One step into a map or a list.
@@ -51,6 +55,7 @@ impl Diagnostic {
             hint: None,
             notes: Vec::new(),
             hide_excerpt: false,
+            is_provisional: false,
         }
     }
 
@@ -93,6 +98,7 @@ impl Problem {
             message: message.into(),
             hint: None,
             hide_excerpt: false,
+            may_be_placeholder: false,
         }
     }
 

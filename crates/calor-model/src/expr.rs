@@ -173,6 +173,8 @@ impl Expr {
         Diagnostic {
             severity: problem.severity,
             hide_excerpt: problem.hide_excerpt,
+            is_provisional: problem.may_be_placeholder
+                && self.locate(&problem.path).constant().is_none(),
             ..Diagnostic::error(span.or(whole), problem.message)
         }
         .with_hint(problem.hint)

@@ -49,6 +49,7 @@ fn defaults_and_typed_values_take_their_parameters_type() {
             Some("xy"),
             "!No y",
         ),
+        ("type: string, constraints: [{allowed_pattern: 'a(?=b)*(?=c)+c'}]", Some("ac"), "ac"),
         ("type: string, constraints: [{range: {min: 1}}]", Some("2"), "!cannot constrain"),
     ] {
         let typed = typed.map(|text| ("it", text));

@@ -144,7 +144,7 @@ impl Checker<'_> {
         for problem in
             field.constraints.iter().filter_map(|rule| rule.check(field.value_type, &value))
         {
-            self.report(place, &problem.message, problem.hint);
+            self.place(place, problem);
         }
         if self.problems.len() == reported { value } else { Value::unknown() }
     }
@@ -216,8 +216,13 @@ impl Checker<'_> {
     }
 
     fn report(&mut self, place: &Place<'_>, predicate: &str, hint: impl Into<Option<String>>) {
-        let message = format!("{} `{}` {predicate}", self.noun, place.label());
-        self.problems.push(Problem::error(place.path(true), message).with_hint(hint));
+        self.place(place, Problem::error(Vec::<Step>::new(), predicate).with_hint(hint));
+    }
+
+    /// The problem's message goes on from the name of what is at `place`.
+    fn place(&mut self, place: &Place<'_>, problem: Problem) {
+        let message = format!("{} `{}` {}", self.noun, place.label(), problem.message);
+        self.problems.push(Problem { path: place.path(true), message, ..problem });
     }
 }
 

@@ -123,7 +123,11 @@ impl Constraint {
         }
         let message = self.rule.breach(value_type, value)?;
         let hint = self.description.clone().or_else(|| self.rule.hint(value));
-        Some(Problem::error(Vec::<Step>::new(), message).with_hint(hint))
+        let may_be_placeholder = matches!(self.rule, Rule::Custom(Custom::Format(_)));
+        Some(Problem {
+            may_be_placeholder,
+            ..Problem::error(Vec::<Step>::new(), message).with_hint(hint)
+        })
     }
 
     /// The kind of thing in the cloud that the value must name.

@@ -65,7 +65,7 @@ fn translate(source: &str) -> Result<String, String> {
         output: format!(r"\A(?{}:", flags.replace(['a', 'u', 'x'], "")),
         is_ascii: flags.contains('a'),
     };
-    let mut depth = 0_usize;
+    let mut groups = Vec::new();
     while let Some(letter) = translator.rest.next() {
         match letter {
             '\\' => translator.escape(false)?,
@@ -79,14 +79,12 @@ fn translate(source: &str) -> Result<String, String> {
                 translator.output.push_str(r"(?=\n?\z)");
             }
             '(' if translator.rest.as_str().starts_with("?#") => translator.skip_past(')'),
-            _ => {
-                depth = match letter {
-                    '(' => depth + 1,
-                    ')' => depth.checked_sub(1).ok_or("a `)` has no `(`")?,
-                    _ => depth,
-                };
+            '(' => {
+                groups.push(translator.output.len());
                 translator.output.push(letter);
             }
+            ')' => translator.close(groups.pop().ok_or("a `)` has no `(`")?),
+            _ => translator.output.push(letter),
         }
     }
     Ok(translator.output + ")")
@@ -101,6 +99,19 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn skip_past(&mut self, end: char) {
         self.rest.find(|letter| *letter == end);
+    }
+
+    /// Ends the group that opens at `start`. Python can repeat a look-around, but here that has to
+    /// be one of two alternatives, of which the other never matches.
+    fn close(&mut self, start: usize) {
+        self.output.push(')');
+        let looks_around = ["(?=", "(?!", "(?<=", "(?<!"]
+            .iter()
+            .any(|opening| self.output[start..].starts_with(opening));
+        if looks_around && self.rest.as_str().starts_with(['*', '+', '?', '{']) {
+            self.output.insert_str(start, "(?:");
+            self.output.push_str(r"|[^\s\S])");
+        }
     }
 
     fn literal(&mut self, code: impl Into<u32>) {

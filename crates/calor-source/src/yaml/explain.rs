@@ -9,6 +9,9 @@ use super::events::Error;
 /// The offsets in `error` are those of `file`.
 pub(super) fn explain(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
     let text = file.text();
+    if let Some(pasted) = pasted(file, error.at) {
+        return pasted;
+    }
     let (context, began) = error.context.as_ref().map_or(("", error.at), |(what, at)| (what, *at));
     let line_began = file.position(began).line;
     let here = text.floor_char_boundary(error.at);
@@ -76,4 +79,23 @@ pub(super) fn explain(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
         ),
     };
     Diagnostic::error(&Span::new(file, at..at + 1), message).with_hint(hint)
+}
+
+/// What copying from a web page leaves behind, on the line at fault or the one above it.
+fn pasted(file: &Arc<SourceFile>, at: usize) -> Option<Diagnostic> {
+    let (before, after) = file.text().split_at(file.text().floor_char_boundary(at));
+    let start = before.rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at);
+    let near = &file.text()[start..before.len() + after.find('\n').unwrap_or(after.len())];
+    let (at, message, hint) = match near.find(":\u{a0}") {
+        Some(colon) => (
+            start + colon + 1,
+            "this is a no-break space, which YAML takes for a letter",
+            "type an ordinary space in its place",
+        ),
+        None if after.starts_with("```") => {
+            (at, "this is a Markdown code fence, not YAML", "remove the lines of backticks")
+        }
+        None => return None,
+    };
+    Some(Diagnostic::error(&Span::new(file, at..at + 2), message).with_hint(hint.to_owned()))
 }

@@ -125,6 +125,8 @@ fn errors_name_the_line_and_the_cause() {
         ("a:\n\tb: 1", 2, "indented with a tab"),
         ("a:\n  b: 1\n  \tc: 2", 3, "indented with a tab"),
         ("a: |\n  one\n\ttwo", 3, "indented with a tab"),
+        ("a:\u{a0}1\nb: 2", 1, "no-break space"),
+        ("```yaml\na: 1\n```", 1, "code fence"),
         ("a: b: c", 1, "starts a map where YAML allows none"),
         ("a: 1\nb\nc: 2", 2, "has no `: `"),
         ("a:\n    b: 1\n  c: 2", 3, "does not fit in the block"),

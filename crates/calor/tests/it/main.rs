@@ -5,6 +5,7 @@
 mod clouds;
 mod harness;
 mod interruptions;
+mod mistakes;
 mod plans;
 mod reading;
 mod records;
