@@ -145,6 +145,21 @@ impl Job {
         self.context.ledger().with_physical_id(physical_id).next().cloned()
     }
 
+    /// The resource of this stack for which `get_resource` gives this. It reads every record,
+    /// unless the value is a physical id.
+    pub fn peer_referred_to(&self, reference: &Value) -> Option<Arc<ResourceRecord>> {
+        self.peer(reference.as_str()?).or_else(|| {
+            self.context.ledger().all().find(|record| record.reference == *reference).cloned()
+        })
+    }
+
+    /// The siblings of `record` that depend on it directly.
+    pub fn dependants_of(&self, record: &ResourceRecord) -> Vec<Arc<ResourceRecord>> {
+        let ledger = self.context.ledger();
+        let siblings = ledger.children(record.parent).filter(|other| !other.superseded);
+        siblings.filter(|other| other.requires.contains(&record.id)).cloned().collect()
+    }
+
     /// As [`Job::peer`], but it goes on to read every other stack of the project, which is slow.
     pub async fn peer_in_project(
         &self,
@@ -177,6 +192,12 @@ impl Job {
     /// It shows the job's own mail only after [`Job::save`].
     pub fn post_office(&self) -> Result<Arc<dyn PostOffice>, Failure> {
         Ok(self.store()?.post_office())
+    }
+
+    /// Masks the resource's secrets. The engine does so in notes and failures, but cannot find a
+    /// secret that was cut short.
+    pub fn scrub(&self, text: &str) -> String {
+        self.context.scrub(&self.current(), text)
     }
 
     /// Marks what repeats any secret that the resource may have passed on, for a guest's answer.

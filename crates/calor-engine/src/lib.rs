@@ -47,6 +47,7 @@ pub use store::{
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
-    Health, Kind, Members, Observation, Prediction, Relations, Release, ResourceType, Topic,
+    Health, Kind, Members, Observation, Peer, Peers, Prediction, Relations, Release, ResourceType,
+    Topic,
 };
 pub use validate::validate;

@@ -3,6 +3,7 @@
 mod change;
 mod failure;
 mod group;
+mod peer;
 mod relations;
 mod resource;
 
@@ -14,6 +15,7 @@ use calor_model::schema::TypeSchema;
 pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
 pub use group::{Expansion, Group, GroupType, Members};
+pub use peer::{Peer, Peers};
 pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};
 

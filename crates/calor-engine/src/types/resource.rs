@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
-use super::{Assessment, Diff, Failure, Prediction, Relations};
+use super::{Assessment, Diff, Failure, Peers, Prediction, Relations};
 use crate::Job;
 
 /// One type of resource.
@@ -34,6 +34,12 @@ pub trait ResourceType: Send + Sync {
 
     /// Checks what the schema cannot, such as two properties that exclude each other.
     fn validate(&self, _properties: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// Checks the properties against the resources that they name, and may add what follows from
+    /// those, which is then recorded and compared like any property.
+    fn consult(&self, _properties: &mut Value, _peers: &dyn Peers) -> Vec<Problem> {
         Vec::new()
     }
 

@@ -8,6 +8,7 @@ use calor_model::{
     did_you_mean, limits,
 };
 
+use super::peers::Surroundings;
 use super::tree::Tree;
 use super::{Leaf, ModuleSite, NodeId, Presence, Site};
 use crate::{DeletionPolicy, GroupType, Kind, Role};
@@ -120,7 +121,7 @@ impl Evaluation<'_> {
         let Some(kind) = kind else { return self.refuse(self.unknown_type(&site.implementation)) };
         let update_policy = self.update_policy(kind.schema(), &update_policy);
         let external_id = self.external_id();
-        let checked = match external_id {
+        let mut checked = match external_id {
             Some(_) => Checked { value: Value::empty_map(), ..Checked::default() },
             None => self.check(kind.schema(), &properties),
         };
@@ -140,9 +141,12 @@ impl Evaluation<'_> {
                 )
             }
             Kind::Resource(kind) => {
+                let surroundings = Surroundings { tree: self.tree, site };
                 if external_id.is_none() && !self.has_failed() {
                     self.place(kind.validate(&checked.value));
+                    self.place(kind.consult(&mut checked.value, &surroundings));
                 }
+                surroundings.introduce(&checked.value);
                 if !kind.can_snapshot() {
                     self.refuse_snapshot(site);
                 }

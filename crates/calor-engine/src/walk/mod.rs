@@ -10,6 +10,7 @@ mod inquire;
 mod open;
 mod outputs;
 mod pass;
+mod peers;
 mod report;
 mod scope;
 mod tree;

@@ -27,6 +27,8 @@ pub(crate) struct Tree {
     /// Attributes that evaluation asked for and that have to be read first.
     pub(super) wanted: RefCell<Vec<(RecordId, Name)>>,
     pub(super) warnings: RefCell<Vec<Diagnostic>>,
+    /// Each evaluated resource's node, type and properties.
+    pub(super) introduced: RefCell<HashMap<Address, (NodeId, Name, Value)>>,
     pub(super) reading: Reading,
     pub(super) condition_depth: Cell<usize>,
 }
@@ -106,6 +108,7 @@ impl Tree {
             nodes: Vec::new(),
             wanted: RefCell::default(),
             warnings: RefCell::default(),
+            introduced: RefCell::default(),
             reading: Reading::Pinned,
             condition_depth: Cell::new(0),
         }
