@@ -8,6 +8,7 @@ use calor_openstack::Session;
 use crate::cloud::Cloud;
 use crate::heat;
 use crate::schemas::{position, schema, type_names};
+use crate::software::{self, Callbacks};
 
 /// Every resource type, bound to one cloud or to none.
 pub struct Resources {
@@ -25,12 +26,17 @@ pub struct Listing {
 
 impl Resources {
     pub fn new(session: Session) -> Self {
-        Self::bound_to(Some(session))
+        Self::with_callbacks(session, Callbacks::default())
+    }
+
+    /// For a stack whose guests may have to call back.
+    pub fn with_callbacks(session: Session, callbacks: Callbacks) -> Self {
+        Self::bound_to(Some(session), callbacks)
     }
 
     /// For validation, and for stacks that make nothing in a cloud.
     pub fn offline() -> Self {
-        Self::bound_to(None)
+        Self::bound_to(None, Callbacks::default())
     }
 
     /// Every type, in the order of their names.
@@ -43,12 +49,16 @@ impl Resources {
         Some(Listing { schema: schema(name)?.clone(), implemented })
     }
 
-    fn bound_to(session: Option<Session>) -> Self {
-        Self { cloud: Cloud::new(session), kinds: type_names().map(|_| OnceLock::new()).collect() }
+    fn bound_to(session: Option<Session>, callbacks: Callbacks) -> Self {
+        Self {
+            cloud: Cloud::new(session, callbacks),
+            kinds: type_names().map(|_| OnceLock::new()).collect(),
+        }
     }
 
     fn implement(&self, schema: &'static Arc<TypeSchema>) -> Kind {
         heat::kind(schema)
+            .or_else(|| software::kind(schema, &self.cloud.guests))
             .or_else(|| self.cloud.resource_type(schema).map(Kind::Resource))
             .unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
     }

@@ -14,6 +14,8 @@ mod neutron;
 mod nova;
 mod rest;
 mod schemas;
+mod software;
 
 pub use catalog::{Listing, Resources};
 pub use schemas::{schema, type_names};
+pub use software::{Callback, Callbacks};

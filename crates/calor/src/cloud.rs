@@ -9,7 +9,7 @@ use anyhow::Result;
 use calor_engine::{Catalog, Settings, StackKey, StackRecord};
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
-use calor_resources::Resources;
+use calor_resources::{Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
 use serde::{Deserialize, Serialize};
 
@@ -114,7 +114,11 @@ impl Choice {
         Ok(Place { key: found.map_or(&place.key, |stack| &stack.key).clone(), ..place })
     }
 
-    pub(crate) async fn connect(self, options: &Options) -> Result<Connection> {
+    pub(crate) async fn connect(
+        self,
+        options: &Options,
+        callbacks: Callbacks,
+    ) -> Result<Connection> {
         let (config, settings, sandbox) = match self {
             Self::Cloud(config) => (*config, Settings::default(), None),
             Self::Sandbox => {
@@ -127,7 +131,7 @@ impl Choice {
             }
         };
         Ok(Connection {
-            catalog: Arc::new(Resources::new(Session::new(config))),
+            catalog: Arc::new(Resources::with_callbacks(Session::new(config), callbacks)),
             settings,
             _sandbox: sandbox,
         })
@@ -178,6 +182,10 @@ impl Place {
     pub(crate) fn holds(&self, stack: &StackRecord) -> bool {
         let is_same_entry = self.route != Route::Variables && self.route == Self::of(stack).route;
         self.shares_region(&stack.key) && (self.shares_project(stack) || is_same_entry)
+    }
+
+    pub(crate) fn is_sandbox(&self) -> bool {
+        self.route == Route::Sandbox
     }
 
     /// The name that the user knows the cloud by.

@@ -6,6 +6,7 @@
 mod cloud;
 mod commands;
 mod files;
+mod guests;
 mod operation;
 mod options;
 mod refusal;

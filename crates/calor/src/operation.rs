@@ -13,6 +13,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Exit;
 use crate::cloud::Place;
+use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
@@ -47,6 +48,7 @@ pub(crate) struct Operation<'a> {
     pub(crate) place: &'a Place,
     /// The stack as it is before the operation.
     pub(crate) stack: Option<&'a StackRecord>,
+    pub(crate) guests: &'a Setup,
     pub(crate) rollback: bool,
 }
 
@@ -103,7 +105,7 @@ impl Operation<'_> {
             timeout: self.operation.timeout,
             rollback: self.rollback,
             observer: Some(progress.observer()),
-            settings: Some(self.place.settings(self.stack)?),
+            settings: Some(self.guests.remember(self.place.settings(self.stack)?)?),
             ..Control::default()
         };
         let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());

@@ -9,6 +9,7 @@ use calor_model::{Address, Hook, did_you_mean};
 use calor_store::{Keyring, SqliteStore};
 
 use crate::cloud::{Choice, Connection, Place};
+use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render;
@@ -72,8 +73,18 @@ impl<'a> Workspace<'a> {
         Ok(self.store.lock(&place.key, &holder).await?)
     }
 
-    /// Refuses an alias that has come to mean another cloud or project than the stack's.
+    /// For work that involves no guests.
     pub(crate) async fn connect(&self, place: &Place, compiler: Compiler) -> Result<Connected> {
+        self.connect_with(place, compiler, &Setup::default()).await
+    }
+
+    /// Refuses an alias that has come to mean another cloud or project than the stack's.
+    pub(crate) async fn connect_with(
+        &self,
+        place: &Place,
+        compiler: Compiler,
+        guests: &Setup,
+    ) -> Result<Connected> {
         let choice = match Choice::named(self.options)? {
             Some(choice) => choice,
             None => place.recall()?,
@@ -85,7 +96,7 @@ impl<'a> Workspace<'a> {
             let message = format!("stack `{name}` belongs to {place}, but this is {reached}");
             return Err(Refusal::new(message).hint("name its cloud with `--os-cloud`".to_owned()));
         }
-        let connection = choice.connect(self.options).await?;
+        let connection = choice.connect(self.options, guests.callbacks(place)).await?;
         let engine = Engine {
             store: Arc::new(self.store.clone()),
             compiler: Arc::new(compiler),

@@ -22,6 +22,7 @@ use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 use futures_util::future::try_join_all;
 
+use crate::software::{Callbacks, Guests};
 use crate::{cinder, neutron, nova};
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
@@ -39,11 +40,13 @@ const SERVICES: &[&[&Definition]] = &[neutron::TYPES, nova::TYPES, cinder::TYPES
 pub(crate) struct Cloud {
     session: Option<Session>,
     replies: Arc<work::Replies>,
+    pub(crate) guests: Arc<Guests>,
 }
 
 impl Cloud {
-    pub(crate) fn new(session: Option<Session>) -> Self {
-        Self { session, replies: Arc::default() }
+    pub(crate) fn new(session: Option<Session>, callbacks: Callbacks) -> Self {
+        let guests = Arc::new(Guests::new(session.clone(), callbacks));
+        Self { session, replies: Arc::default(), guests }
     }
 
     /// The type that has this schema, if it is one of the cloud's.

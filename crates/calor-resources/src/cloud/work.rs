@@ -9,6 +9,7 @@ use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
 use super::{Cloud, Outcome};
+use crate::software::Guests;
 
 /// What a type does in the cloud. Each method is that of [`calor_engine::ResourceType`], except
 /// that attributes are taken from the items that they return.
@@ -58,6 +59,7 @@ pub(crate) struct Work<'a> {
     pub(crate) session: &'a Session,
     pub(crate) job: &'a Job,
     pub(crate) schema: &'a TypeSchema,
+    pub(crate) guests: &'a Guests,
     replies: &'a Replies,
 }
 
@@ -67,7 +69,13 @@ pub(super) struct Replies(Mutex<BTreeMap<String, Json>>);
 
 impl<'a> Work<'a> {
     pub(super) fn new(cloud: &'a Cloud, schema: &'a TypeSchema, job: &'a Job) -> Outcome<Self> {
-        Ok(Self { session: cloud.session()?, job, schema, replies: &cloud.replies })
+        Ok(Self {
+            session: cloud.session()?,
+            job,
+            schema,
+            guests: &cloud.guests,
+            replies: &cloud.replies,
+        })
     }
 
     pub(crate) fn properties(&self) -> &'a Value {

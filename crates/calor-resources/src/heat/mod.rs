@@ -1,8 +1,8 @@
 //! The types that live in the stack's own records and make nothing in a cloud.
 
-mod config;
+pub(crate) mod config;
 mod delay;
-mod group;
+pub(crate) mod group;
 pub(crate) mod mime;
 mod none;
 mod random_string;
@@ -19,7 +19,7 @@ pub(crate) use config::config_body;
 use config::{Config, Flavor};
 
 /// The most characters in a generated name.
-const NAME_LENGTH: usize = 255;
+pub(crate) const NAME_LENGTH: usize = 255;
 
 pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
     Some(match schema.name.as_str() {
@@ -34,7 +34,7 @@ pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
     })
 }
 
-fn resource(implementation: impl ResourceType + 'static) -> Kind {
+pub(crate) fn resource(implementation: impl ResourceType + 'static) -> Kind {
     Kind::Resource(Arc::new(implementation))
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::Exit;
 use crate::cloud::Place;
+use crate::guests::GuestOptions;
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::{self, diagnostics};
@@ -36,6 +37,9 @@ pub(crate) struct Plan {
 
     #[command(flatten)]
     goal: GoalOptions,
+
+    #[command(flatten)]
+    guests: GuestOptions,
 }
 
 /// What `plan` and `up` are asked to reach.
@@ -83,8 +87,10 @@ impl Plan {
         let place = self.goal.place(workspace, &self.name).await?;
         let stack = workspace.store.stack(&place.key).await?;
         let (request, compiler) = self.goal.request(workspace, stack.as_ref()).await?;
-        let connected = workspace.connect(&place, compiler).await?;
-        let plan = connected.engine.plan(&place.key, request.clone()).await?;
+        let guests = self.guests.setup(&place, stack.as_ref())?;
+        let connected = workspace.connect_with(&place, compiler, &guests).await?;
+        let mut plan = connected.engine.plan(&place.key, request.clone()).await?;
+        guests.warn_of_stranded(&workspace.store, &place, &mut plan).await?;
 
         diagnostics::print(&plan.warnings);
         warn_if_busy(workspace, &place).await?;

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use calor_engine::{Message, StackRecord, Store};
+use calor_engine::mail::{self, Delivery, Mail, MailKind, MailQuery, Owner, Sender};
+use calor_engine::{Message, Phase, ResourceRecord, StackRecord, Store};
 use calor_model::{Address, Hook};
 use clap::Args;
 use serde_json::json;
@@ -20,24 +21,75 @@ pub(crate) struct Signal {
     /// The stack
     name: String,
 
-    /// The resource that waits
+    /// A wait handle, a deployment, or a resource that waits at a hook
     address: String,
 
     /// Clear only this hook, such as pre-create
     #[arg(long, value_parser = hook)]
     hook: Option<Hook>,
+
+    /// The JSON object that a guest would send; with none, the signal reports success
+    #[arg(short = 'D', long, value_name = "JSON", conflicts_with = "hook")]
+    data: Option<String>,
 }
 
 impl Signal {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let (stack, _) = super::cancel::running(workspace, &self.name).await?;
         let address = Address::from(self.address.as_str());
+        if let Some(mail) = self.mail(workspace, &address).await? {
+            return self.deliver(workspace, &address, &mail).await;
+        }
+        let (stack, _) = super::cancel::running(workspace, &self.name).await?;
         let hook = self.awaited_hook(workspace, &stack, &address).await?;
         let message = Message::ClearHook { address: address.clone(), hook };
         workspace.store.send(&stack.key, message).await?;
         terminal::say(PLAIN, format_args!("Cleared the {} hook of `{address}`", hook.name()));
         if workspace.options.wants_json() {
             terminal::print_json(&json!({"name": self.name, "address": address, "hook": hook}))?;
+        }
+        Ok(Exit::Success)
+    }
+
+    /// The resource's mail, unless the signal is meant for a hook.
+    async fn mail(&self, workspace: &Workspace<'_>, address: &Address) -> Result<Option<Mail>> {
+        let (_, stack) = workspace.existing(&self.name).await?;
+        let is_paused = workspace.paused(&stack).await?.contains_key(address);
+        if self.hook.is_some() || (is_paused && self.data.is_none()) {
+            return Ok(None);
+        }
+        let mut records = workspace.store.resources(stack.id).await?;
+        records.retain(|record| record.address == *address);
+        // A replaced deployment may be the one that waits, to run its DELETE action.
+        let is_waiting = |record: &&ResourceRecord| record.status.phase == Phase::InProgress;
+        let mut mail = None;
+        if let Some(record) = records.iter().rfind(is_waiting).or(records.last()) {
+            let query = MailQuery::Owner(Owner { stack: stack.id, record: record.id });
+            mail = workspace.store.post_office().find_one(query).await?;
+        }
+        let mail = mail.filter(|mail| mail.kind != MailKind::Reader);
+        if mail.is_none() && self.data.is_some() {
+            let hint = "name a wait condition's handle, or a deployment that has begun to run";
+            return Err(Refusal::new(format!("`{address}` takes no signals")).hint(hint.to_owned()));
+        }
+        Ok(mail)
+    }
+
+    async fn deliver(
+        &self,
+        workspace: &Workspace<'_>,
+        address: &Address,
+        mail: &Mail,
+    ) -> Result<Exit> {
+        let body = self.data.as_deref().unwrap_or_default().as_bytes();
+        let signal = mail::Signal::parse(Sender::User, body).map_err(Refusal::usage)?;
+        if workspace.store.post_office().deliver(&mail.key, signal).await? != Delivery::Stored {
+            return Err(
+                Refusal::new(format!("`{address}` has had all the signals that it takes")).into()
+            );
+        }
+        terminal::say(PLAIN, format_args!("Signalled `{address}`"));
+        if workspace.options.wants_json() {
+            terminal::print_json(&json!({"name": self.name, "address": address}))?;
         }
         Ok(Exit::Success)
     }

@@ -5,6 +5,7 @@ use calor_engine::{Plan, Store};
 use clap::Args;
 
 use super::plan::GoalOptions;
+use crate::guests::{Endpoints, GuestOptions};
 use crate::operation::{Operation, OperationOptions};
 use crate::refusal::Refusal;
 use crate::render::plan::Detail;
@@ -42,6 +43,9 @@ pub(crate) struct Up {
 
     #[command(flatten)]
     operation: OperationOptions,
+
+    #[command(flatten)]
+    guests: GuestOptions,
 }
 
 impl Up {
@@ -58,8 +62,11 @@ impl Up {
             Some(saved) => (saved.request(stack.as_ref())?, Compiler::default()),
             None => self.goal.request(workspace, stack.as_ref()).await?,
         };
-        let connected = workspace.connect(&place, compiler).await?;
-        let plan = connected.engine.plan(&place.key, request).await?;
+        let mut guests = self.guests.setup(&place, stack.as_ref())?;
+        let endpoints = guests.serve(&workspace.store).await?;
+        let connected = workspace.connect_with(&place, compiler, &guests).await?;
+        let mut plan = connected.engine.plan(&place.key, request).await?;
+        guests.warn_of_stranded(&workspace.store, &place, &mut plan).await?;
         let operation = Operation {
             options,
             operation: &self.operation,
@@ -67,6 +74,7 @@ impl Up {
             lease: &*lease,
             place: &place,
             stack: stack.as_ref(),
+            guests: &guests,
             rollback: self.enable_rollback,
         };
         operation.show(&plan, Detail { full: self.full, show_secrets: options.show_secrets });
@@ -76,7 +84,9 @@ impl Up {
         if self.no_destroy {
             refuse_destruction(&plan)?;
         }
-        operation.run(plan, "Go ahead?").await
+        let exit = operation.run(plan, "Go ahead?").await;
+        Endpoints::close(endpoints).await;
+        exit
     }
 
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<SavedPlan>> {

@@ -19,7 +19,7 @@ pub(super) fn check(inputs: &Value) -> Vec<Problem> {
 }
 
 /// The input as a guest is told of it.
-pub(super) fn declared(input: &Value) -> Value {
+pub(crate) fn declared_input(input: &Value) -> Value {
     let input = described(input).with("default", default(input).unwrap_or_default());
     if input["replace_on_change"].as_bool() == Some(true) {
         input

@@ -10,6 +10,8 @@ use calor_engine::{Diff, Failure, Job, Prediction, ResourceRecord, ResourceType}
 use calor_model::schema::TypeSchema;
 use calor_model::{Name, Problem, Step, Value};
 
+pub(crate) use inputs::declared_input;
+
 use super::{NAME_LENGTH, predicting};
 
 pub(super) struct Config {
@@ -94,6 +96,7 @@ impl ResourceType for Config {
             "config",
             self.attribute(job.properties(), |config| super::config_body(job, config))?,
         )]);
+        job.set_data("name", job.physical_name(NAME_LENGTH));
         Ok(job.record().uuid.to_string())
     }
 
@@ -102,24 +105,32 @@ impl ResourceType for Config {
     }
 
     async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
-        let (record, properties) = (job.record(), job.properties());
-        let group = match self.flavor {
-            Flavor::Component => "component".into(),
-            _ => properties.get("group").cloned().unwrap_or_else(|| "Heat::Ungrouped".into()),
-        };
-        let show = Value::map([
-            ("id", job.physical_id().into()),
-            ("name", job.physical_name(NAME_LENGTH).into()),
-            ("group", group),
-            ("config", recorded_body(record).into()),
-            ("inputs", Value::list(properties["inputs"].items().iter().map(inputs::declared))),
-            ("outputs", Value::list(properties["outputs"].items().iter().map(inputs::described))),
-            ("options", properties.get("options").cloned().unwrap_or_else(Value::empty_map)),
-            ("creation_time", record.created_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
-        ]);
-        job.set_attributes([("show", show)]);
+        job.set_attributes([("show", definition(job.record()).into())]);
         Ok(())
     }
+}
+
+pub(crate) fn is_config(type_name: &str) -> bool {
+    Flavor::of(type_name).is_some()
+}
+
+/// The whole of a config, as Heat's API gives it.
+pub(crate) fn definition(record: &ResourceRecord) -> Option<Value> {
+    let properties = &record.properties;
+    let group = match Flavor::of(&record.implementation)? {
+        Flavor::Component => "component".into(),
+        _ => properties.get("group").cloned().unwrap_or_else(|| "Heat::Ungrouped".into()),
+    };
+    Some(Value::map([
+        ("id", record.physical_id.as_deref().into()),
+        ("name", record.data["name"].clone()),
+        ("group", group),
+        ("config", recorded_body(record).into()),
+        ("inputs", Value::list(properties["inputs"].items().iter().map(declared_input))),
+        ("outputs", Value::list(properties["outputs"].items().iter().map(inputs::described))),
+        ("options", properties.get("options").cloned().unwrap_or_else(Value::empty_map)),
+        ("creation_time", record.created_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
+    ]))
 }
 
 fn recorded_body(record: &ResourceRecord) -> Option<Value> {

@@ -9,17 +9,16 @@ use calor_model::{Name, Value};
 /// An expansion that holds only the batches, their pause and the temporary members.
 ///
 /// `names` are the members. `unused` gives further names, which may belong to members on their way out.
-pub(super) fn schedule(
+pub(crate) fn schedule(
     group: &Group<'_>,
+    members_change: bool,
     names: &[Name],
     present: &HashSet<&str>,
     unused: impl Iterator<Item = Name>,
 ) -> Expansion {
     let policy = match group.old_properties {
         old if old.is_null() => &group.update_policy["batch_create"],
-        old if old["resource_def"] != group.properties["resource_def"] => {
-            &group.update_policy["rolling_update"]
-        }
+        _ if members_change => &group.update_policy["rolling_update"],
         _ => &Value::NULL,
     };
     let number = |key: &str| policy[key].as_i64().and_then(|number| usize::try_from(number).ok());

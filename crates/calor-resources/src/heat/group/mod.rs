@@ -1,6 +1,6 @@
 //! The types whose resources are modules that they write themselves.
 
-mod batches;
+pub(crate) mod batches;
 mod chain;
 mod index;
 mod removal;
@@ -36,7 +36,12 @@ fn attribute(members: &dyn Members, name: &str, path: &[Value]) -> Result<Value,
 }
 
 /// A member whose type was written at `type_at`.
-fn member(group: &Group<'_>, type_name: Name, type_at: &Expr, properties: Expr) -> Resource {
+pub(crate) fn member(
+    group: &Group<'_>,
+    type_name: Name,
+    type_at: &Expr,
+    properties: Expr,
+) -> Resource {
     Resource::new(group.span.clone(), type_name, type_at.span().or(group.span).clone(), properties)
 }
 
@@ -45,7 +50,11 @@ fn written<'a>(group: &Group<'a>, keys: &[&str]) -> &'a Expr {
 }
 
 /// `property` is what asks for that many members.
-fn check_room(group: &Group<'_>, property: &str, members: usize) -> Result<(), Vec<Problem>> {
+pub(crate) fn check_room(
+    group: &Group<'_>,
+    property: &str,
+    members: usize,
+) -> Result<(), Vec<Problem>> {
     if members <= group.room {
         return Ok(());
     }

@@ -46,7 +46,9 @@ impl GroupType for ResourceGroup {
             .map(|(name, _)| &**name)
             .filter(|name| !removed.contains(name))
             .collect();
-        let schedule = batches::schedule(group, &names, &present, unused);
+        let members_change =
+            group.old_properties["resource_def"] != group.properties["resource_def"];
+        let schedule = batches::schedule(group, members_change, &names, &present, unused);
         names.extend(schedule.temporary.iter().cloned());
         check_room(group, "count", names.len())?;
         Ok(Expansion {

@@ -7,7 +7,7 @@ use calor_openstack::http::Method;
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
-use super::{interfaces, networks, user_data};
+use super::{interfaces, networks};
 use crate::cloud::{Fault, Items, Outcome, Text};
 use crate::neutron;
 use crate::rest::Remote;
@@ -34,11 +34,7 @@ pub(super) async fn read(remote: &Remote<'_>, item: &Json, name: &str) -> Outcom
         }
         "instance_name" => (&item["OS-EXT-SRV-ATTR:instance_name"]).into(),
         "networks" => networks(remote, item).await?,
-        "os_collect_config" => {
-            let metadata =
-                user_data::guest_metadata(remote.properties(), &remote.job.record().metadata);
-            metadata.get("os-collect-config").cloned().unwrap_or_else(Value::empty_map)
-        }
+        "os_collect_config" => crate::software::collector_settings(remote.job),
         _ => return Ok(None),
     }))
 }

@@ -35,6 +35,8 @@ pub(super) const SERVER: Definition = Definition {
         ("networks", &["addresses", "first_address"]),
         ("flavor", &["console_urls"]),
         ("image", &["console_urls"]),
+        ("software_config_transport", &["os_collect_config"]),
+        ("deployment_swift_data", &["os_collect_config"]),
     ],
     costly: &["addresses", "console_urls", "networks"],
     holds_data: true,
@@ -108,6 +110,7 @@ impl Hooks for Server {
     }
 
     async fn prepare(&self, remote: &Remote<'_>) -> Outcome {
+        remote.guests.prepare_server(remote.job).await?;
         // User data that is too large must fail before any port is made.
         user_data::encoded(remote.job)?;
         interfaces::prepare(remote).await
@@ -133,6 +136,7 @@ impl Hooks for Server {
         diff: Option<&Diff>,
         item: Json,
     ) -> Outcome<Json> {
+        remote.guests.publish_server(remote.job, diff).await?;
         match diff {
             Some(diff) => actions::update(remote, diff, item).await,
             None => interfaces::finish(remote, &item).await.map(|()| item),
@@ -145,6 +149,7 @@ impl Hooks for Server {
             actions::snapshot(remote).await?;
         }
         interfaces::drop_floating_ips(remote).await?;
+        remote.guests.withdraw_server(remote.job).await?;
         remote.remove().await
     }
 

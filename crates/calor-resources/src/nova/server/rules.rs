@@ -59,12 +59,6 @@ pub(super) async fn preflight(session: &Session, properties: &Value) -> Outcome<
     if is_set("reservation_id") {
         refuse("reservation_id", "Nova does not let a server choose its `reservation_id`".into());
     }
-    if is_set("deployment_swift_data") {
-        refuse(
-            "deployment_swift_data",
-            "calor does not publish a server's metadata in Swift".into(),
-        );
-    }
     if is_set("admin_user") && properties["user_data_format"].str() == "RAW" {
         refuse(
             "admin_user",

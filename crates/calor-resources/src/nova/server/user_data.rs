@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::cloud::{Fault, Outcome, Text};
 use crate::heat::config_body;
 use crate::heat::mime::{self, Part};
+use crate::software::guest_metadata;
 
 /// Nova's limit, which counts the bytes after base64.
 const LONGEST: usize = 65_535;
@@ -25,26 +26,18 @@ pub(super) fn encoded(job: &Job) -> Outcome<Option<String>> {
         "HEAT_CFNTOOLS" => properties["user_data"].clone(),
         _ => config_body(job, &properties["user_data"]),
     };
-    let metadata = guest_metadata(properties, &job.record().metadata);
+    let metadata = guest_metadata(job);
     let user_data = build(properties, given.str(), &metadata).map_err(Fault::new)?;
     Ok((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
 }
 
 /// What is wrong with the user data, as far as the properties alone tell.
 pub(super) fn preflight(properties: &Value) -> Option<Problem> {
-    let metadata = guest_metadata(properties, &Value::NULL);
     let given =
         properties["user_data"].text().filter(|_| properties["user_data_format"].is_known())?;
-    build(properties, given, &metadata).err().map(|message| Problem::error(["user_data"], message))
-}
-
-/// What the guest's agents are told: the resource's `metadata`, and where to collect more.
-pub(super) fn guest_metadata(properties: &Value, metadata: &Value) -> Value {
-    if properties["user_data_format"].str() != "SOFTWARE_CONFIG" {
-        return metadata.clone();
-    }
-    let collector = metadata["os-collect-config"].with("collectors", Value::list(["ec2", "local"]));
-    metadata.with("deployments", Vec::new()).with("os-collect-config", collector)
+    build(properties, given, &Value::NULL)
+        .err()
+        .map(|message| Problem::error(["user_data"], message))
 }
 
 /// The files to inject, as Nova takes them.

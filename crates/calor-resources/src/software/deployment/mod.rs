@@ -1,0 +1,164 @@
+//! `OS::Heat::SoftwareDeployment` and `OS::Heat::StructuredDeployment`.
+
+mod derive;
+mod group;
+mod result;
+mod run;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_engine::{Assessment, Diff, Effect, Failure, Job, Peer, Peers, ResourceType};
+use calor_model::schema::TypeSchema;
+use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
+
+pub(super) use group::DeploymentGroup;
+
+use super::guests::{names_swift, no_callback, problem};
+use super::server::{TRANSPORT, has_no_url, takes_deployments};
+use super::{Callbacks, Guests};
+use crate::cloud::Text;
+use crate::heat::config;
+
+/// No template gives this property. It holds the values of the inputs that the config marks so.
+const REPLACING: &str = "replace_on_change";
+const SIGNAL_TRANSPORT: &str = "signal_transport";
+
+pub(super) struct Deployment {
+    pub schema: &'static TypeSchema,
+    pub guests: Arc<Guests>,
+}
+
+#[async_trait]
+impl ResourceType for Deployment {
+    fn schema(&self) -> &TypeSchema {
+        self.schema
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn consult(&self, properties: &mut Value, peers: &dyn Peers) -> Vec<Problem> {
+        let server = peers.named_by(&properties["server"]);
+        let mut problems = Vec::from_iter(server.and_then(|server| self.unreachable(&server)));
+        let Some(config) = peers.named_by(&properties["config"]) else { return problems };
+        if !config::is_config(&config.implementation) {
+            let message = format!("`{}` is not a config, so this will fail", config.address);
+            problems.push(Problem::warning(["config"], message));
+            return problems;
+        }
+        let entries = &config.properties["configs"];
+        if !entries.is_null() {
+            *properties = properties.with("actions", derive::component_actions(entries));
+        }
+        let replacing = replacing_inputs(&config.properties["inputs"], &properties["input_values"]);
+        if !replacing.is_empty() {
+            *properties = properties.with(REPLACING, replacing);
+        }
+        let missing = derive::missing_input(properties, &config.properties);
+        problems.extend(missing.map(|missing| {
+            Problem::warning(["input_values"], missing.message).with_hint(missing.hint)
+        }));
+        problems
+    }
+
+    async fn preflight(&self, properties: &Value) -> Vec<Problem> {
+        self.guests.preflight(&properties[SIGNAL_TRANSPORT]).await
+    }
+
+    fn assess(&self, diff: &Diff, property: &str) -> Assessment {
+        if property != REPLACING {
+            return Assessment::by_schema(self.schema, property);
+        }
+        let has_changed = |(name, value): (&Name, &Value)| {
+            let old = diff.old[REPLACING].get(name).or(diff.old["input_values"].get(name));
+            old.is_some_and(|old| !value.is_known() || !python::equal(old, value))
+        };
+        let is_replaced = diff.new[REPLACING].entries().iter().any(has_changed);
+        if is_replaced { Effect::Replace } else { Effect::InPlace }.into()
+    }
+
+    fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
+        let actions = &diff.new["actions"];
+        let may_run = !actions.is_known() || derive::lists(actions, "UPDATE");
+        if may_run && !diff.changed.is_empty() { Map::new() } else { diff.unaffected(attributes) }
+    }
+
+    async fn create(&self, job: &Job) -> Result<String, Failure> {
+        Ok(job.record().uuid.to_string())
+    }
+
+    async fn finish(&self, job: &Job) -> Result<(), Failure> {
+        run::apply(&self.guests, job, "CREATE").await
+    }
+
+    async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
+        if diff.changed.is_empty() {
+            return Ok(());
+        }
+        run::apply(&self.guests, job, "UPDATE").await
+    }
+
+    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+        run::delete(&self.guests, job).await
+    }
+
+    async fn disown(&self, job: &Job) -> Result<(), Failure> {
+        run::withdraw(&self.guests, job).await
+    }
+
+    /// Whatever the config declares is recorded, so any other name is a mistake.
+    async fn read_attributes(&self, job: &Job, names: &[Name]) -> Result<(), Failure> {
+        let known = job.record().attributes.entries();
+        match names.iter().find(|name| &***name != "show" && !known.contains_key(*name)) {
+            None => Ok(()),
+            Some(name) => Err(Failure::new(format!("its config declares no output `{name}`"))
+                .with_hint(did_you_mean(name, known.keys()))),
+        }
+    }
+}
+
+impl Deployment {
+    /// Why the server would never hear of a deployment.
+    fn unreachable(&self, server: &Peer) -> Option<Problem> {
+        let (address, properties) = (&server.address, &server.properties);
+        let transport = properties.get(TRANSPORT)?;
+        let Callbacks { callback, simulated, .. } = &self.guests.callbacks;
+        if !takes_deployments(properties) {
+            let format = properties["user_data_format"].str();
+            let message =
+                format!("`{address}` takes no deployments, as its `user_data_format` is {format}");
+            // Heat looks no further than the template.
+            let report = if server.is_sibling { Problem::error } else { Problem::warning };
+            return Some(
+                report(["server"], message)
+                    .with_hint("give it `user_data_format: SOFTWARE_CONFIG`".to_owned()),
+            );
+        }
+        if has_no_url(&server.data) && !simulated {
+            let message =
+                format!("`{address}` takes no deployments, as it was made with no address to call");
+            let hint = format!("make it anew, with `--listen HOST:PORT --replace {address}`");
+            return Some(Problem::error(["server"], message).with_hint(hint));
+        }
+        // Validation has no session, and knows nothing of callbacks.
+        let lacks_callback = self.guests.session().is_some() && callback.is_none();
+        let will_poll_calor =
+            server.data.is_null() && transport.is_known() && !names_swift(transport);
+        (lacks_callback && will_poll_calor).then(|| problem(no_callback()))
+    }
+}
+
+fn replacing_inputs(inputs: &Value, given: &Value) -> Map {
+    let marked = inputs.items().iter().filter(|input| input[REPLACING].as_bool() == Some(true));
+    let value = |input: &Value| {
+        let name = input["name"].as_str()?;
+        let value = if given.is_unknown() { Some(given) } else { given.get(name) };
+        Some((
+            name.into(),
+            value.cloned().unwrap_or_else(|| config::declared_input(input)["default"].clone()),
+        ))
+    };
+    marked.filter_map(value).collect()
+}

@@ -1,0 +1,262 @@
+//! One run of a deployment: publishing it, and waiting for the guest's answer.
+//!
+//! A guest runs each id once. So a run's id and token are committed with its mail, and a run that
+//! is found unanswered is taken up again as it was. Each new run has a new token, which is why a
+//! late answer to one can never complete the next.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use calor_engine::mail::{Mail, MailKind, MailQuery, Sender, Signal};
+use calor_engine::{Failure, Job};
+use calor_model::Value;
+use calor_openstack::Service;
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::derive::{derive, runs_on};
+use super::{SIGNAL_TRANSPORT, result};
+use crate::cloud::{Fault, Text};
+use crate::heat::config;
+use crate::software::Guests;
+use crate::software::inbox::Inbox;
+use crate::software::server::Target;
+use crate::software::swift::Keeping;
+
+/// The last run: its `id`, `action`, `time` and `inbox`; and `properties`, until it is answered.
+const RUN: &str = "run";
+const OUTPUTS: &str = "outputs";
+/// The config, where a delete needs it, or its secrets could come back in an answer.
+const CONFIG: &str = "config";
+/// The signal URL, so that it is masked like any secret.
+const URL: &str = "signal_url";
+
+/// How long a run may take before it is worth asking whether its server ever called.
+const QUICK_RUN: Duration = Duration::from_millis(500);
+const LONG_SILENCE: Duration = Duration::from_secs(60);
+const SERVER_CHECKS: Duration = Duration::from_secs(3);
+
+struct Run<'a> {
+    guests: &'a Guests,
+    job: &'a Job,
+    config: Value,
+    target: Target,
+    inbox: Inbox,
+    /// The derived config's name.
+    name: String,
+    /// Where the answer goes, for events. None if there is to be none.
+    destination: Option<String>,
+}
+
+/// Runs the config for `CREATE` or `UPDATE`, if the deployment has that action.
+pub(super) async fn apply(guests: &Guests, job: &Job, action: &str) -> Result<(), Failure> {
+    let config = load_config(job).await?;
+    let is_kept = config.holds_secret() || runs_on(job.properties(), &config, "DELETE");
+    job.set_data(CONFIG, is_kept.then(|| config.clone()));
+    let mut outcome = Ok(());
+    if runs_on(job.properties(), &config, action) {
+        outcome = Run::publish(guests, job, config.clone(), action).await?.conclude().await;
+    }
+    job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
+    outcome
+}
+
+pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
+    let config = job.data(CONFIG);
+    if !config.is_null() && runs_on(job.properties(), &config, "DELETE") {
+        if !(config.is_known() && job.properties().is_known()) {
+            return Err(Failure::new(
+                "its DELETE action needs secrets, and the key that opens them is missing",
+            ));
+        }
+        let run = Run::publish(guests, job, config, "DELETE").await?;
+        tokio::select! {
+            biased;
+            outcome = run.conclude() => outcome?,
+            gone = server_gone(guests, job) => {
+                gone?;
+                job.note(&format!("not waiting for {}, which Nova does not have", run.target.label));
+            }
+        }
+    }
+    withdraw(guests, job).await
+}
+
+/// Clears up in Swift. The mail itself goes with the record.
+pub(super) async fn withdraw(guests: &Guests, job: &Job) -> Result<(), Failure> {
+    let (note, target) = (job.data(RUN), Target::of(job).await?);
+    if let Some(inbox) =
+        Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| target.is_copied)
+    {
+        job.set_mail(mail(&inbox, None, Value::NULL));
+        job.save().await?;
+        guests.copy_to_swift(job, &target.board).await?;
+    }
+    Inbox::close(guests, &note["inbox"], Keeping::Latest).await
+}
+
+impl<'a> Run<'a> {
+    async fn publish(
+        guests: &'a Guests,
+        job: &'a Job,
+        config: Value,
+        action: &str,
+    ) -> Result<Self, Failure> {
+        let (properties, target) = (job.properties(), Target::of(job).await?);
+        let carrier = match properties[SIGNAL_TRANSPORT].str() {
+            "NO_SIGNAL" => None,
+            _ => Some(guests.require_carrier(&properties[SIGNAL_TRANSPORT]).await?),
+        };
+        let mut note = job.data(RUN);
+        let is_unanswered = note["action"].str() == action && note["properties"] == *properties;
+        let inbox = match Inbox::from_value(&note["inbox"], Keeping::Latest)
+            .filter(|_| is_unanswered)
+        {
+            Some(inbox) => inbox,
+            None => {
+                Inbox::close(guests, &note["inbox"], Keeping::Latest).await?;
+                let id = Uuid::new_v4().to_string();
+                let inbox = Inbox::new(job, carrier.as_ref(), &id, Keeping::Latest)?;
+                note = Value::map([
+                    ("id", id.into()),
+                    ("action", action.into()),
+                    ("time", Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
+                    ("inbox", inbox.to_value()),
+                    ("properties", properties.clone()),
+                ]);
+                job.set_data(RUN, note.clone());
+                inbox
+            }
+        };
+        let mut signal = None;
+        if let Some(carrier) = &carrier {
+            let url = inbox.open(guests, job, carrier).await?;
+            job.set_data(URL, url.clone());
+            let is_put =
+                inbox.object.is_some() || properties[SIGNAL_TRANSPORT].str() == "TEMP_URL_SIGNAL";
+            signal = Some([url, if is_put { "PUT" } else { "POST" }.into()]);
+        }
+        let derived = derive(job, &config, &note, signal)?;
+        let name = derived["name"].masked().str().to_owned();
+        job.set_mail(mail(&inbox, Some(&target.board), derived));
+        job.save().await?;
+        if target.is_copied {
+            guests.copy_to_swift(job, &target.board).await?;
+        }
+        let destination = carrier.map(|carrier| carrier.destination());
+        Ok(Self { guests, job, config, target, inbox, name, destination })
+    }
+
+    /// Waits for the answer, if there is to be one, and records it.
+    async fn conclude(&self) -> Result<(), Failure> {
+        let (job, declared) = (self.job, &self.config["outputs"]);
+        let mut failure = None;
+        if let Some(destination) = &self.destination {
+            let answer = self.answer(destination).await?;
+            match answer.sender {
+                Sender::Guest => {}
+                Sender::User => job.note("answered by hand"),
+                Sender::Simulation => {
+                    job.note(&format!("a simulated guest answered for {}", self.target.label))
+                }
+            }
+            job.set_data(
+                OUTPUTS,
+                result::outputs(&job.data(OUTPUTS), declared, &job.mark_echoes(&answer.body)),
+            );
+            let step = format!("`{}` on {}", self.name, self.target.label);
+            failure = result::failure(&step, declared, &answer.body, |text| job.scrub(text));
+        }
+        job.set_data(RUN, job.data(RUN).without("properties"));
+        failure.map_or(Ok(()), Err)
+    }
+
+    async fn answer(&self, destination: &str) -> Result<Signal, Failure> {
+        let (job, mut watch) = (self.job, self.inbox.watch(self.guests, self.job)?);
+        let awaited =
+            format!("{} to run `{}` and report {destination}", self.target.label, self.name);
+        job.waiting_for(&awaited);
+        match self.guests.callbacks.simulated {
+            true => {
+                watch.answer(Sender::Simulation, result::simulated(&self.config["outputs"])).await?
+            }
+            false => job.note(&format!("waiting for {awaited}")),
+        }
+        let first = async {
+            loop {
+                for arrival in watch.arrivals().await? {
+                    match arrival {
+                        Ok(signal) => return Ok(signal),
+                        Err(flaw) => job.note(&format!("ignored a signal: {flaw}")),
+                    }
+                }
+                watch.wait().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            answer = first => answer,
+            Err(failure) = self.mind_silence(&awaited) => Err(failure),
+        }
+    }
+
+    /// Keeps what a timeout would say true to whether the server has ever called.
+    async fn mind_silence(&self, awaited: &str) -> Result<Infallible, Failure> {
+        let (job, post) = (self.job, self.job.post_office()?);
+        tokio::time::sleep(QUICK_RUN).await;
+        let reader = post.find_one(MailQuery::Board(&self.target.board, MailKind::Reader)).await?;
+        match reader {
+            None => job.waiting_for(format!(
+                "{awaited}; no stack here gave that server an address to call"
+            )),
+            Some(reader) if self.target.polls_calor => {
+                let listener = post.bells().listen(reader.key.as_str());
+                job.waiting_for(format!("{awaited}; the server has never called"));
+                while post.signals(&reader.key, 0).await?.is_empty() {
+                    if tokio::time::timeout(LONG_SILENCE, listener.rung()).await.is_err() {
+                        job.note(&format!("{} has not called yet", self.target.label));
+                        listener.rung().await;
+                    }
+                }
+                job.waiting_for(format!(
+                    "{awaited}; the server has called before, but sent no result"
+                ));
+            }
+            Some(_) => {}
+        }
+        std::future::pending().await
+    }
+}
+
+fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
+    Mail {
+        key: inbox.key(),
+        kind: MailKind::Task,
+        board: board.map(str::to_owned),
+        content,
+        notes: Value::NULL,
+    }
+}
+
+/// Null if the deployment names none.
+async fn load_config(job: &Job) -> Result<Value, Failure> {
+    let Some(id) = job.properties()["config"].text() else { return Ok(Value::NULL) };
+    let config = job.peer_in_project(id).await?.and_then(|record| config::definition(&record));
+    config.ok_or_else(|| {
+        let failure = Failure::new(format!(
+            "there is no config with the id {}",
+            job.properties()["config"].brief()
+        ));
+        failure.with_hint("`config` takes `get_resource` of a config, not its text".to_owned())
+    })
+}
+
+/// Returns once Nova does not have the server, which is at once for a `DeployedServer`.
+async fn server_gone(guests: &Guests, job: &Job) -> Result<(), Fault> {
+    let Some(session) = guests.session() else { return Ok(()) };
+    let request = session.get(Service::Compute, ["servers", job.properties()["server"].str()]);
+    while request.optional().await?.is_some() {
+        tokio::time::sleep(SERVER_CHECKS).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! How a stack's guests reach calor.
+
+use calor_engine::{Failure, ResourceRecord};
+use calor_model::{Address, Problem, Step, Value};
+use calor_openstack::{Service, Session};
+
+use super::server::Copies;
+use super::swift::Swift;
+use crate::cloud::Fault;
+
+/// The note in which a resource keeps the address that it gave to guests.
+pub(super) const ADDRESS: &str = "address";
+
+/// What is set up for the guests of one stack.
+#[derive(Clone, Debug, Default)]
+pub struct Callbacks {
+    /// Without one, only the transports that name Swift work.
+    pub callback: Option<Callback>,
+    /// calor answers for the guests, and says so in events.
+    pub simulated: bool,
+    /// Swift's URLs would not last, so a transport that names Swift takes `callback` too.
+    pub avoid_swift: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Callback {
+    /// The URL, with no final slash, under which guests find calor's endpoints.
+    Endpoint(String),
+    Swift,
+}
+
+/// What the types that deal with guests share.
+pub(crate) struct Guests {
+    pub(super) callbacks: Callbacks,
+    session: Option<Session>,
+    pub(super) swift: Swift,
+    pub(super) copies: Copies,
+}
+
+impl Callbacks {
+    /// The servers and handles that gave their guests another address than this, each with that one.
+    pub fn stranded<'a>(&self, records: &'a [ResourceRecord]) -> Vec<(&'a Address, &'a str)> {
+        let is_stale = |given: &&str| match &self.callback {
+            Some(Callback::Endpoint(address)) => address != given,
+            Some(Callback::Swift) | None => true,
+        };
+        let live = records.iter().filter(|record| !record.superseded && !self.simulated);
+        live.filter_map(|record| {
+            Some((&record.address, record.data[ADDRESS].as_str().filter(is_stale)?))
+        })
+        .collect()
+    }
+}
+
+impl Callback {
+    /// For events: "to 10.0.0.1:8004", "through Swift".
+    pub(super) fn destination(&self) -> String {
+        match self {
+            Self::Endpoint(address) => format!("to {address}"),
+            Self::Swift => "through Swift".to_owned(),
+        }
+    }
+
+    pub(super) fn address(&self) -> Option<&str> {
+        if let Self::Endpoint(address) = self { Some(address) } else { None }
+    }
+}
+
+impl Guests {
+    pub(crate) fn new(session: Option<Session>, callbacks: Callbacks) -> Self {
+        Self { swift: Swift::new(session.clone()), copies: Copies::default(), session, callbacks }
+    }
+
+    pub(super) fn session(&self) -> Option<&Session> {
+        self.session.as_ref()
+    }
+
+    /// What carries a `software_config_transport` or a `signal_transport`, if anything does.
+    pub(super) async fn carrier(&self, transport: &Value) -> Result<Option<Callback>, Failure> {
+        let session =
+            self.session().filter(|_| names_swift(transport) && !self.callbacks.avoid_swift);
+        match session {
+            Some(session) if has_swift(session).await? => Ok(Some(Callback::Swift)),
+            _ => Ok(self.callbacks.callback.clone()),
+        }
+    }
+
+    pub(super) async fn require_carrier(&self, transport: &Value) -> Result<Callback, Failure> {
+        match (self.carrier(transport).await?, self.session()) {
+            (Some(Callback::Swift), Some(session)) if !has_swift(session).await? => {
+                let failure =
+                    Failure::new("guests are to call through Swift, which this cloud lacks");
+                Err(failure.with_hint("give `--listen HOST:PORT` instead".to_owned()))
+            }
+            (Some(carrier), _) => Ok(carrier),
+            (None, _) => Err(no_callback()),
+        }
+    }
+
+    /// Refuses a plan in which a guest would have nowhere to send its signal.
+    pub(super) async fn preflight(&self, transport: &Value) -> Vec<Problem> {
+        if !transport.is_known() || transport.as_str() == Some("NO_SIGNAL") {
+            return Vec::new();
+        }
+        let failure = self.require_carrier(transport).await.err();
+        failure.into_iter().map(problem).collect()
+    }
+}
+
+pub(super) fn names_swift(transport: &Value) -> bool {
+    matches!(transport.as_str(), Some("POLL_TEMP_URL" | "TEMP_URL_SIGNAL"))
+}
+
+pub(super) fn no_callback() -> Failure {
+    Failure::new("a guest has to call back for this, and no address is set up for that").with_hint(
+        "give `--listen HOST:PORT`, with `--advertise URL` if guests know it by another address; \
+         if they cannot reach this machine, give `--advertise swift`"
+            .to_owned(),
+    )
+}
+
+pub(super) fn problem(failure: Failure) -> Problem {
+    Problem::error(None::<Step>, failure.message).with_hint(failure.hint)
+}
+
+async fn has_swift(session: &Session) -> Result<bool, Fault> {
+    Ok(session.has_service(Service::ObjectStore).await?)
+}

@@ -1,0 +1,228 @@
+//! A server's side: the URL that its guest polls, and the metadata that it finds there.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use calor_engine::mail::{self, METADATA_PATH, Mail, MailKind, MailQuery, Token};
+use calor_engine::{Diff, Failure, Job, ResourceRecord};
+use calor_model::Value;
+use sha2::{Digest, Sha256};
+
+use super::guests::ADDRESS;
+use super::swift::{Keeping, Object, locked};
+use super::{Callback, Guests};
+use crate::cloud::Text;
+
+const TOKEN: &str = "metadata_token";
+const URL: &str = "metadata_url";
+/// The objects that hold the metadata too. A guest may still poll one after a change of transport.
+const COPIES: &str = "metadata_copies";
+pub(super) const TRANSPORT: &str = "software_config_transport";
+const SWIFT_DATA: &str = "deployment_swift_data";
+
+/// For each board, the hash of what was last copied to Swift.
+#[derive(Default)]
+pub(super) struct Copies(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Vec<u8>>>>>);
+
+/// A server as its deployments see it, whichever stack it is in.
+pub(super) struct Target {
+    pub board: String,
+    /// For messages.
+    pub label: String,
+    /// Its guest polls calor, so calor can tell whether it ever has.
+    pub polls_calor: bool,
+    pub is_copied: bool,
+}
+
+/// What the guest's agents are told: the resource's `metadata`, and where to collect more.
+pub(crate) fn guest_metadata(job: &Job) -> Value {
+    let metadata = &job.record().metadata;
+    match takes_deployments(job.properties()) {
+        true => metadata
+            .with("deployments", Vec::new())
+            .with("os-collect-config", collector_settings(job)),
+        false => metadata.clone(),
+    }
+}
+
+/// The `os_collect_config` attribute.
+pub(crate) fn collector_settings(job: &Job) -> Value {
+    let given =
+        job.record().metadata.get("os-collect-config").cloned().unwrap_or_else(Value::empty_map);
+    if !takes_deployments(job.properties()) {
+        return given;
+    }
+    let url = job.data(URL);
+    // A machine that Nova did not make has no metadata service to ask.
+    let is_in_nova = job.properties().get("user_data_format").is_some();
+    let collectors =
+        [is_in_nova.then_some("ec2"), (!url.is_null()).then_some("request"), Some("local")];
+    let settings = given.with("collectors", Value::list(collectors.into_iter().flatten()));
+    if url.is_null() { settings } else { settings.with("request", Value::map([(URL, url)])) }
+}
+
+/// Of the properties of either type of server.
+pub(super) fn takes_deployments(properties: &Value) -> bool {
+    properties["user_data_format"].as_str().is_none_or(|format| format == "SOFTWARE_CONFIG")
+}
+
+/// The server was made when its stack had no callback.
+pub(super) fn has_no_url(data: &Value) -> bool {
+    data.get(TOKEN).is_some() && data.get(URL).is_none()
+}
+
+impl Guests {
+    /// Gives a server its URL, ahead of the user data that holds it.
+    pub(crate) async fn prepare_server(&self, job: &Job) -> Result<(), Failure> {
+        if !takes_deployments(job.properties()) {
+            return Ok(());
+        }
+        let token = token(job).map_or_else(Token::generate, Ok)?;
+        job.set_data(TOKEN, token.value());
+        let carrier = self.carrier(&job.properties()[TRANSPORT]).await?;
+        job.set_data(ADDRESS, carrier.as_ref().and_then(Callback::address));
+        let url = match carrier {
+            None => Value::NULL,
+            Some(Callback::Endpoint(address)) => token.after(&format!("{address}{METADATA_PATH}")),
+            Some(Callback::Swift) => self.add_copy(job, &token).await?,
+        };
+        job.set_data(URL, url);
+        post(job, &token);
+        Ok(())
+    }
+
+    /// Publishes the metadata of a server that has its id, or that `diff` has changed.
+    pub(crate) async fn publish_server(
+        &self,
+        job: &Job,
+        diff: Option<&Diff>,
+    ) -> Result<(), Failure> {
+        if diff.is_some_and(|diff| diff.has(TRANSPORT) || diff.has(SWIFT_DATA)) {
+            self.prepare_server(job).await?;
+        }
+        let Some(token) = token(job) else { return Ok(()) };
+        post(job, &token);
+        let copies = copies(&job.data(COPIES));
+        if copies.is_empty() {
+            return Ok(());
+        }
+        job.save().await?;
+        for copy in copies.iter().filter(|copy| copy.container == job.marker().to_string()) {
+            self.swift.make_container(copy, &token.value(), Keeping::Latest).await?;
+        }
+        self.copy_to_swift(job, &board(job, job.physical_id())).await
+    }
+
+    pub(crate) async fn withdraw_server(&self, job: &Job) -> Result<(), Failure> {
+        // A twin has the record's notes, and must leave the real server's objects alone.
+        if job.peer(job.physical_id()).is_some() {
+            for copy in copies(&job.data(COPIES)) {
+                self.swift.remove(&copy, Keeping::Latest).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings a server's objects up to date. Of changes that come together, the first writes for all.
+    pub(super) async fn copy_to_swift(&self, job: &Job, board: &str) -> Result<(), Failure> {
+        let post = job.post_office()?;
+        let turn = locked(&self.copies.0).entry(board.to_owned()).or_default().clone();
+        let mut written = turn.lock().await;
+        // Another process may write too, so the last word is a look at the store.
+        while let Some(reader) = post.find_one(MailQuery::Board(board, MailKind::Reader)).await? {
+            let document = mail::document(&*post, &reader).await?;
+            let body =
+                serde_json::to_vec(&document.revealed()).ok().filter(|_| document.is_known());
+            let body = body.ok_or_else(|| {
+                Failure::new("the key that opens the server's metadata is missing")
+            })?;
+            let hash = Sha256::digest(&body).to_vec();
+            if *written == hash {
+                break;
+            }
+            for copy in copies(&reader.notes[COPIES]) {
+                match self.swift.write(&copy, body.clone()).await {
+                    Err(fault) if fault.is(calor_openstack::ErrorKind::NotFound) => {}
+                    outcome => outcome?,
+                }
+            }
+            *written = hash;
+        }
+        Ok(())
+    }
+
+    /// A container of the server's own is signed with its token, and so need not exist before the
+    /// server does, when nothing would delete it.
+    async fn add_copy(&self, job: &Job, token: &Token) -> Result<Value, Failure> {
+        let (given, own) = (&job.properties()[SWIFT_DATA], job.marker().to_string());
+        let copy = Object {
+            container: given["container"].text().unwrap_or(&own).to_owned(),
+            name: given["object"].text().unwrap_or(&own).to_owned(),
+        };
+        let key = match copy.container == own {
+            true => token.value(),
+            false => self.swift.open(&copy, Keeping::Latest).await?,
+        };
+        let mut copies = copies(&job.data(COPIES));
+        if !copies.contains(&copy) {
+            copies.push(copy.clone());
+            job.set_data(COPIES, Value::list(copies.iter().map(Object::to_value)));
+        }
+        Ok(self.swift.temporary_url(&copy, "GET", &key).await?)
+    }
+}
+
+impl Target {
+    pub(super) async fn of(job: &Job) -> Result<Self, Failure> {
+        let id = job.properties()["server"].str();
+        let board = board(job, id);
+        let notes = match job.peer(id) {
+            Some(server) => notes(&server, &server.data),
+            None => {
+                let post = job.post_office()?;
+                let reader = post.find_one(MailQuery::Board(&board, MailKind::Reader)).await?;
+                reader.map(|reader| reader.notes).unwrap_or_default()
+            }
+        };
+        Ok(Self {
+            board,
+            label: notes["label"].text().map_or_else(|| format!("server {id}"), str::to_owned),
+            polls_calor: !notes[ADDRESS].is_null(),
+            is_copied: !notes[COPIES].is_null(),
+        })
+    }
+}
+
+fn post(job: &Job, token: &Token) {
+    let board = Some(job.physical_id()).filter(|id| !id.is_empty()).map(|id| board(job, id));
+    let notes = notes(job.record(), &Value::map([ADDRESS, COPIES].map(|key| (key, job.data(key)))));
+    job.set_mail(Mail {
+        key: token.key(),
+        kind: MailKind::Reader,
+        board,
+        content: guest_metadata(job),
+        notes,
+    });
+}
+
+fn notes(server: &ResourceRecord, data: &Value) -> Value {
+    let label = match server.properties["name"].text() {
+        Some(name) if !server.properties["name"].is_secret() => {
+            format!("server `{}` ({name})", server.address)
+        }
+        _ => format!("server `{}`", server.address),
+    };
+    Value::map([ADDRESS, COPIES].map(|key| (key, data[key].clone()))).with("label", label)
+}
+
+fn token(job: &Job) -> Option<Token> {
+    job.data(TOKEN).text().map(Token::presented)
+}
+
+fn copies(list: &Value) -> Vec<Object> {
+    list.items().iter().filter_map(Object::from_value).collect()
+}
+
+fn board(job: &Job, server_id: &str) -> String {
+    mail::board_of(job.stack().project_id.str(), server_id)
+}

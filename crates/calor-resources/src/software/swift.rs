@@ -1,0 +1,183 @@
+//! Objects that guests read and write through temporary URLs.
+//!
+//! URLs are signed with a container's key, never the account's, so they die with the container.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use calor_engine::Failure;
+use calor_engine::mail::Token;
+use calor_model::Value;
+use calor_openstack::http::Method;
+use calor_openstack::{ErrorKind, Request, Response, Service, Session};
+use hmac::{Hmac, KeyInit, Mac};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use sha2::Sha256;
+use tokio::sync::{OnceCell, RwLock};
+
+use crate::cloud::{Fault, Items, Outcome, Text};
+
+const KEY_HEADER: &str = "x-container-meta-temp-url-key";
+/// The last second that every Swift can count to.
+const EXPIRY: i32 = i32::MAX - 1;
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub(super) struct Swift {
+    session: Option<Session>,
+    containers: Mutex<HashMap<String, Arc<Container>>>,
+}
+
+/// A container that several resources share.
+#[derive(Default)]
+struct Container {
+    /// Held for writing while the container is deleted.
+    key: RwLock<OnceCell<Value>>,
+    /// Objects that have a URL. One may not exist yet, and needs the container all the same.
+    promised: Mutex<HashSet<String>>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Object {
+    pub container: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keeping {
+    Latest,
+    /// Each write moves the one before to a name of its own.
+    EveryVersion,
+}
+
+impl Object {
+    pub(super) fn from_value(value: &Value) -> Option<Self> {
+        let (container, name) = (value["container"].text()?, value["object"].text()?);
+        Some(Self { container: container.to_owned(), name: name.to_owned() })
+    }
+
+    pub(super) fn to_value(&self) -> Value {
+        Value::map([("container", &*self.container), ("object", &*self.name)])
+    }
+}
+
+impl Swift {
+    pub(super) fn new(session: Option<Session>) -> Self {
+        Self { session, containers: Mutex::default() }
+    }
+
+    /// Makes the object's container, unless it is there, and gives its key.
+    pub(super) async fn open(&self, object: &Object, keeping: Keeping) -> Outcome<Value> {
+        let container = self.container(object);
+        locked(&container.promised).insert(object.name.clone());
+        let key = container.key.read().await;
+        let made = key.get_or_try_init(|| async {
+            let found = self.request(Method::HEAD, [&object.container])?.optional().await?;
+            let key = match found.as_ref().and_then(|found| found.header(KEY_HEADER)) {
+                Some(key) => Value::from(key).into_secret(),
+                None => Token::generate()?.value(),
+            };
+            self.make_container(object, &key, keeping).await.map(|()| key)
+        });
+        Ok(made.await?.clone())
+    }
+
+    pub(super) async fn make_container(
+        &self,
+        object: &Object,
+        key: &Value,
+        keeping: Keeping,
+    ) -> Outcome {
+        let mut request =
+            self.request(Method::PUT, [&object.container])?.header(KEY_HEADER, key.str());
+        if keeping == Keeping::EveryVersion {
+            request = request.header("x-versions-location", &object.container);
+        }
+        Ok(request.send().await.map(drop)?)
+    }
+
+    /// It is marked secret. A URL for `GET` is good for `HEAD` too.
+    pub(super) async fn temporary_url(
+        &self,
+        object: &Object,
+        method: &str,
+        key: &Value,
+    ) -> Outcome<Value> {
+        let account = self.session()?.endpoint(Service::ObjectStore).await?;
+        let path = percent_decode_str(account.path().trim_end_matches('/')).decode_utf8_lossy();
+        // A proxy's prefix is no part of what Swift checks.
+        let path = path.rfind("/v1/").and_then(|at| path.get(at..)).unwrap_or(&path);
+        let mut signer = Hmac::<Sha256>::new_from_slice(key.str().as_bytes())
+            .map_err(|_| Fault::new("the container's key cannot sign"))?;
+        let Object { container, name } = object;
+        signer.update(format!("{method}\n{EXPIRY}\n{path}/{container}/{name}").as_bytes());
+        let signature = hex::encode(signer.finalize().into_bytes());
+        let [container, name] = [container, name].map(|text| utf8_percent_encode(text, IN_PATH));
+        let account = account.as_str().trim_end_matches('/');
+        let url = format!(
+            "{account}/{container}/{name}?temp_url_sig={signature}&temp_url_expires={EXPIRY}"
+        );
+        Ok(Value::from(url).into_secret())
+    }
+
+    pub(super) async fn write(&self, object: &Object, body: Vec<u8>) -> Outcome {
+        let request = self.request(Method::PUT, [&object.container, &object.name])?;
+        Ok(request.raw_body("application/json", body).send().await.map(drop)?)
+    }
+
+    pub(super) async fn read(&self, object: &Object) -> Outcome<Option<Response>> {
+        Ok(self.request(Method::GET, [&object.container, &object.name])?.optional().await?)
+    }
+
+    /// The object's earlier versions, oldest first. Each name ends in the version's timestamp.
+    pub(super) async fn versions(&self, object: &Object) -> Outcome<Vec<Object>> {
+        let prefix = format!("{:03x}{}/", object.name.len(), object.name);
+        let list = self.request(Method::GET, [&object.container])?.query("format", "json");
+        let Some(listing) = list.query("prefix", prefix).optional().await? else {
+            return Ok(Vec::new());
+        };
+        let version = |entry: &serde_json::Value| Object {
+            name: entry["name"].str().to_owned(),
+            ..object.clone()
+        };
+        Ok(listing.json()?.items().iter().map(version).collect())
+    }
+
+    /// Deletes the object, and its container if nothing else is in it.
+    pub(super) async fn remove(&self, object: &Object, keeping: Keeping) -> Outcome {
+        let mut doomed = match keeping {
+            Keeping::Latest => Vec::new(),
+            Keeping::EveryVersion => self.versions(object).await?,
+        };
+        doomed.push(object.clone());
+        for Object { container, name } in &doomed {
+            self.request(Method::DELETE, [container, name])?.optional().await?;
+        }
+        let container = self.container(object);
+        locked(&container.promised).remove(&object.name);
+        let mut key = container.key.write().await;
+        if !locked(&container.promised).is_empty() {
+            return Ok(());
+        }
+        key.take();
+        match self.request(Method::DELETE, [&object.container])?.optional().await {
+            Err(error) if error.kind() != ErrorKind::Conflict => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn container(&self, object: &Object) -> Arc<Container> {
+        locked(&self.containers).entry(object.container.clone()).or_default().clone()
+    }
+
+    fn request<const N: usize>(&self, method: Method, path: [&String; N]) -> Outcome<Request> {
+        Ok(self.session()?.request(method, Service::ObjectStore, path))
+    }
+
+    fn session(&self) -> Result<&Session, Failure> {
+        self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
+    }
+}
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,282 @@
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use calor_engine::mail::Sender;
+use calor_engine::{Diff, Failure, Job, Peers, ResourceRecord, ResourceType};
+use calor_model::schema::TypeSchema;
+use calor_model::{Address, Map, Name, Problem, Value};
+use futures_util::future::try_join_all;
+use jiff::Timestamp;
+
+use super::tally::Tally;
+use super::{Dialect, INBOX};
+use crate::cloud::Text;
+use crate::heat::config::is_config;
+use crate::software::Guests;
+use crate::software::guests::ADDRESS;
+use crate::software::inbox::{Inbox, Watch};
+use crate::software::swift::Keeping;
+use crate::software::text::printable;
+
+/// When the wait ends, in seconds of Unix time, while there is one.
+const DEADLINE: &str = "deadline";
+
+/// Guests cannot call while calor is away, so a wait that is taken up again has this long at least.
+const LEAST_AFTER_A_BREAK: Duration = Duration::from_secs(60);
+
+/// How many signals calor sends at once in the stead of guests.
+const STAND_INS: usize = 1000;
+
+pub(in crate::software) struct Condition {
+    pub schema: &'static TypeSchema,
+    pub guests: Arc<Guests>,
+}
+
+/// A condition's handle.
+struct Source {
+    record: Arc<ResourceRecord>,
+    dialect: Dialect,
+    inbox: Inbox,
+}
+
+struct Wait<'a> {
+    job: &'a Job,
+    source: &'a Source,
+    watch: Watch<'a>,
+    tally: Tally,
+    count: usize,
+    /// The numbers of the signals that report a failure.
+    failures: Vec<u64>,
+}
+
+#[async_trait]
+impl ResourceType for Condition {
+    fn schema(&self) -> &TypeSchema {
+        self.schema
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn consult(&self, properties: &mut Value, peers: &dyn Peers) -> Vec<Problem> {
+        let property = self.spelled("handle");
+        let handle = peers.named_by(&properties[property]);
+        let wrong = handle.filter(|handle| Dialect::of(&handle.implementation).is_none());
+        let message =
+            wrong.map(|it| format!("`{}` is not a wait handle, so this will fail", it.address));
+        message.into_iter().map(|message| Problem::warning([property], message)).collect()
+    }
+
+    fn predict_update(&self, _diff: &Diff, _attributes: &Value) -> Map {
+        Map::new()
+    }
+
+    async fn create(&self, job: &Job) -> Result<String, Failure> {
+        Ok(job.record().uuid.to_string())
+    }
+
+    async fn finish(&self, job: &Job) -> Result<(), Failure> {
+        let source = self.source(job)?;
+        let (properties, watch) = (job.properties(), source.inbox.watch(&self.guests, job)?);
+        let count = properties[self.spelled("count")].as_f64().unwrap_or(1.0) as usize;
+        let timeout = properties[self.spelled("timeout")].as_f64().unwrap_or_default();
+        let time_left = time_left(job, Duration::try_from_secs_f64(timeout).unwrap_or_default());
+        let tally = Tally::new(source.dialect);
+        let mut wait = Wait { job, source: &source, watch, tally, count, failures: Vec::new() };
+        let ended =
+            tokio::time::timeout(time_left, wait.run(self.guests.callbacks.simulated)).await;
+        job.set_attributes([(self.spelled("data"), job.mark_echoes(&wait.tally.data()))]);
+        ended.unwrap_or_else(|_| Err(wait.timed_out(timeout)))?;
+        job.set_data(DEADLINE, Value::NULL);
+        Ok(())
+    }
+
+    async fn update(&self, job: &Job, _diff: &Diff) -> Result<(), Failure> {
+        self.finish(job).await
+    }
+
+    /// Empties the handle, unless a replacement has taken it over.
+    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+        let source =
+            self.source(job).ok().filter(|_| job.record().ready && !job.record().superseded);
+        let Some(source) = source.filter(|source| source.dialect != Dialect::Swift) else {
+            return Ok(());
+        };
+        let (post, key) = (job.post_office()?, source.inbox.key());
+        let numbers: Vec<_> =
+            post.signals(&key, 0).await?.iter().map(|signal| signal.number).collect();
+        Ok(post.discard(&key, &numbers).await?)
+    }
+
+    async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
+        let source = self.source(job)?;
+        let mut tally = Tally::new(source.dialect);
+        for signal in source.inbox.watch(&self.guests, job)?.arrivals().await?.iter().flatten() {
+            tally.add(signal).ok();
+        }
+        job.set_attributes([(self.spelled("data"), job.mark_echoes(&tally.data()))]);
+        Ok(())
+    }
+}
+
+impl Condition {
+    /// A property or attribute as this type spells it: CloudFormation's has capitals.
+    fn spelled(&self, name: &'static str) -> &'static str {
+        let mut names = self.schema.properties.keys().chain(self.schema.attributes.keys());
+        names.find(|known| known.eq_ignore_ascii_case(name)).map_or(name, |known| known)
+    }
+
+    fn source(&self, job: &Job) -> Result<Source, Failure> {
+        let property = self.spelled("handle");
+        let source = job.peer_referred_to(&job.properties()[property]).and_then(|record| {
+            let inbox = Inbox::from_value(&record.data[INBOX], Keeping::EveryVersion)?;
+            Some(Source { dialect: Dialect::of(&record.implementation)?, inbox, record })
+        });
+        source.ok_or_else(|| {
+            Failure::new(format!("`{property}` names no wait handle of this stack"))
+                .with_hint("give it `get_resource` of a handle".to_owned())
+        })
+    }
+}
+
+impl Wait<'_> {
+    async fn run(&mut self, is_simulated: bool) -> Result<(), Failure> {
+        let stand_in = match self.source.record.properties["signal_transport"].str() {
+            "NO_SIGNAL" => Some((Sender::User, "its handle takes no signal")),
+            _ => is_simulated.then_some((Sender::Simulation, "sent by a simulated guest")),
+        };
+        if stand_in.is_none() {
+            self.job.note(&format!("waiting for {}", self.awaited()));
+        }
+        loop {
+            self.take_arrivals().await?;
+            if self.tally.has_failure() {
+                return Err(self.failed().await);
+            }
+            let missing = self.count.saturating_sub(self.tally.successes());
+            if missing == 0 {
+                return Ok(());
+            }
+            self.job.waiting_for(format!("{}: {}", self.awaited(), self.progress()));
+            if let Some((sender, reason)) = stand_in {
+                let bodies =
+                    (0..missing.min(STAND_INS)).map(|place| self.tally.stand_in(place, reason));
+                try_join_all(bodies.map(|body| self.watch.answer(sender, body))).await?;
+            }
+            self.watch.wait().await;
+        }
+    }
+
+    async fn take_arrivals(&mut self) -> Result<(), Failure> {
+        for arrival in self.watch.arrivals().await? {
+            match arrival.and_then(|signal| Ok((self.tally.add(&signal)?, signal))) {
+                Ok((Some(report), _)) if report.is_success => {
+                    let (received, count, reason) =
+                        (self.tally.successes(), self.count, self.shown(&report.reason));
+                    self.job.note(&format!("{received} of {count} received: {reason}"));
+                }
+                Ok((_, signal)) if is_failure(&signal.body) => self.failures.push(signal.number),
+                Ok(_) => {}
+                Err(flaw) if self.source.dialect == Dialect::Swift => {
+                    return Err(Failure::new(format!(
+                        "`{}` got a bad signal: {flaw}",
+                        self.source.record.address
+                    )));
+                }
+                Err(flaw) => self.job.note(&format!("ignored a signal: {flaw}")),
+            }
+        }
+        Ok(())
+    }
+
+    /// A failure fails one wait. The next may then succeed, once its cause is mended.
+    async fn failed(&self) -> Failure {
+        if let Ok(post) = self.job.post_office() {
+            post.discard(&self.source.inbox.key(), &self.failures).await.ok();
+        }
+        let (handle, reasons) =
+            (&self.source.record.address, self.shown(&self.tally.reasons(false)));
+        Failure::new(format!("`{handle}` was told of a failure: {reasons}"))
+    }
+
+    fn timed_out(&self, seconds: f64) -> Failure {
+        let message = format!(
+            "timed out after {seconds} s of waiting for {}: {}",
+            self.awaited(),
+            self.progress()
+        );
+        let given = self.holders();
+        let names: Vec<_> = given.iter().take(5).map(|address| format!("`{address}`")).collect();
+        let more = if given.len() > names.len() { ", …" } else { "" };
+        let hint = match (names.join(", "), self.tally.successes()) {
+            (names, _) if names.is_empty() => {
+                "no other resource of the stack was given the handle".to_owned()
+            }
+            (names, 0) => format!(
+                "the handle was given to {names}{more}, and nothing called; see the server's console log"
+            ),
+            (names, _) => {
+                format!("the handle was given to {names}{more}; see each server's console log")
+            }
+        };
+        Failure::new(message).with_hint(hint)
+    }
+
+    /// Those that were given the handle, be it inside a config.
+    fn holders(&self) -> BTreeSet<Address> {
+        let (mut holders, mut seen) = (BTreeSet::new(), HashSet::new());
+        let mut pending = self.job.dependants_of(&self.source.record);
+        while let Some(record) = pending.pop() {
+            match &*record.implementation {
+                _ if !seen.insert(record.id) => {}
+                name if is_config(name) || name == "OS::Heat::Value" => {
+                    pending.extend(self.job.dependants_of(&record))
+                }
+                name if name == &*self.job.record().implementation => {}
+                _ => drop(holders.insert(record.address.clone())),
+            }
+        }
+        holders
+    }
+
+    fn awaited(&self) -> String {
+        let handle = &self.source.record;
+        let place = handle.data[ADDRESS]
+            .text()
+            .map_or("in Swift".to_owned(), |address| format!("at {address}"));
+        let signals =
+            if self.count == 1 { "a signal".to_owned() } else { format!("{} signals", self.count) };
+        format!("{signals} to `{}` {place}", handle.address)
+    }
+
+    fn progress(&self) -> String {
+        let received = format!("{} of {} received", self.tally.successes(), self.count);
+        match self.tally.successes() {
+            0 => received,
+            _ => format!("{received} - {}", self.shown(&self.tally.reasons(true))),
+        }
+    }
+
+    fn shown(&self, words: &str) -> String {
+        let token = self.source.inbox.token.value();
+        printable(&self.job.scrub(&words.replace(token.str(), calor_model::MASK)))
+    }
+}
+
+fn is_failure(body: &Value) -> bool {
+    ["status", "Status"].into_iter().any(|key| body[key].str() == "FAILURE")
+}
+
+/// Starts the clock, or reads the one that an earlier operation started.
+fn time_left(job: &Job, timeout: Duration) -> Duration {
+    let now = Timestamp::now().as_second();
+    let Some(deadline) = job.data(DEADLINE).as_i64() else {
+        job.set_data(DEADLINE, now.saturating_add_unsigned(timeout.as_secs()));
+        return timeout;
+    };
+    let left = Duration::from_secs(deadline.saturating_sub(now).try_into().unwrap_or_default());
+    left.max(LEAST_AFTER_A_BREAK).min(timeout)
+}

@@ -1,0 +1,198 @@
+//! Where a stack's guests call back, and answering them for as long as an operation runs.
+
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use anyhow::Result;
+use calor_api::guest;
+use calor_engine::{ChangeAction, Plan, StackRecord, Store};
+use calor_model::{Diagnostic, Span, Value};
+use calor_resources::{Callback, Callbacks};
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use url::Url;
+
+use crate::cloud::Place;
+use crate::refusal::Refusal;
+use crate::render;
+
+/// The entry of [`StackRecord::settings`] that holds a [`Setup`].
+const SETTING: &str = "guests";
+const SWIFT: &str = "swift";
+
+/// What simulated guests are told to call. No such name can resolve.
+const NOWHERE: &str = "http://simulated.invalid";
+
+/// Long enough for the last signal's answer to leave. Long polls would never end.
+const LAST_ANSWERS: Duration = Duration::from_millis(100);
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Guests (the stack remembers these)")]
+pub(crate) struct GuestOptions {
+    /// Answer deployments' and wait conditions' guests here while the operation runs
+    #[arg(long, value_name = "HOST:PORT", value_parser = socket_address)]
+    listen: Option<SocketAddr>,
+
+    /// The URL at which guests reach `--listen`, or `swift` if they cannot reach this machine
+    #[arg(long, value_name = "URL", value_parser = advertised)]
+    advertise: Option<String>,
+
+    /// Who answers for the servers [default: simulated with --sandbox, else real]
+    #[arg(long, value_name = "WHO")]
+    guests: Option<Who>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Who {
+    Real,
+    Simulated,
+}
+
+/// The options, laid over those that the stack remembers.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    listen: Option<SocketAddr>,
+    advertise: Option<String>,
+    guests: Option<Who>,
+}
+
+/// The guest endpoints, being served.
+pub(crate) struct Endpoints {
+    stop: oneshot::Sender<()>,
+    server: JoinHandle<std::io::Result<()>>,
+}
+
+impl GuestOptions {
+    pub(crate) fn setup(&self, place: &Place, stack: Option<&StackRecord>) -> Result<Setup> {
+        let before = Setup::of(stack);
+        // Port 0 means any, and the one that guests already know is the best.
+        let is_kept = |given: &SocketAddr| {
+            given.port() == 0 && before.listen.is_some_and(|known| known.ip() == given.ip())
+        };
+        let advertise = before.advertise.filter(|known| known != SWIFT || self.listen.is_none());
+        let mut setup = Setup {
+            listen: self.listen.filter(|given| !is_kept(given)).or(before.listen),
+            advertise: self.advertise.clone().or(advertise),
+            guests: self.guests.or(before.guests),
+        };
+        let refusal = match (setup.listen, setup.advertise.as_deref()) {
+            (None, None) if place.is_sandbox() && !setup.is_simulated(place) => {
+                setup.listen = Some((Ipv4Addr::LOCALHOST, 0).into());
+                return Ok(setup);
+            }
+            (None, Some(url)) if url != SWIFT => "`--advertise URL` needs `--listen HOST:PORT`",
+            (Some(listen), None) if listen.ip().is_unspecified() => {
+                "`--listen` names every address, so `--advertise URL` must name one for guests"
+            }
+            _ => return Ok(setup),
+        };
+        Err(Refusal::usage(refusal).into())
+    }
+}
+
+impl Setup {
+    pub(crate) fn of(stack: Option<&StackRecord>) -> Self {
+        let remembered = stack.map(|stack| stack.settings[SETTING].to_json());
+        remembered.and_then(|setup| serde_json::from_value(setup).ok()).unwrap_or_default()
+    }
+
+    /// `settings` with this in them.
+    pub(crate) fn remember(&self, settings: Value) -> Result<Value> {
+        if *self == Self::default() {
+            return Ok(settings);
+        }
+        Ok(settings.with(SETTING, serde_json::to_value(self)?))
+    }
+
+    pub(crate) fn callbacks(&self, place: &Place) -> Callbacks {
+        let simulated = self.is_simulated(place);
+        let callback = match (self.advertise.as_deref(), self.listen) {
+            (Some(SWIFT), _) => Some(Callback::Swift),
+            (Some(url), _) => Some(Callback::Endpoint(url.to_owned())),
+            (None, Some(listen)) => Some(Callback::Endpoint(format!("http://{listen}"))),
+            (None, None) => simulated.then(|| Callback::Endpoint(NOWHERE.to_owned())),
+        };
+        // The embedded sandbox has a new port in each command.
+        Callbacks { callback, simulated, avoid_swift: place.is_sandbox() }
+    }
+
+    /// Starts to answer guests, if there is an address for that, and settles its port.
+    pub(crate) async fn serve(&mut self, store: &dyn Store) -> Result<Option<Endpoints>> {
+        let Some(address) = self.listen else { return Ok(None) };
+        let listener = TcpListener::bind(address).await.map_err(|error| {
+            Refusal::new(format!("could not listen for guests on {address}: {error}"))
+                .hint("free the address, or give another with `--listen`".to_owned())
+        })?;
+        self.listen = Some(listener.local_addr()?);
+        let router = guest::router(store.post_office(), guest::agent_beside_calor());
+        let (stop, stopped) = oneshot::channel();
+        let server =
+            axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
+        Ok(Some(Endpoints { stop, server: tokio::spawn(server.into_future()) }))
+    }
+
+    /// Adds a warning to the plan if a change of address leaves guests calling the old one.
+    pub(crate) async fn warn_of_stranded(
+        &self,
+        store: &dyn Store,
+        place: &Place,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let Some(stack) = plan.stack.as_ref().filter(|stack| Self::of(Some(stack)) != *self) else {
+            return Ok(());
+        };
+        let leaves = |action| matches!(action, ChangeAction::Replace | ChangeAction::Delete);
+        let leaving = plan.changes.iter().filter(|change| leaves(change.action));
+        let leaving: HashSet<_> = leaving.map(|change| &change.address).collect();
+        let records = store.resources(stack.id).await?;
+        let mut stranded = self.callbacks(place).stranded(&records);
+        stranded.retain(|(address, _)| !leaving.contains(address));
+        let Some((_, old)) = stranded.first() else { return Ok(()) };
+        let names =
+            render::some_of(&stranded.iter().map(|(address, _)| address).collect::<Vec<_>>());
+        let message = format!("the guests of {names} will go on calling {old}");
+        let hint = "keep that address leading here, or make them anew with `--replace ADDRESS`";
+        plan.warnings
+            .push(Diagnostic::warning(&Span::default(), message).with_hint(hint.to_owned()));
+        Ok(())
+    }
+
+    fn is_simulated(&self, place: &Place) -> bool {
+        self.guests.map_or(place.is_sandbox(), |who| who == Who::Simulated)
+    }
+}
+
+impl Endpoints {
+    pub(crate) async fn close(endpoints: Option<Self>) {
+        if let Some(Self { stop, server }) = endpoints {
+            drop(stop);
+            tokio::time::timeout(LAST_ANSWERS, server).await.ok();
+        }
+    }
+}
+
+fn socket_address(text: &str) -> Result<SocketAddr, String> {
+    let mut addresses = text.to_socket_addrs().map_err(|error| error.to_string())?;
+    addresses.next().ok_or_else(|| "the host has no address".to_owned())
+}
+
+/// Templates put the URL in shell commands without quotes.
+fn advertised(text: &str) -> Result<String, &'static str> {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":/.-_[]".contains(letter);
+    match Url::parse(text) {
+        _ if text == SWIFT => Ok(text.to_owned()),
+        Ok(url)
+            if ["http", "https"].contains(&url.scheme()) && url.as_str().chars().all(is_plain) =>
+        {
+            Ok(url.as_str().trim_end_matches('/').to_owned())
+        }
+        _ => Err(
+            "expected `swift`, or an http or https URL with no user, query or special character",
+        ),
+    }
+}
