@@ -8,6 +8,7 @@
 //! Values come out as Heat's do, Python's habits included. What Heat refuses is an error; what it
 //! accepts but nobody would mean is a warning. This crate knows nothing of clouds or storage.
 
+mod built_in;
 pub mod describe;
 mod environment;
 mod functions;
@@ -19,5 +20,6 @@ mod report;
 mod template;
 mod version;
 
+pub use built_in::built_in_types;
 pub use gather::{gather, is_template};
 pub use program::{Purpose, compile};

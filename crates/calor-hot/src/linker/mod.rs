@@ -12,11 +12,11 @@ use glob::Pattern;
 
 use self::facade::Interface;
 use self::search::{Found, Route, Search};
-use crate::Purpose;
 use crate::environment::{Registry, Rules};
 use crate::parameters::Declarations;
 use crate::program::unread_error;
 use crate::template::{self, ANY_TYPE, Role, Stack};
+use crate::{Purpose, built_in};
 
 /// The linker of one module instance.
 pub(crate) struct Names {
@@ -30,6 +30,8 @@ pub(crate) struct Names {
 
 struct Shared {
     stack: Stack,
+    /// The same, over the templates that calor holds.
+    built_in: Stack,
     registry: Registry,
     templates: Mutex<HashMap<Name, Result<Template, Box<Diagnostic>>>>,
 }
@@ -39,8 +41,14 @@ type Template = (Arc<Module>, Arc<Declarations>);
 impl Names {
     pub(crate) fn top(stack: Stack, registry: Registry) -> Self {
         let rules = registry.resources.clone();
+        let built_in = Stack {
+            source: built_in::SOURCE.clone(),
+            purpose: stack.purpose,
+            parameter_defaults: stack.parameter_defaults.clone(),
+            named: Mutex::default(),
+        };
         Self {
-            shared: Arc::new(Shared { stack, registry, templates: Mutex::default() }),
+            shared: Arc::new(Shared { stack, built_in, registry, templates: Mutex::default() }),
             rules,
             spent: [].into(),
         }
@@ -58,7 +66,8 @@ impl Names {
 
     /// Nothing for a URL that validation was not asked to fetch.
     fn template(&self, key: &Name, span: &Span) -> Result<Option<Template>, Box<Diagnostic>> {
-        let Shared { stack, templates, .. } = &*self.shared;
+        let Shared { stack, built_in, templates, .. } = &*self.shared;
+        let stack = if built_in::has_template(key) { built_in } else { stack };
         if let Some(unread) = stack.source.unread().get(&**key) {
             let is_passed_over =
                 matches!(unread.error, ReadError::NotFetched) && stack.purpose == Purpose::Validate;
@@ -106,6 +115,8 @@ impl Names {
             Ok(Found::Type(name)) => {
                 (search.schemas)(&name).map(|schema| Interface::of_type((*schema).as_ref()))
             }
+            // Heat has no such types, so a template may take their names as it likes.
+            Ok(Found::Template { route: Route::BuiltIn, .. }) => None,
             Ok(Found::Template { key, .. }) => {
                 self.template(&key, span)?.as_ref().map(Interface::of_template)
             }

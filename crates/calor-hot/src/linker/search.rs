@@ -5,6 +5,7 @@
 
 use calor_model::{Diagnostic, Name, Schemas, Span};
 
+use crate::built_in;
 use crate::environment::{Mapping, Registry, Rules};
 use crate::gather::is_template_name;
 
@@ -51,6 +52,7 @@ pub(super) enum Found {
 #[derive(PartialEq)]
 pub(super) enum Route {
     Direct,
+    BuiltIn,
     Resource(Name),
     Registry(Name),
 }
@@ -114,7 +116,14 @@ impl Search<'_> {
         let stock =
             STOCK_ALIASES.iter().filter_map(|(pattern, target)| mapped(pattern, target, name));
         let stock = stock.map(|target| (target, Some(Route::Direct)));
-        own.into_iter().chain(users).chain(stock).chain([(name.into(), None)]).collect()
+        let built_in = built_in::TYPES.iter().filter(|(own, _)| *own == name);
+        let built_in = built_in.map(|(_, key)| ((*key).into(), Some(Route::BuiltIn)));
+        own.into_iter()
+            .chain(users)
+            .chain(stock)
+            .chain(built_in)
+            .chain([(name.into(), None)])
+            .collect()
     }
 }
 

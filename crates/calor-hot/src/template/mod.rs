@@ -21,7 +21,7 @@ use crate::report::Report;
 use crate::version::{VERSION_KEYS, Version};
 
 /// The output that stands for a nested stack in `get_resource`.
-const REFERENCE_OUTPUT: &str = "OS::stack_id";
+pub(crate) const REFERENCE_OUTPUT: &str = "OS::stack_id";
 
 /// Stands in for a type that cannot be told, so that mentions of its resource cause no more errors.
 pub(crate) const ANY_TYPE: &str = "OS::Heat::None";

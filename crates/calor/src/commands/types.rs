@@ -20,30 +20,34 @@ pub(crate) struct Types {
 
 impl Types {
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
+        let templates = calor_hot::built_in_types()
+            .map(|schema| Listing { schema: schema.into(), implemented: true });
         let resources = Resources::offline();
+        let listings = templates.chain(resources.list());
         let Some(name) = &self.name else {
-            list(&resources, options)?;
+            list(listings, options)?;
             return Ok(Exit::Success);
         };
-        let Some(listing) = resources.describe(name) else {
-            let hint = did_you_mean(name, calor_resources::type_names());
+        let listings: Vec<_> = listings.collect();
+        let Some(listing) = listings.iter().find(|listing| listing.schema.name == *name) else {
+            let hint = did_you_mean(name, listings.iter().map(|listing| &listing.schema.name));
             let hint = hint.unwrap_or_else(|| "`calor types` lists them".to_owned());
             return Err(Refusal::new(format!("there is no resource type `{name}`")).hint(hint));
         };
         if options.wants_json() {
-            terminal::print_json(&in_full(&listing))?;
+            terminal::print_json(&in_full(listing))?;
         } else {
-            explain(&listing).print()?;
+            explain(listing).print()?;
         }
         Ok(Exit::Success)
     }
 }
 
-fn list(resources: &Resources, options: &Options) -> Result<()> {
+fn list(listings: impl Iterator<Item = Listing>, options: &Options) -> Result<()> {
     if options.wants_json() {
-        return terminal::print_json(&resources.list().map(|at| in_brief(&at)).collect::<Vec<_>>());
+        return terminal::print_json(&listings.map(|at| in_brief(&at)).collect::<Vec<_>>());
     }
-    let offered = resources.list().filter(|listing| listing.schema.support.is_offered());
+    let offered = listings.filter(|listing| listing.schema.support.is_offered());
     let rows = offered.map(|listing| {
         let schema = &listing.schema;
         [(PLAIN, schema.name.clone()), readiness(&listing), (PLAIN, schema.description.clone())]
