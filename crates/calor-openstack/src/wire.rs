@@ -64,6 +64,10 @@ impl Call {
     }
 }
 
+/// How long an unanswered write gets to land before it is repeated. Landing after the caller's next
+/// write, it would undo that one.
+const ADRIFT: Duration = Duration::from_secs(1);
+
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 pub(crate) struct Wire {
@@ -138,7 +142,9 @@ impl Wire {
                 });
             }
             tracing::debug!(%error, "retrying");
-            tokio::time::sleep(wait + backoff).await;
+            let is_adrift = kind == ErrorKind::OutcomeUnknown && !call.method.is_safe();
+            tokio::time::sleep(if is_adrift { ADRIFT.max(wait + backoff) } else { wait + backoff })
+                .await;
         }
     }
 

@@ -47,8 +47,11 @@ impl Session {
     async fn search(self, collection: Collection, text: String) -> Result<Arc<Value>, Error> {
         let is_likely_id = collection.search == Search::Id || uuid::Uuid::try_parse(&text).is_ok();
         let mut found = if is_likely_id { self.by_id(&collection, &text).await? } else { None };
-        if found.is_none() {
-            found = self.by_name(&collection, &text).await?;
+        // One list that lacks it proves nothing.
+        for _ in 0..2 {
+            if found.is_none() {
+                found = self.by_name(&collection, &text).await?;
+            }
         }
         // A flavor's id is any text, and so is that of Keystone's default domain.
         let has_free_ids =
