@@ -1,6 +1,7 @@
 //! Cinder, the block storage service.
 
 pub(crate) mod attachment;
+mod backup;
 mod snapshot;
 mod volume;
 mod volume_type;
@@ -8,6 +9,7 @@ mod volume_type;
 use serde_json::{Value, json};
 
 pub(crate) use self::attachment::ATTACHMENT;
+use self::backup::BACKUP;
 use self::snapshot::SNAPSHOT;
 pub(crate) use self::volume::{VOLUME, create_at_once};
 pub(crate) use self::volume_type::{DEFAULT_TYPE, VOLUME_TYPE};
@@ -31,7 +33,7 @@ pub(crate) static CINDER: Service = Service {
         major: 3,
         minors: 0..=70,
     }),
-    kinds: &[&VOLUME, &SNAPSHOT, &VOLUME_TYPE, &ATTACHMENT],
+    kinds: &[&VOLUME, &SNAPSHOT, &BACKUP, &VOLUME_TYPE, &ATTACHMENT],
     open: |context, _, segments| {
         let status = match segments {
             [] => 300,
@@ -65,6 +67,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             Ok(collection::reply(context, &VOLUME, 202, &volume))
         }
         ("POST", ["volumes", id, "action"]) => volume::act(context, id, request),
+        ("POST", ["backups", id, "restore"]) => backup::restore(context, id, request),
         ("DELETE", ["volumes", id]) if request.switch("cascade") => {
             for snapshot in context.store.find(&SNAPSHOT, "volume_id", id) {
                 context.store.remove(&SNAPSHOT, snapshot.id());

@@ -71,6 +71,16 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
             begin(context, &mut volume, "extending", then);
             202
         }
+        "os-retype" => {
+            require_status(&VOLUME, &volume, &["available", "in-use"])?;
+            let kind = volume_type::find(context, arguments.text("new_type"))?;
+            require(kind.id() != volume.text("_type"), || {
+                Refusal::bad("The volume has that type already.")
+            })?;
+            let then = json!({"status": volume["status"], "volume_type": kind["name"], "_type": kind.id()});
+            begin(context, &mut volume, "retyping", then);
+            202
+        }
         "os-set_bootable" => {
             volume.set("bootable", argument(Field::flag("bootable", false))?.to_string());
             200

@@ -127,8 +127,12 @@ fn create_all(context: &mut Context, kind: &'static Kind, items: &[Value]) -> Ou
         let refusal = Refusal::bad("One request adds rules to one security group only.");
         return Err(refusal.class("SecurityGroupNotSingleGroupRules"));
     }
-    let create =
-        |item| collection::create(context, kind, item).map(|record| kind.show(context, &record));
+    // Some releases drop these from a bulk request without a word.
+    let is_kept = |key: &str| !matches!(key, "allowed_address_pairs" | "extra_dhcp_opts");
+    let create = |item: &Value| {
+        collection::create(context, kind, &item.select(is_kept))
+            .map(|record| kind.show(context, &record))
+    };
     let created = items.into_iter().map(create).collect::<Outcome<Value>>();
     // Neutron's bulk path does not translate this one error, so only a single create learns the cause.
     let created = created.map_err(|refusal| match refusal.class.as_deref() {

@@ -7,6 +7,7 @@ use super::server::{HOSTNAME, USER_DATA, check_metadata};
 use super::{SERVER, boot, interface};
 use crate::cloud::Context;
 use crate::collection::{self, Field, check_changes};
+use crate::glance::IMAGE;
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -56,6 +57,16 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
         "lock" | "unlock" => server.merge(
             json!({"locked": action == "lock", "locked_reason": arguments["locked_reason"]}),
         ),
+        "changePassword" => require_idle(context, &server, &action, &["active"])?,
+        "createImage" => {
+            require_idle(context, &server, &action, &["active", "stopped", "paused", "suspended"])?;
+            let image = json!({"name": arguments["name"], "disk_format": "raw", "container_format": "bare", "visibility": "private"});
+            let image = collection::create(context, &IMAGE, &image)?;
+            context.amend(&IMAGE, image.id(), json!({"status": "active", "instance_uuid": id}));
+            if context.minor >= 45 {
+                reply = Reply::json(202, &wrap("image_id", image.id()));
+            }
+        }
         "resize" => resize(context, &mut server, &arguments)?,
         "confirmResize" => {
             require_idle(context, &server, &action, &["resized"])?;

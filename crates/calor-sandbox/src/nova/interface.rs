@@ -23,14 +23,14 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
     match (request.method.as_str(), rest) {
         ("GET", []) => Ok(Reply::ok(&wrap(
             "interfaceAttachments",
-            ports(context, id).iter().map(|port| describe(port)).collect::<Value>(),
+            ports(context, id).iter().map(|port| describe(context, port)).collect::<Value>(),
         ))),
         ("GET", [port]) => {
-            Ok(Reply::ok(&wrap("interfaceAttachment", describe(&*held(context, port)?))))
+            Ok(Reply::ok(&wrap("interfaceAttachment", describe(context, &*held(context, port)?))))
         }
         ("POST", []) => {
             let given = &request.json()?["interfaceAttachment"];
-            let mut wanted = json!({"port": given["port_id"], "uuid": given["net_id"], "fixed_ip": given["fixed_ips"][0]["ip_address"]});
+            let mut wanted = json!({"tag": given["tag"], "port": given["port_id"], "uuid": given["net_id"], "fixed_ip": given["fixed_ips"][0]["ip_address"]});
             match (wanted.given("port"), wanted.given("uuid")) {
                 (Some(_), Some(_)) => {
                     return Err(Refusal::bad("Give a port_id or a net_id, not both."));
@@ -40,7 +40,7 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
             }
             lifecycle::require_idle(context, &server, "attach_interface", ATTACHABLE)?;
             let port = plug(context, id, &wanted, &[])?;
-            Ok(Reply::ok(&wrap("interfaceAttachment", describe(&port))))
+            Ok(Reply::ok(&wrap("interfaceAttachment", describe(context, &port))))
         }
         ("DELETE", [port]) => {
             lifecycle::require_idle(context, &server, "detach_interface", ATTACHABLE)?;
@@ -152,7 +152,9 @@ fn plug(context: &mut Context, server: &str, wanted: &Value, groups: &[String]) 
         Refusal::bad(format!("Port {id} has no fixed address."))
     })?;
     port.merge(json!({"device_id": server, "device_owner": format!("compute:{ZONE}"), "binding:host_id": HOST}));
-    port.merge(json!({"status": "ACTIVE", "_slot": context.store.next_serial()}));
+    port.merge(
+        json!({"status": "ACTIVE", "_tag": wanted["tag"], "_slot": context.store.next_serial()}),
+    );
     Ok(context.save(&PORT, port))
 }
 
@@ -217,12 +219,16 @@ fn missing_is_bad(refusal: Refusal) -> Refusal {
     if refusal.status == 404 { refusal.into_bad() } else { refusal }
 }
 
-fn describe(port: &Value) -> Value {
-    json!({
+fn describe(context: &Context, port: &Value) -> Value {
+    let mut described = json!({
         "port_id": port.id(),
         "net_id": port["network_id"],
         "mac_addr": port["mac_address"],
         "port_state": port["status"],
         "fixed_ips": port["fixed_ips"],
-    })
+    });
+    if context.minor >= 70 {
+        described.set("tag", port["_tag"].clone());
+    }
+    described
 }

@@ -1,0 +1,54 @@
+//! Backups of volumes. They outlive their volume.
+
+use serde_json::{Value, json};
+
+use super::{CINDER, VOLUME, begin, begin_delete, filter, finish, require_status};
+use crate::cloud::Context;
+use crate::collection::{Field, Kind, OnDelete};
+use crate::json::{Json, wrap};
+use crate::wire::{Outcome, Refusal, Reply, Request, require};
+
+pub(super) static BACKUP: Kind = Kind {
+    fields: &[
+        Field::text("name"),
+        Field::text("description"),
+        Field::reference("volume_id", &VOLUME, OnDelete::Ignore).required(),
+    ],
+    summary: &["id", "name"],
+    newest_first: true,
+    statuses: (202, 202),
+    create,
+    delete: |context, backup| begin_delete(context, &BACKUP, backup),
+    filter,
+    advance: |context, backup| finish(context, &BACKUP, backup),
+    ..Kind::of(&CINDER, "Backup", "backup", "backups")
+};
+
+/// Restores onto a volume that exists, whose metadata gives way to the backup's.
+pub(super) fn restore(context: &mut Context, id: &str, request: &Request) -> Outcome {
+    let (backup, given) = (context.read(&BACKUP, id)?, request.envelope("restore")?);
+    let mut volume = context.draft(&VOLUME, given.text("volume_id"))?;
+    require_status(&BACKUP, &backup, &["available"])?;
+    require_status(&VOLUME, &volume, &["available"])?;
+    require(volume.number("size") >= backup.number("size"), || {
+        Refusal::bad("The volume is smaller than the backup.")
+    })?;
+    let mut then = backup["_contents"].clone();
+    then["metadata"].set("src_backup_id", id);
+    then.set("status", "available");
+    begin(context, &mut volume, "restoring-backup", then);
+    let reply = json!({"backup_id": id, "volume_id": volume.id(), "volume_name": volume["name"]});
+    context.save(&VOLUME, volume);
+    Ok(Reply::json(202, &wrap("restore", reply)))
+}
+
+fn create(context: &mut Context, backup: &mut Value, _: &Value) -> Outcome<()> {
+    let mut volume = context.draft(&VOLUME, backup.text("volume_id"))?;
+    require_status(&VOLUME, &volume, &["available"])?;
+    backup.set("size", volume.number("size"));
+    backup.set("_contents", volume.select(|key| matches!(key, "metadata" | "bootable")));
+    begin(context, backup, "creating", json!({"status": "available"}));
+    begin(context, &mut volume, "backing-up", json!({"status": "available"}));
+    context.save(&VOLUME, volume);
+    Ok(())
+}
