@@ -149,10 +149,15 @@ pub(crate) fn refusal(site: &Site, decision: &Decision) -> Option<(Option<Name>,
         (Some(Misfit::Properties(fit)), _) => {
             match (known(fit, Effect::Refuse), known(fit, Effect::Replace)) {
                 (Some(name), _) => {
-                    let failure = Failure::new(format!(
-                        "`{name}` cannot be changed once `{}` exists",
-                        site.address
-                    ));
+                    let mut assessed = fit.diff.changed.iter().zip(&fit.assessments);
+                    let note =
+                        assessed.find(|(it, _)| **it == name).and_then(|(_, it)| it.note.as_ref());
+                    let failure = Failure::new(match note {
+                        Some(why) => format!("`{name}` cannot be changed in this way: {why}"),
+                        None => {
+                            format!("`{name}` cannot be changed once `{}` exists", site.address)
+                        }
+                    });
                     let hint = format!(
                         "undo the change, or ask for a new resource with `--replace {}`",
                         site.address

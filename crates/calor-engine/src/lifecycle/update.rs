@@ -23,6 +23,11 @@ pub(super) async fn update(
         for name in diff.changed.iter().filter(|name| fit.record.unsettled.get(name).is_none()) {
             record.unsettled = record.unsettled.with(name.clone(), Value::unknown());
         }
+        for properties in [&diff.old, &diff.new].into_iter().filter(|_| !kind.is_local()) {
+            if !record.attempted.contains(properties) {
+                record.attempted.push(properties.clone());
+            }
+        }
         let unaffected = record
             .attributes
             .entries()
@@ -50,6 +55,7 @@ pub(super) async fn update(
     context.change(id, |record| {
         aim(record);
         record.unsettled = Value::NULL;
+        record.attempted.clear();
     });
     context.set_status(id, Action::Update.complete(), "");
     Ok(())

@@ -51,7 +51,8 @@ fn note_claims(
     else {
         return;
     };
-    for claim in kind.relations(&record.properties).claims {
+    let held = std::iter::once(&record.properties).chain(&record.attempted);
+    for claim in held.flat_map(|properties| kind.relations(properties).claims) {
         if !(is_retained && matches!(claim.release, Release::Delete)) {
             announced.claims.entry(claim.key.clone()).or_default().push((record.id, claim));
         }

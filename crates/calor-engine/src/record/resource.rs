@@ -47,6 +47,10 @@ pub struct ResourceRecord {
     /// that value if it was seen.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub unsettled: Value,
+    /// The properties that unfinished updates started from or aimed for. The resource may hold
+    /// something of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempted: Vec<Value>,
     #[serde(default, skip_serializing_if = "is_empty")]
     pub metadata: Value,
     /// Attributes as other resources see them. They change only when this resource does.
@@ -156,6 +160,7 @@ impl ResourceRecord {
             properties: Value::NULL,
             unresolved: Value::NULL,
             unsettled: Value::NULL,
+            attempted: Vec::new(),
             metadata: Value::NULL,
             attributes: Value::NULL,
             latest: Value::NULL,
