@@ -225,7 +225,12 @@ async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
         Value::map([("instance_uuid", server), ("volume_id", remote.id()), ("mountpoint", device)])
     };
     let links: Vec<Value> = item["attachments"].items().iter().map(link).collect();
-    if remote.note_all(DETACHED, links.iter().cloned()) {
+    let mut owed = remote.job.data(DETACHED).items().to_vec();
+    owed.retain(|earlier| {
+        links.iter().all(|link| link["instance_uuid"] != earlier["instance_uuid"])
+    });
+    if !links.is_empty() {
+        remote.job.set_data(DETACHED, [&owed[..], &links].concat());
         remote.job.save().await?;
     }
     for link in &links {
@@ -238,14 +243,11 @@ async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
 async fn reattach(remote: &Remote<'_>) -> Outcome<bool> {
     let links = remote.job.data(DETACHED);
     for link in links.items() {
-        if Attachment.read(remote.session, link).await?.is_none() {
-            match Attachment.make(remote, link).await {
-                // The server has gone meanwhile.
-                Err(fault) if fault.is(ErrorKind::NotFound) => continue,
-                outcome => outcome?,
-            }
+        match Attachment.ensure(remote, link).await {
+            // The server has gone meanwhile.
+            Err(fault) if fault.is(ErrorKind::NotFound) => {}
+            outcome => drop(outcome?),
         }
-        Attachment.settle(remote, link).await?;
     }
     if !links.is_null() {
         remote.job.set_data(DETACHED, Value::NULL);

@@ -9,9 +9,6 @@ use serde_json::Value as Json;
 
 use super::{Fault, Outcome, Steps, Work};
 
-/// The note of the links that an unfinished update may have made.
-const ATTEMPTED: &str = "attempted";
-
 /// `link` is the properties of one link: the wanted one, or one that is being left.
 #[async_trait]
 pub(crate) trait Link: Sync {
@@ -43,6 +40,18 @@ pub(crate) trait Link: Sync {
     /// Waits until what was made can be used, and returns what attributes are taken from.
     async fn settle(&self, _work: &Work<'_>, _link: &Value) -> Outcome<Json> {
         Ok(Json::Null)
+    }
+
+    /// Makes the link unless it is there to stay. One that is there may be halfway to being undone.
+    async fn ensure(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
+        if self.read(work.session, link).await?.is_some() {
+            let settled = self.settle(work, link).await;
+            if settled.is_ok() || self.read(work.session, link).await?.is_some() {
+                return settled;
+            }
+        }
+        self.make(work, link).await?;
+        self.settle(work, link).await
     }
 
     /// Removes the link if it is there, and waits until it is gone.
@@ -99,17 +108,10 @@ impl<L: Link> Steps for Linked<L> {
         self.0.settle(work, work.properties()).await
     }
 
-    async fn update(&self, work: &Work<'_>, diff: &Diff) -> Outcome<Json> {
+    async fn update(&self, work: &Work<'_>, _: &Diff) -> Outcome<Json> {
         let wanted = work.properties();
-        if work.note_all(ATTEMPTED, [diff.old.clone(), wanted.clone()]) {
-            work.job.save().await?;
-        }
         self.undo_attempts(work).await?;
-        if self.0.read(work.session, wanted).await?.is_none() {
-            self.0.make(work, wanted).await?;
-        }
-        let item = self.0.settle(work, wanted).await?;
-        work.job.set_data(ATTEMPTED, Value::NULL);
+        let item = self.0.ensure(work, wanted).await?;
         work.job.set_reference(work.job.record().reference_value());
         work.job.set_physical_id(self.0.id(wanted));
         Ok(item)
@@ -129,7 +131,7 @@ impl<L: Link> Steps for Linked<L> {
             };
         }
         // Halfway through an update the link may be absent, and it is the update that makes it.
-        let is_changing = !work.job.data(ATTEMPTED).is_null();
+        let is_changing = !work.job.record().attempted.is_empty();
         match self.0.read(work.session, link).await? {
             None if is_changing => Ok(Some(Json::Null)),
             // Some links can only be listed, and one list that lacks something proves nothing.
@@ -150,8 +152,7 @@ impl<L: Link> Steps for Linked<L> {
 
 impl<L: Link> Linked<L> {
     async fn undo_attempts(&self, work: &Work<'_>) -> Outcome {
-        let attempted = work.job.data(ATTEMPTED);
-        for link in attempted.items() {
+        for link in &work.job.record().attempted {
             if link != work.properties() {
                 self.0.undo(work, link).await?;
             }

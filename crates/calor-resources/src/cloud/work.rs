@@ -95,22 +95,6 @@ impl<'a> Work<'a> {
         self.replies().remove(self.id())
     }
 
-    /// Adds to a list in the record's notes, and returns whether that changed it.
-    pub(crate) fn note_all(&self, key: &str, values: impl IntoIterator<Item = Value>) -> bool {
-        let mut noted = self.job.data(key).items().to_vec();
-        let before = noted.len();
-        for value in values {
-            if !noted.contains(&value) {
-                noted.push(value);
-            }
-        }
-        let has_grown = noted.len() > before;
-        if has_grown {
-            self.job.set_data(key, noted);
-        }
-        has_grown
-    }
-
     /// Whether a property that is applied by wiping the resource, and cannot be read back, is
     /// still to be applied. Put [`Work::begin_applying`] and [`Work::end_applying`] around that.
     pub(crate) fn is_unapplied(&self, diff: Option<&Diff>, property: &str) -> bool {

@@ -10,6 +10,21 @@ use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, marker};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, Route};
 
 const PROFILE: &str = "binding:profile";
+/// Neutron makes ports in bulk with code of its own, which has been seen to drop other fields.
+const SAFE_IN_BULK: &[&str] = &[
+    "admin_state_up",
+    "binding:vnic_type",
+    "description",
+    "device_id",
+    "device_owner",
+    "fixed_ips",
+    "mac_address",
+    "name",
+    "network_id",
+    "port_security_enabled",
+    "security_groups",
+    "tags",
+];
 const ADDRESSES: &[&str] = &["fixed_ips", "subnets", "dns_assignment"];
 
 pub(crate) const PORT: Definition = Definition {
@@ -87,6 +102,10 @@ impl Hooks for Port {
         if wants_none && diff.is_none_or(|diff| diff.has("no_fixed_ips")) {
             body.set("fixed_ips", json!([]));
         }
+        let is_safe = |(name, value): (&String, &Json)| {
+            SAFE_IN_BULK.contains(&name.as_str()) || *value == json!([])
+        };
+        body.alone = !body.fields.iter().all(is_safe);
         let Some(diff) = diff else { return Ok(()) };
         let is_left_to_neutron = !wants_none && remote.properties()["fixed_ips"].items().is_empty();
         if is_left_to_neutron && (diff.has("no_fixed_ips") || diff.has("fixed_ips")) {

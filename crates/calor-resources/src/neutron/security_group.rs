@@ -131,22 +131,20 @@ struct Changes {
 
 /// Rules cannot be edited, so one whose description differs is made again.
 fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
-    let mut wanted = inline_rules(remote);
+    let mut wanted = inline_rules(remote.id(), remote.properties());
     let has_egress = wanted.values().any(|rule| rule["direction"] == "egress");
     for rule in default_rules(remote) {
         if !(has_egress && rule["direction"] == "egress") {
             wanted.entry(identity(&rule)).or_insert(rule);
         }
     }
-    let stack_tag = remote.job.marker().stack_tag().to_owned();
+
     let mut stale = Vec::new();
     for rule in rules_of(item) {
         let key = identity(rule);
-        let (words, marker) = marker::split(rule["description"].str());
+        let words = marker::split(rule["description"].str()).0;
         let is_kept = match wanted.get(&key) {
             None => stands_alone(remote, rule),
-            // A rule that moves into the group's list would go with the resource that it leaves.
-            Some(_) if marker.is_some_and(|marker| marker.starts_with(&stack_tag)) => false,
             Some(wanted) => wanted["description"].str() == words || stands_alone(remote, rule),
         };
         if is_kept {
@@ -163,11 +161,11 @@ fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
 }
 
 /// The rules that the properties list, with Neutron's fields, by their identity.
-fn inline_rules(remote: &Remote<'_>) -> BTreeMap<String, Json> {
+pub(super) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, Json> {
     let mut rules = BTreeMap::new();
-    for given in remote.properties()["rules"].items() {
+    for given in properties["rules"].items() {
         let rule = if given["remote_mode"].str() == "remote_group_id" {
-            let group = given["remote_group_id"].text().unwrap_or(remote.id());
+            let group = given["remote_group_id"].text().unwrap_or(group);
             given.without("remote_ip_prefix").with("remote_group_id", group)
         } else {
             given.without("remote_group_id")
@@ -180,7 +178,7 @@ fn inline_rules(remote: &Remote<'_>) -> BTreeMap<String, Json> {
 
 /// Operators choose what a new group holds. After a crash it may hold some of our rules too.
 fn note_defaults(remote: &Remote<'_>, item: &Json) {
-    let mut ours = inline_rules(remote);
+    let mut ours = inline_rules(remote.id(), remote.properties());
     ours.retain(|key, _| usual_defaults().all(|usual| identity(&usual) != *key));
     let defaults = rules_of(item).iter().filter(|rule| !ours.contains_key(&identity(rule)));
     remote.job.set_data(DEFAULTS, Value::list(defaults.map(essentials)));

@@ -1,10 +1,14 @@
+use async_trait::async_trait;
 use calor_engine::{Relations, Release};
 use calor_model::Value;
+use calor_openstack::ErrorKind;
 use calor_openstack::collections::SECURITY_GROUP_RULES;
 
-use super::{LONGEST_DESCRIPTION, MARK, rule};
-use crate::cloud::{Checks, Definition, Need, Text, claims, marker};
-use crate::rest::{Compare, Field, Rest};
+use super::{LONGEST_DESCRIPTION, MARK, rule, security_group};
+use crate::cloud::{
+    Checks, Definition, Need, Outcome, Text, claims, despite_conflicts_for, marker,
+};
+use crate::rest::{Compare, Field, Hooks, Remote, Rest};
 
 pub(super) const SECURITY_GROUP_RULE: Definition = Definition {
     needs: &[Need::extension("security-group")],
@@ -24,6 +28,7 @@ const REST: Rest = Rest {
         Field::new("security_group").to("security_group_id"),
     ],
     conflicts_pass: rule::FALSE_CONFLICTS,
+    hooks: &Rule,
     ..Rest::new(SECURITY_GROUP_RULES, MARK)
 };
 
@@ -43,14 +48,41 @@ fn validate(checks: &mut Checks<'_>) {
 
 /// Rules for one group do not queue: the client sends them together.
 fn relations(properties: &Value) -> Relations {
-    let fields = properties
-        .without("description")
-        .with("remote_group_id", properties["remote_group"].clone());
-    let identity = fields.is_known().then(|| rule::identity(&fields.to_json()));
+    let identity = properties.without("description").is_known().then(|| identity(properties));
     let claim =
-        claims::on("the rule", &Value::from(identity).marked_like(&fields), &Release::Delete);
+        claims::on("the rule", &Value::from(identity).marked_like(properties), &Release::Delete);
     Relations {
         claims: claims::within(&properties["security_group"], claim).into_iter().collect(),
         ..Relations::default()
+    }
+}
+
+fn identity(properties: &Value) -> String {
+    rule::identity(
+        &properties.with("remote_group_id", properties["remote_group"].clone()).to_json(),
+    )
+}
+
+struct Rule;
+
+#[async_trait]
+impl Hooks for Rule {
+    /// A rule that has moved into its group's own list stood in for that entry, and hands over now.
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        remote.remove().await?;
+        let id = remote.properties()["security_group"].str();
+        let Some(group) = remote.job.peer(id).filter(|group| !group.external) else {
+            return Ok(());
+        };
+        let mut listed = security_group::inline_rules(id, &group.properties);
+        let Some(mut heir) = listed.remove(&identity(remote.properties())) else { return Ok(()) };
+        heir["security_group_id"] = id.into();
+        let create = || remote.session.create(&SECURITY_GROUP_RULES, heir.clone());
+        match despite_conflicts_for(rule::FALSE_CONFLICTS, create).await {
+            Err(error) if !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound) => {
+                Err(error.into())
+            }
+            _ => Ok(()),
+        }
     }
 }

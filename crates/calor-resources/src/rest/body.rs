@@ -20,6 +20,8 @@ pub(crate) struct Body {
     pub(super) beside: Fields,
     /// That of a creating request, if not the collection's.
     pub(crate) microversion: Option<Microversion>,
+    /// It must not be part of a bulk call.
+    pub(crate) alone: bool,
 }
 
 impl Body {

@@ -184,7 +184,8 @@ impl<'a> Remote<'a> {
         let mut collection = self.rest.collection;
         collection.microversion = body.microversion.or(collection.microversion);
         // Neutron answers some bulk calls with a 500, and tells why only of a single one.
-        collection.bulk = collection.bulk.filter(|_| self.job.data(UNANSWERED).is_null());
+        collection.bulk =
+            collection.bulk.filter(|_| !body.alone && self.job.data(UNANSWERED).is_null());
         let fields = Json::from(body.fields);
         let send = || async {
             if body.beside.is_empty() {

@@ -1,4 +1,5 @@
 #![expect(clippy::unwrap_used, reason = "a helper that cannot go on fails its test")]
 
+mod cloud;
 mod heat;
 mod schemas;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use calor_engine::{DeletionPolicy, Diff};
 use calor_model::Value;
-use calor_openstack::collections::{FLOATING_IPS, NETWORKS, PORTS, SUBNETS};
+use calor_openstack::collections::{NETWORKS, PORTS, SUBNETS};
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Microversion, Peers, Service};
 use futures_util::future::{join_all, try_join_all};
@@ -25,14 +25,14 @@ use crate::rest::{Body, Remote, State};
 const BOOT_PORTS: &str = "boot_ports";
 /// The note of the MAC addresses at boot, which tell Nova's ports from those that others add.
 const BOOT_MACS: &str = "boot_macs";
-/// The note of the entries that an unfinished update may have acted on.
-const ATTEMPTED: &str = "attempted_networks";
+/// The note of a port that may look attached while Nova is about to detach it.
+const DETACHING: &str = "detaching";
 
 const ATTACHING_TAGS: Microversion = Microversion(2, 49);
 const LISTING_TAGS: Microversion = Microversion(2, 70);
 /// Nova reports no failure of a detach, so after this long it is asked again.
-const ONE_DETACH: Duration = Duration::from_secs(40);
-const ALL_DETACHES: Duration = Duration::from_secs(120);
+const ONE_DETACH: Duration = Duration::from_secs(90);
+const ALL_DETACHES: Duration = Duration::from_secs(300);
 /// How long Nova's own copy of the addresses may lag behind Neutron.
 const ADDRESS_LAG: Duration = Duration::from_secs(10);
 const LIST_LAG: Duration = Duration::from_secs(1);
@@ -82,9 +82,8 @@ pub(super) async fn finish(remote: &Remote<'_>, item: &Json) -> Outcome {
 /// Leaves alone any port that someone else has attached. Returns the server.
 pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Outcome<Json> {
     let properties = remote.properties();
-    let involved = entries(&diff.old).iter().chain(entries(properties));
-    if remote.note_all(ATTEMPTED, involved.cloned()) {
-        remote.job.save().await?;
+    if let Some(port) = remote.job.data(DETACHING).text() {
+        detach(remote, port).await?;
     }
     let held = held(remote, item).await?;
     let wanted = match allocation(properties) {
@@ -105,7 +104,8 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
     let ports = make_ports(remote, &wanted, &assigned, |_| true).await?;
     for ((entry, interface), port) in wanted.iter().zip(&assigned).zip(&ports) {
         let port = port.as_deref().unwrap_or_default();
-        match interface.as_ref().filter(|interface| is_attached(remote, &interface.port)) {
+        // An unfinished part may have been made again, as another port.
+        match interface.as_ref().filter(|it| it.id() == port && is_attached(remote, &it.port)) {
             Some(interface) if interface.tag == entry["tag"].str() => {}
             Some(_) => {
                 detach(remote, port).await?;
@@ -115,9 +115,7 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
         }
         add_floating_ip(remote, entry, port).await?;
     }
-    let item = without(remote, &unused).await?;
-    remote.job.set_data(ATTEMPTED, entries(properties).to_vec());
-    Ok(item)
+    without(remote, &unused).await
 }
 
 /// Lets go of the ports, addresses and floating IPs that entries name.
@@ -143,12 +141,13 @@ pub(super) async fn release(remote: &Remote<'_>) -> Outcome {
     discard(remote, &claimed.into_iter().flatten().collect::<Vec<_>>()).await
 }
 
-/// A port that the server was given outlives it, and would keep its floating IP.
+/// A port that the server was given outlives it, and would keep its floating IP. By the time of a
+/// delete, though, both may belong to the server that replaces this one.
 pub(super) async fn drop_floating_ips(remote: &Remote<'_>) -> Outcome {
     for entry in known_entries(remote) {
         if let Some((floating_ip, port)) = entry["floating_ip"].text().zip(entry["port"].text())
-// By now both may belong to the server that replaces this one.
-&& let Some(item) = remote.session.read(&PORTS, port, Peers::Ids).await? && is_attached(remote, &item)
+            && let Some(item) = remote.session.read(&PORTS, port, Peers::Ids).await?
+            && is_attached(remote, &item)
         {
             neutron::dissociate(remote.session, floating_ip, |held| held == port).await?;
         }
@@ -156,77 +155,23 @@ pub(super) async fn drop_floating_ips(remote: &Remote<'_>) -> Outcome {
     Ok(())
 }
 
-/// The interfaces that the server has, if some entry lacks its own.
-pub(super) async fn drift(remote: &Remote<'_>, item: &Json) -> Outcome<Option<Value>> {
-    let entries = entries(remote.properties());
-    if !matches!(remote.state(item), State::Ready) || looks_complete(remote, entries, item).await? {
-        return Ok(None);
-    }
-    let mut held = held(remote, item).await?;
-    held.retain(|interface| is_attached(remote, &interface.port));
-    let describe = |Interface { port, .. }: &Interface| json!({"port": port["id"], "network": port["network_id"], "fixed_ip": port["fixed_ips"][0]["ip_address"]});
-    let description = Value::list(held.iter().map(describe));
-    for (entry, interface) in entries.iter().zip(assign(entries, held).0) {
-        let Some(interface) = interface else { return Ok(Some(description)) };
-        if floating_port(remote, entry).await?.is_some_and(|port| port != interface.id()) {
-            return Ok(Some(description));
-        }
-    }
-    Ok(None)
-}
-
-/// Judges by the addresses that the server shows, which spares a list of ports for each server.
-async fn looks_complete(remote: &Remote<'_>, entries: &[Value], item: &Json) -> Outcome<bool> {
-    let mut macs: Vec<&str> =
-        all_addresses(item).map(|address| address[MAC_ADDRESS].str()).collect();
-    macs.sort_unstable();
-    macs.dedup();
-    for entry in entries {
-        let port = entry["port"].text().map(|port| remote.job.peer(port));
-        let mac = port.map(|port| {
-            port.map(|port| port.attributes["mac_address"].clone()).unwrap_or_default()
-        });
-        let is_shown = |address: &str| all_addresses(item).any(|shown| shown["addr"] == address);
-        let floating_port = floating_port(remote, entry).await?;
-        let is_sound = mac.is_none_or(|mac| macs.contains(&mac.str()))
-            && entry["fixed_ip"].text().is_none_or(is_shown)
-            && floating_port.is_none_or(|port| {
-                entry["port"].str() == port
-                    || remote
-                        .job
-                        .parts()
-                        .iter()
-                        .any(|part| part.physical_id.as_ref() == Some(&port))
-            });
-        if !is_sound {
-            return Ok(false);
-        }
-    }
-    Ok(macs.len() >= entries.len())
-}
-
-/// If the entry has a floating IP, the port that it leads to, or an empty string.
-async fn floating_port(remote: &Remote<'_>, entry: &Value) -> Outcome<Option<String>> {
-    let Some(id) = entry["floating_ip"].text() else { return Ok(None) };
-    let item = remote.session.read(&FLOATING_IPS, id, Peers::Ids).await?.unwrap_or_default();
-    Ok(Some(item["port_id"].str().to_owned()))
-}
-
+/// The entries that the server has, and any that an unfinished update may have acted on.
 fn known_entries(remote: &Remote<'_>) -> Vec<Value> {
     let mut known = entries(remote.properties()).to_vec();
-    let attempted = remote.job.data(ATTEMPTED);
-    known.extend(
-        attempted.items().iter().filter(|it| !entries(remote.properties()).contains(it)).cloned(),
-    );
+    for entry in remote.job.record().attempted.iter().flat_map(entries) {
+        if !known.contains(entry) {
+            known.push(entry.clone());
+        }
+    }
     known
 }
 
-fn is_attached(remote: &Remote<'_>, port: &Json) -> bool {
+pub(super) fn is_attached(remote: &Remote<'_>, port: &Json) -> bool {
     !remote.id().is_empty() && port["device_id"] == remote.id()
 }
 
 /// The server's own interfaces, and its parts whether they are attached or not.
-async fn held(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Interface>> {
+pub(super) async fn held(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Interface>> {
     let (known, macs) = (known_entries(remote), remote.job.data(BOOT_MACS));
     let ports = ports(remote, item).await?;
     let tags = if !ports.is_empty() && known.iter().any(|entry| entry["tag"].text().is_some()) {
@@ -267,7 +212,7 @@ pub(super) async fn ports(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Json>
     }
 }
 
-/// Adds the parts that are not attached. One that is unfinished or gone fits no entry.
+/// Adds the parts that are not attached. One that is gone fits no entry.
 async fn with_parts(
     remote: &Remote<'_>,
     mut interfaces: Vec<Interface>,
@@ -277,12 +222,18 @@ async fn with_parts(
     let readings = parts.into_iter().map(|part| async move {
         let port = match part.physical_id.as_deref().filter(|_| part.ready) {
             Some(id) => remote.session.read(&PORTS, id, Peers::Ids).await?.unwrap_or_default(),
-            None => Json::Null,
+            None => promised(&part.properties),
         };
         Outcome::Ok(Interface { port, origin: Origin::Part(part), tag: String::new() })
     });
     interfaces.extend(try_join_all(readings).await?);
     Ok(interfaces)
+}
+
+/// The port that an unfinished part is to become.
+fn promised(properties: &Value) -> Json {
+    let fixed = properties["fixed_ips"].items().iter().map(|fixed| json!({"subnet_id": fixed["subnet"].str(), "ip_address": fixed["ip_address"].str()}));
+    json!({"network_id": properties["network"].str(), "fixed_ips": Json::from_iter(fixed)})
 }
 
 async fn discard(remote: &Remote<'_>, interfaces: &[Interface]) -> Outcome {
@@ -380,6 +331,8 @@ async fn attach(remote: &Remote<'_>, entry: &Value, port: &str) -> Outcome {
 async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
     remote.job.waiting_for(format!("port {port} to be detached"));
     let request = remote.request(Method::DELETE, &["os-interface", port]);
+    remote.job.set_data(DETACHING, port);
+    remote.job.save().await?;
     let mut patience = Patience::new(ALL_DETACHES);
     loop {
         despite_conflicts(|| request.optional()).await?;
@@ -387,7 +340,9 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
             |port: Option<Json>| port.is_none_or(|it| !is_attached(remote, &it)).then_some(());
         let freed = remote.session.watch(&PORTS, port, Peers::Ids).until(is_free);
         if let Ok(outcome) = tokio::time::timeout(ONE_DETACH, freed).await {
-            return Ok(outcome?);
+            outcome?;
+            remote.job.set_data(DETACHING, Value::NULL);
+            return Ok(());
         }
         if !patience.wait().await {
             return Err(Fault::new(format!(

@@ -3,6 +3,7 @@
 mod actions;
 mod attributes;
 mod block_devices;
+mod drift;
 mod interfaces;
 mod networks;
 mod rules;
@@ -171,7 +172,7 @@ impl Hooks for Server {
             }
         }
         differences
-            .extend(interfaces::drift(remote, item).await?.map(|held| ("networks".into(), held)));
+            .extend(drift::networks(remote, item).await?.map(|held| ("networks".into(), held)));
         Ok(())
     }
 

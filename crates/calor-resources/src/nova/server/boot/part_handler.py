@@ -1,4 +1,3 @@
-#part-handler
 """Saves each text/x-cfninitdata part as a file, where the guest's agents look for it."""
 
 import os

@@ -1,0 +1,68 @@
+//! Whether a server still has the interfaces that its `networks` ask for.
+
+use calor_model::Value;
+use calor_openstack::Peers;
+use calor_openstack::collections::FLOATING_IPS;
+use serde_json::{Value as Json, json};
+
+use super::attributes::{MAC_ADDRESS, all_addresses};
+use super::interfaces::{held, is_attached};
+use super::networks::{Interface, assign, entries};
+use crate::cloud::{Outcome, Text};
+use crate::rest::{Remote, State};
+
+/// The interfaces that the server has, if some entry lacks its own.
+pub(super) async fn networks(remote: &Remote<'_>, item: &Json) -> Outcome<Option<Value>> {
+    let entries = entries(remote.properties());
+    if !matches!(remote.state(item), State::Ready) || looks_complete(remote, entries, item).await? {
+        return Ok(None);
+    }
+    let mut held = held(remote, item).await?;
+    held.retain(|interface| is_attached(remote, &interface.port));
+    let describe = |Interface { port, .. }: &Interface| json!({"port": port["id"], "network": port["network_id"], "fixed_ip": port["fixed_ips"][0]["ip_address"]});
+    let description = Value::list(held.iter().map(describe));
+    for (entry, interface) in entries.iter().zip(assign(entries, held).0) {
+        let Some(interface) = interface else { return Ok(Some(description)) };
+        if floating_port(remote, entry).await?.is_some_and(|port| port != interface.id()) {
+            return Ok(Some(description));
+        }
+    }
+    Ok(None)
+}
+
+/// Judges by the addresses that the server shows, which spares a list of ports for each server.
+async fn looks_complete(remote: &Remote<'_>, entries: &[Value], item: &Json) -> Outcome<bool> {
+    let mut macs: Vec<&str> =
+        all_addresses(item).map(|address| address[MAC_ADDRESS].str()).collect();
+    macs.sort_unstable();
+    macs.dedup();
+    for entry in entries {
+        let port = entry["port"].text().map(|port| remote.job.peer(port));
+        let mac = port.map(|port| {
+            port.map(|port| port.attributes["mac_address"].clone()).unwrap_or_default()
+        });
+        let is_shown = |address: &str| all_addresses(item).any(|shown| shown["addr"] == address);
+        let floating_port = floating_port(remote, entry).await?;
+        let is_sound = mac.is_none_or(|mac| macs.contains(&mac.str()))
+            && entry["fixed_ip"].text().is_none_or(is_shown)
+            && floating_port.is_none_or(|port| {
+                entry["port"].str() == port
+                    || remote
+                        .job
+                        .parts()
+                        .iter()
+                        .any(|part| part.physical_id.as_ref() == Some(&port))
+            });
+        if !is_sound {
+            return Ok(false);
+        }
+    }
+    Ok(macs.len() >= entries.len())
+}
+
+/// If the entry has a floating IP, the port that it leads to, or an empty string.
+async fn floating_port(remote: &Remote<'_>, entry: &Value) -> Outcome<Option<String>> {
+    let Some(id) = entry["floating_ip"].text() else { return Ok(None) };
+    let item = remote.session.read(&FLOATING_IPS, id, Peers::Ids).await?.unwrap_or_default();
+    Ok(Some(item["port_id"].str().to_owned()))
+}

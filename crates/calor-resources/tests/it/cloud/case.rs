@@ -1,0 +1,199 @@
+//! A case is a list of steps, each a change to the template and what must then be true.
+//!
+//! | Key | Meaning |
+//! |---|---|
+//! | `resources` | Laid over the step before, property by property. Null removes one, or a resource. |
+//! | `outputs` | Each is `[EXPRESSION, VALUE]`. |
+//! | `holds` | By address, part of what the cloud shows. `ports` are a server's or a router's. |
+//! | `replaces` | The resources that do not survive the step. |
+//! | `meddle` | Requests made behind the engine's back: `[SERVICE, METHOD, PATH, BODY]`. |
+//! | `drifts` | What those must be seen to change: `ADDRESS.PROPERTY`, or `ADDRESS` if it is gone. |
+//! | `final` | The cloud cannot go back to an earlier step. |
+//!
+//! `~~` is the stack's name and `@ADDRESS` a resource's id. A text that ends in `*` is a prefix.
+
+use std::collections::BTreeMap;
+
+use calor_engine::{RecordId, Request};
+use calor_openstack::collections::{
+    FLOATING_IPS, KEY_PAIRS, NETWORKS, PORTS, ROUTERS, SECURITY_GROUP_RULES, SECURITY_GROUPS,
+    SERVER_GROUPS, SERVERS, SUBNETS, VOLUMES,
+};
+use calor_openstack::{Microversion, Service};
+use serde_json::{Value as Json, json};
+
+use super::rig::Rig;
+
+pub(super) struct Case {
+    pub(super) steps: Vec<Step>,
+}
+
+pub(super) struct Step {
+    pub(super) name: String,
+    pub(super) template: String,
+    pub(super) is_final: bool,
+    given: Json,
+}
+
+impl Case {
+    pub(super) fn parse(text: &str) -> Self {
+        let mut resources = json!({});
+        let steps = yaml_serde::from_str::<Vec<Json>>(text).unwrap().into_iter().map(|given| {
+            overlay(&mut resources, &given["resources"], 3);
+            let outputs =
+                entries(&given["outputs"]).map(|(name, it)| (name, json!({"value": it[0]})));
+            Step {
+                name: given["step"].as_str().unwrap().to_owned(),
+                template: format!("resources: {resources}\noutputs: {}", Json::from_iter(outputs)),
+                is_final: given["final"] == true,
+                given,
+            }
+        });
+        Self { steps: steps.collect() }
+    }
+}
+
+impl Step {
+    /// The cloud holds what the step says, no plan has work left and nothing has drifted.
+    pub(super) async fn check(&self, rig: &Rig) {
+        let (name, given) = (&self.name, self.with_ids(rig).await);
+        for (address, expected) in entries(&given["holds"]) {
+            let held = show(rig, address, expected.get("ports").is_some()).await;
+            assert!(contains(&held, expected), "{name}: `{address}` is not {expected:#}\n{held:#}");
+        }
+        let outputs = rig.outputs().await.to_json();
+        for (output, pair) in entries(&given["outputs"]) {
+            assert!(
+                contains(&outputs[output], &pair[1]),
+                "{name}: `{output}` is {}",
+                outputs[output]
+            );
+        }
+        let requests = || rig.is_sandbox().then(|| rig.cloud().request_count());
+        let before = requests();
+        let left = rig.plan(&self.template).await.unwrap().changes;
+        assert!(left.is_empty() && requests() == before, "{name}: {left:#?}");
+        let drift = rig.engine().drift(&rig.key).await.unwrap();
+        assert!(drift.is_empty(), "{name}: {drift:#?}");
+    }
+
+    pub(super) fn check_survivors(
+        &self,
+        before: &BTreeMap<String, RecordId>,
+        after: &BTreeMap<String, RecordId>,
+    ) {
+        let is_replaced =
+            |address: &&String| after.get(*address).is_some_and(|id| *id != before[*address]);
+        let replaced: Vec<_> =
+            before.keys().filter(is_replaced).filter(|it| !it.contains('.')).collect();
+        assert_eq!(json!(replaced), json!(items(&self.given["replaces"])), "{}", self.name);
+    }
+
+    pub(super) async fn check_drift(&self, rig: &Rig) {
+        let given = self.with_ids(rig).await;
+        if given["meddle"].is_null() {
+            return;
+        }
+        for call in items(&given["meddle"]) {
+            let [service, method, path] = [0, 1, 2].map(|at| call[at].as_str().unwrap());
+            let service = Service::ALL.into_iter().find(|it| it.to_string() == service).unwrap();
+            let request = rig.session.request(method.parse().unwrap(), service, path.split('/'));
+            let request = if call[3].is_null() { request } else { request.body(&call[3]) };
+            request.send().await.unwrap();
+        }
+        // Nova and Cinder answer first and act afterwards.
+        let mut drifts = Json::Null;
+        for _ in 0..30 {
+            let changes = rig.engine().drift(&rig.key).await.unwrap();
+            drifts = Json::from_iter(changes.iter().flat_map(|change| {
+                let names =
+                    change.properties.iter().map(|it| format!("{}.{}", change.address, it.name));
+                names.chain(change.properties.is_empty().then(|| change.address.to_string()))
+            }));
+            if contains(&drifts, &given["drifts"]) {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
+        assert!(contains(&drifts, &given["drifts"]), "{}: {drifts}", self.name);
+        let outcome = rig.apply(Request { refresh: true, ..Request::default() }).await;
+        assert!(outcome.succeeded(), "{}: {:?}", self.name, outcome.failures);
+        self.check(rig).await;
+    }
+
+    async fn with_ids(&self, rig: &Rig) -> Json {
+        let mut text = self.given.to_string().replace("~~", &rig.key.name);
+        // In reverse, so that `@net` does not eat `@net_b`.
+        for (address, record) in rig.records().await.iter().rev() {
+            text = text.replace(
+                &format!("@{address}"),
+                record.physical_id.as_ref().unwrap_or_else(|| panic!("{record:#?}")),
+            );
+        }
+        text.parse().unwrap()
+    }
+}
+
+async fn show(rig: &Rig, address: &str, with_ports: bool) -> Json {
+    let record = &rig.records().await[address];
+    let collection = match record.implementation.rsplit("::").next().unwrap() {
+        "FloatingIP" => FLOATING_IPS,
+        "KeyPair" => KEY_PAIRS,
+        "Net" => NETWORKS,
+        "Port" => PORTS,
+        "Router" => ROUTERS,
+        "SecurityGroup" => SECURITY_GROUPS,
+        "SecurityGroupRule" => SECURITY_GROUP_RULES,
+        "Server" => SERVERS.at(Microversion(2, 47)),
+        "ServerGroup" => SERVER_GROUPS.at(Microversion(2, 64)),
+        "Subnet" => SUBNETS,
+        "Volume" => VOLUMES,
+        other => panic!("a {other} cannot be shown"),
+    };
+    let id = record.physical_id.as_ref().unwrap();
+    let mut item = rig.session.show(&collection, id).await.unwrap().unwrap();
+    if with_ports {
+        item["ports"] = rig.session.list(&PORTS, &[("device_id", id)]).await.unwrap().into();
+    }
+    item
+}
+
+/// A map may have more keys, and a list another order.
+fn contains(held: &Json, expected: &Json) -> bool {
+    match (held, expected) {
+        (Json::Object(_), Json::Object(expected)) => {
+            expected.iter().all(|(key, value)| contains(&held[key], value))
+        }
+        (Json::Array(held), Json::Array(expected)) => {
+            let mut spare: Vec<_> = held.iter().collect();
+            let mut take = |wanted| {
+                spare.iter().position(|it| contains(it, wanted)).map(|at| spare.remove(at))
+            };
+            held.len() == expected.len() && expected.iter().all(|wanted| take(wanted).is_some())
+        }
+        (Json::String(held), Json::String(expected)) => {
+            expected.strip_suffix('*').map_or(held == expected, |prefix| held.starts_with(prefix))
+        }
+        _ => held == expected,
+    }
+}
+
+fn overlay(base: &mut Json, changes: &Json, depth: usize) {
+    for (key, change) in entries(changes) {
+        if change.is_null() {
+            base.as_object_mut().unwrap().shift_remove(key);
+        } else if depth > 1 && base[key].is_object() {
+            overlay(&mut base[key], change, depth - 1);
+        } else {
+            base[key] = change.clone();
+        }
+    }
+}
+
+fn entries(map: &Json) -> impl Iterator<Item = (&String, &Json)> {
+    map.as_object().into_iter().flatten()
+}
+
+fn items(list: &Json) -> &[Json] {
+    list.as_array().map(Vec::as_slice).unwrap_or_default()
+}

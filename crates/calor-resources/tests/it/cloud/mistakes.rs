@@ -1,0 +1,142 @@
+//! What is refused before anything is made.
+
+use std::sync::Arc;
+
+use calor_engine::{Compiler, EngineError};
+use calor_resources::Resources;
+
+use super::rig::{Hot, Rig};
+
+fn template(type_name: &str, properties: &str) -> String {
+    format!("resources:\n  it: {{type: 'OS::{type_name}', properties: {{{properties}}}}}")
+}
+
+fn complaints(template: &str) -> Vec<String> {
+    let program = Hot("demo".into()).compile(template).unwrap();
+    let diagnostics = calor_engine::validate(&program, Arc::new(Resources::offline()));
+    diagnostics.into_iter().map(|diagnostic| diagnostic.message).collect()
+}
+
+async fn refusal(rig: &Rig, template: &str) -> String {
+    match rig.plan(template).await {
+        Err(EngineError::Invalid(diagnostics)) => {
+            diagnostics.iter().map(ToString::to_string).collect()
+        }
+        other => panic!("{template} gave {:?}", other.map(|plan| plan.changes)),
+    }
+}
+
+#[test]
+fn validation_holds_properties_against_each_other() {
+    let server = |more: &str| format!("flavor: f, image: i, {more}");
+    let cases = [
+        ("Neutron::Net", "value_specs: {shared: true}".into(), "`shared` is a property"),
+        ("Neutron::Subnet", "network: n".into(), "one of `subnetpool`, `cidr`"),
+        ("Neutron::Subnet", "network: n, cidr: 10.0.0.0/8, prefixlen: 8".into(), "cannot both"),
+        (
+            "Neutron::Subnet",
+            "network: n, cidr: 10.0.0.0/8, ipv6_ra_mode: slaac".into(),
+            "ip_version: 6",
+        ),
+        (
+            "Neutron::Subnet",
+            "network: n, cidr: 10.0.0.0/8, gateway_ip: first".into(),
+            "an IP address",
+        ),
+        (
+            "Neutron::Port",
+            "network: n, no_fixed_ips: true, fixed_ips: [{subnet: s}]".into(),
+            "cannot both",
+        ),
+        ("Neutron::Router", "ha: true, distributed: true".into(), "cannot both"),
+        ("Neutron::Router", "l3_agent_ids: [a, b]".into(), "`ha: true`"),
+        ("Neutron::RouterInterface", "router: r, subnet: s, port: p".into(), "cannot both"),
+        ("Neutron::SecurityGroup", "name: default".into(), "the project's own"),
+        (
+            "Neutron::SecurityGroupRule",
+            "security_group: g, port_range_min: 2, port_range_max: 1".into(),
+            "is below",
+        ),
+        (
+            "Neutron::FloatingIP",
+            "floating_network: n, fixed_ip_address: 10.0.0.1".into(),
+            "needs `port_id`",
+        ),
+        ("Cinder::Volume", "image: i".into(), "one of `size`"),
+        ("Cinder::Volume", "size: 1, image: i, snapshot_id: s".into(), "cannot both"),
+        ("Nova::Server", "flavor: f".into(), "neither an `image`"),
+        ("Nova::Server", server("block_device_mapping_v2: [{volume_id: v}]"), "several things"),
+        (
+            "Nova::Server",
+            server("block_device_mapping: [{device_name: vdb}]"),
+            "one of `volume_id`",
+        ),
+        ("Nova::Server", server("networks: [{fixed_ip: 10.0.0.1}]"), "one of `network`"),
+        (
+            "Nova::Server",
+            server("networks: [{allocate_network: auto}, {network: n}]"),
+            "must be all",
+        ),
+        ("Nova::Server", server("networks: [{network: n, floating_ip: f}]"), "`floating_ip` needs"),
+        ("Nova::Server", server("networks: [{port: p}], security_groups: [g]"), "on the port"),
+    ];
+    for (type_name, properties, expected) in cases {
+        let said = complaints(&template(type_name, &properties));
+        assert!(
+            said.len() == 1 && said[0].contains(expected),
+            "{type_name} {properties}: {said:?}"
+        );
+    }
+}
+
+#[test]
+fn an_unknown_value_is_neither_missing_nor_in_conflict() {
+    let unknown = "{get_attr: [other, name]}";
+    let cases = [
+        ("Neutron::Subnet", format!("network: n, cidr: {unknown}")),
+        ("Neutron::RouterInterface", format!("router: r, subnet: s, port: {unknown}")),
+        (
+            "Nova::Server",
+            format!("flavor: f, block_device_mapping_v2: {unknown}, networks: [{unknown}]"),
+        ),
+    ];
+    for (type_name, properties) in cases {
+        let template = template(type_name, &properties) + "\n  other: {type: 'OS::Neutron::Net'}";
+        assert_eq!(complaints(&template), [""; 0], "{properties}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_refuses_what_this_cloud_cannot_do() {
+    let rig = Rig::sandbox("");
+    let server = |more: &str| format!("flavor: m1.tiny, image: cirros, {more}");
+    let cases = [
+        ("Neutron::Port", "network: nowhere".into(), "no network has the name or id `nowhere`"),
+        ("Neutron::Port", "network: private, security_groups: [none]".into(), "no security group"),
+        (
+            "Neutron::Port",
+            "network: private, propagate_uplink_status: true".into(),
+            "extension `uplink",
+        ),
+        ("Nova::Server", server("key_name: lost"), "`lost`"),
+        ("Nova::Server", server("reservation_id: r-1"), "`reservation_id`"),
+        (
+            "Nova::Server",
+            server(&format!("metadata: {{long: {}}}", "x".repeat(256))),
+            "255 characters",
+        ),
+        ("Nova::Server", server(&format!("user_data: {}", "x".repeat(48_000))), "limit is 65535"),
+    ];
+    for (type_name, properties, expected) in cases {
+        let said = refusal(&rig, &template(type_name, &properties)).await;
+        assert!(said.contains(expected), "{expected}: {said:.400}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_volume_cannot_shrink() {
+    let rig = Rig::sandbox("");
+    rig.up(&template("Cinder::Volume", "size: 2")).await;
+    let said = refusal(&rig, &template("Cinder::Volume", "size: 1")).await;
+    assert!(said.contains("a volume cannot shrink"), "{said}");
+}

@@ -1,0 +1,119 @@
+//! The cloud's types, driven through the engine and judged by what the cloud then holds.
+//!
+//! Each file in `cases/` runs on the sandbox or, with `CALOR_TEST_CLOUD=NAME`, on that cloud. It
+//! needs the image `cirros`, the flavors `m1.tiny` and `m1.small`, and the network `public`.
+
+mod case;
+mod habits;
+mod mistakes;
+mod rig;
+mod user_data;
+
+use calor_sandbox::Faults;
+
+use case::Case;
+use rig::{Crash, Rig};
+
+macro_rules! cases {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            fn case() -> super::Case {
+                super::Case::parse(include_str!(concat!("cases/", stringify!($name), ".yaml")))
+            }
+
+            #[test]
+            fn converges_and_repairs_drift() {
+                super::rig::run(super::converge(&case()));
+            }
+
+            #[test]
+            fn survives_a_crash_at_every_write() {
+                super::rig::run(super::crash_everywhere(&case()));
+            }
+
+            #[tokio::test(start_paused = true)]
+            async fn survives_faults_and_changes_of_mind() {
+                super::wander(&case()).await;
+            }
+        }
+    )*};
+}
+
+cases! {
+    floating_ips, key_pairs_and_groups, networks, ports, routers, security_groups,
+    server_actions, server_disks, server_interfaces, volumes,
+}
+
+async fn converge(case: &Case) {
+    let rig = Rig::anywhere();
+    rig.tidily(async {
+        for step in &case.steps {
+            let before = rig.ids().await;
+            rig.up(&step.template).await;
+            step.check_survivors(&before, &rig.ids().await);
+            step.check(&rig).await;
+            step.check_drift(&rig).await;
+        }
+    })
+    .await;
+}
+
+async fn crash_everywhere(case: &Case) {
+    let rig = Rig::anywhere();
+    rig.tidily(async {
+        for (step, census) in case.steps.iter().zip(censuses(case, &rig).await) {
+            rig.through_crashes(Some(&step.template)).await;
+            step.check(&rig).await;
+            assert_eq!(rig.census(), census, "a twin or an orphan after `{}`", step.name);
+        }
+        rig.through_crashes(None).await;
+    })
+    .await;
+}
+
+/// Heads for one step, crashes on the way, and then heads for another, on a cloud that misbehaves.
+async fn wander(case: &Case) {
+    let histories = std::env::var("CALOR_TEST_HISTORIES").map_or(4, |count| count.parse().unwrap());
+    let censuses = censuses(case, &Rig::sandbox("")).await;
+    for seed in 0..histories {
+        let rig = Rig::sandbox(&format!("seed={seed}"));
+        let mut random = fastrand::Rng::with_seed(seed);
+        rig.tidily(async {
+            let mut earliest = 0;
+            for _ in 0..3 {
+                let [first, second] = [(); 2].map(|()| {
+                    let index = random.usize(earliest..case.steps.len());
+                    earliest = (0..=index).rfind(|at| case.steps[*at].is_final).unwrap_or(0);
+                    index
+                });
+                rig.cloud().set_faults(Faults::transient(0.01));
+                let crash = Crash::AtWrite { number: random.usize(..8), arrives: random.bool() };
+                rig.crashing(Some(&case.steps[first].template), crash).await;
+                // An update that lands after a later one cannot be guarded against.
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                rig.up(&case.steps[second].template).await;
+                rig.cloud().set_faults(Faults::default());
+                case.steps[second].check(&rig).await;
+                assert_eq!(
+                    rig.census(),
+                    censuses[second],
+                    "seed {seed}, steps {first} and {second}"
+                );
+            }
+        })
+        .await;
+    }
+}
+
+/// How much a sandbox holds after each step when nothing goes wrong.
+async fn censuses(case: &Case, like: &Rig) -> Vec<rig::Census> {
+    let mut censuses = vec![rig::Census::new(); case.steps.len()];
+    if like.is_sandbox() {
+        let rig = Rig::sandbox("");
+        for (step, census) in case.steps.iter().zip(&mut censuses) {
+            rig.up(&step.template).await;
+            *census = rig.census();
+        }
+    }
+    censuses
+}
