@@ -1,5 +1,17 @@
-//! calor's HTTP endpoints, as routers for the command line and the service to serve.
+//! calor's HTTP endpoints: Heat's API, and what guests call.
 //!
-//! This crate knows nothing of SQL.
+//! 1. Make a [`Service`] from its [`Parts`]: a store, a Keystone account and [`Settings`].
+//! 2. [`serve`] it on a listener. That also resumes operations whose process has died.
+//!
+//! The command line serves [`guest::router`] alone while an operation runs. A service keeps nothing
+//! that matters in memory, so any number can share a store. This crate knows nothing of SQL.
 
+mod fault;
 pub mod guest;
+mod heat;
+mod server;
+mod service;
+
+pub use heat::{Access, routes};
+pub use server::{ServeError, serve};
+pub use service::{Authentication, Limits, Location, Parts, Service, Settings, Tls};

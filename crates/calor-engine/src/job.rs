@@ -182,6 +182,15 @@ impl Job {
         Ok(None)
     }
 
+    /// The body of a document that belongs to the stack's project.
+    pub async fn document(&self, kind: &str, id: &str) -> Result<Option<Value>, Failure> {
+        let document = self.store()?.cabinet().get(kind, id).await?;
+        let project_id = self.context.identity.project_id.as_str();
+        Ok(document
+            .filter(|document| Some(&*document.owner) == project_id)
+            .map(|document| document.body))
+    }
+
     /// Sets the resource's mail, in the same commit as its data.
     pub fn set_mail(&self, mail: Mail) {
         if let Some(journal) = self.context.journal.as_ref().filter(|_| !self.stray) {

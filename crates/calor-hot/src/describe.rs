@@ -81,6 +81,13 @@ pub fn environment(source: &Source) -> Value {
     ])
 }
 
+/// What is wrong with a source's environments alone.
+pub fn environment_mistakes(source: &Source) -> Vec<calor_model::Diagnostic> {
+    let mut report = Report::default();
+    Environment::read(&mut report, source);
+    report.finish()
+}
+
 /// One `resource_registry` with a later one laid over it. Null takes a mapping away.
 pub fn overlay_registry(earlier: &Value, later: &Value) -> Value {
     let mut merged: Map = earlier.entries().clone();

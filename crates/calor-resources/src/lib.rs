@@ -17,5 +17,6 @@ mod schemas;
 mod software;
 
 pub use catalog::{Listing, Resources};
+pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
 pub use schemas::{schema, type_names};
-pub use software::{Callback, Callbacks};
+pub use software::{Callback, Callbacks, deployment_state};

@@ -119,7 +119,21 @@ impl Choice {
         options: &Options,
         callbacks: Callbacks,
     ) -> Result<Connection> {
-        let (config, settings, sandbox) = match self {
+        let (config, settings, sandbox) = self.reach(options, Account::Member).await?;
+        Ok(Connection {
+            catalog: Arc::new(Resources::with_callbacks(Session::new(config), callbacks)),
+            settings,
+            _sandbox: sandbox,
+        })
+    }
+
+    /// Starts the sandbox if that is the cloud, to be used as `account`.
+    pub(crate) async fn reach(
+        self,
+        options: &Options,
+        account: Account,
+    ) -> Result<(Config, Settings, Option<Sandbox>)> {
+        Ok(match self {
             Self::Cloud(config) => (*config, Settings::default(), None),
             Self::Sandbox => {
                 let folder = Some(options.sandbox_folder()?);
@@ -127,14 +141,17 @@ impl Choice {
                 let late_request_window = behaviour.late_by + Duration::from_millis(500);
                 let sandbox = Sandbox::start(behaviour).await?;
                 let settings = Settings { late_request_window, ..Settings::default() };
-                (sandbox_config(&sandbox)?, settings, Some(sandbox))
+                (sandbox_config(&sandbox, account)?, settings, Some(sandbox))
             }
-        };
-        Ok(Connection {
-            catalog: Arc::new(Resources::with_callbacks(Session::new(config), callbacks)),
-            settings,
-            _sandbox: sandbox,
         })
+    }
+
+    /// What stands for the cloud in its stacks' keys.
+    pub(crate) fn cloud_id(&self) -> String {
+        match self {
+            Self::Sandbox => SANDBOX.to_owned(),
+            Self::Cloud(config) => config.cloud_id(),
+        }
     }
 
     async fn project_id(&self) -> Result<String> {
@@ -252,10 +269,11 @@ fn spelled(named: &Named) -> String {
     }
 }
 
-fn sandbox_config(sandbox: &Sandbox) -> Result<Config> {
-    let account = sandbox.credentials(Account::Member);
+fn sandbox_config(sandbox: &Sandbox, account: Account) -> Result<Config> {
+    let account = sandbox.credentials(account);
     let user = Named::in_default_domain(&account.username);
     let credentials = Credentials::Password { user, password: account.password.into() };
     let scope = Scope::Project(Named::Id(account.project_id));
-    Ok(Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope))
+    let config = Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope);
+    Ok(Config { region: Some(SANDBOX_REGION.to_owned()), ..config })
 }

@@ -48,7 +48,7 @@ pub(crate) struct GuestOptions {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Who {
+pub(crate) enum Who {
     Real,
     Simulated,
 }

@@ -10,7 +10,7 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::StoreError;
-use calor_engine::mail::{MailKey, MailKind, MailQuery, Sender, Signal, Token, document};
+use calor_engine::mail::{Mail, MailKey, MailKind, MailQuery, Sender, Signal, Token, document};
 use calor_model::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
@@ -31,10 +31,7 @@ pub(super) async fn read(
     let deadline = Instant::now() + wanted_wait(&headers).min(LONGEST_WAIT);
     let mut listener = post.bells().listen(key.as_str());
     loop {
-        let reader = post.find_one(MailQuery::Key(&key)).await?;
-        let reader = reader.filter(|mail| mail.kind == MailKind::Reader);
-        let reader = reader.ok_or_else(Refusal::unknown)?;
-        guests.record_first_call(&key).await?;
+        let reader = guests.reader(&key).await?;
         reader.topics().for_each(|topic| listener.add(topic));
         let body = written(&document(post, &reader).await?)?;
         let tag = format!("\"{:.32}\"", hex::encode(Sha256::digest(&body)));
@@ -52,6 +49,15 @@ pub(super) async fn read(
 }
 
 impl Guests {
+    /// The mail of a server that is calling.
+    pub(super) async fn reader(&self, key: &MailKey) -> Result<Mail, Refusal> {
+        let reader = self.post_office.find_one(MailQuery::Key(key)).await?;
+        let reader =
+            reader.filter(|mail| mail.kind == MailKind::Reader).ok_or_else(Refusal::unknown)?;
+        self.record_first_call(key).await?;
+        Ok(reader)
+    }
+
     /// So that a timeout can tell a guest that never called from one that never finished.
     async fn record_first_call(&self, key: &MailKey) -> Result<(), StoreError> {
         let callers = || self.callers.lock().unwrap_or_else(PoisonError::into_inner);
@@ -69,7 +75,7 @@ impl Guests {
 }
 
 /// A guest would run a task with a placeholder for its secrets, so such a document is held back.
-fn written(document: &Value) -> Result<Vec<u8>, StoreError> {
+pub(super) fn written(document: &Value) -> Result<Vec<u8>, StoreError> {
     let json = serde_json::to_vec(&document.revealed()).ok().filter(|_| document.is_known());
     json.ok_or_else(|| StoreError::Key("the key that opens the metadata is missing".to_owned()))
 }

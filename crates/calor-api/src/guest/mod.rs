@@ -4,10 +4,12 @@
 //! |---|---|
 //! | `GET`, `HEAD /guest/metadata/TOKEN` | a server's metadata, with long polling |
 //! | `POST`, `PUT /guest/signal/TOKEN` | a deployment's result, or a signal to a wait handle |
+//! | `GET /v1/`, `POST /v1/signal/ARN`, `PUT /v1/waitcondition/ARN` | the same two, as CloudFormation's tools call them |
 //! | `GET /guest/calor-agent` | the agent's executable |
 //!
 //! Nothing is kept here that matters, so any process that shares the store can answer.
 
+mod cfn;
 mod metadata;
 mod signal;
 
@@ -31,6 +33,9 @@ pub fn router(post_office: Arc<dyn PostOffice>, agent: Option<PathBuf>) -> Route
     Router::new()
         .route(&format!("{METADATA_PATH}{{token}}"), get(metadata::read))
         .route(&format!("{SIGNAL_PATH}{{token}}"), post(signal::take).put(signal::take))
+        .route("/v1/", get(cfn::describe))
+        .route("/v1/signal/{*arn}", post(cfn::signal))
+        .route("/v1/waitcondition/{*arn}", axum::routing::put(cfn::signal))
         .route("/guest/calor-agent", get(serve_agent))
         .with_state(Arc::new(Guests { post_office, agent, callers: Mutex::default() }))
 }

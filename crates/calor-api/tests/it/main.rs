@@ -1,3 +1,10 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail as the test would")]
 
+mod access;
+mod bad_input;
 mod guest;
+mod lifecycle;
+mod operating;
+mod reading;
+mod rig;
+mod software;

@@ -289,14 +289,5 @@ fn record_stack(
         batch.stack = Some(stack.clone());
         batch.revisions.extend(revision.cloned());
     });
-    context.emit(Event {
-        sequence: 0,
-        time: Timestamp::now(),
-        address: None,
-        record: None,
-        type_name: None,
-        physical_id: Some(stack.id.to_string()),
-        status: stack.status,
-        reason: stack.reason.clone(),
-    });
+    context.emit(Event::about_stack(stack));
 }

@@ -80,6 +80,20 @@ pub struct Event {
 }
 
 impl Event {
+    /// The stack's status and reason as they are now.
+    pub fn about_stack(stack: &StackRecord) -> Self {
+        Self {
+            sequence: 0,
+            time: Timestamp::now(),
+            address: None,
+            record: None,
+            type_name: None,
+            physical_id: Some(stack.id.to_string()),
+            status: stack.status,
+            reason: stack.reason.clone(),
+        }
+    }
+
     /// `reason` must hold no secret.
     pub(crate) fn about(record: &ResourceRecord, reason: String) -> Self {
         Self {
@@ -98,6 +112,17 @@ impl Event {
     pub fn awaited_hook(&self) -> Option<Hook> {
         let (_, rest) = self.reason.split_once(" paused until Hook ")?;
         Hook::from_name(rest.strip_suffix(" is cleared")?)
+    }
+}
+
+impl StackKey {
+    /// Heat's rule for a new stack, since the name becomes part of resources' names.
+    pub fn check_name(name: &str) -> Result<(), &'static str> {
+        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+        let starts_well = name.starts_with(|letter: char| letter.is_ascii_alphabetic());
+        (starts_well && name.len() <= 255 && name.chars().all(is_allowed))
+            .then_some(())
+            .ok_or("a name is a letter, then up to 254 letters, digits, `_`, `.` and `-`")
     }
 }
 

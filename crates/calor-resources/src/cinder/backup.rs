@@ -1,4 +1,4 @@
-//! Backs a volume up before it is deleted, and fills one from a backup.
+//! Backs a volume up, for a snapshot or before it is deleted, and fills one from a backup.
 
 use calor_openstack::http::Method;
 use serde_json::{Value as Json, json};
@@ -7,9 +7,9 @@ use super::BACKUPS;
 use crate::cloud::{Fault, Outcome, Text};
 use crate::rest::Remote;
 
-/// The backup has the volume's generated name, by which a repeated step finds it.
-pub(super) async fn take(remote: &Remote<'_>) -> Outcome {
-    let (session, name) = (remote.session, remote.generated_name());
+/// A repeated step finds the backup by its name.
+pub(super) async fn take(remote: &Remote<'_>, name: &str) -> Outcome {
+    let session = remote.session;
     let listed = session.list(&BACKUPS, &[("volume_id", remote.id())]).await?;
     let earlier = listed.into_iter().find(|backup| {
         let is_ours = backup["volume_id"] == remote.id() && backup["name"] == *name;
@@ -18,7 +18,11 @@ pub(super) async fn take(remote: &Remote<'_>) -> Outcome {
     let backup = match earlier {
         Some(backup) => backup,
         None if remote.read().await?.is_none() => return Ok(()),
-        None => session.create(&BACKUPS, json!({"volume_id": remote.id(), "name": name})).await?,
+        None => {
+            session
+                .create(&BACKUPS, json!({"volume_id": remote.id(), "name": name, "force": true}))
+                .await?
+        }
     };
     let id = backup["id"].str();
     remote.job.waiting_for(format!("backup {id} to be written"));
@@ -34,12 +38,17 @@ pub(super) async fn take(remote: &Remote<'_>) -> Outcome {
 }
 
 /// Restoring brings the old volume's metadata with it, marker and all.
-pub(super) async fn restore(remote: &Remote<'_>) -> Outcome<Json> {
-    let backup = remote.properties()["backup_id"].str();
+pub(super) async fn restore(remote: &Remote<'_>, backup: &str) -> Outcome<Json> {
     let request = remote.session.request_in(Method::POST, &BACKUPS, &[backup, "restore"]);
-    remote.begin_applying("backup_id").await?;
+
     let mut item = remote.act(request.body(json!({"restore": {"volume_id": remote.id()}}))).await?;
     remote.rewrite("metadata", &mut item).await?;
-    remote.end_applying("backup_id");
+
     Ok(item)
+}
+
+pub(super) async fn named(remote: &Remote<'_>, name: &str) -> Outcome<Vec<Json>> {
+    let mut backups = remote.session.list(&BACKUPS, &[("name", name)]).await?;
+    backups.retain(|backup| backup["name"] == name);
+    Ok(backups)
 }

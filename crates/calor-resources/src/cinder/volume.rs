@@ -1,9 +1,10 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, DeletionPolicy, Diff, Effect};
+use calor_engine::{Assessment, DeletionPolicy, Diff, Effect, Visit};
 use calor_model::{Map, Value, python};
 use calor_openstack::collections::{SNAPSHOTS, VOLUME_TYPES, VOLUMES};
 use calor_openstack::{ErrorKind, Microversion, Service};
 use serde_json::{Value as Json, json};
+use uuid::Uuid;
 
 use super::attachment::Attachment;
 use super::{BACKUPS, IN_TRANSIT, backup};
@@ -118,7 +119,9 @@ impl Hooks for Volume {
             item = remote.act(request.microversion(grows_live.then_some(GROWTH_IN_USE))).await?;
         }
         if restores {
-            item = backup::restore(remote).await?;
+            remote.begin_applying("backup_id").await?;
+            item = backup::restore(remote, properties["backup_id"].str()).await?;
+            remote.end_applying("backup_id");
         }
         if flips {
             let action = json!({"os-update_readonly_flag": {"readonly": read_only}});
@@ -130,9 +133,37 @@ impl Hooks for Volume {
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         let record = remote.job.record();
         if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
-            backup::take(remote).await?;
+            backup::take(remote, &remote.generated_name()).await?;
         }
         remote.remove().await
+    }
+
+    async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {
+        match visit {
+            Visit::Snapshot(id) => backup::take(remote, &remote.copy_name(id)).await,
+            Visit::Restore(id) => {
+                let name = remote.copy_name(id);
+                let backup = backup::named(remote, &name).await?.pop();
+                let backup =
+                    backup.ok_or_else(|| Fault::new(format!("the backup `{name}` is gone")))?;
+                detach(remote, &remote.present().await?).await?;
+                backup::restore(remote, backup["id"].str()).await?;
+                reattach(remote).await.map(drop)
+            }
+            Visit::Check | Visit::Suspend | Visit::Resume => Ok(()),
+        }
+    }
+
+    async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+        let backups = match backup::named(remote, &remote.copy_name(snapshot)).await {
+            // A cloud with no backup service has none.
+            Err(fault) if fault.is(ErrorKind::NotFound) => Vec::new(),
+            listed => listed?,
+        };
+        for backup in backups {
+            remote.session.remove(&BACKUPS, backup["id"].str()).await?;
+        }
+        Ok(())
     }
 
     async fn holders(&self, remote: &Remote<'_>) -> Outcome<Vec<String>> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Failure, Job, Observation, Prediction, Relations, ResourceType,
+    Assessment, Diff, Failure, Job, Observation, Prediction, Relations, ResourceType, Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value, python};
 use calor_openstack::{Microversion, Session};
 use serde_json::Value as Json;
+use uuid::Uuid;
 
 use super::{Checks, Cloud, Outcome, Steps, Text, Work, marker};
 
@@ -182,6 +183,14 @@ impl ResourceType for Bound {
 
     async fn release(&self, job: &Job, property: &str) -> Result<(), Failure> {
         Ok(self.steps().release(&self.work(job)?, property).await?)
+    }
+
+    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
+        Ok(self.steps().visit(&self.work(job)?, visit).await?)
+    }
+
+    async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {
+        Ok(self.steps().discard_snapshot(&self.work(job)?, snapshot).await?)
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {

@@ -2,11 +2,12 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Job, Observation};
+use calor_engine::{Diff, Job, Observation, Visit};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
+use uuid::Uuid;
 
 use super::{Cloud, Outcome};
 use crate::software::Guests;
@@ -36,6 +37,14 @@ pub(crate) trait Steps: Sync {
     }
 
     async fn disown(&self, _work: &Work<'_>) -> Outcome {
+        Ok(())
+    }
+
+    async fn visit(&self, _work: &Work<'_>, _visit: Visit) -> Outcome {
+        Ok(())
+    }
+
+    async fn discard_snapshot(&self, _work: &Work<'_>, _snapshot: Uuid) -> Outcome {
         Ok(())
     }
 

@@ -1,8 +1,9 @@
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_engine::{Diff, Visit};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::Session;
 use serde_json::Value as Json;
+use uuid::Uuid;
 
 use super::{Body, Remote};
 use crate::cloud::{Outcome, Text};
@@ -40,6 +41,14 @@ pub(crate) trait Hooks: Sync {
 
     async fn release(&self, remote: &Remote<'_>, property: &str) -> Outcome {
         remote.clear(property).await
+    }
+
+    async fn visit(&self, _remote: &Remote<'_>, _visit: Visit) -> Outcome {
+        Ok(())
+    }
+
+    async fn discard_snapshot(&self, _remote: &Remote<'_>, _snapshot: Uuid) -> Outcome {
+        Ok(())
     }
 
     /// Corrects the drift that comparing fields has found. `item` still has its marker.

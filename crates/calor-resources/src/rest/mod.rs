@@ -15,10 +15,11 @@ mod status;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Observation};
+use calor_engine::{Diff, Observation, Visit};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
+use uuid::Uuid;
 
 use crate::cloud::{Outcome, Steps, Work};
 pub(crate) use body::Body;
@@ -111,6 +112,14 @@ impl Steps for Rest {
 
     async fn release(&self, work: &Work<'_>, property: &str) -> Outcome {
         self.hooks.release(&Remote::new(self, work), property).await
+    }
+
+    async fn visit(&self, work: &Work<'_>, visit: Visit) -> Outcome {
+        self.hooks.visit(&Remote::new(self, work), visit).await
+    }
+
+    async fn discard_snapshot(&self, work: &Work<'_>, snapshot: Uuid) -> Outcome {
+        self.hooks.discard_snapshot(&Remote::new(self, work), snapshot).await
     }
 
     async fn disown(&self, work: &Work<'_>) -> Outcome {

@@ -90,6 +90,11 @@ impl Remote<'_> {
         self.settled(Json::Null).await
     }
 
+    /// The name of the image or backup that a snapshot keeps the item's contents in.
+    pub(crate) fn copy_name(&self, snapshot: uuid::Uuid) -> String {
+        format!("snapshot-{snapshot}-{}", self.job.address())
+    }
+
     pub(crate) fn action(&self, body: Json) -> Request {
         self.request(Method::POST, &["action"]).body(body)
     }

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use calor_engine::Kind;
 use calor_model::schema::TypeSchema;
 
+pub use deployment::deployment_state;
 pub(crate) use guests::Guests;
 pub use guests::{Callback, Callbacks};
 pub(crate) use server::{collector_settings, guest_metadata};

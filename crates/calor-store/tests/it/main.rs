@@ -6,6 +6,7 @@ mod contract;
 mod encryption;
 mod folder;
 mod mail;
+mod service;
 
 use std::path::Path;
 use std::sync::Arc;

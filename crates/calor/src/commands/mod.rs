@@ -13,6 +13,7 @@ mod output;
 mod plan;
 mod relocate;
 mod sandbox;
+mod serve;
 mod show;
 mod signal;
 mod state;
@@ -67,6 +68,8 @@ pub(crate) enum StackCommand {
     Cancel(cancel::Cancel),
     /// Let a resource go on past a hook
     Signal(signal::Signal),
+    /// Run the service: Heat's API, and what guests call
+    Serve(serve::Serve),
     /// Take an existing resource into a stack, changing nothing in the cloud
     Import(import::Import),
     /// Give a resource another address, changing nothing in the cloud
@@ -112,6 +115,7 @@ impl StackCommand {
             Self::Drift(command) => command.run(workspace).await,
             Self::Cancel(command) => command.run(workspace).await,
             Self::Signal(command) => command.run(workspace).await,
+            Self::Serve(command) => command.run(workspace).await,
             Self::Import(command) => command.run(workspace).await,
             Self::Move(command) => command.run(workspace).await,
             Self::Forget(command) => command.run(workspace).await,
@@ -128,11 +132,6 @@ fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     outcome
 }
 
-/// Heat's rule, since the name becomes part of resources' names.
 fn new_stack_name(name: &str) -> Result<String, &'static str> {
-    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
-    let starts_well = name.starts_with(|letter: char| letter.is_ascii_alphabetic());
-    (starts_well && name.len() <= 255 && name.chars().all(is_allowed))
-        .then(|| name.to_owned())
-        .ok_or("a name is a letter, then up to 254 letters, digits, `_`, `.` and `-`")
+    calor_engine::StackKey::check_name(name).map(|()| name.to_owned())
 }

@@ -73,7 +73,7 @@ impl Sandbox {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let found = text.to_socket_addrs().ok().and_then(Iterator::min);
     found.ok_or("expected an address such as 127.0.0.1:5000")
 }

@@ -14,6 +14,9 @@ pub(crate) use inputs::declared_input;
 
 use super::{NAME_LENGTH, predicting};
 
+/// The kind of document that is a config outside any stack. Its body is as a [`definition`].
+pub const CONFIG_DOCUMENT: &str = "software_config";
+
 pub(super) struct Config {
     pub schema: &'static TypeSchema,
     pub flavor: Flavor,
@@ -115,7 +118,7 @@ pub(crate) fn is_config(type_name: &str) -> bool {
 }
 
 /// The whole of a config, as Heat's API gives it.
-pub(crate) fn definition(record: &ResourceRecord) -> Option<Value> {
+pub fn definition(record: &ResourceRecord) -> Option<Value> {
     let properties = &record.properties;
     let group = match Flavor::of(&record.implementation)? {
         Flavor::Component => "component".into(),

@@ -47,14 +47,14 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: Json) -> Outc
     Ok(item)
 }
 
-/// The image has the server's generated name, by which a repeated step finds it.
-pub(super) async fn snapshot(remote: &Remote<'_>) -> Outcome {
+/// A repeated step finds the image by its name.
+pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
     let Some(item) = remote.read().await? else { return Ok(()) };
     if matches!(remote.state(&item), State::Going) {
         return Ok(());
     }
-    let (session, name) = (remote.session, remote.generated_name());
-    let earlier = session.list(&IMAGES, &[("name", &name)]).await?;
+    let session = remote.session;
+    let earlier = session.list(&IMAGES, &[("name", name)]).await?;
     let id = match earlier.iter().find(|image| image["name"] == *name) {
         Some(image) => image["id"].clone(),
         None => {

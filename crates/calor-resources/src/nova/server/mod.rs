@@ -8,13 +8,15 @@ mod interfaces;
 mod networks;
 mod rules;
 mod user_data;
+mod visits;
 
 use async_trait::async_trait;
-use calor_engine::{DeletionPolicy, Diff};
+use calor_engine::{DeletionPolicy, Diff, Visit};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
 use calor_openstack::{Microversion, Session};
 use serde_json::{Value as Json, json};
+use uuid::Uuid;
 
 use crate::cloud::{Definition, Need, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
@@ -147,11 +149,19 @@ impl Hooks for Server {
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         let record = remote.job.record();
         if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
-            actions::snapshot(remote).await?;
+            actions::snapshot(remote, &remote.generated_name()).await?;
         }
         interfaces::drop_floating_ips(remote).await?;
         remote.guests.withdraw_server(remote.job).await?;
         remote.remove().await
+    }
+
+    async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {
+        visits::visit(remote, visit).await
+    }
+
+    async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+        visits::discard(remote, snapshot).await
     }
 
     async fn release(&self, remote: &Remote<'_>, _: &str) -> Outcome {
@@ -167,7 +177,11 @@ impl Hooks for Server {
         for property in ["flavor", "image"] {
             let (wanted, held) =
                 (remote.properties()[property].text(), item[property]["id"].text());
-            if wanted.zip(held).is_some_and(|(wanted, held)| wanted != held) {
+            let restored = remote.job.data(visits::RESTORED);
+            if wanted
+                .zip(held)
+                .is_some_and(|(wanted, held)| wanted != held && restored.str() != held)
+            {
                 differences.insert(property.into(), held.into());
             }
         }

@@ -4,6 +4,7 @@ mod derive;
 mod group;
 mod result;
 mod run;
+mod state;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 
 pub(super) use group::DeploymentGroup;
+pub use state::deployment_state;
 
 use super::guests::{names_swift, no_callback, problem};
 use super::server::{TRANSPORT, has_no_url, takes_deployments};

@@ -25,7 +25,7 @@ use crate::software::swift::Keeping;
 
 /// The last run: its `id`, `action`, `time` and `inbox`; and `properties`, until it is answered.
 const RUN: &str = "run";
-const OUTPUTS: &str = "outputs";
+pub(super) const OUTPUTS: &str = "outputs";
 /// The config, where a delete needs it, or its secrets could come back in an answer.
 const CONFIG: &str = "config";
 /// The signal URL, so that it is masked like any secret.
@@ -241,7 +241,10 @@ fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
 /// Null if the deployment names none.
 async fn load_config(job: &Job) -> Result<Value, Failure> {
     let Some(id) = job.properties()["config"].text() else { return Ok(Value::NULL) };
-    let config = job.peer_in_project(id).await?.and_then(|record| config::definition(&record));
+    let config = match job.peer_in_project(id).await? {
+        Some(record) => config::definition(&record),
+        None => job.document(config::CONFIG_DOCUMENT, id).await?,
+    };
     config.ok_or_else(|| {
         let failure = Failure::new(format!(
             "there is no config with the id {}",

@@ -1,0 +1,43 @@
+//! Suspend, resume, check and cancel.
+
+use axum::response::Response;
+use calor_engine::{Action, Message, Phase, StackRecord, Visit};
+
+use super::call::Call;
+use super::wire::ok;
+use crate::fault::{Fault, Result};
+use crate::service::{Order, Work};
+
+const ACTIONS: &str = "`suspend`, `resume`, `check`, `cancel_update` or `cancel_without_rollback`";
+
+pub(super) async fn act(call: Call) -> Result<Response> {
+    let (stack, body) = (call.stack().await?, call.body()?);
+    let stack = stack.changeable()?;
+    let names: Vec<&str> = body.entries().keys().map(AsRef::as_ref).collect();
+    let visit = match names[..] {
+        ["suspend"] => Visit::Suspend,
+        ["resume"] => Visit::Resume,
+        ["check"] => Visit::Check,
+        ["cancel_update"] => return cancel(&call, stack, true).await,
+        ["cancel_without_rollback"] => return cancel(&call, stack, false).await,
+        _ => return Err(Fault::bad(format!("the body must have one key: {ACTIONS}"))),
+    };
+    call.service.start(&call.caller, Order::on(stack, Work::Visit(visit))).await?;
+    ok(())
+}
+
+async fn cancel(call: &Call, stack: &StackRecord, rollback: bool) -> Result<Response> {
+    let (name, status) = (&stack.key.name, stack.status);
+    let is_cancellable =
+        status.action == Action::Update || (status.action == Action::Create && !rollback);
+    if status.phase != Phase::InProgress || !is_cancellable {
+        let message = format!("stack `{name}` is {status}, which cannot be cancelled in this way");
+        return Err(Fault::refused("NotSupported", message));
+    }
+    // A message to no holder would be lost.
+    if call.service.store.holder(&stack.key).await?.is_none() {
+        return Err(Fault::busy(format!("the operation on `{name}` is being resumed; try again")));
+    }
+    call.service.store.send(&stack.key, Message::Cancel { rollback }).await?;
+    ok(())
+}

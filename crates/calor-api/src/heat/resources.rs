@@ -1,0 +1,201 @@
+//! A stack's resources.
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use calor_engine::mail::{self, Delivery, Mail, MailKind, MailQuery, Owner, Sender, Signal};
+use calor_engine::{Message, Phase, ResourceRecord, Role, mark_health};
+use calor_model::{Hook, Name, Value};
+use serde_json::{Value as Json, json};
+
+use super::call::Call;
+use super::wire::{self, Fields, known, link, ok, or_empty, segment, time};
+use crate::fault::{Fault, Result};
+use crate::service::{Contents, Entry, Stack};
+
+const FILTERS: [&str; 6] = ["type", "status", "name", "action", "id", "physical_resource_id"];
+
+pub(super) async fn list(call: Call) -> Result<Response> {
+    let is_known =
+        |name: &str| FILTERS.contains(&name) || ["nested_depth", "with_detail"].contains(&name);
+    if let Some((name, _)) = call.query().iter().find(|(name, _)| !is_known(name)) {
+        return Err(Fault::bad(format!("resources cannot be filtered by `{name}`")));
+    }
+    let (outer, with_detail) = (call.stack().await?, call.is_set("with_detail")?);
+    let contents = Contents::expected(&call.service, &outer.top).await?;
+    let mut resources = Vec::new();
+    for stack in contents.stacks(&outer, call.depth()?) {
+        for entry in contents.entries(&stack).iter().filter(|entry| passes_filters(&call, entry)) {
+            let mut resource = describe(&call, &stack, entry);
+            if with_detail {
+                // Reading each from the cloud would take as long as the stack is large.
+                let attributes = entry.record.as_deref().map(recorded_attributes);
+                add_details(&call, &mut resource, &attributes.unwrap_or_else(Value::empty_map));
+            }
+            resources.push(resource);
+        }
+    }
+    ok(json!({"resources": resources}))
+}
+
+pub(super) async fn show(call: Call) -> Result<Response> {
+    let (stack, entry) = named(&call).await?;
+    let attributes = match &entry.record {
+        Some(record) => attributes(&call, &stack, record).await?,
+        None => Value::empty_map(),
+    };
+    let mut resource = describe(&call, &stack, &entry);
+    add_details(&call, &mut resource, &attributes);
+    ok(json!({"resource": resource}))
+}
+
+pub(super) async fn metadata(call: Call) -> Result<Response> {
+    let (stack, entry) = named(&call).await?;
+    let metadata = match mail_of(&call, &stack, &entry).await? {
+        Some(reader) if reader.kind == MailKind::Reader => {
+            mail::document(&*call.service.store.post_office(), &reader).await?
+        }
+        _ => entry.record.map(|record| record.metadata.clone()).unwrap_or_default(),
+    };
+    ok(json!({"metadata": call.caller.shown(&or_empty(&metadata)).revealed()}))
+}
+
+pub(super) async fn signal(call: Call) -> Result<Response> {
+    let (stack, entry) = named(&call).await?;
+    let signal = Signal::parse(Sender::User, &call.bytes).map_err(Fault::bad)?;
+    if let Some(hook) = signal.body.text("unset_hook")? {
+        return clear_hook(&call, &stack, entry, hook).await;
+    }
+    let refusal = || {
+        let message = format!("resource `{}` is not waiting for a signal", entry.name);
+        Fault::refused("ResourceActionNotSupported", message)
+    };
+    let mail = mail_of(&call, &stack, &entry).await?.filter(|mail| mail.kind != MailKind::Reader);
+    let mail = mail.ok_or_else(refusal)?;
+    match call.service.store.post_office().deliver(&mail.key, signal).await? {
+        Delivery::Unknown => Err(refusal()),
+        Delivery::Full if mail.kind == MailKind::Collector => {
+            Err(Fault::new(StatusCode::CONFLICT, "Conflict", "the handle can hold no more signals"))
+        }
+        Delivery::Full | Delivery::Stored => ok(()),
+    }
+}
+
+pub(super) async fn mark(call: Call) -> Result<Response> {
+    let ((stack, entry), body) = (named(&call).await?, call.body()?);
+    let is_known = |name: &&Name| ["mark_unhealthy", "resource_status_reason"].contains(&&***name);
+    if let Some(name) = body.entries().keys().find(|name| !is_known(name)) {
+        return Err(Fault::bad(format!("`{name}` of a resource cannot be changed")));
+    }
+    let is_unhealthy = body.flag("mark_unhealthy")?;
+    let is_unhealthy = is_unhealthy.ok_or_else(|| Fault::bad("`mark_unhealthy` is required"))?;
+    let reason = body.text("resource_status_reason")?.filter(|reason| !reason.is_empty());
+    let reason = reason.unwrap_or(if is_unhealthy { "marked unhealthy" } else { "marked healthy" });
+    let not_made = || Fault::bad(format!("resource `{}` has not been created", entry.name));
+    let id = entry.record.as_ref().ok_or_else(not_made)?.id;
+    let lease = call.service.take_idle(&stack.top).await?;
+    mark_health(&*call.service.store, &*lease, &stack.top.key, id, is_unhealthy, reason).await?;
+    ok(())
+}
+
+/// The fields that every description of a resource has.
+pub(super) fn common_fields(stack_module: Option<&str>, entry: &Entry) -> Json {
+    let record = entry.record.as_deref();
+    let mut resource = json!({
+        "updated_time": record.map(|record| time(record.updated_at.unwrap_or(record.created_at))),
+        "creation_time": record.map(|record| time(record.created_at)),
+        "resource_name": entry.name,
+        "physical_resource_id": entry.physical_id(),
+        "resource_status_reason": entry.status.map_or("", |_| wire::reason(&entry.reason)),
+        "resource_type": entry.type_name,
+        "required_by": entry.required_by,
+    });
+    if let Some(name) = stack_module {
+        resource["parent_resource"] = name.into();
+    }
+    resource
+}
+
+pub(super) fn recorded_attributes(record: &ResourceRecord) -> Value {
+    let names = record.attributes.entries().keys().filter(|name| &***name != "show");
+    Value::map(names.map(|name| (name.clone(), record.latest_attribute(name).cloned())))
+}
+
+/// The path may give a resource's name or its physical id.
+async fn named(call: &Call) -> Result<(Stack, Entry)> {
+    let (stack, name) = (call.stack().await?, call.path("resource"));
+    let entries = Contents::expected(&call.service, &stack.top).await?.entries(&stack);
+    let by_id = || entries.iter().find(|entry| entry.physical_id() == name);
+    let entry = entries.iter().find(|entry| &*entry.name == name).or_else(by_id).cloned();
+    Ok((stack, entry.ok_or_else(|| Fault::missing("ResourceNotFound", "resource", name))?))
+}
+
+fn passes_filters(call: &Call, entry: &Entry) -> bool {
+    let (action, phase) = wire::state(entry.status);
+    let id = entry.record.as_ref().map(|record| record.uuid.to_string()).unwrap_or_default();
+    let types = call.all("type");
+    let values = [phase, &entry.name, action, &id, entry.physical_id()];
+    (types.is_empty() || types.iter().any(|part| entry.type_name.contains(part)))
+        && FILTERS[1..].iter().zip(values).all(|(filter, value)| call.admits(filter, value))
+}
+
+fn describe(call: &Call, stack: &Stack, entry: &Entry) -> Json {
+    let url = call.stack_url(stack);
+    let own = link("self", format!("{url}/resources/{}", segment(&entry.name)));
+    let nested = entry.module().map(|module| link("nested", call.stack_url(&stack.nested(module))));
+    let mut resource = common_fields(stack.module.as_ref().map(|module| &*module.name), entry);
+    resource["logical_resource_id"] = (&*entry.name).into();
+    resource["resource_status"] = wire::status(entry.status).into();
+    resource["links"] = [own, link("stack", url)].into_iter().chain(nested).collect();
+    resource
+}
+
+fn add_details(call: &Call, resource: &mut Json, attributes: &Value) {
+    resource["description"] = "".into();
+    resource["attributes"] = call.caller.shown(&known(attributes)).to_json();
+}
+
+/// As the cloud has them now, or else as they were recorded.
+async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Result<Value> {
+    let session = Some(&call.caller.session);
+    if record.role == Role::Module {
+        return Ok(call
+            .service
+            .outline(&stack.top, session)
+            .await?
+            .attributes(&record.address)
+            .await);
+    }
+    let engine = call.service.engine(session);
+    let Some(kind) = engine.catalog.kind(&record.implementation).filter(|_| record.ready) else {
+        return Ok(recorded_attributes(record));
+    };
+    let (schema, asked) = (kind.schema(), call.all("with_attr"));
+    let offered = schema.attributes.iter().filter(|(name, attribute)| {
+        asked.contains(&&***name) || (&***name != "show" && attribute.support.is_offered())
+    });
+    let mut names: Vec<Name> = offered.map(|(name, _)| name.clone()).collect();
+    names.extend(asked.iter().filter(|_| schema.any_attribute).map(|name| Name::from(*name)));
+    Ok(match engine.read_attributes(&stack.top, record, &names).await {
+        Ok(read) => read.into(),
+        Err(_) => recorded_attributes(record),
+    })
+}
+
+async fn mail_of(call: &Call, stack: &Stack, entry: &Entry) -> Result<Option<Mail>> {
+    let Some(record) = &entry.record else { return Ok(None) };
+    let owner = Owner { stack: stack.top.id, record: record.id };
+    Ok(call.service.store.post_office().find_one(MailQuery::Owner(owner)).await?)
+}
+
+async fn clear_hook(call: &Call, stack: &Stack, entry: Entry, name: &str) -> Result<Response> {
+    let invalid = |message| Fault::refused("InvalidBreakPointHook", message);
+    let hook = Hook::from_name(name).ok_or_else(|| {
+        invalid(format!("the hooks are {}", Hook::ALL.map(Hook::name).join(", ")))
+    })?;
+    if stack.top.status.phase != Phase::InProgress {
+        return Err(invalid(format!("resource `{}` is not waiting at a hook", entry.name)));
+    }
+    let message = Message::ClearHook { address: entry.address, hook };
+    call.service.store.send(&stack.top.key, message).await?;
+    ok(())
+}

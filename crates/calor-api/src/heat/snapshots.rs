@@ -1,0 +1,88 @@
+//! A stack's snapshots.
+
+use axum::response::Response;
+use calor_engine::{Action, Goal, Phase, Request, Visit};
+use serde_json::{Value as Json, json};
+
+use super::call::Call;
+use super::stacks::export::exported;
+use super::wire::{Fields, accepted, no_content, ok, time};
+use crate::fault::{Fault, Result};
+use crate::service::{Order, Snapshot, Stack, Work};
+
+pub(super) async fn list(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let snapshots = of(&call, &stack).await?;
+    ok(
+        json!({"snapshots": snapshots.iter().map(|found| describe(&stack, found)).collect::<Vec<_>>()}),
+    )
+}
+
+pub(super) async fn take(call: Call) -> Result<Response> {
+    let (stack, name) = (call.stack().await?, call.body()?.text("name")?.map(str::to_owned));
+    let (top, data) = (stack.changeable()?, exported(&call, &stack).await?);
+    // It is only shown, never restored from, so it need not hold secrets.
+    let data = data.masked().with("action", "SNAPSHOT").without("files");
+    let snapshot = call.service.take_snapshot(&call.caller, top, name, data).await?;
+    ok(summary(&snapshot, Phase::InProgress, None))
+}
+
+pub(super) async fn show(call: Call) -> Result<Response> {
+    let (stack, snapshot) = named(&call).await?;
+    ok(json!({"snapshot": describe(&stack, &snapshot)}))
+}
+
+pub(super) async fn delete(call: Call) -> Result<Response> {
+    let (stack, snapshot) = named(&call).await?;
+    let top = stack.changeable()?;
+    let _lease = call.service.take_idle(top).await?;
+    let session = call.service.session_for(&call.caller, Some(top))?;
+    call.service.discard_snapshot(top, &snapshot, &session).await?;
+    no_content()
+}
+
+pub(super) async fn restore(call: Call) -> Result<Response> {
+    let (stack, snapshot) = named(&call).await?;
+    let top = stack.changeable()?;
+    if snapshot.state(top).0 != Phase::Complete {
+        return Err(Fault::refused("NotSupported", "only a complete snapshot can be restored"));
+    }
+    let request = Request {
+        goal: Goal::Revision(snapshot.revision),
+        action: Some(Action::Restore),
+        visit: Some(Visit::Restore(snapshot.id)),
+        refresh: true,
+        ..Request::default()
+    };
+    call.service.start(&call.caller, Order::on(top, Work::Converge(request))).await?;
+    accepted()
+}
+
+async fn of(call: &Call, stack: &Stack) -> Result<Vec<Snapshot>> {
+    match stack.module {
+        Some(_) => Ok(Vec::new()),
+        None => call.service.snapshots(&stack.top).await,
+    }
+}
+
+async fn named(call: &Call) -> Result<(Stack, Snapshot)> {
+    let (stack, id) = (call.stack().await?, call.path("snapshot"));
+    let found = of(call, &stack).await?.into_iter().find(|snapshot| Ok(snapshot.id) == id.parse());
+    Ok((stack, found.ok_or_else(|| Fault::missing("NotFound", "snapshot", id))?))
+}
+
+fn describe(stack: &Stack, snapshot: &Snapshot) -> Json {
+    let (phase, reason) = snapshot.state(&stack.top);
+    summary(snapshot, phase, reason)
+}
+
+fn summary(snapshot: &Snapshot, phase: Phase, reason: Option<&str>) -> Json {
+    json!({
+        "id": snapshot.id,
+        "name": snapshot.name,
+        "status": phase.name(),
+        "status_reason": reason,
+        "data": (phase != Phase::InProgress).then(|| snapshot.data.revealed()),
+        "creation_time": time(snapshot.created_at),
+    })
+}

@@ -1,0 +1,86 @@
+//! Create, update and delete.
+
+use axum::Json;
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use calor_engine::{Action, Goal, Request, Role, StackRecord};
+use calor_model::Value;
+use calor_source::Source;
+use serde_json::json;
+
+use super::export::adoption;
+use super::request::{new_name, source_of, stored, with_options};
+use crate::fault::Result;
+use crate::heat::call::Call;
+use crate::heat::wire::{Fields, accepted, link, no_content};
+use crate::service::{Contents, Notes, Order, Work};
+
+pub(crate) async fn create(call: Call) -> Result<Response> {
+    let body = call.body()?;
+    let key = call.service.key(&call.caller.project_id, new_name(&body)?);
+    let (source, request) = match body["adopt_stack_data"].is_null() {
+        true => (source_of(&call, &body, None).await?, Request::default()),
+        false => adoption(&call, &key, &body).await?,
+    };
+    let notes = Notes { owner: Some(call.caller.user_name.clone()), ..Notes::default() };
+    let mut notes = with_options(notes, &body, &source)?;
+    // Rolling back would delete what the stack was only handed.
+    notes.rollback &= request.action != Some(Action::Adopt);
+    let work = Work::Converge(Request { goal: Goal::Source(stored(&source)?), ..request });
+    let order = Order { key: key.clone(), stack: None, work, notes };
+    let id = call.service.start(&call.caller, order).await?;
+    let url = call.url_of(&key.project, &key.name, &id.to_string());
+    let body = json!({"stack": {"id": id, "links": [link("self", url.clone())]}});
+    Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)).into_response())
+}
+
+pub(crate) async fn update(call: Call) -> Result<Response> {
+    let (stack, body) = (call.stack().await?, call.body()?);
+    let stack = stack.changeable()?;
+    let (source, request) = read_update(&call, stack, &body).await?;
+    let mut notes = Notes::of(stack);
+    if call.method == Method::PUT {
+        notes.tags.clear();
+    }
+    let notes = with_options(notes, &body, &source)?;
+    call.service
+        .start(&call.caller, Order { notes, ..Order::on(stack, Work::Converge(request)) })
+        .await?;
+    accepted()
+}
+
+pub(crate) async fn delete(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let stack = stack.changeable()?;
+    if stack.status != Action::Delete.in_progress() {
+        // What an abandon that failed has not let go of yet is still its caller's to keep.
+        let retain = stack.status.action == Action::Delete && Notes::of(stack).last.retain;
+        let work = Work::Converge(Request { goal: Goal::Nothing, retain, ..Request::default() });
+        call.service.start(&call.caller, Order::on(stack, work)).await?;
+    }
+    no_content()
+}
+
+pub(super) async fn read_update(
+    call: &Call,
+    stack: &StackRecord,
+    body: &Value,
+) -> Result<(Source, Request)> {
+    let existing = match call.method == Method::PATCH {
+        true => Some(call.service.source(stack).await?),
+        false => None,
+    };
+    let source = source_of(call, body, existing).await?;
+    let contents = Contents::recorded(&call.service, stack).await?;
+    let unhealthy = contents.all_records().filter(|record| {
+        record.role == Role::Module && record.broken && record.status == Action::Check.failed()
+    });
+    let request = Request {
+        goal: Goal::Source(stored(&source)?),
+        refresh: body.flag("converge")?.unwrap_or_default(),
+        replace: unhealthy.map(|module| module.address.clone()).collect(),
+        action: Some(Action::Update),
+        ..Request::default()
+    };
+    Ok((source, request))
+}

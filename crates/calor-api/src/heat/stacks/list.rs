@@ -1,0 +1,134 @@
+//! Lists of stacks: filters, order and pages.
+
+use std::cmp::Ordering;
+
+use axum::response::Response;
+use calor_engine::StackQuery;
+use serde_json::{Value as Json, json};
+
+use super::show::{details, summary};
+use crate::fault::{Fault, Result};
+use crate::heat::call::Call;
+use crate::heat::wire::{link, ok};
+use crate::service::{Role, Stack};
+
+pub(crate) async fn brief(call: Call) -> Result<Response> {
+    list(&call, |stack| {
+        let mut described = summary(&call, stack);
+        // Heat's list has no description, and null for no tags.
+        described["description"] = "".into();
+        if stack.notes.tags.is_empty() {
+            described["tags"] = Json::Null;
+        }
+        described
+    })
+    .await
+}
+
+pub(crate) async fn detailed(call: Call) -> Result<Response> {
+    list(&call, |stack| details(&call, stack)).await
+}
+
+async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response> {
+    let mut stacks = candidates(call).await?;
+    let keys = call.all("sort_keys");
+    stacks.sort_by(|left, right| {
+        let by_key =
+            keys.iter().fold(Ordering::Equal, |order, key| order.then(compare(key, left, right)));
+        by_key.then(left.created_at().cmp(&right.created_at())).then(left.id.cmp(&right.id))
+    });
+    if call.is_descending()? {
+        stacks.reverse();
+    }
+    let hidden =
+        if call.is_set("show_hidden")? { &[][..] } else { &call.service.settings.hidden_tags };
+    let is_wanted = |stack: &Stack| passes_filters(call, stack, hidden);
+    let count = stacks.iter().filter(|stack| is_wanted(stack)).count();
+    let marker = call.one("marker");
+    if let Some(marker) = marker.filter(|id| !stacks.iter().any(|stack| Ok(stack.id) == id.parse()))
+    {
+        // A stack that was deleted since its page was read still marks a place in time.
+        let gone = call.service.stack_by_id(&call.caller, marker).await?;
+        let (gone, is_descending) =
+            (gone.ok_or_else(|| Fault::no_stack(marker))?, call.is_descending()?);
+        stacks.retain(|stack| (stack.created_at() < gone.created_at()) == is_descending);
+    }
+    let page = call.page(stacks, |stack| stack.id.to_string(), is_wanted)?;
+
+    let described = page.iter().map(|stack| {
+        let mut described = describe(stack);
+        if call.caller.role == Role::Admin {
+            described["project"] = stack.top.project_id.as_str().into();
+        }
+        described
+    });
+    let mut body = json!({"stacks": described.collect::<Vec<_>>()});
+    let is_full = call.count("limit")? == Some(page.len());
+    if let Some(last) = page.last().filter(|_| is_full) {
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(call.query().iter().filter(|(name, _)| name != "marker"));
+        let query = query.append_pair("marker", &last.id.to_string()).finish();
+        body["links"] = json!([link("next", format!("{}{}?{query}", call.root, call.uri.path()))]);
+    }
+    if call.is_set("with_count")? {
+        body["count"] = count.into();
+    }
+    ok(body)
+}
+
+/// As in Heat, an administrator sees every project's.
+async fn candidates(call: &Call) -> Result<Vec<Stack>> {
+    let (service, is_admin) = (&call.service, call.caller.role == Role::Admin);
+    if call.is_set("global_tenant")? && !is_admin {
+        return Err(Fault::forbidden("`global_tenant` takes the role `admin`"));
+    }
+    let project_id = Some(call.caller.project_id.as_str()).filter(|_| !is_admin);
+    let tops = match project_id {
+        Some(id) => service.select(StackQuery::Project(id)).await?,
+        None => service.all_stacks().await?,
+    };
+    let (mut stacks, show_nested) = (Vec::new(), call.is_set("show_nested")?);
+    for top in tops.into_iter().map(Stack::new) {
+        if show_nested {
+            stacks.extend(service.descendants(&top).await?);
+        }
+        stacks.push(top);
+    }
+    if call.is_set("show_deleted")? {
+        stacks.extend(
+            service.select(StackQuery::Deleted(project_id)).await?.into_iter().map(Stack::new),
+        );
+    }
+    Ok(stacks)
+}
+
+fn passes_filters(call: &Call, stack: &Stack, hidden: &[String]) -> bool {
+    let (status, tags) = (stack.status(), &stack.notes.tags);
+    let has = |tag: &str| tags.iter().any(|own| own == tag);
+    let has_all = |name| call.one(name).map(|list| list.split(',').all(has));
+    let has_any = |name| call.one(name).map(|list| list.split(',').any(has));
+    let parent = stack.parent.map(|id| id.to_string()).unwrap_or_default();
+    (call.admits("status", status.phase.name()) || call.admits("status", &status.to_string()))
+        && call.admits("action", status.action.name())
+        && call.admits("id", &stack.id.to_string())
+        && call.admits("name", &stack.name)
+        && call.admits("tenant", &stack.top.project_id)
+        && call.admits("username", stack.notes.owner.as_deref().unwrap_or_default())
+        && call.admits("owner_id", &parent)
+        && has_all("tags") != Some(false)
+        && has_any("tags_any") != Some(false)
+        && has_all("not_tags") != Some(true)
+        && has_any("not_tags_any") != Some(true)
+        && !hidden.iter().any(|tag| has(tag))
+}
+
+/// Heat passes over a key that it does not know.
+fn compare(key: &str, left: &Stack, right: &Stack) -> Ordering {
+    match key {
+        "stack_name" => left.name.cmp(&right.name),
+        "stack_status" => left.status().phase.name().cmp(right.status().phase.name()),
+        "creation_time" => left.created_at().cmp(&right.created_at()),
+        "updated_time" => left.updated_at().cmp(&right.updated_at()),
+        _ => Ordering::Equal,
+    }
+}

@@ -1,0 +1,9 @@
+//! The routes of stacks themselves.
+
+pub(super) mod change;
+pub(super) mod export;
+mod fetch;
+pub(super) mod list;
+pub(super) mod preview;
+pub(super) mod request;
+pub(super) mod show;

@@ -1,0 +1,228 @@
+//! What a create or an update would do. Nothing is changed.
+
+use std::collections::HashMap;
+
+use axum::response::Response;
+use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, Request, StackKey, StackQuery};
+use calor_hot::Purpose;
+use calor_model::{Address, Name, StackIdentity, Value};
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+
+use super::change::read_update;
+use super::request::{new_name, source_of, stored, with_options};
+use super::show::{parameters, without_value};
+use crate::fault::Result;
+use crate::heat::call::Call;
+use crate::heat::resources::{common_fields, recorded_attributes};
+use crate::heat::wire::{self, known, link, ok, or_empty, time};
+use crate::service::{Contents, Entry, Notes, Stack, Work, exists};
+
+/// Heat's id for a stack that does not exist.
+const NO_ID: &str = "None";
+
+/// A stack, made or not, as previews name it.
+struct Holder<'a> {
+    project_id: &'a str,
+    name: String,
+    id: String,
+    /// The name of the resource that it is.
+    module: Option<Name>,
+}
+
+struct Comparison<'a> {
+    call: &'a Call,
+    contents: Contents,
+    changes: HashMap<&'a Address, &'a Change>,
+    show_nested: bool,
+    lists: serde_json::Map<String, Json>,
+}
+
+pub(crate) async fn create(call: Call) -> Result<Response> {
+    let (body, project_id) = (call.body()?, &call.caller.project_id);
+    let key = call.service.key(project_id, new_name(&body)?);
+    if !call.service.select(StackQuery::Named { project_id, name: &key.name }).await?.is_empty() {
+        return Err(exists(&key.name));
+    }
+    let source = source_of(&call, &body, None).await?;
+    let notes = with_options(Notes::default(), &body, &source)?;
+    let engine = call.service.engine(Some(&call.caller.session));
+    let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
+    Work::Converge(request).plan(&engine, &key).await?;
+
+    let (program, mut contents) =
+        (calor_hot::compile(&source, Purpose::Deploy), Contents::default());
+    let mut outline = engine.outline(&key, None, &program).await?;
+    contents.expect(std::mem::take(&mut outline.resources));
+    let outputs = outline.outputs(None).await.into_iter().map(|output| {
+        let mut described = without_value(&output);
+        described["output_value"] = output.value.masked().to_json();
+        described
+    });
+    let holder = Holder { project_id, name: key.name.clone(), id: NO_ID.into(), module: None };
+    let description = program.root.description.as_deref().unwrap_or("No description");
+    ok(json!({"stack": {
+        "stack_name": key.name,
+        "id": NO_ID,
+        "links": [link("self", call.url_of(project_id, &key.name, NO_ID))],
+        "creation_time": time(Timestamp::now()),
+        "updated_time": null,
+        "deletion_time": null,
+        "notification_topics": [],
+        "parameters": parameters(&program.parameters.clone().into(), unmade(&key), notes.is_cfn),
+        "description": description,
+        "template_description": description,
+        "capabilities": [],
+        "disable_rollback": !notes.rollback,
+        "timeout_mins": notes.timeout_minutes,
+        "stack_owner": call.caller.user_name,
+        "parent": null,
+        "stack_user_project_id": null,
+        "tags": notes.tags,
+        "outputs": outputs.collect::<Vec<_>>(),
+        "resources": holder.previews(&*engine.catalog, &contents, None),
+    }}))
+}
+
+pub(crate) async fn update(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let top = stack.changeable()?;
+    let (source, request) = read_update(&call, top, &call.body()?).await?;
+    let engine = call.service.engine(Some(&call.service.session_for(&call.caller, Some(top))?));
+    let changes = Work::Converge(request).plan(&engine, &top.key).await?.changes;
+    let mut contents = Contents::recorded(&call.service, top).await?;
+    let program = calor_hot::compile(&source, Purpose::Deploy);
+    contents.expect(engine.outline(&top.key, Some(top), &program).await?.resources);
+
+    let lists = ["unchanged", "updated", "replaced", "added", "deleted"];
+    let mut comparison = Comparison {
+        call: &call,
+        contents,
+        // An address may also have the deletion of what an earlier update replaced.
+        changes: changes.iter().rev().map(|change| (&change.address, change)).collect(),
+        show_nested: call.is_set("show_nested")?,
+        lists: lists.iter().map(|name| (name.to_string(), json!([]))).collect(),
+    };
+    comparison.add_stack(&stack);
+    ok(json!({"resource_changes": comparison.lists}))
+}
+
+impl Comparison<'_> {
+    fn add_stack(&mut self, stack: &Stack) {
+        let holder = Holder::of(stack);
+        for entry in self.contents.entries(stack) {
+            let has_change_inside =
+                || self.changes.keys().any(|inner| entry.address.contains(inner));
+            let list = match self.changes.get(&entry.address).map(|change| change.action) {
+                Some(ChangeAction::Create) => "added",
+                Some(ChangeAction::Update) => "updated",
+                Some(ChangeAction::Replace) => "replaced",
+                Some(ChangeAction::Delete) => "deleted",
+                None if entry.module().is_some() && has_change_inside() => "updated",
+                None => "unchanged",
+            };
+            let mut described = holder.describe(&entry);
+            if let Some(record) = &entry.record {
+                described["attributes"] =
+                    self.call.caller.shown(&recorded_attributes(record)).to_json();
+            }
+            let nested = entry.module().map(|module| stack.nested(module));
+            if let Some(nested) = &nested {
+                described["nested_stack_id"] = Holder::of(nested).identity("");
+            }
+            self.add(list, described);
+            match nested {
+                _ if !self.show_nested => {}
+                Some(nested) => self.add_stack(&nested),
+                None => self.add_unmade(&holder.inside(&entry.name), &entry.address),
+            }
+        }
+    }
+
+    fn add_unmade(&mut self, holder: &Holder, module: &Address) {
+        for entry in self.contents.awaited(Some(module)) {
+            self.add("added", holder.describe(&entry));
+            self.add_unmade(&holder.inside(&entry.name), &entry.address);
+        }
+    }
+
+    fn add(&mut self, list: &str, described: Json) {
+        self.lists
+            .get_mut(list)
+            .and_then(Json::as_array_mut)
+            .into_iter()
+            .for_each(|list| list.push(described.clone()));
+    }
+}
+
+impl<'a> Holder<'a> {
+    fn of(stack: &'a Stack) -> Self {
+        let module = stack.module.as_ref().map(|module| module.name.clone());
+        Self {
+            project_id: &stack.top.project_id,
+            name: stack.name.clone(),
+            id: stack.id.to_string(),
+            module,
+        }
+    }
+
+    fn inside(&self, module: &Name) -> Self {
+        let (name, module) = (format!("{}-{module}", self.name), Some(module.clone()));
+        Self { project_id: self.project_id, name, id: NO_ID.into(), module }
+    }
+
+    /// A nested stack is a list inside the list.
+    fn previews(
+        &self,
+        catalog: &dyn Catalog,
+        contents: &Contents,
+        module: Option<&Address>,
+    ) -> Json {
+        let preview = |(entry, outlined): (Entry, &Outlined)| {
+            if outlined.is_module {
+                return self.inside(&entry.name).previews(catalog, contents, Some(&entry.address));
+            }
+            let mut described = self.describe(&entry);
+            let mut properties = known(&outlined.properties).masked().entries().clone();
+            if let Some(kind) = catalog.kind(&outlined.implementation) {
+                let schema = kind.schema();
+                for name in schema.properties.keys() {
+                    properties.entry(name.clone()).or_default();
+                }
+                let attributes = schema.attributes.keys().filter(|name| &***name != "show");
+                described["attributes"] =
+                    attributes.map(|name| (name.to_string(), Json::Null)).collect();
+            }
+            described["properties"] = Value::from(properties).to_json();
+            described["metadata"] = or_empty(&known(&outlined.metadata).masked()).to_json();
+            described
+        };
+        contents.awaited(module).into_iter().zip(contents.outlined(module)).map(preview).collect()
+    }
+
+    fn describe(&self, entry: &Entry) -> Json {
+        let (action, phase) = wire::state(entry.status);
+        let metadata =
+            entry.record.as_ref().map(|record| record.metadata.masked()).unwrap_or_default();
+        let mut described = common_fields(self.module.as_deref(), entry);
+        described["resource_action"] = action.into();
+        described["resource_status"] = phase.into();
+        described["resource_identity"] = self.identity(&format!("/resources/{}", entry.name));
+        described["stack_identity"] = self.identity("");
+        described["stack_name"] = self.name.as_str().into();
+        described["description"] = "".into();
+        described["metadata"] = or_empty(&metadata).to_json();
+        described["attributes"] = json!({});
+        described
+    }
+
+    fn identity(&self, path: &str) -> Json {
+        json!({"tenant": self.project_id, "stack_name": self.name, "stack_id": self.id, "path": path})
+    }
+}
+
+fn unmade(key: &StackKey) -> StackIdentity {
+    let [name, id, project_id, region] =
+        [&key.name, NO_ID, &key.project, &key.region].map(Value::from);
+    StackIdentity { name, id, project_id, region }
+}

@@ -1,0 +1,241 @@
+//! One stack, and what it is made from.
+
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use calor_engine::{Action, OutputRecord, Phase, Status};
+use calor_hot::describe::{self, part};
+use calor_model::{MASK, Map, StackIdentity, Value, python};
+use calor_source::Source;
+use serde_json::{Value as Json, json};
+
+use crate::fault::{Fault, Result};
+use crate::heat::call::Call;
+use crate::heat::wire::{known, link, ok, time};
+use crate::service::{Contents, Role, Stack};
+
+/// From a path with a stack's name or id alone to the one with both.
+pub(crate) async fn redirect(call: Call) -> Result<Response> {
+    let stack = call.service.find_stack(&call.caller, call.path("stack")).await?;
+    let rest = call.uri.path().split('/').nth(5).map(|rest| format!("/{rest}")).unwrap_or_default();
+    let query = call.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+    let url = call.stack_url(&stack) + &rest + &query;
+    let body = json!({"code": "302 Found", "title": "Found", "message": url});
+    Ok((StatusCode::FOUND, [(header::LOCATION, url)], axum::Json(body)).into_response())
+}
+
+pub(crate) async fn show(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let mut described = details(&call, &stack);
+    if stack.module.is_some() {
+        let template = own_template(&call, &stack).await?;
+        if let Some(description) = part(&template, "description").as_str() {
+            described["description"] = description.into();
+            described["template_description"] = description.into();
+        }
+    }
+    if call.flag("resolve_outputs")? != Some(false) && !stack.top.is_deleted() {
+        let outputs = outputs_of(&call, &stack).await?;
+        described["outputs"] = outputs.iter().map(|output| with_value(&call, output)).collect();
+    }
+    ok(json!({"stack": described}))
+}
+
+pub(crate) async fn template(call: Call) -> Result<Response> {
+    ok(own_template(&call, &call.stack().await?).await?.masked().revealed())
+}
+
+pub(crate) async fn environment(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let mut environment = environment_of(&call.service.source(&stack.top).await?);
+    if stack.module.is_some() {
+        environment = environment.with("parameters", given_parameters(&stack));
+    }
+    ok(environment.masked().with("encrypted_param_names", Value::from(Vec::new())).revealed())
+}
+
+pub(crate) async fn files(call: Call) -> Result<Response> {
+    let source = call.service.source(&call.stack().await?.top).await?;
+    // An environment is where the values of hidden parameters are written.
+    let withheld = source.environments.iter().filter(|_| call.caller.role == Role::Reader);
+    ok(withheld.fold(files_of(&source), |files, key| files.without(key)).revealed())
+}
+
+pub(crate) async fn outputs(call: Call) -> Result<Response> {
+    let outputs = outputs_of(&call, &call.stack().await?).await?;
+    ok(json!({"outputs": outputs.iter().map(without_value).collect::<Vec<_>>()}))
+}
+
+pub(crate) async fn output(call: Call) -> Result<Response> {
+    let (outputs, name) = (outputs_of(&call, &call.stack().await?).await?, call.path("output"));
+    let output = outputs.iter().find(|output| &*output.name == name);
+    let output = output.ok_or_else(|| Fault::missing("NotFound", "output", name))?;
+    ok(json!({"output": with_value(&call, output)}))
+}
+
+pub(super) fn summary(call: &Call, stack: &Stack) -> Json {
+    let (top, status) = (&stack.top, stack.status());
+    let reason = stack.module.as_ref().map_or(&top.reason, |module| &module.reason);
+    json!({
+        "id": stack.id,
+        "links": [link("self", call.stack_url(stack))],
+        "stack_name": stack.name,
+        "stack_status": status,
+        "stack_status_reason": nested_reason(status, reason),
+        "creation_time": time(stack.created_at()),
+        "updated_time": stack.updated_at().map(time),
+        "deletion_time": top.updated_at.filter(|_| top.is_deleted()).map(time),
+        "stack_owner": stack.notes.owner,
+        "parent": stack.parent,
+        "stack_user_project_id": top.project_id,
+        "tags": if stack.module.is_none() { &stack.notes.tags[..] } else { &[] },
+    })
+}
+
+/// All but the outputs.
+pub(super) fn details(call: &Call, stack: &Stack) -> Json {
+    let (top, notes) = (&stack.top, &stack.notes);
+    let description = top.description.as_deref().filter(|_| stack.module.is_none());
+    let description = description.unwrap_or("No description");
+    let identity = StackIdentity {
+        name: stack.name.as_str().into(),
+        id: stack.id.to_string().into(),
+        project_id: top.project_id.as_str().into(),
+        region: top.key.region.as_str().into(),
+    };
+    let mut described = summary(call, stack);
+    described["parameters"] = parameters(&given_parameters(stack), identity, notes.is_cfn);
+    described["description"] = description.into();
+    described["template_description"] = description.into();
+    described["notification_topics"] = json!([]);
+    described["capabilities"] = json!([]);
+    described["disable_rollback"] = (!notes.rollback).into();
+    described["timeout_mins"] = notes.timeout_minutes.into();
+    described
+}
+
+/// Heat shows each as text, beside the ones that every template has.
+pub(super) fn parameters(values: &Value, identity: StackIdentity, is_cfn: bool) -> Json {
+    let pseudo = match is_cfn {
+        true => [
+            ("AWS::StackId", identity.arn()),
+            ("AWS::StackName", identity.name),
+            ("AWS::Region", identity.region),
+        ],
+        false => [
+            ("OS::stack_id", identity.id),
+            ("OS::project_id", identity.project_id),
+            ("OS::stack_name", identity.name),
+        ],
+    };
+    let text = |value: &Value| {
+        let texts: Option<Vec<&str>> =
+            value.as_list().and_then(|items| items.iter().map(Value::as_str).collect());
+        match texts {
+            _ if value.holds_secret() => MASK.to_owned(),
+            Some(texts) => texts.join(","),
+            None if value.as_map().is_some() || value.as_list().is_some() => python::dumps(value),
+            None => python::str(value).into_owned(),
+        }
+    };
+    let own = values.entries().iter().map(|(name, value)| (&**name, value));
+    pseudo
+        .iter()
+        .map(|(name, value)| (*name, value))
+        .chain(own)
+        .map(|(name, value)| (name, text(value)))
+        .collect()
+}
+
+/// A module's record gives no reason where a stack's would.
+pub(crate) fn nested_reason(status: Status, reason: &str) -> String {
+    match status.phase {
+        _ if !reason.is_empty() => reason.to_owned(),
+        Phase::InProgress => format!("Stack {} started", status.action.name()),
+        Phase::Complete => format!("Stack {} completed successfully", status.action.name()),
+        Phase::Failed => format!("Stack {} failed", status.action.name()),
+    }
+}
+
+/// Null if the source has no such template.
+pub(crate) fn template_of(source: &Source, key: &str) -> Value {
+    let document = source.file(key).and_then(|file| file.template().ok());
+    document.map(|document| document.root.value().clone()).unwrap_or_default()
+}
+
+/// A group's is made up of its members. `contents` has the outline of the stack.
+pub(super) fn template_in(source: &Source, contents: &Contents, stack: &Stack) -> Value {
+    let Some(address) = stack.address() else { return template_of(source, &source.template) };
+    if let Some(key) = contents.outline_of(address).and_then(|module| module.template.as_ref()) {
+        return template_of(source, key);
+    }
+    let members = contents.outlined(Some(address)).iter().map(|member| {
+        let written =
+            [("type", member.type_name.clone().into()), ("properties", known(&member.properties))];
+        (member.name.clone(), Value::map(written))
+    });
+    Value::map([("heat_template_version", "2015-04-30".into()), ("resources", Value::map(members))])
+}
+
+/// Hidden parameters are secret in it.
+pub(crate) fn environment_of(source: &Source) -> Value {
+    let environment = describe::environment(source);
+    // Heat registers each template that the top one names by its file.
+    let mut registry: Map = environment["resource_registry"].entries().clone();
+    for resource in part(&template_of(source, &source.template), "resources").children() {
+        if let Some(key) = part(resource, "type").as_str().filter(|key| source.file(key).is_some())
+        {
+            registry.entry(key.into()).or_insert_with(|| key.into());
+        }
+    }
+    environment.with("resource_registry", registry).with("event_sinks", Value::from(Vec::new()))
+}
+
+pub(super) fn files_of(source: &Source) -> Value {
+    let is_own = |key: &str| key == source.template || key == Source::REQUEST_ENVIRONMENT;
+    let files = source.files().filter(|(key, _)| !is_own(key));
+    Value::map(files.map(|(key, file)| (key, file.text().clone())))
+}
+
+pub(super) fn without_value(output: &OutputRecord) -> Json {
+    let description = output.description.as_deref().unwrap_or("No description given");
+    json!({"output_key": output.name, "description": description})
+}
+
+fn with_value(call: &Call, output: &OutputRecord) -> Json {
+    let mut described = without_value(output);
+    described["output_value"] = call.caller.shown(&output.value).to_json();
+    if let Some(error) = output.error.as_deref().filter(|error| *error != OutputRecord::NOT_KNOWN) {
+        described["output_error"] = error.into();
+    }
+    described
+}
+
+fn given_parameters(stack: &Stack) -> Value {
+    match &stack.module {
+        None => stack.top.parameters.clone(),
+        Some(module) if module.implementation.is_empty() => {
+            crate::heat::wire::or_empty(&module.properties)
+        }
+        Some(_) => Value::empty_map(),
+    }
+}
+
+async fn own_template(call: &Call, stack: &Stack) -> Result<Value> {
+    let mut contents = Contents::default();
+    if stack.module.is_some() {
+        contents.expect(call.service.outline(&stack.top, None).await?.resources);
+    }
+    Ok(template_in(&call.service.source(&stack.top).await?, &contents, stack))
+}
+
+/// Those recorded, or else what can be worked out from the resources that there are.
+async fn outputs_of(call: &Call, stack: &Stack) -> Result<Vec<OutputRecord>> {
+    let top = &stack.top;
+    let is_reached = top.good_revision == Some(top.revision) || top.status.action == Action::Delete;
+    if stack.module.is_none() && is_reached {
+        return Ok(top.outputs.clone());
+    }
+    // Clients poll a stack that is in progress, which must not cost the cloud anything.
+    let session = Some(&call.caller.session).filter(|_| stack.status().phase != Phase::InProgress);
+    Ok(call.service.outline(top, session).await?.outputs(stack.address()).await)
+}

@@ -1,0 +1,143 @@
+//! Checks a template with no cloud, and describes its parameters for a form.
+
+use axum::response::Response;
+use calor_hot::Purpose;
+use calor_hot::describe::{self, part};
+use calor_model::{Address, Value, python};
+use calor_source::Source;
+use serde_json::{Map, Value as Json, json};
+
+use super::call::Call;
+use super::stacks::request::source_of;
+use super::stacks::show::{environment_of, template_of};
+use super::wire::ok;
+use crate::fault::{Fault, Result};
+use crate::service::Contents;
+
+const TYPES: [(&str, &str); 5] = [
+    ("string", "String"),
+    ("number", "Number"),
+    ("comma_delimited_list", "CommaDelimitedList"),
+    ("json", "Json"),
+    ("boolean", "Boolean"),
+];
+
+/// Where HOT has a constraint, and what CloudFormation calls it.
+const CONSTRAINTS: [(&[&str], &str); 9] = [
+    (&["length", "min"], "MinLength"),
+    (&["length", "max"], "MaxLength"),
+    (&["range", "min"], "MinValue"),
+    (&["range", "max"], "MaxValue"),
+    (&["modulo", "step"], "Step"),
+    (&["modulo", "offset"], "Offset"),
+    (&["allowed_values"], "AllowedValues"),
+    (&["allowed_pattern"], "AllowedPattern"),
+    (&["custom_constraint"], "CustomConstraint"),
+];
+
+pub(super) async fn validate(call: Call) -> Result<Response> {
+    let source = source_of(&call, &call.body()?, None).await?;
+    let (program, engine) =
+        (calor_hot::compile(&source, Purpose::Validate), call.service.engine(None));
+    let mut diagnostics = calor_engine::validate(&program, engine.catalog.clone());
+    // Heat looks at the resources of the top template alone, and clients use that to make forms.
+    diagnostics.retain(|found| !found.notes.iter().any(|note| note.starts_with("in resource `")));
+    Fault::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
+
+    let environment = describe::environment(&source);
+    let given = environment["parameters"]
+        .entries()
+        .keys()
+        .map(|name| (name.clone(), program.parameters.get(name).cloned().unwrap_or_default()));
+    let template = template_of(&source, &source.template);
+    let mut body = summary(&template, &Value::map(given), &environment["parameter_defaults"]);
+    if call.is_set("show_nested")? {
+        let key = call.service.key(&call.caller.project_id, "");
+        let mut contents = Contents::default();
+        contents.expect(engine.outline(&key, None, &program).await?.resources);
+        add_nested(&mut body, &source, &contents, None, &environment["parameter_defaults"]);
+    }
+    body["Environment"] = environment_of(&source).masked().to_json();
+    ok(body)
+}
+
+/// Adds HOT's list of constraints to a parameter, as CloudFormation writes them.
+pub(super) fn add_constraints(parameter: &mut Json, constraints: &Value) {
+    for constraint in constraints.items() {
+        for (path, name) in CONSTRAINTS {
+            let value = path.iter().fold(constraint, |value, key| &value[key]);
+            if !value.is_null() {
+                parameter[name] = value.to_json();
+            }
+        }
+    }
+    let descriptions =
+        constraints.items().iter().filter_map(|constraint| constraint["description"].as_str());
+    let descriptions: Vec<_> = descriptions.collect();
+    if !descriptions.is_empty() {
+        parameter["ConstraintDescription"] = descriptions.join(" ").into();
+    }
+}
+
+fn add_nested(
+    body: &mut Json,
+    source: &Source,
+    contents: &Contents,
+    module: Option<&Address>,
+    defaults: &Value,
+) {
+    let mut nested = Map::new();
+    for resource in contents.outlined(module).iter().filter(|resource| resource.is_module) {
+        let template =
+            resource.template.as_ref().map(|key| template_of(source, key)).unwrap_or_default();
+        let declared = part(&template, "parameters");
+        // What is bound to a parameter that is not given is its default.
+        let given = resource.properties.entries().iter().filter(|(name, value)| {
+            **value != *defaults.get(name).unwrap_or(part(&declared[name], "default"))
+        });
+        let given = Value::map(given.map(|(name, value)| (name.clone(), value.clone())));
+        let mut entry = summary(&template, &given, defaults);
+        entry["Type"] = (&*resource.type_name).into();
+        add_nested(&mut entry, source, contents, Some(&resource.address), defaults);
+        nested.insert(resource.name.to_string(), entry);
+    }
+    if !nested.is_empty() {
+        body["NestedParameters"] = nested.into();
+    }
+}
+
+fn summary(template: &Value, given: &Value, defaults: &Value) -> Json {
+    let parameters = part(template, "parameters").entries().iter().map(|(name, declared)| {
+        (name.to_string(), parameter(name, declared, &given[name], &defaults[name]))
+    });
+    let description = part(template, "description").as_str().unwrap_or("No description");
+    let mut body =
+        json!({"Description": description, "Parameters": parameters.collect::<Map<_, _>>()});
+    if python::truthy(&template["parameter_groups"]) {
+        body["ParameterGroups"] = template["parameter_groups"].to_json();
+    }
+    body
+}
+
+fn parameter(name: &str, declared: &Value, given: &Value, default: &Value) -> Json {
+    let written = part(declared, "type").as_str().unwrap_or_default();
+    let kind = TYPES.iter().find(|(hot, _)| *hot == written).map_or(written, |(_, cfn)| cfn);
+    let is_hidden =
+        python::truthy(&declared["hidden"]) || python::boolean(&declared["NoEcho"]) == Some(true);
+    let mut parameter = json!({
+        "Type": kind,
+        "Description": part(declared, "description").as_str().unwrap_or_default(),
+        "NoEcho": is_hidden.to_string(),
+        "Label": part(declared, "label").as_str().unwrap_or(name),
+    });
+    let default = if default.is_null() { part(declared, "default") } else { default };
+    let own = CONSTRAINTS.iter().map(|(_, name)| *name).chain(["ConstraintDescription"]);
+    let optional = [("Default", default), ("Value", given), ("Tags", &declared["tags"])];
+    for (key, value) in optional.into_iter().chain(own.map(|key| (key, &declared[key]))) {
+        if !value.is_null() && value.is_known() {
+            parameter[key] = value.masked().to_json();
+        }
+    }
+    add_constraints(&mut parameter, &declared["constraints"]);
+    parameter
+}

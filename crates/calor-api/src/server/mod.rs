@@ -1,0 +1,77 @@
+//! Puts the service on a socket, and takes it off again.
+
+mod connections;
+mod requests;
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Router, middleware};
+use calor_engine::StackQuery;
+use tokio::net::TcpListener;
+
+pub(crate) use requests::RouteName;
+
+use crate::fault::{Fault, Result};
+use crate::{Authentication, Service, guest, heat};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("a service with no authentication listens on loopback only")]
+    Exposed,
+    #[error("could not use the TLS certificate and key: {0}")]
+    Tls(String),
+    #[error("could not listen")]
+    Listen(#[source] std::io::Error),
+}
+
+/// Answers requests until `stop` ends. It then drains: operations get time to finish, and those
+/// that do not are left for another replica or the next start.
+pub async fn serve(
+    service: Arc<Service>,
+    listener: TcpListener,
+    stop: impl Future<Output = ()>,
+) -> Result<(), ServeError> {
+    let address = listener.local_addr().map_err(ServeError::Listen)?;
+    if service.settings.authentication == Authentication::None && !address.ip().is_loopback() {
+        return Err(ServeError::Exposed);
+    }
+    let tls = service.settings.tls.as_ref().map(connections::acceptor).transpose()?;
+    tracing::info!(%address, tls = tls.is_some(), "listening");
+    // Guests and readers are answered throughout the drain.
+    let drained = async {
+        stop.await;
+        service.drain().await;
+    };
+    let answering = connections::answer(listener, tls, router(&service), drained);
+    tokio::join!(answering, service.clone().keep_up());
+    Ok(())
+}
+
+fn router(service: &Arc<Service>) -> Router {
+    let guests = guest::router(service.store.post_office(), guest::agent_beside_calor());
+    heat::router()
+        .route("/healthz", get(async || "alive\n"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
+        .with_state(service.clone())
+        .merge(guests)
+        .layer(middleware::from_fn_with_state(service.clone(), requests::attend))
+}
+
+async fn readiness(State(service): State<Arc<Service>>) -> Result<&'static str> {
+    if service.draining.is_cancelled() {
+        return Err(Fault::unavailable("this replica is shutting down"));
+    }
+    service.store.select(StackQuery::Id(uuid::Uuid::nil())).await?;
+    Ok("ready\n")
+}
+
+async fn metrics(State(service): State<Arc<Service>>) -> Result<Response> {
+    let text = service.metrics.text().map_err(|error| Fault::internal(&error))?;
+    let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, format)], text).into_response())
+}

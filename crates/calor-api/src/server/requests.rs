@@ -1,0 +1,79 @@
+//! What happens around every request: an id, a line in the log, and a count.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tracing::Instrument;
+use url::{Host, Url};
+use uuid::Uuid;
+
+use crate::fault::Fault;
+use crate::{Authentication, Service};
+
+const REQUEST_ID: &str = "x-openstack-request-id";
+/// They are asked for every few seconds, and are not logged.
+const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+
+/// On a response: the route that gave it. Paths are never logged, as a guest's holds its token.
+#[derive(Clone)]
+pub(crate) struct RouteName(pub String);
+
+pub(super) async fn attend(
+    State(service): State<Arc<Service>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (id, started) = (format!("req-{}", Uuid::new_v4()), Instant::now());
+    let path = request.uri().path();
+    let is_probe = PROBES.contains(&path);
+    let unnamed = if path.starts_with("/guest/") { "guest" } else { "other" };
+    let empty = || tracing::field::Empty;
+    let span = tracing::info_span!(
+        "request",
+        request_id = id,
+        caller_request_id = callers_id(request.headers()),
+        project = empty(),
+        user = empty(),
+        stack = empty(),
+    );
+    let is_open = service.settings.authentication == Authentication::None;
+    let mut response = if is_open && !is_local(request.headers()) {
+        Fault::forbidden("a service with no authentication answers no other site").into_response()
+    } else {
+        next.run(request).instrument(span.clone()).await
+    };
+    if !is_probe {
+        let route = response.extensions().get().map_or(unnamed, |RouteName(name)| name);
+        let (status, elapsed) = (response.status().as_u16(), started.elapsed());
+        service.metrics.count_request(route, status, elapsed);
+        tracing::info!(parent: &span, route, status, seconds = elapsed.as_secs_f64(), "answered");
+    }
+    response.headers_mut().extend(
+        HeaderValue::try_from(id).ok().map(|id| (header::HeaderName::from_static(REQUEST_ID), id)),
+    );
+    response
+}
+
+/// The id by which another service knows the work that this request is a part of.
+fn callers_id(headers: &HeaderMap) -> Option<&str> {
+    let id = headers.get(REQUEST_ID)?.to_str().ok()?;
+    id.strip_prefix("req-")?.parse::<Uuid>().ok().map(|_| id)
+}
+
+/// A web page can make a browser call loopback, but cannot hide whose page it is.
+fn is_local(headers: &HeaderMap) -> bool {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let host = text(header::HOST).unwrap_or_default();
+    let is_loopback = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    });
+    let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest == host);
+    is_loopback && text(header::ORIGIN).is_none_or(is_own)
+}

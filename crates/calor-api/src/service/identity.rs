@@ -1,0 +1,129 @@
+//! Who is calling. Keystone is asked with the caller's own token, so the service needs no role.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use calor_model::Value;
+use calor_openstack::{Config, Credentials, ErrorKind, HttpTransport, Scope, Session};
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
+
+use super::{Authentication, Settings};
+use crate::fault::{Fault, Result};
+
+const MOST_CACHED: usize = 10_000;
+/// Heat gives this role to the users that it makes for guests.
+const GUEST_ROLE: &str = "heat_stack_user";
+
+/// Each may do all that the ones before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Reader,
+    Member,
+    Admin,
+}
+
+pub(crate) struct Caller {
+    pub user_id: String,
+    pub user_name: String,
+    pub project_id: String,
+    pub role: Role,
+    /// As Keystone names them.
+    pub roles: Vec<String>,
+    pub session: Session,
+}
+
+pub(crate) struct Keystone {
+    /// The service's own user.
+    pub(super) own: Session,
+    pub(super) settings: Settings,
+    transport: Arc<HttpTransport>,
+    /// By the token's hash, each until it must be validated again.
+    cache: Mutex<HashMap<[u8; 32], (Arc<Caller>, Instant)>>,
+}
+
+impl Caller {
+    pub(crate) fn reaches(&self, project_id: &str) -> bool {
+        self.role == Role::Admin || self.project_id == project_id
+    }
+
+    /// A secret can be a password or a URL that takes signals, so a reader is shown none.
+    pub(crate) fn shown(&self, value: &Value) -> Value {
+        if self.role == Role::Reader { value.masked() } else { value.clone() }
+    }
+}
+
+impl Keystone {
+    pub(super) fn new(account: Config, settings: &Settings) -> Self {
+        let transport = Arc::new(HttpTransport::new(account.tls.clone()));
+        let own = Session::with_transport(account, transport.clone(), fastrand::u64(..));
+        Self { own, settings: settings.clone(), transport, cache: Mutex::default() }
+    }
+
+    pub(crate) fn url(&self) -> &url::Url {
+        &self.own.config().auth_url
+    }
+
+    pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Arc<Caller>> {
+        if self.settings.authentication == Authentication::None {
+            return self.caller(self.own.clone()).await.map(Arc::new);
+        }
+        let token = token.filter(|token| !token.is_empty());
+        let token = token.ok_or_else(|| unauthorized("send a token in `X-Auth-Token`"))?;
+        let (hash, now) = (Sha256::digest(token).into(), Instant::now());
+        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((caller, _)) = cache().get(&hash).filter(|(_, until)| now < *until) {
+            return Ok(caller.clone());
+        }
+        let caller = self.caller(self.session(Credentials::Token(token.into()), Scope::Implied));
+        let caller = Arc::new(caller.await?);
+        let life = caller.session.token_expiry().await.map_err(refusal)?.duration_since(now);
+        let until = now + life.min(Duration::from_secs(self.settings.token_cache_seconds));
+        let mut cache = cache();
+        if cache.len() >= MOST_CACHED {
+            cache.clear();
+        }
+        cache.insert(hash, (caller.clone(), until));
+        Ok(caller)
+    }
+
+    /// The service's cloud, as someone else.
+    pub(super) fn session(&self, credentials: Credentials, scope: Scope) -> Session {
+        let config = Config { credentials, scope, ..self.own.config().clone() };
+        let config = Config { origin: calor_openstack::Origin::Program, ..config };
+        Session::with_transport(config, self.transport.clone(), fastrand::u64(..))
+    }
+
+    async fn caller(&self, session: Session) -> Result<Caller> {
+        let identity = session.identity().await.map_err(refusal)?;
+        let no_project = || Fault::forbidden("the token is not scoped to a project");
+        let project_id = identity.project_id.ok_or_else(no_project)?;
+        let has = |name: &str| identity.roles.iter().any(|role| role.eq_ignore_ascii_case(name));
+        let Settings { admin_project, member_roles, .. } = &self.settings;
+        let role = if has("admin") && admin_project.as_ref().is_none_or(|id| *id == project_id) {
+            Role::Admin
+        } else if has("admin") || member_roles.iter().any(|role| has(role)) {
+            Role::Member
+        } else if has("reader") && !has(GUEST_ROLE) {
+            Role::Reader
+        } else {
+            return Err(Fault::forbidden("the token has no role that gives access to stacks"));
+        };
+        let (user_id, user_name, roles) = (identity.user_id, identity.user_name, identity.roles);
+        Ok(Caller { user_id, user_name, project_id, role, roles, session })
+    }
+}
+
+fn unauthorized(message: &str) -> Fault {
+    Fault::new(StatusCode::UNAUTHORIZED, "Unauthorized", message)
+}
+
+pub(super) fn refusal(error: calor_openstack::Error) -> Fault {
+    if matches!(error.kind(), ErrorKind::Unauthorized | ErrorKind::BadRequest) {
+        return unauthorized("Keystone does not accept the token");
+    }
+    tracing::error!(%error, "Keystone did not answer");
+    Fault::unavailable("Keystone cannot be reached; try again")
+}

@@ -1,0 +1,116 @@
+//! Stacks as a shared service: who may do what, and operations that outlive their requests.
+
+mod contents;
+mod delegation;
+mod identity;
+mod metrics;
+mod notes;
+mod operation;
+mod settings;
+mod snapshots;
+mod stack;
+mod supervision;
+mod upkeep;
+
+use std::sync::Arc;
+
+use calor_engine::{Compiler, Engine, StackKey, Store};
+use calor_openstack::{Config, Session};
+use calor_resources::{Callbacks, Resources};
+use jiff::Timestamp;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+pub(crate) use contents::{Contents, Entry};
+use identity::Keystone;
+pub(crate) use identity::{Caller, Role};
+use metrics::Metrics;
+pub(crate) use notes::{Notes, from_value, to_secret};
+pub(crate) use operation::{Order, Work, exists};
+pub use settings::{Authentication, Limits, Location, Settings, Tls};
+pub(crate) use snapshots::Snapshot;
+pub(crate) use stack::Stack;
+
+/// What a service is made from.
+pub struct Parts {
+    pub store: Arc<dyn Store>,
+    pub compiler: Arc<dyn Compiler>,
+    /// The cloud, and the service's own user in it, whom callers' trusts are made out to.
+    pub account: Config,
+    /// What stands for that cloud in its stacks' keys.
+    pub cloud: String,
+    pub engine: calor_engine::Settings,
+    pub callbacks: Callbacks,
+    pub settings: Settings,
+}
+
+pub struct Service {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) settings: Settings,
+    pub(crate) keystone: Keystone,
+    pub(crate) metrics: Metrics,
+    /// No more operations are started.
+    pub(crate) draining: CancellationToken,
+    /// Those that still run are dropped, for another replica or the next start to resume.
+    stopped: CancellationToken,
+    running: watch::Sender<usize>,
+    compiler: Arc<dyn Compiler>,
+    engine: calor_engine::Settings,
+    cloud: String,
+    callbacks: Callbacks,
+    region: String,
+    /// This process among the replicas.
+    replica: Uuid,
+    started: Timestamp,
+}
+
+impl Service {
+    pub fn new(parts: Parts) -> Arc<Self> {
+        let Parts { store, compiler, account, cloud, engine, callbacks, settings } = parts;
+        Arc::new(Self {
+            region: account.region.clone().unwrap_or_default(),
+            keystone: Keystone::new(account, &settings),
+            metrics: Metrics::new(),
+            draining: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+            running: watch::Sender::new(0),
+            replica: Uuid::new_v4(),
+            started: Timestamp::now(),
+            store,
+            settings,
+            compiler,
+            engine,
+            callbacks,
+            cloud,
+        })
+    }
+
+    /// With no session, the engine can read records and templates but no cloud.
+    pub(crate) fn engine(&self, session: Option<&Session>) -> Engine {
+        let catalog = match session {
+            Some(session) => {
+                Resources::with_callbacks(session.with_fresh_lookups(), self.callbacks.clone())
+            }
+            None => Resources::offline(),
+        };
+        Engine {
+            store: self.store.clone(),
+            compiler: self.compiler.clone(),
+            catalog: Arc::new(catalog),
+            settings: self.engine.clone(),
+        }
+    }
+
+    /// The key that a new stack gets.
+    pub(crate) fn key(&self, project_id: &str, name: &str) -> StackKey {
+        let (cloud, region) = (self.cloud.clone(), self.region.clone());
+        StackKey { cloud, region, project: project_id.to_owned(), name: name.to_owned() }
+    }
+
+    /// A store may hold other clouds' stacks too. A key with no region is in the default one.
+    fn serves(&self, key: &StackKey) -> bool {
+        let is_anywhere = key.region.is_empty() || self.region.is_empty();
+        key.cloud == self.cloud && (is_anywhere || key.region == self.region)
+    }
+}

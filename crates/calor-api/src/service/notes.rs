@@ -1,0 +1,63 @@
+//! What the service remembers with a stack. It is part of the state format, and is encrypted.
+
+use std::collections::BTreeMap;
+
+use calor_engine::{Inherited, StackRecord, Visit};
+use calor_model::{Address, Value};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::delegation::Delegation;
+
+/// The entry of [`StackRecord::settings`] that holds them.
+const SETTING: &str = "service";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Notes {
+    pub tags: Vec<String>,
+    pub timeout_minutes: Option<u32>,
+    pub rollback: bool,
+    /// The name of the user who made the stack.
+    pub owner: Option<String>,
+    /// Its template is in CloudFormation's format.
+    pub is_cfn: bool,
+    /// None for a stack that only the command line has worked on.
+    pub delegation: Option<Delegation>,
+    pub last: Particulars,
+}
+
+/// What it takes to resume an operation, beyond the stack's status and source.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Particulars {
+    pub refresh: bool,
+    pub retain: bool,
+    pub imports: BTreeMap<Address, String>,
+    pub inherited: BTreeMap<Address, Inherited>,
+    pub visit: Option<Visit>,
+}
+
+impl Notes {
+    pub(crate) fn of(stack: &StackRecord) -> Self {
+        from_value(&stack.settings[SETTING]).unwrap_or_default()
+    }
+
+    /// The settings of `stack` with these notes in them.
+    pub(super) fn settings(&self, stack: Option<&StackRecord>) -> serde_json::Result<Value> {
+        let settings = stack.map(|stack| stack.settings.clone()).unwrap_or_default();
+        Ok(settings.with(SETTING, to_secret(self)?))
+    }
+}
+
+/// A record as a value that the store encrypts whole.
+pub(crate) fn to_secret(record: &impl Serialize) -> serde_json::Result<Value> {
+    Ok(Value::from(serde_json::to_string(record)?).into_secret())
+}
+
+/// What [`to_secret`] was given.
+pub(crate) fn from_value<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_str(value.as_str().unwrap_or_default());
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
+}

@@ -1,0 +1,238 @@
+//! Starts an operation for a caller. The answer comes once the start would survive a crash.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use calor_engine::{
+    Action, Engine, EngineError, Goal, Lease, Message, Phase, Plan, Request, StackId, StackKey,
+    StackQuery, StackRecord, StoreError, Visit,
+};
+use calor_openstack::Session;
+use tokio::time::Instant;
+
+use super::notes::Particulars;
+use super::supervision::Run;
+use super::{Caller, Notes, Service};
+use crate::fault::{Fault, Result};
+
+/// How long a running operation is given to make way.
+const PATIENCE: Duration = Duration::from_secs(20);
+const LOOK_AGAIN: Duration = Duration::from_millis(40);
+
+pub(crate) struct Order<'a> {
+    pub key: StackKey,
+    /// The stack as the caller found it; none for a new one.
+    pub stack: Option<&'a StackRecord>,
+    pub work: Work,
+    pub notes: Notes,
+}
+
+#[derive(Clone)]
+pub(crate) enum Work {
+    Converge(Request),
+    Visit(Visit),
+}
+
+impl<'a> Order<'a> {
+    /// It keeps the stack's tags, timeout and choice of rollback.
+    pub(crate) fn on(stack: &'a StackRecord, work: Work) -> Self {
+        Self { key: stack.key.clone(), stack: Some(stack), work, notes: Notes::of(stack) }
+    }
+}
+
+impl Work {
+    pub(crate) async fn plan(self, engine: &Engine, key: &StackKey) -> Result<Plan, EngineError> {
+        match self {
+            // The service's state is the authority on which stacks exist.
+            Self::Converge(request) => {
+                engine.plan(key, Request { allow_twin: true, ..request }).await
+            }
+            Self::Visit(visit) => engine.plan_visit(key, visit).await,
+        }
+    }
+
+    fn is_deletion(&self) -> bool {
+        matches!(self, Self::Converge(Request { goal: Goal::Nothing, .. }))
+    }
+
+    fn particulars(&self) -> Particulars {
+        match self.clone() {
+            Self::Converge(Request { refresh, retain, imports, inherited, visit, .. }) => {
+                Particulars { refresh, retain, imports, inherited, visit }
+            }
+            Self::Visit(visit) => Particulars { visit: Some(visit), ..Particulars::default() },
+        }
+    }
+
+    /// As in Heat, a delete takes over from anything, and an update from a create or an update.
+    fn check_against(&self, stack: &StackRecord) -> Result<()> {
+        let (name, status) = (&stack.key.name, stack.status);
+        let is_update = matches!(self, Self::Converge(_));
+        let can_give_way =
+            matches!(status.action, Action::Create | Action::Update | Action::Rollback);
+        let refused = |advice: &str| {
+            Err(Fault::refused("NotSupported", format!("stack `{name}` is {status}: {advice}")))
+        };
+        match status.action {
+            _ if self.is_deletion() => Ok(()),
+            Action::Delete => refused("it can only be deleted"),
+            Action::Suspend if is_update => refused("resume it first"),
+            _ if status.phase == Phase::InProgress && !(is_update && can_give_way) => {
+                Err(busy(stack))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Service {
+    pub(crate) async fn start(
+        self: &Arc<Self>,
+        caller: &Caller,
+        order: Order<'_>,
+    ) -> Result<StackId> {
+        let Order { key, stack: found, work, notes } = order;
+        self.admit(caller, &key, found).await?;
+        let engine = self.engine(Some(&self.session_for(caller, found)?));
+        if let Some(stack) = found {
+            work.check_against(stack)?;
+            // A request that will be refused must not stop the running operation.
+            if stack.status.phase == Phase::InProgress {
+                work.clone().plan(&engine, &key).await?;
+            }
+        }
+        let lease = self.take_lease(&key, |stack| check_unchanged(found, stack, &work)).await?;
+        let last = work.particulars();
+        let plan = work.plan(&engine, &key).await?;
+
+        let before = plan.stack.as_ref().and_then(|stack| Notes::of(stack).delegation);
+        let delegation = match before.clone().filter(|_| plan.project_id != caller.project_id) {
+            Some(delegation) => delegation,
+            None => self.keystone.delegate(caller).await?,
+        };
+        let minutes = notes.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
+        let timeout = Duration::from_secs(u64::from(minutes) * 60);
+        let notes = Notes { delegation: Some(delegation.clone()), last, ..notes };
+        let started = self
+            .launch(Run { lease, plan, notes, timeout, caller: Some(caller.session.clone()) })
+            .await;
+
+        let is_new = before.as_ref() != Some(&delegation);
+        // After a failure of the store the start may yet have been recorded.
+        let is_refused = started.as_ref().is_err_and(|fault| fault.status.is_client_error());
+        let spent = if started.is_ok() { before } else { is_refused.then_some(delegation) };
+        if let Some(spent) = spent.filter(|_| is_new) {
+            let (service, session) = (self.clone(), caller.session.clone());
+            tokio::spawn(async move { service.keystone.revoke(&spent, Some(&session)).await });
+        }
+        started
+    }
+
+    /// Takes the stack for a change to its record alone.
+    pub(crate) async fn take_idle(&self, found: &StackRecord) -> Result<Box<dyn Lease>> {
+        let check = |stack: Option<&StackRecord>| match stack.filter(|stack| stack.id == found.id) {
+            None => Err(Fault::no_stack(&found.key.name)),
+            Some(stack) if stack.status.phase == Phase::InProgress => Err(busy(stack)),
+            Some(_) => Ok(()),
+        };
+        self.take_lease(&found.key, check).await
+    }
+
+    /// An administrator works on another project's stack as its last user, or what is made would
+    /// land in the administrator's project.
+    pub(crate) fn session_for(
+        &self,
+        caller: &Caller,
+        stack: Option<&StackRecord>,
+    ) -> Result<Session> {
+        let Some(stack) = stack.filter(|stack| stack.project_id != caller.project_id) else {
+            return Ok(caller.session.clone());
+        };
+        let delegation = Notes::of(stack).delegation.ok_or_else(|| {
+            Fault::forbidden("this stack has no trust, so it takes a token of its own project")
+        })?;
+        Ok(self.keystone.session_of(&delegation))
+    }
+
+    pub(super) fn holder(&self) -> String {
+        format!("`calor serve` (replica {})", self.replica)
+    }
+
+    async fn admit(
+        &self,
+        caller: &Caller,
+        key: &StackKey,
+        found: Option<&StackRecord>,
+    ) -> Result<()> {
+        if self.draining.is_cancelled() {
+            return Err(Fault::unavailable("this replica is shutting down; try again"));
+        }
+        let project_id = found.map_or(&caller.project_id, |stack| &stack.project_id);
+        let stacks = self.select(StackQuery::Project(project_id)).await?;
+        let limit = self.settings.stack_limit(project_id);
+        if found.is_none() && stacks.iter().any(|stack| stack.key.name == key.name) {
+            return Err(exists(&key.name));
+        }
+        if found.is_none() && stacks.len() >= limit {
+            let message = format!("the project is at its limit of {limit} stacks");
+            return Err(Fault::refused("RequestLimitExceeded", message));
+        }
+        let limit = self.settings.operation_limit(project_id);
+        let others = stacks.iter().filter(|stack| stack.key != *key);
+        if others.filter(|stack| stack.status.phase == Phase::InProgress).count() >= limit {
+            let message = format!("the project is at its limit of {limit} operations at once");
+            return Err(Fault::new(StatusCode::TOO_MANY_REQUESTS, "RequestLimitExceeded", message));
+        }
+        Ok(())
+    }
+
+    /// `check` sees the stack under the lease, and before a running operation is told to give way.
+    async fn take_lease(
+        &self,
+        key: &StackKey,
+        check: impl Fn(Option<&StackRecord>) -> Result<()>,
+    ) -> Result<Box<dyn Lease>> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let taken = self.store.lock(key, &self.holder()).await;
+            let stack = self.store.stack(key).await?;
+            check(stack.as_ref())?;
+            match taken {
+                Err(StoreError::Busy { .. }) if Instant::now() < deadline => {}
+                taken => return Ok(taken?),
+            }
+            if stack.is_some_and(|stack| stack.status.phase == Phase::InProgress) {
+                self.store.send(key, Message::GiveWay).await?;
+            }
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+    }
+}
+
+fn check_unchanged(
+    found: Option<&StackRecord>,
+    now: Option<&StackRecord>,
+    work: &Work,
+) -> Result<()> {
+    match (found, now) {
+        (None, None) => Ok(()),
+        (None, Some(now)) => Err(exists(&now.key.name)),
+        // What is asked for may have been built on the source that was found.
+        (Some(found), Some(now)) if found.id == now.id => {
+            match found.revision == now.revision || work.is_deletion() {
+                true => work.check_against(now),
+                false => Err(EngineError::Superseded.into()),
+            }
+        }
+        (Some(found), _) => Err(Fault::no_stack(&found.key.name)),
+    }
+}
+
+pub(crate) fn exists(name: &str) -> Fault {
+    Fault::new(StatusCode::CONFLICT, "StackExists", format!("there is already a stack `{name}`"))
+}
+
+fn busy(stack: &StackRecord) -> Fault {
+    Fault::busy(format!("stack `{}` is {}", stack.key.name, stack.status))
+}

@@ -1,0 +1,131 @@
+//! What an operator can set. `docs/service.md` explains each.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use url::Url;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Where clients and guests reach the service.
+    pub public_url: Option<Location>,
+    /// Where guests reach it, if not there.
+    pub guest_url: Option<Location>,
+    pub authentication: Authentication,
+    pub tls: Option<Tls>,
+    /// Roles that may change a project's stacks, besides `admin`.
+    pub member_roles: Vec<String>,
+    /// The id of the one project in which the role `admin` reaches into all others.
+    pub admin_project: Option<String>,
+    pub token_cache_seconds: u64,
+    /// What a `template_url` may begin with.
+    pub allowed_urls: Vec<Location>,
+    /// Stacks with one of these tags are listed only on request.
+    pub hidden_tags: Vec<String>,
+    pub default_timeout_minutes: u32,
+    pub keep_deleted_days: u32,
+    pub drain_seconds: u64,
+    pub limits: Limits,
+    /// By the project's id. What is not given is as in `limits`.
+    pub project_limits: BTreeMap<String, Limits>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Authentication {
+    #[default]
+    Keystone,
+    /// Every caller acts as the service's own user.
+    None,
+}
+
+/// An HTTP or HTTPS URL. It is shown with no final slash.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Location(pub(crate) Url);
+
+/// Paths of PEM files.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+/// For each project.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub body_bytes: Option<usize>,
+    pub stacks: Option<usize>,
+    /// Those in progress at once, over all replicas.
+    pub operations: Option<usize>,
+    /// For each stack.
+    pub snapshots: Option<usize>,
+    /// Configs, and again deployments, that belong to no stack.
+    pub software: Option<usize>,
+}
+
+impl Settings {
+    pub(crate) fn body_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.body_bytes).unwrap_or(16 << 20)
+    }
+
+    pub(crate) fn stack_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.stacks).unwrap_or(1000)
+    }
+
+    pub(crate) fn operation_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.operations).unwrap_or(250)
+    }
+
+    pub(crate) fn snapshot_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.snapshots).unwrap_or(32)
+    }
+
+    pub(crate) fn software_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.software).unwrap_or(4096)
+    }
+
+    fn limit(&self, project_id: &str, pick: fn(&Limits) -> Option<usize>) -> Option<usize> {
+        self.project_limits.get(project_id).and_then(pick).or(pick(&self.limits))
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            public_url: None,
+            guest_url: None,
+            authentication: Authentication::Keystone,
+            tls: None,
+            member_roles: ["member", "_member_", "heat_stack_owner"].map(String::from).into(),
+            admin_project: None,
+            token_cache_seconds: 60,
+            allowed_urls: Vec::new(),
+            hidden_tags: Vec::new(),
+            default_timeout_minutes: 60,
+            keep_deleted_days: 7,
+            drain_seconds: 20,
+            limits: Limits::default(),
+            project_limits: BTreeMap::new(),
+        }
+    }
+}
+
+impl TryFrom<String> for Location {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or("expected a URL that begins with `http://` or `https://`")
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}

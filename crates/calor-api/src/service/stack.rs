@@ -1,0 +1,163 @@
+//! Finds stacks as the API knows them: a nested template or a group is a stack with its own id.
+
+use std::sync::Arc;
+
+use calor_engine::{Outline, ResourceRecord, StackQuery, StackRecord, Status};
+use calor_model::Address;
+use calor_openstack::Session;
+use calor_source::Source;
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::{Caller, Contents, Notes, Service};
+use crate::fault::{Fault, Result};
+
+#[derive(Clone)]
+pub(crate) struct Stack {
+    pub top: Arc<StackRecord>,
+    pub notes: Arc<Notes>,
+    /// The resource that it is, if it is nested.
+    pub module: Option<Arc<ResourceRecord>>,
+    pub id: Uuid,
+    pub name: String,
+    pub parent: Option<Uuid>,
+}
+
+impl Stack {
+    pub(crate) fn new(top: StackRecord) -> Self {
+        let (id, name, notes) = (top.id.0, top.key.name.clone(), Notes::of(&top).into());
+        Self { top: top.into(), notes, module: None, id, name, parent: None }
+    }
+
+    pub(crate) fn nested(&self, module: &Arc<ResourceRecord>) -> Self {
+        Self {
+            name: module.nested_stack_name(&self.name),
+            id: module.uuid,
+            module: Some(module.clone()),
+            parent: Some(self.id),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn address(&self) -> Option<&Address> {
+        self.module.as_ref().map(|module| &module.address)
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        self.module.as_ref().map_or(self.top.status, |module| module.status)
+    }
+
+    pub(crate) fn created_at(&self) -> Timestamp {
+        self.module.as_ref().map_or(self.top.created_at, |module| module.created_at)
+    }
+
+    pub(crate) fn updated_at(&self) -> Option<Timestamp> {
+        self.module.as_ref().map_or(self.top.updated_at, |module| module.updated_at)
+    }
+
+    /// The stack's record, if an operation can be run on this stack by itself.
+    pub(crate) fn changeable(&self) -> Result<&StackRecord> {
+        match &self.module {
+            _ if self.top.is_deleted() => Err(Fault::no_stack(&self.name)),
+            Some(_) => {
+                let (name, top) = (&self.name, &self.top.key.name);
+                let message = format!("`{name}` is a part of stack `{top}`: change that one");
+                Err(Fault::refused("NotSupported", message))
+            }
+            None => Ok(&self.top),
+        }
+    }
+}
+
+impl Service {
+    /// The stacks of this cloud that `query` selects.
+    pub(crate) async fn select(&self, query: StackQuery<'_>) -> Result<Vec<StackRecord>> {
+        let mut stacks = self.store.select(query).await?;
+        stacks.retain(|stack| self.serves(&stack.key));
+        Ok(stacks)
+    }
+
+    /// The stacks of every project.
+    pub(crate) async fn all_stacks(&self) -> Result<Vec<StackRecord>> {
+        let mut stacks = self.store.stacks().await?;
+        stacks.retain(|stack| self.serves(&stack.key));
+        Ok(stacks)
+    }
+
+    /// The stacks in the caller's reach that have this id, or hold a resource whose own id it is.
+    pub(crate) async fn holding(&self, caller: &Caller, id: &str) -> Result<Vec<Stack>> {
+        let Ok(id) = id.parse() else { return Ok(Vec::new()) };
+        let mut stacks = self.select(StackQuery::Id(id)).await?;
+        stacks.retain(|stack| caller.reaches(&stack.project_id));
+        // Adoption lets a user choose a resource's id, which must not hide a stack.
+        stacks.sort_by_key(|stack| (stack.id.0 != id, stack.created_at));
+        Ok(stacks.into_iter().map(Stack::new).collect())
+    }
+
+    /// Only this finds a deleted stack.
+    pub(crate) async fn stack_by_id(&self, caller: &Caller, id: &str) -> Result<Option<Stack>> {
+        let is_it = |stack: &Stack| Ok(stack.id) == id.parse();
+        for top in self.holding(caller, id).await? {
+            if is_it(&top) {
+                return Ok(Some(top));
+            }
+            if let Some(found) = self.descendants(&top).await?.into_iter().find(is_it) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `identity` is an id, an ARN, or a name in the caller's project.
+    pub(crate) async fn find_stack(&self, caller: &Caller, identity: &str) -> Result<Stack> {
+        let arn = identity.strip_prefix("arn:openstack:heat::");
+        let id = arn.and_then(|arn| arn.split('/').nth(2)).unwrap_or(identity);
+        if let Some(stack) = self.stack_by_id(caller, id).await? {
+            return Ok(stack);
+        }
+        let project_id = &caller.project_id;
+        let named = self.select(StackQuery::Named { project_id, name: identity }).await?;
+        if let Some(stack) = named.into_iter().next() {
+            return Ok(Stack::new(stack));
+        }
+        // A nested stack's name begins with that of the stack around it.
+        let may_be_nested = identity.matches('-').count() >= 2;
+        let tops = match may_be_nested {
+            true => self.select(StackQuery::Project(project_id)).await?,
+            false => Vec::new(),
+        };
+        for top in tops.into_iter().filter(|top| identity.starts_with(&top.key.name)) {
+            let mut nested = self.descendants(&Stack::new(top)).await?.into_iter();
+            if let Some(found) = nested.find(|stack| stack.name == identity) {
+                return Ok(found);
+            }
+        }
+        Err(Fault::no_stack(identity))
+    }
+
+    /// Every stack inside this one.
+    pub(crate) async fn descendants(&self, stack: &Stack) -> Result<Vec<Stack>> {
+        Ok(Contents::recorded(self, &stack.top).await?.stacks(stack, usize::MAX).split_off(1))
+    }
+
+    /// The text of the source that the stack is at, or is heading for.
+    pub(crate) async fn source_text(&self, top: &StackRecord) -> Result<Arc<str>> {
+        let text = self.store.source(top.id, top.revision).await?;
+        text.ok_or_else(|| Fault::no_stack(&top.key.name))
+    }
+
+    pub(crate) async fn source(&self, top: &StackRecord) -> Result<Source> {
+        Ok(Source::from_stored(&self.source_text(top).await?)?)
+    }
+
+    /// `session` reads the attributes that expressions need and no record has.
+    pub(crate) async fn outline(
+        &self,
+        top: &StackRecord,
+        session: Option<&Session>,
+    ) -> Result<Outline> {
+        let program = self.compiler.compile(&self.source_text(top).await?);
+        let program = program.map_err(|cause| Fault::internal(&cause))?;
+        Ok(self.engine(session).outline(&top.key, Some(top), &program).await?)
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs an operation in the background, from its first commit to the tidying after its last.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use calor_engine::{
+    Batch, Control, EngineError, Lease, Message, Phase, Plan, StackId, StackRecord, StoreError,
+};
+use calor_openstack::Session;
+use tokio::sync::oneshot;
+use tracing::Instrument;
+
+use super::delegation::Delegation;
+use super::{Notes, Service};
+use crate::fault::{Fault, Result};
+
+pub(super) struct Run {
+    pub lease: Box<dyn Lease>,
+    pub plan: Plan,
+    pub notes: Notes,
+    pub timeout: Duration,
+    /// None when an operation is resumed.
+    pub caller: Option<Session>,
+}
+
+/// A lease that tells when the operation has started, and keeps its snapshot in step.
+struct Watched {
+    lease: Box<dyn Lease>,
+    service: Arc<Service>,
+    started: Mutex<Option<oneshot::Sender<Result<StackId>>>>,
+}
+
+/// Counts an operation as running until it is dropped.
+struct Running(Arc<Service>);
+
+impl Service {
+    /// Returns once the operation's start is recorded.
+    pub(super) async fn launch(self: &Arc<Self>, run: Run) -> Result<StackId> {
+        let Run { lease, plan, notes, timeout, caller } = run;
+        let delegation = notes.delegation.clone().unwrap_or(Delegation::Own);
+        let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
+        let control = Control {
+            timeout,
+            rollback: notes.rollback,
+            settings: Some(notes.settings(plan.stack.as_ref())?),
+            keep_deleted: true,
+            ..Control::default()
+        };
+        let span =
+            tracing::info_span!("operation", project = plan.project_id, stack = plan.key.name);
+        let (sender, started) = oneshot::channel();
+        let (service, running) = (self.clone(), Running::new(self));
+        let operation = async move {
+            let lease = Watched { lease, service: service.clone(), started: Some(sender).into() };
+            let applied = engine.apply(&lease, plan, &control);
+            let outcome = service.stopped.run_until_cancelled(applied).await;
+            match outcome {
+                Some(Ok(outcome)) => {
+                    drop(lease);
+                    service.conclude(&outcome.stack, caller.as_ref()).await;
+                }
+                Some(Err(error @ EngineError::Superseded)) => {
+                    tracing::info!("the operation gave way to another");
+                    lease.tell(Err(error.into()));
+                }
+                Some(Err(error)) => {
+                    tracing::error!(
+                        error = &error as &dyn std::error::Error,
+                        "the operation stopped"
+                    );
+                    lease.tell(Err(error.into()));
+                }
+                None => tracing::info!("the operation is left to be resumed"),
+            }
+            drop(running);
+        };
+        tokio::spawn(operation.instrument(span));
+        started.await.unwrap_or_else(|_| Err(Fault::unavailable("the operation could not start")))
+    }
+
+    /// Starts no more operations, gives the running ones some time, and then drops them.
+    pub(crate) async fn drain(&self) {
+        self.draining.cancel();
+        let mut running = self.running.subscribe();
+        let grace = Duration::from_secs(self.settings.drain_seconds);
+        tracing::info!(operations = *running.borrow(), "draining");
+        tokio::time::timeout(grace, running.wait_for(|count| *count == 0)).await.ok();
+        self.stopped.cancel();
+        running.wait_for(|count| *count == 0).await.ok();
+    }
+
+    async fn conclude(&self, stack: &StackRecord, caller: Option<&Session>) {
+        tracing::info!(status = %stack.status, reason = stack.reason, "the operation ended");
+        self.metrics.count_operation(stack.status);
+        if stack.is_deleted() {
+            self.stopped.run_until_cancelled(self.tidy_after(stack, caller)).await;
+        }
+    }
+
+    /// Deletes what a deleted stack leaves behind: its snapshots, and then its trust.
+    pub(super) async fn tidy_after(&self, stack: &StackRecord, caller: Option<&Session>) {
+        let Some(delegation) = Notes::of(stack).delegation else { return };
+        let session = self.keystone.session_of(&delegation);
+        let discard = async {
+            for snapshot in self.snapshots(stack).await? {
+                self.discard_snapshot(stack, &snapshot, &session).await?;
+            }
+            Ok::<_, Fault>(())
+        };
+        match discard.await {
+            Ok(()) => self.keystone.revoke(&delegation, caller).await,
+            Err(fault) => tracing::warn!(error = fault.message, "a snapshot could not be deleted"),
+        }
+    }
+}
+
+impl Watched {
+    fn tell(&self, outcome: Result<StackId>) {
+        if let Some(sender) = self.started.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            sender.send(outcome).ok();
+        }
+    }
+}
+
+#[async_trait]
+impl Lease for Watched {
+    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        if let Some(stack) = batch.stack.as_ref().filter(|at| at.status.phase != Phase::InProgress)
+        {
+            self.service.settle_snapshot(stack).await?;
+        }
+        let id = batch.stack_id;
+        self.lease.commit(batch).await?;
+        self.tell(Ok(id));
+        Ok(())
+    }
+
+    async fn receive(&self) -> Result<Message, StoreError> {
+        self.lease.receive().await
+    }
+}
+
+impl Running {
+    fn new(service: &Arc<Service>) -> Self {
+        service.running.send_modify(|count| *count += 1);
+        service.metrics.running.inc();
+        Self(service.clone())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.running.send_modify(|count| *count -= 1);
+        self.0.metrics.running.dec();
+    }
+}

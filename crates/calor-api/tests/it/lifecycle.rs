@@ -1,0 +1,194 @@
+use calor_sandbox::Account;
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, lines, template};
+
+const SERVER: &str = "resources:
+  secret: {type: OS::Heat::RandomString}
+  server:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}
+outputs: {secret: {value: {get_attr: [secret, value]}}}";
+
+fn words(declared: &[&str]) -> Value {
+    let declared: Vec<_> =
+        declared.iter().map(|name| format!("{name}: {{type: string, default: unset}}")).collect();
+    template(&format!("parameters: {{{}}}", declared.join(", ")))
+}
+
+/// A network, and then a resource that waits at its `pre-create` hook.
+pub(crate) fn paused() -> Value {
+    let mut body = template(
+        "resources: {net: {type: OS::Neutron::Net}, last: {type: OS::Heat::None, depends_on: net}}",
+    );
+    body["environment"] =
+        json!({"resource_registry": {"resources": {"last": {"hooks": "pre-create"}}}});
+    body
+}
+
+pub(crate) fn has_paused(times: usize) -> impl Fn(&Value) -> bool {
+    move |events| events.to_string().matches("paused until").count() == times
+}
+
+#[tokio::test]
+async fn a_patch_keeps_what_it_does_not_mention() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let mut body = words(&["a", "b", "c"]);
+    (body["parameters"], body["tags"]) = (json!({"a": "given"}), "red".into());
+    body["environment"] = json!({"parameters": {"b": "set"}, "parameter_defaults": {"c": "usual"}});
+    let stack = member.create("demo", body).await;
+    for (method, change, expected, tags) in [
+        ("PATCH", json!({"parameters": {"b": "new"}}), "given new usual", json!(["red"])),
+        (
+            "PATCH",
+            json!({"clear_parameters": ["a"], "tags": "blue"}),
+            "unset new usual",
+            json!(["blue"]),
+        ),
+        ("PATCH", words(&["a", "c"]), "unset null usual", json!(["blue"])),
+        ("PUT", words(&["a", "b", "c"]), "unset unset unset", json!([])),
+    ] {
+        member.expect(202, method, &stack, change).await;
+        let shown = member.reach(&stack, "UPDATE_COMPLETE").await;
+        assert_eq!(lines(&json!([shown["parameters"]]), &["a", "b", "c"]), [expected]);
+        assert_eq!(shown["tags"], tags);
+    }
+}
+
+#[tokio::test]
+async fn an_update_or_a_delete_takes_over_from_a_running_operation() {
+    let rig = Rig::start().await;
+    let (member, networks) = (rig.client(Account::Member).await, rig.count("networks"));
+    let stack = member.begin("demo", paused()).await;
+    let events = format!("{stack}/events");
+    member.until(&events, has_paused(1)).await;
+    let resources = member.get(&format!("{stack}/resources")).await;
+    assert_eq!(
+        lines(&resources["resources"], &["resource_status"]),
+        ["CREATE_COMPLETE", "INIT_COMPLETE"]
+    );
+
+    member.expect(409, "POST", &format!("{stack}/actions"), json!({"check": null})).await;
+    member.expect(400, "PUT", &stack, template("resources: {a: {type: OS::Absent}}")).await;
+    member.expect(202, "PATCH", &stack, "").await;
+    member.until(&events, has_paused(2)).await;
+    member.expect(204, "DELETE", &stack, "").await;
+    assert!(member.reach(&stack, "DELETE_COMPLETE").await["deletion_time"].is_string());
+    assert!(!member.get(&events).await.to_string().contains("FAILED"));
+    assert_eq!(rig.count("networks"), networks);
+
+    member.expect(404, "GET", "/stacks/demo", "").await;
+    member.expect(404, "DELETE", &stack, "").await;
+    assert_ne!(member.create("demo", template("")).await, stack);
+}
+
+#[tokio::test]
+async fn a_cancelled_update_rolls_back() {
+    let rig = Rig::start().await;
+    let (member, networks) = (rig.client(Account::Member).await, rig.count("networks"));
+    let stack = member.create("demo", template("")).await;
+    let cancel = json!({"cancel_update": null});
+    member.expect(400, "POST", &format!("{stack}/actions"), &cancel).await;
+    member.expect(202, "PUT", &stack, paused()).await;
+    member.until(&format!("{stack}/events"), has_paused(1)).await;
+    member.expect(200, "POST", &format!("{stack}/actions"), &cancel).await;
+    member.until(&stack, |shown| shown["stack"]["stack_status"] == "ROLLBACK_COMPLETE").await;
+    assert_eq!(rig.count("networks"), networks);
+}
+
+#[tokio::test]
+async fn suspend_resume_and_check_reach_the_cloud() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", template(SERVER)).await;
+    let server = || rig.sandbox.inventory(Account::Member).unwrap()["servers"][0].clone();
+    let act = async |action: &str, status: &str| {
+        member.expect(200, "POST", &format!("{stack}/actions"), json!({action: null})).await;
+        member.reach(&stack, status).await;
+    };
+    act("suspend", "SUSPEND_COMPLETE").await;
+    assert_eq!(server()["status"], "SUSPENDED");
+    member.expect(400, "PATCH", &stack, "").await;
+    act("resume", "RESUME_COMPLETE").await;
+    assert_eq!(server()["status"], "ACTIVE");
+    act("check", "CHECK_COMPLETE").await;
+
+    let first = server()["id"].take();
+    let session = rig.session(Account::Member);
+    session.remove(&calor_openstack::collections::SERVERS, first.as_str().unwrap()).await.unwrap();
+    member.until(&stack, |_| rig.count("servers") == 0).await;
+    act("check", "CHECK_FAILED").await;
+    let failed = member.get(&format!("{stack}/resources?status=FAILED")).await;
+    assert_eq!(lines(&failed["resources"], &["resource_name"]), ["server"]);
+    member.expect(202, "PATCH", &stack, "").await;
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    assert_eq!(server()["status"], "ACTIVE");
+}
+
+#[tokio::test]
+async fn an_unhealthy_resource_is_replaced() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", template("resources: {a: {type: OS::Heat::None}}")).await;
+    let path = format!("{stack}/resources/a");
+    let id = async || member.get(&path).await["resource"]["physical_resource_id"].take();
+    let first = id().await;
+    for (marks, is_kept) in [(&[true, false][..], true), (&[true], false)] {
+        for mark in marks {
+            member.expect(200, "PATCH", &path, json!({"mark_unhealthy": mark})).await;
+        }
+        member.expect(202, "PATCH", &stack, "").await;
+        member.reach(&stack, "UPDATE_COMPLETE").await;
+        assert_eq!(id().await == first, is_kept);
+    }
+}
+
+#[tokio::test]
+async fn a_snapshot_restores_the_template_and_the_disk() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let (images, stack) = (rig.count("images"), member.create("demo", template(SERVER)).await);
+    let taken =
+        member.expect(200, "POST", &format!("{stack}/snapshots"), json!({"name": "first"})).await;
+    member.reach(&stack, "SNAPSHOT_COMPLETE").await;
+    let snapshot = format!("{stack}/snapshots/{}", taken["id"].as_str().unwrap());
+    assert_eq!(member.get(&snapshot).await["snapshot"]["status"], "COMPLETE");
+    assert_eq!(rig.count("images"), images + 1);
+
+    member.expect(202, "PUT", &stack, template("")).await;
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    member.expect(202, "POST", &format!("{snapshot}/restore"), "").await;
+    member.reach(&stack, "RESTORE_COMPLETE").await;
+    let cloud = rig.sandbox.inventory(Account::Member).unwrap();
+    let image =
+        cloud["images"].iter().find(|image| image["id"] == cloud["servers"][0]["image"]["id"]);
+    assert!(image.unwrap()["name"].as_str().unwrap().starts_with("snapshot-"));
+
+    member.expect(204, "DELETE", &stack, "").await;
+    member.until(&stack, |_| rig.count("images") == images).await;
+}
+
+#[tokio::test]
+async fn what_is_abandoned_can_be_adopted() {
+    let rig = Rig::start().await;
+    let (member, ports) = (rig.client(Account::Member).await, rig.count("ports"));
+    let stack = member.create("demo", template(SERVER)).await;
+    let state = async |stack: &str| {
+        let resources = member.get(&format!("{stack}/resources")).await;
+        let mut ids = lines(&resources["resources"], &["physical_resource_id"]);
+        ids.sort();
+        (ids, member.get(stack).await["stack"]["outputs"].take())
+    };
+    let before = state(&stack).await;
+    let data = member.expect(200, "DELETE", &format!("{stack}/abandon"), "").await;
+    member.reach(&stack, "DELETE_COMPLETE").await;
+    assert_eq!(rig.count("servers"), 1);
+
+    let stack = member.begin("heir", json!({"adopt_stack_data": data.to_string()})).await;
+    member.reach(&stack, "ADOPT_COMPLETE").await;
+    assert_eq!(state(&stack).await, before);
+    member.expect(204, "DELETE", &stack, "").await;
+    member.reach(&stack, "DELETE_COMPLETE").await;
+    assert_eq!([rig.count("servers"), rig.count("ports")], [0, ports]);
+}

@@ -1,0 +1,76 @@
+use calor_engine::Store;
+use calor_openstack::Service;
+use calor_sandbox::Account;
+use serde_json::json;
+
+use crate::lifecycle::{has_paused, paused};
+use crate::rig::{Rig, template};
+
+#[tokio::test]
+async fn an_operation_outlasts_its_token_and_its_process() {
+    let rig = Rig::start().await;
+    let (first, networks) = (rig.client(Account::Member).await, rig.count("networks"));
+    let mut body = paused();
+    body["template"] =
+        body["template"].as_str().unwrap().replace("OS::Heat::None", "OS::Neutron::Net").into();
+    let stack = first.begin("demo", body).await;
+    first.until(&format!("{stack}/events"), has_paused(1)).await;
+    let session = rig.session(Account::Member);
+    let revoke = session.delete(Service::Identity, ["auth", "tokens"]);
+    revoke.header("x-subject-token", first.token.as_ref().unwrap()).send().await.unwrap();
+    let stored = serde_json::to_string(&rig.store.stacks().await.unwrap()).unwrap();
+    assert!(!stored.contains(first.token.as_ref().unwrap()));
+
+    let rig = rig.restart().await;
+    let member = rig.client(Account::Member).await;
+    member.until(&format!("{stack}/events"), has_paused(2)).await;
+    member
+        .expect(
+            200,
+            "POST",
+            &format!("{stack}/resources/last/signal"),
+            json!({"unset_hook": "pre-create"}),
+        )
+        .await;
+    member.reach(&stack, "CREATE_COMPLETE").await;
+    assert_eq!(rig.count("networks"), networks + 2);
+    let metrics = member.send("GET", &format!("{}/metrics", rig.url), "").await.text;
+    assert!(metrics.contains("calor_operations_resumed_total 1"), "{metrics}");
+
+    member.expect(204, "DELETE", &stack, "").await;
+    member.reach(&stack, "DELETE_COMPLETE").await;
+    let trusts = format!("{}/OS-TRUST/trusts", rig.sandbox.auth_url());
+    member.until(&trusts, |listed| listed["trusts"] == json!([])).await;
+}
+
+#[tokio::test]
+async fn limits_hold_for_each_project() {
+    let own = json!({Account::Other.project_id(): {"stacks": 0}});
+    let rig =
+        Rig::with(json!({"limits": {"stacks": 2, "operations": 1}, "project_limits": own})).await;
+    let member = rig.client(Account::Member).await;
+    let mut third = template("");
+    third["stack_name"] = "third".into();
+    rig.client(Account::Other).await.expect(400, "POST", "/stacks", &third).await;
+    let idle = member.create("idle", template("")).await;
+    let busy = member.begin("busy", paused()).await;
+    let refusal = member.expect(400, "POST", "/stacks", &third).await;
+    assert_eq!(refusal["error"]["type"], "RequestLimitExceeded");
+    member.expect(429, "PATCH", &idle, "").await;
+    member.expect(204, "DELETE", &busy, "").await;
+}
+
+#[tokio::test]
+async fn with_no_authentication_only_this_machines_programs_are_answered() {
+    let rig = Rig::with(json!({"authentication": "none"})).await;
+    let mut anyone = rig.client(Account::Admin).await;
+    anyone.token = None;
+    anyone.create("demo", template("")).await;
+    let reply = anyone.send("GET", &format!("{}/readyz", rig.url), "").await;
+    assert!(reply.status == 200 && reply.headers.contains_key("x-openstack-request-id"));
+    let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap();
+    for (header, value) in [("origin", "http://site.invalid"), ("host", "site.invalid")] {
+        let reply = http.get(format!("{}/stacks", anyone.base)).header(header, value).send().await;
+        assert_eq!(reply.unwrap().status(), 403);
+    }
+}

@@ -1,0 +1,139 @@
+use calor_sandbox::Account;
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, lines, template};
+
+fn nested() -> Value {
+    let mut body = template(
+        "parameters: {word: {type: string, default: one}, key: {type: string, hidden: true, default: k}}
+resources:
+  first: {type: OS::Heat::Value, properties: {value: {get_param: word}}}
+  child: {type: child.yaml, properties: {text: {get_attr: [first, value]}}}",
+    );
+    body["files"] = json!({"child.yaml": "heat_template_version: wallaby
+description: inner
+parameters: {text: {type: string}}
+resources: {inner: {type: OS::Heat::Value, properties: {value: {get_param: text}}}}
+outputs: {text: {value: {get_attr: [inner, value]}}}"});
+    body
+}
+
+#[tokio::test]
+async fn a_nested_stack_is_a_stack_with_its_own_id() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", nested()).await;
+    let top = member.get(&stack).await["stack"].take();
+    assert_eq!(lines(&json!([top["parameters"]]), &["word", "key"]), ["one ******"]);
+
+    let resources = member.get(&format!("{stack}/resources?nested_depth=1")).await;
+    assert_eq!(
+        lines(&resources["resources"], &["resource_name", "parent_resource", "required_by"]),
+        ["first null [\"child\"]", "child null []", "inner child []"]
+    );
+    let child = member.get(&format!("{stack}/resources/child")).await["resource"].take();
+    assert_eq!(child["attributes"], json!({"text": "one"}));
+    let url = child["links"][2]["href"].as_str().unwrap();
+    let inner = member.get(url).await["stack"].take();
+    assert_eq!([&inner["id"], &inner["parent"]], [&child["physical_resource_id"], &top["id"]]);
+    assert_eq!(inner["description"], "inner");
+    assert_eq!(lines(&inner["outputs"], &["output_key", "output_value"]), ["text one"]);
+    for identity in ["id", "stack_name"].map(|field| inner[field].as_str().unwrap()) {
+        let reply = member.send("GET", &format!("/stacks/{identity}/events?limit=1"), "").await;
+        assert_eq!(reply.headers["location"], format!("{url}/events?limit=1"));
+    }
+    member.expect(400, "DELETE", url, "").await;
+
+    let name = inner["stack_name"].as_str().unwrap();
+    let events =
+        member.get(&format!("{stack}/events?nested_depth=1&sort_dir=asc")).await["events"].take();
+    let story = lines(&events, &["resource_name", "resource_status"]).join(", ");
+    assert_eq!(
+        story
+            .replace(name, "nested")
+            .replace(" CREATE_IN_PROGRESS", " starts")
+            .replace(" CREATE_COMPLETE", " ends"),
+        "demo starts, first starts, first ends, child starts, nested starts, inner starts, \
+         inner ends, nested ends, child ends, demo ends"
+    );
+    let marker = events[7]["id"].as_str().unwrap();
+    let page = member
+        .get(&format!("{stack}/events?nested_depth=1&sort_dir=asc&limit=1&marker={marker}"))
+        .await;
+    assert_eq!(page["events"], json!([events[8]]));
+}
+
+#[tokio::test]
+async fn lists_filter_sort_and_page() {
+    let rig = Rig::with(json!({"hidden_tags": ["hush"]})).await;
+    let member = rig.client(Account::Member).await;
+    for (name, tags) in [("b", "red,blue"), ("a", "red"), ("c", ""), ("d", "hush"), ("gone", "")] {
+        let mut body = template("");
+        body["tags"] = tags.into();
+        let stack = member.create(name, body).await;
+        if name == "gone" {
+            member.expect(204, "DELETE", &stack, "").await;
+            member.reach(&stack, "DELETE_COMPLETE").await;
+        }
+    }
+    for (query, expected) in [
+        ("", "c a b"),
+        ("sort_keys=stack_name", "a b c"),
+        ("sort_dir=asc&limit=2", "b a"),
+        ("name=a&name=c&status=CREATE_COMPLETE", "c a"),
+        ("status=FAILED", ""),
+        ("tags=red,blue", "b"),
+        ("tags_any=red,blue", "a b"),
+        ("not_tags=red,blue", "c a"),
+        ("not_tags_any=red,blue", "c"),
+        ("show_hidden=true&show_deleted=True", "gone d c a b"),
+    ] {
+        let listed = member.get(&format!("/stacks?{query}")).await;
+        assert_eq!(lines(&listed["stacks"], &["stack_name"]).join(" "), expected, "{query}");
+    }
+    let first = member.get("/stacks?limit=2").await;
+    let second = member.get(first["links"][0]["href"].as_str().unwrap()).await;
+    assert_eq!(lines(&second["stacks"], &["stack_name"]), ["b"]);
+}
+
+#[tokio::test]
+async fn previews_and_validation_change_nothing() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let mut body = nested();
+    body["stack_name"] = "demo".into();
+    let preview = member.expect(200, "POST", "/stacks/preview", &body).await["stack"].take();
+    assert_eq!(preview["resources"][0]["properties"], json!({"value": "one", "type": null}));
+    assert_eq!(
+        lines(&preview["resources"][1], &["stack_name", "resource_name"]),
+        ["demo-child inner"]
+    );
+    let valid = member.expect(200, "POST", "/validate?show_nested=true", &body).await;
+    assert_eq!(valid["Parameters"]["key"]["NoEcho"], "true");
+    assert_eq!(valid["NestedParameters"]["child"]["Parameters"]["text"]["Type"], "String");
+    assert_eq!(rig.store.commits(), 0);
+
+    let stack = member.create("demo", nested()).await;
+    let (commits, patch) = (rig.store.commits(), json!({"parameters": {"word": "two"}}));
+    let changes =
+        member.expect(200, "PATCH", &format!("{stack}/preview?show_nested=true"), patch).await;
+    assert_eq!(
+        lines(&changes["resource_changes"]["updated"], &["resource_name"]),
+        ["first", "child", "inner"]
+    );
+    assert_eq!(rig.store.commits(), commits);
+}
+
+#[tokio::test]
+async fn every_listed_type_is_described() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let types = member.get("/resource_types").await["resource_types"].take();
+    assert!(types.as_array().unwrap().contains(&json!("OS::Nova::Server")));
+    for name in types.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
+        assert_eq!(member.get(&format!("/resource_types/{name}")).await["resource_type"], name);
+        let wrapper =
+            member.get(&format!("/resource_types/{name}/template?template_type=hot")).await;
+        assert_eq!(wrapper["resources"][name.rsplit("::").next().unwrap()]["type"], name);
+    }
+}

@@ -1,0 +1,57 @@
+//! Suspends and resumes a server, and keeps its disk in an image for a snapshot.
+
+use calor_engine::Visit;
+use calor_openstack::collections::IMAGES;
+use serde_json::{Value as Json, json};
+use uuid::Uuid;
+
+use super::actions;
+use crate::cloud::{Fault, Outcome, Text};
+use crate::rest::Remote;
+
+/// The note of the image that a restore has put in place of the template's.
+pub(super) const RESTORED: &str = "restored_image";
+
+pub(super) async fn visit(remote: &Remote<'_>, visit: Visit) -> Outcome {
+    let item = remote.at_rest(remote.present().await?).await?;
+    let is_suspended = item["status"] == "SUSPENDED";
+    // A server that boots from a volume has no disk of its own to copy.
+    let has_disk = item["image"]["id"].text().is_some();
+    match visit {
+        Visit::Suspend if !is_suspended => change(remote, "suspend", "SUSPENDED").await,
+        Visit::Resume if is_suspended => change(remote, "resume", "ACTIVE").await,
+        Visit::Snapshot(id) if has_disk => actions::snapshot(remote, &remote.copy_name(id)).await,
+        Visit::Restore(id) if has_disk => restore(remote, id).await,
+        _ => Ok(()),
+    }
+}
+
+pub(super) async fn discard(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+    for image in copies(remote, snapshot).await? {
+        remote.session.remove(&IMAGES, image["id"].str()).await?;
+    }
+    Ok(())
+}
+
+async fn change(remote: &Remote<'_>, action: &str, status: &str) -> Outcome {
+    let item = remote.act(remote.action(json!({action: null}))).await?;
+    match item["status"].str() {
+        now if now == status => Ok(()),
+        now => Err(Fault::new(format!("Nova did not {action} the server, which is {now}"))),
+    }
+}
+
+async fn restore(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+    let missing = || Fault::new(format!("the image `{}` is gone", remote.copy_name(snapshot)));
+    let image = copies(remote, snapshot).await?.pop().ok_or_else(missing)?;
+    remote.job.set_data(RESTORED, image["id"].str());
+    remote.job.save().await?;
+    remote.act(remote.action(json!({"rebuild": {"imageRef": image["id"]}}))).await.map(drop)
+}
+
+async fn copies(remote: &Remote<'_>, snapshot: Uuid) -> Outcome<Vec<Json>> {
+    let name = remote.copy_name(snapshot);
+    let mut images = remote.session.list(&IMAGES, &[("name", &name)]).await?;
+    images.retain(|image| image["name"] == *name);
+    Ok(images)
+}

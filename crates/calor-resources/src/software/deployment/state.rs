@@ -1,0 +1,25 @@
+use calor_engine::ResourceRecord;
+use calor_model::Value;
+use jiff::Timestamp;
+
+use super::run::OUTPUTS;
+
+/// The record as Heat's API gives a deployment, if it is one.
+pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
+    let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];
+    let id = record.physical_id.as_deref().filter(|_| types.contains(&&*record.implementation))?;
+    let time = |time: Timestamp| Value::from(time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    let properties = &record.properties;
+    Some(Value::map([
+        ("id", id.into()),
+        ("server_id", properties["server"].clone()),
+        ("input_values", properties["input_values"].entries().clone().into()),
+        ("output_values", record.data[OUTPUTS].clone()),
+        ("action", record.status.action.name().into()),
+        ("status", record.status.phase.name().into()),
+        ("status_reason", record.reason.as_str().into()),
+        ("config_id", properties["config"].clone()),
+        ("creation_time", time(record.created_at)),
+        ("updated_time", record.updated_at.map(time).into()),
+    ]))
+}

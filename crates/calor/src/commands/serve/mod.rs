@@ -1,0 +1,140 @@
+mod configuration;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use calor_api::{Authentication, Location, Parts, Service};
+use calor_resources::{Callback, Callbacks};
+use calor_sandbox::{Account, Sandbox};
+use clap::Args;
+use tokio::net::TcpListener;
+
+use self::configuration::{Configuration, LogFormat};
+use crate::cloud::Choice;
+use crate::guests::Who;
+use crate::operation::Signals;
+use crate::refusal::Refusal;
+use crate::source::Compiler;
+use crate::workspace::Workspace;
+use crate::{Exit, files};
+
+const USUAL_ADDRESS: &str = "127.0.0.1:8004";
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Port 0 picks a free one [default: 127.0.0.1:8004]
+    #[arg(long, value_name = "HOST:PORT", value_parser = super::sandbox::address)]
+    listen: Option<SocketAddr>,
+    /// The service's settings, in YAML
+    #[arg(long, value_name = "FILE", env = "CALOR_CONFIG")]
+    config: Option<PathBuf>,
+    /// With --sandbox: once the service answers, write a clouds.yaml that names its cloud `sandbox`
+    /// [default: clouds.yaml in the state folder]
+    #[arg(long, value_name = "FILE")]
+    clouds_file: Option<PathBuf>,
+    /// Who answers for the servers [default: simulated with --sandbox, else real]
+    #[arg(long, value_name = "WHO")]
+    guests: Option<Who>,
+}
+
+impl Serve {
+    pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
+        let (options, mut signals) = (workspace.options, Signals::catch()?);
+        let configuration = Configuration::load(self.config.as_deref())?;
+        let listener = self.listener(&configuration, options.sandbox).await?;
+        let choice = Choice::named(options)?.map_or_else(|| Choice::load(None), Ok)?;
+        let cloud = choice.cloud_id();
+        let (account, engine, sandbox) = choice.reach(options, Account::Admin).await?;
+
+        let address = listener.local_addr()?;
+        let settings = &configuration.settings;
+        let scheme = if settings.tls.is_some() { "https" } else { "http" };
+        let spelled = Location::to_string;
+        let own = (!address.ip().is_unspecified()).then(|| format!("{scheme}://{address}"));
+        let url = settings.public_url.as_ref().map(spelled).or(own);
+        let callbacks = Callbacks {
+            callback: settings
+                .guest_url
+                .as_ref()
+                .map(spelled)
+                .or(url.clone())
+                .map(Callback::Endpoint),
+            simulated: self.guests.map_or(options.sandbox, |who| who == Who::Simulated),
+            // The sandbox's port changes with each start.
+            avoid_swift: options.sandbox,
+        };
+        if callbacks.callback.is_none() {
+            let refusal = Refusal::usage(format!("guests cannot call back to {address}"));
+            return Err(refusal.hint("set `public_url` to the service's URL".to_owned()));
+        }
+        start_logging(&configuration);
+        if let Some((sandbox, url)) = sandbox.as_ref().zip(url) {
+            self.publish(workspace, sandbox, &url)?;
+        }
+        let service = Service::new(Parts {
+            store: Arc::new(workspace.store.clone()),
+            compiler: Arc::new(Compiler::default()),
+            settings: configuration.settings,
+            account,
+            cloud,
+            engine,
+            callbacks,
+        });
+        calor_api::serve(service, listener, signals.next()).await?;
+        Ok(Exit::Success)
+    }
+
+    async fn listener(
+        &self,
+        configuration: &Configuration,
+        is_sandbox: bool,
+    ) -> Result<TcpListener> {
+        let configured =
+            super::sandbox::address(configuration.listen.as_deref().unwrap_or(USUAL_ADDRESS));
+        let address = self.listen.map_or(configured, Ok).map_err(Refusal::usage)?;
+        // Everyone knows the sandbox's passwords.
+        let is_open = is_sandbox || configuration.settings.authentication == Authentication::None;
+        if is_open && !address.ip().is_loopback() {
+            let message =
+                "a sandbox, or a service with no authentication, listens on loopback only";
+            return Err(Refusal::usage(message).into());
+        }
+        if self.clouds_file.is_some() && !is_sandbox {
+            return Err(
+                Refusal::usage("`--clouds-file` describes a sandbox: add `--sandbox`").into()
+            );
+        }
+        TcpListener::bind(address).await.with_context(|| format!("could not listen on {address}"))
+    }
+
+    fn publish(&self, workspace: &Workspace<'_>, sandbox: &Sandbox, url: &str) -> Result<()> {
+        sandbox.add_endpoint("orchestration", "heat", &format!("{url}/v1/%(project_id)s"));
+        let path = match &self.clouds_file {
+            Some(path) => path.clone(),
+            None => workspace.options.state_folder()?.join("clouds.yaml"),
+        };
+        files::write_private(&path, &sandbox.clouds_yaml())?;
+        let path = path.display();
+        tracing::info!("for clients: export OS_CLIENT_CONFIG_FILE={path} OS_CLOUD=sandbox");
+        Ok(())
+    }
+}
+
+fn start_logging(configuration: &Configuration) {
+    use tracing_subscriber::layer::SubscriberExt;
+    use tracing_subscriber::util::SubscriberInitExt;
+
+    // Libraries' own lines may quote a request or a statement.
+    let ours =
+        tracing_subscriber::filter::Targets::new().with_target("calor", configuration.log_level);
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    let logs = logs.with_max_level(configuration.log_level);
+    match configuration.log_format {
+        LogFormat::Text => logs.finish().with(ours).init(),
+        LogFormat::Json => {
+            logs.json().flatten_event(true).with_current_span(false).finish().with(ours).init()
+        }
+    }
+}
