@@ -1,0 +1,154 @@
+//! What a project holds, as the cloud itself tells it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use calor_sandbox::{Account, Sandbox};
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+/// The fields that a template decides. The rest is ids, times and the like.
+const DECIDED: &[&str] = &[
+    "name",
+    "network_id",
+    "cidr",
+    "dns_nameservers",
+    "allocation_pools",
+    "external_gateway_info",
+    "fixed_ips",
+    "security_groups",
+    "device_id",
+    "port_id",
+    "router_id",
+    "security_group_id",
+    "direction",
+    "ethertype",
+    "protocol",
+    "port_range_min",
+    "port_range_max",
+    "status",
+    "flavor",
+    "key_name",
+    "OS-EXT-SRV-ATTR:user_data",
+    "metadata",
+    "size",
+    "attachments",
+    "public_key",
+    "admin_state_up",
+];
+
+/// Left out wherever they stand, as the cloud chooses them.
+const CHOSEN: &[&str] = &[
+    "external_fixed_ips",
+    "attached_at",
+    "attachment_id",
+    "device",
+    "host_name",
+    "links",
+    "calor",
+];
+
+/// An id, a marker, a generated name's end, or an address from a pool.
+static VARYING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+    Regex::new(
+        r"(?-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|calor-[a-z2-7-]+|(10\.\d+\.\d+\.)[12]\d\d",
+    )
+});
+
+/// Each resource by its kind and id.
+#[derive(Clone, Debug)]
+pub struct Census(BTreeMap<(String, String), Value>);
+
+impl Census {
+    pub fn of(sandbox: &Sandbox) -> Result<Self> {
+        let mut found = BTreeMap::new();
+        for (kind, resources) in sandbox.inventory(Account::Member)? {
+            for resource in resources {
+                let resource = resource.get("keypair").unwrap_or(&resource).clone();
+                let id = resource["id"]
+                    .as_str()
+                    .or(resource["name"].as_str())
+                    .unwrap_or_default()
+                    .to_owned();
+                found.insert((kind.to_string(), id), resource);
+            }
+        }
+        Ok(Self(found))
+    }
+
+    /// What is here and was not in `before`. It is an error if any of that has changed or gone.
+    pub fn since(&self, before: &Census) -> Result<Census> {
+        for (key, was) in &before.0 {
+            // A network lists its subnets, and nothing here adds one to another's network.
+            ensure!(
+                self.0.get(key) == Some(was),
+                "someone else's {} was touched: {was} is now {:?}",
+                key.0,
+                self.0.get(key)
+            );
+        }
+        Ok(Self(
+            self.0
+                .iter()
+                .filter(|(key, _)| !before.0.contains_key(key))
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+        ))
+    }
+
+    pub fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.0.iter().filter(move |(key, _)| key.0 == kind).map(|(_, resource)| resource)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Value> {
+        self.0.iter().find(|(key, _)| key.1 == id).map(|(_, resource)| resource)
+    }
+
+    /// A sorted line for each resource, in which nothing is left of how it came to be. Two clouds
+    /// that hold the same system give the same lines.
+    pub fn lines(&self) -> Result<Vec<String>> {
+        let varying = VARYING.as_ref().map_err(Clone::clone)?;
+        let names: HashMap<&str, String> = (self.0.iter())
+            .map(|((kind, id), resource)| {
+                (id.as_str(), format!("<{kind} {}>", given_name(resource)))
+            })
+            .collect();
+        let line = |((kind, _), resource): (&(String, String), &Value)| {
+            let decided = DECIDED.iter().filter_map(|field| match *field {
+                "name" => Some(format!("name={}", given_name(resource))),
+                // Nova's list of a server's groups follows from its ports.
+                "security_groups" if kind == "servers" => None,
+                _ => Some(format!("{field}={}", without_chosen(resource.get(field)?))),
+            });
+            let text = format!("{kind} {}", decided.collect::<Vec<_>>().join(" "));
+            let replace = |found: &Captures| match found.get(2) {
+                Some(range) => format!("{}*", range.as_str()),
+                None => names.get(&found[0]).cloned().unwrap_or_else(|| "*".to_owned()),
+            };
+            varying.replace_all(&text, replace).into_owned()
+        };
+        let mut lines: Vec<String> = self.0.iter().map(line).collect();
+        lines.sort();
+        Ok(lines)
+    }
+}
+
+/// Generated names begin with the stack's, and say nothing.
+fn given_name(resource: &Value) -> &str {
+    resource["name"].as_str().filter(|name| !name.starts_with("stack-")).unwrap_or_default()
+}
+
+fn without_chosen(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_chosen).collect(),
+        Value::Object(map) => {
+            let kept =
+                map.iter().filter(|(key, _)| !CHOSEN.iter().any(|chosen| key.starts_with(chosen)));
+            let sorted: BTreeMap<_, _> =
+                kept.map(|(key, item)| (key.clone(), without_chosen(item))).collect();
+            Value::Object(sorted.into_iter().collect())
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,214 @@
+//! One stack's state, and the cloud that it is built on.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::Poll;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use async_trait::async_trait;
+use calor_engine::{
+    Compiler, Control, Engine, EngineError, Event, Goal, MemoryStore, Outcome, Plan, Request,
+    ResourceRecord, Settings, StackKey, Store,
+};
+use calor_model::Program;
+use calor_openstack::{Config, Credentials, Named, Scope, Session, Transport, TransportError};
+use calor_resources::Resources;
+use calor_sandbox::{Account, Bytes, Options, Sandbox, http};
+use calor_source::Source;
+
+use crate::Recovery;
+use crate::store::SlowLease;
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    pub store: MemoryStore,
+    pub key: StackKey,
+    pub recovery: Recovery,
+    seeds: AtomicU64,
+}
+
+/// Runs `test` on a clock that jumps ahead whenever everything waits.
+pub fn simulate<T>(test: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()?
+        .block_on(test)
+}
+
+/// Drops `operation` after it has been woken `steps` times, which is all that a crash does to it.
+pub async fn crashing<T>(mut steps: usize, operation: impl Future<Output = T>) -> Option<T> {
+    let mut operation = pin!(operation);
+    std::future::poll_fn(|context| match operation.as_mut().poll(context) {
+        Poll::Ready(result) => Poll::Ready(Some(result)),
+        Poll::Pending if steps == 0 => Poll::Ready(None),
+        Poll::Pending => {
+            steps -= 1;
+            Poll::Pending
+        }
+    })
+    .await
+}
+
+/// A request for `template`. Of the `files` beside it, `environment.yaml` is its environment.
+pub fn goal(template: &str, files: &[(&str, &str)]) -> Request {
+    let names = files.iter().map(|(name, _)| (*name).to_owned());
+    let source = Source::from_request(calor_source::Request {
+        template: template.to_owned(),
+        environment_files: names.filter(|name| name == "environment.yaml").collect(),
+        files: files.iter().map(|(name, text)| ((*name).to_owned(), (*text).to_owned())).collect(),
+        ..Default::default()
+    });
+    Request {
+        goal: Goal::Source(serde_json::to_string(&source).unwrap_or_default().into()),
+        ..Request::default()
+    }
+}
+
+impl Rig {
+    pub fn new(options: Options) -> Result<Self> {
+        let seed = options.seed.unwrap_or_default();
+        let options = Options {
+            seed: Some(seed),
+            latency: options.latency.max(Duration::from_millis(4)),
+            ..options
+        };
+        Ok(Self::on(Sandbox::new(options)?, "stack", seed))
+    }
+
+    /// A stack with a state of its own, on a cloud that others may use.
+    pub fn on(sandbox: Sandbox, name: &str, seed: u64) -> Self {
+        let key = StackKey { name: name.to_owned(), ..StackKey::default() };
+        Self {
+            sandbox,
+            store: MemoryStore::default(),
+            key,
+            recovery: Recovery::ByMarker,
+            seeds: (seed << 20).into(),
+        }
+    }
+
+    pub fn session(&self) -> Result<Session> {
+        let account = self.sandbox.credentials(Account::Member);
+        let credentials = Credentials::Password {
+            user: Named::in_default_domain(&account.username),
+            password: account.password.to_string().into(),
+        };
+        let scope = Scope::Project(Named::in_default_domain(&account.project_name));
+        let config = Config::new("sandbox", account.auth_url.parse()?, credentials, scope);
+        Ok(Session::with_transport(config, Arc::new(Wire(self.sandbox.clone())), self.next_seed()))
+    }
+
+    /// As a new process would have it: nothing is cached.
+    pub fn engine(&self) -> Result<Engine> {
+        Ok(Engine {
+            store: Arc::new(self.store.clone()),
+            compiler: Arc::new(Hot),
+            catalog: Arc::new(Resources::new(self.session()?)),
+            settings: Settings {
+                late_request_window: Duration::from_secs(2),
+                seed: Some(self.next_seed()),
+                ..Settings::default()
+            },
+        })
+    }
+
+    pub async fn plan(&self, request: Request) -> Result<Plan> {
+        self.engine()?.plan(&self.key, request).await.map_err(explained)
+    }
+
+    pub async fn apply(&self, plan: Plan, control: &Control) -> Result<Outcome> {
+        let lease = SlowLease {
+            inner: self.store.lock(&self.key, "a test").await?,
+            recovery: self.recovery,
+        };
+        self.engine()?.apply(&lease, plan, control).await.map_err(explained)
+    }
+
+    /// Plans and applies. The operation may fail.
+    pub async fn attempt(&self, request: Request, control: &Control) -> Result<Outcome> {
+        self.apply(self.plan(request).await?, control).await
+    }
+
+    /// Plans and applies. The operation must succeed.
+    pub async fn up(&self, request: Request) -> Result<Outcome> {
+        succeeded(self.attempt(request, &Control::default()).await?)
+    }
+
+    pub async fn down(&self) -> Result<()> {
+        if self.store.stack(&self.key).await?.is_some() {
+            self.up(Request { goal: Goal::Nothing, ..Request::default() }).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn records(&self) -> Result<Vec<ResourceRecord>> {
+        match self.store.stack(&self.key).await? {
+            Some(stack) => Ok(self.store.resources(stack.id).await?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub async fn events(&self) -> Result<Vec<Event>> {
+        let stack = self.store.stack(&self.key).await?.context("there is no stack")?;
+        Ok(self.store.events(stack.id, 0, usize::MAX).await?)
+    }
+
+    /// The physical id of the resource at `address`.
+    pub async fn id(&self, address: &str) -> Result<String> {
+        let is_it =
+            |record: &ResourceRecord| record.address.as_str() == address && !record.superseded;
+        let record = self.records().await?.into_iter().find(is_it);
+        record
+            .and_then(|record| record.physical_id)
+            .with_context(|| format!("`{address}` has no id"))
+    }
+
+    fn next_seed(&self) -> u64 {
+        self.seeds.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+pub(crate) fn succeeded(outcome: Outcome) -> Result<Outcome> {
+    let failures: Vec<String> = outcome.failures.iter().map(ToString::to_string).collect();
+    ensure!(outcome.succeeded(), "{}: {}", outcome.stack.status, failures.join("; "));
+    Ok(outcome)
+}
+
+fn explained(error: EngineError) -> anyhow::Error {
+    match error {
+        EngineError::Invalid(diagnostics) => {
+            let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+            anyhow!("{}", errors.map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+        }
+        other => other.into(),
+    }
+}
+
+struct Hot;
+
+impl Compiler for Hot {
+    fn compile(&self, source: &str) -> Result<Program, String> {
+        let source = serde_json::from_str(source).map_err(|error| error.to_string())?;
+        Ok(calor_hot::compile(&source, calor_hot::Purpose::Deploy))
+    }
+}
+
+struct Wire(Sandbox);
+
+#[async_trait]
+impl Transport for Wire {
+    async fn send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> Result<http::Response<Bytes>, TransportError> {
+        // A request that is on its way arrives whether or not its sender lives.
+        let sandbox = self.0.clone();
+        match tokio::spawn(async move { sandbox.call(request).await }).await {
+            Ok(reply) => reply.map_err(|dropped| TransportError::Unknown(dropped.to_string())),
+            Err(error) => std::panic::resume_unwind(error.into_panic()),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Create first, delete last, and the way back.
+
+use calor_engine::{Control, Goal, Request};
+use calor_sandbox::Fault;
+use insta::assert_snapshot;
+
+use crate::{SERVER, count, held, moment, scenario, stack, told};
+
+const FIXED_PORT: &str = "
+  net: {type: OS::Neutron::Net}
+  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.9.0.0/24}}
+  old: {type: OS::Neutron::Port, properties: {network: {get_resource: net}, fixed_ips: [{ip_address: 10.9.0.9}]}}";
+
+const FAILING: &str =
+    "\n  failing: {type: OS::Heat::TestResource, depends_on: AFTER, properties: {fail: true}}";
+
+fn rolling_back() -> Control {
+    Control { rollback: true, ..Control::default() }
+}
+
+#[test]
+fn an_address_is_taken_from_the_old_port_and_given_back_on_rollback() {
+    scenario(async |rig| {
+        rig.up(stack(FIXED_PORT)).await?;
+        let old = rig.id("old").await?;
+        let renamed = FIXED_PORT.replace("old:", "new:");
+        assert_snapshot!(told(&rig.plan(stack(&renamed)).await?), @"
+        create new: it is new; address 10.9.0.9 is first taken from the old `old`
+        delete old: it is no longer wanted
+        ");
+
+        let outcome = rig
+            .attempt(
+                stack(&format!("{renamed}{}", FAILING.replace("AFTER", "new"))),
+                &rolling_back(),
+            )
+            .await?;
+        assert_eq!(outcome.stack.status.to_string(), "ROLLBACK_COMPLETE");
+        assert_eq!(held(rig, &old)["fixed_ips"][0]["ip_address"], "10.9.0.9");
+
+        rig.up(stack(&renamed)).await?;
+        assert_eq!(held(rig, &rig.id("new").await?)["fixed_ips"][0]["ip_address"], "10.9.0.9");
+        assert!(held(rig, &old).is_null());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_key_pair_is_replaced_under_the_same_name() {
+    scenario(async |rig| {
+        let key = "\n  key: {type: OS::Nova::KeyPair, properties: {name: login}}";
+        rig.up(stack(key)).await?;
+        let fingerprint = held(rig, "login")["fingerprint"].clone();
+        rig.up(Request { replace: vec!["key".into()], ..stack(key) }).await?;
+        let now = held(rig, "login")["fingerprint"].clone();
+        assert!(now.is_string() && now != fingerprint);
+        Ok(())
+    });
+}
+
+#[test]
+fn reverting_a_failed_replacement_brings_back_the_old_server() {
+    scenario(async |rig| {
+        rig.up(stack(SERVER)).await?;
+        let old = rig.id("server").await?;
+        rig.sandbox.aim(Fault::ServerError, "POST", "/servers", 1);
+        assert!(
+            !rig.attempt(stack(&SERVER.replace("first", "second")), &Control::default())
+                .await?
+                .succeeded()
+        );
+        assert_eq!(count(rig, "servers"), 2);
+
+        rig.up(Request { goal: Goal::Revision(1), ..Request::default() }).await?;
+        assert_eq!((rig.id("server").await?, count(rig, "servers")), (old.clone(), 1));
+        assert_eq!(held(rig, &old)["addresses"]["private"].as_array().unwrap().len(), 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failed_create_rolls_back_to_nothing() {
+    scenario(async |rig| {
+        let outcome = rig
+            .attempt(
+                stack(&format!("{SERVER}{}", FAILING.replace("AFTER", "server"))),
+                &rolling_back(),
+            )
+            .await?;
+        assert_eq!(
+            (outcome.stack.status.to_string().as_str(), count(rig, "servers")),
+            ("ROLLBACK_COMPLETE", 0)
+        );
+        assert!(!outcome.succeeded());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_security_group_goes_after_its_users_have_moved() {
+    scenario(async |rig| {
+        let body = "
+  old: {type: OS::Neutron::SecurityGroup}
+  port: {type: OS::Neutron::Port, properties: {network: private, security_groups: [{get_resource: old}]}}";
+        rig.up(stack(body)).await?;
+        rig.up(stack(&body.replace("old", "new"))).await?;
+        assert!(
+            moment(rig, "port", "UPDATE_COMPLETE").await
+                < moment(rig, "old", "DELETE_IN_PROGRESS").await
+        );
+        assert_eq!(held(rig, &rig.id("port").await?)["security_groups"][0], rig.id("new").await?);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_volume_whose_update_failed_is_kept() {
+    scenario(async |rig| {
+        let volume = "\n  disk: {type: OS::Cinder::Volume, properties: {size: 1}}";
+        rig.up(stack(volume)).await?;
+        let id = rig.id("disk").await?;
+        rig.sandbox.aim(Fault::InternalError, "POST", "/action", 6);
+        let grown = stack(&volume.replace('1', "2"));
+        assert!(!rig.attempt(grown.clone(), &Control::default()).await?.succeeded());
+        rig.up(grown).await?;
+        assert_eq!((rig.id("disk").await?, held(rig, &id)["size"].clone()), (id, 2.into()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_rolling_update_deletes_each_batch_before_the_next() {
+    scenario(async |rig| {
+        let group = "
+  group:
+    type: OS::Heat::ResourceGroup
+    update_policy: {rolling_update: {max_batch_size: 1, pause_time: 30}}
+    properties:
+      count: 3
+      resource_def: {type: OS::Heat::TestResource, properties: {update_replace_value: first}}";
+        rig.up(stack(group)).await?;
+        let (seen, start) = (rig.events().await?.len(), tokio::time::Instant::now());
+        rig.up(stack(&group.replace("first", "second"))).await?;
+        let events = rig.events().await?;
+        let ends: Vec<_> = (events[seen..].iter().filter(|event| event.status.is_complete()))
+            .filter_map(|event| {
+                Some(format!("{} {}", event.status.action.name(), event.address.as_ref()?))
+            })
+            .collect();
+        assert_snapshot!(ends.join(", "), @"CREATE group.2, DELETE group.2, CREATE group.1, DELETE group.1, CREATE group.0, UPDATE group, DELETE group.0");
+        assert_eq!(start.elapsed().as_secs() / 30, 2);
+        Ok(())
+    });
+}
