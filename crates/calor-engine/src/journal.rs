@@ -3,10 +3,10 @@
 //! so only a step that is about to change the cloud has to wait.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use crate::context::locked;
 use crate::ledger::Ledger;
@@ -24,7 +24,9 @@ pub(crate) struct Journal {
     changed: Notify,
     is_active: AtomicBool,
     awaited: Notify,
-    committed: watch::Sender<u64>,
+    /// The last batch that is durable. A `watch` would wake its waiters in a random order.
+    committed: AtomicU64,
+    advanced: Notify,
 }
 
 impl Journal {
@@ -34,7 +36,8 @@ impl Journal {
             changed: Notify::new(),
             is_active: AtomicBool::new(false),
             awaited: Notify::new(),
-            committed: watch::Sender::new(0),
+            committed: AtomicU64::new(0),
+            advanced: Notify::new(),
         }
     }
 
@@ -53,7 +56,13 @@ impl Journal {
     pub(crate) async fn durable(&self) {
         let needed = locked(&self.next).1;
         self.awaited.notify_one();
-        self.committed.subscribe().wait_for(|committed| *committed >= needed).await.ok();
+        loop {
+            let advanced = self.advanced.notified();
+            if self.committed.load(Ordering::Acquire) >= needed {
+                return;
+            }
+            advanced.await;
+        }
     }
 
     /// Writes batches until the store fails.
@@ -83,7 +92,8 @@ impl Journal {
             if !is_empty && let Err(error) = lease.commit(batch).await {
                 return error;
             }
-            self.committed.send_replace(number);
+            self.committed.store(number, Ordering::Release);
+            self.advanced.notify_waiters();
         }
     }
 

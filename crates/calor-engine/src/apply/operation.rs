@@ -55,8 +55,7 @@ pub(super) async fn operate(
 
     let work = async {
         journal.add(|batch| batch.sources.extend(new_source));
-        record_stack(&context, journal, &stack, revision.as_ref());
-        journal.durable().await;
+        record_stack(&context, journal, &stack, revision.as_ref()).await;
 
         let applier = Applier::new(&context);
         let (mut outputs, reached) = match (&program, visit) {
@@ -73,9 +72,8 @@ pub(super) async fn operate(
         let failures = applier.into_failures();
         conclude(&context, &mut stack, &failures, outputs, reached);
         revision.iter_mut().for_each(|revision| revision.status = stack.status);
-        record_stack(&context, journal, &stack, revision.as_ref());
         journal.add(|batch| batch.remove_stack = stack.is_deleted() && !control.keep_deleted);
-        journal.durable().await;
+        record_stack(&context, journal, &stack, revision.as_ref()).await;
         failures
     };
     let failures = tokio::select! {
@@ -279,15 +277,19 @@ fn conclude(
     }
 }
 
-fn record_stack(
+/// The observer hears of the stack's status only once it is durable.
+async fn record_stack(
     context: &Context,
     journal: &Journal,
     stack: &StackRecord,
     revision: Option<&Revision>,
 ) {
+    let event = Event::about_stack(stack);
     journal.add(|batch| {
         batch.stack = Some(stack.clone());
         batch.revisions.extend(revision.cloned());
+        batch.events.push(event.clone());
     });
-    context.emit(Event::about_stack(stack));
+    journal.durable().await;
+    context.observer.iter().for_each(|observer| observer(&event));
 }

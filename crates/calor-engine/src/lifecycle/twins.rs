@@ -1,6 +1,8 @@
 //! Finds what requests of unknown outcome made, and deletes what is one too many.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
@@ -10,6 +12,9 @@ use crate::context::{Context, locked};
 use crate::{Doubt, Failure, Job, ResourceRecord, ResourceType};
 
 const LOOKS_IN_A_WINDOW: u32 = 5;
+/// A list can leave out what is there, so the last word on a marker takes several.
+const LAST_LOOKS: u32 = 4;
+const BETWEEN_LAST_LOOKS: Duration = Duration::from_millis(50);
 
 /// Looks for the job's marker until it shows or no request can land any more.
 pub(super) async fn search(
@@ -18,15 +23,20 @@ pub(super) async fn search(
     job: &Job,
     until: Instant,
 ) -> Result<Vec<String>, Failure> {
-    loop {
-        let is_last = Instant::now() >= until;
+    while Instant::now() < until {
         let found = repeating(context, || kind.find(job)).await?;
-        if is_last || !found.is_empty() {
+        if !found.is_empty() {
             return Ok(found);
         }
         let pause = context.settings.late_request_window / LOOKS_IN_A_WINDOW;
         context.pace.sleep(pause.min(until.saturating_duration_since(Instant::now()))).await?;
     }
+    let mut found = BTreeSet::new();
+    for look in 0..LAST_LOOKS {
+        context.pace.sleep(BETWEEN_LAST_LOOKS * look).await?;
+        found.extend(repeating(context, || kind.find(job)).await?);
+    }
+    Ok(found.into_iter().collect())
 }
 
 /// Deletes those of `found` that no record has.
