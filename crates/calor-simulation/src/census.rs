@@ -134,9 +134,12 @@ impl Census {
     }
 }
 
-/// Generated names begin with the stack's, and say nothing.
+/// A generated name says nothing, and a server's port has one only if Nova did not make it.
 fn given_name(resource: &Value) -> &str {
-    resource["name"].as_str().filter(|name| !name.starts_with("stack-")).unwrap_or_default()
+    resource["name"]
+        .as_str()
+        .filter(|name| !name.starts_with("stack-") && !name.contains("-port-"))
+        .unwrap_or_default()
 }
 
 fn without_chosen(value: &Value) -> Value {

@@ -142,7 +142,7 @@ impl Designer {
                 self.vary(&mut design.ports[slot], Self::port, |old, new, choice| match choice {
                     0 => old.generation = new.generation,
                     1 => old.network = new.network,
-                    2 => old.host = new.host.or(old.host),
+                    2 => old.host = old.host.map(|host| 1 - host),
                     3 => old.guarded = !old.guarded,
                     _ => old.floating = new.floating,
                 })

@@ -229,7 +229,7 @@ parameters: {{word: {{type: string, hidden: true, default: {secret}}}}}"
         rig.up(body("old-sesame", "")).await?;
         // The cloud quotes the value that it refuses.
         let plan = rig
-            .plan(body("new-sesame", ", value_specs: {admin_state_up: {get_param: word}}"))
+            .plan(body("new-sesame", ", value_specs: {security_groups: [{get_param: word}]}"))
             .await?;
         let changes = format!("{:?}", plan.changes);
         let outcome = rig.apply(plan, &Control::default()).await?;
