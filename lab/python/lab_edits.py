@@ -48,7 +48,7 @@ EDITS: list[tuple[str, Edit]] = [
     ("a port that is always replaced", {"spare": {"replacement_policy": "REPLACE_ALWAYS"}}),
     ("and no longer", {"spare": {"replacement_policy": "AUTO"}}),
     ("an association's port", {"association": {"port_id": reference("spare")}}),
-    ("a floating IP's subnet", {"floating": {"floating_subnet": "public-subnet"}}),
+    ("a floating IP's value_specs", {"floating": {"value_specs": {"description": "edited"}}}),
     ("a key pair's name", {"far_key": {"name": "PREFIX-other-key"}}),
     ("a random string's length", {"random": {"length": 10}}),
     ("grow a group", {"members": {"count": 3}}),
@@ -126,12 +126,14 @@ def edited(template: Template, edit: Edit, prefix: str) -> Template:
     return template
 
 
-def losses(prefix: str, apply: Callable[[Template], dict[str, str]]) -> list[list[str]]:
+def losses(prefix: str, apply: Callable[[Template], dict[str, str]], first: int) -> list[list[str]]:
     """For each edit, the resources that were there before it and have not kept their ids."""
     template = core_template(prefix)
+    for _, edit in EDITS[:first]:
+        template = edited(template, edit, prefix)
     ids = apply(template)
     lost = []
-    for title, edit in EDITS:
+    for title, edit in EDITS[first:]:
         template, old = edited(template, edit, prefix), ids
         ids = apply(template)
         lost.append(sorted(name for name in old.keys() - LINKS if ids.get(name) != old[name]))
@@ -143,6 +145,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("calor", help="the program")
     parser.add_argument("--cloud", default="lab")
+    parser.add_argument("--first", type=int, default=0, help="begin with this many edits already made")
     options = parser.parse_args()
     heat = Heat(openstack.connect(cloud=options.cloud).orchestration, "edits-heat")
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
@@ -152,18 +155,21 @@ def main() -> None:
             run(calor.up(template))
             return calor.physical_ids()
 
-        runs = [pool.submit(losses, heat.stack, heat.apply), pool.submit(losses, calor.stack, apply_with_calor)]
+        runs = [
+            pool.submit(losses, heat.stack, heat.apply, options.first),
+            pool.submit(losses, calor.stack, apply_with_calor, options.first),
+        ]
         errors = [error for done in runs if (error := done.exception())]
         run(calor.down())
         heat.delete()
     if errors:
         sys.exit("\n".join(map(str, errors)))
-    agreed = 0
-    for (title, _), by_heat, by_calor in zip(EDITS, runs[0].result(), runs[1].result(), strict=True):
+    edits, agreed = EDITS[options.first :], 0
+    for (title, _), by_heat, by_calor in zip(edits, runs[0].result(), runs[1].result(), strict=True):
         agreed += by_heat == by_calor
         print(f"{title:32} Heat loses {by_heat}" + ("" if by_heat == by_calor else f", but calor {by_calor}"))
-    print(f"{agreed} of {len(EDITS)} edits agree")
-    sys.exit(agreed != len(EDITS))
+    print(f"{agreed} of {len(edits)} edits agree")
+    sys.exit(agreed != len(edits))
 
 
 if __name__ == "__main__":
