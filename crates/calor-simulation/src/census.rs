@@ -49,10 +49,10 @@ const CHOSEN: &[&str] = &[
     "calor",
 ];
 
-/// An id, a marker, a generated name's end, or an address from a pool.
+/// An id, a marker or an address.
 static VARYING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     Regex::new(
-        r"(?-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|calor-[a-z2-7-]+|(10\.\d+\.\d+\.)[12]\d\d",
+        r"(?-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|calor-[a-z2-7-]+|(10\.\d+\.\d+\.)\d+",
     )
 });
 
@@ -108,6 +108,12 @@ impl Census {
     /// A sorted line for each resource, in which nothing is left of how it came to be. Two clouds
     /// that hold the same system give the same lines.
     pub fn lines(&self) -> Result<Vec<String>> {
+        self.lines_for("")
+    }
+
+    /// As [`Census::lines`], with the addresses that `template` spells out. Any other may be from
+    /// a pool or from an earlier template, since an interface that still fits its entry stays.
+    pub(crate) fn lines_for(&self, template: &str) -> Result<Vec<String>> {
         let varying = VARYING.as_ref().map_err(Clone::clone)?;
         let names: HashMap<&str, String> = (self.0.iter())
             .map(|((kind, id), resource)| {
@@ -123,6 +129,12 @@ impl Census {
             });
             let text = format!("{kind} {}", decided.collect::<Vec<_>>().join(" "));
             let replace = |found: &Captures| match found.get(2) {
+                Some(_)
+                    if template.contains(&format!("ip\":\"{}\"", &found[0]))
+                        || template.contains(&format!("ip_address\":\"{}\"", &found[0])) =>
+                {
+                    found[0].to_owned()
+                }
                 Some(range) => format!("{}*", range.as_str()),
                 None => names.get(&found[0]).cloned().unwrap_or_else(|| "*".to_owned()),
             };

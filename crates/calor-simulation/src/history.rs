@@ -211,7 +211,7 @@ impl History<'_> {
     /// The cloud must hold what the design counts, and the same as a first `up` makes elsewhere.
     async fn compare(&self, rendered: &Rendered) -> Result<()> {
         let made = Census::of(&self.rig.sandbox)?.since(&self.before)?;
-        let lines = made.lines()?;
+        let lines = made.lines_for(&rendered.template)?;
         for (kind, expected) in &rendered.counts {
             let count = made.all(kind).count();
             ensure!(
@@ -222,7 +222,8 @@ impl History<'_> {
         let elsewhere = Rig::new(Options::default())?;
         let empty = Census::of(&elsewhere.sandbox)?;
         elsewhere.up(rendered.request()).await.context("on a fresh cloud")?;
-        let expected = Census::of(&elsewhere.sandbox)?.since(&empty)?.lines()?;
+        let expected =
+            Census::of(&elsewhere.sandbox)?.since(&empty)?.lines_for(&rendered.template)?;
         let only = |these: &[String], those: &[String]| {
             these.iter().filter(|line| !those.contains(line)).cloned().collect::<Vec<_>>()
         };
