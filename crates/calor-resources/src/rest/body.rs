@@ -2,7 +2,7 @@
 
 use calor_engine::Diff;
 use calor_model::{Map, Value};
-use calor_openstack::Microversion;
+use calor_openstack::{Microversion, Service};
 use serde_json::Value as Json;
 
 use super::{Field, Remote, Route};
@@ -34,7 +34,7 @@ impl<'a> Remote<'a> {
     pub(super) async fn creating_body(&self) -> Outcome<Body> {
         let mut body = Body::default();
         if self.schema.properties.contains_key("name") {
-            body.set(self.rest.field("name").name, self.generated_name());
+            body.set(self.rest.field("name").name, self.name_by_default());
         }
         for (field, value) in self.wanted() {
             match field.route {
@@ -56,7 +56,7 @@ impl<'a> Remote<'a> {
             match wanted_as(field.name) {
                 _ if field.route != Route::Body => {}
                 Some((_, value)) => body.set(field.name, value.clone()),
-                None if field.property == "name" => body.set(field.name, self.generated_name()),
+                None if field.property == "name" => body.set(field.name, self.name_by_default()),
                 None => body.set(field.name, field.cleared_value(self.schema)),
             }
         }
@@ -102,6 +102,13 @@ impl<'a> Remote<'a> {
 
     pub(crate) fn generated_name(&self) -> String {
         self.job.physical_name(self.rest.name_limit)
+    }
+
+    /// As in Heat, only Neutron's items can be given an empty name.
+    fn name_by_default(&self) -> String {
+        let is_nameless = self.rest.collection.service == Service::Network
+            && self.properties()["name"].as_str() == Some("");
+        if is_nameless { String::new() } else { self.generated_name() }
     }
 
     /// The fields that the properties set, with `value_specs` laid over them.
