@@ -43,7 +43,8 @@ impl Names {
         let rules = registry.resources.clone();
         let built_in = Stack {
             source: built_in::SOURCE.clone(),
-            purpose: stack.purpose,
+            // They are types to their users, so a missing property is an error in validation too.
+            purpose: Purpose::Deploy,
             parameter_defaults: stack.parameter_defaults.clone(),
             named: Mutex::default(),
         };
