@@ -64,7 +64,7 @@ impl Cloud {
     }
 
     pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
-        let session = self.session()?;
+        let Some(session) = &self.session else { return Ok(Vec::new()) };
         let searches = definitions().map(|definition| async move {
             match definition.steps.marked(session, stack_tag).await {
                 Err(fault) if fault.is_lasting() => Ok(Vec::new()),
@@ -75,7 +75,8 @@ impl Cloud {
     }
 
     pub(crate) async fn project_id(&self) -> Result<String, Failure> {
-        Ok(self.session()?.project_id().await.map_err(Fault::from)?)
+        let Some(session) = &self.session else { return Ok(String::new()) };
+        Ok(session.project_id().await.map_err(Fault::from)?)
     }
 
     fn session(&self) -> Result<&Session, Failure> {
