@@ -3,3 +3,4 @@
 mod cloud;
 mod heat;
 mod schemas;
+mod software;

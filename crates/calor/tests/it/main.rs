@@ -2,7 +2,9 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
+mod autostrap;
 mod clouds;
+mod guests;
 mod harness;
 mod interruptions;
 mod mistakes;

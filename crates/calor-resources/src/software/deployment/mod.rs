@@ -9,7 +9,7 @@ mod state;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Job, Peer, Peers, ResourceType};
+use calor_engine::{Assessment, Diff, Effect, Failure, Job, Peer, Peers, ResourceType, Visit};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 
@@ -100,6 +100,15 @@ impl ResourceType for Deployment {
             return Ok(());
         }
         run::apply(&self.guests, job, "UPDATE").await
+    }
+
+    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
+        match visit {
+            Visit::Suspend | Visit::Resume => {
+                run::apply(&self.guests, job, visit.action().name()).await
+            }
+            Visit::Check | Visit::Snapshot(_) | Visit::Restore(_) => Ok(()),
+        }
     }
 
     async fn delete(&self, job: &Job) -> Result<(), Failure> {

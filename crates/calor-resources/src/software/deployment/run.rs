@@ -48,7 +48,7 @@ struct Run<'a> {
     destination: Option<String>,
 }
 
-/// Runs the config for `CREATE` or `UPDATE`, if the deployment has that action.
+/// Runs the config for any action but `DELETE`, if the deployment has it.
 pub(super) async fn apply(guests: &Guests, job: &Job, action: &str) -> Result<(), Failure> {
     let config = load_config(job).await?;
     let is_kept = config.holds_secret() || runs_on(job.properties(), &config, "DELETE");
@@ -160,12 +160,17 @@ impl<'a> Run<'a> {
                     job.note(&format!("a simulated guest answered for {}", self.target.label))
                 }
             }
-            job.set_data(
-                OUTPUTS,
-                result::outputs(&job.data(OUTPUTS), declared, &job.mark_echoes(&answer.body)),
-            );
+            // A failure is shown without whatever the record marks as secret. So the last run's
+            // logs go first, and this one's are masked in place rather than marked as a whole.
+            let earlier = result::outputs(&job.data(OUTPUTS), declared, &Value::NULL);
+            job.set_data(OUTPUTS, earlier.clone());
             let step = format!("`{}` on {}", self.name, self.target.label);
             failure = result::failure(&step, declared, &answer.body, |text| job.scrub(text));
+            let body = match failure {
+                Some(_) => scrubbed(job, &answer.body),
+                None => job.mark_echoes(&answer.body),
+            };
+            job.set_data(OUTPUTS, result::outputs(&earlier, declared, &body));
         }
         job.set_data(RUN, job.data(RUN).without("properties"));
         failure.map_or(Ok(()), Err)
@@ -225,6 +230,13 @@ impl<'a> Run<'a> {
             Some(_) => {}
         }
         std::future::pending().await
+    }
+}
+
+fn scrubbed(job: &Job, value: &Value) -> Value {
+    match value.as_str() {
+        Some(text) => job.scrub(text).into(),
+        None => value.map_children(|child| scrubbed(job, child)),
     }
 }
 

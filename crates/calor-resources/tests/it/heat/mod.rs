@@ -22,7 +22,7 @@ struct Stack {
     events: Arc<Mutex<Vec<String>>>,
 }
 
-struct Hot;
+pub(crate) struct Hot;
 
 impl Compiler for Hot {
     fn compile(&self, template: &str) -> Result<Program, String> {

@@ -1,0 +1,216 @@
+//! Deployments and wait conditions, with guests that the tests play through the store.
+
+mod deployments;
+mod recovery;
+mod swift;
+mod waits;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use calor_engine::mail::{self, Delivery, MailKind, MailQuery, Sender, Signal, Token};
+use calor_engine::{
+    Control, Engine, EngineError, Goal, Lease, MemoryStore, Outcome, Plan, Request, ResourceRecord,
+    Settings, StackKey,
+};
+use calor_model::Value;
+use calor_openstack::{Config, Credentials, Named, Scope, Session};
+use calor_resources::{Callback, Callbacks, Resources};
+use calor_sandbox::{Account, Sandbox};
+use serde_json::{Value as Json, json};
+
+use crate::heat::Hot;
+
+const ADDRESS: &str = "http://calor.test";
+
+/// A stack on a sandbox. Its templates are given without their version line.
+#[derive(Clone)]
+struct Stack {
+    engine: Engine,
+    key: StackKey,
+    sandbox: Sandbox,
+    timeout: Duration,
+    /// As `ADDRESS: REASON`.
+    events: Arc<Mutex<Vec<String>>>,
+    /// What guests ran, as `SERVER NAME ACTION`.
+    runs: Arc<Mutex<Vec<String>>>,
+    /// The guests' own markers.
+    done: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Stack {
+    async fn new() -> Self {
+        let sandbox = Sandbox::start("boot=0".parse().unwrap()).await.unwrap();
+        let engine = Engine {
+            store: Arc::new(MemoryStore::default()),
+            compiler: Arc::new(Hot),
+            catalog: Arc::new(Resources::offline()),
+            settings: Settings { failure_grace: Duration::ZERO, ..Settings::default() },
+        };
+        let key = StackKey { name: "demo".into(), ..StackKey::default() };
+        let (events, runs, done) = Default::default();
+        Self { engine, key, sandbox, timeout: Duration::from_secs(120), events, runs, done }
+            .calling(Some(Callback::Endpoint(ADDRESS.into())))
+    }
+
+    fn calling(self, callback: Option<Callback>) -> Self {
+        self.with(Callbacks { callback, ..Callbacks::default() })
+    }
+
+    fn with(mut self, callbacks: Callbacks) -> Self {
+        let account = self.sandbox.credentials(Account::Member);
+        let user = Named::in_default_domain(&account.username);
+        let credentials = Credentials::Password { user, password: account.password.into() };
+        let scope = Scope::Project(Named::Id(account.project_id));
+        let config = Config::new("sandbox", account.auth_url.parse().unwrap(), credentials, scope);
+        self.engine.catalog = Arc::new(Resources::with_callbacks(Session::new(config), callbacks));
+        self
+    }
+
+    /// An empty template deletes the stack.
+    async fn plan(&self, template: &str) -> Result<Plan, EngineError> {
+        let goal = if template.is_empty() { Goal::Nothing } else { Goal::Source(template.into()) };
+        self.engine.plan(&self.key, Request { goal, ..Request::default() }).await
+    }
+
+    async fn refusal(&self, template: &str) -> String {
+        let Err(EngineError::Invalid(mistakes)) = self.plan(template).await else {
+            panic!("it passed")
+        };
+        mistakes.iter().map(|mistake| format!("{}\n", mistake.message)).collect()
+    }
+
+    async fn apply_under(&self, lease: &dyn Lease, template: &str) -> Result<Outcome, EngineError> {
+        let events = self.events.clone();
+        let observer = Arc::new(move |event: &calor_engine::Event| {
+            let line = event.address.iter().map(|address| format!("{address}: {}", event.reason));
+            events.lock().unwrap().extend(line);
+        });
+        let control =
+            Control { observer: Some(observer), timeout: self.timeout, ..Control::default() };
+        self.engine.apply(lease, self.plan(template).await?, &control).await
+    }
+
+    async fn apply(&self, template: &str) -> Outcome {
+        let lease = self.engine.store.lock(&self.key, "a test").await.unwrap();
+        self.apply_under(&*lease, template).await.unwrap()
+    }
+
+    /// Applies the template while guests answer each deployment with what `answer` gives.
+    async fn apply_with(&self, template: &str, answer: impl Fn(&Json) -> Json) -> Outcome {
+        tokio::select! {
+            outcome = self.apply(template) => outcome,
+            never = self.play_guests(answer) => never,
+        }
+    }
+
+    /// Gives what the guests ran.
+    async fn up(&self, template: &str) -> Vec<String> {
+        outputs(self.apply_with(template, |_| json!({})).await);
+        assert!(template.is_empty() || self.plan(template).await.unwrap().changes.is_empty());
+        std::mem::take(&mut self.runs.lock().unwrap())
+    }
+
+    async fn play_guests<T>(&self, answer: impl Fn(&Json) -> Json) -> T {
+        loop {
+            for server in self.records().await {
+                for deployment in self.deployments(&server).await {
+                    let Some(url) = input(&deployment, "deploy_signal_id").as_str() else {
+                        continue;
+                    };
+                    if self.done.lock().unwrap().insert(deployment["id"].to_string()) {
+                        let (name, action) =
+                            (&deployment["name"], input(&deployment, "deploy_action"));
+                        let run = format!("{} {name} {action}", server.address);
+                        self.runs.lock().unwrap().push(run.replace('"', ""));
+                        self.signal(url, answer(&deployment)).await;
+                    }
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    async fn records(&self) -> Vec<ResourceRecord> {
+        let mut records = Vec::new();
+        for stack in self.engine.store.stacks().await.unwrap() {
+            records.extend(self.engine.store.resources(stack.id).await.unwrap());
+        }
+        records
+    }
+
+    /// Waits until the resource has such a record.
+    async fn record_once(
+        &self,
+        address: &str,
+        is_due: impl Fn(&ResourceRecord) -> bool,
+    ) -> ResourceRecord {
+        loop {
+            let mut records = self.records().await.into_iter();
+            if let Some(record) = records.rfind(|it| it.address.as_str() == address).filter(&is_due)
+            {
+                return record;
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    async fn record(&self, address: &str) -> ResourceRecord {
+        self.record_once(address, |record| record.ready).await
+    }
+
+    /// What a server's guest would read. None for any other resource.
+    async fn deployments(&self, server: &ResourceRecord) -> Vec<Json> {
+        let post = self.engine.store.post_office();
+        let board = mail::board_of(
+            Account::Member.project_id(),
+            server.physical_id.as_deref().unwrap_or_default(),
+        );
+        let Some(reader) = post.find_one(MailQuery::Board(&board, MailKind::Reader)).await.unwrap()
+        else {
+            return Vec::new();
+        };
+        let document = mail::document(&*post, &reader).await.unwrap();
+        document["deployments"].items().iter().map(Value::to_json).collect()
+    }
+
+    async fn signal(&self, url: &str, body: Json) -> Delivery {
+        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", mail::SIGNAL_PATH)) else {
+            assert_eq!(self.call("PUT", url, &body.to_string()).await.0, 201);
+            return Delivery::Stored;
+        };
+        let (key, signal) =
+            (Token::presented(token).key(), Signal::new(Sender::Guest, body.into()));
+        self.engine.store.post_office().deliver(&key, signal).await.unwrap()
+    }
+
+    /// A request to the sandbox, with no credentials.
+    async fn call(&self, method: &str, url: &str, body: &str) -> (u16, String) {
+        let request = calor_openstack::http::Request::builder().method(method).uri(url);
+        let reply = self.sandbox.call(request.body(body.to_owned()).unwrap()).await.unwrap();
+        (reply.status().as_u16(), String::from_utf8_lossy(reply.body()).into_owned())
+    }
+
+    fn history(&self) -> String {
+        self.events.lock().unwrap().join("\n")
+    }
+}
+
+fn input<'a>(deployment: &'a Json, name: &str) -> &'a Json {
+    let mut inputs = deployment["inputs"].as_array().unwrap().iter();
+    inputs.find(|input| input["name"] == name).map_or(&Json::Null, |input| &input["value"])
+}
+
+#[track_caller]
+fn outputs(outcome: Outcome) -> Json {
+    assert!(outcome.succeeded(), "{:?}", outcome.failures);
+    let outputs = outcome.stack.outputs.into_iter();
+    Value::map(outputs.map(|it| (it.name, it.error.map_or(it.value, Value::from)))).to_json()
+}
+
+#[track_caller]
+fn failure(outcome: Outcome) -> String {
+    let first = outcome.failures.first().unwrap();
+    first.hint.iter().fold(first.message.clone(), |message, hint| format!("{message}\n{hint}"))
+}

@@ -1,0 +1,112 @@
+//! Guests that call a running `calor` over HTTP, on loopback.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::Value as Json;
+use url::Url;
+
+use crate::Project;
+
+const HOST: &str = "
+outputs:
+  url: {value: {get_attr: [host, os_collect_config, request, metadata_url]}}
+resources:
+  host: {type: 'OS::Heat::DeployedServer'}";
+
+const STEPS: &str = "
+  one: {type: 'OS::Heat::SoftwareDeployment', properties: {name: one, server: {get_resource: host}}}
+  two:
+    type: OS::Heat::SoftwareDeployment
+    depends_on: one
+    properties: {name: two, server: {get_resource: host}}";
+
+const WAIT: &str = "
+  handle: {type: 'OS::Heat::WaitConditionHandle'}
+  wait: {type: 'OS::Heat::WaitCondition', properties: {handle: {get_resource: handle}, timeout: 300}}";
+
+/// The body of a request that must succeed.
+fn call(method: &str, url: &str, body: &str) -> Json {
+    let url = Url::parse(url).unwrap();
+    let mut stream = TcpStream::connect(url.authority()).unwrap();
+    let (path, length) = (url.path(), body.len());
+    write!(stream, "{method} {path} HTTP/1.0\r\nContent-Length: {length}\r\n\r\n{body}").unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    assert!(reply.contains(" 200 OK"), "{reply}");
+    serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap()
+}
+
+fn signal_url(deployment: &Json) -> &str {
+    let mut inputs = deployment["inputs"].as_array().unwrap().iter();
+    inputs.find(|input| input["name"] == "deploy_signal_id").unwrap()["value"].as_str().unwrap()
+}
+
+#[test]
+fn urls_and_runs_survive_a_kill() {
+    let project = Project::with_template(HOST);
+    project.succeed("up demo --sandbox -t t.yaml -y --guests real");
+    assert_eq!(project.json("output demo url"), "******");
+    let url = project.json("output demo url --show-secrets");
+    let read = || call("GET", url.as_str().unwrap(), "")["deployments"].take();
+
+    project.template("t.yaml", &format!("{HOST}{STEPS}"));
+    let killed = project.start("up demo -t t.yaml -y", "to run `one`");
+    let before = read();
+    drop(killed);
+    let mut up = project.start("up demo -y", "to run `one`");
+    assert_eq!(read(), before);
+    call("POST", signal_url(&before[0]), "");
+    up.read_until("to run `two`");
+    call(
+        "PUT",
+        signal_url(&read()[1]),
+        r#"{"deploy_status_code": 2, "deploy_stderr": "no\nluck"}"#,
+    );
+    let (code, said) = up.wait();
+    assert_eq!(code, Some(1));
+    assert!(said.contains("`two` on server `host` failed: it exited with status 2"), "{said}");
+    assert!(said.contains("luck") && !said.contains("/guest/"), "{said}");
+}
+
+#[test]
+fn a_person_can_signal_from_another_process() {
+    let project = Project::with_template(&format!("{HOST}{WAIT}{STEPS}"));
+    let mut up = project.start("up demo --sandbox -t t.yaml -y --guests real", "to run `one`");
+    project.succeed("signal demo one");
+    up.read_until("to run `two`");
+    insta::assert_snapshot!(project.transcript(&[
+        "signal demo one",
+        "signal demo host --data {}",
+        "signal demo handle --data [1]",
+        "signal demo two",
+        r#"signal demo handle --data {"data":7}"#,
+    ]));
+    assert_eq!(up.wait().0, Some(0));
+}
+
+#[test]
+fn a_new_address_replaces_nothing_and_names_who_is_stranded() {
+    let project = Project::with_template(HOST);
+    insta::assert_snapshot!(project.transcript(&[
+        "up demo --sandbox -t t.yaml -y --advertise https://old.test",
+        "up demo --sandbox -t t.yaml -y --listen 127.0.0.1:0 --advertise https://a.test/$x",
+        "plan demo --sandbox -t t.yaml --listen 0.0.0.0:0",
+    ]));
+    project.succeed("up demo --sandbox -t t.yaml -y --guests real --listen 127.0.0.1:0 --advertise https://old.test/");
+    assert!(project.changes("plan demo --advertise https://new.test").is_empty());
+    let warned = project.succeed("plan demo --advertise https://new.test").stderr;
+    assert!(
+        warned.contains("the guests of `host` will go on calling https://old.test\n"),
+        "{warned}"
+    );
+    assert!(!project.succeed("plan demo").stderr.contains("warning"));
+}
+
+#[test]
+fn the_sandbox_simulates_guests_unless_told_otherwise() {
+    let project = Project::with_template(&format!("{HOST}{WAIT}{STEPS}"));
+    project.succeed("up demo --sandbox -t t.yaml -y");
+    assert_eq!(project.succeed("events demo").stdout.matches("simulated guest").count(), 3);
+    project.succeed("down demo -y");
+}
