@@ -13,6 +13,7 @@ pub(super) static BACKUP: Kind = Kind {
         Field::text("name"),
         Field::text("description"),
         Field::reference("volume_id", &VOLUME, OnDelete::Ignore).required(),
+        Field::any("force"),
     ],
     summary: &["id", "name"],
     newest_first: true,
@@ -42,13 +43,17 @@ pub(super) fn restore(context: &mut Context, id: &str, request: &Request) -> Out
     Ok(Reply::json(202, &wrap("restore", reply)))
 }
 
-fn create(context: &mut Context, backup: &mut Value, _: &Value) -> Outcome<()> {
+fn create(context: &mut Context, backup: &mut Value, given: &Value) -> Outcome<()> {
     let mut volume = context.draft(&VOLUME, backup.text("volume_id"))?;
-    require_status(&VOLUME, &volume, &["available"])?;
+    let allowed: &[&str] =
+        if given.flag("force") { &["available", "in-use"] } else { &["available"] };
+    require_status(&VOLUME, &volume, allowed)?;
+    backup.unset("force");
     backup.set("size", volume.number("size"));
     backup.set("_contents", volume.select(|key| matches!(key, "metadata" | "bootable")));
     begin(context, backup, "creating", json!({"status": "available"}));
-    begin(context, &mut volume, "backing-up", json!({"status": "available"}));
+    let then = volume.select(|key| key == "status");
+    begin(context, &mut volume, "backing-up", then);
     context.save(&VOLUME, volume);
     Ok(())
 }
