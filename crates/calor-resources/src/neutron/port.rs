@@ -1,8 +1,9 @@
 use async_trait::async_trait;
 use calor_engine::{Diff, Relations, Release};
 use calor_model::{Map, Value};
-use calor_openstack::Session;
 use calor_openstack::collections::{NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS};
+use calor_openstack::{Peers, Session};
+use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::{MARK, NEEDS_TAGS, STATUS, TAGS};
@@ -165,8 +166,12 @@ async fn give_addresses(remote: &Remote<'_>, body: &mut Body) -> Outcome {
     if !remote.present().await?["fixed_ips"].items().is_empty() {
         return Ok(());
     }
-    let network = remote.properties()["network"].str();
-    let subnets = remote.session.list(&SUBNETS, &[("network_id", network)]).await?;
+    let session = remote.session;
+    let network =
+        session.show(&NETWORKS, remote.properties()["network"].str()).await?.unwrap_or_default();
+    let readings =
+        network["subnets"].items().iter().map(|id| session.read(&SUBNETS, id.str(), Peers::Ids));
+    let subnets: Vec<Json> = try_join_all(readings).await?.into_iter().flatten().collect();
     let first = |version| subnets.iter().find(|subnet| subnet["ip_version"] == version);
     let chosen = [4, 6].into_iter().filter_map(first);
     body.set("fixed_ips", Json::from_iter(chosen.map(|subnet| json!({"subnet_id": subnet["id"]}))));

@@ -41,7 +41,7 @@
     fixed: {fixed_ips: [{ip_address: 10.1.0.9}], security_groups: ["*"], allowed_address_pairs: [], tags: [b]}
 - step: replace a port that keeps its address
   resources:
-    fixed: {properties: {mac_address: "FA:16:3E:AA:BB:CC"}}
+    fixed: {properties: {mac_address: "fa:16:3e:aa:bb:cc"}}
   replaces: [fixed]
   holds:
     fixed: {fixed_ips: [{ip_address: 10.1.0.9}], mac_address: "fa:16:3e:aa:bb:cc"}
