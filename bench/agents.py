@@ -29,13 +29,22 @@ class Stack:
         self.folder = folder
         self.options = ["bench", "--sandbox", f"--state={folder}", "--format=json", "--show-secrets"]
         self.calor = calor
-        self.up("-t", str(TEMPLATE), f"--parameter=count={count}", "--guests=real")
+        self.start("-t", str(TEMPLATE), f"--parameter=count={count}", "--guests=real")
+        self.wait()
         self.urls = [collector["request"]["metadata_url"] for collector in self.output("collectors")]
 
-    def up(self, *arguments: str) -> None:
-        run = subprocess.run([self.calor, "up", *self.options, "-y", *arguments], capture_output=True, check=False)
-        if run.returncode:
-            raise RuntimeError(run.stderr.decode())
+    def start(self, *arguments: str) -> None:
+        with (self.folder / "log").open("w") as log:
+            self.up = subprocess.Popen([self.calor, "up", *self.options, "-y", *arguments], stdout=log, stderr=log)
+
+    def wait(self) -> None:
+        if self.up.wait():
+            raise RuntimeError((self.folder / "log").read_text())
+
+    def processor_seconds(self) -> float:
+        """Of all calor's threads so far. Unlike a delay, it holds on a busy machine."""
+        threads = Path(f"/proc/{self.up.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def output(self, key: str) -> Any:
         return json.loads(subprocess.check_output([self.calor, "output", *self.options, key]))
@@ -91,15 +100,16 @@ def with_agents(stack: Stack) -> None:
             command = [str(stack.calor.with_name("calor-agent")), f"--root={root}", f"--url={url}", "--interval=1"]
             agent = subprocess.Popen(command, env={"PATH": os.environ["PATH"]}, stderr=subprocess.DEVNULL)
             agents.callback(agents.enter_context(agent).kill)
-        stack.up("--parameter=run=true")
+        stack.start("--parameter=run=true")
+        stack.wait()
     steps = [sorted(map(float, times.values())) for times in stack.output("times")]
     print(f"{len(stack.urls)} agents: from a step's last script to the next step's")
     for step, (before, after) in enumerate(pairwise(steps), 2):
-        report(step, before[-1], after)
+        print(summary(step, before[-1], after))
 
 
 async def with_probes(stack: Stack) -> None:
-    up = asyncio.create_task(asyncio.to_thread(stack.up, "--parameter=run=true"))
+    stack.start("--parameter=run=true")
     *others, last = probes = [Probe(url) for url in stack.urls]
     await asyncio.gather(*(probe.connect() for probe in probes))
     await asyncio.gather(*(probe.next_step() for probe in probes))
@@ -109,16 +119,17 @@ async def with_probes(stack: Stack) -> None:
         waiting = [asyncio.create_task(probe.next_step()) for probe in others]
         # One machine is the slowest, and the others are polling again by the time it ends.
         await asyncio.sleep(0.5)
-        sent = time.monotonic()
+        used, sent = stack.processor_seconds(), time.monotonic()
         await last.signal()
-        report(step, sent, sorted(await asyncio.gather(last.next_step(), *waiting)))
+        times = sorted(await asyncio.gather(last.next_step(), *waiting))
+        print(f"{summary(step, sent, times)}; calor computed for {(stack.processor_seconds() - used) * 1000:.1f} ms")
     await asyncio.gather(*(probe.signal() for probe in probes))
-    await up
+    stack.wait()
 
 
-def report(step: int, since: float, times: list[float]) -> None:
+def summary(step: int, since: float, times: list[float]) -> str:
     first, median, last = ((times[index] - since) * 1000 for index in (0, len(times) // 2, -1))
-    print(f"  step {step}: first {first:6.1f} ms, median {median:6.1f} ms, last {last:6.1f} ms")
+    return f"  step {step}: first {first:6.1f} ms, median {median:6.1f} ms, last {last:6.1f} ms"
 
 
 def main() -> None:
