@@ -1,11 +1,12 @@
 //! Runs an operation in the background, from its first commit to the tidying after its last.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Batch, Control, EngineError, Lease, Message, Phase, Plan, StackId, StackRecord, StoreError,
+    Action, Batch, Control, EngineError, Lease, Message, Phase, Plan, StackId, StackRecord,
+    StoreError,
 };
 use calor_openstack::Session;
 use tokio::sync::oneshot;
@@ -24,11 +25,14 @@ pub(super) struct Run {
     pub caller: Option<Session>,
 }
 
-/// A lease that tells when the operation has started, and keeps its snapshot in step.
+/// A lease that tells when the operation has started, and adds to the commit that ends it.
 struct Watched {
     lease: Box<dyn Lease>,
     service: Arc<Service>,
     started: Mutex<Option<oneshot::Sender<Result<StackId>>>>,
+    timeout: Duration,
+    /// Once the operation is cancelled: whether it is to be rolled back.
+    cancelled: OnceLock<bool>,
 }
 
 /// Counts an operation as running until it is dropped.
@@ -52,7 +56,13 @@ impl Service {
         let (sender, started) = oneshot::channel();
         let (service, running) = (self.clone(), Running::new(self));
         let operation = async move {
-            let lease = Watched { lease, service: service.clone(), started: Some(sender).into() };
+            let lease = Watched {
+                lease,
+                service: service.clone(),
+                started: Some(sender).into(),
+                timeout,
+                cancelled: OnceLock::new(),
+            };
             let applied = engine.apply(&lease, plan, &control);
             let outcome = service.stopped.run_until_cancelled(applied).await;
             match outcome {
@@ -116,6 +126,27 @@ impl Service {
 }
 
 impl Watched {
+    /// A failure that a rollback will follow is recorded as the start of that rollback, so that
+    /// no crash comes between the two. Clients that wait on a cancel see only the rollback.
+    fn join_rollback(&self, batch: &mut Batch) {
+        let Some(stack) = batch.stack.as_mut() else { return };
+        let can_roll_back =
+            matches!(stack.status.action, Action::Create | Action::Update | Action::Restore);
+        if stack.status.phase != Phase::Failed || !can_roll_back {
+            return;
+        }
+        let cancelled = self.cancelled.get().copied();
+        if cancelled.unwrap_or_else(|| Notes::of(stack).rollback) {
+            stack.status = Action::Rollback.in_progress();
+            stack.deadline = jiff::Timestamp::now().checked_add(self.timeout).ok();
+        }
+        if cancelled == Some(true) {
+            batch
+                .events
+                .retain(|event| event.address.is_some() || event.status.phase != Phase::Failed);
+        }
+    }
+
     fn tell(&self, outcome: Result<StackId>) {
         if let Some(sender) = self.started.lock().unwrap_or_else(PoisonError::into_inner).take() {
             sender.send(outcome).ok();
@@ -125,7 +156,8 @@ impl Watched {
 
 #[async_trait]
 impl Lease for Watched {
-    async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+    async fn commit(&self, mut batch: Batch) -> Result<(), StoreError> {
+        self.join_rollback(&mut batch);
         if let Some(stack) = batch.stack.as_ref().filter(|at| at.status.phase != Phase::InProgress)
         {
             self.service.settle_snapshot(stack).await?;
@@ -137,7 +169,11 @@ impl Lease for Watched {
     }
 
     async fn receive(&self) -> Result<Message, StoreError> {
-        self.lease.receive().await
+        let message = self.lease.receive().await?;
+        if let Message::Cancel { rollback } = message {
+            self.cancelled.get_or_init(|| rollback);
+        }
+        Ok(message)
     }
 }
 

@@ -93,7 +93,9 @@ async fn a_cancelled_update_rolls_back() {
     member.expect(202, "PUT", &stack, paused()).await;
     member.until(&format!("{stack}/events"), has_paused(1)).await;
     member.expect(200, "POST", &format!("{stack}/actions"), &cancel).await;
-    member.until(&stack, |shown| shown["stack"]["stack_status"] == "ROLLBACK_COMPLETE").await;
+    member.reach(&stack, "ROLLBACK_COMPLETE").await;
+    let own = member.get(&format!("{stack}/resources/demo/events")).await;
+    assert!(!own.to_string().contains("FAILED"), "{own}");
     assert_eq!(rig.count("networks"), networks);
 }
 
