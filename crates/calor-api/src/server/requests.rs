@@ -50,7 +50,8 @@ pub(super) async fn attend(
         let route = response.extensions().get().map_or(unnamed, |RouteName(name)| name);
         let (status, elapsed) = (response.status().as_u16(), started.elapsed());
         service.metrics.count_request(route, status, elapsed);
-        tracing::info!(parent: &span, route, status, seconds = elapsed.as_secs_f64(), "answered");
+        let seconds = elapsed.as_secs_f64();
+        span.in_scope(|| tracing::info!(route, status, seconds, "answered"));
     }
     response.headers_mut().extend(
         HeaderValue::try_from(id).ok().map(|id| (header::HeaderName::from_static(REQUEST_ID), id)),
