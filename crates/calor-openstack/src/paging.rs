@@ -9,6 +9,9 @@ use crate::{Error, ErrorKind, Request, Service};
 
 type Query = Vec<(String, String)>;
 
+/// How often a list is begun again because the item that marks its next page was deleted.
+const RESTARTS: usize = 8;
+
 impl Request {
     /// Sends it and returns the items under `key` from every page. Swift's lists have no key.
     ///
@@ -16,12 +19,25 @@ impl Request {
     /// what comes back, and never conclude from a list that something is gone.
     pub async fn list(&self, key: &str) -> Result<Vec<Value>, Error> {
         let is_swift = self.call.service == Service::ObjectStore;
-        let mut request =
-            if is_swift { self.clone().query("format", "json") } else { self.clone() };
+        let first = if is_swift { self.clone().query("format", "json") } else { self.clone() };
+        let mut request = first.clone();
+        let mut restarts = 0;
         let mut followed = BTreeSet::new();
         let mut all = Vec::new();
         loop {
-            let reply = request.send().await?;
+            let reply = match request.send().await {
+                // Neutron answers a lost marker with 404, and Nova with 400.
+                Err(error)
+                    if !followed.is_empty()
+                        && restarts < RESTARTS
+                        && matches!(error.kind(), ErrorKind::NotFound | ErrorKind::BadRequest) =>
+                {
+                    restarts += 1;
+                    (request, followed, all) = (first.clone(), BTreeSet::new(), Vec::new());
+                    continue;
+                }
+                reply => reply?,
+            };
             let mut body = reply.json()?;
             let next = if is_swift { after_last_name(&body) } else { linked_query(&body) };
             if next.is_none() && body["truncated"] == true {

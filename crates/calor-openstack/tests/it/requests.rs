@@ -86,3 +86,14 @@ async fn a_read_follows_a_redirect_only_within_its_server() {
         assert_eq!(rig.take().len(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_list_begins_again_when_its_marker_is_deleted() {
+    let (rig, session) = connect("").await;
+    let next = json!([{"rel": "next", "href": "http://cloud.invalid/ports?marker=a"}]);
+    for status in [400, 404] {
+        let first_page = ok(json!({"ports": ["a"], "ports_links": next}));
+        rig.script([first_page, reply(status, &[], "no such marker"), ok(json!({"ports": ["b"]}))]);
+        assert_eq!(session.get(Network, ["ports"]).list("ports").await.unwrap(), ["b"]);
+    }
+}
