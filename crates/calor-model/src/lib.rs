@@ -21,8 +21,8 @@ pub use address::Address;
 pub use diagnostic::{Diagnostic, Problem, Severity, Step, closest, did_you_mean};
 pub use expr::{Entry, Expr, ExprKind, Function};
 pub use module::{
-    Binding, Hook, Link, Linker, Module, Output, Parameters, Program, Resource, Restrictions,
-    Schemas, Target,
+    Binding, Existing, Hook, Link, Linker, Module, Output, Parameters, Program, Resource,
+    Restrictions, Schemas, Target,
 };
 pub use scope::{EvalError, Reference, Scope, StackIdentity};
 pub use span::{Position, SourceFile, Span};

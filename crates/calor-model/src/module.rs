@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{Lookup, TypeSchema};
-use crate::{Diagnostic, Expr, Map, Name, Problem, Span, Value};
+use crate::{Address, Diagnostic, Expr, Map, Name, Problem, Span, Value};
 
 /// A compiled stack: its top module, with parameters bound.
 #[derive(Clone)]
@@ -57,6 +57,25 @@ pub struct Resource {
     /// Gives a boolean.
     pub condition: Option<Expr>,
     pub depends_on: Vec<(Name, Span)>,
+    /// Like `external_id`, for something that is known by its name.
+    pub existing: Option<Existing>,
+    /// Gives what the type needs for its work that is no part of the resource, such as the inputs
+    /// of an uninstall script. It is recorded and never compared, and it orders nothing: it is
+    /// evaluated when the resource is reached, and again when the walk ends.
+    pub aside: Option<Expr>,
+    /// Its address, if that is not its name inside its module's.
+    pub address: Option<Address>,
+}
+
+/// Something in the cloud that a resource stands for, and only reads.
+#[derive(Clone)]
+pub struct Existing<N = Expr> {
+    /// What it is, as a custom constraint: `neutron.network`.
+    pub kind: Name,
+    /// Its name or id.
+    pub name: N,
+    /// If there is none, the resource is made from its properties after all.
+    pub or_create: bool,
 }
 
 #[derive(Clone)]
@@ -157,6 +176,9 @@ impl Resource {
             external_id: None,
             condition: None,
             depends_on: Vec::new(),
+            existing: None,
+            aside: None,
+            address: None,
         }
     }
 }

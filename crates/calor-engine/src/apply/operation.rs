@@ -101,6 +101,9 @@ async fn reach(
             never = context.pace.abort_after_halt(context.settings.failure_grace) => never,
         });
     }
+    if let Some(tree) = &mut tree {
+        tree.record_asides().await;
+    }
     let is_complete = !context.pace.is_halted();
     if is_complete {
         // A twin could stand in the way of clean-up. Whatever fails here is tried again below.

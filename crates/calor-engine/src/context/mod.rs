@@ -181,6 +181,7 @@ impl Context {
             &record.properties,
             &record.unresolved,
             &record.metadata,
+            &record.aside,
             &record.data,
             &record.attributes,
         ];

@@ -7,6 +7,7 @@ use calor_model::{Address, Expr, Hook, Name, Restrictions, Span, Value};
 use super::adopt::adopt;
 use super::claims::take_claims;
 use super::create::create;
+use super::existing::{found, remember_name};
 use super::update::update;
 use super::{
     announce, delete, fail, new_record, pause_at, require_announced, seat, supersede, take_turn,
@@ -23,9 +24,12 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
     if !(leaf.properties.is_known() && site.metadata.is_known()) {
         return Err(Failure::new("some of its properties could not be worked out"));
     }
+    let found = found(context, leaf).await?;
+    let leaf = found.as_deref().unwrap_or(leaf);
     let is_adopted = adopt(context, leaf).await?;
     if leaf.external_id.is_some() {
         return current(context, site)
+            .inspect(|record| remember_name(context, leaf, record))
             .map(|record| View::of(&record, is_adopted))
             .ok_or_else(|| context.pace.interruption());
     }
@@ -79,14 +83,21 @@ pub(crate) async fn converge_part(
         implementation: type_name.into(),
         requires: Vec::new(),
         metadata: Value::NULL,
+        aside: Value::NULL,
         deletion_policy: DeletionPolicy::Delete,
         hooks: Vec::new(),
         restrictions: Restrictions::default(),
         presence: Presence::Certain,
         written: Expr::literal(Span::default(), Value::NULL),
     };
-    let leaf =
-        Leaf { site, kind, properties: checked.value, lookups: Vec::new(), external_id: None };
+    let leaf = Leaf {
+        site,
+        kind,
+        properties: checked.value,
+        lookups: Vec::new(),
+        external_id: None,
+        existing: None,
+    };
     match converge(context, &leaf).await {
         Ok(view) => {
             view.record.and_then(|id| context.record(id)).ok_or_else(|| context.pace.interruption())

@@ -1,10 +1,12 @@
 //! What is done to one resource, and what is committed before each step of it.
 
 mod adopt;
+mod aside;
 mod claims;
 mod converge;
 mod create;
 mod delete;
+mod existing;
 mod module;
 mod twins;
 mod update;
@@ -17,8 +19,10 @@ use jiff::Timestamp;
 use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use adopt::{Adoption, adoption, examine};
+pub(crate) use aside::set_aside;
 pub(crate) use converge::{converge, converge_part, record_failure, refusal};
 pub(crate) use delete::{begin_deleting, delete, delete_parts, finish_deleting};
+pub(crate) use existing::found;
 pub(crate) use module::{close_module, open_module};
 pub(crate) use twins::{mark_swept, sweep};
 
@@ -147,6 +151,7 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
         record.uuid = inherited.physical_id.parse().unwrap_or(record.uuid);
         record.data = inherited.data.clone();
     }
+    record.aside = site.aside.clone();
     describe(&mut record, site);
     record
 }
@@ -154,6 +159,7 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
 /// Makes `record` the one at `site`, wanted by this operation. It is written only if that is news.
 fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
     context.keep(record.id);
+    set_aside(context, record, &site.aside);
     let is_seated = !record.superseded
         && record.type_name == site.type_name
         && record.requires == site.requires

@@ -4,13 +4,18 @@ use calor_model::{Diagnostic, Name, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, Fit, Misfit, decide};
-use crate::lifecycle::{Adoption, adoption, examine, refusal};
+use crate::lifecycle::{Adoption, adoption, examine, found, refusal};
 use crate::walk::{Leaf, Pass, View};
 use crate::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
 
 impl Planner<'_> {
     pub(super) async fn plan_leaf(&self, leaf: &Leaf) -> View {
         let site = &leaf.site;
+        let found = found(self.context, leaf).await.unwrap_or_else(|failure| {
+            self.refuse(leaf, None, failure);
+            None
+        });
+        let leaf = found.as_deref().unwrap_or(leaf);
         if let Some(adoption) = adoption(self.context, leaf, &self.request.imports) {
             return Box::pin(self.plan_adoption(leaf, adoption)).await;
         }

@@ -59,6 +59,9 @@ pub struct ResourceRecord {
     /// Later readings of volatile attributes, which only outputs see.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub latest: Value,
+    /// The latest known value of each part of [`calor_model::Resource::aside`].
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub aside: Value,
     /// The type's own notes.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub data: Value,
@@ -164,6 +167,7 @@ impl ResourceRecord {
             metadata: Value::NULL,
             attributes: Value::NULL,
             latest: Value::NULL,
+            aside: Value::NULL,
             data: Value::NULL,
             requires: Vec::new(),
             required_before: Vec::new(),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
-    Diagnostic, EvalError, Expr, Link, Linker, Module, Problem, Resource, Severity, Target, Value,
-    did_you_mean, limits,
+    Diagnostic, EvalError, Existing, Expr, Link, Linker, Module, Problem, Resource, Severity,
+    Target, Value, did_you_mean, limits,
 };
 
 use super::peers::Surroundings;
@@ -62,6 +62,7 @@ impl Tree {
                 .filter_map(|required| self.record_of(*required))
                 .collect(),
             metadata: evaluation.map(resource.metadata.as_ref(), "metadata"),
+            aside: evaluation.map(resource.aside.as_ref(), "aside"),
             deletion_policy: evaluation.deletion_policy(),
             hooks: Vec::new(),
             restrictions: calor_model::Restrictions::default(),
@@ -120,7 +121,13 @@ impl Evaluation<'_> {
         };
         let Some(kind) = kind else { return self.refuse(self.unknown_type(&site.implementation)) };
         let update_policy = self.update_policy(kind.schema(), &update_policy);
-        let external_id = self.external_id();
+        let existing = resource.existing.as_ref().map(|it| Existing {
+            kind: it.kind.clone(),
+            name: self.value(&it.name),
+            or_create: it.or_create,
+        });
+        let is_sought = existing.as_ref().is_some_and(|existing| !existing.or_create);
+        let external_id = self.external_id().or(is_sought.then(Value::unknown));
         let mut checked = match external_id {
             Some(_) => Checked { value: Value::empty_map(), ..Checked::default() },
             None => self.check(kind.schema(), &properties),
@@ -157,6 +164,7 @@ impl Evaluation<'_> {
                     properties: value,
                     lookups,
                     external_id,
+                    existing,
                 })
             }
         }

@@ -11,9 +11,9 @@ impl Tree {
     pub(super) fn add_instance(&mut self, instance: Instance) -> (InstanceId, Vec<Diagnostic>) {
         let id = self.instances.len();
         let parent = instance.owner.as_ref().map(|owner| &owner.site.address);
-        self.nodes.extend(instance.module.resources.keys().map(|name| Node {
+        self.nodes.extend(instance.module.resources.iter().map(|(name, resource)| Node {
             instance: id,
-            address: Address::new(parent, name),
+            address: resource.address.clone().unwrap_or_else(|| Address::new(parent, name)),
             presence: instance.presence,
             requires: Vec::new(),
             dependants: Vec::new(),
@@ -92,7 +92,8 @@ impl Tree {
             .map(|(name, span)| Reference { resource: name.clone(), span: span.clone() })
             .collect();
         let optional = [&resource.metadata, &resource.update_policy, &resource.external_id];
-        for expr in optional.into_iter().flatten().chain([&resource.properties]) {
+        let existing = resource.existing.iter().map(|existing| &existing.name);
+        for expr in optional.into_iter().flatten().chain(existing).chain([&resource.properties]) {
             expr.references(&scope, &mut found);
         }
         found

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use super::tree::{InstanceId, Reading, TOP, Tree};
 use crate::context::Context;
-use crate::lifecycle::repeating;
+use crate::lifecycle::{repeating, set_aside};
 use crate::{Failure, Job, OutputRecord, RecordId};
 
 impl Tree {
@@ -29,6 +29,29 @@ impl Tree {
             self.instances[instance].module.outputs.keys().filter_map(check).collect();
         self.wanted.take();
         diagnostics
+    }
+
+    /// Records what each resource that was reached sets aside, now that more is known.
+    pub(crate) async fn record_asides(&mut self) {
+        self.evaluate_asides();
+        let wanted = self.wanted.take();
+        // What cannot be read stays as it was recorded.
+        if !wanted.is_empty() && read_attributes(self.context.clone(), wanted, false).await.is_ok()
+        {
+            self.evaluate_asides();
+            self.wanted.take();
+        }
+    }
+
+    fn evaluate_asides(&self) {
+        for (number, node) in self.nodes.iter().enumerate() {
+            if let Some(aside) = &self.resource(number).1.aside
+                && let Some(record) = self.record_of(number).and_then(|id| self.context.record(id))
+            {
+                let value = aside.evaluate_all(&self.scope(node.instance), &mut Vec::new());
+                set_aside(&self.context, &record, &value);
+            }
+        }
     }
 
     /// The top module's outputs. With `afresh`, volatile attributes are read from the cloud first.

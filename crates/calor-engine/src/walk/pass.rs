@@ -59,6 +59,7 @@ pub(crate) struct Site {
     pub implementation: Name,
     pub requires: Vec<RecordId>,
     pub metadata: Value,
+    pub aside: Value,
     pub deletion_policy: DeletionPolicy,
     pub hooks: Vec<Hook>,
     pub restrictions: Restrictions,
@@ -92,6 +93,7 @@ pub(crate) struct Leaf {
     pub properties: Value,
     pub lookups: Vec<Lookup>,
     pub external_id: Option<Value>,
+    pub existing: Option<calor_model::Existing<Value>>,
 }
 
 #[derive(Clone)]

@@ -52,6 +52,9 @@ impl Compiler<'_> {
             self.wrong_field(description, "a string");
         }
         let resource = Resource {
+            existing: None,
+            aside: None,
+            address: None,
             span: entry.key_span.clone(),
             type_name,
             type_span,

@@ -40,6 +40,11 @@ impl Pattern {
         &self.source
     }
 
+    /// Whether the text begins with a match; `None` if finding out takes too many steps.
+    pub fn begins(&self, text: &str) -> Option<bool> {
+        self.anchored.is_match(text).ok()
+    }
+
     /// Whether the first match is the whole text; `None` if finding out takes too many steps.
     pub fn matches(&self, text: &str) -> Option<bool> {
         Some(self.anchored.find(text).ok()?.is_some_and(|found| found.end() == text.len()))

@@ -1,0 +1,49 @@
+//! Finds an external resource by its name.
+
+use calor_model::Value;
+use calor_model::schema::Lookup;
+
+use super::converge::current;
+use crate::context::Context;
+use crate::decide::look_up;
+use crate::walk::Leaf;
+use crate::{Failure, FailureKind, ResourceRecord};
+
+/// The note of the name that found the resource. It is not looked up again while that stays.
+const FOUND_BY: &str = "found_by";
+
+/// `leaf` as an external resource, if it names one that is there or may be.
+pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<Leaf>>, Failure> {
+    let Some(existing) = &leaf.existing else { return Ok(None) };
+    let id = match current(context, &leaf.site).filter(|record| !record.broken) {
+        Some(record) if existing.or_create && !record.external => return Ok(None),
+        Some(record) if record.data[FOUND_BY] == existing.name => {
+            record.physical_id.as_deref().into()
+        }
+        _ => {
+            let (kind, name) = (existing.kind.clone(), existing.name.clone());
+            match look_up(context, &Lookup { path: Vec::new(), kind, name, resolve: true }).await {
+                Err(failure) if existing.or_create && failure.kind == FailureKind::NotFound => {
+                    return Ok(None);
+                }
+                id => id?,
+            }
+        }
+    };
+    Ok(Some(Box::new(Leaf {
+        site: leaf.site.clone(),
+        kind: leaf.kind.clone(),
+        properties: Value::empty_map(),
+        lookups: Vec::new(),
+        external_id: Some(id),
+        existing: Some(existing.clone()),
+    })))
+}
+
+pub(super) fn remember_name(context: &Context, leaf: &Leaf, record: &ResourceRecord) {
+    if let Some(existing) = leaf.existing.as_ref().filter(|it| it.name != record.data[FOUND_BY]) {
+        context.change(record.id, |record| {
+            record.data = record.data.with(FOUND_BY, existing.name.clone())
+        });
+    }
+}
