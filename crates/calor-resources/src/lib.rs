@@ -18,5 +18,6 @@ mod software;
 
 pub use catalog::{Listing, Resources};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
+pub use nova::rsa_key_pair;
 pub use schemas::{schema, type_names};
 pub use software::{Callback, Callbacks, deployment_state};

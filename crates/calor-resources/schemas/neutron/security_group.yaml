@@ -77,6 +77,11 @@ properties:
         description:
           description: A note for people
           type: string
+  default_egress_rules:
+    description: Whether the cloud's own egress rules stay; unset, they go once `rules` has one
+    type: boolean
+    support: hidden
+    update_allowed: true
   stateful:
     description: Whether replies are let through without a rule
     type: boolean

@@ -19,6 +19,11 @@ pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcom
             let hosts = session.list(&collection, &filter).await?;
             hosts.first().map(|_| name.to_owned()).ok_or_else(|| not_found(&collection, name))
         }
+        "neutron.floatingip" if name.parse::<std::net::IpAddr>().is_ok() => {
+            let items = session.list(&collection, &[("floating_ip_address", name)]).await?;
+            let item = items.iter().find(|item| item["floating_ip_address"] == name);
+            item.map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(&collection, name))
+        }
         // These go by their URL, which ends in their id.
         "barbican.secret" | "barbican.container" => {
             session.find(&collection, name.rsplit('/').next().unwrap_or(name)).await?;
@@ -99,6 +104,7 @@ fn collection_of(kind: &str) -> Option<Collection> {
         "neutron.qos_policy" => known::QOS_POLICIES,
         "neutron.router" => known::ROUTERS,
         "neutron.security_group" => known::SECURITY_GROUPS,
+        "neutron.security_group_rule" => known::SECURITY_GROUP_RULES,
         "neutron.segment" => crate::neutron::SEGMENTS,
         "neutron.subnet" => known::SUBNETS,
         "neutron.subnetpool" => known::SUBNET_POOLS,
@@ -111,6 +117,7 @@ fn collection_of(kind: &str) -> Option<Collection> {
             .at(calor_openstack::Microversion(2, 53)),
         "nova.keypair" => known::KEY_PAIRS,
         "nova.server" => known::SERVERS,
+        "nova.server_group" => known::SERVER_GROUPS,
         "octavia.availabilityzone" => {
             new(LoadBalancer, "lbaas/availabilityzones", "availability_zone", "availability_zones")
         }

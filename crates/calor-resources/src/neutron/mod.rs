@@ -3,6 +3,7 @@
 mod agents;
 mod floating_ip;
 mod floating_ip_association;
+mod group_member;
 mod network;
 mod port;
 mod router;
@@ -29,6 +30,7 @@ pub(crate) const TYPES: &[&Definition] = &[
     &router_interface::ROUTER_INTERFACE,
     &security_group::SECURITY_GROUP,
     &security_group_rule::SECURITY_GROUP_RULE,
+    &group_member::SECURITY_GROUP_MEMBER,
     &floating_ip::FLOATING_IP,
     &floating_ip_association::FLOATING_IP_ASSOCIATION,
 ];

@@ -6,6 +6,7 @@ use calor_openstack::{Peers, Session};
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
+use super::group_member::has_joined;
 use super::{MARK, NEEDS_TAGS, STATUS, TAGS};
 use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, marker};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, Route};
@@ -127,6 +128,16 @@ impl Hooks for Port {
             && !item["fixed_ips"].items().is_empty()
         {
             differences.insert("no_fixed_ips".into(), false.into());
+        }
+        if let Some(held) = differences.get("security_groups") {
+            let given = properties["security_groups"].items();
+            let is_expected =
+                |it: &Value| given.contains(it) || has_joined(remote.job, item, it.str());
+            if held.items().iter().all(is_expected)
+                && given.iter().all(|it| held.items().contains(it))
+            {
+                differences.shift_remove("security_groups");
+            }
         }
         // Whoever takes the port writes its own kind there.
         if properties["device_id"].text().is_none() && item["device_id"].text().is_some() {

@@ -15,6 +15,7 @@ use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 /// The note of the rules that the cloud put in the new group.
 const DEFAULTS: &str = "default_rules";
+const DEFAULT_EGRESS: &str = "default_egress_rules";
 const STATELESS: &str = "stateful-security-group";
 const RULE_FIELDS: &[&str] = &[
     "direction",
@@ -34,7 +35,11 @@ pub(super) const SECURITY_GROUP: Definition = Definition {
 };
 
 const REST: Rest = Rest {
-    fields: &[Field::apart("rules"), Field::new("stateful").cleared(|| json!(true))],
+    fields: &[
+        Field::apart("rules"),
+        Field::apart(DEFAULT_EGRESS),
+        Field::new("stateful").cleared(|| json!(true)),
+    ],
     landmark: true,
     hooks: &Group,
     ..Rest::new(SECURITY_GROUPS, MARK)
@@ -73,7 +78,7 @@ impl Hooks for Group {
         diff: Option<&Diff>,
         mut item: Json,
     ) -> Outcome<Json> {
-        if diff.is_some_and(|diff| !diff.has("rules")) {
+        if diff.is_some_and(|diff| !diff.has("rules") && !diff.has(DEFAULT_EGRESS)) {
             return Ok(item);
         }
         if diff.is_none() && remote.job.data(DEFAULTS).is_null() {
@@ -133,8 +138,9 @@ struct Changes {
 fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
     let mut wanted = inline_rules(remote.id(), remote.properties());
     let has_egress = wanted.values().any(|rule| rule["direction"] == "egress");
+    let keeps_egress = remote.properties()[DEFAULT_EGRESS].as_bool().unwrap_or(!has_egress);
     for rule in default_rules(remote) {
-        if !(has_egress && rule["direction"] == "egress") {
+        if keeps_egress || rule["direction"] != "egress" {
             wanted.entry(identity(&rule)).or_insert(rule);
         }
     }

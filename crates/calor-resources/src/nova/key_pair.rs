@@ -61,12 +61,10 @@ impl Link for KeyPair {
         if public_key(work).text().is_some() {
             return Ok(());
         }
-        let generated =
-            tokio::task::spawn_blocking(generate).await.map_err(|error| error.to_string());
-        let (public, private) = generated
-            .flatten()
+        let (public, private) = rsa_key_pair(RSA_BITS)
+            .await
             .map_err(|error| Fault::new(format!("no key could be generated: {error}")))?;
-        work.job.set_data("public_key", public);
+        work.job.set_data("public_key", format!("{public} Generated-by-calor"));
         work.job.set_data("private_key", Value::from(private).into_secret());
         Ok(())
     }
@@ -133,13 +131,18 @@ fn request(session: &Session, method: Method, link: &Value) -> Request {
 }
 
 /// The public key as a line of `authorized_keys`, and the private key as PEM.
-fn generate() -> Result<(String, String), String> {
+pub async fn rsa_key_pair(bits: usize) -> Result<(String, String), String> {
+    let generated = tokio::task::spawn_blocking(move || generate(bits)).await;
+    generated.map_err(|error| error.to_string()).flatten()
+}
+
+fn generate(bits: usize) -> Result<(String, String), String> {
     let mut random = rsa::rand_core::UnwrapErr(getrandom::SysRng);
-    let key = PrivateKey::new(&mut random, RSA_BITS).map_err(|error| error.to_string())?;
+    let key = PrivateKey::new(&mut random, bits).map_err(|error| error.to_string())?;
     let private = key.to_pkcs1_pem(LineEnding::LF).map_err(|error| error.to_string())?;
     let fields = [b"ssh-rsa".to_vec(), signed(key.e()), signed(key.n())];
     let framed = fields.map(|field| [&(field.len() as u32).to_be_bytes()[..], &field].concat());
-    let public = format!("ssh-rsa {} Generated-by-calor", BASE64_STANDARD.encode(framed.concat()));
+    let public = format!("ssh-rsa {}", BASE64_STANDARD.encode(framed.concat()));
     Ok((public, private.to_string()))
 }
 

@@ -1,0 +1,11 @@
+name: Calor::ServerInterface
+description: Plugs a port into a server that is running already
+properties:
+  server:
+    description: The server's id
+    type: string
+    required: true
+  port:
+    description: The port's id
+    type: string
+    required: true
