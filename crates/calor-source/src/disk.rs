@@ -145,6 +145,27 @@ impl Reader for Folder<'_> {
         }
         self.disk.read_at(&path)
     }
+
+    /// Hidden entries are left out, and so are links, which could lead out of the folder.
+    fn list(&self) -> Vec<String> {
+        let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+        while let Some(folder) = folders.pop().filter(|_| files.len() <= limits::FILES) {
+            for entry in fs::read_dir(join(&self.path, &folder)).into_iter().flatten().flatten() {
+                match (entry.file_name().to_str(), entry.file_type()) {
+                    (Some(name), _) if name.starts_with('.') => {}
+                    (Some(name), Ok(kind)) if kind.is_dir() => {
+                        folders.push(format!("{folder}{name}/"))
+                    }
+                    (Some(name), Ok(kind)) if kind.is_file() => {
+                        files.push(format!("{folder}{name}"))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        files.sort();
+        files
+    }
 }
 
 /// Reads one place that the user typed, which may be a pipe.

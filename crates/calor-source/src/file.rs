@@ -57,6 +57,11 @@ impl File {
         &self.0.text
     }
 
+    /// Whether [`File::text`] is base64. A stored source does not remember it.
+    pub fn is_binary(&self) -> bool {
+        self.0.is_binary
+    }
+
     /// The file as Heat's client reads a template: without the white space around it, and as JSON
     /// if it starts with `{`.
     pub fn template(&self) -> Result<&Document, &Diagnostic> {

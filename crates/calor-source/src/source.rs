@@ -59,6 +59,11 @@ pub struct Request {
 /// Gets the files that a source does not hold yet.
 pub trait Reader {
     fn read(&self, key: &str) -> Result<File, ReadError>;
+
+    /// The keys of the files in and below the top template's folder, if it has one.
+    fn list(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

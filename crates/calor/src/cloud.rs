@@ -9,6 +9,7 @@ use anyhow::Result;
 use calor_engine::{Catalog, Settings, StackKey, StackRecord};
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
+use calor_operations::Operations;
 use calor_resources::{Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,8 @@ enum Route {
         name: String,
         files: Vec<PathBuf>,
     },
+    /// The settings of the blueprint's own nodes.
+    Blueprint,
     #[default]
     Variables,
 }
@@ -58,9 +61,13 @@ pub(crate) struct Connection {
 }
 
 impl Choice {
+    /// Whether a cloud is named in a way that overrides a blueprint's own.
+    pub(crate) fn is_explicit(options: &Options) -> bool {
+        options.sandbox || options.os_cloud.is_some() || is_set("OS_CLOUD")
+    }
+
     /// The cloud that options or variables name, if they name one.
     pub(crate) fn named(options: &Options) -> Result<Option<Self>> {
-        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         match (options.sandbox, options.os_cloud.as_deref()) {
             (true, Some(_)) => {
                 Err(Refusal::usage("give either `--sandbox` or `--os-cloud`, not both").into())
@@ -94,7 +101,8 @@ impl Choice {
             Origin::Files(files) => {
                 Route::Files { name: config.name.clone(), files: files.clone() }
             }
-            _ => Route::Variables,
+            Origin::Program => Route::Blueprint,
+            Origin::Variables => Route::Variables,
         };
         Ok(Place { key: StackKey { cloud: config.cloud_id(), region, project, name }, route })
     }
@@ -120,8 +128,10 @@ impl Choice {
         callbacks: Callbacks,
     ) -> Result<Connection> {
         let (config, settings, sandbox) = self.reach(options, Account::Member).await?;
+        let machine = options.machine(callbacks.simulated)?;
+        let resources = Arc::new(Resources::with_callbacks(Session::new(config), callbacks));
         Ok(Connection {
-            catalog: Arc::new(Resources::with_callbacks(Session::new(config), callbacks)),
+            catalog: Arc::new(Operations::new(resources, machine)),
             settings,
             _sandbox: sandbox,
         })
@@ -179,7 +189,7 @@ impl Place {
         let (name, files) = match &self.route {
             Route::Sandbox => return Ok(Choice::Sandbox),
             Route::Files { name, files } => (name, files),
-            Route::Variables => {
+            Route::Variables | Route::Blueprint => {
                 let message = format!("there are no credentials for {self}");
                 let hint = "set the `OS_` variables, or name the cloud with `--os-cloud`";
                 return Err(Refusal::new(message).hint(hint.to_owned()));
@@ -197,7 +207,8 @@ impl Place {
 
     /// Whether the stack is known, with no request, to be in the same cloud, region and project.
     pub(crate) fn holds(&self, stack: &StackRecord) -> bool {
-        let is_same_entry = self.route != Route::Variables && self.route == Self::of(stack).route;
+        let is_same_entry = !matches!(self.route, Route::Variables | Route::Blueprint)
+            && self.route == Self::of(stack).route;
         self.shares_region(&stack.key) && (self.shares_project(stack) || is_same_entry)
     }
 
@@ -205,11 +216,16 @@ impl Place {
         self.route == Route::Sandbox
     }
 
+    /// Whether the credentials come from the stack's blueprint.
+    pub(crate) fn is_declared(&self) -> bool {
+        self.route == Route::Blueprint
+    }
+
     /// The name that the user knows the cloud by.
     pub(crate) fn cloud_name(&self) -> &str {
         match &self.route {
             Route::Files { name, .. } => name,
-            Route::Sandbox | Route::Variables => &self.key.cloud,
+            Route::Sandbox | Route::Variables | Route::Blueprint => &self.key.cloud,
         }
     }
 
@@ -218,7 +234,7 @@ impl Place {
         match &self.route {
             Route::Sandbox => "`--sandbox`".to_owned(),
             Route::Files { name, .. } => format!("`--os-cloud {name}`"),
-            Route::Variables => "its `OS_` variables".to_owned(),
+            Route::Variables | Route::Blueprint => "its `OS_` variables".to_owned(),
         }
     }
 
@@ -237,6 +253,7 @@ impl fmt::Display for Place {
         match &self.route {
             Route::Sandbox => return write!(formatter, "the sandbox cloud, project `{project}`"),
             Route::Files { name, .. } => write!(formatter, "cloud `{name}` ({cloud})")?,
+            Route::Blueprint => write!(formatter, "the blueprint's own cloud {cloud}")?,
             Route::Variables => write!(formatter, "cloud {cloud}")?,
         }
         if !region.is_empty() {
@@ -276,4 +293,8 @@ fn sandbox_config(sandbox: &Sandbox, account: Account) -> Result<Config> {
     let scope = Scope::Project(Named::Id(account.project_id));
     let config = Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope);
     Ok(Config { region: Some(SANDBOX_REGION.to_owned()), ..config })
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }

@@ -35,6 +35,24 @@ pub(crate) struct Options {
     /// Print secret values instead of masking them
     #[arg(long, global = true)]
     pub(crate) show_secrets: bool,
+
+    /// Let a blueprint run its scripts and tasks on this machine
+    #[arg(long, global = true)]
+    allow_local_exec: bool,
+
+    /// How often a blueprint's failing script is tried again; -1 is without end
+    #[arg(
+        long,
+        global = true,
+        value_name = "N",
+        default_value_t = 60,
+        allow_negative_numbers = true
+    )]
+    task_retries: i32,
+
+    /// The seconds between those tries
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 15)]
+    task_retry_interval: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -77,6 +95,17 @@ impl Options {
         }
         let home = etcetera::choose_base_strategy().context("set `CALOR_KEY_FILE`")?;
         Ok(home.config_dir().join("calor").join("key"))
+    }
+
+    /// What a blueprint's operations may do from here.
+    pub(crate) fn machine(&self, simulates_guests: bool) -> Result<calor_operations::Machine> {
+        Ok(calor_operations::Machine {
+            may_run_locally: self.allow_local_exec,
+            simulates_guests,
+            known_hosts: self.state_folder()?.join("known_hosts"),
+            retries: self.task_retries.try_into().ok(),
+            retry_interval: std::time::Duration::from_secs(self.task_retry_interval),
+        })
     }
 
     /// Where the embedded sandbox lasts between commands.

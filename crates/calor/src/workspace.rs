@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, StackRecord, Store};
 use calor_model::{Address, Hook, did_you_mean};
+use calor_source::Source;
 use calor_store::{Keyring, SqliteStore};
 
 use crate::cloud::{Choice, Connection, Place};
@@ -13,11 +14,13 @@ use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render;
-use crate::source::Compiler;
+use crate::source::{Compiler, SourceOptions, declared_cloud};
 
 pub(crate) struct Workspace<'a> {
     pub(crate) options: &'a Options,
     pub(crate) store: SqliteStore,
+    /// One for the whole command, so that a pipe is read once.
+    pub(crate) disk: calor_source::Disk,
 }
 
 /// An engine for one stack's cloud.
@@ -35,11 +38,23 @@ pub(crate) struct Observed {
 impl<'a> Workspace<'a> {
     pub(crate) async fn open(options: &'a Options) -> Result<Self> {
         let keyring = Keyring::at(Options::key_file()?);
-        Ok(Self { options, store: SqliteStore::open(&options.state_folder()?, keyring).await? })
+        Ok(Self {
+            options,
+            disk: crate::source::disk()?,
+            store: SqliteStore::open(&options.state_folder()?, keyring).await?,
+        })
     }
 
     /// Where the stack of this name is, or would be made.
-    pub(crate) async fn place(&self, name: &str) -> Result<Place> {
+    pub(crate) async fn place(&self, name: &str, source: &SourceOptions) -> Result<Place> {
+        let is_new =
+            async || anyhow::Ok(self.store.stacks().await?.iter().all(|it| it.key.name != name));
+        if !Choice::is_explicit(self.options)
+            && is_new().await?
+            && let Some(config) = source.declared_cloud(&self.disk)?
+        {
+            return Choice::Cloud(config.into()).place(name).await;
+        }
         match self.locate(name).await? {
             Some(place) => Ok(place),
             None => Choice::load(None)?.place(name).await,
@@ -85,11 +100,20 @@ impl<'a> Workspace<'a> {
         compiler: Compiler,
         guests: &Setup,
     ) -> Result<Connected> {
-        let choice = match Choice::named(self.options)? {
-            Some(choice) => choice,
-            None => place.recall()?,
-        };
         let stack = self.store.stack(&place.key).await?;
+        let declared = match (compiler.source(), &stack) {
+            _ if !place.is_declared() || Choice::is_explicit(self.options) => None,
+            (Some(source), _) => declared_cloud(source)?,
+            (None, Some(stack)) => match self.store.source(stack.id, stack.revision).await? {
+                Some(text) => declared_cloud(&Source::from_stored(&text)?)?,
+                None => None,
+            },
+            (None, None) => None,
+        };
+        let choice = match declared {
+            Some(config) => Choice::Cloud(config.into()),
+            None => Choice::named(self.options)?.map_or_else(|| place.recall(), Ok)?,
+        };
         let reached = choice.find(&place.key.name, stack.as_slice()).await?;
         if reached.key != place.key {
             let name = &place.key.name;
@@ -140,6 +164,12 @@ impl<'a> Workspace<'a> {
     async fn locate(&self, name: &str) -> Result<Option<Place>> {
         let mut namesakes = self.store.stacks().await?;
         namesakes.retain(|stack| stack.key.name == name);
+        if let [only] = &namesakes[..]
+            && Place::of(only).is_declared()
+            && !Choice::is_explicit(self.options)
+        {
+            return Ok(Some(Place::of(only)));
+        }
         if let Some(choice) = Choice::named(self.options)? {
             return choice.find(name, &namesakes).await.map(Some);
         }

@@ -30,7 +30,7 @@ impl Import {
         let Self { name, id, source, .. } = &self;
         let address = Address::from(self.address.as_str());
         let place = match source.template {
-            Some(_) => workspace.place(name).await?,
+            Some(_) => workspace.place(name, source).await?,
             None => workspace.existing(name).await?.0,
         };
         let lease = workspace.lock(&place, "import").await?;

@@ -115,7 +115,7 @@ impl GoalOptions {
     /// With no template, the stack must exist.
     pub(super) async fn place(&self, workspace: &Workspace<'_>, name: &str) -> Result<Place> {
         if self.source.template.is_some() && !self.existing {
-            return workspace.place(name).await;
+            return workspace.place(name, &self.source).await;
         }
         let hint = "a new stack needs a template: `-t FILE`, without `--existing`";
         let found = workspace.existing(name).await;
@@ -164,13 +164,13 @@ pub(super) async fn goal(
         Some(stack) => workspace.store.source(stack.id, stack.revision).await?,
         None => None,
     };
-    let disk = source::disk()?;
-    let mut inputs = given.inputs(&disk)?;
+    let disk = &workspace.disk;
+    let mut inputs = given.inputs(disk)?;
     let read = match (stored, &given.template) {
         (Some(stored), _) => {
-            given.amend(&disk, calor_source::Source::from_stored(&stored)?, &inputs)
+            given.amend(disk, calor_source::Source::from_stored(&stored)?, &inputs)
         }
-        (None, Some(template)) => given.read(&disk, template, &inputs, Urls::Fetch),
+        (None, Some(template)) => given.read(disk, template, &inputs, Urls::Fetch),
         (None, None) => return Ok((Goal::Stored, Compiler::default())),
     };
     match read {

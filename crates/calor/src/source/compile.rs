@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use calor_hot::Purpose;
-use calor_model::Program;
+use calor_model::{Diagnostic, Program, Span};
 use calor_source::{File, Reader, Source};
 
 /// Compiles the text that the engine stores.
@@ -15,6 +15,10 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.fresh.as_ref().map(|(_, source)| source)
+    }
+
     /// Also gives the source's text, for the engine.
     pub(crate) fn with(source: Source) -> Result<(Self, Arc<str>)> {
         let text: Arc<str> = serde_json::to_string(&source)?.into();
@@ -40,14 +44,36 @@ pub(crate) fn for_validation(source: &Source) -> Program {
 }
 
 pub(crate) fn is_template(file: &File) -> bool {
-    calor_hot::is_template(file)
+    calor_hot::is_template(file) || calor_cloudify::is_blueprint(file)
+}
+
+pub(super) fn is_blueprint(source: &Source) -> bool {
+    source.file(&source.template).is_some_and(calor_cloudify::is_blueprint)
 }
 
 /// Adds every file that the source's files name.
 pub(super) fn gather(source: &mut Source, reader: &dyn Reader) {
-    calor_hot::gather(source, reader);
+    if is_blueprint(source) {
+        calor_cloudify::gather(source, reader);
+    } else {
+        calor_hot::gather(source, reader);
+    }
 }
 
 fn compile(source: &Source, purpose: Purpose) -> Program {
-    calor_hot::compile(source, purpose)
+    match (is_blueprint(source), purpose) {
+        (true, Purpose::Validate) => {
+            calor_cloudify::compile(source, calor_cloudify::Purpose::Validate)
+        }
+        (true, Purpose::Deploy) => calor_cloudify::compile(source, calor_cloudify::Purpose::Deploy),
+        (false, _) => {
+            let mut program = calor_hot::compile(source, purpose);
+            if !source.secrets.is_empty() {
+                let error = Diagnostic::error(&Span::default(), "only a blueprint takes secrets");
+                let hint = "give a `hidden` parameter with `--parameter` or `-i`".to_owned();
+                program.diagnostics.push(error.with_hint(hint));
+            }
+            program
+        }
+    }
 }

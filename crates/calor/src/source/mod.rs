@@ -1,6 +1,7 @@
 //! From the options that name files and values to a stack's source, and from that to a program.
 
 mod compile;
+mod declared;
 mod fetch;
 mod readers;
 
@@ -11,6 +12,7 @@ use clap::Args;
 
 use crate::refusal::Refusal;
 pub(crate) use compile::{Compiler, for_validation, is_template};
+pub(crate) use declared::declared_cloud;
 use readers::{Anywhere, Offline, OrStored};
 
 #[derive(Args)]
@@ -35,6 +37,14 @@ pub(crate) struct SourceOptions {
     /// A YAML or JSON map of parameters' values
     #[arg(short, long, value_name = "FILE")]
     inputs: Vec<String>,
+
+    /// A secret for a blueprint's `get_secret`
+    #[arg(long = "secret", value_name = "KEY=VALUE")]
+    secrets: Vec<String>,
+
+    /// A YAML or JSON map of such secrets
+    #[arg(long = "secrets", value_name = "FILE")]
+    secret_files: Vec<String>,
 }
 
 /// Whether URLs that files name are fetched. Those on the command line always are.
@@ -48,6 +58,7 @@ pub(crate) enum Urls {
 #[derive(Default)]
 pub(crate) struct Inputs {
     values: Values,
+    secrets: Values,
     /// Warnings, and the files that could not be read.
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
@@ -61,20 +72,35 @@ pub(crate) fn disk() -> Result<Disk> {
 
 impl SourceOptions {
     pub(crate) fn is_empty(&self) -> bool {
-        let lists = [&self.environments, &self.parameters, &self.parameter_files, &self.inputs];
+        let lists = [
+            &self.environments,
+            &self.parameters,
+            &self.parameter_files,
+            &self.inputs,
+            &self.secrets,
+            &self.secret_files,
+        ];
         self.template.is_none() && lists.iter().all(|list| list.is_empty())
     }
 
     pub(crate) fn inputs(&self, disk: &Disk) -> Result<Inputs> {
         let mut inputs = Inputs::default();
-        for file in &self.inputs {
-            match disk.read_values(file) {
-                Ok((values, warnings)) => {
-                    inputs.values.extend(values);
-                    inputs.diagnostics.extend(warnings);
+        for (files, kept) in
+            [(&self.inputs, &mut inputs.values), (&self.secret_files, &mut inputs.secrets)]
+        {
+            for file in files {
+                match disk.read_values(file) {
+                    Ok((values, warnings)) => {
+                        kept.extend(values);
+                        inputs.diagnostics.extend(warnings);
+                    }
+                    Err(error) => inputs.diagnostics.push(*error),
                 }
-                Err(error) => inputs.diagnostics.push(*error),
             }
+        }
+        for pair in &self.secrets {
+            let (name, value) = split(pair, "`--secret` takes KEY=VALUE")?;
+            inputs.secrets.insert(name.into(), Given::typed(value));
         }
         for pair in &self.parameter_files {
             let (name, file) = split(pair, "`--parameter-file` takes KEY=FILE")?;
@@ -95,6 +121,7 @@ impl SourceOptions {
     pub(crate) fn read(&self, disk: &Disk, template: &str, inputs: &Inputs, urls: Urls) -> Read {
         let (mut source, folder) = disk.open(template, &self.environments)?;
         source.parameters = inputs.values.clone();
+        source.secrets = inputs.secrets.clone();
         match urls {
             Urls::Fetch => compile::gather(&mut source, &folder),
             Urls::Skip => compile::gather(&mut source, &Offline(&folder)),
@@ -102,8 +129,19 @@ impl SourceOptions {
         Ok(source)
     }
 
+    /// The cloud that the template names, if it is a blueprint that does. What cannot be read is
+    /// reported when the source is.
+    pub(crate) fn declared_cloud(&self, disk: &Disk) -> Result<Option<calor_openstack::Config>> {
+        let is_blueprint =
+            |it: &&String| disk.read(it).is_ok_and(|it| calor_cloudify::is_blueprint(&it));
+        let Some(template) = self.template.as_ref().filter(is_blueprint) else { return Ok(None) };
+        let read = self.read(disk, template, &self.inputs(disk)?, Urls::Fetch);
+        read.map_or(Ok(None), |source| declared_cloud(&source))
+    }
+
     /// Lays what was given over a stack's stored source, as Heat's update with `--existing` does.
     pub(crate) fn amend(&self, disk: &Disk, mut stored: Source, inputs: &Inputs) -> Read {
+        stored.secrets.extend(inputs.secrets.clone());
         let (source, reader): (Source, Box<dyn Reader>) = match &self.template {
             Some(template) => {
                 let (source, folder) = disk.open(template, &self.environments)?;
@@ -126,7 +164,12 @@ impl SourceOptions {
                 && given.iter().all(|file| file.root.value()["parameters"].get(name).is_none())
         });
         stored.parameters.extend(inputs.values.clone());
-        source.parameters = stored.parameters;
+        source.parameters = std::mem::take(&mut stored.parameters);
+        if compile::is_blueprint(&source) {
+            // The inputs that were kept may name scripts.
+            source.secrets = stored.secrets.clone();
+            compile::gather(&mut source, &OrStored { reader: &*reader, stored: &stored });
+        }
         Ok(source)
     }
 

@@ -37,6 +37,10 @@ impl Reader for OrStored<'_> {
             _ => Err(error),
         })
     }
+
+    fn list(&self) -> Vec<String> {
+        self.reader.list()
+    }
 }
 
 pub(super) fn is_url(key: &str) -> bool {

@@ -1,0 +1,4 @@
+# The script plug-in, which the base types also bring.
+
+plugins:
+  script: {executor: host_agent}

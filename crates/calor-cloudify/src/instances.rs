@@ -1,0 +1,221 @@
+//! Expands nodes to instances, and relationships to links between them.
+//!
+//! A node is multiplied along several axes: each of its containers, each scaling group around it
+//! or them, and its own count. An instance is one position on every axis.
+
+use std::ops::{Index, Range};
+
+use calor_model::{Diagnostic, Expr, Name, Value, limits};
+use sha2::{Digest, Sha256};
+
+use crate::blueprint::{Relationship, Template};
+use crate::functions::{Lowering, Party, Place, derive, list, of_stack};
+
+const MOST_LINKS: usize = 1_000_000;
+
+pub(crate) struct Instances {
+    /// Each comes after those that it is linked to.
+    pub all: Vec<Instance>,
+    nodes: Vec<Spread>,
+}
+
+pub(crate) struct Instance {
+    pub node: usize,
+    /// The node's name and, unless it is the first, its position: `web#2`.
+    pub name: Name,
+    /// Cloudify's id, `NODE_` and six characters. It follows from the stack and the name.
+    pub id: Expr,
+    /// Among its node's instances, from 1.
+    pub index: usize,
+    pub host: Option<usize>,
+    /// For each of its node's relationships, the instances at the other end.
+    pub links: Vec<Vec<usize>>,
+    position: Vec<usize>,
+}
+
+/// A node's axes, outermost first, and its instances.
+struct Spread {
+    axes: Vec<(Axis, usize)>,
+    instances: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Axis {
+    Node(usize),
+    Group(usize),
+}
+
+impl Instances {
+    pub(crate) fn expand(lowering: &mut Lowering) -> Result<Self, Box<Diagnostic>> {
+        let blueprint = lowering.blueprint;
+        let group_counts: Vec<usize> = blueprint
+            .groups
+            .counts
+            .values()
+            .map(|count| lowering.count(count, Place::Outside))
+            .collect();
+        let mut instances = Self { all: Vec::new(), nodes: Vec::new() };
+        let mut links = 0;
+        for (number, node) in blueprint.nodes.values().enumerate() {
+            let mut axes =
+                node.container.map(|it| instances.nodes[it].axes.clone()).unwrap_or_default();
+            let groups: Vec<usize> = blueprint.groups.around(&node.name).collect();
+            for group in groups.into_iter().rev().map(|it| (Axis::Group(it), group_counts[it])) {
+                axes.extend(Some(group).filter(|group| !axes.contains(group)));
+            }
+            axes.push((
+                Axis::Node(number),
+                lowering.count(&node.count, Place::Node(Party::any(number))),
+            ));
+            let total = axes.iter().fold(1_usize, |total, (_, count)| total.saturating_mul(*count));
+            let first = instances.all.len();
+            if total > limits::RESOURCES - first || axes.len() > limits::VALUE_DEPTH {
+                let message = format!(
+                    "the stack grows past the limit of {} instances, or of {} containers, here",
+                    limits::RESOURCES,
+                    limits::VALUE_DEPTH
+                );
+                return Err(Diagnostic::error(&node.span, message).into());
+            }
+            instances.nodes.push(Spread { axes, instances: first..first + total });
+            node.relationships.iter().try_for_each(|it| instances.check(number, it))?;
+            for index in 0..total {
+                let instance = instances.instance(number, node, index);
+                links += instance.links.iter().map(Vec::len).sum::<usize>();
+                if links > MOST_LINKS {
+                    let message =
+                        format!("instances are related past the limit of {MOST_LINKS} links");
+                    return Err(Diagnostic::error(&node.span, message).into());
+                }
+                instances.all.push(instance);
+            }
+        }
+        Ok(instances)
+    }
+
+    pub(crate) fn of_node(&self, node: usize) -> Range<usize> {
+        self.nodes[node].instances.clone()
+    }
+
+    pub(crate) fn party(&self, instance: usize) -> Party {
+        Party { node: self[instance].node, instance: Some(instance) }
+    }
+
+    /// The only instance of a node; or the one that a reader is linked to, or shares a group with.
+    pub(crate) fn choose(
+        &self,
+        node: usize,
+        readers: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
+        let only = |found: Vec<usize>| {
+            found.first().copied().filter(|it| found.iter().all(|other| other == it))
+        };
+        let all = self.of_node(node);
+        if all.len() == 1 {
+            return Some(all.start);
+        }
+        readers.map(|reader| &self[reader]).find_map(|reader| {
+            let linked = reader.links.iter().flatten().copied().filter(|it| all.contains(it));
+            let shared = self.shared_axes(reader.node, node);
+            only(linked.collect())
+                .or_else(|| only(self.matching(reader.node, &reader.position[..shared], node)))
+        })
+    }
+
+    fn instance(&self, number: usize, node: &Template, index: usize) -> Instance {
+        let mut position = Vec::new();
+        self.nodes[number].axes.iter().rev().fold(index, |rest, (_, count)| {
+            position.insert(0, rest % count);
+            rest / count
+        });
+        let told = position.iter().rposition(|at| *at > 0).map_or(0, |last| last + 1);
+        let suffix: String = position[..told].iter().map(|at| format!("#{}", at + 1)).collect();
+        let name: Name = format!("{}{suffix}", node.name).into();
+        let link = |relationship: &Relationship| {
+            let target = relationship.target;
+            let fixed = if relationship.is_containment() {
+                position.len()
+            } else {
+                self.shared_axes(number, target)
+            };
+            let mut targets = self.matching(number, &position[..fixed], target);
+            targets.truncate(if is_all_to_one(relationship) { 1 } else { usize::MAX });
+            targets
+        };
+        Instance {
+            node: number,
+            id: instance_id(node.name.clone(), name.clone()),
+            name,
+            index: index + 1,
+            host: node.host.and_then(|host| self.matching(number, &position, host).pop()),
+            links: node.relationships.iter().map(link).collect(),
+            position,
+        }
+    }
+
+    fn check(&self, source: usize, relationship: &Relationship) -> Result<(), Box<Diagnostic>> {
+        let kinds = ["depends_on", "connected_to", "contained_in"];
+        let (message, hint) = match relationship.properties.value()["connection_type"].as_str() {
+            _ if !kinds
+                .iter()
+                .any(|kind| relationship.is(&format!("cloudify.relationships.{kind}"))) =>
+            {
+                (
+                    "this relationship is of no kind that orders nodes",
+                    "derive its type from `depends_on`",
+                )
+            }
+            _ if relationship.is_containment() => return Ok(()),
+            Some("all_to_one") if self.shared_axes(source, relationship.target) > 0 => {
+                ("`all_to_one` cannot be used inside a scaling group", "use `all_to_all`")
+            }
+            Some("all_to_all" | "all_to_one") => return Ok(()),
+            _ => ("this is not a `connection_type`", "write `all_to_all` or `all_to_one`"),
+        };
+        Err(Diagnostic::error(&relationship.span, message).with_hint(hint.to_owned()).into())
+    }
+
+    /// How many of a node's axes lead to the innermost group that it shares with another.
+    fn shared_axes(&self, node: usize, other: usize) -> usize {
+        let is_shared = |axis: &(Axis, usize)| {
+            matches!(axis.0, Axis::Group(_)) && self.nodes[other].axes.contains(axis)
+        };
+        self.nodes[node].axes.iter().rposition(is_shared).map_or(0, |last| last + 1)
+    }
+
+    /// The instances of `target` that agree with a position on the first axes of `node`.
+    fn matching(&self, node: usize, position: &[usize], target: usize) -> Vec<usize> {
+        let Spread { axes, instances } = &self.nodes[target];
+        let offsets = axes.iter().fold(vec![0], |offsets, axis| {
+            let fixed = self.nodes[node].axes.iter().zip(position).find(|(own, _)| *own == axis);
+            let choices = fixed.map_or(0..axis.1, |(_, at)| *at..at + 1);
+            offsets
+                .iter()
+                .flat_map(|offset| choices.clone().map(move |at| offset * axis.1 + at))
+                .collect()
+        });
+        offsets.into_iter().map(|offset| instances.start + offset).collect()
+    }
+}
+
+impl Index<usize> for Instances {
+    type Output = Instance;
+
+    fn index(&self, instance: usize) -> &Instance {
+        &self.all[instance]
+    }
+}
+
+fn is_all_to_one(relationship: &Relationship) -> bool {
+    relationship.properties.value()["connection_type"].as_str() == Some("all_to_one")
+}
+
+fn instance_id(node: Name, name: Name) -> Expr {
+    let stack = list([of_stack(|stack| stack.project_id), of_stack(|stack| stack.name)]);
+    derive(stack, move |stack| {
+        let digest = Sha256::digest(format!("{stack}{name}"));
+        let letters =
+            digest.iter().take(6).filter_map(|byte| char::from_digit(u32::from(*byte) % 36, 36));
+        Value::from(format!("{node}_{}", letters.collect::<String>()))
+    })
+}

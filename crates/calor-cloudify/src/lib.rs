@@ -1,0 +1,22 @@
+//! Cloudify blueprints, as a program.
+//!
+//! 1. [`gather`] adds a blueprint's imports and scripts to a [`calor_source::Source`].
+//! 2. [`compile`] makes a [`calor_model::Program`] of it, with no I/O.
+//!
+//! Compiling has Cloudify's three stages. `blueprint` parses the files. `instances` and the bound
+//! inputs make a deployment of it. `install` lays that out as one resource for each operation, in
+//! the order of Cloudify's workflows, and `functions` turns what they read into expressions.
+//!
+//! This crate knows nothing of clouds or storage.
+
+mod blueprint;
+mod credentials;
+mod files;
+mod functions;
+mod install;
+mod instances;
+mod program;
+mod report;
+
+pub use credentials::credentials;
+pub use program::{Purpose, compile, gather, is_blueprint};

@@ -1,0 +1,2 @@
+name: Calor::Files
+description: Holds the files beside a blueprint for its scripts to download

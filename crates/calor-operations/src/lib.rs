@@ -1,0 +1,90 @@
+//! The resource types that act from the machine that calor runs on: a blueprint's scripts and
+//! fabric tasks, here or over SSH, and its keys and key files.
+//!
+//! Wrap another catalog in [`Operations`] to add them. A program whose catalog is not wrapped
+//! can run no command and write no file.
+//!
+//! This crate knows nothing of blueprint syntax or of OpenStack.
+
+mod keys;
+mod operation;
+mod shell;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use calor_engine::{Catalog, Failure, Kind, ResourceType};
+use calor_model::schema::TypeSchema;
+
+/// What may be done from this machine, and how.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub may_run_locally: bool,
+    /// The cloud's servers are not real, so nothing is run on them.
+    pub simulates_guests: bool,
+    /// The folder in which host keys are remembered, in a file for each stack.
+    pub known_hosts: PathBuf,
+    /// For an operation that does not set its own. None is without end.
+    pub retries: Option<u32>,
+    pub retry_interval: Duration,
+}
+
+/// A catalog with these types added.
+pub struct Operations {
+    inner: Arc<dyn Catalog>,
+    own: [Arc<dyn ResourceType>; 4],
+}
+
+impl Operations {
+    pub fn new(inner: Arc<dyn Catalog>, machine: Machine) -> Self {
+        let own: [Arc<dyn ResourceType>; 4] = [
+            Arc::new(operation::Operation::new(
+                schema(include_str!("../schemas/operation.yaml")),
+                machine,
+            )),
+            Arc::new(operation::Files(schema(include_str!("../schemas/files.yaml")))),
+            Arc::new(keys::RsaKey(schema(include_str!("../schemas/rsa_key.yaml")))),
+            Arc::new(keys::KeyFile(schema(include_str!("../schemas/key_file.yaml")))),
+        ];
+        Self { inner, own }
+    }
+}
+
+#[async_trait]
+impl Catalog for Operations {
+    fn kind(&self, name: &str) -> Option<Kind> {
+        let own = self.own.iter().find(|kind| kind.schema().name == name);
+        own.cloned().map(Kind::Resource).or_else(|| self.inner.kind(name))
+    }
+
+    /// No template is meant to name these types, so they are not offered.
+    fn names(&self) -> Vec<String> {
+        self.inner.names()
+    }
+
+    async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
+        self.inner.look_up(kind, name).await
+    }
+
+    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
+        self.inner.find_stack(stack_tag).await
+    }
+
+    async fn project_id(&self) -> Result<String, Failure> {
+        self.inner.project_id().await
+    }
+}
+
+fn schema(text: &str) -> TypeSchema {
+    yaml_serde::from_str(text).expect("every test of a stack reads these schemas")
+}
+
+/// A path on this machine, with `~` expanded. A relative one starts at `folder`.
+fn local_path(folder: &std::path::Path, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest.trim_start_matches('/')),
+        _ => folder.join(path),
+    }
+}

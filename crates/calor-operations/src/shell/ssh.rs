@@ -1,0 +1,76 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use russh::client::{self, Config, Handle};
+use russh::keys::{HashAlg, PrivateKeyWithHashAlg, PublicKeyOrCertificate, decode_secret_key};
+
+use super::{HostKeys, Login, Trouble};
+
+const LOGGING_IN: Duration = Duration::from_secs(30);
+const KEEPALIVE: Duration = Duration::from_secs(20);
+
+pub(crate) type Connection = Handle<Client>;
+
+pub(crate) struct Client {
+    address: String,
+    host_keys: HostKeys,
+}
+
+impl From<russh::Error> for Trouble {
+    fn from(error: russh::Error) -> Self {
+        Self::passing(error)
+    }
+}
+
+impl client::Handler for Client {
+    type Error = Trouble;
+
+    async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Trouble> {
+        let fingerprint = key.public_key().fingerprint(HashAlg::Sha256);
+        self.host_keys.admit(&self.address, &fingerprint.to_string()).map(|()| true)
+    }
+}
+
+/// A refusal may pass too, as a new guest takes a while to learn its keys.
+pub(super) async fn connect(login: &Login, host_keys: &HostKeys) -> Result<Connection, Trouble> {
+    let connected = tokio::time::timeout(LOGGING_IN, log_in(login, host_keys)).await;
+    connected.unwrap_or_else(|_| Err(Trouble::passing("it does not answer"))).map_err(|trouble| {
+        match trouble {
+            Trouble::Passing(why, _) => Trouble::passing(format!(
+                "could not log in to {}@{}: {why}",
+                login.user,
+                login.address()
+            )),
+            lasting => lasting,
+        }
+    })
+}
+
+async fn log_in(login: &Login, host_keys: &HostKeys) -> Result<Connection, Trouble> {
+    let decode = |text: &String| {
+        decode_secret_key(text, None)
+            .or_else(|_| decode_secret_key(text, login.password.as_deref()))
+    };
+    let keys: Result<Vec<_>, _> = login.keys.iter().map(decode).collect();
+    let keys =
+        keys.map_err(|error| Trouble::lasting(format!("the private key cannot be read: {error}")))?;
+    let config = Config { keepalive_interval: Some(KEEPALIVE), nodelay: true, ..Config::default() };
+    let client = Client { address: login.address(), host_keys: host_keys.clone() };
+    let mut connection =
+        client::connect(Arc::new(config), (login.host.as_str(), login.port), client).await?;
+    for key in keys {
+        let hash = connection.best_supported_rsa_hash().await?.flatten();
+        let key = PrivateKeyWithHashAlg::new(Arc::new(key), hash);
+        if connection.authenticate_publickey(&login.user, key).await?.success() {
+            return Ok(connection);
+        }
+    }
+    match &login.password {
+        Some(password)
+            if connection.authenticate_password(&login.user, password).await?.success() =>
+        {
+            Ok(connection)
+        }
+        _ => Err(Trouble::passing("it refuses the key or password")),
+    }
+}
