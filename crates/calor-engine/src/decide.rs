@@ -153,6 +153,9 @@ fn fit(leaf: &Leaf, record: &Arc<ResourceRecord>, properties: &Value) -> Result<
     if record.role != leaf.site.role || record.implementation != leaf.site.implementation {
         return other(Reason::TypeChanged { from: record.type_name.clone() });
     }
+    if record.external {
+        return other(Reason::Note("the existing resource is no longer used".to_owned()));
+    }
     if record.broken {
         return other(Reason::Broken(record.reason.clone()));
     }

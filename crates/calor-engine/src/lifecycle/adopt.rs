@@ -6,6 +6,7 @@ use std::sync::Arc;
 use calor_model::{Address, Value};
 
 use super::converge::current;
+use super::existing::FOUND_BY;
 use super::{new_record, repeating, require_announced, seat, supersede};
 use crate::context::Context;
 use crate::decide::{Asking, Fit, resolve};
@@ -34,7 +35,10 @@ pub(crate) fn adoption(
     let physical_id = match (&leaf.external_id, imports.get(&leaf.site.address)) {
         (Some(external_id), _) => external_id.clone(),
         (None, Some(import)) if recorded_id.as_str() != Some(import) => import.as_str().into(),
-        (None, _) if same.is_some_and(|record| record.external) => recorded_id.clone(),
+        // What was found by name stays someone else's, and a resource is made beside it.
+        (None, _) if same.is_some_and(|it| it.external && it.data[FOUND_BY].is_null()) => {
+            recorded_id.clone()
+        }
         (None, _) => return None,
     };
     Some(Adoption { is_recorded: physical_id == recorded_id, physical_id, current })

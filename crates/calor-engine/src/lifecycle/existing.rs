@@ -10,7 +10,7 @@ use crate::walk::Leaf;
 use crate::{Failure, FailureKind, ResourceRecord};
 
 /// The note of the name that found the resource. It is not looked up again while that stays.
-const FOUND_BY: &str = "found_by";
+pub(super) const FOUND_BY: &str = "found_by";
 
 /// `leaf` as an external resource, if it names one that is there or may be.
 pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<Leaf>>, Failure> {
