@@ -1,5 +1,6 @@
 name: Calor::SecurityGroupMember
 description: Adds a security group to those of a port, or of each of a server's ports
+support: hidden
 properties:
   security_group:
     description: The group, by name or id

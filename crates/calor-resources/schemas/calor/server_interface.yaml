@@ -1,5 +1,6 @@
 name: Calor::ServerInterface
 description: Plugs a port into a server that is running already
+support: hidden
 properties:
   server:
     description: The server's id
