@@ -149,6 +149,16 @@ impl Planner<'_> {
                     reasons,
                 )
             }
+            // Going on would delete a resource of the stack's own for what may be a mistyped id.
+            Some(record) if leaf.external_id.is_some() && record.ready && !record.external => {
+                let failure = Failure::new(format!(
+                    "`{}` exists already, and its id is not this `external_id`",
+                    site.address
+                ));
+                let hint = "give its own id, or give the external resource another name";
+                self.refuse(leaf, None, failure.with_hint(hint.to_owned()));
+                return view;
+            }
             current => self.creation(site, current, reasons),
         };
         if let Some(physical_id) = physical_id.as_str() {

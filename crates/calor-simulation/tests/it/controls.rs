@@ -149,3 +149,14 @@ fn a_retained_resource_stays_and_can_be_used_and_imported_by_another_stack() {
         Ok(())
     });
 }
+
+#[test]
+fn an_external_id_does_not_displace_a_resource_of_the_stacks_own() {
+    scenario(async |rig| {
+        rig.up(stack(DISK)).await?;
+        let external = stack("\n  disk: {type: OS::Cinder::Volume, external_id: another}");
+        let error = rig.plan(external).await.err().unwrap().to_string();
+        assert!(error.contains("`disk` exists already"), "{error}");
+        Ok(())
+    });
+}
