@@ -13,6 +13,8 @@ use tokio::time::Instant;
 use super::{Authentication, Settings};
 use crate::fault::{Fault, Result};
 
+type TokenDigest = [u8; 32];
+
 const MOST_CACHED: usize = 10_000;
 /// Heat gives this role to the users that it makes for guests.
 const GUEST_ROLE: &str = "heat_stack_user";
@@ -41,7 +43,7 @@ pub(crate) struct Keystone {
     pub(super) settings: Settings,
     transport: Arc<HttpTransport>,
     /// By the token's hash, each until it must be validated again.
-    cache: Mutex<HashMap<[u8; 32], (Arc<Caller>, Instant)>>,
+    cache: Mutex<HashMap<TokenDigest, (Arc<Caller>, Instant)>>,
 }
 
 impl Caller {

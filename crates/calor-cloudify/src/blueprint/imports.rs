@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::report::Report;
 
 /// Namespaces make new files out of a loop of imports, without end.
-const MOST_IMPORTS: usize = 2_000;
+const MOST_IMPORTS: usize = 500;
 
 /// What all the files say together.
 #[derive(Default)]

@@ -47,7 +47,7 @@ const FUNCTIONS: [&str; 19] = [
 /// How many references may be waiting on one another.
 const LONGEST_CHAIN: usize = 64;
 /// References that each read two others double the work at every level.
-const MOST_WORK: usize = 5_000_000;
+const MOST_WORK: usize = 1_000_000;
 
 type Lowered = Result<Expr, EvalError>;
 

@@ -127,10 +127,10 @@ fn interfaces(request: &mut Request) -> Result<(), EvalError> {
             entries.push(Value::map([(key, it["id"].clone())]));
         }
     }
-    if let Some(name) = request.property("management_network_name") {
-        if !names.chain(entries.iter().map(|entry| &entry["network"])).any(|it| *it == name) {
-            entries.insert(0, Value::map([("network", name)]));
-        }
+    if let Some(name) = request.property("management_network_name")
+        && !names.chain(entries.iter().map(|entry| &entry["network"])).any(|it| *it == name)
+    {
+        entries.insert(0, Value::map([("network", name)]));
     }
     // Nova gives the groups only to the ports that it makes.
     if entries.iter().all(|entry| entry.get("port").is_none()) {
