@@ -175,8 +175,8 @@ pub(super) fn security_group(mut request: Request) -> Outcome {
 pub(super) fn security_group_rule(mut request: Request) -> Outcome {
     let group = request.required("security group", &["security_group_id"])?;
     request.set("security_group", group);
-    // The type's own default is TCP.
-    request.set("protocol", Value::from(""));
+    // The type's own default is TCP. To Neutron, 0 is any protocol.
+    request.set("protocol", Value::from("0"));
     request.carry(&[
         "description",
         "direction",
