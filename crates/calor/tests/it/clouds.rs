@@ -15,14 +15,14 @@ resources:
   network: {type: OS::Neutron::Net, properties: {name: {get_param: name}}}";
 
 /// A sandbox that calor reaches as it would a real cloud, and whose requests the test can see.
-struct Cloud {
-    sandbox: Sandbox,
+pub(crate) struct Cloud {
+    pub(crate) sandbox: Sandbox,
     _runtime: tokio::runtime::Runtime,
 }
 
 impl Cloud {
     /// Also writes the project's `clouds.yaml`.
-    fn start(project: &Project) -> Self {
+    pub(crate) fn start(project: &Project) -> Self {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let sandbox = runtime.block_on(Sandbox::start("boot=0,volume=0".parse().unwrap())).unwrap();
         project.write("clouds.yaml", sandbox.clouds_yaml());

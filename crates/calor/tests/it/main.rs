@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
 mod autostrap;
+mod blueprints;
 mod clouds;
 mod guests;
 mod harness;
