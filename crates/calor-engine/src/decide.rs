@@ -102,6 +102,15 @@ pub(crate) fn module_record(
         .cloned()
 }
 
+/// The record that gives up its address when a module goes on with `found`, or with a new one.
+pub(crate) fn displaced_by<'a>(
+    generations: &'a [Arc<ResourceRecord>],
+    found: Option<&ResourceRecord>,
+) -> Option<&'a Arc<ResourceRecord>> {
+    let found_id = found.map(|found| found.id);
+    generations.iter().rfind(|record| !record.superseded && Some(record.id) != found_id)
+}
+
 /// The names of the entries that differ between two maps.
 pub(crate) fn differing(old: &Value, new: &Value) -> Vec<Name> {
     let removed = old.entries().keys().filter(|name| new.get(name).is_none());

@@ -5,16 +5,14 @@ use jiff::Timestamp;
 
 use super::{new_record, pause_at, require_announced, seat, supersede};
 use crate::context::Context;
-use crate::decide::{generations, module_record};
+use crate::decide::{displaced_by, generations, module_record};
 use crate::walk::{Closing, Site};
 use crate::{Action, Failure, RecordId};
 
 pub(crate) async fn open_module(context: &Context, site: &Site) -> Result<RecordId, Failure> {
     let generations = generations(context, site);
     let found = module_record(&generations, site);
-    let displaced = generations.iter().rfind(|record| {
-        !record.superseded && Some(record.id) != found.as_ref().map(|found| found.id)
-    });
+    let displaced = displaced_by(&generations, found.as_deref());
     if let Some(displaced) = displaced {
         require_announced(context, displaced, "replaced")?;
     }

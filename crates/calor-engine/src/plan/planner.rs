@@ -8,7 +8,7 @@ use calor_model::schema::Lookup;
 use calor_model::{Diagnostic, Name, Span, Value};
 
 use crate::context::{Context, locked};
-use crate::decide::{differing, generations, look_up, module_record};
+use crate::decide::{differing, displaced_by, generations, look_up, module_record};
 use crate::walk::{Closing, Leaf, ModuleSite, NodeId, Parent, Pass, Presence, Report, Site, View};
 use crate::{
     Change, ChangeAction, Effect, Expansion, Failure, FailureKind, PropertyChange, Reason,
@@ -135,9 +135,7 @@ impl Pass for Planner<'_> {
             generations(self.context, site)
         };
         let found = module_record(&generations, site);
-        let displaced = generations.iter().rfind(|record| {
-            !record.superseded && Some(record.id) != found.as_ref().map(|found| found.id)
-        });
+        let displaced = displaced_by(&generations, found.as_deref());
         let old = found.as_ref().map(|record| record.properties.clone()).unwrap_or_default();
         for lookup in lookups.iter().filter(|lookup| old.at(&lookup.path) != Some(&lookup.name)) {
             self.require_existing(lookup, site.written.locate(&lookup.path).span().or(&site.span))
