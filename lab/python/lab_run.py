@@ -16,6 +16,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 LAB_DIR = os.environ["LAB_DIR"]
 ETC = f"{LAB_DIR}/etc"
+SHARE = os.environ["SHARE"]
 
 MAINS = {
     "keystone-manage": "keystone.cmd.manage",
@@ -25,6 +26,8 @@ MAINS = {
     "neutron": "neutron.cmd.eventlet.server",
     "neutron-db-manage": "neutron.db.migration.cli",
     "nova-api": "nova.cmd.api_os_compute",
+    "octavia-worker": "octavia.cmd.octavia_worker",
+    "octavia-db-manage": "octavia.db.migration.cli",
 }
 
 
@@ -55,7 +58,7 @@ def log_requests(service: str) -> None:
 
 
 def serve_wsgi(service: str, factory: str, port: int) -> None:
-    """Keystone and Placement bring no server of their own."""
+    """For the services that bring no server of their own, or one that takes a request at a time."""
     import eventlet
 
     eventlet.monkey_patch()
@@ -64,6 +67,16 @@ def serve_wsgi(service: str, factory: str, port: int) -> None:
     module, function = factory.split(":")
     app = logged(getattr(importlib.import_module(module), function)(), service)
     eventlet.wsgi.server(eventlet.listen(("127.0.0.1", port), backlog=1024), app, log_output=False)
+
+
+def load_barbican() -> WSGIApplication:
+    """Each of Barbican's modules looks for the configuration by itself, and reads no arguments."""
+    from oslo_config import cfg
+    from paste import deploy
+
+    cfg.find_config_files = lambda *_, **__: [f"{ETC}/common.conf", f"{ETC}/barbican.conf"]
+    app: WSGIApplication = deploy.loadapp(f"config:{SHARE}/usr/share/barbican-common/barbican-api-paste.ini")
+    return app
 
 
 def serve_swift(name: str) -> None:
@@ -96,6 +109,10 @@ def run_main(name: str, project: str, program: str) -> None:
         log_requests(name.replace("-api", ""))
     if name == "heat-api-cfn":
         authenticate_signature_checks()
+    elif name == "octavia-worker":
+        importlib.import_module("lab_octavia").plug_nothing()
+    elif name == "designate-worker":
+        importlib.import_module("lab_designate").send_no_dns()
     sys.exit(module.main())
 
 
@@ -110,6 +127,10 @@ def main() -> None:
     elif name == "placement":
         os.environ["OS_PLACEMENT_CONFIG_DIR"] = ETC
         serve_wsgi(name, "placement.wsgi:init_application", 28778)
+    elif name == "octavia-api":
+        serve_wsgi(project, "octavia.api.app:setup_app", 29876)
+    elif name == "barbican":
+        serve_wsgi(name, "lab_run:load_barbican", 29311)
     elif project == "swift":
         serve_swift(name)
     else:

@@ -1,4 +1,4 @@
-"""Fills a new lab: python3 -m lab_seed rings | identity | ready | cloud."""
+"""Fills a new lab: python3 -m lab_seed rings | identity | ready | cloud | extra NAME."""
 
 # OpenStack's packages carry no types.
 # mypy: disable-error-code="import"
@@ -6,6 +6,7 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 
 from keystoneauth1 import adapter, exceptions, session
 from keystoneauth1.identity import v3
@@ -22,6 +23,12 @@ CATALOG = [
     ("heat", "orchestration", "28004/v1/%(project_id)s"),
     ("heat-cfn", "cloudformation", "28000/v1"),
 ]
+# Each one's type, its port, and the role that its policy asks of a project's members.
+EXTRAS = {
+    "octavia": ("load-balancer", "29876", "load-balancer_member"),
+    "designate": ("dns", "29001", None),
+    "barbican": ("key-manager", "29311", None),
+}
 FLAVORS = [("m1.tiny", 1, 512, 1), ("m1.small", 1, 2048, 20), ("m1.medium", 2, 4096, 40), ("m1.large", 4, 8192, 80)]
 
 
@@ -74,11 +81,33 @@ def identity() -> None:
     stack_domain = create(keystone, "/domains", name="heat")
     add_user("heat_domain_admin", stack_domain, f"/domains/{stack_domain}", "admin")
 
-    for name, service_type, tail in CATALOG:
-        service = create(keystone, "/services", name=name, type=service_type)
-        for interface, host in (("public", "127.0.0.1"), ("internal", "localhost")):
-            url = f"http://{host}:{tail}"
-            create(keystone, "/endpoints", service_id=service, interface=interface, url=url, region_id="RegionOne")
+    for entry in CATALOG:
+        add_to_catalog(keystone, *entry)
+
+
+def add_to_catalog(keystone: adapter.Adapter, name: str, service_type: str, tail: str) -> None:
+    for stale in ids(keystone, "services", name):
+        keystone.delete(f"/services/{stale}")
+    service = create(keystone, "/services", name=name, type=service_type)
+    for interface, host in (("public", "127.0.0.1"), ("internal", "localhost")):
+        url = f"http://{host}:{tail}"
+        create(keystone, "/endpoints", service_id=service, interface=interface, url=url, region_id="RegionOne")
+
+
+def ids(keystone: adapter.Adapter, plural: str, name: str) -> list[str]:
+    return [item["id"] for item in keystone.get(f"/{plural}", params={"name": name}).json()[plural]]
+
+
+def extra(name: str) -> None:
+    """Safe to repeat, as an earlier attempt may have been cut short."""
+    keystone = client("identity")
+    service_type, port, role_name = EXTRAS[name]
+    add_to_catalog(keystone, name, service_type, port)
+    if role_name:
+        [role] = ids(keystone, "roles", role_name) or [create(keystone, "/roles", name=role_name)]
+        for member in ("lab", "other"):
+            [project], [user] = ids(keystone, "projects", member), ids(keystone, "users", member)
+            keystone.put(f"/projects/{project}/users/{user}/roles/{role}")
 
 
 def ready() -> None:
@@ -140,4 +169,5 @@ def cloud() -> None:
 
 
 if __name__ == "__main__":
-    {"rings": rings, "identity": identity, "ready": ready, "cloud": cloud}[sys.argv[1]]()
+    steps: list[Callable[..., None]] = [rings, identity, ready, cloud, extra]
+    {step.__name__: step for step in steps}[sys.argv[1]](*sys.argv[2:])
