@@ -43,7 +43,7 @@ pub use record::{
     Revision, Role, StackId, StackKey, StackRecord, Status,
 };
 pub use store::{
-    Batch, Cabinet, Document, Lease, MemoryStore, Message, StackQuery, Store, StoreError,
+    Batch, Cabinet, Document, Fence, Lease, MemoryStore, Message, StackQuery, Store, StoreError,
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,

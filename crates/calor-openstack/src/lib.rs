@@ -36,6 +36,7 @@ pub mod collections;
 mod config;
 mod discovery;
 mod error;
+mod fence;
 mod paging;
 mod request;
 mod response;
@@ -53,6 +54,7 @@ pub use config::{
     Tls,
 };
 pub use error::{Error, ErrorKind};
+pub use fence::fenced;
 pub use http;
 pub use request::Request;
 pub use response::Response;

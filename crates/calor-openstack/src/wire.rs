@@ -98,6 +98,9 @@ impl Wire {
         let mut may_have_landed = false;
         loop {
             let slot = throttle.admit().await;
+            if !call.method.is_safe() {
+                crate::fence::pass().await;
+            }
             prepare(&mut call)?;
             let (error, asked) = match self.follow(&call, url).await {
                 // Version documents come with 300.

@@ -55,6 +55,21 @@ pub fn decode<T: DeserializeOwned>(
         .map_err(|error| failed(format!("read the {identity}"), error))
 }
 
+/// The same JSON with every secret under the sealing key. None if it is so already.
+pub(crate) fn reseal(
+    keyring: &Keyring,
+    identity: &str,
+    json: &str,
+) -> Result<Option<String>, StoreError> {
+    let resealed = exchange(identity, json, SEALED, |sealed| {
+        Ok(match keyring.reseal(identity, sealed.trim().trim_matches('"'))? {
+            Some(anew) => format!("{SEALED}\"{anew}\""),
+            None => format!("{SEALED}{sealed}"),
+        })
+    })?;
+    Ok((resealed != json).then(|| resealed.into_owned()))
+}
+
 /// Replaces each `tag` and the value after it with what `change` makes of that value's text.
 fn exchange<'a>(
     identity: &str,

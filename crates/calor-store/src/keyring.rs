@@ -1,8 +1,10 @@
 //! The key file, and sealing text with it.
 
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,31 +13,41 @@ use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use sha2::{Digest, Sha256};
 
-use crate::failed;
+use crate::{failed, locked};
 
 const KEY_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
 
+/// Marks the line of a key that opens but does not seal yet.
+const STAGED: &str = "next:";
+
 /// The keys in one file, a line of base64 each. The first seals, and any of them opens.
 pub struct Keyring {
     path: PathBuf,
-    keys: OnceLock<Vec<Key>>,
+    loaded: Mutex<Option<Loaded>>,
 }
+
+type Loaded = (Option<Stamp>, Arc<[Key]>);
+
+/// Tells one version of a file from the next: its inode, length and time.
+type Stamp = (u64, u64, SystemTime);
 
 struct Key {
     id: String,
+    is_staged: bool,
     cipher: XChaCha20Poly1305,
 }
 
 impl Keyring {
     /// The file need not exist.
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), keys: OnceLock::new() }
+        Self { path: path.into(), loaded: Mutex::default() }
     }
 
     /// Gives `KEY_ID:BASE64`, which opens only under the same `identity`.
     pub fn seal(&self, identity: &str, text: &str) -> Result<String, StoreError> {
-        let key = self.keys()?.first().ok_or_else(|| self.refusal("holds no key"))?;
+        let keys = self.keys()?;
+        let key = keys.first().ok_or_else(|| self.refusal("holds no key"))?;
         let mut nonce = [0; NONCE_BYTES];
         getrandom::fill(&mut nonce).map_err(|error| failed("encrypt", error.to_string()))?;
         let payload = Payload { msg: text.as_bytes(), aad: identity.as_bytes() };
@@ -49,7 +61,11 @@ impl Keyring {
         let (id, encoded) = sealed.split_once(':').ok_or_else(damaged)?;
         let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| damaged())?;
         let (nonce, message) = bytes.split_first_chunk::<NONCE_BYTES>().ok_or_else(damaged)?;
-        let key = self.keys()?.iter().find(|key| key.id == id);
+        if self.keys()?.iter().all(|key| key.id != id) {
+            self.refresh();
+        }
+        let keys = self.keys()?;
+        let key = keys.iter().find(|key| key.id == id);
         let key = key.ok_or_else(|| self.refusal(&format!("does not hold their key ({id})")))?;
         let payload = Payload { msg: message, aad: identity.as_bytes() };
         let text = key.cipher.decrypt(&XNonce::from(*nonce), payload).map_err(|_| damaged())?;
@@ -61,8 +77,34 @@ impl Keyring {
         self.keys().map(drop)
     }
 
+    /// The same text under the sealing key. None if it is so already.
+    pub(crate) fn reseal(
+        &self,
+        identity: &str,
+        sealed: &str,
+    ) -> Result<Option<String>, StoreError> {
+        let id = sealed.split(':').next();
+        if self.keys()?.first().map(|key| key.id.as_str()) == id {
+            return Ok(None);
+        }
+        self.seal(identity, &self.open(identity, sealed)?).map(Some)
+    }
+
+    /// The sealing key's comes first. They are no secret.
+    pub(crate) fn ids(&self) -> Vec<String> {
+        self.keys().unwrap_or_default().iter().map(|key| key.id.clone()).collect()
+    }
+
+    /// Takes up a change to the file. One that is gone or half written leaves the keys as they are.
+    pub(crate) fn refresh(&self) {
+        let known = locked(&self.loaded).as_ref().map(|(stamp, _)| *stamp);
+        if known.is_some_and(|known| self.stamp().is_some_and(|now| known != Some(now))) {
+            self.load().ok();
+        }
+    }
+
     pub(crate) fn is_missing(&self) -> bool {
-        self.keys.get().is_none() && matches!(self.path.try_exists(), Ok(false))
+        locked(&self.loaded).is_none() && matches!(self.path.try_exists(), Ok(false))
     }
 
     /// Of processes that race to make the file, one wins and all use its key.
@@ -71,18 +113,66 @@ impl Keyring {
             .map_err(|error| failed(format!("make the key file `{}`", self.path.display()), error))
     }
 
-    fn keys(&self) -> Result<&[Key], StoreError> {
-        if let Some(keys) = self.keys.get() {
-            return Ok(keys);
+    /// Adds a key that opens but does not seal, unless there is one, and gives its id.
+    pub(crate) fn stage(&self) -> Result<String, StoreError> {
+        self.check()?;
+        self.rewrite(|lines| {
+            if lines.iter().all(|line| !line.starts_with(STAGED)) {
+                lines.push(format!("{STAGED}{}", new_key()?));
+            }
+            Ok(())
+        })?;
+        let staged = self.keys()?.iter().find(|key| key.is_staged).map(|key| key.id.clone());
+        staged.ok_or_else(|| self.refusal("is being changed by another process"))
+    }
+
+    /// Makes the key with this id the one that seals.
+    pub(crate) fn promote(&self, id: &str) -> Result<(), StoreError> {
+        self.rewrite(|lines| {
+            let is_it = |line: &String| Key::parse(line).is_some_and(|key| key.id == id);
+            let found = lines.iter().position(is_it).ok_or(io::Error::other("the new key is gone"));
+            let line = lines.remove(found?);
+            lines.insert(0, line.trim_start_matches(STAGED).to_owned());
+            Ok(())
+        })
+    }
+
+    fn rewrite(
+        &self,
+        edit: impl FnOnce(&mut Vec<String>) -> io::Result<()>,
+    ) -> Result<(), StoreError> {
+        rewrite(&self.path, edit).map_err(|error| {
+            failed(format!("change the key file `{}`", self.path.display()), error)
+        })?;
+        self.load().map(drop)
+    }
+
+    fn keys(&self) -> Result<Arc<[Key]>, StoreError> {
+        let keys = locked(&self.loaded).as_ref().map(|(_, keys)| keys.clone());
+        keys.map_or_else(|| self.load(), Ok)
+    }
+
+    fn load(&self) -> Result<Arc<[Key]>, StoreError> {
+        let mut loaded = locked(&self.loaded);
+        let stamp = self.stamp();
+        if let (None, Some((_, keys))) = (stamp, &*loaded) {
+            return Ok(keys.clone());
         }
         let text = std::fs::read_to_string(&self.path).map_err(|error| match error.kind() {
             ErrorKind::NotFound => self.refusal("does not exist"),
             kind => self.refusal(&format!("cannot be read: {kind}")),
         })?;
-        let keys: Option<Vec<Key>> = text.split_whitespace().map(Key::parse).collect();
-        let keys = keys.filter(|keys| !keys.is_empty());
+        let keys: Option<Arc<[Key]>> = text.split_whitespace().map(Key::parse).collect();
+        let keys = keys.filter(|keys| keys.first().is_some_and(|key| !key.is_staged));
         let keys = keys.ok_or_else(|| self.refusal("must hold 32 bytes in base64 on each line"))?;
-        Ok(self.keys.get_or_init(|| keys))
+        *loaded = Some((stamp, keys.clone()));
+        Ok(keys)
+    }
+
+    /// None for a pipe, which can be read only once.
+    fn stamp(&self) -> Option<Stamp> {
+        let file = std::fs::metadata(&self.path).ok().filter(std::fs::Metadata::is_file)?;
+        Some((file.ino(), file.len(), file.modified().ok()?))
     }
 
     fn refusal(&self, problem: &str) -> StoreError {
@@ -93,9 +183,14 @@ impl Keyring {
 
 impl Key {
     fn parse(line: &str) -> Option<Self> {
+        let (is_staged, line) = (line.starts_with(STAGED), line.trim_start_matches(STAGED));
         let bytes: [u8; KEY_BYTES] = BASE64_STANDARD.decode(line).ok()?.try_into().ok()?;
         let digest = Sha256::new().chain_update("calor key id").chain_update(bytes).finalize();
-        Some(Self { id: hex::encode(&digest[..4]), cipher: XChaCha20Poly1305::new(&bytes.into()) })
+        Some(Self {
+            id: hex::encode(&digest[..4]),
+            is_staged,
+            cipher: XChaCha20Poly1305::new(&bytes.into()),
+        })
     }
 }
 
@@ -104,13 +199,36 @@ fn write_new_key(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
     fs_err::create_dir_all(folder)?;
-    let mut bytes = [0; KEY_BYTES];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", BASE64_STANDARD.encode(bytes))?;
-    file.as_file().sync_all()?;
-    match file.persist_noclobber(&path) {
+    match draft(folder, &[new_key()?])?.persist_noclobber(&path) {
         Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),
         _ => fs_err::File::open(folder)?.sync_all(),
     }
+}
+
+/// As safe as [`write_new_key`]. The file keeps its owner and mode, or a rotation by root would
+/// lock the service out.
+fn rewrite(path: &Path, edit: impl FnOnce(&mut Vec<String>) -> io::Result<()>) -> io::Result<()> {
+    let path = fs_err::canonicalize(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let guard = fs_err::File::open(folder)?.into_file();
+    guard.lock()?;
+    let mut lines = fs_err::read_to_string(&path)?.split_whitespace().map(String::from).collect();
+    edit(&mut lines)?;
+    let (old, new) = (fs_err::metadata(&path)?, draft(folder, &lines)?);
+    std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()))?;
+    new.as_file().set_permissions(old.permissions())?;
+    new.persist(&path)?;
+    guard.sync_all()
+}
+
+fn draft(folder: &Path, lines: &[String]) -> io::Result<tempfile::NamedTempFile> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{}", lines.join("\n"))?;
+    file.as_file().sync_all().map(|()| file)
+}
+
+fn new_key() -> io::Result<String> {
+    let mut bytes = [0; KEY_BYTES];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(BASE64_STANDARD.encode(bytes))
 }

@@ -1,37 +1,34 @@
 //! Guest mail as rows of text, whatever the database.
 
-use calor_engine::StoreError;
-use calor_engine::mail::{Mail, MailKey, MailKind, Owner, Signal};
+use calor_engine::mail::{Mail, MailKey, MailKind, Signal};
+use calor_engine::{RecordId, StackId, StoreError};
 
+use crate::statement::{Change, Column, Statement};
 use crate::{Keyring, decode, encode, failed};
-
-pub(crate) struct MailRow {
-    pub(crate) stack_id: String,
-    pub(crate) number: i64,
-    pub(crate) key: String,
-    pub(crate) kind: &'static str,
-    pub(crate) board: Option<String>,
-    pub(crate) body: String,
-}
 
 const KINDS: [MailKind; 3] = [MailKind::Reader, MailKind::Task, MailKind::Collector];
 
-impl MailRow {
-    pub(crate) fn new(keyring: &Keyring, owner: Owner, mail: &Mail) -> Result<Self, StoreError> {
-        Ok(Self {
-            stack_id: owner.stack.to_string(),
-            number: owner.record.0.cast_signed(),
-            key: mail.key.as_str().to_owned(),
-            kind: kind_name(mail.kind),
-            board: mail.board.clone(),
-            body: encode(keyring, &identity(mail.key.as_str()), mail)?,
-        })
-    }
-
-    /// As [`Mail::topics`].
-    pub(crate) fn topics(&self) -> impl Iterator<Item = String> {
-        [self.key.clone()].into_iter().chain(self.board.clone())
-    }
+/// Inserts or overwrites the mail of these records, which are distinct.
+pub(crate) fn post(
+    keyring: &Keyring,
+    stack: StackId,
+    mail: &[&(RecordId, Mail)],
+) -> Result<Change, StoreError> {
+    let each = || mail.iter().map(|(_, mail)| mail);
+    let bodies = each().map(|mail| encode(keyring, &identity(mail.key.as_str()), mail));
+    let sql = "INSERT INTO mail (stack_id, number, key, kind, board, body)
+               SELECT ?, * FROM ? WHERE TRUE
+               ON CONFLICT (stack_id, number) DO UPDATE SET key = excluded.key,
+                   kind = excluded.kind, board = excluded.board, body = excluded.body";
+    let upsert = Statement::new(sql).text(stack).rows([
+        Column::numbers(mail.iter().map(|(record, _)| record.0.cast_signed())),
+        Column::texts(each().map(|mail| mail.key.as_str().to_owned())),
+        Column::texts(each().map(|mail| kind_name(mail.kind).to_owned())),
+        Column::texts(each().map(|mail| mail.board.clone())),
+        Column::texts(bodies.collect::<Result<Vec<_>, _>>()?),
+    ]);
+    let topics = each().flat_map(Mail::topics).map(str::to_owned).collect();
+    Ok(Change { steps: vec![upsert], topics })
 }
 
 pub(crate) fn decode_mail(keyring: &Keyring, key: &str, body: &str) -> Result<Mail, StoreError> {
@@ -70,6 +67,6 @@ pub(crate) fn kind_named(name: &str) -> Option<MailKind> {
 }
 
 /// The associated data of the secrets of a piece of mail, and of its signals.
-fn identity(key: &str) -> String {
+pub(crate) fn identity(key: &str) -> String {
     format!("mail {key}")
 }

@@ -1,13 +1,15 @@
-//! A batch as rows of text, whatever the database.
+//! A batch as statements, whatever the database.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
 
-use calor_engine::mail::Owner;
-use calor_engine::{Batch, StackId, StoreError};
+use calor_engine::{Batch, RecordId, StackId, StoreError};
 
-use crate::mail_rows::MailRow;
-use crate::selection::Columns;
-use crate::{Keyring, encode};
+use crate::statement::{Change, Column, Statement};
+use crate::{Keyring, encode, mail_rows, selection};
+
+const LAST_EVENT: &str =
+    "SELECT number FROM events WHERE stack_id = ? ORDER BY number DESC LIMIT 1";
 
 /// The tables whose rows are a stack's id, a number and a body.
 #[derive(Clone, Copy)]
@@ -18,19 +20,6 @@ pub(crate) enum Table {
     Events,
     /// The body is a bare id.
     OwnIds,
-}
-
-pub(crate) type Row = (i64, String);
-
-pub(crate) struct Rows {
-    pub(crate) stack_id: String,
-    pub(crate) stack: Option<(Columns, String)>,
-    pub(crate) written: [(Table, Vec<Row>); 4],
-    pub(crate) mail: Vec<MailRow>,
-    pub(crate) removed: Vec<i64>,
-    /// Bodies, to be numbered inside the transaction. They hold no secret.
-    pub(crate) events: Vec<String>,
-    pub(crate) remove_stack: bool,
 }
 
 impl Table {
@@ -48,7 +37,7 @@ impl Table {
     }
 
     /// The associated data of a row's secrets. It is part of the format.
-    pub(crate) fn identity(self, stack: StackId, number: i64) -> String {
+    pub(crate) fn identity(self, stack: impl Display, number: impl Display) -> String {
         format!("row {number} in `{}` of stack {stack}", self.name())
     }
 }
@@ -58,47 +47,83 @@ pub(crate) fn stack_identity(id: &str) -> String {
     format!("record of stack {id}")
 }
 
-impl Rows {
-    pub(crate) fn new(keyring: &Keyring, batch: &Batch) -> Result<Self, StoreError> {
-        let (id, stack_id) = (batch.stack_id, batch.stack_id.to_string());
-        let own_identity = stack_identity(&stack_id);
-        let stack = batch.stack.as_ref().map(|stack| {
-            encode(keyring, &own_identity, stack).map(|body| (Columns::of(stack), body))
-        });
-        let resources = batch.records.iter().map(|record| {
-            let number = record.id.0.cast_signed();
-            Ok((number, encode(keyring, &Table::Resources.identity(id, number), record)?))
-        });
-        let revisions = batch.revisions.iter().map(|revision| {
-            let number = revision.number.into();
-            Ok((number, encode(keyring, &Table::Revisions.identity(id, number), revision)?))
-        });
-        let sources = batch.sources.iter().map(|(number, source)| {
-            let number = (*number).into();
-            Ok((number, keyring.seal(&Table::Sources.identity(id, number), source)?))
-        });
-        let own_ids = batch.records.iter().filter(|record| record.has_own_id());
-        let own_ids = own_ids.map(|record| (record.id.0.cast_signed(), record.uuid.to_string()));
-        let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
-        // Only a record's last mail counts, and none if the record goes.
-        let mut settled: HashSet<_> = batch.removed.iter().collect();
-        let latest: Vec<_> = batch.mail.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
-        let mail = latest.into_iter().rev().map(|(record, mail)| {
-            MailRow::new(keyring, Owner { stack: id, record: *record }, mail)
-        });
-        Ok(Self {
-            mail: mail.collect::<Result<_, _>>()?,
-            stack: stack.transpose()?,
-            written: [
-                (Table::Resources, resources.collect::<Result<_, StoreError>>()?),
-                (Table::Revisions, revisions.collect::<Result<_, StoreError>>()?),
-                (Table::Sources, sources.collect::<Result<_, StoreError>>()?),
-                (Table::OwnIds, own_ids.collect()),
-            ],
-            removed: batch.removed.iter().map(|id| id.0.cast_signed()).collect(),
-            events: events.collect::<Result<_, _>>()?,
-            remove_stack: batch.remove_stack,
-            stack_id,
-        })
+pub(crate) fn change(keyring: &Keyring, batch: &Batch) -> Result<Change, StoreError> {
+    let id = batch.stack_id;
+    if batch.remove_stack {
+        return Ok(remove_stack(id));
     }
+    let removed: HashSet<_> = batch.removed.iter().collect();
+    // Only a record's last mail counts, and none if the record goes.
+    let mut settled = removed.clone();
+    let mut mail: Vec<_> = batch.mail.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
+    mail.reverse();
+    let Change { mut steps, topics } = mail_rows::post(keyring, id, &mail)?;
+
+    let own_identity = stack_identity(&id.to_string());
+    if let Some(stack) = &batch.stack {
+        steps.push(selection::upsert(stack, encode(keyring, &own_identity, stack)?));
+    }
+    let records = batch.records.iter().filter(|record| !removed.contains(&record.id));
+    let records = records.map(|record| (record.id.0.cast_signed(), record));
+    let own_ids = records.clone().filter(|(_, record)| record.has_own_id());
+    let revisions = batch.revisions.iter().map(|revision| (revision.number.into(), revision));
+    let sources = batch.sources.iter().map(|(number, source)| ((*number).into(), source));
+    steps.extend([
+        upsert(Table::Resources, id, records, |identity, it| encode(keyring, identity, it))?,
+        upsert(Table::Revisions, id, revisions, |identity, it| encode(keyring, identity, it))?,
+        upsert(Table::Sources, id, sources, |identity, it| keyring.seal(identity, it))?,
+        upsert(Table::OwnIds, id, own_ids, |_, record| Ok(record.uuid.to_string()))?,
+        remove_resources(id, &batch.removed),
+    ]);
+    if let Some(kept) = batch.keep_events {
+        let sql = format!("DELETE FROM events WHERE stack_id = ? AND number <= ({LAST_EVENT}) - ?");
+        steps.push(Statement::new(sql).texts([id, id]).number(kept.get().into()));
+    }
+    // Events hold no secret, so their numbers can be left to the database.
+    let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
+    steps.push(append_events(id, events.collect::<Result<_, _>>()?));
+    Ok(Change { steps, topics })
+}
+
+/// Of items with the same number, the last counts.
+fn upsert<T>(
+    table: Table,
+    stack: StackId,
+    items: impl Iterator<Item = (i64, T)>,
+    body: impl Fn(&str, &T) -> Result<String, StoreError>,
+) -> Result<Statement, StoreError> {
+    let (items, stack) = (items.collect::<BTreeMap<_, _>>(), stack.to_string());
+    let bodies = items.iter().map(|(number, item)| body(&table.identity(&stack, *number), item));
+    let bodies = Column::texts(bodies.collect::<Result<Vec<_>, _>>()?);
+    let sql = format!(
+        "INSERT INTO {} (stack_id, number, body) SELECT ?, * FROM ? WHERE TRUE
+         ON CONFLICT (stack_id, number) DO UPDATE SET body = excluded.body",
+        table.name()
+    );
+    Ok(Statement::new(sql).text(stack).rows([Column::numbers(items.into_keys()), bodies]))
+}
+
+fn append_events(stack: StackId, bodies: Vec<String>) -> Statement {
+    let sql = format!(
+        "INSERT INTO events (stack_id, number, body)
+         SELECT ?, COALESCE(({LAST_EVENT}), 0) + ROW_NUMBER() OVER (ORDER BY column1), column2
+         FROM ?"
+    );
+    let order = Column::numbers((0..).take(bodies.len()));
+    Statement::new(sql).texts([stack, stack]).rows([order, Column::texts(bodies)])
+}
+
+/// Their mail and own ids go with them.
+fn remove_resources(stack: StackId, ids: &[RecordId]) -> Statement {
+    let sql = "DELETE FROM resources WHERE stack_id = ? AND number IN (SELECT column1 FROM ?)";
+    let on_postgres = Some("SELECT remove_resource(?, column1) FROM ?");
+    let numbers = Column::numbers(ids.iter().map(|id| id.0.cast_signed()));
+    Statement { on_postgres, ..Statement::new(sql) }.text(stack).rows([numbers])
+}
+
+fn remove_stack(id: StackId) -> Change {
+    let tables = Table::ALL.map(Table::name).into_iter().chain(["mail"]);
+    let deletes = tables.map(|table| format!("DELETE FROM {table} WHERE stack_id = ?"));
+    let deletes = deletes.chain(["DELETE FROM stacks WHERE id = ?".to_owned()]);
+    Change { steps: deletes.map(|sql| Statement::new(sql).text(id)).collect(), ..Change::default() }
 }

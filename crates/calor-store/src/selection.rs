@@ -1,57 +1,56 @@
-//! Which rows of `stacks` a query means, in SQL that any database takes.
+//! A stack's own row, and which rows a query means.
 
-use calor_engine::{Phase, StackQuery, StackRecord};
+use calor_engine::{Phase, StackKey, StackQuery, StackRecord};
 
-/// The columns that find a stack's row.
-pub(crate) struct Columns {
-    pub(crate) cloud: String,
-    pub(crate) region: String,
-    pub(crate) project: String,
-    pub(crate) name: String,
-    pub(crate) project_id: String,
-    pub(crate) standing: &'static str,
+use crate::statement::Statement;
+
+/// Picks one stack out of `stacks` or `leases`, given [`key_parts`].
+pub(crate) const HAS_KEY: &str = "cloud = ? AND region = ? AND project = ? AND name = ?";
+
+pub(crate) fn key_parts(key: &StackKey) -> [&str; 4] {
+    [&key.cloud, &key.region, &key.project, &key.name]
 }
 
-impl Columns {
-    pub(crate) fn of(stack: &StackRecord) -> Self {
-        let key = stack.key.clone();
-        // A deleted stack gives up its name.
-        let (name, standing) = match stack.status.phase {
-            _ if stack.is_deleted() => (format!("/{}", stack.id), "deleted"),
-            Phase::InProgress => (key.name, "unfinished"),
-            Phase::Complete | Phase::Failed => (key.name, "settled"),
-        };
-        let project_id = stack.project_id.clone();
-        Self {
-            cloud: key.cloud,
-            region: key.region,
-            project: key.project,
-            name,
-            project_id,
-            standing,
-        }
-    }
+/// Inserts or overwrites a stack's row.
+pub(crate) fn upsert(stack: &StackRecord, body: String) -> Statement {
+    let [cloud, region, project, name] = key_parts(&stack.key);
+    // A deleted stack gives up its name.
+    let nameless = format!("/{}", stack.id);
+    let (name, standing) = match stack.status.phase {
+        _ if stack.is_deleted() => (nameless.as_str(), "deleted"),
+        Phase::InProgress => (name, "unfinished"),
+        Phase::Complete | Phase::Failed => (name, "settled"),
+    };
+    let sql = "INSERT INTO stacks (id, cloud, region, project, name, project_id, standing, body)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE
+               SET cloud = excluded.cloud, region = excluded.region, project = excluded.project,
+                   name = excluded.name, project_id = excluded.project_id,
+                   standing = excluded.standing, body = excluded.body";
+    let columns = [cloud, region, project, name, &stack.project_id, standing];
+    Statement::new(sql).text(stack.id).texts(columns).text(body)
 }
 
-/// A statement that gives each stack's id and body, and the values to bind to it.
-pub(crate) fn statement(query: StackQuery<'_>) -> (String, Vec<String>) {
+/// A statement that gives each stack's id and body.
+pub(crate) fn statement(query: StackQuery<'_>) -> Statement {
     let (condition, values) = match query {
         StackQuery::Id(id) => (
-            "id = $1 OR id IN (SELECT stack_id FROM own_ids WHERE body = $1)",
-            vec![id.to_string()],
+            "id IN (SELECT stack_id FROM own_ids WHERE body = ? UNION ALL SELECT ?)",
+            vec![id.to_string(); 2],
         ),
         StackQuery::Named { project_id, name } => (
-            "project_id = $1 AND name = $2 AND standing <> 'deleted'",
+            "project_id = ? AND name = ? AND standing <> 'deleted'",
             vec![project_id.to_owned(), name.to_owned()],
         ),
         StackQuery::Project(id) => {
-            ("project_id = $1 AND standing <> 'deleted'", vec![id.to_owned()])
+            ("project_id = ? AND standing <> 'deleted'", vec![id.to_owned()])
         }
         StackQuery::Unfinished => ("standing = 'unfinished'", Vec::new()),
         StackQuery::Deleted(None) => ("standing = 'deleted'", Vec::new()),
         StackQuery::Deleted(Some(id)) => {
-            ("standing = 'deleted' AND project_id = $1", vec![id.to_owned()])
+            ("standing = 'deleted' AND project_id = ?", vec![id.to_owned()])
         }
     };
-    (format!("SELECT id, body FROM stacks WHERE {condition} ORDER BY id"), values)
+    Statement::new(format!("SELECT id, body FROM stacks WHERE {condition} ORDER BY id"))
+        .texts(values)
 }

@@ -116,7 +116,8 @@ impl Operation<'_> {
             signals.next().await;
             std::process::exit(EXIT_AT_ONCE);
         });
-        let outcome = self.engine.apply(self.lease, plan, &control).await;
+        let applied = self.engine.apply(self.lease, plan, &control);
+        let outcome = calor_openstack::fenced(self.lease.fence(), applied).await;
         progress.finish();
         watcher.abort();
         outcome.map_err(|error| match error {

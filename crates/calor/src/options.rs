@@ -24,8 +24,8 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "LIST", env = "CALOR_SANDBOX_OPTIONS")]
     sandbox_options: Option<String>,
 
-    /// The folder where stacks are recorded [default: ~/.local/state/calor]
-    #[arg(long, global = true, value_name = "DIR", env = "CALOR_STATE", hide_env_values = true)]
+    /// The folder or postgres:// URL where stacks are recorded [default: ~/.local/state/calor]
+    #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
     state: Option<std::ffi::OsString>,
 
     /// What to print on stdout; dot and mermaid are for `graph`
@@ -75,12 +75,15 @@ impl Options {
         if self.show_secrets { value.clone() } else { value.masked() }
     }
 
+    /// It may hold a password.
+    pub(crate) fn state_url(&self) -> Option<String> {
+        let state = self.state.as_ref()?.to_string_lossy();
+        state.contains("://").then(|| state.into_owned())
+    }
+
+    /// With the state on a server, the usual folder holds what belongs to this machine.
     pub(crate) fn state_folder(&self) -> Result<PathBuf> {
-        match self.state.as_ref().filter(|state| !state.is_empty()) {
-            // A URL may hold a password, so it is not quoted.
-            Some(state) if state.to_string_lossy().contains("://") => {
-                Err(Refusal::usage("this calor keeps state in a folder, not at a URL").into())
-            }
+        match self.state.as_ref().filter(|state| !state.is_empty() && self.state_url().is_none()) {
             Some(state) => Ok(state.into()),
             None => {
                 let home = etcetera::choose_base_strategy().context("set `CALOR_STATE`")?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, StackRecord, Store};
 use calor_model::{Address, Hook, did_you_mean};
 use calor_source::Source;
-use calor_store::{Keyring, SqliteStore};
+use calor_store::{Keyring, SqlStore};
 
 use crate::cloud::{Choice, Connection, Place};
 use crate::guests::Setup;
@@ -18,7 +18,7 @@ use crate::source::{Compiler, SourceOptions, declared_cloud};
 
 pub(crate) struct Workspace<'a> {
     pub(crate) options: &'a Options,
-    pub(crate) store: SqliteStore,
+    pub(crate) store: SqlStore,
     /// One for the whole command, so that a pipe is read once.
     pub(crate) disk: calor_source::Disk,
 }
@@ -38,11 +38,11 @@ pub(crate) struct Observed {
 impl<'a> Workspace<'a> {
     pub(crate) async fn open(options: &'a Options) -> Result<Self> {
         let keyring = Keyring::at(Options::key_file()?);
-        Ok(Self {
-            options,
-            disk: crate::source::disk()?,
-            store: SqliteStore::open(&options.state_folder()?, keyring).await?,
-        })
+        let store = match options.state_url() {
+            Some(url) => SqlStore::connect(&url, keyring).await?,
+            None => SqlStore::open(&options.state_folder()?, keyring).await?,
+        };
+        Ok(Self { options, disk: crate::source::disk()?, store })
     }
 
     /// Where the stack of this name is, or would be made.

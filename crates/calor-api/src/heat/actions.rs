@@ -1,7 +1,7 @@
 //! Suspend, resume, check and cancel.
 
 use axum::response::Response;
-use calor_engine::{Action, Message, Phase, StackRecord, Visit};
+use calor_engine::{Action, Phase, StackRecord, Visit};
 
 use super::call::Call;
 use super::wire::ok;
@@ -34,10 +34,6 @@ async fn cancel(call: &Call, stack: &StackRecord, rollback: bool) -> Result<Resp
         let message = format!("stack `{name}` is {status}, which cannot be cancelled in this way");
         return Err(Fault::refused("NotSupported", message));
     }
-    // A message to no holder would be lost.
-    if call.service.store.holder(&stack.key).await?.is_none() {
-        return Err(Fault::busy(format!("the operation on `{name}` is being resumed; try again")));
-    }
-    call.service.store.send(&stack.key, Message::Cancel { rollback }).await?;
+    call.service.cancel(stack, rollback).await?;
     ok(())
 }

@@ -4,6 +4,7 @@ mod connections;
 mod requests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header;
@@ -66,7 +67,10 @@ async fn readiness(State(service): State<Arc<Service>>) -> Result<&'static str> 
     if service.draining.is_cancelled() {
         return Err(Fault::unavailable("this replica is shutting down"));
     }
-    service.store.select(StackQuery::Id(uuid::Uuid::nil())).await?;
+    // The store itself waits out a restart of its database.
+    let read = service.store.select(StackQuery::Id(uuid::Uuid::nil()));
+    let read = tokio::time::timeout(Duration::from_secs(2), read).await;
+    read.map_err(|_| Fault::unavailable("the state does not answer"))??;
     Ok("ready\n")
 }
 

@@ -18,6 +18,7 @@ pub(crate) struct Metrics {
     operations: Family<Labels, Counter>,
     pub(super) running: Gauge,
     pub(super) resumed: Counter,
+    pub(super) dropped: Counter,
 }
 
 impl Metrics {
@@ -31,13 +32,16 @@ impl Metrics {
             operations: Family::default(),
             running: Gauge::default(),
             resumed: Counter::default(),
+            dropped: Counter::default(),
         };
-        let Self { registry, requests, durations, operations, running, resumed } = &mut metrics;
+        let Self { registry, requests, durations, operations, running, resumed, dropped } =
+            &mut metrics;
         registry.register("requests", "Requests answered", requests.clone());
         registry.register("request_seconds", "Time to answer a request", durations.clone());
         registry.register("operations", "Operations ended", operations.clone());
         registry.register("operations_running", "Operations on this replica", running.clone());
         registry.register("operations_resumed", "Operations taken over", resumed.clone());
+        registry.register("operations_dropped", "Operations that lost the state", dropped.clone());
         metrics
     }
 

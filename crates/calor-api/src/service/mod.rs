@@ -10,6 +10,7 @@ mod settings;
 mod snapshots;
 mod stack;
 mod supervision;
+mod takeover;
 mod upkeep;
 
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! What an operator can set. `docs/service.md` explains each.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -66,6 +67,8 @@ pub struct Limits {
     pub snapshots: Option<usize>,
     /// Configs, and again deployments, that belong to no stack.
     pub software: Option<usize>,
+    /// How many of a stack's events outlast the start of its next operation.
+    pub events: Option<NonZeroU32>,
 }
 
 impl Settings {
@@ -89,7 +92,12 @@ impl Settings {
         self.limit(project_id, |limits| limits.software).unwrap_or(4096)
     }
 
-    fn limit(&self, project_id: &str, pick: fn(&Limits) -> Option<usize>) -> Option<usize> {
+    pub(crate) fn event_limit(&self, project_id: &str) -> NonZeroU32 {
+        const USUAL: NonZeroU32 = NonZeroU32::new(10_000).expect("it is not zero");
+        self.limit(project_id, |limits| limits.events).unwrap_or(USUAL)
+    }
+
+    fn limit<T>(&self, project_id: &str, pick: fn(&Limits) -> Option<T>) -> Option<T> {
         self.project_limits.get(project_id).and_then(pick).or(pick(&self.limits))
     }
 }

@@ -1,18 +1,20 @@
 //! Runs an operation in the background, from its first commit to the tidying after its last.
 
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Action, Batch, Control, EngineError, Lease, Message, Phase, Plan, StackId, StackRecord,
+    Action, Batch, Control, EngineError, Fence, Lease, Message, Phase, Plan, StackId, StackRecord,
     StoreError,
 };
-use calor_openstack::Session;
+use calor_openstack::{Session, fenced};
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
 use super::delegation::Delegation;
+use super::takeover::Intents;
 use super::{Notes, Service};
 use crate::fault::{Fault, Result};
 
@@ -33,6 +35,10 @@ struct Watched {
     timeout: Duration,
     /// Once the operation is cancelled: whether it is to be rolled back.
     cancelled: OnceLock<bool>,
+    /// Taken by the first commit, so that the operation's own events all stay.
+    keep_events: Mutex<Option<NonZeroU32>>,
+    /// None if the lease cannot be lost.
+    intents: Option<Intents>,
 }
 
 /// Counts an operation as running until it is dropped.
@@ -57,13 +63,15 @@ impl Service {
         let (service, running) = (self.clone(), Running::new(self));
         let operation = async move {
             let lease = Watched {
+                keep_events: Some(service.settings.event_limit(&plan.project_id)).into(),
+                intents: lease.fence().map(|_| Intents::default()),
                 lease,
                 service: service.clone(),
                 started: Some(sender).into(),
                 timeout,
                 cancelled: OnceLock::new(),
             };
-            let applied = engine.apply(&lease, plan, &control);
+            let applied = fenced(lease.fence(), engine.apply(&lease, plan, &control));
             let outcome = service.stopped.run_until_cancelled(applied).await;
             match outcome {
                 Some(Ok(outcome)) => {
@@ -79,7 +87,9 @@ impl Service {
                         error = &error as &dyn std::error::Error,
                         "the operation stopped"
                     );
+                    service.metrics.dropped.inc();
                     lease.tell(Err(error.into()));
+                    lease.intents.into_iter().for_each(|intents| service.watch_for_twins(intents));
                 }
                 None => tracing::info!("the operation is left to be resumed"),
             }
@@ -162,8 +172,11 @@ impl Lease for Watched {
         {
             self.service.settle_snapshot(stack).await?;
         }
+        batch.keep_events = self.keep_events.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let answered = self.intents.as_ref().map(|intents| (intents, intents.follow(&batch)));
         let id = batch.stack_id;
         self.lease.commit(batch).await?;
+        answered.iter().for_each(|(intents, answered)| intents.settle(answered));
         self.tell(Ok(id));
         Ok(())
     }
@@ -174,6 +187,10 @@ impl Lease for Watched {
             self.cancelled.get_or_init(|| rollback);
         }
         Ok(message)
+    }
+
+    fn fence(&self) -> Option<Fence> {
+        self.lease.fence()
     }
 }
 

@@ -92,22 +92,20 @@ impl Service {
             for snapshot in self.snapshots(&stack).await? {
                 self.forget_snapshot(&snapshot).await?;
             }
+            self.forget_cancel(&stack).await?;
             lease.commit(Batch { remove_stack: true, ..Batch::new(stack.id) }).await?;
         }
         Ok(())
     }
 
     async fn resume_orphans(self: &Arc<Self>) -> Result<()> {
-        for stack in self.select(StackQuery::Unfinished).await? {
-            if Notes::of(&stack).delegation.is_none()
-                || self.store.holder(&stack.key).await?.is_some()
-            {
+        for stack in self.store.maybe_orphans().await? {
+            if !self.serves(&stack.key) || Notes::of(&stack).delegation.is_none() {
                 continue;
             }
-            let Some(lease) = self.take_if_free(&stack.key).await? else { continue };
             let service = self.clone();
             tokio::spawn(async move {
-                if let Err(fault) = service.resume(lease, &stack.key).await {
+                if let Err(fault) = service.resume(&stack.key).await {
                     let (stack, error) = (stack.key.name, fault.message);
                     tracing::warn!(stack, error, "an operation could not be resumed yet");
                 }
@@ -116,14 +114,15 @@ impl Service {
         Ok(())
     }
 
-    async fn take_if_free(&self, key: &StackKey) -> Result<Option<Box<dyn Lease>>> {
+    pub(super) async fn take_if_free(&self, key: &StackKey) -> Result<Option<Box<dyn Lease>>> {
         match self.store.lock(key, &self.holder()).await {
             Err(StoreError::Busy { .. }) => Ok(None),
             taken => Ok(Some(taken?)),
         }
     }
 
-    async fn resume(self: &Arc<Self>, lease: Box<dyn Lease>, key: &StackKey) -> Result<()> {
+    async fn resume(self: &Arc<Self>, key: &StackKey) -> Result<()> {
+        let Some(lease) = self.take_if_free(key).await? else { return Ok(()) };
         let stack = self.store.stack(key).await?;
         let Some(stack) = stack.filter(|stack| stack.status.phase == Phase::InProgress) else {
             return Ok(());
@@ -137,6 +136,7 @@ impl Service {
             Ok(plan) => {
                 tracing::info!(stack = key.name, status = %stack.status, "resuming an operation");
                 self.metrics.resumed.inc();
+                self.repeat_cancel(&stack).await?;
                 self.launch(Run { lease, plan, notes, timeout, caller: None }).await.map(drop)
             }
             Err(error) if may_pass(&error) && !timeout.is_zero() => Err(error.into()),

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{existing, refused};
 use crate::mail::{Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
 use crate::{
-    Batch, EngineError, Event, Lease, RecordId, ResourceRecord, Revision, StackKey, StackRecord,
-    Store, StoreError,
+    Batch, Document, EngineError, Event, Lease, RecordId, ResourceRecord, Revision, StackKey,
+    StackRecord, Store, StoreError,
 };
 
 /// All that a store holds of one stack. Serialised, its secrets are in the clear.
@@ -28,6 +28,9 @@ pub struct Export {
     /// By number, each the secret text of a [`Signal`].
     #[serde(default)]
     signals: Vec<(MailKey, u64, Value)>,
+    /// The stack's own, such as its snapshots: each a kind, an id and a body.
+    #[serde(default)]
+    documents: Vec<(String, String, Value)>,
 }
 
 impl Export {
@@ -51,7 +54,12 @@ impl Export {
             }
             mail.push((record.id, found));
         }
-        Ok(Self { stack, resources, revisions, sources, events, mail, signals })
+        let (cabinet, owner, mut documents) = (store.cabinet(), stack.id.to_string(), Vec::new());
+        for kind in cabinet.kinds(&owner).await? {
+            let listed = cabinet.list(&kind, &owner).await?.into_iter();
+            documents.extend(listed.map(|document| (kind.clone(), document.id, document.body)));
+        }
+        Ok(Self { stack, resources, revisions, sources, events, mail, signals, documents })
     }
 
     /// Whether its secrets are still encrypted, for want of the key.
@@ -61,7 +69,7 @@ impl Export {
 
     /// Adds the stack to a store that does not have it. The lease is that of the stack's key.
     pub async fn write(self, store: &dyn Store, lease: &dyn Lease) -> Result<(), EngineError> {
-        let Self { stack, resources, revisions, sources, events, mail, signals } = self;
+        let Self { stack, resources, revisions, sources, events, mail, signals, documents } = self;
         if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
         {
             let message = format!("this state already has stack `{}`", stack.key.name);
@@ -89,6 +97,11 @@ impl Export {
             events,
             ..Batch::new(id)
         };
+        // These go first, since an import can be repeated only until the stack is there.
+        let owner = id.to_string();
+        for (kind, id, body) in documents {
+            store.cabinet().put(&kind, Document { id, owner: owner.clone(), body }).await?;
+        }
         lease.commit(batch).await?;
         Ok(redeliver(&*store.post_office(), signals).await?)
     }

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::repeating;
 use crate::context::{Context, locked};
-use crate::{Doubt, Failure, Job, ResourceRecord, ResourceType};
+use crate::{Doubt, Engine, EngineError, Failure, Job, ResourceRecord, ResourceType, StackRecord};
 
 const LOOKS_IN_A_WINDOW: u32 = 5;
 /// A list can leave out what is there, so the last word on a marker takes several.
@@ -94,4 +94,38 @@ pub(crate) fn mark_swept(context: &Context) {
         .map(|record| record.id)
         .collect();
     ids.into_iter().for_each(|id| context.change(id, |record| record.doubt = Doubt::Swept));
+}
+
+impl Engine {
+    /// Deletes the twins that requests made after their sender had lost the stack's lease.
+    /// `intents` are the records that it was creating then. Hold the lease again for this.
+    ///
+    /// Gives the ids found for records that are gone. Those are left, as they may be retained.
+    pub async fn sweep_late(
+        &self,
+        stack: &StackRecord,
+        intents: &[Arc<ResourceRecord>],
+    ) -> Result<Vec<String>, EngineError> {
+        let context = Arc::new(self.context(&stack.key, Some(stack), &stack.project_id).await?);
+        let look = async |intent: &ResourceRecord| {
+            let (kind, now) = (context.type_of(&intent.implementation)?, context.record(intent.id));
+            let job = Job::stray(&context, intent, None);
+            let found = search(&context, &*kind, &job, context.started).await?;
+            match now {
+                None => return Ok(found),
+                Some(record) if record.physical_id.is_some() => {
+                    delete_strays(&context, &*kind, &record, found).await?;
+                }
+                // It is still in doubt, so the next operation looks for its marker.
+                Some(_) => {}
+            }
+            Ok(Vec::new())
+        };
+        let mut looks = Vec::new();
+        for intent in intents {
+            looks.push(look(intent));
+        }
+        let left: Result<Vec<_>, Failure> = join_all(looks).await.into_iter().collect();
+        Ok(left.map_err(EngineError::Cloud)?.concat())
+    }
 }

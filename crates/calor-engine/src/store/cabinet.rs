@@ -20,6 +20,9 @@ pub trait Cabinet: Send + Sync {
     /// In order of id.
     async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError>;
 
+    /// The kinds of which `owner` has a document, in order.
+    async fn kinds(&self, owner: &str) -> Result<Vec<String>, StoreError>;
+
     async fn remove(&self, kind: &str, id: &str) -> Result<(), StoreError>;
 }
 
@@ -49,6 +52,14 @@ impl Cabinet for MemoryCabinet {
         let documents = locked(&self.0);
         let listed = documents.iter().filter(|(key, found)| key.0 == kind && found.owner == owner);
         Ok(listed.map(|(_, document)| document.clone()).collect())
+    }
+
+    async fn kinds(&self, owner: &str) -> Result<Vec<String>, StoreError> {
+        let documents = locked(&self.0);
+        let owned = documents.iter().filter(|(_, found)| found.owner == owner);
+        let mut kinds: Vec<_> = owned.map(|((kind, _), _)| kind.clone()).collect();
+        kinds.dedup();
+        Ok(kinds)
     }
 
     async fn remove(&self, kind: &str, id: &str) -> Result<(), StoreError> {

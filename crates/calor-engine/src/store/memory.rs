@@ -171,8 +171,12 @@ impl Lease for MemoryLease {
         for id in batch.removed {
             stored.records.remove(&id);
         }
+        if let Some(kept) = batch.keep_events {
+            stored.events.drain(..stored.events.len().saturating_sub(kept.get() as usize));
+        }
         for event in batch.events {
-            stored.events.push(Event { sequence: stored.events.len() as u64 + 1, ..event });
+            let sequence = stored.events.last().map_or(1, |last| last.sequence + 1);
+            stored.events.push(Event { sequence, ..event });
         }
         if batch.remove_stack {
             state.stacks.remove(&batch.stack_id);

@@ -1,6 +1,8 @@
 mod cabinet;
 mod memory;
 
+use std::num::NonZeroU32;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -43,12 +45,17 @@ pub trait Store: Send + Sync {
     async fn source(&self, stack: StackId, revision: u32) -> Result<Option<Arc<str>>, StoreError>;
 
     /// Takes the right to change a stack, which need not exist yet, or fails at once with
-    /// [`StoreError::Busy`]. It ends when the lease is dropped or its process dies.
+    /// [`StoreError::Busy`]. It ends when the lease is dropped or its process dies or stalls.
     /// `holder` describes the operation to whoever comes second.
     async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError>;
 
     /// Who holds the stack now, if anyone alive does.
     async fn holder(&self, key: &StackKey) -> Result<Option<String>, StoreError>;
+
+    /// The stacks whose status is in progress, less any that the store can cheaply tell are held.
+    async fn maybe_orphans(&self) -> Result<Vec<StackRecord>, StoreError> {
+        self.select(StackQuery::Unfinished).await
+    }
 
     /// Passes a message to the stack's present holder. A later holder does not get it.
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError>;
@@ -82,9 +89,18 @@ pub trait Lease: Send + Sync {
     /// All or nothing. Once it returns, the batch survives a crash of the process or the machine.
     async fn commit(&self, batch: Batch) -> Result<(), StoreError>;
 
-    /// Waits for the next message. Dropping the call loses none.
+    /// Waits for the next message. Dropping the call loses none. Fails once the lease is lost.
     async fn receive(&self) -> Result<Message, StoreError>;
+
+    /// None if the lease cannot be lost while its process lives.
+    fn fence(&self) -> Option<Fence> {
+        None
+    }
 }
+
+/// To be awaited before each call that changes the cloud. It ends at once while the lease is sure
+/// to be held, waits while that is in doubt, and never ends once the lease is lost.
+pub type Fence = Arc<dyn Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
 
 /// Changes to one stack.
 #[derive(Debug)]
@@ -103,6 +119,8 @@ pub struct Batch {
     /// Their mail goes with them.
     pub removed: Vec<RecordId>,
     pub events: Vec<Event>,
+    /// Of the events from before this batch, keep only this many of the newest.
+    pub keep_events: Option<NonZeroU32>,
     /// After all else, forget the stack and everything about it.
     pub remove_stack: bool,
 }
@@ -149,6 +167,7 @@ impl Batch {
             mail: Vec::new(),
             removed: Vec::new(),
             events: Vec::new(),
+            keep_events: None,
             remove_stack: false,
         }
     }

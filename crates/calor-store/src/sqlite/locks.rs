@@ -7,18 +7,24 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+use std::time::Duration;
 
-use calor_engine::{Message, StackKey};
+use calor_engine::{Message, StackKey, StoreError};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::{failed, locked};
+
+/// How often a running operation looks for messages.
+const MESSAGE_INTERVAL: Duration = Duration::from_millis(100);
+
 #[derive(Clone)]
-pub(super) struct Locks {
+pub(crate) struct Locks {
     folder: PathBuf,
 }
 
-pub(super) struct Held {
+pub(crate) struct Held {
     locks: Locks,
     path: PathBuf,
     /// Locked, and positioned at the next message.
@@ -26,12 +32,12 @@ pub(super) struct Held {
 }
 
 impl Locks {
-    pub(super) fn in_folder(folder: PathBuf) -> Self {
+    pub(crate) fn in_folder(folder: PathBuf) -> Self {
         Self { folder }
     }
 
     /// The lock, or else who has it.
-    pub(super) fn take(&self, key: &StackKey, holder: &str) -> io::Result<Result<Held, String>> {
+    pub(crate) fn take(&self, key: &StackKey, holder: &str) -> io::Result<Result<Held, String>> {
         let (_guard, path) = (self.guard()?, self.path(key)?);
         let mut file = File::options().read(true).append(true).create(true).open(&path)?;
         if !try_lock(&file)? {
@@ -43,11 +49,11 @@ impl Locks {
         Ok(Ok(Held { locks: self.clone(), path, inbox: BufReader::new(file).into() }))
     }
 
-    pub(super) fn holder(&self, key: &StackKey) -> io::Result<Option<String>> {
+    pub(crate) fn holder(&self, key: &StackKey) -> io::Result<Option<String>> {
         self.if_held(key, read_holder)
     }
 
-    pub(super) fn send(&self, key: &StackKey, message: &Message) -> io::Result<()> {
+    pub(crate) fn send(&self, key: &StackKey, message: &Message) -> io::Result<()> {
         self.if_held(key, |file| append(file, message)).map(drop)
     }
 
@@ -76,8 +82,17 @@ impl Locks {
 }
 
 impl Held {
-    pub(super) fn next_message(&self) -> io::Result<Option<Message>> {
-        let mut inbox = self.inbox.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) async fn receive(&self) -> Result<Message, StoreError> {
+        loop {
+            match self.next_message().map_err(|error| failed("read a message", error))? {
+                Some(message) => return Ok(message),
+                None => tokio::time::sleep(MESSAGE_INTERVAL).await,
+            }
+        }
+    }
+
+    fn next_message(&self) -> io::Result<Option<Message>> {
+        let mut inbox = locked(&self.inbox);
         if inbox.fill_buf()?.is_empty() {
             return Ok(None);
         }

@@ -35,9 +35,5 @@ pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause>
 async fn pending(pool: &SqlitePool) -> Result<&'static [&'static str], Cause> {
     let version: u32 =
         sqlx::query_scalar("PRAGMA user_version").fetch_one(pool).await.map_err(explain)?;
-    MIGRATIONS.get(version as usize..).ok_or_else(|| {
-        let known = MIGRATIONS.len();
-        format!("a newer calor wrote it in format {version}, and this one reads up to {known}")
-            .into()
-    })
+    crate::pending(&MIGRATIONS, version)
 }

@@ -2,7 +2,7 @@
 
 use calor_engine::MemoryStore;
 use calor_engine::mail::{Mail, MailQuery, Sender, Signal};
-use calor_engine::{Batch, Export, Message, RecordId, StackRecord, Store, StoreError};
+use calor_engine::{Batch, Document, Export, Message, RecordId, StackRecord, Store, StoreError};
 use calor_model::Value;
 use calor_model::limits::VALUE_DEPTH;
 use serde_json::json;
@@ -22,6 +22,12 @@ macro_rules! on_every_store {
                 let folder = tempfile::tempdir().unwrap();
                 super::$test(&crate::open(folder.path()).await).await;
             }
+
+            #[tokio::test]
+            async fn postgres() {
+                let database = crate::server::Database::new();
+                super::$test(&crate::connect(&database, &database.url()).await).await;
+            }
         }
     )*};
 }
@@ -33,8 +39,9 @@ on_every_store![
     later_batches_overwrite_and_remove,
     values_lose_nothing,
     events_are_numbered_and_paged,
+    old_events_are_pruned_and_numbers_go_on,
     removing_a_stack_leaves_the_others,
-    an_export_carries_mail_and_signals,
+    an_export_carries_mail_signals_and_documents,
     one_holder_at_a_time,
     messages_reach_only_the_present_holder,
 ];
@@ -45,7 +52,9 @@ async fn a_batch_reads_back(store: &dyn Store) {
     let names: Vec<_> = store.stacks().await.unwrap().into_iter().map(|at| at.key.name).collect();
     assert_eq!(names, ["db", "web"]);
     assert_eq!(store.stack(&key("web")).await.unwrap().unwrap().id, id);
-    assert!(store.stack(&key("other")).await.unwrap().is_none());
+    for absent in ["other", "web\0", "?"] {
+        assert!(store.stack(&key(absent)).await.unwrap().is_none());
+    }
     assert_eq!(store.resources(id).await.unwrap()[0].properties, secret_properties());
     assert_eq!(store.revisions(id).await.unwrap()[0].summary, "1 to create");
     assert_eq!(store.source(id, 1).await.unwrap().as_deref(), Some(SOURCE));
@@ -99,6 +108,18 @@ async fn events_are_numbered_and_paged(store: &dyn Store) {
     assert_eq!(store.events(id, 0, usize::MAX).await.unwrap().len(), 4);
 }
 
+async fn old_events_are_pruned_and_numbers_go_on(store: &dyn Store) {
+    let (id, other) = (create(store, "web").await, create(store, "db").await);
+    let events = (2..=2500).map(|number| event(&number.to_string())).collect();
+    commit(store, "web", Batch { events, ..Batch::new(id) }).await;
+    let (events, keep_events) = (vec![event("2501")], 2.try_into().ok());
+    commit(store, "web", Batch { events, keep_events, ..Batch::new(id) }).await;
+    let left = store.events(id, 0, usize::MAX).await.unwrap();
+    let left: Vec<_> = left.iter().map(|event| (event.sequence, &*event.reason)).collect();
+    assert_eq!(left, [(2499, "2499"), (2500, "2500"), (2501, "2501")]);
+    assert_eq!(store.events(other, 0, 9).await.unwrap().len(), 1);
+}
+
 async fn removing_a_stack_leaves_the_others(store: &dyn Store) {
     let (gone, kept) = (create(store, "web").await, create(store, "db").await);
     let last = Batch { events: vec![event("deleted")], remove_stack: true, ..Batch::new(gone) };
@@ -112,7 +133,7 @@ async fn removing_a_stack_leaves_the_others(store: &dyn Store) {
     assert_eq!(store.stacks().await.unwrap().len(), 1);
 }
 
-async fn an_export_carries_mail_and_signals(store: &dyn Store) {
+async fn an_export_carries_mail_signals_and_documents(store: &dyn Store) {
     let origin = MemoryStore::default();
     let id = create(&origin, "web").await;
     let mail = json!({"key": "k", "kind": "collector", "content": "read me", "notes": null});
@@ -125,6 +146,9 @@ async fn an_export_carries_mail_and_signals(store: &dyn Store) {
     }
     origin.post_office().discard(&mail.key, &[2]).await.unwrap();
 
+    let document = Document { id: "1".into(), owner: id.to_string(), body: secret_properties() };
+    origin.cabinet().put("snapshot", document.clone()).await.unwrap();
+
     let export = Export::read(&origin, &key("web")).await.unwrap();
     export.write(store, &*store.lock(&key("web"), "a test").await.unwrap()).await.unwrap();
     let post = store.post_office();
@@ -133,6 +157,10 @@ async fn an_export_carries_mail_and_signals(store: &dyn Store) {
     let signals = post.signals(&mail.key, 0).await.unwrap();
     let signals: Vec<_> = signals.iter().map(|at| (at.number, at.body["count"].as_i64())).collect();
     assert_eq!(signals, [(1, Some(1)), (3, Some(3))]);
+    let again = Export::read(store, &key("web")).await.unwrap();
+    let last = MemoryStore::default();
+    again.write(&last, &*last.lock(&key("web"), "a test").await.unwrap()).await.unwrap();
+    assert_eq!(last.cabinet().get("snapshot", "1").await.unwrap(), Some(document));
 }
 
 async fn one_holder_at_a_time(store: &dyn Store) {

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use calor_engine::Store;
-use calor_store::{Keyring, SqliteStore};
+use calor_store::{Keyring, SqlStore};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 use tempfile::tempdir;
@@ -18,7 +18,7 @@ async fn run_sql(folder: &Path, script: String) {
 }
 
 async fn refusal(folder: &Path) -> String {
-    let opened = SqliteStore::open(&folder.join("state"), Keyring::at(folder.join("key"))).await;
+    let opened = SqlStore::open(&folder.join("state"), Keyring::at(folder.join("key"))).await;
     chain(&opened.err().unwrap())
 }
 

@@ -18,16 +18,16 @@ fn key(token: &str) -> MailKey {
     Token::presented(token).key()
 }
 
-fn mail(token: &str, kind: MailKind) -> Mail {
+pub(crate) fn mail(token: &str, kind: MailKind) -> Mail {
     let (content, notes) = (secret_properties(), token.into());
     Mail { key: key(token), kind, board: Some("board".into()), content, notes }
 }
 
-fn signal(body: impl Into<Value>) -> Signal {
+pub(crate) fn signal(body: impl Into<Value>) -> Signal {
     Signal::new(Sender::Guest, Value::map([("data", body)]))
 }
 
-async fn post(store: &dyn Store, stack: StackId, number: u64, mail: Mail) {
+pub(crate) async fn post(store: &dyn Store, stack: StackId, number: u64, mail: Mail) {
     let (records, mail) = (vec![record(number, Value::NULL)], vec![(RecordId(number), mail)]);
     commit(store, "any", Batch { records, mail, ..Batch::new(stack) }).await;
 }
@@ -102,7 +102,7 @@ async fn another_process_hears_the_bells_and_the_disk_holds_no_secret() {
     assert!(!String::from_utf8_lossy(&database).contains(PASSWORD));
 }
 
-async fn hears(writer: &dyn Store, listener: &dyn Store) {
+pub(crate) async fn hears(writer: &dyn Store, listener: &dyn Store) {
     let (office, stack) = (listener.post_office(), create(writer, "web").await);
     let board = office.bells().listen("board");
     post(writer, stack, 2, mail("run", MailKind::Task)).await;

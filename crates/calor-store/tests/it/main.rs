@@ -1,4 +1,4 @@
-//! `contract` holds for every store; the rest is particular to a folder on disk.
+//! `contract` holds for every store; `folder` and `postgres` are particular to one.
 
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
@@ -6,7 +6,10 @@ mod contract;
 mod encryption;
 mod folder;
 mod mail;
+mod postgres;
+mod server;
 mod service;
+mod whole;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,19 +18,23 @@ use calor_engine::{
     Action, Batch, Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord, Store,
 };
 use calor_model::Value;
-use calor_store::{Keyring, SqliteStore};
+use calor_store::{Keyring, SqlStore};
 use serde_json::json;
 use uuid::Uuid;
 
 const PASSWORD: &str = "correct horse";
 const SOURCE: &str = "a template with correct horse in it";
 
-async fn open(folder: &Path) -> SqliteStore {
+async fn open(folder: &Path) -> SqlStore {
     open_with_key(folder, "key").await
 }
 
-async fn open_with_key(folder: &Path, key: &str) -> SqliteStore {
-    SqliteStore::open(&folder.join("state"), Keyring::at(folder.join(key))).await.unwrap()
+async fn open_with_key(folder: &Path, key: &str) -> SqlStore {
+    SqlStore::open(&folder.join("state"), Keyring::at(folder.join(key))).await.unwrap()
+}
+
+async fn connect(database: &server::Database, url: &str) -> SqlStore {
+    SqlStore::connect(url, Keyring::at(database.folder.path().join("key"))).await.unwrap()
 }
 
 fn key(name: &str) -> StackKey {

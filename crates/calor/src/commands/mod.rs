@@ -76,7 +76,7 @@ pub(crate) enum StackCommand {
     Move(relocate::Move),
     /// Let go of a resource, leaving it in the cloud
     Forget(forget::Forget),
-    /// Carry a stack from one state to another
+    /// Carry stacks from one state to another, or change the encryption key
     State(state::State),
 }
 

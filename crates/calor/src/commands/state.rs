@@ -3,11 +3,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use calor_engine::{Export, StoreError};
+use calor_store::Dump;
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::cloud::Place;
+use crate::refusal::Refusal;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, files, render};
@@ -28,16 +30,26 @@ enum StateCommand {
     /// Print all that is recorded of a stack as JSON, encrypted unless --show-secrets is given
     Export {
         /// The stack
-        name: String,
+        #[arg(required_unless_present = "all")]
+        name: Option<String>,
+        /// The whole state, always encrypted, with deleted stacks and all that a service keeps
+        #[arg(long, conflicts_with = "name")]
+        all: bool,
         /// Write to this file, for its owner alone
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Add an exported stack to this state
+    /// Add an exported stack to this state, or fill an empty state with a whole one
     Import {
         /// The export, or - for stdin
         #[arg(default_value = "-")]
         file: PathBuf,
+    },
+    /// Put a new key at the top of the key file, and encrypt every secret with it
+    RotateKey {
+        /// Make no key: finish with the one that is at the top
+        #[arg(long)]
+        finish: bool,
     },
 }
 
@@ -47,42 +59,79 @@ struct Document<T> {
     content: T,
 }
 
+/// Every row of a state.
+#[derive(Serialize, Deserialize)]
+struct Whole {
+    calor_export: u32,
+    tables: Dump,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    calor_export: u32,
+    tables: Option<serde::de::IgnoredAny>,
+}
+
 impl State {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         match &self.command {
-            StateCommand::Export { name, out } => export(workspace, name, out.as_deref()).await?,
+            StateCommand::Export { name, out, .. } => {
+                let json = match name {
+                    Some(name) => export(workspace, name).await?,
+                    None => export_all(workspace).await?,
+                };
+                match out {
+                    Some(path) => files::write_private(path, &(json + "\n"))?,
+                    None => terminal::print_verbatim(&(json + "\n"))?,
+                }
+            }
+            StateCommand::RotateKey { finish } => {
+                if !finish {
+                    let id = workspace.store.renew_key().await?;
+                    terminal::say(PLAIN, format_args!("The new key is {id}"));
+                }
+                reseal(workspace).await?;
+            }
             StateCommand::Import { file } => import(workspace, file).await?,
         }
         Ok(Exit::Success)
     }
 }
 
-async fn export(workspace: &Workspace<'_>, name: &str, out: Option<&Path>) -> Result<()> {
+async fn export(workspace: &Workspace<'_>, name: &str) -> Result<String> {
     let (place, _) = workspace.existing(name).await?;
     let _lease = workspace.lock(&place, "state export").await?;
     let content = Export::read(&workspace.store, &place.key).await?;
     let document = Document { calor_export: FORMAT, content };
-    let json = match workspace.options.show_secrets {
+    Ok(match workspace.options.show_secrets {
         true => serde_json::to_string(&document)?,
         false => calor_store::encode(workspace.store.keyring(), IDENTITY, &document)?,
-    };
-    match out {
-        Some(path) => files::write_private(path, &(json + "\n")),
-        None => terminal::print_verbatim(&(json + "\n")),
+    })
+}
+
+async fn export_all(workspace: &Workspace<'_>) -> Result<String> {
+    if workspace.options.show_secrets {
+        let refusal = Refusal::usage("a whole state is only exported encrypted");
+        return Err(refusal.hint("give the importer the same key file".to_owned()));
     }
+    let tables = workspace.store.dump().await?;
+    Ok(serde_json::to_string(&Whole { calor_export: FORMAT, tables })?)
 }
 
 async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {
     let keyring = workspace.store.keyring();
     let json =
         if file == "-" { io::read_to_string(io::stdin())? } else { fs_err::read_to_string(file)? };
-    let header: Document<serde::de::IgnoredAny> =
+    let header: Header =
         serde_json::from_str(&json).context("this is not what `calor state export` writes")?;
     let format = header.calor_export;
     anyhow::ensure!(
         format == FORMAT,
         "the export is in format {format}, and this calor reads {FORMAT}"
     );
+    if header.tables.is_some() {
+        return import_all(workspace, &json).await;
+    }
     let Document::<Export> { content, .. } = calor_store::decode(keyring, IDENTITY, &json)?;
     if content.is_sealed() {
         keyring.check()?;
@@ -95,6 +144,30 @@ async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {
     terminal::say(PLAIN, format_args!("Imported stack `{name}` in {place}, with {records}"));
     if workspace.options.wants_json() {
         terminal::print_json(&json!(place.key))?;
+    }
+    Ok(())
+}
+
+async fn import_all(workspace: &Workspace<'_>, json: &str) -> Result<()> {
+    let Whole { tables, .. } = serde_json::from_str(json).context("the export is damaged")?;
+    let count = tables.stack_count();
+    workspace.store.restore(tables).await?;
+    terminal::say(PLAIN, format_args!("Imported a state of {}", render::count(count, "stack")));
+    if workspace.options.wants_json() {
+        terminal::print_json(&json!({"stacks": count}))?;
+    }
+    Ok(())
+}
+
+async fn reseal(workspace: &Workspace<'_>) -> Result<()> {
+    let count = workspace.store.reseal().await.map_err(|error| {
+        let hint = "nothing is lost: mend the cause, then run `calor state rotate-key --finish`";
+        Refusal::new(format!("{:#}", anyhow::Error::from(error))).hint(hint.to_owned())
+    })?;
+    let records = render::count(count, "record");
+    terminal::say(PLAIN, format_args!("Encrypted {records} again. The state needs no older key."));
+    if workspace.options.wants_json() {
+        terminal::print_json(&json!({"resealed": count}))?;
     }
     Ok(())
 }

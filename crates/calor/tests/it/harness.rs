@@ -147,11 +147,12 @@ impl Project {
 
 impl Running {
     #[track_caller]
-    pub(crate) fn read_until(&mut self, awaited: &str) {
+    pub(crate) fn read_until(&mut self, awaited: &str) -> String {
         let mut heard = String::new();
         while !heard.contains(awaited) {
             assert_ne!(self.stderr.read_line(&mut heard).unwrap(), 0, "it ended after:\n{heard}");
         }
+        heard
     }
 
     pub(crate) fn id(&self) -> u32 {

@@ -10,8 +10,11 @@ mod harness;
 mod interruptions;
 mod mistakes;
 mod plans;
+mod postgres;
 mod reading;
 mod records;
+#[path = "../../../calor-store/tests/it/server.rs"]
+mod server;
 mod sources;
 mod state;
 

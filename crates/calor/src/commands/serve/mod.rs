@@ -70,6 +70,7 @@ impl Serve {
             return Err(refusal.hint("set `public_url` to the service's URL".to_owned()));
         }
         start_logging(&configuration);
+        workspace.store.join().await?;
         if let Some((sandbox, url)) = sandbox.as_ref().zip(url) {
             self.publish(workspace, sandbox, &url)?;
         }

@@ -3,20 +3,18 @@
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Once, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use calor_engine::mail::Bells;
 use sqlx::{SqliteConnection, SqlitePool};
-
-use super::Shared;
 
 const RELAY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How many transactions' rings the table keeps.
 const KEPT: i64 = 256;
 
-pub(in crate::sqlite) struct Ringer {
+pub(super) struct Ringer {
     /// Tells this store's rings from those of other processes.
     id: i64,
     bells: Bells,
@@ -32,7 +30,7 @@ impl Default for Ringer {
 
 impl Ringer {
     /// Leaves word for other processes, inside the transaction that makes the change.
-    pub(in crate::sqlite) async fn announce(
+    pub(super) async fn announce(
         &self,
         connection: &mut SqliteConnection,
         topics: &BTreeSet<String>,
@@ -47,13 +45,13 @@ impl Ringer {
         prune.bind(number.last_insert_rowid() - KEPT).execute(connection).await.map(drop)
     }
 
-    pub(in crate::sqlite) fn ring(&self, topics: &BTreeSet<String>) {
+    pub(super) fn ring(&self, topics: &BTreeSet<String>) {
         self.bells.ring(topics.iter().map(String::as_str));
     }
 
     /// The bells. Other processes are listened to only once somebody asks for them.
-    pub(super) fn relaying(&self, pool: &SqlitePool, shared: Weak<Shared>) -> &Bells {
-        self.relay.call_once(|| drop(tokio::spawn(relay(pool.clone(), shared))));
+    pub(super) fn relaying(self: &Arc<Self>, pool: &SqlitePool) -> &Bells {
+        self.relay.call_once(|| drop(tokio::spawn(relay(pool.clone(), Arc::downgrade(self)))));
         &self.bells
     }
 
@@ -73,11 +71,11 @@ impl Ringer {
     }
 }
 
-async fn relay(pool: SqlitePool, shared: Weak<Shared>) {
+async fn relay(pool: SqlitePool, ringer: Weak<Ringer>) {
     let mut heard = None;
-    while let Some(shared) = shared.upgrade().filter(|_| !pool.is_closed()) {
-        heard = shared.ringer.catch_up(&pool, heard).await.ok().or(heard);
-        drop(shared);
+    while let Some(ringer) = ringer.upgrade().filter(|_| !pool.is_closed()) {
+        heard = ringer.catch_up(&pool, heard).await.ok().or(heard);
+        drop(ringer);
         tokio::time::sleep(RELAY_INTERVAL).await;
     }
 }

@@ -1,0 +1,215 @@
+//! The state on a PostgreSQL server, which is all that coordinates the processes that share it.
+//!
+//! Each change is a single statement. That takes one round trip, and a process that stalls never
+//! leaves a transaction open, so it holds no lock that a take-over would wait for.
+
+mod lease;
+mod schema;
+mod session;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use calor_engine::StoreError;
+use calor_engine::mail::Bells;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, Executor, PgPool, Postgres, QueryBuilder};
+use tokio::time::Instant;
+
+use crate::database::Row;
+use crate::statement::{Bound, Change, Column, Statement};
+use crate::{Cause, Keyring, failed};
+pub(crate) use lease::Held;
+pub(crate) use session::Peer;
+use session::Session;
+
+/// Beside these, a process has one connection for its session.
+const CONNECTIONS: u32 = 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a statement is tried again. A session gives up sooner, so an operation is dropped, to
+/// be resumed, before a read can fail one of its resources.
+const PATIENCE: Duration = Duration::from_secs(30);
+const BETWEEN_TRIES: Duration = Duration::from_millis(200);
+
+/// Every statement has an index, and a plan cached while a table was small must go on using it.
+/// An intent that the server could lose would not stop a second create.
+const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+/// Well within the limit on a notification. An empty one rings every bell.
+const LONGEST_TOPIC: usize = 4000;
+
+pub(crate) struct Server {
+    /// For messages. It holds no password.
+    pub(crate) place: String,
+    pool: PgPool,
+    session: Session,
+}
+
+impl Server {
+    pub(crate) async fn connect(url: &str, keyring: Arc<Keyring>) -> Result<Self, StoreError> {
+        let options = parse(url).map_err(|cause| failed("read the state's URL", cause))?;
+        let database = options.get_database().unwrap_or(options.get_username());
+        let place = match options.get_socket() {
+            Some(folder) => format!("database `{database}` at `{}`", folder.display()),
+            None => format!("database `{database}` at `{}`", options.get_host()),
+        };
+        // Not through the pool, which would wait for a server that may never have been there.
+        let prepare = async {
+            let connecting = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
+            let mut connection = connecting.map_err(|_| "it does not answer")?.map_err(explain)?;
+            schema::migrate(&mut connection).await?;
+            connection.close().await.map_err(explain)
+        };
+        prepare.await.map_err(|cause| failed(format!("open the state in {place}"), cause))?;
+        let pool = PgPoolOptions::new()
+            .max_connections(CONNECTIONS)
+            .test_before_acquire(false)
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .after_connect(|connection, _| {
+                Box::pin(async move { connection.execute(SETTINGS).await.map(drop) })
+            })
+            .connect_lazy_with(options.clone());
+        Ok(Self { place, pool, session: Session::new(options, keyring) })
+    }
+
+    pub(crate) async fn read<T: Row>(&self, statement: &Statement) -> sqlx::Result<Vec<T>> {
+        patiently(|| async {
+            let mut query = QueryBuilder::new("");
+            render(&mut query, statement);
+            query.build_query_as().fetch_all(&self.pool).await
+        })
+        .await
+    }
+
+    pub(crate) async fn write(&self, Change { mut steps, topics }: Change) -> sqlx::Result<()> {
+        let told = topics.iter().map(|it| if it.len() > LONGEST_TOPIC { "" } else { it });
+        let notify = Statement::new("SELECT pg_notify(?, column1) FROM ?").text(session::BELLS);
+        steps.push(notify.rows([Column::texts(told.map(str::to_owned))]));
+        steps.retain(|step| step.row_count() > 0);
+        patiently(|| async { as_one(&steps).build().execute(&self.pool).await }).await?;
+        self.session.bells().ring(topics.iter().map(String::as_str));
+        Ok(())
+    }
+
+    pub(crate) async fn write_in_turn(&self, steps: &[Statement]) -> sqlx::Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        for step in steps {
+            let mut query = QueryBuilder::new("");
+            render(&mut query, step);
+            query.build().execute(&mut *transaction).await?;
+        }
+        transaction.commit().await
+    }
+
+    pub(crate) fn bells(&self) -> &Bells {
+        self.session.start();
+        self.session.bells()
+    }
+
+    /// Gives up this process's leases.
+    pub(crate) async fn close(&self) {
+        self.session.end().await;
+        tokio::time::timeout(Duration::from_secs(1), self.pool.close()).await.ok();
+    }
+}
+
+/// No error quotes the URL.
+fn parse(url: &str) -> Result<PgConnectOptions, Cause> {
+    let rest = ["postgres://", "postgresql://"].iter().find_map(|scheme| url.strip_prefix(scheme));
+    let rest = rest.ok_or("it must begin with `postgres://`")?;
+    // Part of the password would be taken for the name of a host or a database, and be shown.
+    if rest.split_once(['/', '?', '#']).is_some_and(|(_, after)| after.contains('@')) {
+        return Err("a `/`, `?`, `#` or `@` in one of its parts must be percent-encoded".into());
+    }
+    let options: PgConnectOptions = url.parse().map_err(
+        |_| "it is not like `postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full`",
+    )?;
+    let name = options.get_application_name().unwrap_or("calor").to_owned();
+    Ok(options.application_name(&name).disable_statement_logging())
+}
+
+/// Rides out a restart of the server. An attempt that got no answer may have taken effect.
+async fn patiently<T, F>(attempt: impl FnMut() -> F) -> sqlx::Result<T>
+where
+    F: Future<Output = sqlx::Result<T>>,
+{
+    let mut first_failure = None;
+    let pauses = ConstantBuilder::new().with_delay(BETWEEN_TRIES).with_jitter().without_max_times();
+    let is_worth_it = |error: &sqlx::Error| {
+        may_pass(error) && first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE
+    };
+    attempt.retry(pauses).when(is_worth_it).await
+}
+
+fn may_pass(error: &sqlx::Error) -> bool {
+    /// A broken connection, a deadlock, too many connections, and a server that stops or starts.
+    const PASSING: [&str; 4] = ["08", "40", "53300", "57P"];
+    match error {
+        sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut => true,
+        _ => code(error).is_some_and(|code| PASSING.iter().any(|start| code.starts_with(start))),
+    }
+}
+
+fn code(error: &sqlx::Error) -> Option<Cow<'_, str>> {
+    error.as_database_error()?.code()
+}
+
+/// Steps that select run first and in order, and then those that write.
+fn as_one(steps: &[Statement]) -> QueryBuilder<Postgres> {
+    let (mut query, mut selected) = (QueryBuilder::new(""), Vec::new());
+    for (index, step) in steps.iter().enumerate() {
+        query.push(if index == 0 { "WITH" } else { "," }).push(format_args!(" step{index} AS ("));
+        render(&mut query, step);
+        query.push(")");
+        if step.on_postgres.unwrap_or(&step.sql).starts_with("SELECT") {
+            selected.push(format!("(SELECT count(*) FROM step{index})"));
+        }
+    }
+    query.push(" SELECT ").push(selected.join(", "));
+    query
+}
+
+fn render(query: &mut QueryBuilder<Postgres>, statement: &Statement) {
+    let mut values = statement.values.iter();
+    for text in statement.on_postgres.unwrap_or(&statement.sql).split('?') {
+        query.push(text);
+        match values.next() {
+            None => {}
+            Some(Bound::Text(text)) => _ = query.push_bind(storable(text)),
+            Some(Bound::Number(number)) => _ = query.push_bind(number),
+            Some(Bound::Rows(columns)) => {
+                let mut arrays = query.push("unnest(").separated(", ");
+                for column in columns {
+                    match column {
+                        Column::Numbers(numbers) => arrays.push_bind(numbers),
+                        Column::Texts(texts) => {
+                            let texts = texts.iter().map(|text| text.as_deref().map(storable));
+                            arrays.push_bind(texts.collect::<Vec<_>>())
+                        }
+                    };
+                }
+                let names: Vec<_> = (1..=columns.len()).map(|at| format!("column{at}")).collect();
+                query.push(format_args!(") AS given ({})", names.join(", ")));
+            }
+        }
+    }
+}
+
+/// PostgreSQL's text holds no NUL. A body has none, being JSON, but a name that is sought may.
+fn storable(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
+}
+
+pub(crate) fn explain(error: sqlx::Error) -> Cause {
+    match error {
+        sqlx::Error::Database(refusal) => refusal.message().into(),
+        sqlx::Error::Io(error) => error.into(),
+        sqlx::Error::PoolTimedOut => "it does not answer".into(),
+        error => error.to_string().into(),
+    }
+}

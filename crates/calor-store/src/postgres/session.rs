@@ -1,0 +1,301 @@
+//! This process's sign of life, on which all its leases depend.
+//!
+//! A session expires by the server's clock. This process reckons, by its own, a shorter time in
+//! which it is sure that the session lasts, so no two clocks have to agree. A thread and a
+//! connection of its own renew it, however busy the others are, and also hear notifications.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Once};
+use std::time::{Duration, Instant};
+
+use calor_engine::Message;
+use calor_engine::mail::Bells;
+use sqlx::Executor;
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{BETWEEN_TRIES, PATIENCE, Server, explain};
+use crate::statement::Statement;
+use crate::{Cause, Keyring, locked};
+
+/// The channel whose notifications are topics.
+pub(super) const BELLS: &str = "calor_bells";
+/// The channel whose notifications name a session that has a new message.
+pub(super) const MESSAGES: &str = "calor_messages";
+
+const LIFETIME: Duration = Duration::from_secs(6);
+const SURE_FOR: Duration = Duration::from_secs(5);
+const RENEW_EVERY: Duration = Duration::from_secs(1);
+/// After this long without the server, the leases are given up for lost.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
+
+/// It begins when first needed, so a process that only reads has none.
+pub(super) struct Session {
+    pub(super) shared: Arc<Shared>,
+    started: Once,
+}
+
+pub(super) struct Shared {
+    pub(super) standing: watch::Sender<Option<Standing>>,
+    pub(super) leases: Mutex<Leases>,
+    /// Asks for a renewal now, which also frees the leases that were dropped.
+    pub(super) wake: Notify,
+    options: PgConnectOptions,
+    keyring: Arc<Keyring>,
+    bells: Bells,
+    ending: CancellationToken,
+    ended: CancellationToken,
+}
+
+#[derive(Clone)]
+pub(super) struct Standing {
+    pub(super) id: Arc<str>,
+    renewed: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Leases {
+    pub(super) last_epoch: i64,
+    /// By epoch: those that are held, or being taken.
+    pub(super) inboxes: HashMap<i64, Inbox>,
+}
+
+/// Dropping it tells the holder that its lease is lost.
+pub(super) struct Inbox {
+    pub(super) session: Arc<str>,
+    pub(super) sender: mpsc::UnboundedSender<Message>,
+    pub(super) passed_on: usize,
+}
+
+/// Another living process.
+pub(crate) struct Peer {
+    pub(crate) process: String,
+    /// As [`Keyring::ids`].
+    pub(crate) keys: Vec<String>,
+}
+
+impl Session {
+    pub(super) fn new(options: PgConnectOptions, keyring: Arc<Keyring>) -> Self {
+        let shared = Shared {
+            standing: watch::Sender::new(None),
+            leases: Mutex::default(),
+            wake: Notify::new(),
+            options,
+            keyring,
+            bells: Bells::default(),
+            ending: CancellationToken::new(),
+            ended: CancellationToken::new(),
+        };
+        Self { shared: Arc::new(shared), started: Once::new() }
+    }
+
+    pub(super) fn bells(&self) -> &Bells {
+        &self.shared.bells
+    }
+
+    pub(super) fn start(&self) {
+        self.started.call_once(|| {
+            let (shared, ended) = (self.shared.clone(), self.shared.ended.clone().drop_guard());
+            let keep = move || {
+                let _ended = ended;
+                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+                runtime.map(|runtime| runtime.block_on(shared.keep()))
+            };
+            // A failure shows to whoever waits for the session.
+            std::thread::Builder::new().name("session".to_owned()).spawn(keep).ok();
+        });
+    }
+
+    /// The session's id, once it is sure to last.
+    pub(super) async fn sure(&self) -> Result<Arc<str>, Cause> {
+        self.start();
+        let mut standing = self.shared.standing.subscribe();
+        let sure = standing.wait_for(|now| now.as_ref().is_some_and(Standing::is_sure));
+        let sure = self.shared.ended.run_until_cancelled(timeout(PATIENCE, sure)).await;
+        let id = sure.and_then(|sure| Some(sure.ok()?.ok()?.as_ref()?.id.clone()));
+        id.ok_or_else(|| "this process could not renew its session in the database".into())
+    }
+
+    pub(super) async fn end(&self) {
+        self.shared.ending.cancel();
+        if self.started.is_completed() {
+            timeout(LIFETIME, self.shared.ended.cancelled()).await.ok();
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.shared.ending.cancel();
+    }
+}
+
+impl Standing {
+    pub(super) fn is_sure(&self) -> bool {
+        self.renewed.elapsed() < SURE_FOR
+    }
+}
+
+impl Server {
+    /// Begins this process's session, so that the others know of it too.
+    pub(crate) async fn peers(&self) -> Result<Vec<Peer>, Cause> {
+        let sql = "SELECT process, keys FROM sessions WHERE id <> ? AND NOT has_expired(sessions)";
+        let query = Statement::new(sql).text(self.session.sure().await?);
+        let rows: Vec<(String, String)> = self.read(&query).await.map_err(explain)?;
+        let peer = |(process, keys): (String, String)| Peer {
+            process,
+            keys: keys.split_whitespace().map(String::from).collect(),
+        };
+        Ok(rows.into_iter().map(peer).collect())
+    }
+}
+
+impl Shared {
+    async fn keep(&self) {
+        let mut was_in_touch = true;
+        while !self.ending.is_cancelled() {
+            if let Err(cause) = self.attend(&mut was_in_touch).await {
+                if std::mem::take(&mut was_in_touch) {
+                    tracing::warn!(%cause, "the database is out of reach");
+                }
+                if self.present().is_some_and(|it| it.renewed.elapsed() > LONGEST_OUTAGE) {
+                    self.forfeit();
+                }
+                sleep(BETWEEN_TRIES).await;
+            }
+        }
+        self.forfeit();
+    }
+
+    /// Serves on one connection, until that fails or the session ends.
+    async fn attend(&self, is_in_touch: &mut bool) -> Result<(), Cause> {
+        let mut listener = promptly(self.listen()).await?;
+        // Notifications were lost while there was no connection.
+        self.bells.ring_all();
+        while !self.ending.is_cancelled() {
+            promptly(self.renew(&mut listener)).await?;
+            promptly(self.tend_leases(&mut listener)).await?;
+            if !std::mem::replace(is_in_touch, true) {
+                tracing::info!("the database answers again");
+            }
+            tokio::select! {
+                biased;
+                () = self.ending.cancelled() => {}
+                () = self.wake.notified() => {}
+                () = sleep(RENEW_EVERY) => {}
+                heard = self.relay(&mut listener) => heard?,
+            }
+        }
+        let id = self.present().map(|standing| standing.id);
+        self.forfeit();
+        let end = sqlx::query("DELETE FROM sessions WHERE id = $1").bind(id.as_deref());
+        promptly(end.execute(&mut listener)).await.map(drop)
+    }
+
+    async fn listen(&self) -> sqlx::Result<PgListener> {
+        let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(self.options.clone());
+        let mut listener = PgListener::connect_with(&pool).await?;
+        listener.eager_reconnect(false);
+        listener.listen_all([BELLS, MESSAGES]).await?;
+        // A busy disk must not delay a renewal, and one that a crash loses is made again.
+        let sql = "SET synchronous_commit = off;
+            DELETE FROM sessions WHERE id IN (
+                SELECT id FROM sessions WHERE has_expired(sessions) FOR UPDATE SKIP LOCKED
+            ) AND id NOT IN (SELECT session FROM leases)";
+        listener.execute(sql).await?;
+        Ok(listener)
+    }
+
+    /// Rings the bells, until this session has a message.
+    async fn relay(&self, listener: &mut PgListener) -> Result<(), Cause> {
+        loop {
+            let heard = listener.try_recv().await.map_err(explain)?;
+            let heard = heard.ok_or("the connection was closed")?;
+            match (heard.channel(), heard.payload()) {
+                (BELLS, "") => self.bells.ring_all(),
+                (BELLS, topic) => self.bells.ring([topic]),
+                (_, id) if self.present().is_some_and(|own| *own.id == *id) => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
+    async fn renew(&self, listener: &mut PgListener) -> sqlx::Result<()> {
+        self.keyring.refresh();
+        let (keys, renewed) = (self.keyring.ids().join(" "), Instant::now());
+        if let Some(Standing { id, .. }) = self.present() {
+            let sql = "UPDATE sessions SET expires_at = now() + lifetime, keys = $2 WHERE id = $1";
+            let updated = sqlx::query(sql).bind(&*id).bind(&keys).execute(&mut *listener).await?;
+            if updated.rows_affected() > 0 {
+                self.standing.send_replace(Some(Standing { id, renewed }));
+                return Ok(());
+            }
+            self.forfeit();
+        }
+        let id: Arc<str> = Uuid::new_v4().to_string().into();
+        let sql = "INSERT INTO sessions (id, process, keys, expires_at, lifetime)
+                   VALUES ($1, $2, $3, now() + $4, $4)";
+        let insert = sqlx::query(sql).bind(&*id).bind(this_process()).bind(&keys).bind(LIFETIME);
+        insert.execute(listener).await?;
+        self.standing.send_replace(Some(Standing { id, renewed }));
+        Ok(())
+    }
+
+    /// Frees each lease that is not in use, even one whose taking was cut short, and passes on
+    /// the messages of the others.
+    async fn tend_leases(&self, listener: &mut PgListener) -> sqlx::Result<()> {
+        let Some(Standing { id, .. }) = self.present() else { return Ok(()) };
+        let (last, used) = {
+            let mut leases = locked(&self.leases);
+            leases.inboxes.retain(|_, inbox| inbox.session == id);
+            (leases.last_epoch, leases.epochs())
+        };
+        let sql = "WITH freed AS (
+                       DELETE FROM leases WHERE session = $1 AND epoch IN (
+                           SELECT epoch FROM leases
+                           WHERE session = $1 AND epoch <= $2 AND epoch <> ALL ($3)
+                           FOR UPDATE SKIP LOCKED
+                       )
+                   )
+                   SELECT epoch, inbox FROM leases WHERE session = $1 AND inbox <> '{}'";
+        let query = sqlx::query_as(sql).bind(&*id).bind(last).bind(used);
+        let rows: Vec<(i64, Vec<String>)> = query.fetch_all(listener).await?;
+        let mut leases = locked(&self.leases);
+        for (epoch, messages) in rows {
+            let Some(inbox) = leases.inboxes.get_mut(&epoch) else { continue };
+            let new = messages.iter().skip(std::mem::replace(&mut inbox.passed_on, messages.len()));
+            // What cannot be read, such as a newer calor's message, is no reason to stop.
+            for message in new.filter_map(|text| serde_json::from_str(text).ok()) {
+                inbox.sender.send(message).ok();
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn present(&self) -> Option<Standing> {
+        self.standing.borrow().clone()
+    }
+
+    fn forfeit(&self) {
+        self.standing.send_replace(None);
+        locked(&self.leases).inboxes.clear();
+    }
+}
+
+impl Leases {
+    pub(super) fn epochs(&self) -> Vec<i64> {
+        self.inboxes.keys().copied().collect()
+    }
+}
+
+async fn promptly<T>(step: impl Future<Output = sqlx::Result<T>>) -> Result<T, Cause> {
+    timeout(SURE_FOR / 2, step).await.map_err(|_| "it does not answer")?.map_err(explain)
+}
+
+fn this_process() -> String {
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    format!("process {} on `{}`", std::process::id(), host.trim())
+}

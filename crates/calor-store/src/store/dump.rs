@@ -1,0 +1,112 @@
+//! A whole state, row for row, to carry it from one database to another.
+
+use std::collections::BTreeMap;
+
+use calor_engine::StoreError;
+use serde::{Deserialize, Serialize};
+
+use super::SqlStore;
+use crate::failed;
+use crate::rows::Table;
+use crate::sqlite::ROWS_A_STATEMENT;
+use crate::statement::{Column, Statement};
+
+const NUMBERED: &[&str] = &["stack_id", "number", "body"];
+
+/// Every table of records with its columns, each after those that it refers to.
+const TABLES: [(&str, &[&str]); 9] = [
+    ("stacks", &["id", "cloud", "region", "project", "name", "project_id", "standing", "body"]),
+    ("resources", NUMBERED),
+    ("revisions", NUMBERED),
+    ("sources", NUMBERED),
+    ("events", NUMBERED),
+    ("own_ids", NUMBERED),
+    ("mail", &["stack_id", "number", "key", "kind", "board", "body"]),
+    ("signals", &["key", "number", "bytes", "body"]),
+    ("documents", &["kind", "id", "owner", "body"]),
+];
+
+const WIDEST: usize = 8;
+
+type Cell = Option<String>;
+type WideRow = (String, i64, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell);
+
+/// The rows of each table. Their secrets stay sealed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Dump(BTreeMap<String, Vec<Vec<Cell>>>);
+
+impl Dump {
+    /// Deleted ones included.
+    pub fn stack_count(&self) -> usize {
+        self.0.get("stacks").map_or(0, Vec::len)
+    }
+}
+
+impl SqlStore {
+    /// The state at one moment, as one statement reads it all.
+    pub async fn dump(&self) -> Result<Dump, StoreError> {
+        let select = |(table, columns): (&str, &[&str])| {
+            let cells = columns.iter().chain(&["NULL"; WIDEST]).take(WIDEST);
+            let cells: Vec<_> = cells.map(|cell| format!("CAST({cell} AS TEXT)")).collect();
+            let order = if table == "mail" { "position" } else { "CAST(0 AS BIGINT)" };
+            format!("SELECT '{table}', {order}, {} FROM {table}", cells.join(", "))
+        };
+        let query = Statement::new(TABLES.map(select).join(" UNION ALL "));
+        let mut rows: Vec<WideRow> = self.database.read(query).await?;
+        rows.sort_by_key(|row| row.1);
+        let mut dump = Dump::default();
+        for (table, _, a, b, c, d, e, f, g, h) in rows {
+            let row = [a, b, c, d, e, f, g, h].into_iter().take(width(&table)).collect();
+            dump.0.entry(table).or_default().push(row);
+        }
+        Ok(dump)
+    }
+
+    /// Fills a state that has no stack, all or nothing.
+    pub async fn restore(&self, Dump(mut tables): Dump) -> Result<(), StoreError> {
+        let refusal = |cause: &str| failed("import the state", cause);
+        let damaged = || refusal("the export is damaged");
+        let any = Statement::new("SELECT id FROM stacks LIMIT 1");
+        if !self.database.read::<(String,)>(any).await?.is_empty() {
+            return Err(refusal("this one has stacks already"));
+        }
+        let is_sound = |(table, rows): (&String, &Vec<Vec<Cell>>)| {
+            width(table) > 0 && rows.iter().all(|row| row.len() == width(table))
+        };
+        if !tables.iter().all(is_sound) {
+            return Err(damaged());
+        }
+        for row in tables.get("sources").into_iter().flatten() {
+            let [Some(stack), Some(number), Some(body)] = &row[..] else { return Err(damaged()) };
+            self.keyring.open(&Table::Sources.identity(stack, number), body)?;
+        }
+        let mut steps = Vec::new();
+        for (table, columns) in TABLES {
+            let mut rows = tables.remove(table).unwrap_or_default();
+            let inserts = rows.chunks_mut(ROWS_A_STATEMENT).map(|it| insert(table, columns, it));
+            steps.extend(inserts.collect::<Option<Vec<_>>>().ok_or_else(damaged)?);
+        }
+        self.database.write_in_turn(steps).await
+    }
+}
+
+fn width(table: &str) -> usize {
+    TABLES.iter().find(|(name, _)| *name == table).map_or(0, |(_, columns)| columns.len())
+}
+
+/// None if a cell does not fit its column.
+fn insert(table: &str, columns: &[&str], rows: &mut [Vec<Cell>]) -> Option<Statement> {
+    let column = |(index, name): (usize, &&str)| {
+        let cells = rows.iter_mut().map(|row| row.get_mut(index)?.take());
+        Some(match *name {
+            "number" | "bytes" => {
+                Column::Numbers(cells.map(|cell| cell?.parse().ok()).collect::<Option<_>>()?)
+            }
+            _ => Column::texts(cells),
+        })
+    };
+    let given: Vec<_> = columns.iter().enumerate().map(column).collect::<Option<_>>()?;
+    let sql = format!("INSERT INTO {table} ({}) SELECT * FROM ?", columns.join(", "));
+    Some(Statement::new(sql).rows(given))
+}

@@ -1,0 +1,66 @@
+use async_trait::async_trait;
+use calor_engine::StoreError;
+use calor_engine::mail::{Bells, Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
+
+use super::{SqlStore, deliveries};
+use crate::mail_rows::{decode_mail, kind_name, open_signal, post, seal_signal};
+use crate::statement::{Column, Statement};
+
+#[async_trait]
+impl PostOffice for SqlStore {
+    async fn find(&self, query: MailQuery<'_>) -> Result<Vec<Mail>, StoreError> {
+        let select = |condition: &str| {
+            Statement::new(format!(
+                "SELECT key, body FROM mail WHERE {condition} ORDER BY position"
+            ))
+        };
+        let query = match query {
+            MailQuery::Key(key) => select("key = ?").text(key.as_str()),
+            MailQuery::Owner(Owner { stack, record }) => {
+                select("stack_id = ? AND number = ?").text(stack).number(record.0.cast_signed())
+            }
+            MailQuery::Board(board, kind) => {
+                select("board = ? AND kind = ?").texts([board, kind_name(kind)])
+            }
+        };
+        let rows: Vec<(String, String)> = self.database.read(query).await?;
+        rows.iter().map(|(key, body)| decode_mail(&self.keyring, key, body)).collect()
+    }
+
+    async fn put(&self, owner: Owner, mail: Option<Mail>) -> Result<(), StoreError> {
+        let Owner { stack, record } = owner;
+        let change = match mail {
+            Some(mail) => post(self.keyring_for_sealing().await?, stack, &[&(record, mail)])?,
+            None => {
+                let delete = Statement::new("DELETE FROM mail WHERE stack_id = ? AND number = ?");
+                delete.text(stack).number(record.0.cast_signed()).into()
+            }
+        };
+        self.database.write(change).await
+    }
+
+    async fn deliver(&self, key: &MailKey, signal: Signal) -> Result<Delivery, StoreError> {
+        self.keyring.refresh();
+        let sealed = seal_signal(&self.keyring, key, &signal)?;
+        deliveries::deliver(self, key, sealed).await
+    }
+
+    async fn signals(&self, key: &MailKey, after: u64) -> Result<Vec<Signal>, StoreError> {
+        let sql = "SELECT number, body FROM signals
+                   WHERE key = ? AND number > ? AND body IS NOT NULL ORDER BY number";
+        let query = Statement::new(sql).text(key.as_str()).number(after.cast_signed());
+        let rows = self.database.read(query).await?;
+        rows.into_iter().map(|row| open_signal(&self.keyring, key, row)).collect()
+    }
+
+    async fn discard(&self, key: &MailKey, numbers: &[u64]) -> Result<(), StoreError> {
+        let sql =
+            "UPDATE signals SET body = NULL WHERE key = ? AND number IN (SELECT column1 FROM ?)";
+        let numbers = Column::numbers(numbers.iter().map(|number| number.cast_signed()));
+        self.database.write(Statement::new(sql).text(key.as_str()).rows([numbers])).await
+    }
+
+    fn bells(&self) -> &Bells {
+        self.database.bells()
+    }
+}
