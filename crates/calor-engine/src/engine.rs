@@ -58,6 +58,17 @@ pub struct Request {
     pub action: Option<crate::Action>,
     /// Done to every resource once the goal is reached.
     pub visit: Option<crate::Visit>,
+    /// The operation is there to resize one group.
+    pub resize: Option<Resize>,
+}
+
+/// Outside the group, what reads it follows it as far as that destroys nothing. No hook there pauses.
+#[derive(Clone, Debug)]
+pub struct Resize {
+    pub group: Address,
+    /// The group's new `data`, committed with the start of the operation, and the event that says
+    /// why. An operation that is resumed has none.
+    pub order: Option<(Value, String)>,
 }
 
 /// A resource's identity and notes in an earlier stack.

@@ -24,6 +24,7 @@ mod ordering;
 mod outline;
 mod plan;
 mod record;
+mod resize;
 mod store;
 mod survey;
 mod types;
@@ -33,7 +34,8 @@ mod walk;
 pub use apply::Visit;
 pub use edit::{Export, forget, forget_stack, mark_health, relocate};
 pub use engine::{
-    Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Settings,
+    Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Resize,
+    Settings,
 };
 pub use job::Job;
 pub use outline::{Outline, Outlined};
@@ -47,7 +49,7 @@ pub use store::{
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
-    Health, Kind, Members, Observation, Peer, Peers, Prediction, Relations, Release, ResourceType,
-    Topic,
+    Health, Kind, Members, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
+    ResourceType, Topic,
 };
 pub use validate::validate;

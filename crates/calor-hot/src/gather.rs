@@ -79,7 +79,7 @@ pub(crate) fn with_keys(node: &Node, key_of: &mut dyn FnMut(&str) -> String) -> 
 fn find_names(source: &Source, base: &str, node: &Node, found: &mut Vec<(String, Span)>) {
     for entry in node.entries() {
         let included = entry.value.as_str().filter(|_| &*entry.key == "get_file");
-        match included.or(nested_template(entry)) {
+        match included.or(nested_template(entry)).or(template_url(entry)) {
             Some(name) => found.push((source.resolve(base, name), entry.value.span().clone())),
             None => find_names(source, base, &entry.value, found),
         }
@@ -89,4 +89,9 @@ fn find_names(source: &Source, base: &str, node: &Node, found: &mut Vec<(String,
 
 fn nested_template(entry: &Entry) -> Option<&str> {
     entry.value.as_str().filter(|name| &*entry.key == "type" && is_template_name(name))
+}
+
+/// What `AWS::CloudFormation::Stack` names.
+fn template_url(entry: &Entry) -> Option<&str> {
+    entry.value.as_str().filter(|url| &*entry.key == "TemplateURL" && url.contains("://"))
 }

@@ -21,7 +21,7 @@ pub use address::Address;
 pub use diagnostic::{Diagnostic, Problem, Severity, Step, closest, did_you_mean};
 pub use expr::{Entry, Expr, ExprKind, Function};
 pub use module::{
-    Binding, Existing, Hook, Link, Linker, Module, Output, Parameters, Program, Resource,
+    Binding, Existing, Hook, Inline, Link, Linker, Module, Output, Parameters, Program, Resource,
     Restrictions, Schemas, Target,
 };
 pub use scope::{EvalError, Reference, Scope, StackIdentity};

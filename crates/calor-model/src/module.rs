@@ -116,6 +116,15 @@ pub trait Linker: Send + Sync {
         schemas: Schemas,
     ) -> Result<Link, Box<Diagnostic>>;
 
+    /// The template that a property gives. None for one that validation was not asked to fetch.
+    fn inline(
+        &self,
+        _template: &Inline,
+        span: &Span,
+    ) -> Result<Option<Arc<Module>>, Box<Diagnostic>> {
+        Err(Diagnostic::error(span, "a template cannot be given as a property here").into())
+    }
+
     /// Names that this linker maps, to offer when a type is unknown.
     fn mapped_names(&self) -> Vec<String> {
         Vec::new()
@@ -125,6 +134,12 @@ pub trait Linker: Send + Sync {
 /// The schema of the resource type of this name, if there is one. A mapping to a type that does
 /// not exist gives way to the next, and a template mapped over a type must fit its schema.
 pub type Schemas<'a> = &'a dyn Fn(&str) -> Option<Box<dyn AsRef<TypeSchema>>>;
+
+/// A template that a property gives, where a type's name would name one.
+pub enum Inline {
+    Text(Name),
+    Url(Name),
+}
 
 #[derive(Clone)]
 pub struct Link {

@@ -24,6 +24,11 @@ pub trait Scope {
 
     fn stack(&self) -> StackIdentity;
 
+    /// The list of the cloud's availability zones, or unknown.
+    fn availability_zones(&self) -> Value {
+        Value::unknown()
+    }
+
     /// Reports a slip that does not stop evaluation. Repeats are dropped.
     fn warn(&self, warning: Diagnostic);
 }

@@ -72,6 +72,10 @@ impl Catalog for Operations {
         self.inner.find_stack(stack_tag).await
     }
 
+    async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
+        self.inner.availability_zones().await
+    }
+
     async fn project_id(&self) -> Result<String, Failure> {
         self.inner.project_id().await
     }

@@ -58,6 +58,7 @@ impl Resources {
 
     fn implement(&self, schema: &'static Arc<TypeSchema>) -> Kind {
         heat::kind(schema)
+            .or_else(|| crate::scaling::kind(schema, &self.cloud.guests))
             .or_else(|| software::kind(schema, &self.cloud.guests))
             .or_else(|| self.cloud.resource_type(schema).map(Kind::Resource))
             .unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
@@ -76,7 +77,16 @@ impl Catalog for Resources {
     }
 
     async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
-        self.cloud.look_up(kind, name).await
+        match kind {
+            heat::stack::OWN_REGION => {
+                self.cloud.require_region(name).await.map(|()| name.to_owned())
+            }
+            _ => self.cloud.look_up(kind, name).await,
+        }
+    }
+
+    async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
+        self.cloud.availability_zones().await
     }
 
     async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {

@@ -13,6 +13,7 @@ mod heat;
 mod neutron;
 mod nova;
 mod rest;
+pub mod scaling;
 mod schemas;
 mod software;
 

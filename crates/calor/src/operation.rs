@@ -40,6 +40,12 @@ pub(crate) struct OperationOptions {
     _wait: bool,
 }
 
+impl OperationOptions {
+    /// For an operation that the command itself is consent to.
+    pub(crate) const UNASKED: Self =
+        Self { yes: true, timeout: Duration::from_secs(3600), _wait: false };
+}
+
 pub(crate) struct Operation<'a> {
     pub(crate) options: &'a Options,
     pub(crate) operation: &'a OperationOptions,

@@ -65,6 +65,12 @@ pub(super) async fn signal(call: Call) -> Result<Response> {
     if let Some(hook) = signal.body.text("unset_hook")? {
         return clear_hook(&call, &stack, entry, hook).await;
     }
+    if let Some(policy) =
+        entry.record.as_deref().filter(|it| calor_resources::scaling::is_policy(it))
+    {
+        call.service.scale(&stack.top, policy.id).await?;
+        return ok(());
+    }
     let refusal = || {
         let message = format!("resource `{}` is not waiting for a signal", entry.name);
         Fault::refused("ResourceActionNotSupported", message)

@@ -2,6 +2,7 @@
 
 mod connections;
 mod requests;
+mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,9 +10,10 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Router, middleware};
 use calor_engine::StackQuery;
+use calor_engine::mail::WEBHOOK_PATH;
 use tokio::net::TcpListener;
 
 pub(crate) use requests::RouteName;
@@ -55,6 +57,7 @@ pub async fn serve(
 fn router(service: &Arc<Service>) -> Router {
     let guests = guest::router(service.store.post_office(), guest::agent_beside_calor());
     heat::router()
+        .route(&format!("{WEBHOOK_PATH}{{token}}"), post(webhook::call).put(webhook::call))
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))

@@ -6,6 +6,7 @@ mod identity;
 mod metrics;
 mod notes;
 mod operation;
+mod scaling;
 mod settings;
 mod snapshots;
 mod stack;

@@ -36,11 +36,18 @@ pub(crate) struct Particulars {
     pub imports: BTreeMap<Address, String>,
     pub inherited: BTreeMap<Address, Inherited>,
     pub visit: Option<Visit>,
+    /// The group that a policy is resizing.
+    pub resized: Option<Address>,
 }
 
 impl Notes {
     pub(crate) fn of(stack: &StackRecord) -> Self {
         from_value(&stack.settings[SETTING]).unwrap_or_default()
+    }
+
+    /// A resize that fails has no earlier revision to go back to.
+    pub(super) fn rolls_back(&self) -> bool {
+        self.rollback && self.last.resized.is_none()
     }
 
     /// The settings of `stack` with these notes in them.

@@ -59,7 +59,7 @@ impl Work {
     fn particulars(&self) -> Particulars {
         match self.clone() {
             Self::Converge(Request { refresh, retain, imports, inherited, visit, .. }) => {
-                Particulars { refresh, retain, imports, inherited, visit }
+                Particulars { refresh, retain, imports, inherited, visit, resized: None }
             }
             Self::Visit(visit) => Particulars { visit: Some(visit), ..Particulars::default() },
         }
@@ -111,8 +111,7 @@ impl Service {
             Some(delegation) => delegation,
             None => self.keystone.delegate(caller).await?,
         };
-        let minutes = notes.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
-        let timeout = Duration::from_secs(u64::from(minutes) * 60);
+        let timeout = self.timeout(&notes);
         let notes = Notes { delegation: Some(delegation.clone()), last, ..notes };
         let started = self
             .launch(Run { lease, plan, notes, timeout, caller: Some(caller.session.clone()) })
@@ -155,6 +154,11 @@ impl Service {
         Ok(self.keystone.session_of(&delegation))
     }
 
+    pub(super) fn timeout(&self, notes: &Notes) -> Duration {
+        let minutes = notes.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
+        Duration::from_secs(u64::from(minutes) * 60)
+    }
+
     pub(super) fn holder(&self) -> String {
         format!("`calor serve` (replica {})", self.replica)
     }
@@ -178,6 +182,16 @@ impl Service {
             let message = format!("the project is at its limit of {limit} stacks");
             return Err(Fault::refused("RequestLimitExceeded", message));
         }
+        self.admit_operation(project_id, key, &stacks)
+    }
+
+    /// `stacks` are the project's.
+    pub(super) fn admit_operation(
+        &self,
+        project_id: &str,
+        key: &StackKey,
+        stacks: &[StackRecord],
+    ) -> Result<()> {
         let limit = self.settings.operation_limit(project_id);
         let others = stacks.iter().filter(|stack| stack.key != *key);
         if others.filter(|stack| stack.status.phase == Phase::InProgress).count() >= limit {

@@ -52,7 +52,7 @@ impl Service {
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
         let control = Control {
             timeout,
-            rollback: notes.rollback,
+            rollback: notes.rolls_back(),
             settings: Some(notes.settings(plan.stack.as_ref())?),
             keep_deleted: true,
             ..Control::default()
@@ -146,7 +146,7 @@ impl Watched {
             return;
         }
         let cancelled = self.cancelled.get().copied();
-        if cancelled.unwrap_or_else(|| Notes::of(stack).rollback) {
+        if cancelled.unwrap_or_else(|| Notes::of(stack).rolls_back()) {
             stack.status = Action::Rollback.in_progress();
             stack.deadline = jiff::Timestamp::now().checked_add(self.timeout).ok();
         }

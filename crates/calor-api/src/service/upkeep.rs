@@ -169,7 +169,10 @@ fn unfinished_work(stack: &StackRecord, notes: &Notes) -> Work {
         Request { goal, action: Some(action), visit, retain: last.retain, ..Request::default() };
     Work::Converge(match action {
         Action::Adopt => Request { imports: last.imports, inherited: last.inherited, ..request },
-        Action::Update => Request { refresh: last.refresh, ..request },
+        Action::Update => {
+            let resize = last.resized.map(|group| calor_engine::Resize { group, order: None });
+            Request { refresh: last.refresh, resize, ..request }
+        }
         _ => request,
     })
 }

@@ -7,4 +7,5 @@ mod lifecycle;
 mod operating;
 mod reading;
 mod rig;
+mod scaling;
 mod software;

@@ -57,6 +57,7 @@ pub(super) async fn operate(
         journal.add(|batch| batch.sources.extend(new_source));
         record_stack(&context, journal, &stack, revision.as_ref()).await;
 
+        crate::resize::announce_order(&context);
         let applier = Applier::new(&context);
         let (mut outputs, reached) = match (&program, visit) {
             (None, Some(_)) => (Some(stack.outputs.clone()), stack.good_revision),

@@ -38,6 +38,8 @@ pub(crate) struct Context {
     pub announced: Announced,
     /// The top module's parameters, for the secrets among them.
     pub parameters: Value,
+    /// Read when an expression first asks for them.
+    pub zones: tokio::sync::OnceCell<Value>,
     pub pace: Pace,
     pub started: Instant,
     /// Deleted records whose creating request may yet land.
@@ -85,6 +87,7 @@ impl Context {
             observer: None,
             announced: Announced::default(),
             parameters: Value::NULL,
+            zones: Default::default(),
             pace: Pace::default(),
             started: Instant::now(),
             tombstones: Mutex::default(),

@@ -36,6 +36,9 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
     let replace: &[Address] =
         if site.role == Role::Part { &[] } else { &context.announced.replace };
     let decision = decide(context, leaf, replace, Asking::ForIds).await;
+    if let Some(record) = crate::resize::spare(context, site, &decision) {
+        return Ok(View::of(&record, false));
+    }
     if let Some((_, failure)) = decision.resolved.failures.first() {
         return Err(failure.clone());
     }

@@ -94,7 +94,7 @@ async fn pause_at(
     hooks: &[Hook],
     hook: Hook,
 ) -> Result<(), Failure> {
-    if !hooks.contains(&hook) {
+    if !hooks.contains(&hook) || crate::resize::is_bystander(context, address) {
         return Ok(());
     }
     let status = match hook {

@@ -23,6 +23,8 @@ use crate::{RecordId, StackId, StoreError};
 /// What stands between calor's address and a token, in the URLs that guests are given.
 pub const METADATA_PATH: &str = "/guest/metadata/";
 pub const SIGNAL_PATH: &str = "/guest/signal/";
+/// Only a service answers here, since a call starts an operation.
+pub const WEBHOOK_PATH: &str = "/guest/webhook/";
 
 /// The most bytes in one signal.
 pub const SIGNAL_BYTES: usize = 1 << 20;

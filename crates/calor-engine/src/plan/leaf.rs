@@ -20,6 +20,9 @@ impl Planner<'_> {
             return Box::pin(self.plan_adoption(leaf, adoption)).await;
         }
         let mut decision = decide(self.context, leaf, &self.request.replace, Asking::ForAll).await;
+        if let Some(record) = crate::resize::spare(self.context, site, &decision) {
+            return View::of(&record, false);
+        }
         for (lookup, failure) in decision.resolved.failures.drain(..) {
             self.lookup_failed(
                 &lookup,

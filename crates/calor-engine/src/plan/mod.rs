@@ -58,6 +58,7 @@ pub(crate) struct Announced {
     pub replace: Vec<Address>,
     pub imports: BTreeMap<Address, String>,
     pub inherited: BTreeMap<Address, crate::Inherited>,
+    pub resize: Option<crate::Resize>,
 }
 
 impl Plan {
@@ -94,7 +95,10 @@ pub(crate) async fn plan(
             require_valid(diagnostics).err().unwrap_or(EngineError::Cloud(failure))
         })?,
     };
-    let context = Arc::new(engine.context(key, stack.as_ref(), &project_id).await?);
+    let mut context = engine.context(key, stack.as_ref(), &project_id).await?;
+    context.announced.resize = request.resize.clone();
+    crate::resize::take_order(&context);
+    let context = Arc::new(context);
     require_known(&request.replace, context.ledger().all().map(|record| &record.address))?;
 
     context.ledger().retains_all = request.retain;
@@ -154,6 +158,7 @@ pub(crate) async fn plan(
             replace: request.replace,
             imports: request.imports,
             inherited: request.inherited,
+            resize: request.resize,
             ..announced
         },
         waits,

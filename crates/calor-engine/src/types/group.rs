@@ -1,12 +1,39 @@
 use std::time::Duration;
 
-use calor_model::schema::TypeSchema;
-use calor_model::{EvalError, Expr, Name, Problem, Resource, Span, Value};
+use calor_model::schema::{Lookup, TypeSchema};
+use calor_model::{EvalError, Expr, Inline, Name, Problem, Resource, Span, Value};
 use indexmap::IndexMap;
+
+use super::Peers;
 
 /// A type whose resource is a module that it writes itself. It makes nothing in the cloud.
 pub trait GroupType: Send + Sync {
     fn schema(&self) -> &TypeSchema;
+
+    /// Checks what the schema cannot. Any part of the properties may be unknown.
+    fn validate(&self, _properties: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// The template that the resource is an instance of, in place of an expansion.
+    fn nested(&self, _properties: &Value) -> Option<Nested> {
+        None
+    }
+
+    /// What `get_resource` gives is the ARN, and not the id.
+    fn is_known_by_arn(&self) -> bool {
+        false
+    }
+
+    /// The member that `resource.KEY` means, if `KEY` is not its name.
+    fn member_at(&self, _members: &dyn Members, _key: &str) -> Option<Name> {
+        None
+    }
+
+    /// New `data` for a group in which an operation has just finished changing something.
+    fn completed(&self, _properties: &Value, _data: &Value) -> Option<Value> {
+        None
+    }
 
     /// Pure: a plan and the operation that follows it must get the same members.
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>>;
@@ -37,8 +64,22 @@ pub struct Group<'a> {
     pub data: &'a Value,
     /// The recorded members, oldest first, each with what `get_resource` gave for it.
     pub existing: &'a [(Name, Value)],
+    /// Those of them whose last action did not complete.
+    pub unsound: &'a [Name],
+    pub peers: &'a dyn Peers,
     /// How many more resources the stack may have. Refuse more before building them.
     pub room: usize,
+}
+
+/// A template that a resource's properties give.
+pub struct Nested {
+    pub template: Inline,
+    /// The property that gives it.
+    pub template_property: &'static str,
+    pub parameters: Value,
+    pub parameters_property: &'static str,
+    /// What must exist in the cloud, beyond what the parameters name.
+    pub lookups: Vec<Lookup>,
 }
 
 #[derive(Default)]
@@ -66,6 +107,14 @@ pub trait Members {
     fn references(&self) -> Result<Value, EvalError>;
 
     fn attribute(&self, member: &str, name: &str, path: &[Value]) -> Result<Value, EvalError>;
+
+    /// The name of the stack that they make up.
+    fn stack_name(&self) -> Value;
+
+    /// The names of the outputs of a [`Nested`] template.
+    fn output_names(&self) -> Vec<Name>;
+
+    fn output(&self, name: &str) -> Result<Value, EvalError>;
 
     /// The expansion's `data`.
     fn data(&self) -> &Value;

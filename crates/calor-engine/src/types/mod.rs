@@ -14,7 +14,7 @@ use calor_model::schema::TypeSchema;
 
 pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
-pub use group::{Expansion, Group, GroupType, Members};
+pub use group::{Expansion, Group, GroupType, Members, Nested};
 pub use peer::{Peer, Peers};
 pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};
@@ -33,6 +33,11 @@ pub trait Catalog: Send + Sync {
 
     /// Describes some of what the cloud holds with a marker that begins with this tag.
     async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure>;
+
+    /// The names of the availability zones, as a list; unknown if there is no cloud to ask.
+    async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
+        Ok(calor_model::Value::unknown())
+    }
 
     /// Asked once in the life of a stack.
     async fn project_id(&self) -> Result<String, Failure>;

@@ -11,7 +11,7 @@ use calor_model::{
 use super::peers::Surroundings;
 use super::tree::Tree;
 use super::{Leaf, ModuleSite, NodeId, Presence, Site};
-use crate::{DeletionPolicy, GroupType, Kind, Role};
+use crate::{DeletionPolicy, GroupType, Kind, Nested, Role};
 
 #[expect(clippy::large_enum_variant, reason = "leaves are the common case, and none is kept")]
 pub(super) enum Evaluated {
@@ -136,8 +136,24 @@ impl Evaluation<'_> {
             Kind::Unimplemented(schema) => Evaluated::Unimplemented(schema),
             Kind::Group(kind) => {
                 self.require_ordinary(site);
+                if !self.has_failed() {
+                    self.place(kind.validate(&checked.value));
+                }
                 if self.has_failed() {
                     return Evaluated::Unknown;
+                }
+                if let Some(nested) = kind.nested(&checked.value) {
+                    let Some((module, checked)) = self.nest(site, nested) else {
+                        return Evaluated::Unknown;
+                    };
+                    let immutable = module.immutable.clone();
+                    return opening(
+                        site,
+                        checked,
+                        immutable,
+                        Body::Template(module),
+                        update_policy,
+                    );
                 }
                 opening(
                     site,
@@ -168,6 +184,26 @@ impl Evaluation<'_> {
                 })
             }
         }
+    }
+
+    /// The template that a property gives, and its parameters.
+    fn nest(&mut self, site: &Site, nested: Nested) -> Option<(Arc<Module>, Checked)> {
+        let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
+        let span = site.written.locate(&[nested.template_property.into()]).span().or(&site.span);
+        let module = linker.inline(&nested.template, span);
+        let module = module.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()??;
+        let mut binding = module.parameters.as_ref()?.bind(&nested.parameters);
+        for problem in &mut binding.problems {
+            problem.path.insert(0, nested.parameters_property.into());
+        }
+        self.place(binding.problems);
+        binding.lookups.extend(nested.lookups);
+        let checked = Checked {
+            value: binding.values.into(),
+            problems: Vec::new(),
+            lookups: binding.lookups,
+        };
+        self.may_nest(&module, &checked.value, site.presence).then_some((module, checked))
     }
 
     fn value(&mut self, expr: &Expr) -> Value {

@@ -7,6 +7,7 @@ use calor_model::{
 };
 
 use super::evaluate::{Body, Opening};
+use super::peers::Surroundings;
 use super::tree::{GroupState, Instance, Tree};
 use super::{ModuleSite, Parent, Pass, Presence};
 use crate::{Expansion, Group, GroupType, Role};
@@ -84,6 +85,8 @@ impl Tree {
         members.sort_by_key(|member| member.id);
         let existing: Vec<(Name, Value)> =
             members.iter().map(|member| (member.name.clone(), member.reference_value())).collect();
+        let unsound = members.iter().filter(|member| !member.status.is_complete());
+        let unsound: Vec<Name> = unsound.map(|member| member.name.clone()).collect();
         let (old_properties, data) = recorded
             .map(|group| (group.properties.clone(), group.data.clone()))
             .unwrap_or_default();
@@ -96,6 +99,8 @@ impl Tree {
             old_properties: &old_properties,
             data: &data,
             existing: &existing,
+            unsound: &unsound,
+            peers: &Surroundings { tree: self, site },
             room: self.room(),
         })
         .map_err(|problems| {

@@ -11,6 +11,9 @@ use crate::context::Context;
 use crate::lifecycle::{repeating, set_aside};
 use crate::{Failure, Job, OutputRecord, RecordId};
 
+/// Stands for the cloud among the records whose attributes are wanted. It has only its zones.
+pub(super) const CLOUD: RecordId = RecordId(u64::MAX);
+
 impl Tree {
     /// What is wrong with an instance's outputs. Most of it only fails that output, as in Heat.
     pub(super) fn check_outputs(&self, instance: InstanceId) -> Vec<Diagnostic> {
@@ -123,6 +126,10 @@ async fn read_from(
     names: BTreeSet<Name>,
     again: bool,
 ) -> Result<(), Failure> {
+    if id == CLOUD {
+        let read = || repeating(context, || context.catalog.availability_zones());
+        return context.zones.get_or_try_init(read).await.map(drop);
+    }
     // Many dependants may want the same attribute at once; the first reads it for all.
     let _turn = context.pace.queue([format!("attributes of {}", id.0)].into()).await?;
     let record = context.present(id)?;

@@ -1,5 +1,7 @@
 //! What expressions see of the tree: parameters, conditions, references and attributes.
 
+use std::sync::Arc;
+
 use calor_model::schema::TypeSchema;
 use calor_model::{
     Diagnostic, EvalError, Expr, Map, Name, Scope, StackIdentity, Unknown, Value, did_you_mean,
@@ -7,7 +9,7 @@ use calor_model::{
 
 use super::tree::{Instance, InstanceId, Reading, State, Tree};
 use super::{NodeId, View};
-use crate::Members;
+use crate::{GroupType, Kind, Members};
 
 /// How many conditions may be waiting on one another.
 const CONDITION_DEPTH: usize = 64;
@@ -90,7 +92,12 @@ impl Scope for InstanceScope<'_> {
 
     fn attributes(&self, resource: &str) -> Result<Value, EvalError> {
         let node = self.node(resource).map_err(EvalError::refusing_stack)?;
+        let wrapper = match &self.tree.nodes[node].state {
+            State::Module { instance, .. } => self.tree.scope(*instance).wrapper(),
+            _ => None,
+        };
         let (names, is_group): (Vec<&Name>, bool) = match &self.tree.nodes[node].state {
+            _ if let Some(kind) = &wrapper => (kind.schema().attributes.keys().collect(), false),
             State::Leaf(kind, _) => (kind.schema().attributes.keys().collect(), false),
             State::Module { instance, .. } => match &self.tree.instances[*instance] {
                 Instance { group: Some(group), .. } => {
@@ -121,6 +128,13 @@ impl Scope for InstanceScope<'_> {
 
     fn stack(&self) -> StackIdentity {
         self.instance().identity.clone()
+    }
+
+    fn availability_zones(&self) -> Value {
+        self.tree.context.zones.get().cloned().unwrap_or_else(|| {
+            self.tree.wanted.borrow_mut().push((super::outputs::CLOUD, Name::default()));
+            Value::unknown()
+        })
     }
 
     fn warn(&self, warning: Diagnostic) {
@@ -163,6 +177,18 @@ impl Members for InstanceScope<'_> {
             refuses_stack: error.refuses_stack && is_checked_ahead,
             ..error
         })
+    }
+
+    fn stack_name(&self) -> Value {
+        self.instance().identity.name.clone()
+    }
+
+    fn output_names(&self) -> Vec<Name> {
+        self.instance().module.outputs.keys().cloned().collect()
+    }
+
+    fn output(&self, name: &str) -> Result<Value, EvalError> {
+        InstanceScope::output(self, name)
     }
 
     fn data(&self) -> &Value {
@@ -208,13 +234,16 @@ impl<'a> InstanceScope<'a> {
     /// What stands for this instance in the module around it.
     pub(super) fn own_reference(&self) -> Value {
         let Instance { module, identity, group, owner, .. } = self.instance();
-        let named =
-            module.reference_output.as_ref().filter(|name| module.outputs.contains_key(*name));
+        let wrapper = self.wrapper();
+        let is_known_by_id =
+            wrapper.as_ref().map_or(group.is_some(), |kind| !kind.is_known_by_arn());
+        let named = (module.reference_output.as_ref())
+            .filter(|name| wrapper.is_none() && module.outputs.contains_key(*name));
         if let Some(Ok(reference)) = named.map(|name| self.output(name)) {
             return reference;
         }
         match [&identity.project_id, &identity.name, &identity.id].map(Value::as_str) {
-            [_, _, Some(id)] if group.is_some() => id.into(),
+            [_, _, Some(id)] if is_known_by_id => id.into(),
             [Some(_), Some(_), Some(_)] => identity.arn(),
             _ => owner
                 .as_ref()
@@ -236,6 +265,19 @@ impl<'a> InstanceScope<'a> {
 
     fn instance(&self) -> &'a Instance {
         &self.tree.instances[self.id]
+    }
+
+    /// The type that gave this instance its template, and says what its attributes are.
+    fn wrapper(&self) -> Option<Arc<dyn GroupType>> {
+        let Instance { group, owner, .. } = self.instance();
+        let name = &owner.as_ref()?.site.implementation;
+        if group.is_some() || name.is_empty() {
+            return None;
+        }
+        match self.tree.context.catalog.kind(name)? {
+            Kind::Group(kind) => Some(kind),
+            Kind::Resource(_) | Kind::Unimplemented(_) => None,
+        }
     }
 
     fn node(&self, name: &str) -> Result<NodeId, EvalError> {
@@ -281,13 +323,20 @@ impl<'a> InstanceScope<'a> {
         let is_sample = group.as_ref().is_some_and(|group| group.is_sample);
         let unknown =
             || owner.as_ref().map_or_else(Value::unknown, |owner| self.unknown(owner.site.node));
+        if let Some(kind) = self.wrapper() {
+            return kind.attribute(self, name, path);
+        }
+        let named = |key: &str| {
+            let meant = group.as_ref().and_then(|group| group.kind.member_at(self, key));
+            meant.unwrap_or_else(|| key.into())
+        };
         match (name.strip_prefix("resource."), group) {
             (Some(_), _) if is_sample => Ok(unknown()),
             (Some(inner), _) => match (inner.split_once('.'), path.split_first()) {
-                (Some((member, name)), _) => Members::attribute(self, member, name, path),
-                (None, None) => self.reference(inner),
+                (Some((member, name)), _) => Members::attribute(self, &named(member), name, path),
+                (None, None) => self.reference(&named(inner)),
                 (None, Some((name, path))) => match name.as_str() {
-                    Some(name) => Members::attribute(self, inner, name, path),
+                    Some(name) => Members::attribute(self, &named(inner), name, path),
                     None => name
                         .derived_unknown()
                         .ok_or_else(|| EvalError::new("an attribute's name must be a string")),

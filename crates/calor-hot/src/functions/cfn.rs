@@ -6,7 +6,6 @@ use calor_model::{Data, Expr, Value, did_you_mean, python};
 
 use super::call::{Call, Outcome, item_at, marked, unknown_among, unknown_in};
 use super::{Mistake, Site};
-use crate::Purpose;
 
 pub(super) fn find_in_map(site: &Site) -> Result<Expr, Mistake> {
     let mappings = site.context.mappings.clone();
@@ -28,13 +27,7 @@ pub(super) fn find_in_map(site: &Site) -> Result<Expr, Mistake> {
 }
 
 pub(super) fn availability_zones(site: &Site) -> Result<Expr, Mistake> {
-    let purpose = site.context.purpose;
-    site.call([], move |call, []| match purpose {
-        Purpose::Validate => Ok(Value::unknown()),
-        Purpose::Deploy => Err(call
-            .error("is not supported: calor's functions never ask the cloud")
-            .with_hint("list the zones, or pass them in as a parameter".to_owned())),
-    })
+    site.call([], |call, []| Ok(call.scope.availability_zones()))
 }
 
 pub(super) fn select(site: &Site) -> Result<Expr, Mistake> {

@@ -1,12 +1,15 @@
 //! Says what a type's name means at one place in the stack, and compiles nested templates.
 
 mod facade;
+mod inline;
 mod search;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use calor_model::{Diagnostic, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target};
+use calor_model::{
+    Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target,
+};
 use calor_source::{Origin, ReadError};
 use glob::Pattern;
 
@@ -34,6 +37,7 @@ struct Shared {
     built_in: Stack,
     registry: Registry,
     templates: Mutex<HashMap<Name, Result<Template, Box<Diagnostic>>>>,
+    inlined: inline::Inlined,
 }
 
 type Template = (Arc<Module>, Arc<Declarations>);
@@ -49,7 +53,13 @@ impl Names {
             named: Mutex::default(),
         };
         Self {
-            shared: Arc::new(Shared { stack, built_in, registry, templates: Mutex::default() }),
+            shared: Arc::new(Shared {
+                stack,
+                built_in,
+                registry,
+                templates: Mutex::default(),
+                inlined: Default::default(),
+            }),
             rules,
             spent: [].into(),
         }
@@ -180,6 +190,14 @@ impl Linker for Names {
         }
         let inner = Arc::new(Self { shared: self.shared.clone(), rules: inside.into(), spent });
         Ok(Link { target, inner, hooks, restrictions })
+    }
+
+    fn inline(
+        &self,
+        template: &Inline,
+        span: &Span,
+    ) -> Result<Option<Arc<Module>>, Box<Diagnostic>> {
+        self.shared.inlined.module(&self.shared.stack, template, span)
     }
 
     fn mapped_names(&self) -> Vec<String> {

@@ -10,6 +10,7 @@ use super::{Declaration, Declarations};
 use crate::Purpose;
 use crate::environment::Settings;
 use crate::report::{Report, quoted};
+use crate::template::Role;
 
 impl Declarations {
     /// The top template's values, and what they must name in the cloud.
@@ -75,8 +76,12 @@ impl Declarations {
     ) -> Result<Value, Problem> {
         let name = &declaration.name;
         let unknown = properties.derived_unknown().filter(|_| properties.is_unknown());
+        let accept = |property: &Value| match self.role {
+            Role::Inline if property.is_known() => declaration.accept(property),
+            _ => declaration.accept_property(property),
+        };
         let problem = match (unknown.as_ref().or(properties.get(name)), &declaration.default) {
-            (Some(property), _) => match declaration.accept_property(property) {
+            (Some(property), _) => match accept(property) {
                 Ok(value) => return Ok(value),
                 Err(problem) => Problem {
                     path: [Step::Key(name.clone())].into_iter().chain(problem.path).collect(),

@@ -23,6 +23,7 @@ pub(crate) struct Declarations {
     /// The template's name, for messages.
     file: String,
     purpose: Purpose,
+    role: Role,
     by_name: IndexMap<Name, Declaration>,
 }
 
@@ -46,7 +47,7 @@ impl Declarations {
             let mut declaration = Declaration::read(report, entry, version);
             // In a nested template an environment's default takes the very place of its own.
             if let Some(default) =
-                stack.parameter_defaults.get(&entry.key).filter(|_| role == Role::Nested)
+                stack.parameter_defaults.get(&entry.key).filter(|_| role != Role::Top)
             {
                 declaration.default =
                     Some(default.clone()).filter(|default| !default.value.is_null());
@@ -60,7 +61,7 @@ impl Declarations {
             by_name.insert(entry.key.clone(), declaration);
         }
         let file = root.span().file().map(|file| file.name().to_owned()).unwrap_or_default();
-        let declarations = Self { file, purpose: stack.purpose, by_name };
+        let declarations = Self { file, purpose: stack.purpose, role, by_name };
         if let Some(groups) =
             root.get("parameter_groups").filter(|groups| python::truthy(groups.value()))
         {

@@ -39,6 +39,8 @@ pub(crate) struct Stack {
 pub(crate) enum Role {
     Top,
     Nested,
+    /// Nested, but given its parameters as a user gives them.
+    Inline,
 }
 
 /// What the functions in one template can know before they run.

@@ -12,6 +12,7 @@ mod link;
 mod lookup;
 pub(crate) mod marker;
 mod patience;
+mod place;
 mod text;
 mod work;
 

@@ -6,6 +6,7 @@ pub(crate) mod group;
 pub(crate) mod mime;
 mod none;
 mod random_string;
+pub(crate) mod stack;
 mod test_resource;
 mod value;
 
@@ -27,6 +28,8 @@ pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
         "OS::Heat::RandomString" => resource(random_string::RandomString(schema)),
         "OS::Heat::ResourceChain" => Kind::Group(Arc::new(group::ResourceChain(schema))),
         "OS::Heat::ResourceGroup" => Kind::Group(Arc::new(group::ResourceGroup(schema))),
+        "OS::Heat::Stack" => Kind::Group(Arc::new(stack::HeatStack(schema))),
+        "AWS::CloudFormation::Stack" => Kind::Group(Arc::new(stack::AwsStack(schema))),
         "OS::Heat::TestResource" => resource(test_resource::TestResource(schema)),
         "OS::Heat::Value" => resource(value::NamedValue(schema)),
         _ if none::stands_for(schema) => resource(none::Nothing(schema)),

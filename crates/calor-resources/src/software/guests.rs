@@ -71,6 +71,11 @@ impl Guests {
         Self { swift: Swift::new(session.clone()), copies: Copies::default(), session, callbacks }
     }
 
+    /// Where calor answers, if it does.
+    pub(crate) fn address(&self) -> Option<&str> {
+        self.callbacks.callback.as_ref()?.address()
+    }
+
     pub(super) fn session(&self) -> Option<&Session> {
         self.session.as_ref()
     }

@@ -12,6 +12,7 @@ mod list;
 mod output;
 mod plan;
 mod relocate;
+mod resize;
 mod sandbox;
 mod serve;
 mod show;
@@ -66,7 +67,7 @@ pub(crate) enum StackCommand {
     Drift(drift::Drift),
     /// Stop a stack's running operation
     Cancel(cancel::Cancel),
-    /// Let a resource go on past a hook
+    /// Signal a scaling policy, a wait handle or a deployment, or clear a hook
     Signal(signal::Signal),
     /// Run the service: Heat's API, and what guests call
     Serve(serve::Serve),

@@ -21,7 +21,7 @@ pub(crate) struct Signal {
     /// The stack
     name: String,
 
-    /// A wait handle, a deployment, or a resource that waits at a hook
+    /// A scaling policy, a wait handle, a deployment, or a resource that waits at a hook
     address: String,
 
     /// Clear only this hook, such as pre-create
@@ -37,6 +37,9 @@ impl Signal {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let address = Address::from(self.address.as_str());
         if let Some(mail) = self.mail(workspace, &address).await? {
+            if calor_resources::scaling::policy_of(&mail).is_some() {
+                return super::resize::by_policy(workspace, &self.name, &address).await;
+            }
             return self.deliver(workspace, &address, &mail).await;
         }
         let (stack, _) = super::cancel::running(workspace, &self.name).await?;

@@ -10,7 +10,7 @@ use calor_engine::{Group, Members};
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Step, Value, limits};
 
 pub(super) use chain::ResourceChain;
-pub(super) use resource_group::ResourceGroup;
+pub(super) use resource_group::{ResourceGroup, without_nulls};
 
 /// The attributes that every group has. Any other name is asked of each member.
 fn attribute(members: &dyn Members, name: &str, path: &[Value]) -> Result<Value, EvalError> {
@@ -45,7 +45,7 @@ pub(crate) fn member(
     Resource::new(group.span.clone(), type_name, type_at.span().or(group.span).clone(), properties)
 }
 
-fn written<'a>(group: &Group<'a>, keys: &[&str]) -> &'a Expr {
+pub(crate) fn written<'a>(group: &Group<'a>, keys: &[&str]) -> &'a Expr {
     group.written.locate(&keys.iter().map(|key| Step::from(*key)).collect::<Vec<_>>())
 }
 

@@ -119,7 +119,7 @@ fn members(group: &Group<'_>, names: Vec<Name>) -> Result<Vec<(Name, Resource)>,
 }
 
 /// A member takes a null property as unset, where any other resource takes it as empty.
-fn without_nulls(properties: &Value) -> Value {
+pub(crate) fn without_nulls(properties: &Value) -> Value {
     if !properties.children().any(Value::is_null) {
         return properties.clone();
     }

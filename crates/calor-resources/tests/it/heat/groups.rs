@@ -142,6 +142,8 @@ fn rolling(existing: usize, count: usize, policy: Json) -> String {
         old_properties: &properties("Old"),
         data: &Value::NULL,
         existing: &existing,
+        unsound: &[],
+        peers: &Alone,
         room: 100,
     };
     let expansion = kind.expand(&group).unwrap();
@@ -171,5 +173,13 @@ fn batches_keep_enough_members_in_service() {
             rolling(existing, count, json!({"max_batch_size": size, "min_in_service": in_service})),
             expected
         );
+    }
+}
+
+struct Alone;
+
+impl calor_engine::Peers for Alone {
+    fn named_by(&self, _: &Value) -> Option<calor_engine::Peer> {
+        None
     }
 }

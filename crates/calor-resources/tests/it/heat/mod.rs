@@ -2,6 +2,8 @@
 
 mod configs;
 mod groups;
+mod scaling;
+mod stacks;
 mod values;
 
 use std::sync::{Arc, Mutex};

@@ -1,0 +1,92 @@
+//! Webhooks, and stacks given as properties.
+
+use calor_sandbox::Account;
+use serde_json::{Value, json};
+
+use crate::rig::{Client, Rig, lines, template};
+
+const FLEET: &str = "resources:
+  group:
+    type: OS::Heat::AutoScalingGroup
+    properties: {min_size: 1, max_size: 3, resource: {type: 'OS::Neutron::Net'}}
+  more:
+    type: OS::Heat::ScalingPolicy
+    properties: {auto_scaling_group_id: {get_resource: group}, adjustment_type: change_in_capacity, scaling_adjustment: 2}
+  fewer:
+    type: OS::Heat::ScalingPolicy
+    properties: {auto_scaling_group_id: {get_resource: group}, adjustment_type: change_in_capacity, scaling_adjustment: -1}
+outputs:
+  url: {value: {get_attr: [more, alarm_url]}}";
+
+async fn webhook(client: &Client, stack: &str) -> String {
+    let output = client.get(&format!("{stack}/outputs/url")).await;
+    let url = output["output"]["output_value"].as_str().unwrap();
+    url[url.find("/guest/").unwrap()..].to_owned()
+}
+
+async fn call(rig: &Rig, client: &Client, status: u16, path: &str) -> Value {
+    let mut stranger = client.clone();
+    stranger.token = None;
+    stranger.expect(status, "POST", &format!("{}{path}", rig.url), "").await
+}
+
+#[tokio::test]
+async fn a_webhook_resizes_on_the_trust_and_the_next_replica_finishes() {
+    let rig = Rig::start().await;
+    let client = rig.client(Account::Member).await;
+    let before = rig.count("networks");
+    let stack = client.create("fleet", template(FLEET)).await;
+    let path = webhook(&client, &stack).await;
+    call(&rig, &client, 404, &format!("{path}0")).await;
+    let answer = call(&rig, &client, 200, &path).await;
+    assert_eq!(answer, json!({"resizing": true, "reason": "`more` resizes `group` from 1 to 3"}));
+
+    let rig = rig.restart().await;
+    let client = rig.client(Account::Member).await;
+    client.reach(&stack, "UPDATE_COMPLETE").await;
+    assert_eq!(rig.count("networks"), before + 3);
+    assert_eq!(call(&rig, &client, 200, &path).await["resizing"], false);
+
+    client.expect(200, "POST", &format!("{stack}/resources/fewer/signal"), "").await;
+    client.reach(&stack, "UPDATE_COMPLETE").await;
+    client.expect(202, "PUT", &stack, template(FLEET)).await;
+    client.reach(&stack, "UPDATE_COMPLETE").await;
+    assert_eq!(rig.count("networks"), before + 2);
+
+    client.expect(204, "DELETE", &stack, "").await;
+    client.reach(&stack, "DELETE_COMPLETE").await;
+    call(&rig, &client, 404, &path).await;
+    assert_eq!(rig.count("networks"), before);
+}
+
+#[tokio::test]
+async fn a_stack_resource_is_a_stack_in_the_api_and_stays_in_its_region() {
+    let rig = Rig::start().await;
+    let client = rig.client(Account::Member).await;
+    let request = |region: &str| {
+        let mut request = template(&format!(
+            "resources: {{it: {{type: 'OS::Heat::Stack', properties:
+              {{template: {{get_file: inner.yaml}}, context: {{region_name: {region}}}}}}}}}"
+        ));
+        let inner = "heat_template_version: 2013-05-23
+resources: {word: {type: 'OS::Heat::Value', properties: {value: {'Fn::GetAZs': ''}}}}
+outputs: {zones: {value: {get_attr: [word, value]}}}";
+        request["files"] = json!({"inner.yaml": inner});
+        request["stack_name"] = "outer".into();
+        request
+    };
+    let refusal = client.expect(400, "POST", "/stacks", request("Elsewhere")).await;
+    assert!(refusal["explanation"].as_str().unwrap().contains("cannot span regions"), "{refusal}");
+    let stack = client.create("outer", request("RegionOne")).await;
+    let resource = client.get(&format!("{stack}/resources/it")).await;
+    let inner =
+        format!("/stacks/it/{}", resource["resource"]["physical_resource_id"].as_str().unwrap());
+    assert_eq!(
+        lines(&client.get(&inner).await["stack"]["outputs"], &["output_value"]),
+        [r#"["nova"]"#]
+    );
+    assert_eq!(
+        lines(&client.get(&format!("{inner}/resources")).await["resources"], &["resource_name"]),
+        ["word"]
+    );
+}

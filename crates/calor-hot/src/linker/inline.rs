@@ -1,0 +1,72 @@
+//! Compiles the templates that properties give, as text or by URL.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use calor_model::{Diagnostic, Inline, Module, Name, Span, python};
+use calor_source::{File, Origin, Source};
+
+use crate::gather::template_root;
+use crate::template::{self, Role, Stack};
+
+/// What diagnostics call a template that is in no file.
+const UNFILED: &str = "<inline template>";
+
+#[derive(Default)]
+pub(super) struct Inlined {
+    /// By their text.
+    compiled: Mutex<HashMap<Name, Result<Arc<Module>, Box<Diagnostic>>>>,
+    /// The key of each template, by what `get_file` gives for it.
+    keys: OnceLock<HashMap<Name, String>>,
+}
+
+impl Inlined {
+    pub(super) fn module(
+        &self,
+        stack: &Stack,
+        template: &Inline,
+        span: &Span,
+    ) -> Result<Option<Arc<Module>>, Box<Diagnostic>> {
+        let source = &*stack.source;
+        let (key, name) = match template {
+            // Its file tells where its lines are, and what the paths in it start from.
+            Inline::Text(text) => (self.keys.get_or_init(|| keys(source)).get(text).cloned(), text),
+            Inline::Url(url) => (Some(source.resolve(&source.template, url)), url),
+        };
+        let file = match &key {
+            None => File::new(UNFILED, name.clone()),
+            // The program says why it was not read.
+            Some(key) if source.unread().contains_key(key) => return Ok(None),
+            Some(key) => source.file(key).ok_or_else(|| not_gathered(source, span))?.clone(),
+        };
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let module = compiled.entry(name.clone()).or_insert_with(|| {
+            let key = key.as_deref().unwrap_or(&source.template);
+            template::compile(stack, key, &file, Role::Inline).map(|(module, _)| module.into())
+        });
+        module.clone().map(Some)
+    }
+}
+
+fn keys(source: &Source) -> HashMap<Name, String> {
+    let entry = |(key, file): (&str, &File)| {
+        let root = template_root(file)?;
+        let text = match source.origin {
+            Origin::CommandLine => python::dumps(root.value()).into(),
+            Origin::Request => file.text().clone(),
+        };
+        Some((text, key.to_owned()))
+    };
+    source.files().filter_map(entry).collect()
+}
+
+fn not_gathered(source: &Source, span: &Span) -> Diagnostic {
+    let hint = match source.origin {
+        Origin::Request => "add it to the request's `files`, under its URL",
+        Origin::CommandLine => {
+            "write the whole URL out, since files are read before any function runs"
+        }
+    };
+    Diagnostic::error(span, "this template is not among the stack's files")
+        .with_hint(hint.to_owned())
+}

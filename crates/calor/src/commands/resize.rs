@@ -1,0 +1,63 @@
+//! What `calor signal` does for a scaling policy: the operation that its webhook would start.
+
+use anyhow::Result;
+use calor_engine::{Request, Store};
+use calor_model::Address;
+use calor_resources::scaling::{self, Verdict};
+use serde_json::json;
+
+use crate::Exit;
+use crate::guests::{Endpoints, Setup};
+use crate::operation::{Operation, OperationOptions};
+use crate::refusal::Refusal;
+use crate::render::plan::Detail;
+use crate::source::Compiler;
+use crate::terminal::{self, PLAIN};
+use crate::workspace::Workspace;
+
+pub(super) async fn by_policy(
+    workspace: &Workspace<'_>,
+    name: &str,
+    address: &Address,
+) -> Result<Exit> {
+    let options = workspace.options;
+    let (place, _) = workspace.existing(name).await?;
+    let lease = workspace.lock(&place, "signal").await?;
+    let (_, stack) = workspace.existing(name).await?;
+    workspace.require_key(&stack).await?;
+    let records = workspace.store.resources(stack.id).await?;
+    let policy = records.iter().rfind(|record| record.address == *address && !record.superseded);
+    let policy = policy.ok_or_else(|| Refusal::new(format!("`{address}` has been deleted")))?;
+    let resize = match scaling::weigh(&stack, &records, policy, jiff::Timestamp::now())? {
+        Verdict::Resize(resize) => resize,
+        Verdict::Ignored(reason) => {
+            terminal::say(PLAIN, format_args!("Nothing was done: {reason}"));
+            if options.wants_json() {
+                let status = stack.status;
+                terminal::print_json(
+                    &json!({"name": name, "status": status, "reason": reason, "changes": []}),
+                )?;
+            }
+            return Ok(Exit::Success);
+        }
+    };
+    let mut guests = Setup::of(Some(&stack));
+    let endpoints = guests.serve(&workspace.store).await?;
+    let connected = workspace.connect_with(&place, Compiler::default(), &guests).await?;
+    let request = Request { resize: Some(resize), ..Request::default() };
+    let plan = connected.engine.plan(&place.key, request).await?;
+    let operation = Operation {
+        options,
+        operation: &OperationOptions::UNASKED,
+        engine: &connected.engine,
+        lease: &*lease,
+        place: &place,
+        stack: Some(&stack),
+        guests: &guests,
+        rollback: false,
+    };
+    operation.show(&plan, Detail { full: false, show_secrets: options.show_secrets });
+    let exit = operation.run(plan, "").await;
+    Endpoints::close(endpoints).await;
+    exit
+}
