@@ -79,10 +79,10 @@ outputs: {zones: {value: {get_attr: [word, value]}}}";
     assert!(refusal["explanation"].as_str().unwrap().contains("cannot span regions"), "{refusal}");
     let stack = client.create("outer", request("RegionOne")).await;
     let resource = client.get(&format!("{stack}/resources/it")).await;
-    let inner =
-        format!("/stacks/it/{}", resource["resource"]["physical_resource_id"].as_str().unwrap());
+    let inner = resource["resource"]["links"][2]["href"].as_str().unwrap();
+    assert!(inner.ends_with(resource["resource"]["physical_resource_id"].as_str().unwrap()));
     assert_eq!(
-        lines(&client.get(&inner).await["stack"]["outputs"], &["output_value"]),
+        lines(&client.get(inner).await["stack"]["outputs"], &["output_value"]),
         [r#"["nova"]"#]
     );
     assert_eq!(
