@@ -153,6 +153,11 @@ impl Job {
         })
     }
 
+    /// Whether the clean-up under way is to take `record` too. Ask only while deleting.
+    pub fn is_leaving(&self, record: &ResourceRecord) -> bool {
+        !self.context.is_kept(record.id)
+    }
+
     /// The siblings of `record` that depend on it directly.
     pub fn dependants_of(&self, record: &ResourceRecord) -> Vec<Arc<ResourceRecord>> {
         let ledger = self.context.ledger();

@@ -16,6 +16,8 @@ pub struct Collection {
     pub singular: &'static str,
     /// The key around a list: `security_groups`.
     pub plural: &'static str,
+    /// The field that names an item. Where that is not `id`, items are given an `id` that repeats it.
+    pub id_field: &'static str,
     /// False for Glance and Designate, which send one item with no key around it.
     pub enveloped: bool,
     /// Whether whole items are listed at `PATH/detail`.
@@ -64,6 +66,7 @@ impl Collection {
             path,
             singular,
             plural,
+            id_field: "id",
             enveloped: true,
             detail: false,
             patched: false,
@@ -82,10 +85,17 @@ impl Collection {
         if self.enveloped { json!({self.singular: item}) } else { item.clone() }
     }
 
+    fn identified(&self, mut item: Value) -> Value {
+        if let Some(id) = item.get(self.id_field).filter(|_| self.id_field != "id").cloned() {
+            item["id"] = id;
+        }
+        item
+    }
+
     fn item_of(&self, reply: &Response) -> Result<Value, Error> {
         let item = if self.enveloped { reply.field(self.singular)? } else { reply.json()? };
         if item.is_object() {
-            Ok(item)
+            Ok(self.identified(item))
         } else {
             Err(reply.unreadable(&format!("has no {}", self.singular)))
         }
@@ -98,7 +108,11 @@ impl Session {
     pub fn request_in(&self, method: Method, collection: &Collection, rest: &[&str]) -> Request {
         let parent = self.parent.as_deref().unwrap_or_default();
         let path = collection.path.split('/').map(|part| if part == "{}" { parent } else { part });
-        let path = path.chain(rest.iter().copied());
+        let path = path.chain(rest.iter().map(|&part| match collection.service {
+            // Barbican's items go by their URL, of which only the end is trusted.
+            Service::KeyManager => part.rsplit('/').next().unwrap_or(part),
+            _ => part,
+        }));
         self.request(method, collection.service, path).microversion(collection.microversion)
     }
 
@@ -117,8 +131,14 @@ impl Session {
         let rest = collection.detail.then_some("detail");
         let request = self.request_in(Method::GET, collection, rest.as_slice());
         let request =
-            filters.iter().fold(request, |request, (name, value)| request.query(name, value));
-        request.list(collection.plural).await
+            filters.iter().fold(request, |request, (name, value)| match collection.service {
+                Service::Alarming => {
+                    request.query("q.field", name).query("q.op", "eq").query("q.value", value)
+                }
+                _ => request.query(name, value),
+            });
+        let items = request.list(collection.plural).await?;
+        Ok(items.into_iter().map(|item| collection.identified(item)).collect())
     }
 
     /// Changes the given fields, and returns the item.

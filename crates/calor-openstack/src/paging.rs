@@ -13,7 +13,7 @@ type Query = Vec<(String, String)>;
 const RESTARTS: usize = 8;
 
 impl Request {
-    /// Sends it and returns the items under `key` from every page. Swift's lists have no key.
+    /// Sends it and returns the items under `key` from every page. Swift's and Aodh's have no key.
     ///
     /// Services drop filters that they do not know and leave out what they cannot reach, so check
     /// what comes back, and never conclude from a list that something is gone.
@@ -45,7 +45,8 @@ impl Request {
                     format!("the service cut its list of {key} short; narrow it with a filter");
                 return Err(reply.error(ErrorKind::Unsupported, problem));
             }
-            let page = match if is_swift { Some(&mut body) } else { body.get_mut(key) } {
+            let is_bare = is_swift || self.call.service == Service::Alarming;
+            let page = match if is_bare { Some(&mut body) } else { body.get_mut(key) } {
                 Some(Value::Array(page)) => page,
                 Some(Value::Null) if is_swift => return Ok(all),
                 _ => return Err(reply.unreadable(&format!("has no list of {key}"))),

@@ -24,7 +24,7 @@ pub(crate) enum Compare {
 
 impl Compare {
     /// The cost is the product of the lists' lengths, which quotas keep small.
-    pub(super) fn matches(self, wanted: &Json, held: &Json) -> bool {
+    pub(crate) fn matches(self, wanted: &Json, held: &Json) -> bool {
         match (self, wanted) {
             (Compare::Never, _) => true,
             (Compare::Entries(ignored), Json::Object(wanted)) => {

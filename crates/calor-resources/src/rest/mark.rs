@@ -24,6 +24,7 @@ pub(crate) enum Mark {
     Tags,
     Metadata,
     /// Nowhere. The item is known by these fields, from those that had them before it.
+    /// `meta/name` is a field of a field.
     Key(&'static [&'static str]),
 }
 
@@ -119,11 +120,11 @@ impl Remote<'_> {
                 self.job.set_data(DESCRIPTION, Value::from(sent).marked_like(words));
             }
             Mark::Key(fields) => {
-                let body = self.creating_body().await?;
+                let body = Json::from(self.creating_body().await?.fields);
                 let key = Value::map(
                     fields
                         .iter()
-                        .filter_map(|field| Some((*field, Value::from(body.fields.get(*field)?)))),
+                        .filter_map(|field| Some((*field, Value::from(nested(&body, field)?)))),
                 );
                 self.job.set_data(NAMESAKES, Value::list(self.bearers(&key).await?));
                 self.job.set_data(KEY, key);
@@ -195,8 +196,14 @@ impl Remote<'_> {
             filters.filter_map(|(name, it)| Some((&**name, it.text()?))).collect();
         let items = self.list(&filters).await?;
         let bears = |item: &&Json| {
-            key.entries().iter().all(|(name, value)| same_scalar(&value.to_json(), &item[&**name]))
+            key.entries().iter().all(|(name, value)| {
+                same_scalar(&value.to_json(), nested(item, name).unwrap_or(&Json::Null))
+            })
         };
         Ok(items.iter().filter(bears).map(|item| item["id"].str().to_owned()).collect())
     }
+}
+
+fn nested<'a>(item: &'a Json, path: &str) -> Option<&'a Json> {
+    path.split('/').try_fold(item, |item, field| item.get(field))
 }

@@ -293,7 +293,7 @@ impl<'a> Remote<'a> {
         }
     }
 
-    async fn until_gone(&self) -> Outcome {
+    pub(crate) async fn until_gone(&self) -> Outcome {
         self.job.waiting_for(format!("the {} to be deleted", self.rest.noun()));
         let verdict = |item: Option<Json>| match item.map(|item| self.state(&item)) {
             None | Some(State::Gone) => Some(Ok(())),
@@ -303,11 +303,13 @@ impl<'a> Remote<'a> {
         self.watch().until(verdict).await?
     }
 
-    /// Cinder calls that a bad request.
+    /// Cinder calls that a bad request, and Manila forbids it.
     fn means_in_use(&self, error: &Error) -> bool {
         error.kind() == ErrorKind::Conflict
             || (error.kind() == ErrorKind::BadRequest
                 && self.rest.collection.service == Service::Volume)
+            || (error.kind() == ErrorKind::Forbidden
+                && self.rest.collection.service == Service::SharedFileSystem)
     }
 
     async fn held(&self, refusal: Error) -> Fault {

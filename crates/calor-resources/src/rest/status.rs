@@ -57,7 +57,7 @@ impl Status {
             let reason = self.reason.and_then(|pointer| item.pointer(pointer)?.text());
             let reason = reason.map(|reason| format!(": {}", reason.trim())).unwrap_or_default();
             State::Failed { why: format!("in status {status}{reason}"), is_broken }
-        } else if task.is_empty() {
+        } else if task.is_empty() || task == "NONE" {
             State::Ready
         } else {
             State::Pending
