@@ -61,7 +61,8 @@ impl Fault {
             Self::ExpiredToken => request.header("x-auth-token").is_some(),
             Self::ShortList => request.method == Method::GET,
             Self::ServerError => {
-                request.method == Method::POST && request.path.ends_with("/servers")
+                request.method == Method::POST
+                    && (request.path.ends_with("/servers") || request.path.contains("/lbaas/"))
             }
             Self::Quota => request.method == Method::POST,
             Self::FalseConflict => {

@@ -1,4 +1,5 @@
-//! A local cloud that speaks OpenStack's HTTP APIs: Keystone, Neutron, Nova, Glance, Cinder and Swift.
+//! A local cloud that speaks OpenStack's HTTP APIs: Keystone, Neutron, Nova, Glance, Cinder, Swift,
+//! Octavia, Designate, Barbican, Aodh and Manila.
 //!
 //! 1. Choose [`Options`]: timings, quotas, faults, and a folder if the cloud should last.
 //! 2. Serve it on a loopback port with [`Sandbox::start`], or use no socket at all with
@@ -13,16 +14,21 @@
 //! The crate knows nothing of templates, stacks or any other part of calor.
 
 mod account;
+mod aodh;
+mod barbican;
 mod cinder;
 mod cloud;
 mod collection;
+mod designate;
 mod error;
 mod fault;
 mod glance;
 mod json;
 mod keystone;
+mod manila;
 mod neutron;
 mod nova;
+mod octavia;
 mod options;
 mod sandbox;
 mod seed;
@@ -48,4 +54,9 @@ static SERVICES: &[&service::Service] = &[
     &glance::GLANCE,
     &cinder::CINDER,
     &swift::SWIFT,
+    &octavia::OCTAVIA,
+    &designate::DESIGNATE,
+    &barbican::BARBICAN,
+    &aodh::AODH,
+    &manila::MANILA,
 ];

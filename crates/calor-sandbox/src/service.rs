@@ -169,3 +169,9 @@ pub(crate) fn refuse_with_fault_name(refusal: &Refusal) -> Reply {
     fault.set("retryAfter", "0");
     Reply::json(413, &wrap(name, fault)).header("retry-after", "0")
 }
+
+/// The fault in Octavia's and Aodh's error bodies.
+pub(crate) fn fault_string(refusal: &Refusal) -> Value {
+    let side = if refusal.status < 500 { "Client" } else { "Server" };
+    json!({"faultcode": side, "faultstring": refusal.message, "debuginfo": null})
+}

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 pub(crate) type Outcome<T = Reply> = Result<T, Refusal>;
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) method: Method,
     /// As it was sent, with its escapes.

@@ -153,7 +153,7 @@ fn begin_delete(context: &mut Context, kind: &'static Kind, record: &Value) -> O
 }
 
 /// There is no filter by id. `metadata` is a map in JSON's or Python's notation.
-fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
+pub(crate) fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
     match (key, values) {
         ("name" | "status" | "bootable" | "availability_zone" | "volume_id", _) => {
             Ok(Filter::Field)

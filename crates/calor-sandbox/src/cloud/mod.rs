@@ -111,7 +111,12 @@ impl Cloud {
             };
             let owned =
                 Kind::all().filter(|kind| !matches!(kind.scope, Scope::Cloud | Scope::Internal));
-            owned.map(held).filter(|(_, records)| !records.is_empty()).collect()
+            // Swift and Barbican both have `containers`.
+            let mut inventory = Inventory::new();
+            for (plural, records) in owned.map(held).filter(|(_, records)| !records.is_empty()) {
+                inventory.entry(plural).or_default().extend(records);
+            }
+            inventory
         })
     }
 

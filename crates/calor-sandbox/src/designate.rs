@@ -1,0 +1,201 @@
+//! Designate, the DNS service. No name is ever served.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use axum::http::Method;
+use serde_json::{Value, json};
+
+use crate::cloud::{Context, OWNER};
+use crate::collection::{self, Field, Kind, OnDelete, Removal};
+use crate::json::Json;
+use crate::service::{Paging, Service};
+use crate::wire::{Outcome, Refusal, Reply, Request, require};
+
+pub(crate) static DESIGNATE: Service = Service {
+    name: "designate",
+    types: &["dns"],
+    prefix: "dns",
+    version: "v2",
+    version_id: "v2",
+    kinds: &[&ZONE, &RECORD_SET],
+    route,
+    refuse: |Refusal { status, class, message }| {
+        Reply::json(*status, &json!({"code": status, "type": class, "message": message}))
+    },
+    stamp: |context, record| {
+        let owner = record[OWNER].clone();
+        record.merge(json!({"project_id": owner, "created_at": context.zoneless_time(), "updated_at": null, "version": 1}));
+    },
+    touch: |context, record| {
+        record.merge(
+            json!({"updated_at": context.zoneless_time(), "version": record.number("version") + 1}),
+        );
+    },
+    envelopes: false,
+    update_method: "PATCH",
+    paging: Paging::LinksObject,
+    page_size: 20,
+    admin_lists_all: false,
+    strict_filters: true,
+    over_quota: 413,
+    ..Service::PLAIN
+};
+
+const NAME_SERVER: &str = "ns.sandbox.invalid.";
+const LONGEST_DESCRIPTION: usize = 160;
+const TTL: Field = Field::number("ttl", 0, i32::MAX as i64).updatable();
+const DESCRIPTION: Field = Field::text("description").updatable();
+const RECORD_TYPES: &[&str] = &[
+    "A", "AAAA", "CAA", "CERT", "CNAME", "MX", "NAPTR", "NS", "PTR", "SOA", "SPF", "SRV", "SSHFP",
+    "TXT",
+];
+
+static ZONE: Kind = Kind {
+    fields: &[
+        Field::text("name").required(),
+        Field::text("email").updatable(),
+        Field::choice("type", &["PRIMARY", "SECONDARY"]).or("PRIMARY"),
+        Field::list("masters").updatable(),
+        Field::metadata("attributes"),
+        TTL.or_number(3600),
+        DESCRIPTION,
+    ],
+    indexes: &["name", "description"],
+    quota: Some("zones"),
+    statuses: (202, 202),
+    create: create_zone,
+    update: |context, zone, _| {
+        zone.set("serial", zone.number("serial") + 1);
+        begin(context, zone, "UPDATE")
+    },
+    delete: |context, zone| begin_delete(context, &ZONE, zone),
+    advance: |context, zone| finish(context, &ZONE, &zone),
+    ..Kind::of(&DESIGNATE, "Zone", "zone", "zones")
+};
+
+static RECORD_SET: Kind = Kind {
+    path: "zones/{zone_id}/recordsets",
+    fields: &[
+        Field::reference("zone_id", &ZONE, OnDelete::Ignore).required(),
+        Field::text("name").required(),
+        Field::choice("type", RECORD_TYPES).required(),
+        Field::list("records").required().updatable(),
+        TTL,
+        DESCRIPTION,
+    ],
+    indexes: &["name", "description"],
+    statuses: (202, 202),
+    create: create_record_set,
+    update: |context, set, _| change_records(context, set, "UPDATE"),
+    delete: |context, set| {
+        let mut set = set.clone();
+        change_records(context, &mut set, "DELETE")?;
+        context.save(&RECORD_SET, set);
+        Ok(Removal::Later)
+    },
+    advance: |context, set| finish(context, &RECORD_SET, &set),
+    ..Kind::of(&DESIGNATE, "RecordSet", "recordset", "recordsets")
+};
+
+/// A zone is changed with `PATCH`, and a record set with `PUT`.
+fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("PUT", ["zones", _, "recordsets", _]) => collection::route(
+            context,
+            &Request { method: Method::PATCH, ..request.clone() },
+            segments,
+        ),
+        ("PATCH", ["zones", _, "recordsets", _]) => Err(Refusal::no_route()),
+        _ => collection::route(context, request, segments),
+    }
+}
+
+fn create_zone(context: &mut Context, zone: &mut Value, _: &Value) -> Outcome<()> {
+    let name = zone.text("name").to_owned();
+    require(name.ends_with('.') && name.matches('.').count() > 1, || {
+        Refusal::bad("A zone's name has two labels or more, and ends in a dot.")
+    })?;
+    let is_complete = match zone.text("type") {
+        "PRIMARY" => zone.text("email").contains('@'),
+        _ => !zone.list("masters").is_empty(),
+    };
+    require(is_complete, || {
+        Refusal::bad("A primary zone needs an email, and a secondary one masters.")
+    })?;
+    require(context.store.first(&ZONE, "name", &name).is_none(), || {
+        Refusal::conflict("duplicate_zone", format!("The zone {name} exists."))
+    })?;
+    zone.set("serial", context.now / 1000);
+    let authority =
+        format!("{NAME_SERVER} {}. 1 3600 600 86400 3600", zone.text("email").replace('@', "."));
+    for (kind, record) in [("SOA", &*authority), ("NS", NAME_SERVER)] {
+        let set = json!({
+            "id": context.uuid().to_string(), OWNER: zone[OWNER], "_managed": true,
+            "zone_id": zone.id(), "zone_name": name, "name": name, "type": kind, "records": [record],
+            "ttl": null, "description": null, "status": "ACTIVE", "action": "NONE",
+        });
+        context.store.put(&RECORD_SET, set);
+    }
+    begin(context, zone, "CREATE")
+}
+
+fn create_record_set(context: &mut Context, set: &mut Value, _: &Value) -> Outcome<()> {
+    let zone = context.read(&ZONE, set.text("zone_id"))?;
+    let (name, zone_name) = (set.text("name"), zone.text("name"));
+    require(name == zone_name || name.ends_with(&format!(".{zone_name}")), || {
+        Refusal::bad(format!("{name} is not in the zone {zone_name}"))
+    })?;
+    for other in context.store.find(&RECORD_SET, "name", name) {
+        require(other["type"] != set["type"], || {
+            Refusal::conflict("duplicate_recordset", format!("{name} has records of this type."))
+        })?;
+        require(other["type"] != "CNAME" && set["type"] != "CNAME", || {
+            Refusal::bad(format!("An alias cannot share the name {name} with other records."))
+        })?;
+    }
+    set.set("zone_name", zone_name);
+    change_records(context, set, "CREATE")
+}
+
+fn change_records(context: &mut Context, set: &mut Value, action: &str) -> Outcome<()> {
+    let zone = context.read(&ZONE, set.text("zone_id"))?;
+    require(!set.flag("_managed"), || Refusal::bad("Designate keeps these records itself."))?;
+    require(zone["action"] != "DELETE", || Refusal::bad("The zone is being deleted."))?;
+    let fits = |record: &Value| match (set.text("type"), record.as_str()) {
+        ("A", Some(text)) => text.parse::<Ipv4Addr>().is_ok(),
+        ("AAAA", Some(text)) => text.parse::<Ipv6Addr>().is_ok(),
+        ("CNAME" | "MX" | "NS" | "PTR" | "SRV", Some(text)) => text.ends_with('.'),
+        (_, text) => text.is_some(),
+    };
+    require(set.list("records").iter().all(fits), || {
+        Refusal::bad("A record does not fit its type.")
+    })?;
+    context.amend(&ZONE, zone.id(), json!({"serial": zone.number("serial") + 1}));
+    begin(context, set, action)
+}
+
+fn begin(context: &Context, record: &mut Value, action: &str) -> Outcome<()> {
+    require(record.text("description").chars().count() <= LONGEST_DESCRIPTION, || {
+        Refusal::bad(format!("A description has at most {LONGEST_DESCRIPTION} characters."))
+    })?;
+    record.merge(json!({"status": "PENDING", "action": action}));
+    context.schedule(record, context.options.volume_time);
+    Ok(())
+}
+
+fn begin_delete(context: &mut Context, kind: &'static Kind, record: &Value) -> Outcome<Removal> {
+    let mut record = record.clone();
+    begin(context, &mut record, "DELETE")?;
+    context.save(kind, record);
+    Ok(Removal::Later)
+}
+
+fn finish(context: &mut Context, kind: &'static Kind, record: &Value) {
+    if record["action"] != "DELETE" {
+        return context.amend(kind, record.id(), json!({"status": "ACTIVE", "action": "NONE"}));
+    }
+    for set in context.store.find(&RECORD_SET, "zone_id", record.id()) {
+        context.store.remove(&RECORD_SET, set.id());
+    }
+    context.store.remove(kind, record.id());
+}

@@ -1,0 +1,55 @@
+//! Manila, the shared file system service. Shares hold no data and are exported nowhere.
+
+mod network;
+mod share;
+mod share_type;
+
+use serde_json::json;
+
+use self::network::{SECURITY_SERVICE, SHARE_NETWORK};
+use self::share::{ACCESS, SHARE};
+use self::share_type::SHARE_TYPE;
+use crate::cloud::{Context, OWNER};
+use crate::collection::{self, Field};
+use crate::json::Json;
+use crate::service::{Microversions, Service, refuse_with_fault_name};
+use crate::wire::{Outcome, Request};
+
+pub(crate) static MANILA: Service = Service {
+    name: "manilav2",
+    types: &["sharev2"],
+    prefix: "share",
+    version: "v2",
+    endpoint: "/v2/%(project_id)s",
+    version_id: "v2.0",
+    microversions: Some(Microversions {
+        name: "share",
+        legacy_header: Some("x-openstack-manila-api-version"),
+        major: 2,
+        minors: 0..=44,
+    }),
+    kinds: &[&SHARE, &ACCESS, &SHARE_NETWORK, &SECURITY_SERVICE, &SHARE_TYPE],
+    route,
+    refuse: refuse_with_fault_name,
+    stamp: |context, record| {
+        let owner = record[OWNER].clone();
+        record.merge(json!({"project_id": owner, "created_at": context.zoneless_time()}));
+    },
+    admin_lists_all: false,
+    over_quota: 413,
+    ..Service::PLAIN
+};
+
+const NAME: Field = Field::text("name").updatable();
+const DESCRIPTION: Field = Field::text("description").updatable();
+
+fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("PUT", ["shares", id]) => share::update(context, request, id),
+        ("POST", ["shares", id, "action"]) => share::act(context, request, id),
+        ("GET", ["shares", id, "export_locations"]) => share::export_locations(context, id),
+        ("POST", ["share-networks", id, "action"]) => network::act(context, request, id),
+        (_, ["types", id, "extra_specs", key @ ..]) => share_type::specs(context, request, id, key),
+        _ => collection::route(context, request, segments),
+    }
+}
