@@ -6,12 +6,16 @@
 //!
 //! This crate knows nothing of SQL or of template syntax.
 
+mod aodh;
+mod barbican;
 mod catalog;
 mod cinder;
 mod cloud;
+mod designate;
 mod heat;
 mod neutron;
 mod nova;
+mod octavia;
 mod rest;
 pub mod scaling;
 mod schemas;

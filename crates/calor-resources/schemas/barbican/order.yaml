@@ -27,7 +27,7 @@ properties:
   ca_id: {type: string}
   profile: {type: string}
   request_data: {type: string}
-  pass_phrase: {type: string}
+  pass_phrase: {type: string, secret: true}
 attributes:
   status: {type: string}
   order_ref: {type: string}

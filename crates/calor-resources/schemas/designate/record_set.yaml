@@ -24,5 +24,6 @@ properties:
   zone:
     type: string
     required: true
+    resolve: designate.zone
     constraints:
       - custom_constraint: designate.zone

@@ -34,4 +34,4 @@ properties:
     dropped: true
   attributes: {type: map}
 attributes:
-  serial: {type: string}
+  serial: {type: string, volatile: true}

@@ -29,4 +29,4 @@ properties:
     constraints:
       - custom_constraint: octavia.listener
 attributes:
-  rules: {type: list}
+  rules: {type: list, volatile: true}

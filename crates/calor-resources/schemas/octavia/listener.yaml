@@ -44,4 +44,4 @@ properties:
         - custom_constraint: net_cidr
 attributes:
   loadbalancers: {type: list}
-  default_pool_id: {type: string}
+  default_pool_id: {type: string, volatile: true}

@@ -32,5 +32,5 @@ attributes:
   vip_address: {type: string}
   vip_port_id: {type: string}
   vip_subnet_id: {type: string}
-  pools: {type: list}
+  pools: {type: list, volatile: true}
   flavor_id: {type: string}

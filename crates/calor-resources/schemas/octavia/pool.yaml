@@ -37,6 +37,6 @@ properties:
       - allowed_values: [TCP, HTTP, HTTPS, TERMINATED_HTTPS, PROXY, UDP]
   tls_enabled: {type: boolean, default: false, update_allowed: true}
 attributes:
-  healthmonitor_id: {type: string}
-  listeners: {type: string}
+  healthmonitor_id: {type: string, volatile: true}
+  listeners: {type: string, volatile: true}
   members: {type: list, volatile: true}

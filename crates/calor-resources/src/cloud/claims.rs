@@ -4,7 +4,7 @@
 
 use std::net::IpAddr;
 
-use calor_engine::{Claim, Release, Topic};
+use calor_engine::{Claim, Relations, Release, Topic};
 use calor_model::Value;
 
 use super::Text;
@@ -21,6 +21,10 @@ pub(crate) fn all_subnets() -> Topic {
 /// The gateways and router interfaces, one of each of which a floating IP in use needs.
 pub(crate) fn routes_out() -> Topic {
     Topic { name: "routes out", subject: Value::NULL }
+}
+
+pub(crate) fn holding(claims: impl IntoIterator<Item = Claim>) -> Relations {
+    Relations { claims: claims.into_iter().collect(), ..Relations::default() }
 }
 
 /// The claim on one `thing`, which is named in plans as `{what} {thing}`.

@@ -107,6 +107,9 @@ impl ResourceType for Bound {
     }
 
     fn validate(&self, properties: &Value) -> Vec<Problem> {
+        if self.schema.any_property {
+            return Vec::new();
+        }
         Checks::run(properties, self.definition.validate)
     }
 

@@ -1,13 +1,12 @@
 //! Finds what a custom constraint's value names.
 
 use calor_engine::{Failure, FailureKind};
-use calor_openstack::Service::{
-    Compute, Identity, KeyManager, LoadBalancer, Network, SharedFileSystem, Volume,
-};
+use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem, Volume};
 use calor_openstack::collections::{self as known};
 use calor_openstack::{Collection, Search, Session};
 
 use super::{Fault, Outcome, Text};
+use crate::{barbican, octavia};
 
 pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcome<String> {
     let Some(collection) = collection_of(kind) else {
@@ -26,7 +25,8 @@ pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcom
         }
         // These go by their URL, which ends in their id.
         "barbican.secret" | "barbican.container" => {
-            session.find(&collection, name.rsplit('/').next().unwrap_or(name)).await?;
+            let by_id = Collection { search: Search::Id, ..collection };
+            session.find(&by_id, name.rsplit('/').next().unwrap_or(name)).await?;
             Ok(name.to_owned())
         }
         _ => match name.strip_suffix('}').and_then(|rest| rest.split_once('{')) {
@@ -61,10 +61,9 @@ fn not_found(collection: &Collection, name: &str) -> Fault {
 fn collection_of(kind: &str) -> Option<Collection> {
     let new = Collection::new;
     let searched = |search, collection| Collection { search, ..collection };
-    let bare = |collection| Collection { enveloped: false, search: Search::Id, ..collection };
     Some(match kind.replace("neutron.lbaas.", "octavia.").as_str() {
-        "barbican.container" => bare(new(KeyManager, "containers", "container", "containers")),
-        "barbican.secret" => bare(new(KeyManager, "secrets", "secret", "secrets")),
+        "barbican.container" => barbican::CONTAINERS,
+        "barbican.secret" => barbican::SECRETS,
         "cinder.backup" => crate::cinder::BACKUPS,
         "cinder.qos_specs" => {
             searched(Search::All, new(Volume, "qos-specs", "qos_specs", "qos_specs"))
@@ -118,23 +117,14 @@ fn collection_of(kind: &str) -> Option<Collection> {
         "nova.keypair" => known::KEY_PAIRS,
         "nova.server" => known::SERVERS,
         "nova.server_group" => known::SERVER_GROUPS,
-        "octavia.availabilityzone" => {
-            new(LoadBalancer, "lbaas/availabilityzones", "availability_zone", "availability_zones")
-        }
-        "octavia.availabilityzoneprofile" => new(
-            LoadBalancer,
-            "lbaas/availabilityzoneprofiles",
-            "availability_zone_profile",
-            "availability_zone_profiles",
-        ),
-        "octavia.flavor" => new(LoadBalancer, "lbaas/flavors", "flavor", "flavors"),
-        "octavia.flavorprofile" => {
-            new(LoadBalancer, "lbaas/flavorprofiles", "flavorprofile", "flavorprofiles")
-        }
-        "octavia.l7policy" => new(LoadBalancer, "lbaas/l7policies", "l7policy", "l7policies"),
-        "octavia.listener" => new(LoadBalancer, "lbaas/listeners", "listener", "listeners"),
+        "octavia.availabilityzone" => octavia::ZONES,
+        "octavia.availabilityzoneprofile" => octavia::ZONE_PROFILES,
+        "octavia.flavor" => octavia::FLAVORS,
+        "octavia.flavorprofile" => octavia::FLAVOR_PROFILES,
+        "octavia.l7policy" => octavia::L7_POLICIES,
+        "octavia.listener" => octavia::LISTENERS,
         "octavia.loadbalancer" => known::LOAD_BALANCERS,
-        "octavia.pool" => new(LoadBalancer, "lbaas/pools", "pool", "pools"),
+        "octavia.pool" => octavia::POOLS,
         _ => return None,
     })
 }

@@ -14,6 +14,7 @@ pub(crate) mod marker;
 mod patience;
 mod place;
 mod text;
+mod turns;
 mod work;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use calor_openstack::Session;
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
-use crate::{cinder, neutron, nova};
+use crate::{aodh, barbican, cinder, designate, neutron, nova, octavia};
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
 pub(crate) use fault::{Fault, Outcome};
@@ -32,27 +33,41 @@ pub(crate) use link::{Link, Linked};
 
 pub(crate) use patience::{Patience, despite_conflicts, despite_conflicts_for};
 pub(crate) use text::{Items, Text};
+pub(crate) use turns::Turn;
 pub(crate) use work::{Steps, Work};
 
-const SERVICES: &[&[&Definition]] = &[neutron::TYPES, nova::TYPES, cinder::TYPES];
+const SERVICES: &[&[&Definition]] = &[
+    neutron::TYPES,
+    nova::TYPES,
+    cinder::TYPES,
+    octavia::TYPES,
+    designate::TYPES,
+    barbican::TYPES,
+    aodh::TYPES,
+];
 
 /// One project of one cloud or, for validation, none.
 #[derive(Clone)]
 pub(crate) struct Cloud {
     session: Option<Session>,
     replies: Arc<work::Replies>,
+    turns: Arc<turns::Turns>,
     pub(crate) guests: Arc<Guests>,
 }
 
 impl Cloud {
     pub(crate) fn new(session: Option<Session>, callbacks: Callbacks) -> Self {
         let guests = Arc::new(Guests::new(session.clone(), callbacks));
-        Self { session, replies: Arc::default(), guests }
+        Self { session, replies: Arc::default(), turns: Arc::default(), guests }
     }
 
     /// The type that has this schema, if it is one of the cloud's.
     pub(crate) fn resource_type(&self, schema: &Arc<TypeSchema>) -> Option<Arc<dyn ResourceType>> {
-        let definition = definitions().find(|definition| definition.name == schema.name)?;
+        let successor = octavia::successor_of(&schema.name);
+        let name = successor.as_deref().unwrap_or(&schema.name);
+        let definition = definitions().find(|definition| definition.name == name)?;
+        // Validation lets a retired name have any properties, as Heat does. A plan cannot.
+        let schema = if self.session.is_some() { crate::schema(name)? } else { schema };
         Some(Arc::new(definition::Bound {
             cloud: self.clone(),
             schema: schema.clone(),

@@ -9,6 +9,7 @@ use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
+use super::turns::Turns;
 use super::{Cloud, Outcome};
 use crate::software::Guests;
 
@@ -69,6 +70,7 @@ pub(crate) struct Work<'a> {
     pub(crate) job: &'a Job,
     pub(crate) schema: &'a TypeSchema,
     pub(crate) guests: &'a Guests,
+    pub(crate) turns: &'a Turns,
     replies: &'a Replies,
 }
 
@@ -83,6 +85,7 @@ impl<'a> Work<'a> {
             job,
             schema,
             guests: &cloud.guests,
+            turns: &cloud.turns,
             replies: &cloud.replies,
         })
     }

@@ -96,8 +96,7 @@ impl Step {
         }
         for call in items(&given["meddle"]) {
             let [service, method, path] = [0, 1, 2].map(|at| call[at].as_str().unwrap());
-            let service = Service::ALL.into_iter().find(|it| it.to_string() == service).unwrap();
-            let request = rig.session.request(method.parse().unwrap(), service, path.split('/'));
+            let request = call_to(rig, service, method, path);
             let request = if call[3].is_null() { request } else { request.body(&call[3]) };
             request.send().await.unwrap();
         }
@@ -134,7 +133,20 @@ impl Step {
     }
 }
 
+fn call_to(rig: &Rig, service: &str, method: &str, target: &str) -> calor_openstack::Request {
+    let service = Service::ALL.into_iter().find(|it| it.to_string() == service).unwrap();
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    // Barbican's ids are URLs.
+    let path = path.rsplit("/v1/").next().unwrap();
+    let request = rig.session.request(method.parse().unwrap(), service, path.split('/'));
+    let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
+    parameters.fold(request, |request, (name, value)| request.query(name, value))
+}
+
 async fn show(rig: &Rig, address: &str, with_ports: bool) -> Json {
+    if let Some((service, path)) = address.split_once(' ') {
+        return call_to(rig, service, "GET", path).json().await.unwrap();
+    }
     let record = &rig.records().await[address];
     let collection = match record.implementation.rsplit("::").next().unwrap() {
         "FloatingIP" => FLOATING_IPS,

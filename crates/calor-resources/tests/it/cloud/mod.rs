@@ -44,6 +44,8 @@ cases! {
     server_actions, server_disks, server_interfaces, volumes,
 }
 
+cases! { alarms, l7_policies, load_balancers, secrets, zones }
+
 async fn converge(case: &Case) {
     let rig = Rig::anywhere();
     rig.tidily(async {

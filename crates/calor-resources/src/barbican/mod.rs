@@ -1,0 +1,34 @@
+//! Barbican's types. Each item goes by its URL, has no room for a marker and cannot be changed.
+
+mod container;
+mod order;
+mod secret;
+
+use calor_openstack::{Collection, Service};
+
+use crate::cloud::Definition;
+use crate::rest::Status;
+
+pub(crate) const TYPES: &[&Definition] = &[
+    &secret::SECRET,
+    &container::GENERIC,
+    &container::CERTIFICATE,
+    &container::RSA,
+    &order::ORDER,
+];
+
+pub(crate) const SECRETS: Collection = collection("secret", "secrets", "secret_ref");
+pub(crate) const CONTAINERS: Collection = collection("container", "containers", "container_ref");
+
+/// The reply to a create has only the URL, and so reads as pending too.
+const STATUS: Option<Status> =
+    Some(Status { pending: &["PENDING"], reason: Some("/error_reason"), ..Status::PLAIN });
+
+const fn collection(
+    singular: &'static str,
+    plural: &'static str,
+    id_field: &'static str,
+) -> Collection {
+    let plain = Collection::new(Service::KeyManager, plural, singular, plural);
+    Collection { id_field, enveloped: false, ..plain }
+}

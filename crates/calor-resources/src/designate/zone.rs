@@ -1,0 +1,49 @@
+use async_trait::async_trait;
+use calor_engine::Diff;
+use calor_model::python;
+use calor_openstack::Collection;
+use calor_openstack::collections::ZONES;
+
+use super::{MARK, STATUS};
+use crate::cloud::{Checks, Definition, Outcome, Text};
+use crate::rest::{Body, Field, Hooks, Remote, Rest};
+
+const SERIAL: &[&str] = &["serial"];
+
+pub(super) const ZONE: Definition = Definition {
+    validate,
+    affects: &[("description", SERIAL), ("email", SERIAL), ("masters", SERIAL), ("ttl", SERIAL)],
+    holds_data: true,
+    ..Definition::new("OS::Designate::Zone", &REST)
+};
+
+const REST: Rest = Rest {
+    fields: &[Field::new("masters").encoded(|list| python::truthy(list).then(|| list.to_json()))],
+    landmark: true,
+    status: STATUS,
+    hooks: &Zone,
+    ..Rest::new(Collection { patched: true, ..ZONES }, MARK)
+};
+
+fn validate(checks: &mut Checks<'_>) {
+    let (kind, needed) = match checks.value["type"].str() {
+        kind @ "PRIMARY" => (kind, "email"),
+        kind @ "SECONDARY" => (kind, "masters"),
+        _ => return,
+    };
+    if checks.value[needed].is_known() && !checks.is_set(needed) {
+        checks.error("type", format!("a `{kind}` zone needs `{needed}`"));
+    }
+}
+
+struct Zone;
+
+#[async_trait]
+impl Hooks for Zone {
+    /// A zone cannot be without a `ttl` or an `email`, so one that is taken away stays as it was.
+    async fn shape(&self, remote: &Remote<'_>, _: Option<&Diff>, body: &mut Body) -> Outcome {
+        let is_set = |name: &str| python::truthy(&remote.properties()[name]);
+        body.fields.retain(|name, _| name == "description" || is_set(name));
+        Ok(())
+    }
+}

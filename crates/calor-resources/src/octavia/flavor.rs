@@ -1,0 +1,71 @@
+//! What an operator offers load balancers: flavors and availability zones, each with a profile.
+
+use calor_engine::{Assessment, Effect, Relations, Release};
+use calor_model::Value;
+use calor_openstack::Service::LoadBalancer;
+use calor_openstack::{Collection, Microversion};
+
+use crate::cloud::{Definition, Need, claims};
+use crate::rest::{Field, Mark, Rest};
+
+pub(crate) const FLAVORS: Collection =
+    Collection::new(LoadBalancer, "lbaas/flavors", "flavor", "flavors");
+pub(crate) const FLAVOR_PROFILES: Collection =
+    Collection::new(LoadBalancer, "lbaas/flavorprofiles", "flavorprofile", "flavorprofiles");
+pub(crate) const ZONES: Collection = Collection {
+    id_field: "name",
+    ..Collection::new(
+        LoadBalancer,
+        "lbaas/availabilityzones",
+        "availability_zone",
+        "availability_zones",
+    )
+};
+pub(crate) const ZONE_PROFILES: Collection = Collection::new(
+    LoadBalancer,
+    "lbaas/availabilityzoneprofiles",
+    "availability_zone_profile",
+    "availability_zone_profiles",
+);
+
+const BY_NAME: Mark = Mark::Key(&["name"]);
+const BY_DESCRIPTION: Mark = Mark::Description(255);
+const NEEDS_ZONES: &[Need] = &[Need::version(Microversion(2, 14))];
+
+pub(super) const FLAVOR: Definition = Definition {
+    relations: |properties| unique_name("load balancer flavor", properties),
+    ..Definition::new(
+        "OS::Octavia::Flavor",
+        &Rest {
+            fields: &[Field::new("flavor_profile").to("flavor_profile_id")],
+            ..Rest::new(FLAVORS, BY_DESCRIPTION)
+        },
+    )
+};
+
+pub(super) const FLAVOR_PROFILE: Definition =
+    Definition::new("OS::Octavia::FlavorProfile", &Rest::new(FLAVOR_PROFILES, BY_NAME));
+
+pub(super) const ZONE: Definition = Definition {
+    needs: NEEDS_ZONES,
+    relations: |properties| unique_name("load balancer zone", properties),
+    assess: |_, property| {
+        (property == "name").then(|| Assessment::noting(Effect::Replace, "a zone's name is its id"))
+    },
+    ..Definition::new(
+        "OS::Octavia::AvailabilityZone",
+        &Rest {
+            fields: &[Field::new("availability_zone_profile").to("availability_zone_profile_id")],
+            ..Rest::new(ZONES, BY_DESCRIPTION)
+        },
+    )
+};
+
+pub(super) const ZONE_PROFILE: Definition = Definition {
+    needs: NEEDS_ZONES,
+    ..Definition::new("OS::Octavia::AvailabilityZoneProfile", &Rest::new(ZONE_PROFILES, BY_NAME))
+};
+
+fn unique_name(what: &str, properties: &Value) -> Relations {
+    claims::holding(claims::on(what, &properties["name"], &Release::Delete))
+}

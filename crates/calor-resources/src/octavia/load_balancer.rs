@@ -1,0 +1,65 @@
+use async_trait::async_trait;
+use calor_engine::{Diff, Relations, Release};
+use calor_model::Value;
+use calor_openstack::Microversion;
+use calor_openstack::collections::LOAD_BALANCERS;
+use calor_openstack::http::Method;
+
+use super::{PROJECT, ours, provisioned};
+use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, despite_conflicts};
+use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, State};
+
+pub(super) const LOAD_BALANCER: Definition = Definition {
+    needs: &[Need::version(Microversion(2, 14)).with("availability_zone")],
+    relations,
+    ..Definition::new("OS::Octavia::LoadBalancer", &REST)
+};
+
+const FIELDS: &[Field<'static>] = &[
+    Field::new("flavor").to("flavor_id"),
+    // The echo may be another name of the same provider.
+    Field::new("provider").compared(Compare::Never),
+    Field::new("vip_subnet").to("vip_subnet_id"),
+    PROJECT,
+];
+
+const REST: Rest =
+    Rest { landmark: true, hooks: &LoadBalancer, ..provisioned(LOAD_BALANCERS, FIELDS) };
+
+fn relations(properties: &Value) -> Relations {
+    let (subnet, address) = (&properties["vip_subnet"], &properties["vip_address"]);
+    let claims = claims::address(&Value::NULL, subnet, address, &Release::Delete).collect();
+    Relations { claims, ..Relations::default() }
+}
+
+struct LoadBalancer;
+
+#[async_trait]
+impl Hooks for LoadBalancer {
+    /// A change to one of its parts may still be under way.
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, _: &mut Body) -> Outcome {
+        if diff.is_some() {
+            remote.settled(remote.present().await?).await?;
+        }
+        Ok(())
+    }
+
+    /// It takes its parts along if it is broken, as they cannot then be deleted one by one, or if
+    /// it goes ahead of them to free its address. Another's parts keep a sound one from going.
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        let Some(item) = remote.read().await? else { return Ok(()) };
+        let parts = [item["listeners"].items(), item["pools"].items()].concat();
+        let is_ahead =
+            !parts.is_empty() && parts.iter().all(|part| ours(remote, part["id"].str()).is_some());
+        match remote.state(&item) {
+            State::Going => {}
+            State::Ready | State::Pending if !is_ahead => return remote.remove().await,
+            _ => {
+                remote.at_rest(item).await?;
+                let request = remote.request(Method::DELETE, &[]).query("cascade", true);
+                despite_conflicts(|| request.optional()).await?;
+            }
+        }
+        remote.until_gone().await
+    }
+}
