@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -27,6 +27,7 @@ pub struct Rig {
     pub key: StackKey,
     pub recovery: Recovery,
     seeds: AtomicU64,
+    commits: Arc<AtomicUsize>,
 }
 
 /// Runs `test` on a clock that jumps ahead whenever everything waits.
@@ -87,7 +88,13 @@ impl Rig {
             key,
             recovery: Recovery::ByMarker,
             seeds: (seed << 20).into(),
+            commits: Arc::default(),
         }
+    }
+
+    /// How many commits operations have made so far.
+    pub fn commits(&self) -> usize {
+        self.commits.load(Ordering::Relaxed)
     }
 
     pub fn session(&self) -> Result<Session> {
@@ -123,6 +130,7 @@ impl Rig {
         let lease = SlowLease {
             inner: self.store.lock(&self.key, "a test").await?,
             recovery: self.recovery,
+            commits: self.commits.clone(),
         };
         self.engine()?.apply(&lease, plan, control).await.map_err(explained)
     }

@@ -1,6 +1,7 @@
 //! A store whose commits take time and pass through the stored form, as a real one's do.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -13,6 +14,7 @@ const HALF_A_COMMIT: Duration = Duration::from_millis(1);
 pub(crate) struct SlowLease {
     pub inner: Box<dyn Lease>,
     pub recovery: Recovery,
+    pub commits: Arc<AtomicUsize>,
 }
 
 #[async_trait]
@@ -33,6 +35,7 @@ impl Lease for SlowLease {
         // A crash can come before the commit, or after it and before anyone hears of it.
         tokio::time::sleep(HALF_A_COMMIT).await;
         self.inner.commit(batch).await?;
+        self.commits.fetch_add(1, Ordering::Relaxed);
         tokio::time::sleep(HALF_A_COMMIT).await;
         Ok(())
     }

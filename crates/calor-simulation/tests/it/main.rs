@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test may panic")]
 
 mod controls;
+mod costs;
 mod drift;
 mod histories;
 mod ordering;

@@ -1,0 +1,58 @@
+#!/usr/bin/python3
+"""Runs calor beside its peers, and prints a table of figures and ratios."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import alone
+import chart
+import peers
+from meter import LAB_DIR
+from report import Bench, Row
+
+PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "engine": peers.engine,
+    "validation": peers.validation,
+    "fleet": partial(peers.cloud, name="fleet"),
+    "ports": partial(peers.cloud, name="ports"),
+    "scale": alone.scale,
+    "farm": alone.farm,
+    "crowd": alone.crowd,
+    "squares": alone.squares,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("calor", type=absolute, help="a release build")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
+    parser.add_argument("--corpus", type=absolute, help="a folder of templates, with an index.jsonl")
+    parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider")
+    parser.add_argument("--chart", type=Path, help="a picture to write")
+    options = parser.parse_args()
+    for option, parts in (("corpus", {"validation"}), ("tofu", {"fleet", "ports"})):
+        if not getattr(options, option) and parts & set(options.only):
+            parser.error(f"--{option} is needed for {' and '.join(sorted(parts))}")
+    os.environ["OS_CLIENT_CONFIG_FILE"] = str(LAB_DIR / "etc/clouds.yaml")
+
+    print("| Work | calor | Against | Ratio | Target |\n|---|---|---|---|---|")
+    rows = []
+    for part in options.only:
+        with tempfile.TemporaryDirectory() as folder:
+            for row in PARTS[part](Bench(options.calor, Path(folder), options.corpus, options.tofu)):
+                print(row.markdown(), flush=True)
+                rows.append(row)
+    if options.chart:
+        chart.draw(rows, options.chart)
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+if __name__ == "__main__":
+    main()
