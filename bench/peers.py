@@ -21,7 +21,10 @@ from report import RUNS, Bench, Row, figures, medians
 
 HEAT_URL = "http://127.0.0.1:28004"
 ENGINE_BOUND = {"values": workloads.values(200), "chain": workloads.chain(100), "nested": workloads.nested(100)}
-CLOUD_BOUND = {"ports": (workloads.ports, floor.Ports, 200), "fleet": (workloads.fleet, floor.Fleet, 8)}
+CLOUD_BOUND: dict[str, tuple[Callable[[int], workloads.Json], type[floor.Ports | floor.Fleet], int]] = {
+    "ports": (workloads.ports, floor.Ports, 200),
+    "fleet": (workloads.fleet, floor.Fleet, 8),
+}
 TEMPLATES = 100
 
 

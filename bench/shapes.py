@@ -33,10 +33,10 @@ def farm(servers: int) -> Json:
 
 
 def indexing(size: int) -> Json:
-    """Each resource picks its own member out of one group's lists."""
+    """Each resource picks its own member out of one group."""
     resources = {"group": group(size, resource("Heat::Value", value="member-%index%"))}
     for i in range(size):
-        picks = [["group", "refs", i], ["group", "refs_map", str(i)], ["group", f"resource.{i}.value"]]
+        picks = [["group", "refs", i], ["group", f"resource.{i}.value"]]
         resources[f"pick{i}"] = resource("Heat::Value", value=[{"get_attr": pick} for pick in picks])
     return {"stack.yaml": template(resources, value_of("pick0"))}
 
