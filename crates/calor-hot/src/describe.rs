@@ -1,11 +1,14 @@
 //! Facts about the language and about a source, for those who show them.
 
 use calor_model::{Map, Value};
-use calor_source::Source;
+use calor_source::{Entry, Node, Source};
 
+pub use crate::environment::SECTIONS as ENVIRONMENT_SECTIONS;
 use crate::environment::{Environment, Settings};
 use crate::functions::Definition;
-use crate::parameters::outlines;
+pub use crate::gather::is_template_name;
+use crate::parameters::{Kind, outlines, pseudo_names};
+use crate::program::{Purpose, report_unread};
 use crate::report::Report;
 use crate::version::{SPELLINGS, Version};
 
@@ -26,6 +29,17 @@ pub struct Function {
     pub is_only_for_conditions: bool,
 }
 
+/// The words that a format allows in each place.
+pub struct Vocabulary {
+    pub sections: Vec<&'static str>,
+    pub parameter_keys: Vec<&'static str>,
+    pub parameter_types: Vec<&'static str>,
+    pub constraint_rules: Vec<&'static str>,
+    pub pseudo_parameters: Vec<&'static str>,
+    pub resource_keys: Vec<&'static str>,
+    pub output_keys: Vec<&'static str>,
+}
+
 /// Oldest first.
 pub fn formats() -> Vec<Format> {
     let mut formats = Vec::<Format>::new();
@@ -41,6 +55,24 @@ pub fn formats() -> Vec<Format> {
 impl Format {
     pub fn is_cfn(&self) -> bool {
         self.version.is_cfn()
+    }
+
+    /// HOT's word for what this format calls `word`.
+    pub fn hot_word<'a>(&self, word: &'a str) -> &'a str {
+        self.version.hot_word(word)
+    }
+
+    pub fn vocabulary(&self) -> Vocabulary {
+        let version = self.version;
+        Vocabulary {
+            sections: version.sections(),
+            parameter_keys: version.parameter_keys(),
+            parameter_types: Kind::ALL.map(|kind| kind.name(version)).into(),
+            constraint_rules: version.constraint_rules().into(),
+            pseudo_parameters: pseudo_names(version).into(),
+            resource_keys: version.resource_keys(),
+            output_keys: version.output_keys(),
+        }
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Function> {
@@ -59,6 +91,11 @@ impl Format {
 /// The part of a template, a resource or a parameter that HOT calls `word`, in either format.
 pub fn part<'a>(node: &'a Value, word: &'static str) -> &'a Value {
     node.get(word).unwrap_or(&node[Version::AwsCfn.word(word)])
+}
+
+/// The entry that [`part`] reads, with its places.
+pub fn entry<'a>(node: &'a Node, word: &'static str) -> Option<&'a Entry> {
+    node.entry(word).or_else(|| node.entry(Version::AwsCfn.word(word)))
 }
 
 /// A source's environments and given values as one environment. Hidden parameters are secret in it.
@@ -84,6 +121,7 @@ pub fn environment(source: &Source) -> Value {
 /// What is wrong with a source's environments alone.
 pub fn environment_mistakes(source: &Source) -> Vec<calor_model::Diagnostic> {
     let mut report = Report::default();
+    report_unread(&mut report, source, Purpose::Validate);
     Environment::read(&mut report, source);
     report.finish()
 }

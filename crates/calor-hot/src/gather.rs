@@ -41,7 +41,8 @@ pub(crate) fn template_root(file: &File) -> Option<&Node> {
     VERSION_KEYS.iter().any(|key| root.get(key).is_some()).then_some(root)
 }
 
-pub(crate) fn is_template_name(name: &str) -> bool {
+/// Whether a type of this name is a nested template.
+pub fn is_template_name(name: &str) -> bool {
     name.ends_with(".yaml") || name.ends_with(".template")
 }
 

@@ -20,12 +20,7 @@ pub enum Purpose {
 /// Never fails: what is wrong is in the diagnostics of the program and of its modules.
 pub fn compile(source: &Source, purpose: Purpose) -> Program {
     let mut report = Report::default();
-    for (key, unread) in source.unread() {
-        let is_excused =
-            matches!(unread.error, ReadError::NotFetched) && purpose == Purpose::Validate;
-        let severity = if is_excused { Severity::Warning } else { Severity::Error };
-        report.add(Diagnostic { severity, ..unread_error(key, unread) });
-    }
+    report_unread(&mut report, source, purpose);
     let Environment { parameters, parameter_defaults, registry } =
         Environment::read(&mut report, source);
     let stack = Stack {
@@ -51,6 +46,15 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
     };
     let linker = Arc::new(Names::top(stack, registry));
     Program { root: root.into(), parameters, lookups, linker, diagnostics: report.finish() }
+}
+
+pub(crate) fn report_unread(report: &mut Report, source: &Source, purpose: Purpose) {
+    for (key, unread) in source.unread() {
+        let is_excused =
+            matches!(unread.error, ReadError::NotFetched) && purpose == Purpose::Validate;
+        let severity = if is_excused { Severity::Warning } else { Severity::Error };
+        report.add(Diagnostic { severity, ..unread_error(key, unread) });
+    }
 }
 
 pub(crate) fn unread_error(key: &str, Unread { span, error }: &Unread) -> Diagnostic {

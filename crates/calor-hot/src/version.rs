@@ -74,6 +74,26 @@ const CFN_WORDS: &[(&str, &str)] = &[
     ("boolean", "Boolean"),
 ];
 
+const RESOURCE_KEYS: [&str; 7] = [
+    "type",
+    "properties",
+    "metadata",
+    "depends_on",
+    "deletion_policy",
+    "update_policy",
+    "description",
+];
+
+const CFN_CONSTRAINTS: [&str; 7] = [
+    "AllowedValues",
+    "AllowedPattern",
+    "MinLength",
+    "MaxLength",
+    "MinValue",
+    "MaxValue",
+    "ConstraintDescription",
+];
+
 impl Version {
     /// The version that the template `root`, in the file `name`, declares.
     pub(crate) fn of(root: &Node, name: &str) -> Result<Self, Box<Diagnostic>> {
@@ -106,6 +126,52 @@ impl Version {
     pub(crate) fn word(self, word: &'static str) -> &'static str {
         let cfn = CFN_WORDS.iter().find(|(hot, _)| self.is_cfn() && *hot == word);
         cfn.map_or(word, |(_, cfn)| cfn)
+    }
+
+    /// HOT's word for what this format calls `word`.
+    pub(crate) fn hot_word(self, word: &str) -> &str {
+        let pair = CFN_WORDS.iter().find(|(_, cfn)| self.is_cfn() && *cfn == word);
+        pair.map_or(word, |(hot, _)| hot)
+    }
+
+    pub(crate) fn sections(self) -> Vec<&'static str> {
+        let mut keys = match self.is_cfn() {
+            true => vec![AWS_CFN, HEAT_CFN, "Mappings"],
+            false => vec![HOT, "parameter_groups"],
+        };
+        keys.extend(["description", "parameters", "resources", "outputs"].map(|it| self.word(it)));
+        keys.extend(self.has_conditions().then(|| self.word("conditions")));
+        keys
+    }
+
+    pub(crate) fn parameter_keys(self) -> Vec<&'static str> {
+        let mut keys = ["type", "default", "description", "label"].map(|it| self.word(it)).to_vec();
+        match self.is_cfn() {
+            true => keys.extend(CFN_CONSTRAINTS.into_iter().chain(["NoEcho"])),
+            false => keys.extend(["constraints", "hidden", "immutable", "schema"]),
+        }
+        keys.extend((self >= Self::Queens).then_some("tags"));
+        keys
+    }
+
+    /// In the order that Heat looks for them.
+    pub(crate) fn constraint_rules(self) -> &'static [&'static str] {
+        const RULES: [&str; 6] =
+            ["modulo", "range", "length", "allowed_values", "allowed_pattern", "custom_constraint"];
+        if self >= Self::Ocata { &RULES } else { &RULES[1..] }
+    }
+
+    pub(crate) fn resource_keys(self) -> Vec<&'static str> {
+        let mut keys = RESOURCE_KEYS.map(|word| self.word(word)).to_vec();
+        keys.extend(self.has_conditions().then(|| self.word("condition")));
+        keys.extend((self >= Self::Newton).then_some("external_id"));
+        keys
+    }
+
+    pub(crate) fn output_keys(self) -> Vec<&'static str> {
+        let mut keys = vec![self.word("value"), self.word("description")];
+        keys.extend(self.has_conditions().then(|| self.word("condition")));
+        keys
     }
 
     /// The line that declares this version.

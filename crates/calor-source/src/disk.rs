@@ -34,6 +34,13 @@ impl Disk {
         Self { here: key::normalise(&here.to_string_lossy()), fetch, cache: Mutex::default() }
     }
 
+    /// Makes `text` the file at the absolute `path`, whatever is there: an editor's unsaved buffer.
+    pub fn hold(&mut self, path: &str, text: Arc<str>) {
+        let place = self.locate(path);
+        let file = File::new(self.name(&place), text);
+        self.cache.get_mut().unwrap_or_else(PoisonError::into_inner).insert(place, file);
+    }
+
     /// Starts a source from paths or URLs as they were typed, and gives the reader for the files
     /// that they name. An environment that cannot be read is left in [`Source::unread`].
     pub fn open(
@@ -82,8 +89,8 @@ impl Disk {
         Ok((values.collect(), document.warnings.iter().cloned().map(conceal).collect()))
     }
 
-    /// An absolute path or a URL.
-    fn locate(&self, typed: &str) -> String {
+    /// The absolute path or the URL of what was typed, or of a file's name.
+    pub fn locate(&self, typed: &str) -> String {
         if key::url(typed).is_some() { key::resolve("", typed) } else { join(&self.here, typed) }
     }
 

@@ -15,7 +15,7 @@ use crate::parameters::{Outline, outlines};
 use crate::report::Report;
 use crate::version::VERSION_KEYS;
 
-const SECTIONS: [&str; 6] = [
+pub const SECTIONS: [&str; 6] = [
     "parameters",
     "parameter_defaults",
     "resource_registry",
@@ -53,6 +53,7 @@ impl Environment {
             return environment;
         }
         let outlines = outlines(source);
+        let is_alone = source.file(&source.template).is_none();
         let mut merger = Merger::new(&outlines);
         for key in &source.environments {
             let Some(root) = root(report, source, key) else { continue };
@@ -67,7 +68,7 @@ impl Environment {
                 let entries = root.get(section).map(Node::entries).unwrap_or_default();
                 // The top template refuses the unknown names among the first `parameters`.
                 let is_checked_later = section == "parameters" && settings.is_empty();
-                check_names(report, entries, &outlines, is_checked_later);
+                check_names(report, entries, &outlines, is_checked_later || is_alone);
                 merger.merge(
                     report,
                     settings,

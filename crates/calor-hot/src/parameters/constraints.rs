@@ -8,20 +8,6 @@ use super::Kind;
 use crate::report::Report;
 use crate::version::Version;
 
-/// In the order that Heat looks for them.
-const RULES: [&str; 6] =
-    ["modulo", "range", "length", "allowed_values", "allowed_pattern", "custom_constraint"];
-
-pub(super) const CFN_KEYS: [&str; 7] = [
-    "AllowedValues",
-    "AllowedPattern",
-    "MinLength",
-    "MaxLength",
-    "MinValue",
-    "MaxValue",
-    "ConstraintDescription",
-];
-
 /// The sound constraints of the parameter `node`.
 pub(super) fn read(
     report: &mut Report,
@@ -63,12 +49,12 @@ fn rule_entry<'a>(report: &mut Report, item: &'a Node, version: Version) -> Opti
     let entries = report.map(item, "a constraint", example)?;
     report.check_keys(
         item,
-        &[&RULES[..], &["description"]].concat(),
+        &[Version::Wallaby.constraint_rules(), &["description"]].concat(),
         "a constraint",
         Severity::Error,
         |_| None,
     );
-    let known = if version >= Version::Ocata { &RULES[..] } else { &RULES[1..] };
+    let known = version.constraint_rules();
     let mut rules = known.iter().filter_map(|name| item.entry(name));
     let first = rules.next();
     for ignored in rules {

@@ -153,20 +153,15 @@ pub(super) fn is_hidden(declaration: &Node, version: Version) -> bool {
 }
 
 fn check_keys(report: &mut Report, node: &Node, version: Version) {
-    let mut allowed =
-        ["type", "default", "description", "label"].map(|word| version.word(word)).to_vec();
-    match version.is_cfn() {
-        true => allowed.extend(constraints::CFN_KEYS.into_iter().chain(["NoEcho"])),
-        false => allowed.extend(["constraints", "hidden", "immutable", "schema"]),
-    }
-    allowed.extend((version >= Version::Queens).then_some("tags"));
-    report.check_keys(node, &allowed, "a parameter", Severity::Error, |key| match key {
-        "tags" if !version.is_cfn() => Some(version.upgrade_to(Version::Queens)),
-        "required" => {
-            Some("remove it: a parameter is required unless it has a `default`".to_owned())
+    report.check_keys(node, &version.parameter_keys(), "a parameter", Severity::Error, |key| {
+        match key {
+            "tags" if !version.is_cfn() => Some(version.upgrade_to(Version::Queens)),
+            "required" => {
+                Some("remove it: a parameter is required unless it has a `default`".to_owned())
+            }
+            "value" => Some(format!("did you mean `{}`?", version.word("default"))),
+            _ => None,
         }
-        "value" => Some(format!("did you mean `{}`?", version.word("default"))),
-        _ => None,
     });
     if let Some(tags) = node.get("tags").filter(|tags| tags.as_list().is_none()) {
         report.error(tags.span(), "`tags` must be a list", "write it as `[a, b]`");

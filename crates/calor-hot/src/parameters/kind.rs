@@ -15,14 +15,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 5] =
+    pub(crate) const ALL: [Self; 5] =
         [Self::String, Self::Number, Self::List, Self::Json, Self::Boolean];
 
     pub(crate) fn named(name: &str, version: Version) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name(version) == name)
     }
 
-    pub(super) fn name(self, version: Version) -> &'static str {
+    pub(crate) fn name(self, version: Version) -> &'static str {
         version.word(match self {
             Self::String => "string",
             Self::Number => "number",

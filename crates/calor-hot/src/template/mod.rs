@@ -18,7 +18,7 @@ use crate::environment::Settings;
 use crate::gather::with_keys;
 use crate::parameters::Declarations;
 use crate::report::Report;
-use crate::version::{VERSION_KEYS, Version};
+use crate::version::Version;
 
 /// The output that stands for a nested stack in `get_resource`.
 pub(crate) const REFERENCE_OUTPUT: &str = "OS::stack_id";
@@ -135,15 +135,7 @@ impl Compiler<'_> {
 }
 
 fn check_sections(report: &mut Report, root: &Node, version: Version) {
-    let mut allowed = match version.is_cfn() {
-        true => [&VERSION_KEYS[1..], &["Mappings"]].concat(),
-        false => vec![VERSION_KEYS[0], "parameter_groups"],
-    };
-    allowed.extend(
-        ["description", "parameters", "resources", "outputs"].map(|name| version.word(name)),
-    );
-    allowed.extend(version.has_conditions().then(|| version.word("conditions")));
-    report.check_keys(root, &allowed, "a template", Severity::Error, |key| match key {
+    report.check_keys(root, &version.sections(), "a template", Severity::Error, |key| match key {
         "conditions" if !version.is_cfn() => Some(version.upgrade_to(Version::Newton)),
         "resource_registry" | "parameter_defaults" => {
             Some("it belongs in an environment file, which is passed with `-e`".to_owned())

@@ -40,12 +40,10 @@ impl Compiler<'_> {
 
     fn check_output_keys(&mut self, node: &Node) {
         let version = self.context.version;
-        let keys = ["value", "description", "condition"].map(|word| version.word(word));
-        let allowed = if version.has_conditions() { &keys[..] } else { &keys[..2] };
         // Heat looks at an output's keys only when it makes attributes of them.
         let is_checked = self.role == Role::Nested && !version.is_cfn();
         let severity = if is_checked { Severity::Error } else { Severity::Warning };
-        self.report.check_keys(node, allowed, "an output", severity, |key| {
+        self.report.check_keys(node, &version.output_keys(), "an output", severity, |key| {
             (key == "condition" && !version.is_cfn()).then(|| version.upgrade_to(Version::Newton))
         });
     }

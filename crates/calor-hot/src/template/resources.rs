@@ -13,16 +13,6 @@ use crate::parameters::pseudo_names;
 use crate::report::one_of;
 use crate::version::Version;
 
-const KEYS: [&str; 7] = [
-    "type",
-    "properties",
-    "metadata",
-    "depends_on",
-    "deletion_policy",
-    "update_policy",
-    "description",
-];
-
 impl Compiler<'_> {
     pub(super) fn resources(&mut self, root: &Node) -> IndexMap<Name, Resource> {
         let entries = self.report.section(root, self.context.version.word("resources"));
@@ -81,9 +71,7 @@ impl Compiler<'_> {
     /// Returns the keys that this version allows.
     fn check_resource_keys(&mut self, node: &Node) -> Vec<&'static str> {
         let version = self.context.version;
-        let mut allowed = KEYS.map(|word| version.word(word)).to_vec();
-        allowed.extend(version.has_conditions().then(|| version.word("condition")));
-        allowed.extend((version >= Version::Newton).then_some("external_id"));
+        let allowed = version.resource_keys();
         let severity = if version.is_cfn() { Severity::Warning } else { Severity::Error };
         self.report.check_keys(node, &allowed, "a resource", severity, |key| match key {
             "condition" | "external_id" if !version.is_cfn() => {
