@@ -20,7 +20,8 @@ plugins:
   iso: {executor: central_deployment_agent}
 
 data_types:
-  cloudify.datatypes.Blueprint:
+  # The plug-in calls it `Blueprint`, a name that the base types have since taken for a stricter type.
+  cloudify.datatypes.ProxiedBlueprint:
     properties:
       external_resource: {default: false}
       id: {type: string, required: false}
@@ -43,13 +44,13 @@ data_types:
       id: {type: string, required: false}
   cloudify.datatypes.DeploymentProxy:
     properties:
-      blueprint: {type: cloudify.datatypes.Blueprint}
+      blueprint: {type: cloudify.datatypes.ProxiedBlueprint}
       deployment: {type: cloudify.datatypes.Deployment}
       executions_start_args: {default: {}}
       reexecute: {default: false}
   cloudify.datatypes.NodeInstanceProxy:
     properties:
-      blueprint: {type: cloudify.datatypes.Blueprint}
+      blueprint: {type: cloudify.datatypes.ProxiedBlueprint}
       deployment: {type: cloudify.datatypes.Deployment}
       executions_start_args: {default: {}}
       reexecute: {default: false}

@@ -190,3 +190,12 @@ fn credentials_come_from_the_nodes_and_are_secret() {
     let refusal = credentials(&source(&two, &[], "{pw: hunter2}")).unwrap_err();
     assert_eq!(refusal.message, "nodes `a` and `b` differ in their `auth_url`");
 }
+
+#[test]
+fn a_proxy_keeps_its_own_data_type_beside_the_base_types() {
+    let text = "node_templates:
+  other:
+    type: cloudify.nodes.DeploymentProxy
+    properties: {resource_config: {blueprint: {external_resource: existing}}}";
+    assert_eq!(errors(&compile(&source(text, &[], "{}"), Purpose::Validate)), [""; 0]);
+}
