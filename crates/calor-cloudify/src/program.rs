@@ -28,7 +28,11 @@ pub fn is_blueprint(file: &File) -> bool {
     file.text().contains(VERSION_KEY)
         && match file.document() {
             Ok(document) => document.root.get(VERSION_KEY).is_some(),
-            Err(_) => file.text().lines().any(|line| line.starts_with(VERSION_KEY)),
+            Err(_) => file
+                .text()
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .any(|line| line.starts_with(VERSION_KEY)),
         }
 }
 
@@ -57,7 +61,7 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
     let Install { module, markers } = install.filter(|_| !report.has_errors()).unwrap_or_default();
     let root = Module { name: source.template.clone(), ..module }.into();
     let linker = Arc::new(Types { markers: markers.into() });
-    Program { root, parameters, lookups: Vec::new(), linker, diagnostics: report.diagnostics }
+    Program { root, parameters, lookups: Vec::new(), linker, diagnostics: report.finish() }
 }
 
 /// Loads what `stage` misses until that brings nothing new. Says whether it needs the whole folder.
@@ -96,7 +100,7 @@ fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) 
 
     let mut later = Report::default();
     let install = deploy(Lowering::new(&blueprint, files, Some(&bound), &mut later), purpose);
-    for diagnostic in later.diagnostics {
+    for diagnostic in later.finish() {
         let severity = if is_deploying { diagnostic.severity } else { Severity::Warning };
         report.add(Diagnostic { severity, ..diagnostic });
     }

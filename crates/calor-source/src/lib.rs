@@ -14,11 +14,13 @@ mod json;
 mod key;
 pub mod limits;
 mod node;
+mod report;
 mod source;
 mod yaml;
 
 pub use disk::{Disk, Fetch, Folder};
 pub use file::{Document, File, conceal};
 pub use node::{Entry, Node};
+pub use report::{Report, one_of};
 pub use source::{Given, Origin, ReadError, Reader, Request, Source, Unread, Values};
 pub use yaml::dump as dump_yaml;

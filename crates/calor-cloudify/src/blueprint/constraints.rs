@@ -6,7 +6,7 @@ use calor_source::Node;
 
 use super::grammar::Version;
 use crate::functions::Call;
-use crate::report::Report;
+use crate::report::{Report, unknown};
 
 const NUMERIC: [&str; 8] = [
     "equal",
@@ -58,7 +58,12 @@ impl Constraint {
                 "a regular expression",
             ),
             name => {
-                report.unknown(&rule.key_span, "constraint", name, NUMERIC.iter().chain(&OTHERS));
+                report.add(unknown(
+                    &rule.key_span,
+                    "constraint",
+                    name,
+                    NUMERIC.iter().chain(&OTHERS),
+                ));
                 return None;
             }
         };

@@ -114,7 +114,7 @@ impl Input {
                 }
             }
         }
-        for diagnostic in report.diagnostics {
+        for diagnostic in report.finish() {
             filler.report.add(if self.is_secret { conceal(diagnostic) } else { diagnostic });
         }
         filled

@@ -13,7 +13,7 @@ use super::scaling::Count;
 use super::schema::{Filler, Subject};
 use super::types::{Type, Types, types};
 use crate::files::Files;
-use crate::report::{Report, ring};
+use crate::report::{Report, ring, unknown};
 
 const LIFECYCLE: &str = "cloudify.interfaces.lifecycle";
 const COMPUTE: &str = "cloudify.nodes.Compute";
@@ -208,7 +208,9 @@ fn find_type(
     let found = name.and_then(|name| types.get(name)).cloned();
     match (name, written) {
         _ if found.is_some() => {}
-        (Some(name), Some(written)) => report.unknown(written.span(), what, name, types.keys()),
+        (Some(name), Some(written)) => {
+            report.add(unknown(written.span(), what, name, types.keys()))
+        }
         _ => report.add(Diagnostic::error(owner, "this has no `type`")),
     }
     found.unwrap_or_default()
@@ -231,7 +233,7 @@ fn in_order<'a>(report: &mut Report, sections: &'a Sections) -> Vec<&'a Entry> {
     };
     for (name, span) in (0..entries.len()).flat_map(targets) {
         if !entries.contains_key(name) {
-            report.unknown(span, "node", name, entries.keys());
+            report.add(unknown(span, "node", name, entries.keys()));
         }
     }
     let needs = |index| targets(index).filter_map(|(name, _)| entries.get_index_of(name)).collect();

@@ -10,7 +10,7 @@ use super::imports::Sections;
 use super::nodes::Templates;
 use super::order::needs_first;
 use super::schema::{Filler, Schema, Subject};
-use crate::report::{Report, ring};
+use crate::report::{Report, ring, unknown};
 
 /// How many instances there are in each container: a map that may hold functions.
 #[derive(Clone)]
@@ -166,7 +166,7 @@ fn check_group(filler: &mut Filler, sections: &Sections, group: &Entry) {
     for (name, span) in names(filler.report, group, "members") {
         if sections.get("node_templates", name).or(sections.get("groups", name)).is_none() {
             let known = sections.names("node_templates").chain(sections.names("groups"));
-            filler.report.unknown(span, "node or group", name, known);
+            filler.report.add(unknown(span, "node or group", name, known));
         }
     }
     for policy in group.value.get("policies").map(Node::entries).unwrap_or_default() {
@@ -197,7 +197,7 @@ fn check_use(
 ) {
     let name = used.value.value()["type"].as_str().unwrap_or_default();
     let Some(kind) = sections.get(section, name) else {
-        return filler.report.unknown(&used.key_span, what, name, sections.names(section));
+        return filler.report.add(unknown(&used.key_span, what, name, sections.names(section)));
     };
     let schema = filler.schema(kind, kind.value.get(key), &Schema::new());
     let subject = Subject::new(format!("`{}`", used.key), &used.key_span);

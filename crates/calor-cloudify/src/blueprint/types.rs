@@ -11,7 +11,7 @@ use super::imports::Sections;
 use super::operations::{Interfaces, inherit};
 use super::order::needs_first;
 use super::schema::{Filler, Schema, is_primitive};
-use crate::report::{Report, ring};
+use crate::report::{Report, ring, unknown};
 
 /// Each type holds a copy of what it inherits.
 const DEEPEST: usize = 100;
@@ -78,7 +78,7 @@ fn in_order<'a>(report: &mut Report, sections: &'a Sections, section: &str) -> V
     let entries: IndexMap<&str, &Entry> = sections.all(section).map(|it| (&*it.key, it)).collect();
     for parent in entries.values().filter_map(|entry| entry.value.get("derived_from")) {
         if let Some(name) = parent.as_str().filter(|name| !entries.contains_key(name)) {
-            report.unknown(parent.span(), "type", name, entries.keys());
+            report.add(unknown(parent.span(), "type", name, entries.keys()));
         }
     }
     let needs = |index: usize| {
