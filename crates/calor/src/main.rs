@@ -27,7 +27,7 @@ use options::Options;
 /// Templates and values nest deeply, and are walked by recursion. Only what is used takes memory.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Runs Heat templates on OpenStack clouds
+/// Runs Heat templates and Cloudify blueprints on OpenStack clouds
 #[derive(Parser)]
 #[command(version, max_term_width = 100, after_help = EXAMPLE)]
 struct Arguments {
@@ -37,7 +37,8 @@ struct Arguments {
     options: Options,
 }
 
-const EXAMPLE: &str = "Try a template with no cloud:\n  calor up demo --sandbox -t TEMPLATE";
+const EXAMPLE: &str =
+    "Try it with no cloud:\n  calor init\n  calor up first --sandbox -t stack.yaml";
 
 /// How the process ends. Scripts rely on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! The commands, a file each.
 
 mod cancel;
+mod completions;
 mod down;
 mod drift;
 mod events;
@@ -8,7 +9,10 @@ mod forget;
 mod graph;
 mod history;
 mod import;
+mod init;
 mod list;
+mod lsp;
+mod man;
 mod output;
 mod plan;
 mod relocate;
@@ -32,6 +36,8 @@ use crate::{Exit, STACK_BYTES};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Write a first template
+    Init(init::Init),
     /// Check templates, with no cloud and no state
     Validate(validate::Validate),
     #[command(flatten)]
@@ -40,6 +46,12 @@ pub(crate) enum Command {
     Types(types::Types),
     /// Run the sandbox cloud alone, for any client
     Sandbox(sandbox::Sandbox),
+    /// Run the language server for an editor, on stdin and stdout
+    Lsp(lsp::Lsp),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+    /// Write the man pages
+    Man(man::Man),
 }
 
 /// The commands that open the state.
@@ -88,6 +100,10 @@ impl Command {
             return Err(Refusal::usage("only `calor graph` prints DOT and Mermaid").into());
         }
         match self {
+            Self::Init(command) => command.run(),
+            Self::Lsp(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
             Self::Validate(command) => command.run(options),
             Self::Types(command) => command.run(options),
             Self::Sandbox(command) => block_on(command.run(options)),

@@ -20,15 +20,11 @@ pub(crate) struct Types {
 
 impl Types {
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
-        let templates = calor_hot::built_in_types()
-            .map(|schema| Listing { schema: schema.into(), implemented: true });
-        let resources = Resources::offline();
-        let listings = templates.chain(resources.list());
+        let listings = listings();
         let Some(name) = &self.name else {
-            list(listings, options)?;
+            list(listings.into_iter(), options)?;
             return Ok(Exit::Success);
         };
-        let listings: Vec<_> = listings.collect();
         let Some(listing) = listings.iter().find(|listing| listing.schema.name == *name) else {
             let hint = did_you_mean(name, listings.iter().map(|listing| &listing.schema.name));
             let hint = hint.unwrap_or_else(|| "`calor types` lists them".to_owned());
@@ -41,6 +37,12 @@ impl Types {
         }
         Ok(Exit::Success)
     }
+}
+
+pub(super) fn listings() -> Vec<Listing> {
+    let templates = calor_hot::built_in_types()
+        .map(|schema| Listing { schema: schema.into(), implemented: true });
+    templates.chain(Resources::offline().list()).collect()
 }
 
 fn list(listings: impl Iterator<Item = Listing>, options: &Options) -> Result<()> {
@@ -85,17 +87,22 @@ fn explain(listing: &Listing) -> Text {
 
 fn explain_fields(text: &mut Text, fields: &Fields, indent: usize) {
     for (name, field) in fields.iter().filter(|(_, at)| at.support.is_offered() && !at.refused) {
-        let mut facts = vec![field.value_type.name().to_owned()];
-        facts.extend(field.required.then(|| "required".to_owned()));
-        facts.extend((!field.default.is_null()).then(|| format!("default {}", field.default)));
-        facts.extend((field.support == Support::Deprecated).then(|| "deprecated".to_owned()));
-        // An update goes by the property as a whole.
-        facts.extend((indent == 2).then(|| format!("a change {}", on_change(field))));
-        facts.extend(constraints(field));
-        text.indent(indent).add(CYAN, name).indent(2).add(DIM, facts.join("; ")).end();
+        text.indent(indent).add(CYAN, name).indent(2).add(DIM, facts(field, indent == 2)).end();
         describe(text, &field.description, indent + 4);
         inner_fields(field).iter().for_each(|inner| explain_fields(text, inner, indent + 4));
     }
+}
+
+/// What is declared of a property, or of a key inside one, in one line.
+pub(super) fn facts(field: &PropertySchema, is_property: bool) -> String {
+    let mut facts = vec![field.value_type.name().to_owned()];
+    facts.extend(field.required.then(|| "required".to_owned()));
+    facts.extend((!field.default.is_null()).then(|| format!("default {}", field.default)));
+    facts.extend((field.support == Support::Deprecated).then(|| "deprecated".to_owned()));
+    // An update goes by the property as a whole.
+    facts.extend(is_property.then(|| format!("a change {}", on_change(field))));
+    facts.extend(constraints(field));
+    facts.join("; ")
 }
 
 fn describe(text: &mut Text, description: &str, indent: usize) {

@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::Result;
 use calor_model::Diagnostic;
 use calor_resources::Resources;
-use calor_source::Disk;
+use calor_source::{Disk, Source};
 use clap::Args;
 use serde_json::json;
 
@@ -34,6 +34,10 @@ pub(crate) struct Validate {
     #[arg(long)]
     strict: bool,
 
+    /// Pass over files that are not templates, and succeed if none is
+    #[arg(long)]
+    only_templates: bool,
+
     #[command(flatten)]
     source: SourceOptions,
 }
@@ -47,9 +51,7 @@ impl Validate {
         let urls = if self.fetch { Urls::Fetch } else { Urls::Skip };
         let results = in_parallel(&templates, |template| {
             match self.source.read(&disk, template, &inputs, urls) {
-                Ok(source) => {
-                    calor_engine::validate(&source::for_validation(&source), catalog.clone())
-                }
+                Ok(source) => check(&source, &catalog),
                 Err(error) => vec![*error],
             }
         })?;
@@ -68,6 +70,7 @@ impl Validate {
         } else {
             diagnostics::print(&found);
             let verdict = match (&templates[..], is_valid) {
+                ([], true) => "There is no template to check".to_owned(),
                 ([only], true) => format!("`{only}` is valid"),
                 ([only], false) => format!("`{only}` is not valid"),
                 (all, true) => format!("All {} templates are valid", all.len()),
@@ -85,17 +88,29 @@ impl Validate {
         let mut templates = Vec::new();
         for path in self.source.template.iter().chain(&self.paths) {
             if !Path::new(path).is_dir() {
-                templates.push(path.clone());
+                if !self.only_templates || may_be_template(disk, path) {
+                    templates.push(path.clone());
+                }
                 continue;
             }
             let before = templates.len();
             search(disk, Path::new(path), &mut templates)?;
-            if templates.len() == before {
+            if templates.len() == before && !self.only_templates {
                 return Err(Refusal::new(format!("there is no template in `{path}`")).into());
             }
         }
         Ok(templates)
     }
+}
+
+/// What is wrong with a source that has been gathered.
+pub(super) fn check(source: &Source, catalog: &Arc<Resources>) -> Vec<Diagnostic> {
+    calor_engine::validate(&source::for_validation(source), catalog.clone())
+}
+
+/// One that cannot be read counts, so that it is reported.
+fn may_be_template(disk: &Disk, path: &str) -> bool {
+    disk.read(path).ok().is_none_or(|file| source::is_template(&file))
 }
 
 /// Hidden entries are passed over, and so are links to folders, which could lead in a circle.
@@ -111,8 +126,7 @@ fn search(disk: &Disk, folder: &Path, templates: &mut Vec<String>) -> Result<()>
             search(disk, &path, templates)?;
         } else if is_candidate && path.is_file() {
             let name = path.to_string_lossy().into_owned();
-            // One that cannot be read is kept, so that it is reported.
-            if disk.read(&name).ok().is_none_or(|file| source::is_template(&file)) {
+            if may_be_template(disk, &name) {
                 templates.push(name);
             }
         }

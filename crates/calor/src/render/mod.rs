@@ -6,6 +6,7 @@ mod fold;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
+pub(crate) mod reference;
 pub(crate) mod stack;
 pub(crate) mod table;
 

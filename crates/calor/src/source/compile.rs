@@ -52,7 +52,7 @@ pub(super) fn is_blueprint(source: &Source) -> bool {
 }
 
 /// Adds every file that the source's files name.
-pub(super) fn gather(source: &mut Source, reader: &dyn Reader) {
+pub(crate) fn gather(source: &mut Source, reader: &dyn Reader) {
     if is_blueprint(source) {
         calor_cloudify::gather(source, reader);
     } else {

@@ -8,6 +8,8 @@ mod clouds;
 mod guests;
 mod harness;
 mod interruptions;
+mod lsp;
+mod manual;
 mod mistakes;
 mod plans;
 mod postgres;
@@ -17,5 +19,6 @@ mod records;
 mod server;
 mod sources;
 mod state;
+mod tools;
 
 use harness::Project;

@@ -1,0 +1,31 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use calor_lsp::{Host, Type};
+use calor_resources::Resources;
+use clap::Args;
+
+use super::{types, validate};
+use crate::{Exit, source};
+
+#[derive(Args)]
+pub(crate) struct Lsp {
+    /// Some editors pass this to every server. There is no other transport.
+    #[arg(long = "stdio", hide = true)]
+    _stdio: bool,
+}
+
+impl Lsp {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let catalog = Arc::new(Resources::offline());
+        let types = types::listings().into_iter();
+        let host = Host {
+            gather: source::gather,
+            validate: Box::new(move |source| validate::check(source, &catalog)),
+            types: types.map(|it| Type { schema: it.schema, deploys: it.implemented }).collect(),
+            facts: types::facts,
+        };
+        calor_lsp::serve(&host)?;
+        Ok(Exit::Success)
+    }
+}
