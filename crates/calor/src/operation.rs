@@ -1,11 +1,11 @@
-//! What `up` and `down` share: show the plan, ask, apply it with progress, and tell how it ended.
+//! What every operation does: lock, plan, show, ask, apply with progress, and tell how it ended.
 
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use calor_engine::{
-    Action, Control, Engine, EngineError, Lease, Outcome, Plan, StackRecord, StoreError,
+    Action, Control, EngineError, Lease, Outcome, Plan, Request, StackRecord, Store, StoreError,
 };
 use clap::Args;
 use serde::Serialize;
@@ -13,13 +13,14 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Exit;
 use crate::cloud::Place;
-use crate::guests::Setup;
-use crate::options::Options;
+use crate::guests::{Endpoints, Setup};
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
+use crate::source::Compiler;
 use crate::terminal::{self, BOLD, DIM, GREEN, RED, Text};
+use crate::workspace::{Connected, Workspace};
 
 /// What a shell reports for a process that Ctrl-C ended.
 const EXIT_AT_ONCE: i32 = 130;
@@ -46,15 +47,20 @@ impl OperationOptions {
         Self { yes: true, timeout: Duration::from_secs(3600), _wait: false };
 }
 
-pub(crate) struct Operation<'a> {
-    pub(crate) options: &'a Options,
-    pub(crate) operation: &'a OperationOptions,
-    pub(crate) engine: &'a Engine,
-    pub(crate) lease: &'a dyn Lease,
-    pub(crate) place: &'a Place,
+/// A stack that no other process can change meanwhile.
+pub(crate) struct Locked<'a> {
+    workspace: &'a Workspace<'a>,
+    lease: Box<dyn Lease>,
+    pub(crate) place: Place,
     /// The stack as it is before the operation.
-    pub(crate) stack: Option<&'a StackRecord>,
-    pub(crate) guests: &'a Setup,
+    pub(crate) stack: Option<StackRecord>,
+}
+
+pub(crate) struct Operation<'a> {
+    connected: Connected,
+    guests: Setup,
+    endpoints: Option<Endpoints>,
+    locked: Locked<'a>,
     pub(crate) rollback: bool,
 }
 
@@ -70,48 +76,96 @@ struct Report<'a> {
     outputs: render::Plain,
 }
 
+impl<'a> Locked<'a> {
+    pub(crate) async fn take(
+        workspace: &'a Workspace<'a>,
+        place: Place,
+        command: &str,
+    ) -> Result<Self> {
+        let lease = workspace.lock(&place, command).await?;
+        let stack = workspace.store.stack(&place.key).await?;
+        Ok(Self { workspace, lease, place, stack })
+    }
+
+    /// The endpoints answer guests until the operation has run.
+    pub(crate) async fn plan(
+        self,
+        request: Request,
+        compiler: Compiler,
+        guests: Setup,
+        endpoints: Option<Endpoints>,
+    ) -> Result<(Operation<'a>, Plan)> {
+        let Self { workspace, place, .. } = &self;
+        let connected = workspace.connect_with(place, compiler, &guests).await?;
+        let mut plan = connected.engine.plan(&place.key, request).await?;
+        if plan.source.is_some() {
+            guests.warn_of_stranded(&workspace.store, place, &mut plan).await?;
+        }
+        Ok((Operation { connected, guests, endpoints, locked: self, rollback: false }, plan))
+    }
+}
+
 impl Operation<'_> {
-    pub(crate) fn show(&self, plan: &Plan, detail: Detail) {
+    pub(crate) fn show(&self, plan: &Plan, full: bool) {
+        let detail = Detail { full, show_secrets: self.locked.workspace.options.show_secrets };
         render::diagnostics::print(&plan.warnings);
-        render::plan::plan(self.place, plan, detail).end().report();
+        render::plan::plan(&self.locked.place, plan, detail).end().report();
     }
 
     /// Asks `question` unless `--yes` was given, then applies the plan.
-    pub(crate) async fn run(&self, plan: Plan, question: &str) -> Result<Exit> {
+    pub(crate) async fn run(
+        self,
+        plan: Plan,
+        given: &OperationOptions,
+        question: &str,
+    ) -> Result<Exit> {
+        let exit = self.ask_and_apply(plan, given, question).await;
+        Endpoints::close(self.endpoints).await;
+        exit
+    }
+
+    async fn ask_and_apply(
+        &self,
+        plan: Plan,
+        given: &OperationOptions,
+        question: &str,
+    ) -> Result<Exit> {
+        let options = self.locked.workspace.options;
         let is_harmless = plan.changes.is_empty() && plan.source.is_some();
-        match (self.operation.yes, is_harmless) {
+        match (given.yes, is_harmless) {
             (true, _) => {}
             // A script without `--yes` should not work only until something changes.
             (false, true) => require_terminal()?,
             (false, false) => confirm(question)?,
         }
-        let changes = match self.options.wants_json() {
-            true => render::plan::json(&plan.changes, self.options),
+        let changes = match options.wants_json() {
+            true => render::plan::json(&plan.changes, options),
             false => Vec::new(),
         };
         let started = Instant::now();
-        let outcome = self.apply(plan).await?;
+        let outcome = self.apply(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
         let stack = &outcome.stack;
-        if self.options.wants_json() {
+        if options.wants_json() {
             let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
-            let outputs = outputs::json(stack, self.options);
+            let outputs = outputs::json(stack, options);
             terminal::print_json(&Report { name, status, reason, changes, outputs })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
-            outputs::text(stack, self.options).print()?;
+            outputs::text(stack, options).print()?;
         }
         Ok(if outcome.succeeded() { Exit::Success } else { Exit::Failure })
     }
 
-    async fn apply(&self, plan: Plan) -> Result<Outcome> {
+    async fn apply(&self, plan: Plan, timeout: Duration) -> Result<Outcome> {
+        let Locked { lease, place, stack, .. } = &self.locked;
         let mut signals = Signals::catch()?;
-        let progress = Progress::start(&self.place.key.name, &plan.changes);
+        let progress = Progress::start(&place.key.name, &plan.changes);
         let control = Control {
-            timeout: self.operation.timeout,
+            timeout,
             rollback: self.rollback,
             observer: Some(progress.observer()),
-            settings: Some(self.guests.remember(self.place.settings(self.stack)?)?),
+            settings: Some(self.guests.remember(place.settings(stack.as_ref())?)?),
             ..Control::default()
         };
         let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
@@ -122,8 +176,8 @@ impl Operation<'_> {
             signals.next().await;
             std::process::exit(EXIT_AT_ONCE);
         });
-        let applied = self.engine.apply(self.lease, plan, &control);
-        let outcome = calor_openstack::fenced(self.lease.fence(), applied).await;
+        let applied = self.connected.engine.apply(&**lease, plan, &control);
+        let outcome = calor_openstack::fenced(lease.fence(), applied).await;
         progress.finish();
         watcher.abort();
         outcome.map_err(|error| match error {

@@ -7,10 +7,9 @@ use calor_resources::scaling::{self, Verdict};
 use serde_json::json;
 
 use crate::Exit;
-use crate::guests::{Endpoints, Setup};
-use crate::operation::{Operation, OperationOptions};
+use crate::guests::Setup;
+use crate::operation::{Locked, OperationOptions};
 use crate::refusal::Refusal;
-use crate::render::plan::Detail;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
@@ -22,7 +21,7 @@ pub(super) async fn by_policy(
 ) -> Result<Exit> {
     let options = workspace.options;
     let (place, _) = workspace.existing(name).await?;
-    let lease = workspace.lock(&place, "signal").await?;
+    let locked = Locked::take(workspace, place, "signal").await?;
     let (_, stack) = workspace.existing(name).await?;
     workspace.require_key(&stack).await?;
     let records = workspace.store.resources(stack.id).await?;
@@ -43,21 +42,8 @@ pub(super) async fn by_policy(
     };
     let mut guests = Setup::of(Some(&stack));
     let endpoints = guests.serve(&workspace.store).await?;
-    let connected = workspace.connect_with(&place, Compiler::default(), &guests).await?;
     let request = Request { resize: Some(resize), ..Request::default() };
-    let plan = connected.engine.plan(&place.key, request).await?;
-    let operation = Operation {
-        options,
-        operation: &OperationOptions::UNASKED,
-        engine: &connected.engine,
-        lease: &*lease,
-        place: &place,
-        stack: Some(&stack),
-        guests: &guests,
-        rollback: false,
-    };
-    operation.show(&plan, Detail { full: false, show_secrets: options.show_secrets });
-    let exit = operation.run(plan, "").await;
-    Endpoints::close(endpoints).await;
-    exit
+    let (operation, plan) = locked.plan(request, Compiler::default(), guests, endpoints).await?;
+    operation.show(&plan, false);
+    operation.run(plan, &OperationOptions::UNASKED, "").await
 }

@@ -1,14 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::{Plan, Store};
+use calor_engine::Plan;
 use clap::Args;
 
 use super::plan::GoalOptions;
-use crate::guests::{Endpoints, GuestOptions};
-use crate::operation::{Operation, OperationOptions};
+use crate::guests::GuestOptions;
+use crate::operation::{Locked, OperationOptions};
 use crate::refusal::Refusal;
-use crate::render::plan::Detail;
 use crate::saved_plan::SavedPlan;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
@@ -50,43 +49,29 @@ pub(crate) struct Up {
 
 impl Up {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let options = workspace.options;
         let saved = self.saved_plan(workspace)?;
         let place = match &saved {
             Some(saved) => saved.place.clone(),
             None => self.goal.place(workspace, &self.name).await?,
         };
-        let lease = workspace.lock(&place, "up").await?;
-        let stack = workspace.store.stack(&place.key).await?;
+        let locked = Locked::take(workspace, place, "up").await?;
+        let stack = locked.stack.as_ref();
         let (request, compiler) = match &saved {
-            Some(saved) => (saved.request(stack.as_ref())?, Compiler::default()),
-            None => self.goal.request(workspace, stack.as_ref()).await?,
+            Some(saved) => (saved.request(stack)?, Compiler::default()),
+            None => self.goal.request(workspace, stack).await?,
         };
-        let mut guests = self.guests.setup(&place, stack.as_ref())?;
+        let mut guests = self.guests.setup(&locked.place, stack)?;
         let endpoints = guests.serve(&workspace.store).await?;
-        let connected = workspace.connect_with(&place, compiler, &guests).await?;
-        let mut plan = connected.engine.plan(&place.key, request).await?;
-        guests.warn_of_stranded(&workspace.store, &place, &mut plan).await?;
-        let operation = Operation {
-            options,
-            operation: &self.operation,
-            engine: &connected.engine,
-            lease: &*lease,
-            place: &place,
-            stack: stack.as_ref(),
-            guests: &guests,
-            rollback: self.enable_rollback,
-        };
-        operation.show(&plan, Detail { full: self.full, show_secrets: options.show_secrets });
+        let (mut operation, plan) = locked.plan(request, compiler, guests, endpoints).await?;
+        operation.rollback = self.enable_rollback;
+        operation.show(&plan, self.full);
         if let Some(saved) = &saved {
             saved.admit(&plan)?;
         }
         if self.no_destroy {
             refuse_destruction(&plan)?;
         }
-        let exit = operation.run(plan, "Go ahead?").await;
-        Endpoints::close(endpoints).await;
-        exit
+        operation.run(plan, &self.operation, "Go ahead?").await
     }
 
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<SavedPlan>> {
