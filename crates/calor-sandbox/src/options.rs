@@ -1,6 +1,6 @@
 //! A sandbox's settings, and their one-line form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -29,7 +29,7 @@ pub(crate) const STOCK_QUOTAS: [(&str, u64); 16] = [
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
-                    quotas, quota.NAME, faults, fault.NAME";
+                    without, quotas, quota.NAME, faults, fault.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +57,8 @@ pub struct Options {
     pub bulk_create: bool,
     /// Whether a port keeps the tags that it is created with, or drops them silently.
     pub port_tags: bool,
+    /// The Neutron extensions and Glance import methods that the cloud does not announce.
+    pub without: BTreeSet<String>,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
     pub proxied: bool,
     /// How long a deleted server's ports stay attached after it has gone.
@@ -83,6 +85,7 @@ impl Default for Options {
             page_size: None,
             bulk_create: true,
             port_tags: true,
+            without: BTreeSet::new(),
             proxied: false,
             linger: Duration::ZERO,
             reclaim: Duration::ZERO,
@@ -120,6 +123,7 @@ impl Options {
             ("page_size", "") => self.page_size = Some(whole(value)?).filter(|&size| size > 0),
             ("bulk", "") => self.bulk_create = switch(value)?,
             ("port_tags", "") => self.port_tags = switch(value)?,
+            ("without", "") => drop(self.without.insert(value.into())),
             ("proxied", "") => self.proxied = switch(value)?,
             ("linger", "") => self.linger = duration(value)?,
             ("reclaim", "") => self.reclaim = duration(value)?,

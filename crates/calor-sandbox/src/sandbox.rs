@@ -1,6 +1,6 @@
 //! The handle that programs and tests hold: the cloud behind a network that is slow and unreliable on demand.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -138,6 +138,11 @@ impl Sandbox {
     /// What the account's project holds now, with its user's key pairs. This is no request, and no fault strikes it.
     pub fn inventory(&self, account: Account) -> Result<Inventory, Error> {
         self.state().cloud.inventory(account)
+    }
+
+    /// How many records of each kind the whole cloud holds, tokens aside. It shows leaks that belong to no project.
+    pub fn census(&self) -> Result<BTreeMap<&'static str, usize>, Error> {
+        self.state().cloud.census()
     }
 
     fn at(options: Options, url: String) -> Result<Self, Error> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod attachment;
 mod backup;
+mod qos;
 mod snapshot;
 mod volume;
 mod volume_type;
@@ -33,7 +34,7 @@ pub(crate) static CINDER: Service = Service {
         major: 3,
         minors: 0..=70,
     }),
-    kinds: &[&VOLUME, &SNAPSHOT, &BACKUP, &VOLUME_TYPE, &ATTACHMENT],
+    kinds: &[&VOLUME, &SNAPSHOT, &BACKUP, &VOLUME_TYPE, &ATTACHMENT, &qos::QOS_SPECS],
     open: |context, _, segments| {
         let status = match segments {
             [] => 300,
@@ -80,6 +81,8 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             200,
             &*volume_type::find(context, DEFAULT_TYPE)?,
         )),
+        (_, ["types", id, part, rest @ ..]) => volume_type::route(context, request, id, part, rest),
+        (_, ["qos-specs", rest @ ..]) => qos::route(context, request, rest),
         ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones()),
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
         ("GET", ["limits"]) => Ok(limits(context)),
@@ -88,7 +91,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             request,
             &VOLUME,
             "quota_set",
-            &["volumes", "snapshots", "gigabytes"],
+            &["volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes"],
             project,
         ),
         _ => collection::route(context, request, segments),

@@ -133,7 +133,7 @@ fn create(context: &mut Context, volume: &mut Value, _: &Value) -> Outcome<()> {
     )?;
     let is_shared = volume.flag("multiattach") || kind["extra_specs"]["multiattach"] == "<is> True";
     volume.merge(json!({"size": size, "volume_type": kind["name"], "_type": kind.id(), "multiattach": is_shared}));
-    volume.merge(json!({"user_id": context.caller.user, "bootable": "false", "encrypted": false}));
+    volume.merge(json!({"user_id": context.caller.user, "bootable": "false", "encrypted": kind[volume_type::ENCRYPTION].is_object()}));
     volume.unset("imageRef");
     volume.unset("backup_id");
     let mut then = parent.select(|key| matches!(key, "bootable" | "volume_image_metadata"));

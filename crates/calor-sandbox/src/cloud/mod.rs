@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 pub(crate) use self::context::{Caller, Context, timestamp};
 use self::journal::Journal;
-pub(crate) use self::store::{DUE, OWNER, Position, Record, Store};
+pub(crate) use self::store::{DUE, IMPLICIT, OWNER, Position, Record, Store};
 use crate::collection::{Kind, Scope};
 use crate::json::Json;
 use crate::wire::{Reply, Request};
@@ -117,6 +117,17 @@ impl Cloud {
                 inventory.entry(plural).or_default().extend(records);
             }
             inventory
+        })
+    }
+
+    pub(crate) fn census(&mut self) -> Result<BTreeMap<&'static str, usize>, Error> {
+        self.transact(|context| {
+            let count = |kind: &'static Kind| {
+                let records = context.store.scan(kind, ..);
+                (kind.title, records.filter(|record| record[IMPLICIT].is_null()).count())
+            };
+            let kinds = Kind::all().filter(|kind| !matches!(kind.title, "Token" | "Account"));
+            kinds.map(count).filter(|(_, count)| *count > 0).collect()
         })
     }
 

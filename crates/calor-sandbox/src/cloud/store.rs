@@ -16,6 +16,8 @@ use crate::json::Json;
 pub(crate) const OWNER: &str = "_owner";
 /// When a record's kind is to advance it, in milliseconds since the epoch.
 pub(crate) const DUE: &str = "_due";
+/// Set in a record that was always there in effect, and was stored when it was first asked for.
+pub(crate) const IMPLICIT: &str = "_implicit";
 
 pub(crate) type Record = Arc<Value>;
 /// A record's place in the order of creation.

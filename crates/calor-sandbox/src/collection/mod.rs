@@ -4,6 +4,7 @@ mod field;
 mod kind;
 mod labels;
 mod list;
+pub(crate) mod members;
 pub(crate) mod quota;
 
 use serde_json::{Value, json};

@@ -1,10 +1,71 @@
-//! The service catalog.
+//! The service catalog. Regions, services and endpoints can be registered, but tokens list only
+//! what the sandbox serves or was told of.
 
 use serde_json::{Value, json};
 
+use super::KEYSTONE;
+use super::directory::{DESCRIPTION, ENABLED};
 use crate::SERVICES;
 use crate::account::REGION;
-use crate::cloud::Context;
+use crate::cloud::{Context, IMPLICIT};
+use crate::collection::{Field, Kind, OnDelete, Removal, Scope};
+use crate::json::Json;
+use crate::wire::{Outcome, Refusal, require};
+
+const NAME: Field = Field::text("name").updatable();
+
+pub(super) static REGIONS: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[Field::text("id"), DESCRIPTION, ENABLED, Field::text("parent_region_id").updatable()],
+    create: |context, region, given| {
+        if let Some(id) = given.given("id") {
+            region.set("id", id);
+        }
+        check_region(context, region, "parent_region_id")
+    },
+    update: |context, region, _| check_region(context, region, "parent_region_id"),
+    delete: |context, region| {
+        let is_used = context.store.first(&ENDPOINT, "region_id", region.id()).is_some();
+        require(!is_used, || Refusal::forbidden("The region has endpoints."))?;
+        Ok(Removal::Now)
+    },
+    ..Kind::of(&KEYSTONE, "Region", "region", "regions")
+};
+
+pub(super) static SERVICE: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[NAME, DESCRIPTION, ENABLED, Field::text("type").required().updatable()],
+    ..Kind::of(&KEYSTONE, "Service", "service", "services")
+};
+
+pub(super) static ENDPOINT: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[
+        NAME,
+        DESCRIPTION,
+        ENABLED,
+        Field::reference("service_id", &SERVICE, OnDelete::Cascade).required().updatable(),
+        Field::text("region_id").updatable(),
+        Field::choice("interface", &["public", "internal", "admin"]).required().updatable(),
+        Field::text("url").required().updatable(),
+    ],
+    indexes: &["region_id"],
+    create: |context, endpoint, _| check_region(context, endpoint, "region_id"),
+    update: |context, endpoint, _| check_region(context, endpoint, "region_id"),
+    ..Kind::of(&KEYSTONE, "Endpoint", "endpoint", "endpoints")
+};
+
+pub(super) fn own_region(context: &mut Context) {
+    if context.store.position(&REGIONS, REGION).is_none() {
+        let region =
+            json!({"id": REGION, "description": "", "parent_region_id": null, IMPLICIT: true});
+        context.store.put(&REGIONS, region);
+    }
+}
+
+fn check_region(context: &Context, record: &Value, field: &str) -> Outcome<()> {
+    record.given(field).map_or(Ok(()), |id| context.read(&REGIONS, id).map(drop))
+}
 
 pub(super) fn catalog(context: &Context, project: &str) -> Value {
     let own = SERVICES.iter().flat_map(|service| {

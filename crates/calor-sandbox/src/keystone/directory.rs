@@ -1,17 +1,18 @@
-//! Domains, projects, users, roles, and who has which role where.
+//! Domains, projects, users, groups and roles.
 
 use serde_json::{Value, json};
 
 use super::KEYSTONE;
+use super::assignment::{self, assigned};
 use crate::Account;
 use crate::cloud::{Caller, Context, OWNER, Record};
-use crate::collection::{Field, Kind, OnDelete, Scope};
+use crate::collection::{self, Field, Kind, Removal, Scope};
 use crate::json::{Json, wrap};
-use crate::wire::{Outcome, Refusal, Reply, Request, require};
+use crate::wire::{Outcome, Refusal, Reply, require};
 
 const NAME: Field = Field::text("name").required().updatable();
-const DESCRIPTION: Field = Field::text("description").updatable();
-const ENABLED: Field = Field::flag("enabled", true).updatable();
+pub(super) const DESCRIPTION: Field = Field::text("description").updatable();
+pub(super) const ENABLED: Field = Field::flag("enabled", true).updatable();
 const DOMAIN_ID: Field = Field::text("domain_id").or("default");
 const OPTIONS: Field = Field::any("options").updatable();
 
@@ -24,6 +25,7 @@ pub(crate) static DOMAIN: Kind = Kind {
     indexes: &["name"],
     create: |context, domain, _| admit(context, &DOMAIN, domain),
     update: |context, domain, _| admit(context, &DOMAIN, domain),
+    delete: delete_domain,
     ..Kind::of(&KEYSTONE, "Domain", "domain", "domains")
 };
 
@@ -39,7 +41,22 @@ pub(crate) static PROJECT: Kind = Kind {
         Field::list("tags").updatable(),
     ],
     indexes: &["name"],
-    create: |context, project, _| admit(context, &PROJECT, project),
+    create: |context, project, _| {
+        let parent = project.given("parent_id").map(|parent| context.read(&PROJECT, parent));
+        match parent.transpose()? {
+            Some(parent) => require(parent["domain_id"] == project["domain_id"], || {
+                Refusal::bad("A project is in its parent's domain.")
+            })?,
+            None => project.set("parent_id", project["domain_id"].clone()),
+        }
+        admit(context, &PROJECT, project)
+    },
+    delete: |context, project| {
+        let has_child = context.store.scan(&PROJECT, ..).any(|it| it["parent_id"] == project.id());
+        require(!has_child, || Refusal::forbidden("The project has projects below it."))?;
+        Ok(Removal::Now)
+    },
+    view: |_, view, _| view.set("is_domain", false),
     update: |context, project, _| admit(context, &PROJECT, project),
     ..Kind::of(&KEYSTONE, "Project", "project", "projects")
 };
@@ -72,14 +89,27 @@ pub(crate) static ROLE: Kind = Kind {
     ..Kind::of(&KEYSTONE, "Role", "role", "roles")
 };
 
-pub(super) static ASSIGNMENT: Kind = Kind {
-    fields: &[
-        Field::reference("project_id", &PROJECT, OnDelete::Cascade),
-        Field::reference("user_id", &USER, OnDelete::Cascade),
-        Field::reference("role_id", &ROLE, OnDelete::Cascade),
-    ],
-    ..Kind::internal(&KEYSTONE, "RoleAssignment")
+pub(super) static GROUP: Kind = Kind {
+    scope: Scope::Cloud,
+    fields: &[NAME, DESCRIPTION, DOMAIN_ID],
+    indexes: &["name"],
+    create: |context, group, _| admit(context, &GROUP, group),
+    update: |context, group, _| admit(context, &GROUP, group),
+    ..Kind::of(&KEYSTONE, "Group", "group", "groups")
 };
+
+/// A domain takes all that is in it along, newest first so that a project goes before its parent.
+fn delete_domain(context: &mut Context, domain: &Value) -> Outcome<Removal> {
+    require(!domain.flag("enabled"), || Refusal::forbidden("Disable the domain first."))?;
+    for kind in [&PROJECT, &USER, &GROUP, &ROLE] {
+        let inside = context.store.scan(kind, ..).filter(|it| it["domain_id"] == domain.id());
+        for record in inside.rev().cloned().collect::<Vec<_>>() {
+            collection::delete(context, kind, record.id())?;
+        }
+    }
+    assignment::forget_domain(context, domain.id());
+    Ok(Removal::Now)
+}
 
 /// Checks that a record's name is free in its domain. No project owns what is in the directory.
 fn admit(context: &Context, kind: &Kind, record: &mut Value) -> Outcome<()> {
@@ -145,52 +175,6 @@ pub(super) fn with_implied(context: &Context, mut roles: Vec<Value>) -> Vec<Valu
         }
     }
     roles
-}
-
-fn assigned(context: &Context, user: &str, project: &str) -> Vec<Record> {
-    let held = context.store.find(&ASSIGNMENT, "user_id", user).into_iter();
-    let here = held.filter(|assignment| assignment["project_id"] == project);
-    here.filter_map(|assignment| context.store.get(&ROLE, assignment.text("role_id"))).collect()
-}
-
-pub(crate) fn assign(context: &mut Context, project: &str, user: &str, role: &str) {
-    let id = format!("{project}/{user}/{role}");
-    context.store.put(
-        &ASSIGNMENT,
-        json!({"id": id, "project_id": project, "user_id": user, "role_id": role}),
-    );
-}
-
-pub(super) fn assignments(
-    context: &mut Context,
-    request: &Request,
-    project: &str,
-    user: &str,
-    rest: &[&str],
-) -> Outcome {
-    context.require_admin()?;
-    context.read(&PROJECT, project)?;
-    context.read(&USER, user)?;
-    match (request.method.as_str(), rest) {
-        ("GET", []) => {
-            let roles = assigned(context, user, project)
-                .iter()
-                .map(|role| ROLE.show(context, role))
-                .collect::<Value>();
-            return Ok(Reply::ok(&wrap("roles", roles)));
-        }
-        ("PUT", [role]) => {
-            context.read(&ROLE, role).map(|_| assign(context, project, user, role))?
-        }
-        (method @ ("GET" | "HEAD" | "DELETE"), [role]) => {
-            let assignment = context.read(&ASSIGNMENT, &format!("{project}/{user}/{role}"))?;
-            if method == "DELETE" {
-                context.store.remove(&ASSIGNMENT, assignment.id());
-            }
-        }
-        _ => return Err(Refusal::no_route()),
-    }
-    Ok(Reply::empty(204))
 }
 
 pub(super) fn projects_of(context: &Context, user: &str) -> Reply {

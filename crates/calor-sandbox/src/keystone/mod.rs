@@ -1,5 +1,6 @@
 //! Keystone, the identity service.
 
+mod assignment;
 mod catalog;
 mod delegation;
 mod directory;
@@ -7,8 +8,9 @@ mod token;
 
 use serde_json::json;
 
+pub(crate) use self::assignment::assign;
 use self::delegation::{APPLICATION_CREDENTIAL, TRUST};
-pub(crate) use self::directory::{DOMAIN, PROJECT, ROLE, USER, assign, caller_of};
+pub(crate) use self::directory::{DOMAIN, PROJECT, ROLE, USER, caller_of};
 pub(crate) use self::token::{authenticate, revoke};
 use crate::cloud::Context;
 use crate::collection::{self, quota};
@@ -28,7 +30,12 @@ pub(crate) static KEYSTONE: Service = Service {
         &PROJECT,
         &USER,
         &ROLE,
-        &directory::ASSIGNMENT,
+        &directory::GROUP,
+        &assignment::ASSIGNMENT,
+        &assignment::MEMBERSHIP,
+        &catalog::REGIONS,
+        &catalog::SERVICE,
+        &catalog::ENDPOINT,
         &token::TOKEN,
         &APPLICATION_CREDENTIAL,
         &TRUST,
@@ -69,13 +76,30 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["users", user, "projects"]) => {
             context.read(&USER, user).map(|_| directory::projects_of(context, user))
         }
-        (_, ["projects", project, "users", user, "roles", rest @ ..]) => {
-            directory::assignments(context, request, project, user, rest)
+        (
+            _,
+            [
+                scope @ ("projects" | "domains"),
+                target,
+                actors @ ("users" | "groups"),
+                actor,
+                "roles",
+                rest @ ..,
+            ],
+        ) => assignment::route(context, request, [scope, target], [actors, actor], rest),
+        ("GET", ["role_assignments"]) => assignment::list(context, request),
+        ("GET", ["users", user, "groups"]) => assignment::groups(context, user),
+        (_, ["groups", group, "users", user]) => {
+            assignment::membership(context, request, group, user)
+        }
+        (_, ["regions" | "endpoints", ..]) => {
+            catalog::own_region(context);
+            collection::route(context, request, segments)
         }
         ("POST", ["users", user, "application_credentials"]) => {
             delegation::create_credential(context, request, user)
         }
-        ("GET", ["domains" | "projects" | "users" | "roles"])
+        ("GET", ["domains" | "projects" | "users" | "roles" | "groups" | "services"])
         | ("POST", ["projects" | "users"]) => {
             context.require_admin()?;
             collection::route(context, request, segments)

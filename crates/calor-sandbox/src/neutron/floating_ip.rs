@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::address::address;
-use super::{DESCRIPTION, NETWORK, NEUTRON, PORT, QOS_POLICY, ROUTER, bad};
-use crate::cloud::Context;
+use super::{DESCRIPTION, DNS_DOMAIN, DNS_NAME, NETWORK, NEUTRON, PORT, ROUTER, bad, qos};
+use crate::cloud::{Context, Record};
 use crate::collection::{self, Field, Kind, OnDelete, Removal};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
@@ -12,7 +12,9 @@ use crate::wire::{Outcome, Refusal, require};
 pub(crate) static FLOATING_IP: Kind = Kind {
     fields: &[
         DESCRIPTION,
-        QOS_POLICY,
+        qos::applied(),
+        DNS_NAME,
+        DNS_DOMAIN,
         Field::reference("floating_network_id", &NETWORK, OnDelete::Block).required(),
         Field::text("subnet_id"),
         Field::text("floating_ip_address").admin(),
@@ -106,18 +108,8 @@ fn associate(context: &Context, floating: &mut Value) -> Outcome<()> {
             )));
         }
     };
-    let (network, subnet) = (floating.text("floating_network_id"), fixed.text("subnet_id"));
-    let interfaces = context.store.find(&PORT, "_routed", subnet);
-    let mut routers =
-        interfaces.iter().filter_map(|port| context.store.get(&ROUTER, port.text("device_id")));
-    let router = routers
-        .find(|router| router["external_gateway_info"]["network_id"] == network)
-        .ok_or_else(|| {
-            let message = format!(
-                "No router joins subnet {subnet} of port {id} to external network {network}."
-            );
-            Refusal::new(404, message).class("ExternalGatewayForFloatingIPNotFound")
-        })?;
+    let network = floating.text("floating_network_id");
+    let router = router_between(context, fixed.text("subnet_id"), network)?;
     let is_taken = context.store.find(&FLOATING_IP, "port_id", id).iter().any(|other| {
         other.id() != floating.id()
             && other["fixed_ip_address"] == fixed["ip_address"]
@@ -132,6 +124,19 @@ fn associate(context: &Context, floating: &mut Value) -> Outcome<()> {
     require(!is_taken, taken)?;
     floating.merge(json!({"fixed_ip_address": fixed["ip_address"], "router_id": router.id()}));
     Ok(())
+}
+
+pub(super) fn router_between(context: &Context, subnet: &str, external: &str) -> Outcome<Record> {
+    let interfaces = context.store.find(&PORT, "_routed", subnet);
+    let mut routers =
+        interfaces.iter().filter_map(|port| context.store.get(&ROUTER, port.text("device_id")));
+    routers.find(|router| router["external_gateway_info"]["network_id"] == external).ok_or_else(
+        || {
+            let message =
+                format!("No router joins subnet {subnet} to external network {external}.");
+            Refusal::new(404, message).class("ExternalGatewayForFloatingIPNotFound")
+        },
+    )
 }
 
 fn ipv4_addresses(port: &Value) -> impl Iterator<Item = &Value> {

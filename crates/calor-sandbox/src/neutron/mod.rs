@@ -3,11 +3,18 @@
 mod address;
 mod fixed_ips;
 mod floating_ip;
+mod metering;
 mod network;
 mod port;
+mod port_forwarding;
+mod qos;
+mod rbac;
 mod router;
 mod security_group;
+mod segment;
 mod subnet;
+mod subnet_pool;
+mod trunk;
 
 use serde_json::{Value, json};
 
@@ -30,7 +37,28 @@ pub(crate) static NEUTRON: Service = Service {
     prefix: "network",
     version: "v2.0",
     version_id: "v2.0",
-    kinds: &[&NETWORK, &SUBNET, &PORT, &ROUTER, &SECURITY_GROUP, &RULE, &FLOATING_IP],
+    kinds: &[
+        &NETWORK,
+        &SUBNET,
+        &PORT,
+        &ROUTER,
+        &SECURITY_GROUP,
+        &RULE,
+        &FLOATING_IP,
+        &metering::LABEL,
+        &metering::RULE,
+        &port_forwarding::FORWARDING,
+        &qos::POLICY,
+        &qos::BANDWIDTH_LIMIT,
+        &qos::DSCP_MARKING,
+        &qos::MINIMUM_BANDWIDTH,
+        &qos::MINIMUM_PACKET_RATE,
+        &rbac::RBAC_POLICY,
+        &segment::SEGMENT,
+        &subnet_pool::ADDRESS_SCOPE,
+        &subnet_pool::SUBNET_POOL,
+        &trunk::TRUNK,
+    ],
     route,
     refuse,
     stamp,
@@ -48,11 +76,15 @@ pub(crate) static NEUTRON: Service = Service {
 const NAME: Field = Field::text("name").or("").updatable();
 const DESCRIPTION: Field = Field::text("description").or("").updatable();
 const ADMIN_STATE: Field = Field::flag("admin_state_up", true).updatable();
-const QOS_POLICY: Field = Field::unused("qos_policy_id");
+const SHARED: Field = Field::flag("shared", false).admin().updatable();
+const DNS_NAME: Field = Field::text("dns_name").or("").updatable();
+const DNS_DOMAIN: Field = Field::text("dns_domain").or("").updatable();
 
 const EXTENSIONS: &[&str] = &[
+    "address-scope",
     "allowed-address-pairs",
     "binding",
+    "dns-integration",
     "ext-gw-mode",
     "external-net",
     "extra_dhcp_opt",
@@ -60,6 +92,8 @@ const EXTENSIONS: &[&str] = &[
     "extraroute-atomic",
     "filter-validation",
     "fip-port-details",
+    "floating-ip-port-forwarding",
+    "metering",
     "net-mtu",
     "net-mtu-writable",
     "network_availability_zone",
@@ -68,16 +102,23 @@ const EXTENSIONS: &[&str] = &[
     "port-security-groups-filtering",
     "project-id",
     "provider",
+    "qos",
+    "qos-bw-minimum-ingress",
+    "qos-pps-minimum",
     "quotas",
+    "rbac-policies",
     "revision-if-match",
     "router",
     "security-group",
+    "segment",
     "sorting",
     "standard-attr-description",
     "standard-attr-revisions",
     "standard-attr-tag",
     "standard-attr-timestamp",
     "stateful-security-group",
+    "subnet_allocation",
+    "trunk",
 ];
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
@@ -100,6 +141,13 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         }
         ("PUT", ["routers", id, action]) if *action != "tags" => {
             router::act(context, id, action, &request.json()?)
+        }
+        ("PUT", ["trunks", id, action]) if *action != "tags" => {
+            trunk::act(context, id, action, &request.json()?)
+        }
+        ("GET", ["segments"]) => {
+            request.parameters("network_id").for_each(|network| segment::first(context, network));
+            collection::route(context, request, segments)
         }
         ("GET", ["security-groups"]) => {
             default_group(context, &context.caller.project.clone())?;
@@ -159,7 +207,8 @@ fn check_revision(context: &Context, request: &Request, path: &str, id: &str) ->
 fn extensions(context: &Context) -> impl Iterator<Item = Value> {
     let optional = context.options.port_tags.then_some(&"tag-ports-during-bulk-creation");
     let describe = |alias| json!({"alias": alias, "name": alias, "description": "", "links": []});
-    EXTENSIONS.iter().chain(optional).map(describe)
+    let is_announced = |alias: &&&str| !context.options.without.contains(**alias);
+    EXTENSIONS.iter().chain(optional).filter(is_announced).map(describe)
 }
 
 fn stamp(context: &Context, record: &mut Value) {

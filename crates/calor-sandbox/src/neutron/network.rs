@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    ADMIN_STATE, DESCRIPTION, NAME, NEUTRON, PORT, QOS_POLICY, SUBNET, default_group, invalid,
+    ADMIN_STATE, DESCRIPTION, DNS_DOMAIN, NAME, NEUTRON, PORT, SHARED, SUBNET, default_group,
+    invalid, qos, rbac, segment,
 };
 use crate::cloud::{Context, OWNER};
 use crate::collection::{Field, Kind, Removal, Scope};
@@ -11,14 +12,17 @@ use crate::json::Json;
 use crate::wire::{Outcome, require};
 
 pub(crate) static NETWORK: Kind = Kind {
-    scope: Scope::Shared(|_, network| network.flag("shared") || network.flag("router:external")),
+    scope: Scope::Shared(|context, network| {
+        network.flag("router:external") || rbac::is_shared(context, network)
+    }),
     fields: &[
         NAME,
         DESCRIPTION,
         ADMIN_STATE,
-        QOS_POLICY,
+        qos::applied(),
         Field::text("status").or("ACTIVE").computed(),
-        Field::flag("shared", false).admin().updatable(),
+        DNS_DOMAIN,
+        SHARED,
         Field::flag("router:external", false).admin().updatable(),
         Field::flag("port_security_enabled", true).updatable(),
         Field::number("mtu", 68, 1500).or_number(1450).updatable(),
@@ -26,13 +30,14 @@ pub(crate) static NETWORK: Kind = Kind {
         Field::list("availability_zones").computed(),
         Field::choice("provider:network_type", &["flat", "vlan", "vxlan"]).admin(),
         Field::text("provider:physical_network").admin(),
-        Field::number("provider:segmentation_id", 1, 16_777_215).admin(),
+        Field::number("provider:segmentation_id", 1, 16_777_215).admin().updatable(),
         Field::text("ipv4_address_scope").computed(),
         Field::text("ipv6_address_scope").computed(),
     ],
     indexes: &["name", "description", "tags"],
     quota: Some("network"),
     create,
+    update: |context, network, _| segment::follow(context, network),
     delete,
     view,
     ..Kind::of(&NEUTRON, "Network", "network", "networks")
@@ -42,7 +47,7 @@ fn create(context: &mut Context, network: &mut Value, given: &Value) -> Outcome<
     default_group(context, network.text(OWNER))?;
     if matches!(network.text("provider:network_type"), "flat" | "vlan") {
         network.set("mtu", given.get("mtu").map_or(1500, |_| network.number("mtu")));
-        return Ok(());
+        return segment::follow(context, network);
     }
     require(network.number("mtu") <= 1450, || {
         invalid("The MTU of a VXLAN network is at most 1450.")
@@ -60,12 +65,13 @@ fn delete(context: &mut Context, network: &Value) -> Outcome<Removal> {
         })?;
         context.store.remove(&PORT, port.id());
     }
-    Ok(Removal::Now)
+    rbac::forget(context, network)
 }
 
 fn view(context: &Context, view: &mut Value, network: &Value) {
     let subnets = context.store.find(&SUBNET, "network_id", network.id());
     view.set("subnets", subnets.iter().map(|subnet| subnet.id()).collect::<Value>());
+    view.merge(json!({"shared": rbac::is_shared(context, network), "l2_adjacency": true}));
     if network.flag("router:external") {
         view.set("is_default", false);
     }

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::address::prefix;
 use super::fixed_ips::{assign, one_of_each_family, requested};
 use super::{
-    ADMIN_STATE, DESCRIPTION, NAME, NETWORK, NEUTRON, QOS_POLICY, ROUTER, SECURITY_GROUP, SUBNET,
+    ADMIN_STATE, DESCRIPTION, NAME, NETWORK, NEUTRON, ROUTER, SECURITY_GROUP, SUBNET, qos,
 };
-use super::{FLOATING_IP, default_group, floating_ip};
+use super::{DNS_NAME, FLOATING_IP, default_group, floating_ip, port_forwarding, rbac};
 use crate::cloud::{Context, DUE, OWNER, Record};
 use crate::collection::{Field, Filter, Kind, OnDelete, Removal, check_tags};
 use crate::json::Json;
@@ -20,7 +20,8 @@ pub(crate) static PORT: Kind = Kind {
         NAME,
         DESCRIPTION,
         ADMIN_STATE,
-        QOS_POLICY,
+        qos::applied(),
+        DNS_NAME,
         Field::reference("network_id", &NETWORK, OnDelete::Block).required(),
         Field::text("status").or("DOWN").computed(),
         Field::text("qos_network_policy_id").computed(),
@@ -52,7 +53,8 @@ pub(crate) static PORT: Kind = Kind {
     create,
     update,
     delete,
-    view: |context, view, _| {
+    view: |context, view, port| {
+        view.set("dns_assignment", dns_assignment(port));
         if !context.caller.is_admin {
             view.unset("binding:host_id");
             view.unset("binding:profile");
@@ -78,6 +80,15 @@ pub(super) fn is_interface(port: &Value) -> bool {
     port["device_owner"] == ROUTER_INTERFACE
 }
 
+fn dns_assignment(port: &Value) -> Value {
+    let assign = |fixed: &Value| {
+        let by_address = format!("host-{}", fixed.text("ip_address").replace(['.', ':'], "-"));
+        let host = port.given("dns_name").unwrap_or(&by_address);
+        json!({"ip_address": fixed["ip_address"], "hostname": host, "fqdn": format!("{host}.sandbox.example.")})
+    };
+    port.list("fixed_ips").iter().map(assign).collect()
+}
+
 /// Takes a port from its server, at the time that Nova set. One that Nova made goes; one that it was given stays.
 fn release(context: &mut Context, port: &Value) {
     if port.flag("_made_by_nova") {
@@ -91,6 +102,7 @@ fn release(context: &mut Context, port: &Value) {
 /// Deletes a port with no questions asked.
 pub(super) fn remove(context: &mut Context, id: &str) {
     floating_ip::disassociate(context, id);
+    port_forwarding::drop_all(context, id);
     context.store.remove(&PORT, id);
 }
 
@@ -101,7 +113,8 @@ fn create(context: &mut Context, port: &mut Value, given: &Value) -> Outcome<()>
     let is_privileged = names_address
         || !port["mac_address"].is_null()
         || !port.list("allowed_address_pairs").is_empty();
-    let may_create = context.owns(&NETWORK, &network) || (network.flag("shared") && !is_privileged);
+    let may_create =
+        context.owns(&NETWORK, &network) || (rbac::is_shared(context, &network) && !is_privileged);
     require(may_create, || {
         Refusal::forbidden("Policy keeps this kind of port for the network's owner.")
     })?;

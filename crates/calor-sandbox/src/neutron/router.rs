@@ -43,7 +43,7 @@ static GATEWAY_FIELDS: &[Field] = &[
     Field::reference("network_id", &NETWORK, OnDelete::Ignore).required(),
     Field::any("enable_snat").admin(),
     Field::list("external_fixed_ips").admin(),
-    super::QOS_POLICY,
+    super::qos::applied(),
 ];
 
 pub(super) fn act(context: &mut Context, id: &str, action: &str, body: &Value) -> Outcome {

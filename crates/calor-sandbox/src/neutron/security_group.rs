@@ -136,7 +136,8 @@ fn delete_group(context: &mut Context, group: &Value) -> Outcome<Removal> {
             "Only an administrator deletes a default group.",
         )
     };
-    require(!is_default(group) || context.caller.is_admin, refusal).map(|()| Removal::Now)
+    require(!is_default(group) || context.caller.is_admin, refusal)?;
+    super::rbac::forget(context, group)
 }
 
 fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()> {

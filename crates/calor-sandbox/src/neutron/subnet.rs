@@ -4,7 +4,9 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::address::{self, address, hosts, number, numbered, prefix};
-use super::{DESCRIPTION, NAME, NETWORK, NEUTRON, PORT, fixed_ips, invalid, port};
+use super::{
+    DESCRIPTION, NAME, NETWORK, NEUTRON, PORT, fixed_ips, invalid, port, rbac, segment, subnet_pool,
+};
 use crate::cloud::Context;
 use crate::collection::{Field, Filter, Kind, OnDelete, Removal, Scope};
 use crate::json::{Json, boolean};
@@ -19,7 +21,8 @@ pub(crate) static SUBNET: Kind = Kind {
         DESCRIPTION,
         Field::reference("network_id", &NETWORK, OnDelete::Cascade).required(),
         Field::number("ip_version", 4, 6).required(),
-        Field::text("cidr").required(),
+        Field::text("cidr"),
+        Field::number("prefixlen", 0, 128),
         Field::text("gateway_ip").updatable(),
         Field::list("allocation_pools").updatable(),
         Field::list("dns_nameservers").updatable(),
@@ -27,7 +30,8 @@ pub(crate) static SUBNET: Kind = Kind {
         Field::flag("enable_dhcp", true).updatable(),
         Field::choice("ipv6_ra_mode", IPV6_MODES),
         Field::choice("ipv6_address_mode", IPV6_MODES),
-        Field::unused("subnetpool_id"),
+        Field::reference("subnetpool_id", &subnet_pool::SUBNET_POOL, OnDelete::Ignore),
+        Field::reference("segment_id", &segment::SEGMENT, OnDelete::Block).updatable(),
         Field::list("service_types").computed(),
     ],
     indexes: &["name", "description", "tags"],
@@ -48,11 +52,12 @@ fn is_shared(context: &Context, subnet: &Value) -> bool {
     context
         .store
         .get(&NETWORK, subnet.text("network_id"))
-        .is_some_and(|network| network.flag("shared"))
+        .is_some_and(|network| rbac::is_shared(context, &network))
 }
 
 fn create(context: &mut Context, subnet: &mut Value, given: &Value) -> Outcome<()> {
     let network = context.draft(&NETWORK, subnet.text("network_id"))?;
+    subnet_pool::allocate(context, subnet)?;
     let cidr = subnet.text("cidr").parse::<IpNet>().map(|cidr| cidr.trunc());
     let cidr = cidr.map_err(|_| Refusal::bad(format!("{} is not a CIDR.", subnet["cidr"])))?;
     let version = if cidr.addr().is_ipv4() { 4 } else { 6 };
@@ -63,6 +68,9 @@ fn create(context: &mut Context, subnet: &mut Value, given: &Value) -> Outcome<(
     for other in context.store.find(&SUBNET, "network_id", network.id()) {
         require(!address::overlaps(&other, cidr), || {
             invalid(format!("{cidr} overlaps subnet {} of the same network.", other.id()))
+        })?;
+        require(other["segment_id"].is_null() == subnet["segment_id"].is_null(), || {
+            invalid("Either all of a network's subnets have a segment, or none has.")
         })?;
     }
     subnet.set("cidr", cidr.to_string());

@@ -1,18 +1,21 @@
 //! Flavors.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{NOVA, hide_newer, links};
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Scope, check_new};
+use crate::collection::{Field, Filter, Kind, Scope, members};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
+const IS_PUBLIC: &str = "os-flavor-access:is_public";
 const MOST: i64 = i32::MAX as i64;
 pub(super) const EPHEMERAL: &str = "OS-FLV-EXT-DATA:ephemeral";
 
 pub(crate) static FLAVOR: Kind = Kind {
-    scope: Scope::Shared(|_, flavor| flavor.flag("os-flavor-access:is_public")),
+    scope: Scope::Shared(|context, flavor| {
+        flavor.flag(IS_PUBLIC) || members::admits(context, flavor)
+    }),
     fields: &[
         Field::text("id"),
         Field::text("name").required(),
@@ -22,7 +25,7 @@ pub(crate) static FLAVOR: Kind = Kind {
         Field::number("swap", 0, MOST).or_number(0),
         Field::number(EPHEMERAL, 0, MOST).or_number(0),
         Field::any("rxtx_factor"),
-        Field::flag("os-flavor-access:is_public", true),
+        Field::flag(IS_PUBLIC, true),
         Field::flag("OS-FLV-DISABLED:disabled", false).computed(),
         Field::text("description").since(55).updatable(),
         Field::metadata("extra_specs").computed(),
@@ -41,31 +44,24 @@ pub(crate) static FLAVOR: Kind = Kind {
     ..Kind::of(&NOVA, "Flavor", "flavor", "flavors")
 };
 
-pub(super) fn extra_specs(
-    context: &mut Context,
-    request: &Request,
-    id: &str,
-    rest: &[&str],
-) -> Outcome {
-    if request.method.is_safe() {
-        return Ok(Reply::ok(&wrap(
-            "extra_specs",
-            context.read(&FLAVOR, id)?["extra_specs"].clone(),
-        )));
-    }
-    let mut flavor = context.draft(&FLAVOR, id)?;
-    let reply = match (request.method.as_str(), rest) {
-        ("POST", []) => {
-            let given =
-                check_new(context, &[Field::metadata("extra_specs").required()], &request.json()?)?;
-            flavor["extra_specs"].merge(given["extra_specs"].clone());
-            Reply::ok(&given)
-        }
-        ("DELETE", [key]) if !flavor["extra_specs"].unset(key).is_null() => Reply::empty(200),
-        _ => return Err(Refusal::no_route()),
+pub(super) fn access(context: &Context, id: &str) -> Outcome {
+    context.require_admin()?;
+    let flavor = context.read(&FLAVOR, id)?;
+    require(!flavor.flag(IS_PUBLIC), || Refusal::new(404, "A public flavor has no access list."))?;
+    let entries =
+        flavor.texts(members::PROJECTS).map(|it| json!({"flavor_id": id, "tenant_id": it}));
+    Ok(Reply::ok(&wrap("flavor_access", entries.collect::<Value>())))
+}
+
+pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome {
+    let (action, arguments) = request.action()?;
+    let change = match action.as_str() {
+        "addTenantAccess" => members::add,
+        "removeTenantAccess" => members::remove,
+        _ => return Err(Refusal::bad(format!("There is no action {action}."))),
     };
-    context.save(&FLAVOR, flavor);
-    Ok(reply)
+    change(context, &FLAVOR, id, members::PROJECTS, arguments.text("tenant"))?;
+    access(context, id)
 }
 
 fn view(context: &Context, view: &mut Value, flavor: &Value) {

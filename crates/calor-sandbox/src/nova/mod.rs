@@ -1,6 +1,7 @@
 //! Nova, the compute service.
 
 mod action;
+mod aggregate;
 mod boot;
 mod flavor;
 mod interface;
@@ -17,7 +18,7 @@ pub(crate) use self::key_pair::{KEY_PAIR, generate as generate_key};
 use self::server::SERVER;
 use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Kind, quota};
+use crate::collection::{self, Kind, members, quota};
 use crate::json::wrap;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request};
@@ -25,8 +26,22 @@ use crate::wire::{Outcome, Refusal, Reply, Request};
 /// The one availability zone.
 pub(crate) const ZONE: &str = "nova";
 const HOST: &str = "sandbox";
-const QUOTAS: &[&str] =
-    &["instances", "cores", "ram", "key_pairs", "server_groups", "server_group_members"];
+const QUOTAS: &[&str] = &[
+    "instances",
+    "cores",
+    "ram",
+    "key_pairs",
+    "server_groups",
+    "server_group_members",
+    "metadata_items",
+    "injected_files",
+    "injected_file_content_bytes",
+    "injected_file_path_bytes",
+    "fixed_ips",
+    "floating_ips",
+    "security_groups",
+    "security_group_rules",
+];
 
 pub(crate) static NOVA: Service = Service {
     name: "nova",
@@ -41,7 +56,7 @@ pub(crate) static NOVA: Service = Service {
         major: 2,
         minors: 1..=93,
     }),
-    kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP],
+    kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP, &aggregate::AGGREGATE],
     route,
     refuse: refuse_with_fault_name,
     admin_lists_all: false,
@@ -67,8 +82,12 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["servers", id, "os-security-groups"]) => interface::list_groups(context, id),
         (_, ["servers", _, "tags", ..]) if context.minor < 26 => Err(Refusal::no_route()),
         (_, ["flavors", id, "os-extra_specs", rest @ ..]) => {
-            flavor::extra_specs(context, request, id, rest)
+            members::extra_specs(context, request, &FLAVOR, id, rest)
         }
+        ("GET", ["flavors", id, "os-flavor-access"]) => flavor::access(context, id),
+        ("POST", ["flavors", id, "action"]) => flavor::act(context, id, request),
+        ("POST", ["os-aggregates", id, "action"]) => aggregate::act(context, id, request),
+        ("GET", ["os-hypervisors"]) => aggregate::hypervisors(context, request),
         (_, ["os-keypairs", rest @ ..]) => key_pair::route(context, request, rest),
         ("GET", ["os-availability-zone"]) => Ok(availability_zones()),
         ("GET", ["os-availability-zone", "detail"]) => {

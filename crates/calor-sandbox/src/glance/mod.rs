@@ -1,10 +1,12 @@
 //! Glance, the image service. Of an upload it keeps only the size.
 
+mod import;
+
 use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Filter, Kind, Removal, Scope, check_changes};
-use crate::json::Json;
+use crate::collection::{self, Field, Filter, Kind, Removal, Scope, check_changes, members};
+use crate::json::{Json, wrap};
 use crate::service::{Paging, Service};
 use crate::wire::{Outcome, Refusal, Reply, Request, reason, require};
 
@@ -42,8 +44,12 @@ pub(crate) static GLANCE: Service = Service {
 };
 
 pub(crate) static IMAGE: Kind = Kind {
-    scope: Scope::Shared(|_, image| image["visibility"] == "public"),
+    scope: Scope::Shared(|context, image| match image.text("visibility") {
+        "shared" => members::admits(context, image),
+        visibility => visibility == "public",
+    }),
     fields: &[
+        Field::text("id"),
         Field::text("name").updatable(),
         Field::text("status").or("queued").computed(),
         Field::choice("visibility", &["public", "private", "shared", "community"])
@@ -73,6 +79,7 @@ pub(crate) static IMAGE: Kind = Kind {
         Ok(Removal::Now)
     },
     filter,
+    advance: import::finish,
     ..Kind::of(&GLANCE, "Image", "image", "images")
 };
 
@@ -85,6 +92,13 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("POST", ["images"]) => create(context, &request.json()?),
         ("PATCH", ["images", id]) => patch(context, request, id),
         ("PUT", ["images", id, "file"]) => upload(context, request, id),
+        ("GET", ["info", "import"]) => Ok(import::methods(context)),
+        ("POST", ["images", id, "import"]) => import::begin(context, id, &request.json()?),
+        ("GET", ["images", id, "tasks"]) => {
+            Ok(Reply::ok(&wrap("tasks", context.read(&IMAGE, id)?.list(import::TASKS))))
+        }
+        ("POST", ["images", id, "actions", action]) => act(context, id, action),
+        (_, ["images", id, "members", rest @ ..]) => share(context, request, id, rest),
         ("PUT", ["images", _]) => Err(Refusal::no_route()),
         _ => collection::route(context, request, segments),
     }
@@ -95,7 +109,7 @@ fn create(context: &mut Context, given: &Value) -> Outcome {
     let record = collection::create(context, &IMAGE, &given.select(|key| IMAGE.has_field(key)))?;
     let mut image = Value::clone(&record);
     for (key, value) in given.entries().filter(|(key, _)| !IMAGE.has_field(key)) {
-        set_property(&mut image, key, Some(value))?;
+        set_property(context, &mut image, key, Some(value))?;
     }
     let image = context.save(&IMAGE, image);
     Ok(collection::reply(context, &IMAGE, 201, &image))
@@ -121,8 +135,8 @@ fn patch(context: &mut Context, request: &Request, id: &str) -> Outcome {
             "replace" | "remove" if image.get(key).is_none() => {
                 return Err(Refusal::new(409, format!("The image has no property '{key}'.")));
             }
-            "add" | "replace" => set_property(&mut image, key, Some(value))?,
-            "remove" => set_property(&mut image, key, None)?,
+            "add" | "replace" => set_property(context, &mut image, key, Some(value))?,
+            "remove" => set_property(context, &mut image, key, None)?,
             _ => return Err(Refusal::bad("The operations are 'add', 'replace' and 'remove'.")),
         }
     }
@@ -132,7 +146,16 @@ fn patch(context: &mut Context, request: &Request, id: &str) -> Outcome {
 }
 
 /// Sets or removes one of the free-form properties, which stand beside the declared fields.
-fn set_property(image: &mut Value, key: &str, value: Option<&Value>) -> Outcome<()> {
+fn set_property(
+    context: &Context,
+    image: &mut Value,
+    key: &str,
+    value: Option<&Value>,
+) -> Outcome<()> {
+    if let ("owner", Some(owner), true) = (key, value, context.caller.is_admin) {
+        image.merge(json!({"owner": owner, OWNER: owner}));
+        return Ok(());
+    }
     let is_free =
         !(IMAGE.has_field(key) || GENERATED.contains(&key) || key == OWNER || key.starts_with('_'));
     require(is_free, || Refusal::forbidden(format!("The attribute '{key}' is reserved.")))?;
@@ -151,6 +174,41 @@ fn upload(context: &mut Context, request: &Request, id: &str) -> Outcome {
     require(has_formats, || Refusal::bad("Set the disk and container formats before an upload."))?;
     context.amend(&IMAGE, id, json!({"status": "active", "size": request.body.len()}));
     Ok(Reply::empty(204))
+}
+
+fn act(context: &mut Context, id: &str, action: &str) -> Outcome {
+    let image = context.draft(&IMAGE, id)?;
+    let status = match action {
+        "deactivate" => "deactivated",
+        "reactivate" => "active",
+        _ => return Err(Refusal::no_route()),
+    };
+    let has_data = matches!(image.text("status"), "active" | "deactivated");
+    require(has_data, || Refusal::forbidden("The image has no data yet."))?;
+    context.amend(&IMAGE, id, wrap("status", status));
+    Ok(Reply::empty(204))
+}
+
+fn share(context: &mut Context, request: &Request, id: &str, rest: &[&str]) -> Outcome {
+    let image = context.draft(&IMAGE, id)?;
+    require(image["visibility"] == "shared", || {
+        Refusal::forbidden("Only a shared image has members.")
+    })?;
+    let member = |project: &str| json!({"image_id": id, "member_id": project, "status": "pending"});
+    match (request.method.as_str(), rest) {
+        ("GET", []) => Ok(Reply::ok(&wrap(
+            "members",
+            image.texts(members::PROJECTS).map(member).collect::<Value>(),
+        ))),
+        ("POST", []) => {
+            let body = request.json()?;
+            members::add(context, &IMAGE, id, members::PROJECTS, body.text("member"))?;
+            Ok(Reply::ok(&member(body.text("member"))))
+        }
+        ("DELETE", [project]) => members::remove(context, &IMAGE, id, members::PROJECTS, project)
+            .map(|()| Reply::empty(204)),
+        _ => Err(Refusal::no_route()),
+    }
 }
 
 fn guard_publishing(context: &Context, image: &Value) -> Outcome<()> {
