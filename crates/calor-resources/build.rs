@@ -8,7 +8,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=schemas");
     let mut entries = Vec::new();
     for service in fs::read_dir("schemas")? {
-        for file in fs::read_dir(service?.path())? {
+        let service = service?.path();
+        if !service.is_dir() {
+            continue;
+        }
+        for file in fs::read_dir(service)? {
             let path = file?.path();
             let text = fs::read_to_string(&path)?;
             let name = text.lines().find_map(|line| line.strip_prefix("name: "));

@@ -12,7 +12,9 @@ mod catalog;
 mod cinder;
 mod cloud;
 mod designate;
+mod glance;
 mod heat;
+mod keystone;
 mod neutron;
 mod nova;
 mod octavia;
@@ -20,6 +22,7 @@ mod rest;
 pub mod scaling;
 mod schemas;
 mod software;
+mod swift;
 
 pub use catalog::{Listing, Resources};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};

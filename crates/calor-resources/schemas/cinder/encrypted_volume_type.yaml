@@ -16,6 +16,7 @@ properties:
   key_size: {type: integer, update_allowed: true}
   volume_type:
     type: string
+    resolve: cinder.vtype
     required: true
     constraints:
       - custom_constraint: cinder.vtype

@@ -7,6 +7,7 @@ properties:
   description: {type: string, update_allowed: true}
   projects:
     type: list
+    resolve: keystone.project
     default: []
     update_allowed: true
     items:

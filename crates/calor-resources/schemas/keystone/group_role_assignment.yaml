@@ -3,6 +3,7 @@ description: Gives a group roles on projects or domains
 properties:
   group:
     type: string
+    resolve: keystone.group
     required: true
     update_allowed: true
     constraints:
@@ -15,14 +16,17 @@ properties:
       schema:
         role:
           type: string
+          resolve: keystone.role
           required: true
           constraints:
             - custom_constraint: keystone.role
         project:
           type: string
+          resolve: keystone.project
           constraints:
             - custom_constraint: keystone.project
         domain:
           type: string
+          resolve: keystone.domain
           constraints:
             - custom_constraint: keystone.domain

@@ -35,15 +35,18 @@ properties:
       schema:
         role:
           type: string
+          resolve: keystone.role
           required: true
           constraints:
             - custom_constraint: keystone.role
         project:
           type: string
+          resolve: keystone.project
           constraints:
             - custom_constraint: keystone.project
         domain:
           type: string
+          resolve: keystone.domain
           constraints:
             - custom_constraint: keystone.domain
 attributes:

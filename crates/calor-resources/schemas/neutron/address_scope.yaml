@@ -5,6 +5,7 @@ properties:
   shared: {type: boolean, default: false, update_allowed: true}
   tenant_id:
     type: string
+    resolve: keystone.project
     constraints:
       - custom_constraint: keystone.project
   ip_version:

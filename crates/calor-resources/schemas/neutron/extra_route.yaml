@@ -4,6 +4,7 @@ support: unsupported
 properties:
   router_id:
     type: string
+    resolve: neutron.router
     required: true
     constraints:
       - custom_constraint: neutron.router

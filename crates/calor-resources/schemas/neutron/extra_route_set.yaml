@@ -3,6 +3,7 @@ description: Static routes that are added to a router together
 properties:
   router:
     type: string
+    resolve: neutron.router
     required: true
     constraints:
       - custom_constraint: neutron.router

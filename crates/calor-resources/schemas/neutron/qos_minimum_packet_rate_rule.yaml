@@ -15,6 +15,7 @@ properties:
       - allowed_values: [any, egress, ingress]
   policy:
     type: string
+    resolve: neutron.qos_policy
     required: true
     constraints:
       - custom_constraint: neutron.qos_policy

@@ -6,4 +6,4 @@ properties:
   shared: {type: boolean, default: false, update_allowed: true}
   tenant_id: {type: string}
 attributes:
-  rules: {type: list}
+  rules: {type: list, volatile: true}

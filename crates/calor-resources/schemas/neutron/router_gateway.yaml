@@ -4,6 +4,7 @@ support: hidden
 properties:
   router_id:
     type: string
+    resolve: neutron.router
     required: true
     constraints:
       - custom_constraint: neutron.router

@@ -14,6 +14,7 @@ properties:
         - custom_constraint: net_cidr
   address_scope:
     type: string
+    resolve: neutron.address_scope
     update_allowed: true
     constraints:
       - custom_constraint: neutron.address_scope

@@ -4,8 +4,9 @@ support: hidden
 properties:
   server_id:
     type: string
+    resolve: nova.server
     required: true
     update_allowed: true
     constraints:
       - custom_constraint: nova.server
-  floating_ip: {type: string, required: true, update_allowed: true}
+  floating_ip: {type: string, required: true, update_allowed: true, resolve: neutron.floatingip}

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, DeletionPolicy, Diff, Effect, Visit};
+use calor_engine::{Assessment, DeletionPolicy, Diff, Effect, Relations, Visit};
 use calor_model::{Map, Value, python};
 use calor_openstack::collections::{SNAPSHOTS, VOLUME_TYPES, VOLUMES};
 use calor_openstack::{ErrorKind, Microversion, Service};
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::attachment::Attachment;
 use super::{BACKUPS, IN_TRANSIT, backup};
-use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text};
+use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text, claims};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status, describe_all};
 
 const GROWTH_IN_USE: Microversion = Microversion(3, 42);
@@ -19,6 +19,10 @@ const METADATA: &[&str] = &["metadata", "metadata_values"];
 
 pub(super) const VOLUME: Definition = Definition {
     validate,
+    relations: |_| Relations {
+        awaits: vec![claims::volume_type_settings()],
+        ..Relations::default()
+    },
     assess,
     affects: &[
         ("backup_id", &["bootable", "metadata", "metadata_values"]),

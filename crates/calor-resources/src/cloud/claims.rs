@@ -23,6 +23,18 @@ pub(crate) fn routes_out() -> Topic {
     Topic { name: "routes out", subject: Value::NULL }
 }
 
+/// The encryption and the QoS of volume types, which a volume takes only when it is made.
+pub(crate) fn volume_type_settings() -> Topic {
+    Topic { name: "settings of volume types", subject: Value::NULL }
+}
+
+/// For a type whose `name` only one item can have, in the cloud or in its `domain`.
+pub(crate) fn unique_name(what: &str, properties: &Value) -> Relations {
+    let claim = on(what, &properties["name"], &Release::Delete);
+    let domain = &properties["domain"];
+    holding(if domain.is_null() { claim } else { within(domain, claim) })
+}
+
 pub(crate) fn holding(claims: impl IntoIterator<Item = Claim>) -> Relations {
     Relations { claims: claims.into_iter().collect(), ..Relations::default() }
 }

@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use calor_engine::{Diff, Doubt, Health, Observation};
-use calor_model::{Map, Problem, Value};
+use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
@@ -54,6 +54,11 @@ pub(crate) trait Link: Sync {
         self.settle(work, link).await
     }
 
+    /// Changes the link where it is and returns it, if it can. Otherwise it is undone and remade.
+    async fn amend(&self, _work: &Work<'_>, _link: &Value) -> Outcome<Option<Json>> {
+        Ok(None)
+    }
+
     /// Removes the link if it is there, and waits until it is gone.
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome;
 
@@ -73,10 +78,6 @@ pub(crate) struct Linked<L>(pub(crate) L);
 impl<L: Link> Steps for Linked<L> {
     fn service(&self) -> Service {
         L::SERVICE
-    }
-
-    async fn preflight(&self, _: &Session, _: &Value) -> Outcome<Vec<Problem>> {
-        Ok(Vec::new())
     }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
@@ -110,6 +111,9 @@ impl<L: Link> Steps for Linked<L> {
 
     async fn update(&self, work: &Work<'_>, _: &Diff) -> Outcome<Json> {
         let wanted = work.properties();
+        if let Some(item) = self.0.amend(work, wanted).await? {
+            return Ok(item);
+        }
         self.undo_attempts(work).await?;
         let item = self.0.ensure(work, wanted).await?;
         work.job.set_reference(work.job.record().reference_value());

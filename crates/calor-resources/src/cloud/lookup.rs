@@ -1,11 +1,12 @@
 //! Finds what a custom constraint's value names.
 
 use calor_engine::{Failure, FailureKind};
-use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem, Volume};
+use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem};
 use calor_openstack::collections::{self as known};
-use calor_openstack::{Collection, Search, Session};
+use calor_openstack::{Collection, ErrorKind, Search, Session};
 
 use super::{Fault, Outcome, Text};
+use crate::keystone::{self, DOMAINS};
 use crate::{barbican, octavia};
 
 pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcome<String> {
@@ -23,6 +24,15 @@ pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcom
             let item = items.iter().find(|item| item["floating_ip_address"] == name);
             item.map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(&collection, name))
         }
+        // Even an administrator must ask to see the private ones.
+        "cinder.vtype" | "nova.flavor" => match session.find_id(&collection, name).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let items = session.list(&collection, &[("is_public", "None")]).await?;
+                let item = items.iter().find(|item| item["name"] == name).ok_or(error)?;
+                Ok(item["id"].str().to_owned())
+            }
+            found => Ok(found?),
+        },
         // These go by their URL, which ends in their id.
         "barbican.secret" | "barbican.container" => {
             let by_id = Collection { search: Search::Id, ..collection };
@@ -37,8 +47,6 @@ pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcom
         },
     }
 }
-
-const DOMAINS: Collection = Collection::new(Identity, "domains", "domain", "domains");
 
 /// Keystone's names are unique only within a domain, which Heat writes as `name{domain}`.
 async fn in_domain(
@@ -65,20 +73,18 @@ fn collection_of(kind: &str) -> Option<Collection> {
         "barbican.container" => barbican::CONTAINERS,
         "barbican.secret" => barbican::SECRETS,
         "cinder.backup" => crate::cinder::BACKUPS,
-        "cinder.qos_specs" => {
-            searched(Search::All, new(Volume, "qos-specs", "qos_specs", "qos_specs"))
-        }
+        "cinder.qos_specs" => crate::cinder::QOS_SPECS,
         "cinder.snapshot" => known::SNAPSHOTS,
         "cinder.volume" => known::VOLUMES,
         "cinder.vtype" => known::VOLUME_TYPES,
         "designate.zone" => known::ZONES,
         "glance.image" => known::IMAGES,
         "keystone.domain" => DOMAINS,
-        "keystone.group" => new(Identity, "groups", "group", "groups"),
+        "keystone.group" => keystone::GROUPS,
         "keystone.project" => known::PROJECTS,
-        "keystone.region" => searched(Search::Id, new(Identity, "regions", "region", "regions")),
-        "keystone.role" => new(Identity, "roles", "role", "roles"),
-        "keystone.service" => new(Identity, "services", "service", "services"),
+        "keystone.region" => keystone::REGIONS,
+        "keystone.role" => keystone::ROLES,
+        "keystone.service" => keystone::SERVICES,
         "keystone.user" => known::USERS,
         "manila.share_network" => {
             new(SharedFileSystem, "share-networks", "share_network", "share_networks")
@@ -87,9 +93,7 @@ fn collection_of(kind: &str) -> Option<Collection> {
         "manila.share_type" => {
             searched(Search::All, new(SharedFileSystem, "types", "share_type", "share_types"))
         }
-        "neutron.address_scope" => {
-            new(Network, "address-scopes", "address_scope", "address_scopes")
-        }
+        "neutron.address_scope" => crate::neutron::ADDRESS_SCOPES,
         "neutron.flow_classifier" => {
             new(Network, "sfc/flow_classifiers", "flow_classifier", "flow_classifiers")
         }

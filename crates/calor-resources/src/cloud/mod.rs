@@ -2,7 +2,7 @@
 //!
 //! A type is a [`Definition`]: its rules, which are pure, and its [`Steps`], which call the cloud.
 //! Nearly all take their steps from [`crate::rest::Rest`], or from a [`Link`] if what they make has
-//! no id of its own.
+//! no id of its own, or from a [`Membership`] if they only add to something else's list.
 
 mod checks;
 pub(crate) mod claims;
@@ -11,8 +11,11 @@ mod fault;
 mod link;
 mod lookup;
 pub(crate) mod marker;
+mod members;
+mod membership;
 mod patience;
 mod place;
+mod quota;
 mod text;
 mod turns;
 mod work;
@@ -25,13 +28,15 @@ use calor_openstack::Session;
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
-use crate::{aodh, barbican, cinder, designate, neutron, nova, octavia};
+use crate::{aodh, barbican, cinder, designate, glance, keystone, neutron, nova, octavia, swift};
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
 pub(crate) use fault::{Fault, Outcome};
 pub(crate) use link::{Link, Linked};
-
+pub(crate) use members::{Members, Others, spelled};
+pub(crate) use membership::Membership;
 pub(crate) use patience::{Patience, despite_conflicts, despite_conflicts_for};
+pub(crate) use quota::{Limits, Quota};
 pub(crate) use text::{Items, Text};
 pub(crate) use turns::Turn;
 pub(crate) use work::{Steps, Work};
@@ -40,6 +45,9 @@ const SERVICES: &[&[&Definition]] = &[
     neutron::TYPES,
     nova::TYPES,
     cinder::TYPES,
+    glance::TYPES,
+    keystone::TYPES,
+    swift::TYPES,
     octavia::TYPES,
     designate::TYPES,
     barbican::TYPES,

@@ -19,7 +19,9 @@ use crate::software::Guests;
 pub(crate) trait Steps: Sync {
     fn service(&self) -> Service;
 
-    async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>>;
+    async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
+        Ok(Vec::new())
+    }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome;
 
@@ -55,7 +57,9 @@ pub(crate) trait Steps: Sync {
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation>;
 
     /// `item` has no marker in it.
-    async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value>;
+    async fn attribute(&self, _work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
+        Ok((&item[name]).into())
+    }
 
     /// Describes the items that bear this stack's tag, if this type is worth a search.
     async fn marked(&self, _session: &Session, _stack_tag: &str) -> Outcome<Vec<String>> {

@@ -1,17 +1,29 @@
 //! Neutron's types.
 
+mod address_scope;
 mod agents;
+mod extra_route;
 mod floating_ip;
 mod floating_ip_association;
 mod group_member;
+mod metering;
 mod network;
 mod port;
+mod port_forward;
+mod provider_network;
+mod qos;
+mod quota;
+mod rbac_policy;
 mod router;
+mod router_gateway;
 mod router_interface;
 mod rule;
 mod security_group;
 mod security_group_rule;
+mod segment;
 mod subnet;
+mod subnet_pool;
+mod trunk;
 
 use calor_openstack::collections::PORTS;
 use calor_openstack::{Collection, Service, Session};
@@ -19,6 +31,7 @@ use serde_json::Value as Json;
 
 use crate::cloud::{Definition, Need, Outcome, Text};
 use crate::rest::{Field, Mark, Route, Status, describe_all};
+pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, dissociate};
 pub(crate) use port::{PORT, network_of, subnets_of};
 
@@ -33,13 +46,31 @@ pub(crate) const TYPES: &[&Definition] = &[
     &group_member::SECURITY_GROUP_MEMBER,
     &floating_ip::FLOATING_IP,
     &floating_ip_association::FLOATING_IP_ASSOCIATION,
+    &address_scope::ADDRESS_SCOPE,
+    &extra_route::EXTRA_ROUTE,
+    &extra_route::EXTRA_ROUTE_SET,
+    &metering::LABEL,
+    &metering::RULE,
+    &port_forward::PORT_FORWARD,
+    &provider_network::PROVIDER_NETWORK,
+    &qos::POLICY,
+    &qos::BANDWIDTH_LIMIT,
+    &qos::DSCP_MARKING,
+    &qos::MINIMUM_BANDWIDTH,
+    &qos::MINIMUM_PACKET_RATE,
+    &quota::QUOTA,
+    &rbac_policy::RBAC_POLICY,
+    &router_gateway::ROUTER_GATEWAY,
+    &segment::SEGMENT,
+    &subnet_pool::SUBNET_POOL,
+    &trunk::TRUNK,
 ];
 
 pub(crate) const SEGMENTS: Collection =
     Collection::new(Service::Network, "segments", "segment", "segments");
 
 const LONGEST_DESCRIPTION: usize = 255;
-const MARK: Mark = Mark::Description(LONGEST_DESCRIPTION);
+pub(crate) const MARK: Mark = Mark::Description(LONGEST_DESCRIPTION);
 const STATUS: Option<Status> =
     Some(Status { pending: &["BUILD"], broken: &["ERROR", "DEGRADED"], ..Status::PLAIN });
 const TAGS: Field<'static> = Field::new("tags").via(Route::OwnOnly);

@@ -4,7 +4,7 @@ use calor_model::{Map, Value};
 use calor_openstack::collections::NETWORKS;
 use serde_json::{Value as Json, json};
 
-use super::{MARK, NEEDS_TAGS, SEGMENTS, STATUS, TAGS, agents, blocking_ports};
+use super::{MARK, NEEDS_TAGS, SEGMENTS, STATUS, TAGS, agents, blocking_ports, rbac_policy};
 use crate::cloud::{Checks, Definition, Need, Outcome, marker};
 use crate::rest::{Field, Hooks, Remote, Rest};
 
@@ -59,7 +59,7 @@ fn validate(checks: &mut Checks<'_>) {
     }
 }
 
-struct Network;
+pub(super) struct Network;
 
 #[async_trait]
 impl Hooks for Network {
@@ -78,6 +78,7 @@ impl Hooks for Network {
     }
 
     async fn differences(&self, remote: &Remote<'_>, _: &Json, differences: &mut Map) -> Outcome {
+        rbac_policy::excuse(remote, differences).await?;
         agents::DHCP.differences(remote, differences).await
     }
 

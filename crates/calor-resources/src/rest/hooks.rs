@@ -25,6 +25,11 @@ pub(crate) trait Hooks: Sync {
         Ok(())
     }
 
+    /// Sends changed fields, and returns the item.
+    async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
+        remote.put_plainly(changes).await
+    }
+
     /// Follows that request once the item is usable, and returns the item as it leaves it.
     async fn reconcile(&self, _: &Remote<'_>, _diff: Option<&Diff>, item: Json) -> Outcome<Json> {
         Ok(item)

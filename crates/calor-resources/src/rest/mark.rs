@@ -5,7 +5,7 @@ use calor_model::Value;
 use calor_openstack::{Collection, Peers, Search, Service, Session};
 use serde_json::{Value as Json, json};
 
-use super::{Remote, same_scalar};
+use super::{Remote, id_of, same_scalar};
 use crate::cloud::marker::{self, MARKER_KEY, STACK_KEY, SUFFIX_LENGTH};
 use crate::cloud::{Items, Outcome, Text};
 use calor_openstack::http::Method;
@@ -65,6 +65,7 @@ impl Mark {
     pub(super) fn peers(self, service: Service, marker: &Marker) -> Peers {
         let stack_tag = marker.stack_tag().to_owned();
         match self {
+            Mark::Tags if service == Service::Image => Peers::None,
             Mark::Tags => Peers::Tag(stack_tag),
             Mark::Metadata => Peers::Metadata(STACK_KEY.to_owned(), stack_tag),
             _ if service == Service::Network => Peers::Ids,
@@ -87,7 +88,7 @@ impl Mark {
                 request.list(collection.plural).await?
             }
             Mark::Description(_) | Mark::Key(_) => session.list(collection, &[]).await?,
-            Mark::Tags => session.list(collection, &[("tags", stack_tag)]).await?,
+            Mark::Tags => session.list(collection, &[(tag_filter(collection), stack_tag)]).await?,
             Mark::Metadata => {
                 let filter = json!({STACK_KEY: stack_tag}).to_string();
                 session.list(collection, &[("metadata", &filter)]).await?
@@ -143,18 +144,19 @@ impl Remote<'_> {
                 let noted = self.job.data(DESCRIPTION).text().map(str::to_owned);
                 ("description", noted.unwrap_or_else(|| marker::describe("", &marker, limit)))
             }
-            Mark::Tags => ("tags", whole.clone()),
+            Mark::Tags => (tag_filter(&self.rest.collection), whole.clone()),
             Mark::Metadata => ("metadata", json!({MARKER_KEY: whole}).to_string()),
         };
         let items = self.list(&[(name, &value)]).await?;
         let ours = items.iter().filter(|item| mark.bears(item, |marker| marker == whole));
-        Ok(ours.map(|item| item["id"].str().to_owned()).collect())
+        Ok(ours.filter_map(id_of).collect())
     }
 
     /// Takes the marker off, and leaves the rest of its carrier as it is now.
     pub(super) async fn unmark(&self) -> Outcome {
         let Some(carrier) = self.rest.mark.carrier() else { return Ok(()) };
-        if !self.schema.properties.values().any(|property| property.update_allowed) {
+        let mut properties = self.schema.properties.values();
+        if !self.schema.any_property && !properties.any(|property| property.update_allowed) {
             return Ok(());
         }
         let Some(item) = self.read().await? else { return Ok(()) };
@@ -200,10 +202,14 @@ impl Remote<'_> {
                 same_scalar(&value.to_json(), nested(item, name).unwrap_or(&Json::Null))
             })
         };
-        Ok(items.iter().filter(bears).map(|item| item["id"].str().to_owned()).collect())
+        Ok(items.iter().filter(bears).filter_map(id_of).collect())
     }
 }
 
 fn nested<'a>(item: &'a Json, path: &str) -> Option<&'a Json> {
     path.split('/').try_fold(item, |item, field| item.get(field))
+}
+
+fn tag_filter(collection: &Collection) -> &'static str {
+    if collection.service == Service::Image { "tag" } else { "tags" }
 }

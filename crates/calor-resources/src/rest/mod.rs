@@ -2,7 +2,8 @@
 //!
 //! A [`Rest`] names the collection, where the marker rides and how the status reads. Each property
 //! is sent as the field of the same name unless a [`Field`] says otherwise, `value_specs` are laid
-//! over them, and each attribute is the field of its name. [`Hooks`] do what that cannot express.
+//! over them, and each attribute is the field of its name. [`Members`] are kept by calls of their
+//! own. [`Hooks`] do what none of that can express.
 
 mod body;
 mod compare;
@@ -21,7 +22,7 @@ use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
-use crate::cloud::{Outcome, Steps, Work};
+use crate::cloud::{Members, Outcome, Steps, Work};
 pub(crate) use body::Body;
 pub(crate) use compare::{Compare, same_scalar};
 pub(crate) use field::{Field, Route};
@@ -36,7 +37,13 @@ pub(crate) struct Rest {
     /// The property that holds the id for the `{}` in the collection's path.
     pub(crate) parent: Option<&'static str>,
     pub(crate) fields: &'static [Field<'static>],
+    /// Properties that are kept by calls of their own. None is sent unless `fields` lists it.
+    pub(crate) members: &'static [&'static Members],
+    /// Attributes that are fields of another name.
+    pub(crate) shown_as: &'static [(&'static str, &'static str)],
     pub(crate) mark: Mark,
+    /// The filters without which a list leaves some items out.
+    pub(crate) listing: &'static [(&'static str, &'static str)],
     /// A search for a lost stack lists this collection. Keep it to types that stand on their own.
     pub(crate) landmark: bool,
     /// The longest name to generate for a resource that is given none.
@@ -54,7 +61,10 @@ impl Rest {
             collection,
             parent: None,
             fields: &[],
+            members: &[],
+            shown_as: &[],
             mark,
+            listing: &[],
             landmark: false,
             name_limit: 255,
             conflicts_pass: Duration::ZERO,
@@ -65,7 +75,14 @@ impl Rest {
 
     fn field<'a>(&self, property: &'a str) -> Field<'a> {
         let listed = self.fields.iter().find(|field| field.property == property);
-        listed.copied().unwrap_or(Field::new(property))
+        listed.copied().unwrap_or(match self.members_in(property) {
+            Some(_) => Field::apart(property),
+            None => Field::new(property),
+        })
+    }
+
+    fn members_in(&self, property: &str) -> Option<&'static Members> {
+        self.members.iter().copied().find(|members| members.property == property)
     }
 
     /// What one item is called in messages.
@@ -133,13 +150,23 @@ impl Steps for Rest {
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {
         let remote = Remote::new(self, work);
         let mut differences = remote.differences(item);
+        for members in self.members {
+            members.differences(work, work.id(), &mut differences).await?;
+        }
         self.hooks.differences(&remote, item, &mut differences).await?;
         Ok(Observation::Present { health: remote.health(item), differences })
     }
 
     async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
         let special = self.hooks.attribute(&Remote::new(self, work), item, name).await?;
-        Ok(special.unwrap_or_else(|| (&item[name]).into()))
+        if let Some(special) = special {
+            return Ok(special);
+        }
+        if let Some(members) = self.members_in(name) {
+            return Ok((&members.held(work.session, work.id()).await?.unwrap_or_default()).into());
+        }
+        let renamed = self.shown_as.iter().find(|(attribute, _)| *attribute == name);
+        Ok((&item[renamed.map_or(name, |(_, field)| field)]).into())
     }
 
     async fn marked(&self, session: &Session, stack_tag: &str) -> Outcome<Vec<String>> {
@@ -148,5 +175,14 @@ impl Steps for Rest {
         }
         let items = self.mark.of_stack(session, &self.collection, stack_tag).await?;
         Ok(describe_all(&self.noun(), &items))
+    }
+}
+
+/// Nova numbers its aggregates.
+fn id_of(item: &Json) -> Option<String> {
+    match &item["id"] {
+        Json::String(id) if !id.is_empty() => Some(id.clone()),
+        Json::Number(id) => Some(id.to_string()),
+        _ => None,
     }
 }

@@ -6,7 +6,7 @@ use calor_openstack::http::Method;
 use calor_openstack::{Error, ErrorKind, Peers, Request, Service, Session, Watch};
 use serde_json::{Value as Json, json};
 
-use super::{Rest, State};
+use super::{Rest, State, id_of};
 use crate::cloud::{
     Fault, Outcome, Patience, Text, Work, despite_conflicts, despite_conflicts_for, marker,
 };
@@ -105,6 +105,10 @@ impl Remote<'_> {
     }
 
     pub(crate) async fn put(&self, changes: Json) -> Outcome<Json> {
+        self.rest.hooks.put(self, changes).await
+    }
+
+    pub(crate) async fn put_plainly(&self, changes: Json) -> Outcome<Json> {
         let update = || self.home.update(&self.rest.collection, self.id(), changes.clone());
         Ok(despite_conflicts(update).await?)
     }
@@ -207,7 +211,7 @@ impl<'a> Remote<'a> {
                     self.job.set_data(UNANSWERED, true);
                 }
             })?;
-        let Some(id) = item["id"].text().map(str::to_owned) else {
+        let Some(id) = id_of(&item) else {
             let message = format!("the reply has no id for the new {}", self.rest.noun());
             return Err(Failure::of_kind(FailureKind::Uncertain, message).into());
         };
@@ -243,7 +247,8 @@ impl<'a> Remote<'a> {
     }
 
     pub(super) async fn list(&self, filters: &[(&str, &str)]) -> Outcome<Vec<Json>> {
-        let mut items = match self.home.list(&self.rest.collection, filters).await {
+        let filters = [filters, self.rest.listing].concat();
+        let mut items = match self.home.list(&self.rest.collection, &filters).await {
             Err(error) if error.kind() == ErrorKind::NotFound && self.rest.parent.is_some() => {
                 Vec::new()
             }
@@ -279,6 +284,9 @@ impl<'a> Remote<'a> {
             {
                 self.rewrite(field.property, &mut item).await?;
             }
+        }
+        for members in self.rest.members {
+            members.reconcile(self, self.id(), diff).await?;
         }
         Ok(item)
     }

@@ -26,6 +26,13 @@ fn check_field(place: &str, field: &PropertySchema) {
 }
 
 #[test]
+fn the_list_of_types_run_on_a_cloud_is_sorted_and_names_types() {
+    let names: Vec<_> = include_str!("../../schemas/run-on-a-cloud.txt").lines().collect();
+    assert!(names.is_sorted_by(|one, next| one < next));
+    assert_eq!(names.iter().find(|name| schema(name).is_none()), None);
+}
+
+#[test]
 fn every_schema_is_readable_and_sound() {
     for name in type_names() {
         let schema = schema(name).unwrap();

@@ -4,13 +4,17 @@
 //! |---|---|
 //! | `resources` | Laid over the step before, property by property. Null removes one, or a resource. |
 //! | `outputs` | Each is `[EXPRESSION, VALUE]`. |
-//! | `holds` | By address, part of what the cloud shows. `ports` are a server's or a router's. |
+//! | `holds` | By address, part of what the cloud shows. `ports` are a server's or a router's. By `SERVICE PATH`, part of the reply to a `GET`. |
 //! | `replaces` | The resources that do not survive the step. |
 //! | `meddle` | Requests made behind the engine's back: `[SERVICE, METHOD, PATH, BODY]`. |
 //! | `drifts` | What those must be seen to change: `ADDRESS.PROPERTY`, or `ADDRESS` if it is gone. |
 //! | `final` | The cloud cannot go back to an earlier step. |
+//! | `imports` | A stack that has lost its state can take in all that the step leaves. |
+//! | `account` | On the first step: `admin` if the case needs an administrator. |
+//! | `sandbox_only` | On the first step: a real cloud is not asked to run the case. |
 //!
 //! `~~` is the stack's name and `@ADDRESS` a resource's id. A text that ends in `*` is a prefix.
+//! `$HOST` is a compute host, which `CALOR_TEST_HOST` names on a real cloud.
 
 use std::collections::BTreeMap;
 
@@ -20,9 +24,10 @@ use calor_openstack::collections::{
     SERVER_GROUPS, SERVERS, SUBNETS, VOLUMES,
 };
 use calor_openstack::{Microversion, Service};
+use calor_sandbox::Account;
 use serde_json::{Value as Json, json};
 
-use super::rig::Rig;
+use super::rig::{Rig, is_real, request};
 
 pub(super) struct Case {
     pub(super) steps: Vec<Step>,
@@ -36,7 +41,19 @@ pub(super) struct Step {
 }
 
 impl Case {
+    pub(super) fn account(&self) -> Account {
+        if self.steps[0].given["account"] == "admin" { Account::Admin } else { Account::Member }
+    }
+
+    /// Nothing if the case cannot run on the cloud that is named.
+    pub(super) fn rig(&self) -> Option<Rig> {
+        let can_run = !(is_real() && self.steps[0].given["sandbox_only"] == true);
+        Rig::anywhere_as(self.account()).filter(|_| can_run)
+    }
+
     pub(super) fn parse(text: &str) -> Self {
+        let host = std::env::var("CALOR_TEST_HOST").ok().filter(|_| is_real());
+        let text = &text.replace("$HOST", host.as_deref().unwrap_or("sandbox"));
         let mut resources = json!({});
         let steps = yaml_serde::from_str::<Vec<Json>>(text).unwrap().into_iter().map(|given| {
             overlay(&mut resources, &given["resources"], 3);
@@ -87,6 +104,19 @@ impl Step {
         let replaced: Vec<_> =
             before.keys().filter(is_replaced).filter(|it| !it.contains('.')).collect();
         assert_eq!(json!(replaced), json!(items(&self.given["replaces"])), "{}", self.name);
+    }
+
+    pub(super) async fn check_import(&self, rig: &Rig) {
+        if self.given["imports"] != true {
+            return;
+        }
+        let (records, census, other) = (rig.records().await, rig.census(), rig.forgetful());
+        let imports = records.into_values().map(|it| (it.address, it.physical_id.unwrap()));
+        let request = Request { imports: imports.collect(), ..request(Some(&self.template)) };
+        let outcome = other.apply(request).await;
+        assert!(outcome.succeeded(), "{}: {:?}", self.name, outcome.failures);
+        assert_eq!(rig.census(), census, "{}", self.name);
+        self.check(&other).await;
     }
 
     pub(super) async fn check_drift(&self, rig: &Rig) {

@@ -64,6 +64,27 @@ fn validation_holds_properties_against_each_other() {
         ),
         ("Cinder::Volume", "image: i".into(), "one of `size`"),
         ("Cinder::Volume", "size: 1, image: i, snapshot_id: s".into(), "cannot both"),
+        ("Cinder::VolumeType", "name: n, projects: [p]".into(), "`is_public: false`"),
+        ("Cinder::Quota", "project: p".into(), "at least one limit"),
+        ("Neutron::ProviderNet", "network_type: flat, segmentation_id: 5".into(), "has no"),
+        ("Neutron::Segment", "network: n, network_type: flat".into(), "needs `physical_network`"),
+        (
+            "Neutron::SubnetPool",
+            "prefixes: [10.0.0.0/8], min_prefixlen: 24, max_prefixlen: 16".into(),
+            "is below",
+        ),
+        (
+            "Neutron::RBACPolicy",
+            "object_type: qos_policy, object_id: o, target_tenant: t, action: access_as_external"
+                .into(),
+            "only a network",
+        ),
+        ("Keystone::User", "roles: [{role: r}]".into(), "one of `project`, `domain`"),
+        (
+            "Glance::WebImage",
+            "location: l, disk_format: raw, container_format: bare, members: [p]".into(),
+            "`visibility: shared`",
+        ),
         ("Nova::Server", "flavor: f".into(), "neither an `image`"),
         ("Nova::Server", server("block_device_mapping_v2: [{volume_id: v}]"), "several things"),
         (
@@ -139,4 +160,33 @@ async fn a_volume_cannot_shrink() {
     rig.up(&template("Cinder::Volume", "size: 2")).await;
     let said = refusal(&rig, &template("Cinder::Volume", "size: 1")).await;
     assert!(said.contains("a volume cannot shrink"), "{said}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_names_the_extension_that_a_type_lacks() {
+    let image = "location: 'http://images.example/a', disk_format: raw, container_format: bare";
+    let cases = [
+        ("trunk", "Neutron::Trunk", "port: {get_resource: port}"),
+        ("qos", "Neutron::QoSPolicy", ""),
+        ("segment", "Neutron::Segment", "network: private, network_type: vxlan"),
+        ("extraroute-atomic", "Neutron::ExtraRouteSet", "router: router"),
+        ("address-scope", "Neutron::AddressScope", ""),
+        ("metering", "Neutron::MeteringLabel", ""),
+        ("web-download", "Glance::WebImage", image),
+        ("web-download", "Glance::Image", image),
+    ];
+    for (lacking, type_name, properties) in cases {
+        let port = "\n  port: {type: 'OS::Neutron::Port', properties: {network: private}}";
+        let rig = Rig::sandbox(&format!("without={lacking}"));
+        let said = refusal(&rig, &(template(type_name, properties) + port)).await;
+        assert!(said.contains(&format!("`{lacking}`, which this cloud lacks")), "{said}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_cannot_shrink() {
+    let rig = Rig::sandbox("");
+    rig.up(&template("Neutron::SubnetPool", "prefixes: [10.0.0.0/16]")).await;
+    let said = refusal(&rig, &template("Neutron::SubnetPool", "prefixes: [10.0.0.0/17]")).await;
+    assert!(said.contains("cannot give up addresses"), "{said}");
 }

@@ -1,12 +1,14 @@
 //! The cloud's types, driven through the engine and judged by what the cloud then holds.
 //!
 //! Each file in `cases/` runs on the sandbox or, with `CALOR_TEST_CLOUD=NAME`, on that cloud. It
-//! needs the image `cirros`, the flavors `m1.tiny` and `m1.small`, and the network `public`.
+//! needs the image `cirros`, the flavors `m1.tiny` and `m1.small`, and the network `public`. An
+//! administrator's cases run there only if `CALOR_TEST_ADMIN_CLOUD` names such an account too.
 
 mod case;
 mod habits;
 mod mistakes;
 mod rig;
+mod sources;
 mod user_data;
 
 use calor_sandbox::Faults;
@@ -46,8 +48,14 @@ cases! {
 
 cases! { alarms, l7_policies, load_balancers, secrets, zones }
 
+cases! {
+    catalog, containers, extra_routes, flavors, identity, images, metering, old_floating_ips,
+    port_forwards, provider_networks, qos, quotas, server_options, subnet_pools, trunks,
+    volume_types,
+}
+
 async fn converge(case: &Case) {
-    let rig = Rig::anywhere();
+    let Some(rig) = case.rig() else { return };
     rig.tidily(async {
         for step in &case.steps {
             let before = rig.ids().await;
@@ -55,13 +63,14 @@ async fn converge(case: &Case) {
             step.check_survivors(&before, &rig.ids().await);
             step.check(&rig).await;
             step.check_drift(&rig).await;
+            step.check_import(&rig).await;
         }
     })
     .await;
 }
 
 async fn crash_everywhere(case: &Case) {
-    let rig = Rig::anywhere();
+    let Some(rig) = case.rig() else { return };
     rig.tidily(async {
         for (step, census) in case.steps.iter().zip(censuses(case, &rig).await) {
             rig.through_crashes(Some(&step.template)).await;
@@ -78,7 +87,7 @@ async fn wander(case: &Case) {
     let histories = std::env::var("CALOR_TEST_HISTORIES").map_or(4, |count| count.parse().unwrap());
     let censuses = censuses(case, &Rig::sandbox("")).await;
     for seed in 0..histories {
-        let rig = Rig::sandbox(&format!("seed={seed}"));
+        let rig = Rig::sandbox_as(case.account(), &format!("seed={seed}"));
         let mut random = fastrand::Rng::with_seed(seed);
         rig.tidily(async {
             let mut earliest = 0;
@@ -111,7 +120,7 @@ async fn wander(case: &Case) {
 async fn censuses(case: &Case, like: &Rig) -> Vec<rig::Census> {
     let mut censuses = vec![rig::Census::new(); case.steps.len()];
     if like.is_sandbox() {
-        let rig = Rig::sandbox("");
+        let rig = Rig::sandbox_as(case.account(), "");
         for (step, census) in case.steps.iter().zip(&mut censuses) {
             rig.up(&step.template).await;
             *census = rig.census();

@@ -25,6 +25,7 @@ use serde_json::Value as Json;
 use tokio::sync::Notify;
 
 const REAL_CLOUD: &str = "CALOR_TEST_CLOUD";
+const REAL_ADMIN_CLOUD: &str = "CALOR_TEST_ADMIN_CLOUD";
 
 /// How many items of each kind the sandbox holds; empty for a real cloud.
 pub(super) type Census = BTreeMap<String, usize>;
@@ -35,6 +36,7 @@ pub(super) struct Rig {
     pub(super) session: Session,
     store: Arc<dyn Store>,
     wire: Arc<Wire>,
+    account: Account,
 }
 
 pub(super) enum Crash {
@@ -59,28 +61,57 @@ struct Wire {
 /// Takes a template without its version line, in which `~~` stands for the stack's name.
 pub(super) struct Hot(pub(super) String);
 
+pub(super) fn is_real() -> bool {
+    std::env::var_os(REAL_CLOUD).is_some()
+}
+
 /// Runs a test on a paused clock, unless its cloud is real.
 pub(super) fn run(test: impl Future<Output = ()>) {
     let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().start_paused(std::env::var_os(REAL_CLOUD).is_none());
+    builder.enable_all().start_paused(!is_real());
     builder.build().unwrap().block_on(test);
 }
 
 impl Rig {
     pub(super) fn anywhere() -> Self {
-        let Ok(cloud) = std::env::var(REAL_CLOUD) else { return Self::sandbox("") };
+        Self::anywhere_as(Account::Member).unwrap()
+    }
+
+    /// Nothing if the cloud is real and no such account on it is named.
+    pub(super) fn anywhere_as(account: Account) -> Option<Self> {
+        if !is_real() {
+            return Some(Self::sandbox_as(account, ""));
+        }
+        let variable = if account == Account::Admin { REAL_ADMIN_CLOUD } else { REAL_CLOUD };
+        let cloud = std::env::var(variable).ok()?;
         let config = Config::load(&Environment::of_process(), Some(&cloud)).unwrap();
-        Self::new(format!("calor-types-{:08x}", fastrand::u32(..)), config, None)
+        let name = format!("calor-types-{:08x}", fastrand::u32(..));
+        Some(Self { account, ..Self::new(name, config, None) })
     }
 
     pub(super) fn sandbox(options: &str) -> Self {
+        Self::sandbox_as(Account::Member, options)
+    }
+
+    pub(super) fn sandbox_as(who: Account, options: &str) -> Self {
         let sandbox = Sandbox::new(options.parse().unwrap()).unwrap();
-        let account = sandbox.credentials(Account::Member);
+        let account = sandbox.credentials(who);
         let user = Named::in_default_domain(&account.username);
         let credentials = Credentials::Password { user, password: account.password.into() };
         let scope = Scope::Project(Named::in_default_domain(&account.project_name));
         let config = Config::new("test", account.auth_url.parse().unwrap(), credentials, scope);
-        Self::new("demo".into(), config, Some(sandbox))
+        Self { account: who, ..Self::new("demo".into(), config, Some(sandbox)) }
+    }
+
+    /// The same stack on the same cloud, with its state lost.
+    pub(super) fn forgetful(&self) -> Self {
+        Self {
+            key: self.key.clone(),
+            session: self.session.clone(),
+            store: Arc::new(MemoryStore::default()),
+            wire: self.wire.clone(),
+            account: self.account,
+        }
     }
 
     fn new(name: String, config: Config, sandbox: Option<Sandbox>) -> Self {
@@ -96,6 +127,7 @@ impl Rig {
             session: Session::with_transport(config, wire.clone(), 0),
             store: Arc::new(MemoryStore::default()),
             wire,
+            account: Account::Member,
         }
     }
 
@@ -178,12 +210,12 @@ impl Rig {
 
     /// Runs a test, deletes the stack whatever happens, and checks that the cloud is as it was.
     pub(super) async fn tidily(&self, test: impl Future<Output = ()>) {
-        let before = self.inventory();
+        let before = (self.inventory(), self.census());
         let outcome = AssertUnwindSafe(test).catch_unwind().await;
         *self.wire.crash.lock().unwrap() = Crash::Never;
         self.down().await;
         outcome.unwrap_or_else(|panic| resume_unwind(panic));
-        assert_eq!(self.inventory(), before);
+        assert_eq!((self.inventory(), self.census()), before);
         assert_eq!(self.marked().await, [""; 0]);
     }
 
@@ -218,13 +250,18 @@ impl Rig {
         self.records().await[address].physical_id.clone().unwrap()
     }
 
+    /// What an administrator makes may belong to any project, or to none.
     pub(super) fn census(&self) -> Census {
+        if self.account == Account::Admin && self.is_sandbox() {
+            let counts = self.cloud().census().unwrap().into_iter();
+            return counts.map(|(kind, count)| (kind.to_owned(), count)).collect();
+        }
         self.inventory().into_iter().map(|(kind, items)| (kind, items.len())).collect()
     }
 
     pub(super) fn inventory(&self) -> BTreeMap<String, Vec<Json>> {
         let sandbox = self.wire.sandbox.iter();
-        let kinds = sandbox.flat_map(|sandbox| sandbox.inventory(Account::Member).unwrap());
+        let kinds = sandbox.flat_map(|sandbox| sandbox.inventory(self.account).unwrap());
         kinds
             .filter(|(_, items)| !items.is_empty())
             .map(|(kind, items)| (kind.to_string(), items))

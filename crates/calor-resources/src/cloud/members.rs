@@ -1,0 +1,219 @@
+//! A list or a map that its owner's own requests do not carry, such as the projects that may use a
+//! flavor. Its members are added and removed by calls of their own.
+
+use calor_engine::{Claim, Diff, Release};
+use calor_model::{Map, Value, python};
+use calor_openstack::{Request, Session};
+use indexmap::IndexSet;
+use serde_json::Value as Json;
+
+use super::{Fault, Items, Outcome, Work, claims};
+
+/// Each `&str` is the owner's id, unless it is said to be something else.
+pub(crate) struct Members {
+    pub(crate) property: &'static str,
+    /// The list or map that properties ask for, given our own project's id. Null if such an owner
+    /// has no members.
+    pub(crate) wanted: fn(&Value, &str) -> Json,
+    pub(crate) list: fn(&Session, &str) -> Request,
+    /// The members in that request's reply, spelled as `wanted` spells them.
+    pub(crate) listed: fn(&Json) -> Json,
+    /// Takes one item of a list, or all the entries that a map lacks.
+    pub(crate) add: fn(&Session, &str, &Json) -> Request,
+    /// Takes one item of a list, or one key of a map.
+    pub(crate) remove: fn(&Session, &str, &Json) -> Request,
+    /// `add` and `remove` take a list of all their items at once.
+    pub(crate) together: bool,
+    pub(crate) others: Others,
+}
+
+/// What becomes of members that the resource did not add.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Others {
+    /// They are drift.
+    Removed,
+    Kept,
+    /// They are kept, and asking for one of them is an error.
+    Reserved,
+}
+
+/// A list's items, or a map's keys.
+type Keys = IndexSet<Json>;
+
+impl Members {
+    /// Nothing if the owner is gone.
+    pub(crate) async fn held(&self, session: &Session, owner: &str) -> Outcome<Option<Json>> {
+        let reply = (self.list)(session, owner).optional().await?;
+        Ok(reply.map(|reply| reply.json()).transpose()?.map(|body| (self.listed)(&body)))
+    }
+
+    /// There is no `diff` at creation.
+    pub(crate) async fn reconcile(
+        &self,
+        work: &Work<'_>,
+        owner: &str,
+        diff: Option<&Diff>,
+    ) -> Outcome {
+        let wanted = self.asked(work, work.properties()).await?;
+        let before = match diff {
+            Some(diff) => self.asked(work, &diff.old).await?,
+            None => Json::Null,
+        };
+        let is_due = diff
+            .map_or(!keys(&wanted).is_empty(), |diff| diff.has(self.property) || before != wanted);
+        if is_due && !wanted.is_null() {
+            let held = (self.listed)(&(self.list)(work.session, owner).json().await?);
+            let ours = self.ours(work, &before);
+            self.ensure_free(work, &wanted, &held, &ours)?;
+            if self.others != Others::Removed {
+                // Whatever comes after a crash must know what this attempt may have added.
+                self.note(work, &(&ours | &keys(&wanted)));
+                work.job.save().await?;
+            }
+            let mut stale = &keys(&held) - &keys(&wanted);
+            stale.retain(|key| self.others == Others::Removed || ours.contains(key));
+            self.take_away(work.session, owner, stale).await?;
+            self.put_in(work.session, owner, lacking(&wanted, &held)).await?;
+            if self.others != Others::Removed {
+                self.note(work, &keys(&wanted));
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes what the resource added, or all if it has sole charge of them.
+    pub(crate) async fn withdraw(&self, work: &Work<'_>, owner: &str) -> Outcome {
+        let Some(held) = self.held(work.session, owner).await? else { return Ok(()) };
+        let applied = match work.job.record().ready {
+            true => self.asked(work, work.properties()).await?,
+            false => Json::Null,
+        };
+        let (ours, mut stale) = (self.ours(work, &applied), keys(&held));
+        stale.retain(|key| self.others == Others::Removed || ours.contains(key));
+        self.take_away(work.session, owner, stale).await
+    }
+
+    pub(crate) async fn differences(
+        &self,
+        work: &Work<'_>,
+        owner: &str,
+        differences: &mut Map,
+    ) -> Outcome {
+        let wanted = self.asked(work, work.properties()).await?;
+        if keys(&wanted).is_empty() {
+            return Ok(());
+        }
+        let held = self.held(work.session, owner).await?.unwrap_or_default();
+        let has_strays = self.others == Others::Removed && !keys(&held).is_subset(&keys(&wanted));
+        if has_strays || !keys(&lacking(&wanted, &held)).is_empty() {
+            let held = Value::from(&held).marked_like(&work.properties()[self.property]);
+            differences.insert(self.property.into(), held);
+        }
+        Ok(())
+    }
+
+    /// A claim on each member, so that a resource on its way out does not take a successor's along.
+    pub(crate) fn claims(&self, properties: &Value, owner: &Value) -> Vec<Claim> {
+        let given = &properties[self.property];
+        let members = if given.is_known() { (self.wanted)(properties, "") } else { Json::Null };
+        let what = format!("the place in `{}` of", self.property);
+        let claim = |member: &Json| {
+            let member = Value::from(member.to_string()).marked_like(given);
+            claims::within(owner, claims::on(&what, &member, &Release::Delete))
+        };
+        keys(&members).iter().filter_map(claim).collect()
+    }
+
+    async fn asked(&self, work: &Work<'_>, properties: &Value) -> Outcome<Json> {
+        let project = work.session.identity().await?.project_id.unwrap_or_default();
+        Ok((self.wanted)(properties, &project))
+    }
+
+    fn ours(&self, work: &Work<'_>, applied: &Json) -> Keys {
+        &keys(applied) | &keys(&work.job.data(self.property).to_json())
+    }
+
+    fn note(&self, work: &Work<'_>, ours: &Keys) {
+        let given = &work.properties()[self.property];
+        work.job.set_data(self.property, Value::list(ours).marked_like(given));
+    }
+
+    fn ensure_free(&self, work: &Work<'_>, wanted: &Json, held: &Json, ours: &Keys) -> Outcome {
+        let taken = &(&keys(wanted) & &keys(held)) - ours;
+        match taken.first().filter(|_| self.others == Others::Reserved) {
+            Some(member) => {
+                let member = Value::from(member).marked_like(&work.properties()[self.property]);
+                let message =
+                    format!("`{}` already has {}", self.property, member.masked().to_json());
+                Err(Fault::hinting(message, "remove it there, or leave it out here"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A refusal may be the doing of an earlier request that has only now landed.
+    async fn take_away(&self, session: &Session, owner: &str, stale: Keys) -> Outcome {
+        for part in self.parts(stale) {
+            if let Err(error) = (self.remove)(session, owner, &part).optional().await {
+                let held = keys(&self.held(session, owner).await?.unwrap_or_default());
+                if !held.is_disjoint(&keys(&self.whole(part))) {
+                    return Err(error.into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn put_in(&self, session: &Session, owner: &str, missing: Json) -> Outcome {
+        let parts = match missing.as_object() {
+            Some(entries) if !entries.is_empty() => vec![missing.clone()],
+            _ => self.parts(keys(&missing)),
+        };
+        for part in parts {
+            if let Err(error) = (self.add)(session, owner, &part).send().await {
+                let held = self.held(session, owner).await?.unwrap_or_default();
+                let sent = if missing.is_object() { part } else { self.whole(part) };
+                if !keys(&lacking(&sent, &held)).is_empty() {
+                    return Err(error.into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What each request is to carry.
+    fn parts(&self, keys: Keys) -> Vec<Json> {
+        match self.together && !keys.is_empty() {
+            true => vec![keys.into_iter().collect()],
+            false => keys.into_iter().collect(),
+        }
+    }
+
+    /// One request's part, as a list.
+    fn whole(&self, part: Json) -> Json {
+        if self.together { part } else { Json::Array(vec![part]) }
+    }
+}
+
+/// A map with each value as text, which is all that extra specs and the like can hold.
+pub(crate) fn spelled(map: &Value) -> Json {
+    let entries = map.entries().iter().filter(|(_, value)| !value.is_null());
+    entries.map(|(key, value)| (&**key, python::str(value).into_owned())).collect()
+}
+
+fn keys(members: &Json) -> Keys {
+    match members.as_object() {
+        Some(map) => map.keys().map(|key| key.as_str().into()).collect(),
+        None => members.items().iter().cloned().collect(),
+    }
+}
+
+fn lacking(wanted: &Json, held: &Json) -> Json {
+    match wanted.as_object() {
+        Some(map) => {
+            let differing = map.iter().filter(|(key, value)| held[key.as_str()] != **value);
+            differing.map(|(key, value)| (key.clone(), value.clone())).collect()
+        }
+        None => (&keys(wanted) - &keys(held)).into_iter().collect(),
+    }
+}

@@ -1,0 +1,63 @@
+//! Has Glance download an image's data.
+
+use calor_model::Problem;
+use calor_openstack::http::Method;
+use calor_openstack::{ErrorKind, Service, Session};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Fault, Items, Outcome, Text};
+use crate::rest::Remote;
+
+const METHOD: &str = "web-download";
+
+pub(super) async fn obstacle(session: &Session) -> Outcome<Option<Problem>> {
+    let reply = session.get(Service::Image, ["info", "import"]).optional().await?;
+    let info = reply.map(|reply| reply.json()).transpose()?.unwrap_or_default();
+    let is_offered = info["import-methods"]["value"].items().iter().any(|it| it == METHOD);
+    let message = format!("`location` needs the import method `{METHOD}`, which this cloud lacks");
+    Ok((!is_offered).then(|| Problem::error(["location"], message)))
+}
+
+/// An image is `queued` before its download, during it and after it has failed. Its tasks tell which.
+pub(super) async fn complete(remote: &Remote<'_>, mut item: Json) -> Outcome<Json> {
+    if item["status"] != "queued" {
+        return Ok(item);
+    }
+    if tasks(remote).await?.iter().all(has_failed) {
+        let method = json!({"name": METHOD, "uri": remote.properties()["location"].str()});
+        let request = remote.request(Method::POST, &["import"]).body(json!({"method": method}));
+        match request.send().await {
+            // An earlier request has got there first.
+            Err(error) if error.kind() == ErrorKind::Conflict => {}
+            outcome => drop(outcome?),
+        }
+    }
+    let mut watch = remote.watch();
+    loop {
+        remote.job.waiting_for("Glance to download the image");
+        item = match watch.next().await? {
+            Some(item) => remote.settled(item).await?,
+            None => remote.present().await?,
+        };
+        if !matches!(item["status"].str(), "queued" | "saving" | "uploading" | "importing") {
+            return Ok(item);
+        }
+        let tasks = tasks(remote).await?;
+        let latest = tasks.iter().max_by_key(|task| task["created_at"].str());
+        if let Some(task) = latest.filter(|_| tasks.iter().all(has_failed)) {
+            let reason = task["message"].text().unwrap_or("no reason was given");
+            return Err(Fault::new(format!("Glance could not download the image: {reason}")));
+        }
+    }
+}
+
+/// None before version 2.12 of the API.
+async fn tasks(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
+    let reply = remote.request(Method::GET, &["tasks"]).optional().await?;
+    let tasks = reply.map(|reply| reply.field("tasks")).transpose()?.unwrap_or_default();
+    Ok(tasks.items().to_vec())
+}
+
+fn has_failed(task: &Json) -> bool {
+    task["status"] == "failure"
+}

@@ -1,0 +1,137 @@
+//! Domains, and the projects, users and groups in them.
+
+use async_trait::async_trait;
+use calor_engine::{Assessment, Diff, Effect};
+use calor_model::Unknown;
+use calor_openstack::collections::SECURITY_GROUPS;
+use calor_openstack::http::Method;
+use calor_openstack::{Collection, ErrorKind, Request, Service, Session};
+use serde_json::{Value as Json, json};
+
+use super::roles::{self, OF_GROUP, OF_USER};
+use super::{DOMAINS, GROUPS, collection};
+use crate::cloud::{Definition, Items, Members, Others, Outcome, Text, claims};
+use crate::rest::{Field, Hooks, Mark, Remote, Rest, Route};
+
+const LONGEST_NAME: usize = 64;
+const DESCRIPTION: Field<'static> = Field::new("description").cleared(|| json!(""));
+const IN_DOMAIN: Field<'static> = Field::new("domain").to("domain_id").via(Route::Create);
+
+pub(super) const DOMAIN: Definition = Definition {
+    relations: |properties| claims::unique_name("the domain name", properties),
+    ..Definition::new(
+        "OS::Keystone::Domain",
+        &Rest { fields: &[DESCRIPTION], hooks: &Domain, ..named(DOMAINS) },
+    )
+};
+
+pub(super) const PROJECT: Definition = Definition {
+    relations: |properties| claims::unique_name("the project name", properties),
+    assess,
+    ..Definition::new(
+        "OS::Keystone::Project",
+        &Rest {
+            fields: &[DESCRIPTION, IN_DOMAIN, Field::new("parent").to("parent_id")],
+            hooks: &Project,
+            ..named(collection("project", "projects"))
+        },
+    )
+};
+
+pub(super) const USER: Definition = Definition {
+    validate: roles::validate,
+    relations: |properties| claims::unique_name("the user name", properties),
+    assess,
+    affects: &[
+        ("default_project", &["default_project_id"]),
+        ("password", &["password_expires_at"]),
+    ],
+    ..Definition::new(
+        "OS::Keystone::User",
+        &Rest {
+            fields: &[
+                DESCRIPTION,
+                IN_DOMAIN,
+                Field::new("default_project").to("default_project_id"),
+            ],
+            members: &[&GROUPS_OF_USER, &OF_USER],
+            name_limit: 255,
+            ..named(collection("user", "users"))
+        },
+    )
+};
+
+pub(super) const GROUP: Definition = Definition {
+    validate: roles::validate,
+    relations: |properties| claims::unique_name("the group name", properties),
+    assess,
+    ..Definition::new(
+        "OS::Keystone::Group",
+        &Rest { fields: &[DESCRIPTION, IN_DOMAIN], members: &[&OF_GROUP], ..named(GROUPS) },
+    )
+};
+
+const GROUPS_OF_USER: Members = Members {
+    property: "groups",
+    wanted: |properties, _| properties["groups"].items().iter().map(Text::str).collect(),
+    list: |session, user| session.get(Service::Identity, ["users", user, "groups"]),
+    listed: |reply| reply["groups"].items().iter().map(|group| group["id"].clone()).collect(),
+    add: |session, user, group| membership(session, Method::PUT, user, group),
+    remove: |session, user, group| membership(session, Method::DELETE, user, group),
+    together: false,
+    others: Others::Kept,
+};
+
+const fn named(collection: Collection) -> Rest {
+    Rest { name_limit: LONGEST_NAME, ..Rest::new(collection, Mark::Key(&["name", "domain_id"])) }
+}
+
+fn membership(session: &Session, method: Method, user: &str, group: &Json) -> Request {
+    session.request_in(method, &GROUPS, &[group.str(), "users", user])
+}
+
+/// A domain that is yet to be made is surely another.
+fn assess(diff: &Diff, property: &str) -> Option<Assessment> {
+    let (old, new) = (&diff.old[property], &diff.new[property]);
+    let is_sure = new.is_known() || matches!(new.first_unknown(), Some(Unknown::IdOf(_)));
+    (property == "domain" && old != new && is_sure)
+        .then(|| Assessment::noting(Effect::Refuse, "Keystone moves nothing between domains"))
+}
+
+struct Domain;
+
+#[async_trait]
+impl Hooks for Domain {
+    /// Keystone deletes only a domain that is disabled.
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        match remote.put(json!({"enabled": false})).await {
+            Err(fault) if fault.is(ErrorKind::NotFound) => Ok(()),
+            Err(fault) => Err(fault),
+            Ok(_) => remote.remove().await,
+        }
+    }
+}
+
+struct Project;
+
+#[async_trait]
+impl Hooks for Project {
+    /// Neutron gives a project a security group unasked, and never hears that the project has gone.
+    async fn delete(&self, remote: &Remote<'_>) -> Outcome {
+        let (session, project) = (remote.session, remote.id());
+        if session.has_service(Service::Network).await? {
+            // Asking for one project's groups would make the very group that is sought.
+            let request = session.request_in(Method::GET, &SECURITY_GROUPS, &[]);
+            let fields = ["id", "name", "project_id"].iter();
+            let request = fields.fold(request.query("name", "default"), |request, field| {
+                request.query("fields", field)
+            });
+            let mut groups = request.list(SECURITY_GROUPS.plural).await?;
+            groups.retain(|group| group["project_id"] == project && group["name"] == "default");
+            for group in groups {
+                session.remove(&SECURITY_GROUPS, group["id"].str()).await?;
+            }
+        }
+        remote.remove().await
+    }
+}

@@ -1,0 +1,72 @@
+use async_trait::async_trait;
+use calor_engine::{Relations, Release};
+use calor_model::Value;
+use calor_openstack::collections::ROUTERS;
+use calor_openstack::{Peers, Service, Session};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{
+    Definition, Link, Linked, Need, Outcome, Text, Work, claims, despite_conflicts,
+};
+
+const GATEWAY: &str = "external_gateway_info";
+
+pub(super) const ROUTER_GATEWAY: Definition = Definition {
+    needs: &[Need::extension("router")],
+    relations,
+    ..Definition::new("OS::Neutron::RouterGateway", &Linked(Gateway))
+};
+
+fn relations(link: &Value) -> Relations {
+    let router = &link["router_id"];
+    Relations {
+        provides: vec![claims::routes_out()],
+        awaits: vec![claims::subnets_of(&link["network"])],
+        queues: vec![router.clone()],
+        claims: Vec::from_iter(claims::on("the gateway of router", router, &Release::Delete)),
+    }
+}
+
+struct Gateway;
+
+#[async_trait]
+impl Link for Gateway {
+    const SERVICE: Service = Service::Network;
+
+    fn id(&self, link: &Value) -> String {
+        format!("{}:{}", link["router_id"].str(), link["network"].str())
+    }
+
+    fn parse(&self, id: &str) -> Option<Value> {
+        let (router, network) = id.split_once(':')?;
+        Some(Value::map([("router_id", router), ("network", network)]))
+    }
+
+    fn taken(&self, _: &Value) -> Option<String> {
+        None
+    }
+
+    async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
+        let router = session.read(&ROUTERS, link["router_id"].str(), Peers::Ids).await?;
+        let gateway = router.map(|router| router[GATEWAY].clone());
+        Ok(gateway.filter(|gateway| gateway["network_id"] == link["network"].str()))
+    }
+
+    async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        set(work.session, link, json!({"network_id": link["network"].str()})).await
+    }
+
+    /// A gateway on another network is no longer ours.
+    async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        match self.read(work.session, link).await? {
+            Some(_) => set(work.session, link, json!({})).await,
+            None => Ok(()),
+        }
+    }
+}
+
+async fn set(session: &Session, link: &Value, gateway: Json) -> Outcome {
+    let router = link["router_id"].str();
+    despite_conflicts(|| session.update(&ROUTERS, router, json!({GATEWAY: gateway}))).await?;
+    Ok(())
+}

@@ -1,0 +1,80 @@
+use calor_engine::{Relations, Release};
+use calor_model::Value;
+use calor_openstack::collections::FLAVORS;
+use calor_openstack::{Request, Service, Session};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Definition, Items, Members, Others, Text, claims, spelled};
+use crate::rest::{Compare, Field, Mark, Rest};
+
+const IS_PUBLIC: &str = "os-flavor-access:is_public";
+
+pub(super) const FLAVOR: Definition = Definition {
+    relations,
+    costly: &["extra_specs"],
+    ..Definition::new("OS::Nova::Flavor", &REST)
+};
+
+const REST: Rest = Rest {
+    fields: &[
+        Field::new("ephemeral").to("OS-FLV-EXT-DATA:ephemeral"),
+        Field::new("flavorid").to("id").encoded(|id| chosen_id(id).map(Json::from)),
+        Field::new("is_public").to(IS_PUBLIC),
+        Field::new("rxtx_factor").compared(Compare::Never),
+        // Nova shows no swap as an empty string.
+        Field::new("swap").encoded(|size| size.as_i64().filter(|n| *n != 0).map(Json::from)),
+    ],
+    members: &[&EXTRA_SPECS, &TENANTS],
+    shown_as: &[("is_public", IS_PUBLIC)],
+    listing: &[("is_public", "None")],
+    ..Rest::new(FLAVORS, Mark::Key(&["name"]))
+};
+
+const EXTRA_SPECS: Members = Members {
+    property: "extra_specs",
+    wanted: |properties, _| spelled(&properties["extra_specs"]),
+    list: |session, id| session.get(Service::Compute, ["flavors", id, "os-extra_specs"]),
+    listed: |reply| reply["extra_specs"].clone(),
+    add: |session, id, specs| {
+        let request = session.post(Service::Compute, ["flavors", id, "os-extra_specs"]);
+        request.body(json!({"extra_specs": specs})).repeatable()
+    },
+    remove: |session, id, key| {
+        session.delete(Service::Compute, ["flavors", id, "os-extra_specs", key.str()])
+    },
+    together: false,
+    others: Others::Removed,
+};
+
+const TENANTS: Members = Members {
+    property: "tenants",
+    wanted: |properties, own_project| match properties["is_public"].as_bool() {
+        Some(false) if properties["tenants"].items().is_empty() => json!([own_project]),
+        Some(false) => properties["tenants"].to_json(),
+        _ => Json::Null,
+    },
+    list: |session, id| session.get(Service::Compute, ["flavors", id, "os-flavor-access"]),
+    listed: |reply| {
+        reply["flavor_access"].items().iter().map(|it| it["tenant_id"].clone()).collect()
+    },
+    add: |session, id, project| act(session, id, "addTenantAccess", project),
+    remove: |session, id, project| act(session, id, "removeTenantAccess", project),
+    together: false,
+    others: Others::Removed,
+};
+
+fn act(session: &Session, id: &str, action: &str, project: &Json) -> Request {
+    let request = session.post(Service::Compute, ["flavors", id, "action"]);
+    request.body(json!({action: {"tenant": project}}))
+}
+
+fn chosen_id(id: &Value) -> Option<&str> {
+    id.text().filter(|id| *id != "auto")
+}
+
+fn relations(properties: &Value) -> Relations {
+    let mut relations = claims::unique_name("the flavor name", properties);
+    let id = chosen_id(&properties["flavorid"]).into();
+    relations.claims.extend(claims::on("the flavor id", &id, &Release::Delete));
+    relations
+}

@@ -1,0 +1,115 @@
+//! The floating IPs of Nova's old network service, which Neutron now provides.
+
+use std::net::Ipv4Addr;
+
+use async_trait::async_trait;
+use calor_engine::{Diff, Relations, Release};
+use calor_model::Value;
+use calor_openstack::collections::{FLOATING_IPS, NETWORKS};
+use calor_openstack::{Peers, Service, Session};
+use serde_json::Value as Json;
+
+use crate::cloud::{Definition, Fault, Items, Link, Linked, Outcome, Text, Work, claims};
+use crate::neutron::{MARK, associate, dissociate, ports_of};
+use crate::rest::{Body, Field, Hooks, Remote, Rest};
+
+const NETWORK: &str = "floating_network_id";
+
+pub(super) const FLOATING_IP: Definition = Definition {
+    relations: |_| Relations { awaits: vec![claims::all_subnets()], ..Relations::default() },
+    ..Definition::new("OS::Nova::FloatingIP", &REST)
+};
+
+pub(super) const ASSOCIATION: Definition = Definition {
+    relations,
+    ..Definition::new("OS::Nova::FloatingIPAssociation", &Linked(Association))
+};
+
+const REST: Rest = Rest {
+    fields: &[Field::new("pool").to(NETWORK)],
+    shown_as: &[("ip", "floating_ip_address"), ("pool", NETWORK)],
+    hooks: &FloatingIp,
+    ..Rest::new(FLOATING_IPS, MARK)
+};
+
+struct FloatingIp;
+
+#[async_trait]
+impl Hooks for FloatingIp {
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        if diff.is_some() || body.fields.contains_key(NETWORK) {
+            return Ok(());
+        }
+        let mut external = Vec::new();
+        // One list that lacks it proves nothing.
+        for _ in 0..2 {
+            if external.is_empty() {
+                external = remote.session.list(&NETWORKS, &[("router:external", "true")]).await?;
+            }
+        }
+        let [only] = &external[..] else {
+            let message = format!("the cloud has {} external networks", external.len());
+            return Err(Fault::hinting(message, "name one in `pool`"));
+        };
+        body.set(NETWORK, only["id"].clone());
+        Ok(())
+    }
+}
+
+fn relations(link: &Value) -> Relations {
+    let floating_ip = &link["floating_ip"];
+    Relations {
+        awaits: vec![claims::routes_out()],
+        queues: vec![floating_ip.clone()],
+        ..claims::holding(claims::association(floating_ip, &Value::NULL, &Release::Delete))
+    }
+}
+
+struct Association;
+
+#[async_trait]
+impl Link for Association {
+    const SERVICE: Service = Service::Network;
+
+    fn id(&self, link: &Value) -> String {
+        format!("{}:{}", link["floating_ip"].str(), link["server_id"].str())
+    }
+
+    fn parse(&self, id: &str) -> Option<Value> {
+        let (floating_ip, server) = id.split_once(':')?;
+        Some(Value::map([("floating_ip", floating_ip), ("server_id", server)]))
+    }
+
+    fn taken(&self, _: &Value) -> Option<String> {
+        None
+    }
+
+    async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
+        let item = session.read(&FLOATING_IPS, link["floating_ip"].str(), Peers::Ids).await?;
+        let ports = ports_of(session, link["server_id"].str()).await?;
+        Ok(item.filter(|item| ports.iter().any(|port| port["id"] == item["port_id"])))
+    }
+
+    /// It leads to the server's first IPv4 address.
+    async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let server = link["server_id"].str();
+        let request = work.session.get(Service::Compute, ["servers", server, "os-interface"]);
+        let interfaces = request.list("interfaceAttachments").await?;
+        let (port, address) = interfaces
+            .iter()
+            .find_map(ipv4_address)
+            .ok_or_else(|| Fault::new(format!("server {server} has no IPv4 address")))?;
+        associate(work.session, link["floating_ip"].str(), port, &address.into()).await
+    }
+
+    async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let Some(item) = self.read(work.session, link).await? else { return Ok(()) };
+        dissociate(work.session, link["floating_ip"].str(), |port| item["port_id"] == port).await
+    }
+}
+
+/// An interface's port and its first IPv4 address.
+fn ipv4_address(interface: &Json) -> Option<(&str, &str)> {
+    let mut addresses = interface["fixed_ips"].items().iter().map(|it| it["ip_address"].str());
+    Some((interface["port_id"].str(), addresses.find(|it| it.parse::<Ipv4Addr>().is_ok())?))
+}

@@ -1,0 +1,214 @@
+//! A container. Its name is its id, and all else about it travels in headers.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use calor_engine::{Assessment, Diff, Doubt, Effect, Health, Observation};
+use calor_model::{Map, Name, Value, python};
+use calor_openstack::http::Method;
+use calor_openstack::{Request, Service};
+use futures_util::future::try_join_all;
+use serde_json::Value as Json;
+
+use crate::cloud::{Definition, Fault, Outcome, Steps, Text, Work, claims, despite_conflicts};
+
+const LONGEST_NAME: usize = 255;
+const DELETES_AT_ONCE: usize = 16;
+const ACCOUNT_META: &str = "X-Account-Meta";
+const OWN: [&str; 3] = ["X-Container-Read", "X-Container-Write", "X-Container-Meta"];
+
+pub(super) const CONTAINER: Definition = Definition {
+    relations: |properties| claims::unique_name("the container name", properties),
+    assess,
+    affects: &[
+        (OWN[0], &["HeadContainer"]),
+        (OWN[1], &["HeadContainer"]),
+        (OWN[2], &["HeadContainer"]),
+    ],
+    id_property: Some("name"),
+    holds_data: true,
+    ..Definition::new("OS::Swift::Container", &Container)
+};
+
+/// A replacement that keeps the name would be the same container, and deleting the old would empty it.
+fn assess(diff: &Diff, property: &str) -> Option<Assessment> {
+    let is_repair = diff.old[property] == diff.new[property];
+    (property != "name" && (is_repair || diff.new["name"].text().is_some()))
+        .then(|| Effect::InPlace.into())
+}
+
+struct Container;
+
+#[async_trait]
+impl Steps for Container {
+    fn service(&self) -> Service {
+        Service::ObjectStore
+    }
+
+    async fn prepare(&self, work: &Work<'_>) -> Outcome {
+        let name = new_name(work);
+        if name.contains('/') {
+            return Err(Fault::new("a container's name cannot have a `/` in it"));
+        }
+        match head(work, &[&name]).await? {
+            Some(_) => Err(Fault::hinting(
+                format!("a container named `{name}` already exists"),
+                "remove it, or take it in with `calor import`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    async fn create(&self, work: &Work<'_>) -> Outcome<String> {
+        let name = new_name(work);
+        with_headers(request(work, Method::PUT, &[&name]), &changes(work, &OWN)).send().await?;
+        Ok(name)
+    }
+
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+        // Long after the request, whatever has come to bear the name is someone else's.
+        if work.job.record().doubt == Doubt::Swept {
+            return Ok(Vec::new());
+        }
+        let name = new_name(work);
+        Ok(head(work, &[&name]).await?.map(|_| name).into_iter().collect())
+    }
+
+    async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {
+        post(work, &[], &[ACCOUNT_META]).await?;
+        Ok(self.read(work).await?.unwrap_or_default())
+    }
+
+    async fn update(&self, work: &Work<'_>, _: &Diff) -> Outcome<Json> {
+        post(work, &[work.id()], &OWN).await?;
+        self.finish(work).await
+    }
+
+    async fn delete(&self, work: &Work<'_>) -> Outcome {
+        if self.read(work).await?.is_none() {
+            return Ok(());
+        }
+        let objects = request(work, Method::GET, &[work.id()]).list("objects").await?;
+        if !objects.is_empty() && work.properties()["PurgeOnDelete"].as_bool() != Some(true) {
+            let message = format!("the container still holds {} of its objects", objects.len());
+            return Err(Fault::hinting(message, "empty it, or set `PurgeOnDelete: true`"));
+        }
+        for some in objects.chunks(DELETES_AT_ONCE) {
+            let delete = async |object: &Json| {
+                request(work, Method::DELETE, &[work.id(), object["name"].str()]).optional().await
+            };
+            let mut deletes = Vec::new();
+            for object in some {
+                deletes.push(delete(object));
+            }
+            try_join_all(deletes).await?;
+        }
+        let request = request(work, Method::DELETE, &[work.id()]);
+        despite_conflicts(|| request.optional()).await?;
+        Ok(())
+    }
+
+    async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        head(work, &[work.id()]).await
+    }
+
+    async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {
+        let mut differences: Map = OWN.iter().filter_map(|it| drift(work, it, item)).collect();
+        if python::truthy(&work.properties()[ACCOUNT_META]) {
+            let account = head(work, &[]).await?.unwrap_or_default();
+            differences.extend(drift(work, ACCOUNT_META, &account));
+        }
+        Ok(Observation::Present { health: Health::Sound, differences })
+    }
+
+    async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
+        let account = work.session.endpoint(Service::ObjectStore).await?;
+        let root = account.as_str().trim_end_matches('/');
+        Ok(match name {
+            "DomainName" => account.host_str().into(),
+            "RootURL" => root.into(),
+            "WebsiteURL" => format!("{root}/{}", work.id()).into(),
+            "ObjectCount" => (&item["x-container-object-count"]).into(),
+            "BytesUsed" => (&item["x-container-bytes-used"]).into(),
+            _ => item.into(),
+        })
+    }
+}
+
+fn new_name(work: &Work<'_>) -> String {
+    let given = work.properties()["name"].text();
+    given.map_or_else(|| work.job.physical_name(LONGEST_NAME), str::to_owned)
+}
+
+fn request(work: &Work<'_>, method: Method, path: &[&str]) -> Request {
+    work.session.request(method, Service::ObjectStore, path)
+}
+
+/// The headers of the account or of a container, by their names in lower case.
+async fn head(work: &Work<'_>, path: &[&str]) -> Outcome<Option<Json>> {
+    let reply = request(work, Method::HEAD, path).optional().await?;
+    Ok(reply.map(|reply| {
+        let names = reply.headers().keys().map(|name| name.as_str());
+        names.map(|name| (name, reply.header(name))).collect()
+    }))
+}
+
+async fn post(work: &Work<'_>, path: &[&str], properties: &[&str]) -> Outcome {
+    let headers = changes(work, properties);
+    if !headers.is_empty() {
+        with_headers(request(work, Method::POST, path), &headers).repeatable().send().await?;
+    }
+    Ok(())
+}
+
+type Headers = BTreeMap<String, String>;
+
+fn with_headers(request: Request, headers: &Headers) -> Request {
+    headers.iter().fold(request, |request, (name, value)| request.header(name, value))
+}
+
+/// The headers to send. An empty one removes what the container had; the account is not ours to clear.
+fn changes(work: &Work<'_>, properties: &[&str]) -> Headers {
+    let mut all = Headers::new();
+    for property in properties {
+        for earlier in work.job.record().attempted.iter().filter(|_| *property != ACCOUNT_META) {
+            all.extend(headers(earlier, property).into_keys().map(|name| (name, String::new())));
+        }
+        all.extend(headers(work.properties(), property));
+    }
+    all
+}
+
+fn headers(properties: &Value, property: &str) -> Headers {
+    let given = &properties[property];
+    let entries = given.entries().iter().map(|(key, value)| (format!("{property}-{key}"), value));
+    let whole = given.text().map(|_| (property.to_owned(), given));
+    let spell = |(name, value): (String, &Value)| (name.to_lowercase(), python::str(value).into());
+    entries.chain(whole).map(spell).collect()
+}
+
+fn drift(work: &Work<'_>, property: &str, item: &Json) -> Option<(Name, Value)> {
+    let given = &work.properties()[property];
+    // Swift may turn a name's underscores into dashes.
+    let held = |name: &str| item.get(name).unwrap_or(&item[name.replace('_', "-")]).str();
+    let is_same = |(name, wanted): (&String, &String)| match given.text() {
+        Some(_) => access_list(wanted) == access_list(held(name)),
+        None => wanted.trim() == held(name),
+    };
+    if headers(work.properties(), property).iter().all(is_same) {
+        return None;
+    }
+    let entry = |key: &str| held(&format!("{property}-{key}").to_lowercase());
+    let held = match given.as_map() {
+        Some(map) => Value::map(map.keys().map(|key| (key.clone(), entry(key)))),
+        None => held(&property.to_lowercase()).into(),
+    };
+    Some((property.into(), held.marked_like(given)))
+}
+
+/// An access list as Swift respells it.
+fn access_list(list: &str) -> String {
+    let spellings = [".referrer:", ".referer:", ".ref:"];
+    let list = spellings.iter().fold(list.replace(' ', ""), |list, long| list.replace(long, ".r:"));
+    list.replace(":*.", ":.").replace(":-*.", ":-.")
+}

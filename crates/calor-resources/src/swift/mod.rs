@@ -1,0 +1,7 @@
+//! Swift's types.
+
+mod container;
+
+use crate::cloud::Definition;
+
+pub(crate) const TYPES: &[&Definition] = &[&container::CONTAINER];
