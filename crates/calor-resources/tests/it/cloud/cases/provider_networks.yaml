@@ -4,17 +4,17 @@
   resources:
     net:
       type: OS::Neutron::ProviderNet
-      properties: {network_type: vlan, physical_network: physnet1, segmentation_id: 3101, shared: false, dns_domain: one.example., tags: [a]}
-    rack: {type: OS::Neutron::Segment, properties: {network: {get_resource: net}, network_type: vxlan, segmentation_id: 73101, name: rack}}
+      properties: {network_type: vxlan, segmentation_id: 73101, shared: false, dns_domain: one.example., tags: [a]}
+    rack: {type: OS::Neutron::Segment, properties: {network: {get_resource: net}, network_type: vlan, physical_network: physnet1, segmentation_id: 3101, name: rack}}
     subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.1.0.0/24, segment: {get_resource: rack}, enable_dhcp: false}}
     plain: {type: OS::Neutron::Net, properties: {dns_domain: two.example.}}
     port: {type: OS::Neutron::Port, properties: {network: {get_resource: plain}, dns_name: db}}
     ip: {type: OS::Neutron::FloatingIP, properties: {floating_network: public, dns_name: www, dns_domain: two.example.}}
   outputs:
-    first: [{get_attr: [net, segments, 0, segmentation_id]}, 3101]
+    first: [{get_attr: [net, segments, 0, segmentation_id]}, 73101]
   holds:
     network networks/@net: {network: {shared: false, dns_domain: one.example., tags: [a], "router:external": false}}
-    network segments?network_id=@net: {segments: [{network_type: vlan, segmentation_id: 3101}, {id: "@rack", name: rack, segmentation_id: 73101}]}
+    network segments?network_id=@net: {segments: [{network_type: vxlan, segmentation_id: 73101}, {id: "@rack", name: rack, segmentation_id: 3101}]}
     subnet: {segment_id: "@rack"}
     plain: {dns_domain: two.example.}
     port: {dns_name: db}

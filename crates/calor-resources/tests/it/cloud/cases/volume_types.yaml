@@ -5,20 +5,22 @@
     team: {type: OS::Keystone::Project}
     fast: {type: OS::Cinder::VolumeType, properties: {name: ~~-fast, description: Fast, metadata: {"lab:tier": 1, "lab:old": x}}}
     slow: {type: OS::Cinder::VolumeType, properties: {name: ~~-slow}}
+    # Cinder does not change the extra specs of a type that a volume has.
+    first: {type: OS::Cinder::VolumeType, properties: {name: ~~-first}}
     own: {type: OS::Cinder::VolumeType, properties: {name: ~~-own, is_public: false, projects: [{get_resource: team}]}}
     locked:
       type: OS::Cinder::EncryptedVolumeType
       properties: {volume_type: {get_resource: own}, provider: luks, cipher: aes-xts-plain64, key_size: 256}
     specs: {type: OS::Cinder::QoSSpecs, properties: {specs: {read_iops_sec: 100, write_iops_sec: 50, consumer: front-end}}}
     link: {type: OS::Cinder::QoSAssociation, properties: {qos_specs: {get_resource: specs}, volume_types: [{get_resource: own}]}}
-    data: {type: OS::Cinder::Volume, properties: {size: 1, volume_type: {get_resource: fast}}}
+    data: {type: OS::Cinder::Volume, properties: {size: 1, volume_type: {get_resource: first}}}
   holds:
     block-storage types/@fast: {volume_type: {description: Fast, is_public: true, extra_specs: {"lab:tier": "1", "lab:old": x}}}
     block-storage types/@own/os-volume-type-access: {volume_type_access: [{project_id: "@team"}]}
     block-storage types/@own/encryption: {provider: luks, key_size: 256, control_location: front-end}
     block-storage qos-specs/@specs: {qos_specs: {consumer: front-end, specs: {read_iops_sec: "100"}}}
     block-storage qos-specs/@specs/associations: {qos_associations: [{id: "@own"}]}
-    data: {volume_type: ~~-fast}
+    data: {volume_type: ~~-first}
   meddle:
     - [block-storage, POST, types/@fast/extra_specs, {extra_specs: {"lab:theirs": "1"}}]
     - [block-storage, POST, types/@own/action, {removeProjectAccess: {project: "@team"}}]
