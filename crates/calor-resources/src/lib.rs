@@ -15,6 +15,7 @@ mod designate;
 mod glance;
 mod heat;
 mod keystone;
+mod manila;
 mod neutron;
 mod nova;
 mod octavia;

@@ -57,7 +57,7 @@ pub struct Options {
     pub bulk_create: bool,
     /// Whether a port keeps the tags that it is created with, or drops them silently.
     pub port_tags: bool,
-    /// The Neutron extensions and Glance import methods that the cloud does not announce.
+    /// The services, Neutron extensions and Glance import methods that the cloud does not announce.
     pub without: BTreeSet<String>,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
     pub proxied: bool,

@@ -9,17 +9,20 @@ properties:
   size: {type: integer, required: true}
   snapshot:
     type: string
+    resolve: manila.share_snapshot
     constraints:
       - custom_constraint: manila.share_snapshot
   name: {type: string, update_allowed: true}
   metadata: {type: map, update_allowed: true}
   share_network:
     type: string
+    resolve: manila.share_network
     constraints:
       - custom_constraint: manila.share_network
   description: {type: string, update_allowed: true}
   share_type:
     type: string
+    resolve: manila.share_type
     constraints:
       - custom_constraint: manila.share_type
   is_public: {type: boolean, default: false, update_allowed: true}

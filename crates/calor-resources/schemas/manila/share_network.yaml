@@ -19,6 +19,7 @@ properties:
   security_services:
     type: list
     default: []
+    resolve: manila.security_service
     update_allowed: true
     items: {type: string}
 attributes:

@@ -7,7 +7,7 @@ use calor_openstack::{Collection, ErrorKind, Search, Session};
 
 use super::{Fault, Outcome, Text};
 use crate::keystone::{self, DOMAINS};
-use crate::{barbican, octavia};
+use crate::{barbican, manila, octavia};
 
 pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcome<String> {
     let Some(collection) = collection_of(kind) else {
@@ -68,7 +68,6 @@ fn not_found(collection: &Collection, name: &str) -> Fault {
 
 fn collection_of(kind: &str) -> Option<Collection> {
     let new = Collection::new;
-    let searched = |search, collection| Collection { search, ..collection };
     Some(match kind.replace("neutron.lbaas.", "octavia.").as_str() {
         "barbican.container" => barbican::CONTAINERS,
         "barbican.secret" => barbican::SECRETS,
@@ -86,13 +85,10 @@ fn collection_of(kind: &str) -> Option<Collection> {
         "keystone.role" => keystone::ROLES,
         "keystone.service" => keystone::SERVICES,
         "keystone.user" => known::USERS,
-        "manila.share_network" => {
-            new(SharedFileSystem, "share-networks", "share_network", "share_networks")
-        }
+        "manila.security_service" => manila::SECURITY_SERVICES,
+        "manila.share_network" => manila::SHARE_NETWORKS,
         "manila.share_snapshot" => new(SharedFileSystem, "snapshots", "snapshot", "snapshots"),
-        "manila.share_type" => {
-            searched(Search::All, new(SharedFileSystem, "types", "share_type", "share_types"))
-        }
+        "manila.share_type" => manila::SHARE_TYPES,
         "neutron.address_scope" => crate::neutron::ADDRESS_SCOPES,
         "neutron.flow_classifier" => {
             new(Network, "sfc/flow_classifiers", "flow_classifier", "flow_classifiers")

@@ -28,7 +28,9 @@ use calor_openstack::Session;
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
-use crate::{aodh, barbican, cinder, designate, glance, keystone, neutron, nova, octavia, swift};
+use crate::{
+    aodh, barbican, cinder, designate, glance, keystone, manila, neutron, nova, octavia, swift,
+};
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
 pub(crate) use fault::{Fault, Outcome};
@@ -52,6 +54,7 @@ const SERVICES: &[&[&Definition]] = &[
     designate::TYPES,
     barbican::TYPES,
     aodh::TYPES,
+    manila::TYPES,
 ];
 
 /// One project of one cloud or, for validation, none.

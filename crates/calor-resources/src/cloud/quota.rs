@@ -14,6 +14,8 @@ pub(crate) trait Limits: Sync + 'static {
     const SERVICE: Service;
     const PATH: &str;
     const ENVELOPE: &str;
+    /// The limits that are read under another name than they are set by.
+    const SHOWN_AS: &[(&str, &str)] = &[];
 }
 
 pub(crate) struct Quota<L>(pub(crate) L);
@@ -29,7 +31,7 @@ impl<L: Limits> Quota<L> {
     }
 
     fn request(session: &Session, method: Method, link: &Value) -> Request {
-        session.request(method, L::SERVICE, [L::PATH, link["project"].str()])
+        session.request(method, L::SERVICE, L::PATH.split('/').chain([link["project"].str()]))
     }
 }
 
@@ -90,7 +92,8 @@ impl<L: Limits> Link for Quota<L> {
             &["fixed_ips", "floating_ips", "security_groups", "security_group_rules"];
         let kept = limits(work.properties()).filter(|(name, _)| !UNKEPT.contains(name));
         kept.filter_map(|(name, limit)| {
-            let held = item.get(name).filter(|held| held.as_i64() != limit.as_i64())?;
+            let field = L::SHOWN_AS.iter().find(|(set, _)| *set == name).map_or(name, |it| it.1);
+            let held = item.get(field).filter(|held| held.as_i64() != limit.as_i64())?;
             Some((name.into(), held.into()))
         })
         .collect()

@@ -1,7 +1,6 @@
 //! What an operator offers load balancers: flavors and availability zones, each with a profile.
 
-use calor_engine::{Assessment, Effect, Relations, Release};
-use calor_model::Value;
+use calor_engine::{Assessment, Effect};
 use calor_openstack::Service::LoadBalancer;
 use calor_openstack::{Collection, Microversion};
 
@@ -33,7 +32,7 @@ const BY_DESCRIPTION: Mark = Mark::Description(255);
 const NEEDS_ZONES: &[Need] = &[Need::version(Microversion(2, 14))];
 
 pub(super) const FLAVOR: Definition = Definition {
-    relations: |properties| unique_name("load balancer flavor", properties),
+    relations: |properties| claims::unique_name("the load balancer flavor name", properties),
     ..Definition::new(
         "OS::Octavia::Flavor",
         &Rest {
@@ -48,7 +47,7 @@ pub(super) const FLAVOR_PROFILE: Definition =
 
 pub(super) const ZONE: Definition = Definition {
     needs: NEEDS_ZONES,
-    relations: |properties| unique_name("load balancer zone", properties),
+    relations: |properties| claims::unique_name("the load balancer zone name", properties),
     assess: |_, property| {
         (property == "name").then(|| Assessment::noting(Effect::Replace, "a zone's name is its id"))
     },
@@ -65,7 +64,3 @@ pub(super) const ZONE_PROFILE: Definition = Definition {
     needs: NEEDS_ZONES,
     ..Definition::new("OS::Octavia::AvailabilityZoneProfile", &Rest::new(ZONE_PROFILES, BY_NAME))
 };
-
-fn unique_name(what: &str, properties: &Value) -> Relations {
-    claims::holding(claims::on(what, &properties["name"], &Release::Delete))
-}

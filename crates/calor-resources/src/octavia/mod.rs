@@ -8,6 +8,7 @@ mod listener;
 mod load_balancer;
 mod pool;
 mod pool_member;
+mod quota;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub(crate) const TYPES: &[&Definition] = &[
     &health_monitor::HEALTH_MONITOR,
     &l7::L7_POLICY,
     &l7::L7_RULE,
+    &quota::QUOTA,
     &flavor::FLAVOR,
     &flavor::FLAVOR_PROFILE,
     &flavor::ZONE,

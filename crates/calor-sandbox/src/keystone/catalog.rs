@@ -68,7 +68,8 @@ fn check_region(context: &Context, record: &Value, field: &str) -> Outcome<()> {
 }
 
 pub(super) fn catalog(context: &Context, project: &str) -> Value {
-    let own = SERVICES.iter().flat_map(|service| {
+    let listed = SERVICES.iter().filter(|service| !context.options.without.contains(service.name));
+    let own = listed.flat_map(|service| {
         let url = format!("{}/{}{}", context.site.url, service.prefix, service.endpoint);
         service
             .types

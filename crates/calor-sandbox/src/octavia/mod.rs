@@ -67,7 +67,8 @@ const QUOTAS: &[&str] = &["loadbalancer", "listener", "pool", "member", "healthm
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
     match (request.method.as_str(), segments) {
         (_, ["lbaas", "quotas", project]) => {
-            quota::route(context, request, &LOAD_BALANCER, "quota", QUOTAS, project)
+            let reply = quota::route(context, request, &LOAD_BALANCER, "quota", QUOTAS, project)?;
+            Ok(if request.method == "DELETE" { reply } else { limits(context, project) })
         }
         ("DELETE", ["lbaas", "loadbalancers", id]) => {
             load_balancer::begin_delete(context, id, request.switch("cascade"))
@@ -75,6 +76,15 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("PUT", _) => collection::route(context, &with_defaults(request)?, segments),
         _ => collection::route(context, request, segments),
     }
+}
+
+/// Two of them are shown under longer names than they are set by.
+fn limits(context: &Context, project: &str) -> Reply {
+    let entry = |name: &&str| {
+        let shown = name.replace("balancer", "_balancer").replace("monitor", "_monitor");
+        (shown, quota::limit(context, &LOAD_BALANCER, project, name))
+    };
+    Reply::ok(&json!({"quota": QUOTAS.iter().map(entry).collect::<Value>()}))
 }
 
 /// In an update, null empties a name or a description.

@@ -7,17 +7,17 @@ use calor_resources::Resources;
 
 use super::rig::{Hot, Rig};
 
-fn template(type_name: &str, properties: &str) -> String {
+pub(super) fn template(type_name: &str, properties: &str) -> String {
     format!("resources:\n  it: {{type: 'OS::{type_name}', properties: {{{properties}}}}}")
 }
 
-fn complaints(template: &str) -> Vec<String> {
+pub(super) fn complaints(template: &str) -> Vec<String> {
     let program = Hot("demo".into()).compile(template).unwrap();
     let diagnostics = calor_engine::validate(&program, Arc::new(Resources::offline()));
     diagnostics.into_iter().map(|diagnostic| diagnostic.message).collect()
 }
 
-async fn refusal(rig: &Rig, template: &str) -> String {
+pub(super) async fn refusal(rig: &Rig, template: &str) -> String {
     match rig.plan(template).await {
         Err(EngineError::Invalid(diagnostics)) => {
             diagnostics.iter().map(ToString::to_string).collect()

@@ -8,6 +8,7 @@ mod case;
 mod habits;
 mod mistakes;
 mod rig;
+mod services;
 mod sources;
 mod user_data;
 
@@ -46,7 +47,10 @@ cases! {
     server_actions, server_disks, server_interfaces, volumes,
 }
 
-cases! { alarms, l7_policies, load_balancers, secrets, zones }
+cases! {
+    alarms, l7_policies, load_balancer_flavors, load_balancer_quotas, load_balancers, secrets,
+    shares, zones,
+}
 
 cases! {
     catalog, containers, extra_routes, flavors, identity, images, metering, old_floating_ips,

@@ -1,4 +1,5 @@
 - step: create
+  sandbox_only: true
   resources:
     meter:
       type: OS::Ceilometer::Alarm
@@ -62,3 +63,4 @@
     alarming alarms/@metrics: {gnocchi_aggregation_by_metrics_threshold_rule: {metrics: [c], aggregation_method: max}}
     alarming alarms/@group: {enabled: false}
     alarming alarms/@either: {composite_rule: {or: null, and: [{query: a}, {query: c}]}}
+  imports: true

@@ -34,3 +34,4 @@
     load-balancer lbaas/l7policies/@moved: {l7policy: {redirect_pool_id: "@pool", redirect_url: null}}
     load-balancer lbaas/l7policies/@moved/rules/@by_path: {rule: {invert: true, value: /new}}
     load-balancer lbaas/l7policies/@barred/rules/@by_header: {rule: {type: HOST_NAME, key: null}}
+  imports: true

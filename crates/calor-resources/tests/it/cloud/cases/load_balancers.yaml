@@ -67,3 +67,4 @@
   replaces: [balancer, first, listener, monitor, pool, second]
   outputs:
     address: [{get_attr: [balancer, vip_address]}, 10.4.0.9]
+  imports: true

@@ -38,3 +38,4 @@
   outputs:
     word: [{get_attr: [word, decrypted_payload]}, close sesame]
     box: [{get_attr: [box, secret_refs, first]}, "@word"]
+  imports: true

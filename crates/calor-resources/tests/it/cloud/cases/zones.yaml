@@ -31,3 +31,4 @@
   replaces: [web]
   holds:
     dns zones/@zone/recordsets/@web: {name: www.~~.example., type: CNAME}
+  imports: true

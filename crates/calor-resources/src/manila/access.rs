@@ -1,0 +1,86 @@
+//! A share's access rules. They take time to apply and to lift, and none can be edited.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use calor_model::Value;
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Fault, Items, Outcome, Patience, Text};
+use crate::rest::Remote;
+
+pub(super) const PROPERTY: &str = "access_rules";
+/// The operation's own deadline comes first.
+const UNBOUNDED: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Its type, whom it admits, and its level.
+type Rule<'a> = (&'a str, &'a str, &'a str);
+
+/// Lifts what is not wanted before it grants the rest, as one client can have only one rule.
+pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
+    let wanted = wanted(remote);
+    let is_stale = |rule: &&Json| !wanted.contains(&key(rule)) || rule["state"] == "error";
+    let mut held = at_rest(remote).await?;
+    if held.iter().any(|rule| is_stale(&rule)) {
+        for rule in held.iter().filter(is_stale) {
+            let deny = remote.action(json!({"deny_access": {"access_id": rule["id"]}}));
+            deny.repeatable().optional().await?;
+        }
+        held = at_rest(remote).await?;
+    }
+    for rule in wanted.difference(&held.iter().map(key).collect()) {
+        if let Err(error) = remote.action(json!({"allow_access": fields(*rule)})).send().await {
+            // The refusal may be the doing of an earlier request that has only now landed.
+            if !list(remote).await?.iter().any(|held| key(held) == *rule) {
+                return Err(error.into());
+            }
+        }
+    }
+    match at_rest(remote).await?.iter().find(|rule| rule["state"] == "error") {
+        Some(rule) => Err(Fault::new(format!("the access rule for `{}` failed", key(rule).1))),
+        None => Ok(()),
+    }
+}
+
+/// The rules in force, if the template has rules and they are others.
+pub(super) async fn drift(remote: &Remote<'_>) -> Outcome<Option<Value>> {
+    let wanted = wanted(remote);
+    if wanted.is_empty() {
+        return Ok(None);
+    }
+    let rules = list(remote).await?;
+    let held: BTreeSet<_> = rules.iter().filter(|rule| rule["state"] != "error").map(key).collect();
+    Ok((held != wanted).then(|| (&held.into_iter().map(fields).collect::<Json>()).into()))
+}
+
+fn wanted<'a>(remote: &Remote<'a>) -> BTreeSet<Rule<'a>> {
+    let rule = |it: &'a Value| {
+        (it["access_type"].str(), it["access_to"].str(), it["access_level"].text().unwrap_or("rw"))
+    };
+    remote.properties()[PROPERTY].items().iter().map(rule).collect()
+}
+
+fn key(rule: &Json) -> Rule<'_> {
+    (rule["access_type"].str(), rule["access_to"].str(), rule["access_level"].str())
+}
+
+fn fields((kind, client, level): Rule<'_>) -> Json {
+    json!({"access_type": kind, "access_to": client, "access_level": level})
+}
+
+async fn list(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
+    let request = remote.action(json!({"access_list": null})).repeatable();
+    Ok(request.field("access_list").await?.items().to_vec())
+}
+
+async fn at_rest(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
+    let mut patience = Patience::new(UNBOUNDED);
+    loop {
+        let rules = list(remote).await?;
+        if rules.iter().all(|rule| matches!(rule["state"].str(), "active" | "error")) {
+            return Ok(rules);
+        }
+        remote.job.waiting_for("the share's access rules to take effect");
+        patience.wait().await;
+    }
+}

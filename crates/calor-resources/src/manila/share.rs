@@ -1,0 +1,80 @@
+use async_trait::async_trait;
+use calor_engine::Diff;
+use calor_model::{Map, Value};
+use calor_openstack::Collection;
+use calor_openstack::http::Method;
+use serde_json::Value as Json;
+
+use super::{access, collection};
+use crate::cloud::{Definition, Items, Outcome};
+use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
+
+pub(super) const SHARE: Definition = Definition {
+    costly: &["export_locations"],
+    holds_data: true,
+    ..Definition::new("OS::Manila::Share", &REST)
+};
+
+const SHARES: Collection = collection("shares", "share", "shares");
+
+const REST: Rest = Rest {
+    fields: &[
+        Field::apart(access::PROPERTY),
+        Field::new("metadata").strings().via(Route::Own).compared(Compare::Entries(&[])),
+        Field::new("share_network").to("share_network_id"),
+        Field::new("share_protocol")
+            .to("share_proto")
+            .encoded(|protocol| Some(protocol.as_str()?.to_uppercase().into())),
+        Field::new("snapshot").to("snapshot_id"),
+    ],
+    landmark: true,
+    status: Some(Status {
+        pending: &["creating", "creating_from_snapshot", "extending", "shrinking", "reverting"],
+        going: &["deleting"],
+        gone: &["deleted"],
+        ..Status::PLAIN
+    }),
+    hooks: &Share,
+    ..Rest::new(SHARES, Mark::Metadata)
+};
+
+struct Share;
+
+#[async_trait]
+impl Hooks for Share {
+    /// An update knows two of the fields only by their older names.
+    async fn shape(&self, _: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        for field in ["name", "description"].into_iter().filter(|_| diff.is_some()) {
+            if let Some(value) = body.fields.remove(field) {
+                body.set(&format!("display_{field}"), value);
+            }
+        }
+        Ok(())
+    }
+
+    async fn reconcile(
+        &self,
+        remote: &Remote<'_>,
+        diff: Option<&Diff>,
+        item: Json,
+    ) -> Outcome<Json> {
+        let has_rules = !remote.properties()[access::PROPERTY].items().is_empty();
+        if diff.map_or(has_rules, |diff| diff.has(access::PROPERTY)) {
+            access::reconcile(remote).await?;
+        }
+        Ok(item)
+    }
+
+    async fn differences(&self, remote: &Remote<'_>, _: &Json, found: &mut Map) -> Outcome {
+        found.extend(access::drift(remote).await?.map(|held| (access::PROPERTY.into(), held)));
+        Ok(())
+    }
+
+    async fn attribute(&self, remote: &Remote<'_>, _: &Json, name: &str) -> Outcome<Option<Value>> {
+        if name != "export_locations" {
+            return Ok(None);
+        }
+        let locations = remote.request(Method::GET, &[name]).field(name).await?;
+        Ok(Some(Value::list(locations.items().iter().map(|location| &location["path"]))))
+    }
+}

@@ -1,0 +1,202 @@
+//! What is particular to Octavia, Designate, Barbican, Aodh and Manila, beyond their cases.
+
+use calor_openstack::Service::{Alarming, KeyManager, LoadBalancer};
+use calor_sandbox::Fault;
+use serde_json::json;
+
+use super::mistakes::{complaints, refusal, template};
+use super::rig::{Rig, run};
+
+const BALANCER: &str = "resources:
+  balancer: {type: 'OS::Octavia::LoadBalancer', properties: {vip_subnet: private-subnet}}";
+
+fn pool(name: &str, members: usize) -> String {
+    let member = |number| {
+        format!(
+            "\n  {name}{number}: {{type: 'OS::Octavia::PoolMember', properties: \
+             {{pool: {{get_resource: {name}}}, address: 10.0.0.9, protocol_port: {number}}}}}"
+        )
+    };
+    format!(
+        "\n  {name}: {{type: 'OS::Octavia::Pool', properties: \
+         {{loadbalancer: {{get_resource: balancer}}, protocol: TCP, lb_algorithm: SOURCE_IP}}}}{}",
+        (1..=members).map(member).collect::<String>()
+    )
+}
+
+#[test]
+fn validation_holds_properties_against_each_other() {
+    let pool = "protocol: TCP, lb_algorithm: SOURCE_IP";
+    let binary = "payload_content_type: application/octet-stream";
+    let cases = [
+        ("Octavia::Pool", pool.to_owned(), "one of `listener`"),
+        (
+            "Octavia::Pool",
+            format!("{pool}, listener: l, session_persistence: {{type: APP_COOKIE}}"),
+            "needs `cookie_name`",
+        ),
+        (
+            "Octavia::Listener",
+            "loadbalancer: b, protocol: TERMINATED_HTTPS, protocol_port: 1".into(),
+            "needs `default_tls",
+        ),
+        (
+            "Octavia::L7Policy",
+            "listener: l, action: REDIRECT_TO_URL".into(),
+            "needs `redirect_url`",
+        ),
+        (
+            "Octavia::L7Policy",
+            "listener: l, action: REJECT, redirect_pool: p".into(),
+            "needs `action: REDIRECT_TO_POOL`",
+        ),
+        (
+            "Octavia::L7Rule",
+            "l7policy: p, type: COOKIE, compare_type: REGEX, value: v".into(),
+            "needs `key`",
+        ),
+        ("Designate::Zone", "name: a.example.".into(), "needs `email`"),
+        ("Designate::Zone", "name: a.example., type: SECONDARY".into(), "needs `masters`"),
+        ("Barbican::Secret", "payload_content_type: text/plain".into(), "needs `payload`"),
+        (
+            "Barbican::Secret",
+            format!("{binary}, payload: YQ=="),
+            "needs `payload_content_encoding`",
+        ),
+        (
+            "Barbican::Secret",
+            format!("{binary}, payload: YQ, payload_content_encoding: base64"),
+            "not base64",
+        ),
+        ("Barbican::RSAContainer", "public_key_ref: a, private_key_ref: a".into(), "only once"),
+        ("Barbican::Order", "type: key, algorithm: aes".into(), "`bit_length`"),
+        ("Barbican::Order", "type: certificate, mode: cbc".into(), "takes no `mode`"),
+        ("Manila::ShareNetwork", "neutron_network: n".into(), "needs `neutron_subnet`"),
+    ];
+    for (type_name, properties, expected) in cases {
+        let said = complaints(&template(type_name, &properties));
+        assert!(matches!(&said[..], [only] if only.contains(expected)), "{properties}: {said:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retired_name_validates_as_in_heat_and_is_checked_in_the_plan() {
+    let text = template("Neutron::LBaaS::LoadBalancer", "vip_subnet: private-subnet, colour: red");
+    assert_eq!(complaints(&text), [""; 0]);
+    assert!(refusal(&Rig::sandbox(""), &text).await.contains("`colour`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_names_the_service_that_a_cloud_lacks() {
+    let cases = [
+        ("octavia", "load-balancer", "Octavia::LoadBalancer", "vip_subnet: private-subnet"),
+        ("designate", "dns", "Designate::Zone", "name: a.example., email: a@example.org"),
+        ("barbican", "key-manager", "Barbican::Secret", ""),
+        ("aodh", "alarming", "Aodh::EventAlarm", ""),
+        ("manilav2", "shared-file-system", "Manila::Share", "share_protocol: NFS, size: 1"),
+    ];
+    for (name, service, type_name, properties) in cases {
+        let rig = Rig::sandbox(&format!("without={name}"));
+        let said = refusal(&rig, &template(type_name, properties)).await;
+        assert!(said.contains(&format!("the {service} service, which this cloud lacks")), "{said}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_parts_of_a_load_balancer_never_collide() {
+    let rig = Rig::sandbox("");
+    rig.tidily(async { drop(rig.up(&[BALANCER, &pool("a", 5), &pool("b", 5)].concat()).await) })
+        .await;
+    let conflicts: Vec<_> =
+        rig.cloud().requests().into_iter().filter(|it| it.status == Some(409)).collect();
+    assert!(conflicts.is_empty(), "{conflicts:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_waits_for_another_clients_change_but_not_for_a_duplicate() {
+    let rig = Rig::sandbox("boot=400s");
+    rig.up(&[BALANCER, &pool("a", 0)].concat()).await;
+    let members = rig.session.post(LoadBalancer, ["lbaas", "pools", &rig.id("a").await, "members"]);
+    let theirs = json!({"member": {"address": "10.0.0.9", "protocol_port": 2}});
+    members.body(theirs).send().await.unwrap();
+    rig.up(&[BALANCER, &pool("a", 1)].concat()).await;
+    let said = rig.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
+    assert!(said.contains("has a member with this address and port"), "{said}");
+    assert_eq!(rig.cloud().requests().iter().filter(|it| it.status == Some(409)).count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broken_load_balancer_keeps_its_parts_until_it_goes_itself() {
+    let rig = Rig::sandbox("");
+    rig.tidily(async {
+        rig.up(&[BALANCER, &pool("a", 1)].concat()).await;
+        rig.cloud().aim(Fault::ServerError, "POST", "/members", 1);
+        rig.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
+        let said = rig.failing(Some(&[BALANCER, &pool("a", 0)].concat())).await;
+        assert!(said.contains("is in status ERROR, and takes no changes"), "{said}");
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_leaves_an_alarm_ringing() {
+    let rig = Rig::sandbox("");
+    rig.up(&template("Aodh::EventAlarm", "event_type: a")).await;
+    let path = ["alarms".to_owned(), rig.id("it").await];
+    let mut alarm = rig.session.get(Alarming, &path).json().await.unwrap();
+    alarm["state"] = json!("alarm");
+    rig.session.put(Alarming, &path).body(alarm).send().await.unwrap();
+    rig.up(&template("Aodh::EventAlarm", "event_type: b")).await;
+    let alarm = &rig.inventory()["alarms"][0];
+    assert_eq!([&alarm["state"], &alarm["event_rule"]["event_type"]], ["alarm", "b"]);
+}
+
+/// No case can hold orders, since a case must leave nothing behind.
+#[test]
+fn orders_generate_keys_that_outlive_them() {
+    let text = "resources:
+  key: {type: 'OS::Barbican::Order', properties: {name: ~~, type: key, algorithm: aes, bit_length: 128}}
+  pair:
+    type: OS::Barbican::Order
+    properties: {name: ~~, type: asymmetric, algorithm: rsa, bit_length: 1024, pass_phrase: open sesame}
+outputs:
+  key: {value: {get_attr: [key, secret_ref]}}
+  pair: {value: {get_attr: [pair, container_ref]}}
+  public: {value: {get_attr: [pair, public_key]}}
+  private: {value: {get_attr: [pair, private_key]}}";
+    run(async {
+        let rig = Rig::anywhere();
+        rig.through_crashes(Some(text)).await;
+        let (outputs, drift) = (rig.outputs().await, rig.engine().drift(&rig.key).await.unwrap());
+        rig.through_crashes(None).await;
+        let mut left = Vec::new();
+        for (plural, field) in [("containers", "container_ref"), ("secrets", "secret_ref")] {
+            let named = rig.session.get(KeyManager, [plural]).query("name", &rig.key.name);
+            for item in named.list(plural).await.unwrap() {
+                let url = item[field].as_str().unwrap().to_owned();
+                let id = url.rsplit('/').next().unwrap();
+                rig.session.delete(KeyManager, [plural, id]).send().await.unwrap();
+                left.push(url);
+            }
+        }
+        assert!(drift.is_empty(), "{drift:?}");
+        // The key, and the pair's container with its two halves and its passphrase.
+        assert_eq!(left.len(), 5);
+        assert!(
+            ["key", "pair"]
+                .iter()
+                .all(|name| left.iter().any(|url| outputs[*name].as_str() == Some(url)))
+        );
+        assert!(outputs["public"].as_str().unwrap().starts_with("-----BEGIN PUBLIC KEY"));
+        assert!(outputs["private"].is_secret() && !outputs["public"].is_secret());
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_payload_is_a_secret_on_its_way_in_and_out() {
+    let rig = Rig::sandbox("");
+    let text = template("Barbican::Secret", "payload: open sesame")
+        + "\noutputs: {it: {value: {get_attr: [it, decrypted_payload]}}}";
+    assert!(rig.up(&text).await["it"].is_secret());
+    assert!(rig.records().await["it"].properties["payload"].is_secret());
+}
