@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::MARK;
 use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims};
-use crate::rest::{Body, Field, Hooks, Remote, Rest};
+use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest};
 
 const ASSOCIATION: &[&str] = &["port_id", "fixed_ip_address", "router_id"];
 
@@ -23,8 +23,9 @@ pub(super) const FLOATING_IP: Definition = Definition {
 
 const REST: Rest = Rest {
     fields: &[
-        Field::new("dns_domain").cleared(|| json!("")),
-        Field::new("dns_name").cleared(|| json!("")),
+        // Neutron keeps these only if it has a DNS service to publish them to.
+        Field::new("dns_domain").cleared(|| json!("")).compared(Compare::Never),
+        Field::new("dns_name").cleared(|| json!("")).compared(Compare::Never),
         Field::new("floating_network").to("floating_network_id"),
         Field::new("floating_subnet").to("subnet_id"),
     ],

@@ -173,7 +173,9 @@ impl Steps for Rest {
         if !self.landmark {
             return Ok(Vec::new());
         }
-        let items = self.mark.of_stack(session, &self.collection, stack_tag).await?;
+        let mut items = self.mark.of_stack(session, &self.collection, stack_tag).await?;
+        // Nova goes on listing a deleted server while it tidies up after it.
+        items.retain(|item| !self.status.is_some_and(|it| matches!(it.state(item), State::Gone)));
         Ok(describe_all(&self.noun(), &items))
     }
 }

@@ -59,6 +59,9 @@ pub(super) fn route(
     rest: &[&str],
 ) -> Outcome {
     if part == "extra_specs" {
+        if !request.method.is_safe() {
+            check_unused(context, &*context.read(&VOLUME_TYPE, id)?)?;
+        }
         return members::extra_specs(context, request, &VOLUME_TYPE, id, rest);
     }
     context.require_admin()?;

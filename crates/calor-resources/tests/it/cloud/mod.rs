@@ -53,9 +53,9 @@ cases! {
 }
 
 cases! {
-    catalog, containers, extra_routes, flavors, identity, images, metering, old_floating_ips,
-    port_forwards, provider_networks, qos, quotas, server_options, subnet_pools, trunks,
-    volume_types,
+    catalog, compute_quotas, containers, extra_routes, flavors, identity, images, metering,
+    old_floating_ips, port_forwards, provider_networks, qos, quotas, server_options, subnet_pools,
+    trunks, volume_types,
 }
 
 async fn converge(case: &Case) {
