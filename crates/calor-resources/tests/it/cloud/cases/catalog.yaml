@@ -1,3 +1,4 @@
+# Has passed on Keystone (Zed).
 - step: create
   account: admin
   imports: true

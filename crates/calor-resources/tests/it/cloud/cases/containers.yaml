@@ -1,3 +1,4 @@
+# Has passed on Swift (Zed).
 - step: create
   imports: true
   resources:

@@ -1,3 +1,4 @@
+# Has passed on Neutron (Zed).
 - step: create
   imports: true
   resources:

@@ -1,3 +1,4 @@
+# Has passed on Neutron (Zed).
 - step: create, with nothing to say that the router comes first
   resources:
     net: {type: OS::Neutron::Net}

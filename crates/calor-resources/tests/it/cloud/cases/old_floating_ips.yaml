@@ -1,3 +1,4 @@
+# Has passed on Neutron and Nova (Zed).
 - step: create
   resources:
     one: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}}

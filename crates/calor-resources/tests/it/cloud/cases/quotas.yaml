@@ -1,3 +1,4 @@
+# Has passed on Neutron, Cinder and Keystone (Zed).
 - step: create
   account: admin
   imports: true

@@ -1,3 +1,4 @@
+# Has passed on Cinder and Nova (Zed).
 - step: create
   resources:
     one: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{allocate_network: none}]}}
