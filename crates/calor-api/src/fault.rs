@@ -10,7 +10,7 @@ use serde_json::json;
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub struct Fault {
     pub status: StatusCode,
     /// Heat's name for this kind of error. Clients branch on it.
     pub kind: &'static str,
@@ -27,11 +27,11 @@ const NAMED_MISTAKES: [(&[&str], &str); 5] = [
 ];
 
 impl Fault {
-    pub(crate) fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
         Self { status, kind, message: message.into() }
     }
 
-    pub(crate) fn bad(message: impl Into<String>) -> Self {
+    pub fn bad(message: impl Into<String>) -> Self {
         Self::refused("HTTPBadRequest", message)
     }
 
@@ -39,7 +39,7 @@ impl Fault {
         Self::new(StatusCode::BAD_REQUEST, kind, message)
     }
 
-    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+    pub fn forbidden(message: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message)
     }
 
@@ -48,11 +48,11 @@ impl Fault {
         Self::new(StatusCode::NOT_FOUND, kind, format!("{what} not found: {name}"))
     }
 
-    pub(crate) fn no_stack(name: &str) -> Self {
+    pub fn no_stack(name: &str) -> Self {
         Self::missing("EntityNotFound", "stack", name)
     }
 
-    pub(crate) fn busy(message: impl Into<String>) -> Self {
+    pub fn busy(message: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, "ActionInProgress", message)
     }
 
@@ -61,14 +61,14 @@ impl Fault {
     }
 
     /// The cause is logged and not shown, as it may describe the server.
-    pub(crate) fn internal(cause: &dyn std::fmt::Display) -> Self {
+    pub fn internal(cause: &dyn std::fmt::Display) -> Self {
         tracing::error!(%cause, "a request failed");
         let message = "calor failed; its log has the cause under this request's id";
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "InternalError", message)
     }
 
     /// The errors among `diagnostics`, if there are any.
-    pub(crate) fn of_mistakes(diagnostics: &[Diagnostic]) -> Option<Self> {
+    pub fn of_mistakes(diagnostics: &[Diagnostic]) -> Option<Self> {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let first = &errors().next()?.message;
         let named = NAMED_MISTAKES

@@ -12,6 +12,8 @@ mod heat;
 mod server;
 mod service;
 
-pub use heat::{Access, routes};
-pub use server::{ServeError, serve};
+pub use fault::Fault;
+pub use heat::{Access, describe_parameters, routes};
+pub use server::{ServeError, serve, serve_with};
 pub use service::{Authentication, Limits, Location, Parts, Service, Settings, Tls};
+pub use service::{Caller, Contents, Entry, Role};

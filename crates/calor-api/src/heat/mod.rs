@@ -26,6 +26,7 @@ use futures_util::future::BoxFuture;
 use self::call::Call;
 use self::software::{configs, deployments};
 use self::stacks::{change, export, list, preview, show};
+pub use self::validate::describe_parameters;
 use crate::Service;
 use crate::fault::{Fault, Result};
 use crate::server::RouteName;

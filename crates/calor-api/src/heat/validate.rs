@@ -3,7 +3,7 @@
 use axum::response::Response;
 use calor_hot::Purpose;
 use calor_hot::describe::{self, part};
-use calor_model::{Address, Value, python};
+use calor_model::{Address, Program, Value, python};
 use calor_source::Source;
 use serde_json::{Map, Value as Json, json};
 
@@ -45,12 +45,7 @@ pub(super) async fn validate(call: Call) -> Result<Response> {
     Fault::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
 
     let environment = describe::environment(&source);
-    let given = environment["parameters"]
-        .entries()
-        .keys()
-        .map(|name| (name.clone(), program.parameters.get(name).cloned().unwrap_or_default()));
-    let template = template_of(&source, &source.template);
-    let mut body = summary(&template, &Value::map(given), &environment["parameter_defaults"]);
+    let mut body = describe_parameters(&source, &program);
     if call.is_set("show_nested")? {
         let key = call.service.key(&call.caller.project_id, "");
         let mut contents = Contents::default();
@@ -59,6 +54,18 @@ pub(super) async fn validate(call: Call) -> Result<Response> {
     }
     body["Environment"] = environment_of(&source).masked().to_json();
     ok(body)
+}
+
+/// The top template's description, parameters and their groups, as `validate` answers them.
+/// `program` is the source's. A hidden parameter's value is masked, but its default is not.
+pub fn describe_parameters(source: &Source, program: &Program) -> Json {
+    let environment = describe::environment(source);
+    let given = environment["parameters"]
+        .entries()
+        .keys()
+        .map(|name| (name.clone(), program.parameters.get(name).cloned().unwrap_or_default()));
+    let template = template_of(source, &source.template);
+    summary(&template, &Value::map(given), &environment["parameter_defaults"])
 }
 
 /// Adds HOT's list of constraints to a parameter, as CloudFormation writes them.

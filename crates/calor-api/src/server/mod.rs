@@ -38,6 +38,16 @@ pub async fn serve(
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
+    serve_with(service, Router::new(), listener, stop).await
+}
+
+/// As [`serve`], with the routes of `pages` beside the API's.
+pub async fn serve_with(
+    service: Arc<Service>,
+    pages: Router,
+    listener: TcpListener,
+    stop: impl Future<Output = ()>,
+) -> Result<(), ServeError> {
     let address = listener.local_addr().map_err(ServeError::Listen)?;
     if service.settings.authentication == Authentication::None && !address.ip().is_loopback() {
         return Err(ServeError::Exposed);
@@ -49,12 +59,12 @@ pub async fn serve(
         stop.await;
         service.drain().await;
     };
-    let answering = connections::answer(listener, tls, router(&service), drained);
+    let answering = connections::answer(listener, tls, router(&service, pages), drained);
     tokio::join!(answering, service.clone().keep_up());
     Ok(())
 }
 
-fn router(service: &Arc<Service>) -> Router {
+fn router(service: &Arc<Service>, pages: Router) -> Router {
     let guests = guest::router(service.store.post_office(), guest::agent_beside_calor());
     heat::router()
         .route(&format!("{WEBHOOK_PATH}{{token}}"), post(webhook::call).put(webhook::call))
@@ -63,6 +73,7 @@ fn router(service: &Arc<Service>) -> Router {
         .route("/metrics", get(metrics))
         .with_state(service.clone())
         .merge(guests)
+        .merge(pages)
         .layer(middleware::from_fn_with_state(service.clone(), requests::attend))
 }
 

@@ -30,7 +30,8 @@ pub(super) async fn attend(
     let (id, started) = (format!("req-{}", Uuid::new_v4()), Instant::now());
     let path = request.uri().path();
     let is_probe = PROBES.contains(&path);
-    let unnamed = if path.starts_with("/guest/") { "guest" } else { "other" };
+    let unnamed = ["guest", "console"].into_iter().find(|it| path.split('/').nth(1) == Some(it));
+    let unnamed = unnamed.unwrap_or("other");
     let empty = || tracing::field::Empty;
     let span = tracing::info_span!(
         "request",

@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use calor_engine::{
-    Action, Event, Outlined, Phase, RecordId, ResourceRecord, Role, StackRecord, Status,
+    Action, Engine, Event, Outlined, Phase, RecordId, ResourceRecord, Role, StackRecord, Status,
+    Store,
 };
 use calor_model::{Address, Name};
 use indexmap::IndexMap;
 
+use super::stack::outline;
 use super::{Service, Stack};
 use crate::fault::Result;
 
 /// All of one top stack, nested stacks included.
 #[derive(Default)]
-pub(crate) struct Contents {
+pub struct Contents {
     /// By parent and name: the present generation of each.
     recorded: HashMap<Option<RecordId>, IndexMap<Name, Arc<ResourceRecord>>>,
     outlined: HashMap<Option<Address>, Vec<Outlined>>,
@@ -26,7 +28,7 @@ pub(crate) struct Contents {
 
 /// One resource of one stack.
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub name: Name,
     pub address: Address,
     pub type_name: Name,
@@ -39,8 +41,12 @@ pub(crate) struct Entry {
 
 impl Contents {
     pub(crate) async fn recorded(service: &Service, top: &StackRecord) -> Result<Self> {
+        Self::in_store(&*service.store, top).await
+    }
+
+    async fn in_store(store: &dyn Store, top: &StackRecord) -> Result<Self> {
         let mut contents = Self::default();
-        for record in service.store.resources(top.id).await? {
+        for record in store.resources(top.id).await? {
             if record.role == Role::Part {
                 continue;
             }
@@ -54,14 +60,19 @@ impl Contents {
 
     /// With what an unfinished or failed operation has not come to.
     pub(crate) async fn expected(service: &Service, top: &StackRecord) -> Result<Self> {
-        let mut contents = Self::recorded(service, top).await?;
+        Self::read(&service.engine(None), top).await
+    }
+
+    /// The same, with no service. The engine needs no cloud.
+    pub async fn read(engine: &Engine, top: &StackRecord) -> Result<Self> {
+        let mut contents = Self::in_store(&*engine.store, top).await?;
         let is_heading_for_nothing = top.status.action == Action::Delete
             || (top.status.action == Action::Rollback && top.good_revision.is_none());
         if !top.status.is_complete() && !is_heading_for_nothing {
-            contents.expect(service.outline(top, None).await?.resources);
+            contents.expect(outline(engine, top).await?.resources);
         }
         if top.status.phase == Phase::Failed {
-            for event in service.store.events(top.id, 0, usize::MAX).await? {
+            for event in engine.store.events(top.id, 0, usize::MAX).await? {
                 match event.address.clone() {
                     None if event.status.phase == Phase::InProgress => contents.failures.clear(),
                     Some(address)
@@ -108,13 +119,23 @@ impl Contents {
         stacks
     }
 
-    pub(crate) fn outline_of(&self, address: &Address) -> Option<&Outlined> {
+    pub fn outline_of(&self, address: &Address) -> Option<&Outlined> {
         let (parent, place) = self.places.get(address)?;
         self.outlined.get(parent)?.get(*place)
     }
 
     pub(crate) fn entries(&self, stack: &Stack) -> Vec<Entry> {
         self.merge(self.outlined(stack.address()), &self.records(stack).collect::<Vec<_>>())
+    }
+
+    /// What is directly inside another entry, or at the top.
+    pub fn inside(&self, outer: Option<&Entry>) -> Vec<Entry> {
+        let records = match outer {
+            Some(outer) => outer.module().and_then(|module| self.recorded.get(&Some(module.id))),
+            None => self.recorded.get(&None),
+        };
+        let records: Vec<_> = records.into_iter().flat_map(IndexMap::values).collect();
+        self.merge(self.outlined(outer.map(|outer| &outer.address)), &records)
     }
 
     /// The entries of a stack that has no records, in the order of [`Contents::outlined`].
@@ -164,11 +185,11 @@ impl Entry {
     }
 
     /// Its record, if it is a nested template or a group.
-    pub(crate) fn module(&self) -> Option<&Arc<ResourceRecord>> {
+    pub fn module(&self) -> Option<&Arc<ResourceRecord>> {
         self.record.as_ref().filter(|record| record.role == Role::Module)
     }
 
-    pub(crate) fn physical_id(&self) -> &str {
+    pub fn physical_id(&self) -> &str {
         self.record.as_ref().and_then(|record| record.physical_id.as_deref()).unwrap_or_default()
     }
 

@@ -21,13 +21,13 @@ const GUEST_ROLE: &str = "heat_stack_user";
 
 /// Each may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
+pub enum Role {
     Reader,
     Member,
     Admin,
 }
 
-pub(crate) struct Caller {
+pub struct Caller {
     pub user_id: String,
     pub user_name: String,
     pub project_id: String,

@@ -2,6 +2,7 @@
 
 mod contents;
 mod delegation;
+mod front;
 mod identity;
 mod metrics;
 mod notes;
@@ -24,9 +25,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-pub(crate) use contents::{Contents, Entry};
+pub use contents::{Contents, Entry};
 use identity::Keystone;
-pub(crate) use identity::{Caller, Role};
+pub use identity::{Caller, Role};
 use metrics::Metrics;
 pub(crate) use notes::{Notes, from_value, to_secret};
 pub(crate) use operation::{Order, Work, exists};

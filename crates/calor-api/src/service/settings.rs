@@ -72,7 +72,7 @@ pub struct Limits {
 }
 
 impl Settings {
-    pub(crate) fn body_limit(&self, project_id: &str) -> usize {
+    pub fn body_limit(&self, project_id: &str) -> usize {
         self.limit(project_id, |limits| limits.body_bytes).unwrap_or(16 << 20)
     }
 

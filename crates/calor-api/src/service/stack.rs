@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Outline, ResourceRecord, StackQuery, StackRecord, Status};
+use calor_engine::{Engine, Outline, ResourceRecord, StackQuery, StackRecord, Status};
 use calor_model::Address;
 use calor_openstack::Session;
 use calor_source::Source;
@@ -156,8 +156,13 @@ impl Service {
         top: &StackRecord,
         session: Option<&Session>,
     ) -> Result<Outline> {
-        let program = self.compiler.compile(&self.source_text(top).await?);
-        let program = program.map_err(|cause| Fault::internal(&cause))?;
-        Ok(self.engine(session).outline(&top.key, Some(top), &program).await?)
+        outline(&self.engine(session), top).await
     }
+}
+
+pub(super) async fn outline(engine: &Engine, top: &StackRecord) -> Result<Outline> {
+    let text = engine.store.source(top.id, top.revision).await?;
+    let program = engine.compiler.compile(&text.ok_or_else(|| Fault::no_stack(&top.key.name))?);
+    let program = program.map_err(|cause| Fault::internal(&cause))?;
+    Ok(engine.outline(&top.key, Some(top), &program).await?)
 }

@@ -13,7 +13,7 @@ use super::request::{new_name, source_of, stored, with_options};
 use crate::fault::Result;
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, accepted, link, no_content};
-use crate::service::{Contents, Notes, Order, Work};
+use crate::service::{Contents, Notes, Order, Service, Work};
 
 pub(crate) async fn create(call: Call) -> Result<Response> {
     let body = call.body()?;
@@ -71,16 +71,24 @@ pub(super) async fn read_update(
         false => None,
     };
     let source = source_of(call, body, existing).await?;
-    let contents = Contents::recorded(&call.service, stack).await?;
+    let refresh = body.flag("converge")?.unwrap_or_default();
+    let request = Request { refresh, ..update_to(&call.service, stack, &source).await? };
+    Ok((source, request))
+}
+
+pub(super) async fn update_to(
+    service: &Service,
+    stack: &StackRecord,
+    source: &Source,
+) -> Result<Request> {
+    let contents = Contents::recorded(service, stack).await?;
     let unhealthy = contents.all_records().filter(|record| {
         record.role == Role::Module && record.broken && record.status == Action::Check.failed()
     });
-    let request = Request {
-        goal: Goal::Source(stored(&source)?),
-        refresh: body.flag("converge")?.unwrap_or_default(),
+    Ok(Request {
+        goal: Goal::Source(stored(source)?),
         replace: unhealthy.map(|module| module.address.clone()).collect(),
         action: Some(Action::Update),
         ..Request::default()
-    };
-    Ok((source, request))
+    })
 }

@@ -1,6 +1,7 @@
 //! The routes of stacks themselves.
 
 pub(super) mod change;
+mod direct;
 pub(super) mod export;
 mod fetch;
 pub(super) mod list;

@@ -1,0 +1,80 @@
+//! Creates and updates from a source that came in no API request, under the API's rules.
+
+use std::sync::Arc;
+
+use calor_engine::{Change, Engine, Goal, Plan, Request, StackId, StackQuery, StackRecord};
+use calor_model::Value;
+use calor_source::Source;
+
+use super::change::update_to;
+use super::request::{new_name, stored, with_options};
+use crate::fault::{Fault, Result};
+use crate::service::{Caller, Notes, Order, Role, Service, Stack, Work, exists};
+
+impl Service {
+    /// What [`Service::deploy`] would do.
+    pub async fn preview(
+        &self,
+        caller: &Caller,
+        name: &str,
+        stack: Option<&StackRecord>,
+        source: &Source,
+    ) -> Result<Plan> {
+        let engine = self.engine_of_member(caller, stack)?;
+        let order = self.order_for(caller, name, stack, source).await?;
+        Ok(order.work.plan(&engine, &order.key).await?)
+    }
+
+    /// Starts to update `stack`, which must be in the caller's reach, or else to create `name`.
+    pub async fn deploy(
+        self: &Arc<Self>,
+        caller: &Caller,
+        name: &str,
+        stack: Option<&StackRecord>,
+        source: &Source,
+    ) -> Result<StackId> {
+        require_member(caller)?;
+        self.start(caller, self.order_for(caller, name, stack, source).await?).await
+    }
+
+    /// `stack` must be in the caller's reach.
+    pub async fn drift(&self, caller: &Caller, stack: &StackRecord) -> Result<Vec<Change>> {
+        Stack::new(stack.clone()).changeable()?;
+        Ok(self.engine_of_member(caller, Some(stack))?.drift(&stack.key).await?)
+    }
+
+    fn engine_of_member(&self, caller: &Caller, stack: Option<&StackRecord>) -> Result<Engine> {
+        require_member(caller)?;
+        Ok(self.engine(Some(&self.session_for(caller, stack)?)))
+    }
+
+    async fn order_for<'a>(
+        &self,
+        caller: &Caller,
+        name: &str,
+        stack: Option<&'a StackRecord>,
+        source: &Source,
+    ) -> Result<Order<'a>> {
+        let (body, project_id) = (Value::map([("stack_name", name)]), &caller.project_id);
+        let order = if let Some(stack) = stack {
+            Stack::new(stack.clone()).changeable()?;
+            Order::on(stack, Work::Converge(update_to(self, stack, source).await?))
+        } else {
+            let key = self.key(project_id, new_name(&body)?);
+            if !self.select(StackQuery::Named { project_id, name }).await?.is_empty() {
+                return Err(exists(name));
+            }
+            let request = Request { goal: Goal::Source(stored(source)?), ..Request::default() };
+            let notes = Notes { owner: Some(caller.user_name.clone()), ..Notes::default() };
+            Order { key, stack, work: Work::Converge(request), notes }
+        };
+        Ok(Order { notes: with_options(order.notes, &body, source)?, ..order })
+    }
+}
+
+fn require_member(caller: &Caller) -> Result<()> {
+    match caller.role {
+        Role::Reader => Err(Fault::forbidden("this takes the role `member`")),
+        Role::Member | Role::Admin => Ok(()),
+    }
+}
