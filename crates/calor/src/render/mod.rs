@@ -1,8 +1,6 @@
 //! Turns the engine's data into text for people and JSON for programs.
 
 pub(crate) mod diagnostics;
-mod difference;
-mod fold;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
@@ -11,10 +9,10 @@ pub(crate) mod stack;
 pub(crate) mod table;
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use calor_engine::{Action, Phase, StackRecord, Status};
 use calor_model::Value;
+pub(crate) use calor_report::{count, duration};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
@@ -40,18 +38,6 @@ pub(crate) fn status_style(status: Status) -> Style {
 /// In UTC, to the second, as Heat prints it.
 pub(crate) fn time(time: Timestamp) -> String {
     format!("{time:.0}")
-}
-
-pub(crate) fn duration(duration: Duration) -> String {
-    match duration.as_secs() {
-        ..60 => format!("{:.1}s", duration.as_secs_f64()),
-        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
-    }
-}
-
-/// "1 error", "2 errors".
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The first few names, and how many more there are.

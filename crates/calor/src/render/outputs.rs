@@ -2,6 +2,7 @@
 
 use calor_engine::StackRecord;
 use calor_model::{Diagnostic, Span, Value};
+pub(crate) use calor_report::spell;
 
 use super::{Plain, diagnostics, table};
 use crate::options::Options;
@@ -41,22 +42,6 @@ pub(crate) fn warn(stack: &StackRecord) {
     diagnostics::print(&warnings.collect::<Vec<_>>());
 }
 
-/// A secret that the key did not open is masked like any other.
 pub(crate) fn shown(value: &Value, options: &Options) -> Value {
-    match value.is_known() {
-        true => options.shown(value),
-        false if value.is_secret() => calor_model::MASK.into(),
-        false => value.map_children(|item| shown(item, options)),
-    }
-}
-
-/// Text as it is, and anything else as JSON: on one line if that is short.
-pub(crate) fn spell(value: &Value) -> String {
-    const ONE_LINE: usize = 100;
-    let json = match value.as_str() {
-        Some(text) => return text.to_owned(),
-        None if value.weight() <= ONE_LINE => serde_json::to_string(&value.revealed()),
-        None => serde_json::to_string_pretty(&value.revealed()),
-    };
-    json.unwrap_or_default()
+    calor_report::shown(value, options.show_secrets)
 }

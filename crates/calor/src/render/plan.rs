@@ -1,22 +1,15 @@
 //! A list of changes: what happens to each resource, and why.
 
-use calor_engine::{Change, ChangeAction, Effect, Plan, PropertyChange, Reason};
+use calor_engine::{Change, Plan, PropertyChange, Reason};
 use calor_model::{Address, Name};
+pub(crate) use calor_report::Detail;
+use calor_report::{Entry, Tone};
 use serde::Serialize;
 
-use super::fold::{Fold, fold};
 use super::{Plain, some_of, stack, table};
 use crate::cloud::Place;
 use crate::options::Options;
 use crate::terminal::{ALARM, BOLD, DIM, GREEN, MAGENTA, PLAIN, RED, Style, Text, YELLOW};
-
-/// How much of a plan is shown.
-#[derive(Clone, Copy)]
-pub(crate) struct Detail {
-    /// Nothing is folded or cut short.
-    pub(crate) full: bool,
-    pub(crate) show_secrets: bool,
-}
 
 #[derive(Serialize)]
 pub(crate) struct JsonChange {
@@ -65,18 +58,19 @@ pub(crate) fn heading(title: &str, place: &Place) -> Text {
 }
 
 pub(crate) fn changes(changes: &[Change], detail: Detail) -> Text {
-    let mut sorted: Vec<_> = changes.iter().collect();
-    sorted.sort_by(|left, right| stack::by_address(left.address.as_str(), right.address.as_str()));
-    let folds =
-        if detail.full { sorted.into_iter().map(Fold::from).collect() } else { fold(&sorted) };
+    let entries = calor_report::entries(changes, detail, "`--full`");
     let widths = [
-        table::column_width(folds.iter().map(|fold| &*fold.label)),
-        table::column_width(folds.iter().map(|fold| &*fold.first.type_name)),
+        table::column_width(entries.iter().map(|entry| &*entry.label)),
+        table::column_width(entries.iter().map(|entry| entry.type_name)),
     ];
     let mut text = Text::default();
-    for fold in &folds {
-        headline(&mut text, fold, widths);
-        details(&mut text, fold, detail);
+    for entry in &entries {
+        headline(&mut text, entry, widths);
+        for line in entry.details.lines() {
+            line.iter()
+                .fold(text.indent(6), |text, (tone, part)| text.add(style(*tone), part))
+                .end();
+        }
     }
     text
 }
@@ -102,68 +96,25 @@ pub(crate) fn json(changes: &[Change], options: &Options) -> Vec<JsonChange> {
     changes.iter().map(change).collect()
 }
 
-fn headline(text: &mut Text, fold: &Fold, [label_width, type_width]: [usize; 2]) {
-    let change = fold.first;
-    let (style, sign, verb) = look(change);
-    text.indent(2).add(style, sign).indent(1).add(style.bold(), &fold.label);
-    text.indent(table::padding(&fold.label, label_width)).add(DIM, &change.type_name);
-    text.indent(table::padding(&change.type_name, type_width));
-    text.add(style, format_args!("{}{verb}", if change.certain { "" } else { "may " }));
-    if fold.size > 1 {
-        text.add(style, format_args!(" ×{}", fold.size));
-    }
-    if change.loses_data && !change.is_module {
-        text.indent(2).add(ALARM, if change.certain { "DATA IS LOST" } else { "DATA MAY BE LOST" });
+fn headline(text: &mut Text, entry: &Entry, [label_width, type_width]: [usize; 2]) {
+    let style = style(entry.tone);
+    text.indent(2).add(style, entry.sign).indent(1).add(style.bold(), &entry.label);
+    text.indent(table::padding(&entry.label, label_width)).add(DIM, entry.type_name);
+    text.indent(table::padding(entry.type_name, type_width)).add(style, &entry.action);
+    if let Some(alarm) = entry.alarm {
+        text.indent(2).add(ALARM, alarm);
     }
     text.end();
 }
 
-fn look(change: &Change) -> (Style, char, &'static str) {
-    let is_adopted = change.reasons.iter().any(|reason| matches!(reason, Reason::Adopted(_)));
-    match change.action {
-        ChangeAction::Create if is_adopted => (GREEN, '+', "adopt"),
-        ChangeAction::Create => (GREEN, '+', "create"),
-        ChangeAction::Update if change.rebuilds => (MAGENTA, '±', "rebuild"),
-        ChangeAction::Update => (YELLOW, '~', "update"),
-        ChangeAction::Replace => (MAGENTA, '±', "replace"),
-        ChangeAction::Delete if !change.destroys() => (PLAIN, '-', "let go"),
-        ChangeAction::Delete => (RED, '-', "delete"),
-    }
-}
-
-fn details(text: &mut Text, fold: &Fold, detail: Detail) {
-    let change = fold.first;
-    // What a module's larger values do shows in the resources inside it.
-    let is_shown = |PropertyChange { new, .. }: &&PropertyChange| {
-        !change.is_module || detail.full || (new.is_known() && new.depth() == 0)
-    };
-    let properties: Vec<_> = change.properties.iter().filter(is_shown).collect();
-    let is_evident = |reason: &&Reason| match reason {
-        Reason::New | Reason::Removed => true,
-        Reason::Property { name, causes, .. } => {
-            causes.is_empty() && properties.iter().any(|property| property.name == *name)
-        }
-        _ => false,
-    };
-    let reasons: Vec<_> = change.reasons.iter().filter(|reason| !is_evident(reason)).collect();
-    if fold.size > 1 && !(properties.is_empty() && reasons.is_empty()) {
-        let note = format!("as for `{}`; `--full` shows each one", change.address);
-        text.indent(6).add(DIM.italic(), note).end();
-    }
-    for PropertyChange { name, old, new, effect } in properties {
-        if change.action == ChangeAction::Create {
-            detail.value(text, name, new);
-            continue;
-        }
-        let mut remark = Text::default();
-        match effect {
-            Effect::Replace => remark.indent(2).add(MAGENTA, "(forces replacement)"),
-            Effect::Rebuild => remark.indent(2).add(MAGENTA, "(forces a rebuild)"),
-            Effect::InPlace | Effect::Refuse => &mut remark,
-        };
-        detail.difference(text, name, [old, new], &remark);
-    }
-    for reason in reasons {
-        text.indent(6).add(DIM, "↳ ").plain(reason).end();
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Quiet => DIM,
+        Tone::Aside => DIM.italic(),
+        Tone::Added => GREEN,
+        Tone::Changed => YELLOW,
+        Tone::Replaced => MAGENTA,
+        Tone::Removed => RED,
     }
 }

@@ -1,8 +1,7 @@
 //! A stack's status and resources, as the commands that read them show them.
 
-use std::cmp::Ordering;
-
 use calor_engine::{Event, ResourceRecord, Role};
+pub(crate) use calor_report::by_address;
 use serde_json::{Value as Json, json};
 
 use super::{status_style, table, time};
@@ -48,14 +47,6 @@ pub(crate) fn named_resources(mut records: Vec<ResourceRecord>) -> Vec<ResourceR
             .then(left.superseded.cmp(&right.superseded))
     });
     records
-}
-
-/// `fleet.2` comes before `fleet.10`.
-pub(crate) fn by_address(left: &str, right: &str) -> Ordering {
-    fn steps(address: &str) -> impl Iterator<Item = (Option<u64>, &str)> {
-        address.split('.').map(|step| (step.parse().ok(), step))
-    }
-    steps(left).cmp(steps(right))
 }
 
 /// One line of a log. `width` is that of the column of addresses.

@@ -9,11 +9,11 @@ use indexmap::IndexMap;
 const SMALLEST_FOLD: usize = 4;
 
 /// One change, or several that differ only in their members' numbers and their values.
-pub(super) struct Fold<'a> {
+pub(crate) struct Fold<'a> {
     /// Such as `fleet.[0-9,12].server`.
-    pub(super) label: String,
-    pub(super) first: &'a Change,
-    pub(super) size: usize,
+    pub(crate) label: String,
+    pub(crate) first: &'a Change,
+    pub(crate) size: usize,
 }
 
 impl<'a> From<&'a Change> for Fold<'a> {
@@ -23,7 +23,7 @@ impl<'a> From<&'a Change> for Fold<'a> {
 }
 
 /// Each fold stands where its first change stood.
-pub(super) fn fold<'a>(changes: &[&'a Change]) -> Vec<Fold<'a>> {
+pub(crate) fn fold<'a>(changes: &[&'a Change]) -> Vec<Fold<'a>> {
     let mut alike: IndexMap<_, Vec<(usize, &Change)>> = IndexMap::new();
     for (position, change) in changes.iter().enumerate() {
         let properties: Vec<_> = change.properties.iter().map(|property| &property.name).collect();

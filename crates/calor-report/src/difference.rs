@@ -5,11 +5,9 @@ use std::time::Duration;
 use calor_model::{Data, MASK, Unknown, Value};
 use similar::{Algorithm, ChangeTag, TextDiff};
 
-use super::count;
-use super::plan::Detail;
-use crate::terminal::{DIM, GREEN, RED, Text};
-
-const INDENT: usize = 6;
+use crate::Tone::{Added, Quiet, Removed};
+use crate::plan::Writer;
+use crate::{Passage, count};
 
 /// Characters of a new resource's value, and of a value that changes.
 const BRIEF: usize = 80;
@@ -22,14 +20,14 @@ const CONTEXT: usize = 2;
 /// After this a difference is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-impl Detail {
+impl Writer {
     /// A property of a new resource.
-    pub(super) fn value(self, text: &mut Text, name: &str, value: &Value) {
-        text.indent(INDENT).add(DIM, format_args!("{name}: "));
+    pub(crate) fn value(self, text: &mut Passage, name: &str, value: &Value) {
+        text.add(Quiet, format_args!("{name}: "));
         match self.lines(value).filter(|lines| lines.len() > 1) {
             Some(lines) if self.full => {
                 text.end();
-                lines.iter().for_each(|line| _ = text.indent(INDENT + 2).plain(line).end());
+                lines.iter().for_each(|line| _ = text.indent(2).plain(line).end());
             }
             Some(lines) => _ = text.plain(format_args!("({})", count(lines.len(), "line"))).end(),
             None => _ = text.plain(self.inline(value, BRIEF)).end(),
@@ -37,18 +35,18 @@ impl Detail {
     }
 
     /// `remark` goes at the end of the first line about each part that differs.
-    pub(super) fn difference(
+    pub(crate) fn difference(
         self,
-        text: &mut Text,
+        text: &mut Passage,
         path: &str,
         [old, new]: [&Value; 2],
-        remark: &Text,
+        remark: &Passage,
     ) {
         if let Some(parts) = self.parts(path, old, new) {
             let changed = parts.iter().filter(|(_, [old, new])| old != new);
             return changed.for_each(|(path, pair)| self.difference(text, path, *pair, remark));
         }
-        text.indent(INDENT).add(DIM, format_args!("{path}:"));
+        text.add(Quiet, format_args!("{path}:"));
         let [old_text, new_text] = [old, new].map(|value| self.inline(value, LONG));
         let is_short = old_text.len() + new_text.len() <= BRIEF;
         let is_multiline =
@@ -61,13 +59,13 @@ impl Detail {
                 self.line_difference(text.append(remark).end(), &old, &new);
             }
             _ if is_short => {
-                text.indent(1).add(RED, old_text).plain(" → ").add(GREEN, new_text);
+                text.indent(1).add(Removed, old_text).plain(" → ").add(Added, new_text);
                 text.append(remark).end();
             }
             _ => {
                 text.append(remark).end();
-                text.indent(INDENT + 2).add(RED, format_args!("- {old_text}")).end();
-                text.indent(INDENT + 2).add(GREEN, format_args!("+ {new_text}")).end();
+                text.indent(2).add(Removed, format_args!("- {old_text}")).end();
+                text.indent(2).add(Added, format_args!("+ {new_text}")).end();
             }
         }
     }
@@ -95,7 +93,7 @@ impl Detail {
         parts.iter().any(|(_, [old, new])| old != new).then_some(parts)
     }
 
-    fn line_difference(self, text: &mut Text, old: &[String], new: &[String]) {
+    fn line_difference(self, text: &mut Passage, old: &[String], new: &[String]) {
         let [old, new] =
             [old, new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
         let mut settings = TextDiff::configure();
@@ -103,25 +101,23 @@ impl Detail {
             settings.algorithm(Algorithm::Patience).timeout(DIFF_TIME).diff_slices(&old, &new);
         let mut lines = Vec::new();
         for (number, hunk) in diff.grouped_ops(CONTEXT).iter().enumerate() {
-            lines.extend((number > 0).then_some((DIM, ' ', "⋮")));
+            lines.extend((number > 0).then_some((Quiet, ' ', "⋮")));
             lines.extend(hunk.iter().flat_map(|step| diff.iter_changes(step)).map(|line| {
                 match line.tag() {
-                    ChangeTag::Equal => (DIM, ' ', line.value()),
-                    ChangeTag::Delete => (RED, '-', line.value()),
-                    ChangeTag::Insert => (GREEN, '+', line.value()),
+                    ChangeTag::Equal => (Quiet, ' ', line.value()),
+                    ChangeTag::Delete => (Removed, '-', line.value()),
+                    ChangeTag::Insert => (Added, '+', line.value()),
                 }
             }));
         }
         let shown = if self.full { lines.len() } else { lines.len().min(MOST_LINES) };
-        for (style, sign, line) in &lines[..shown] {
+        for (tone, sign, line) in &lines[..shown] {
             let line = self.clip(line.replace('\t', "    "), LONG);
-            text.indent(INDENT + 2)
-                .add(*style, format!("{sign} {line}").trim_end_matches(' '))
-                .end();
+            text.indent(2).add(*tone, format!("{sign} {line}").trim_end_matches(' ')).end();
         }
         if shown < lines.len() {
             let more = count(lines.len() - shown, "more line");
-            text.indent(INDENT + 2).add(DIM, format_args!("… {more} (`--full` shows all)")).end();
+            text.indent(2).add(Quiet, format_args!("… {more} ({} shows all)", self.expander)).end();
         }
     }
 

@@ -1,0 +1,14 @@
+//! How plans and values are worded for people, so that the terminal and the console say the same.
+//!
+//! [`entries`] turns a plan's changes into [`Passage`]s: text in [`Tone`]s, which each medium gives
+//! its own colours. Nothing here is escaped, as that too depends on the medium.
+
+mod difference;
+mod fold;
+mod passage;
+mod plan;
+mod words;
+
+pub use passage::{Passage, Tone};
+pub use plan::{Detail, Entry, entries};
+pub use words::{by_address, count, duration, shown, spell};

@@ -1,0 +1,117 @@
+//! What happens to each resource, and why.
+
+use calor_engine::{Change, ChangeAction, Effect, PropertyChange, Reason};
+
+use crate::Tone::{Added, Aside, Changed, Plain, Quiet, Removed, Replaced};
+use crate::fold::{Fold, fold};
+use crate::{Passage, Tone, by_address};
+
+/// How much of a plan is shown.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    /// Nothing is folded or cut short.
+    pub full: bool,
+    pub show_secrets: bool,
+}
+
+/// One change, or several members' changes that are alike.
+pub struct Entry<'a> {
+    /// An address, or several: `fleet.[0-9,12].server`.
+    pub label: String,
+    pub type_name: &'a str,
+    pub tone: Tone,
+    pub sign: char,
+    /// Such as "may replace ×11".
+    pub action: String,
+    /// That data is lost, or may be.
+    pub alarm: Option<&'static str>,
+    pub details: Passage,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Writer {
+    pub(crate) full: bool,
+    pub(crate) show_secrets: bool,
+    pub(crate) expander: &'static str,
+}
+
+/// In order of address. `expander` names the way to ask for [`Detail::full`].
+pub fn entries<'a>(
+    changes: &'a [Change],
+    Detail { full, show_secrets }: Detail,
+    expander: &'static str,
+) -> Vec<Entry<'a>> {
+    let mut sorted: Vec<_> = changes.iter().collect();
+    sorted.sort_by(|left, right| by_address(left.address.as_str(), right.address.as_str()));
+    let folds = if full { sorted.into_iter().map(Fold::from).collect() } else { fold(&sorted) };
+    folds.into_iter().map(|fold| entry(fold, Writer { full, show_secrets, expander })).collect()
+}
+
+fn entry(fold: Fold<'_>, writer: Writer) -> Entry<'_> {
+    let change = fold.first;
+    let (tone, sign, verb) = look(change);
+    let times = if fold.size > 1 { format!(" ×{}", fold.size) } else { String::new() };
+    let (doubt, alarm) =
+        if change.certain { ("", "DATA IS LOST") } else { ("may ", "DATA MAY BE LOST") };
+    Entry {
+        details: details(&fold, writer),
+        label: fold.label,
+        type_name: &change.type_name,
+        tone,
+        sign,
+        action: format!("{doubt}{verb}{times}"),
+        alarm: (change.loses_data && !change.is_module).then_some(alarm),
+    }
+}
+
+fn look(change: &Change) -> (Tone, char, &'static str) {
+    let is_adopted = change.reasons.iter().any(|reason| matches!(reason, Reason::Adopted(_)));
+    match change.action {
+        ChangeAction::Create if is_adopted => (Added, '+', "adopt"),
+        ChangeAction::Create => (Added, '+', "create"),
+        ChangeAction::Update if change.rebuilds => (Replaced, '±', "rebuild"),
+        ChangeAction::Update => (Changed, '~', "update"),
+        ChangeAction::Replace => (Replaced, '±', "replace"),
+        ChangeAction::Delete if !change.destroys() => (Plain, '-', "let go"),
+        ChangeAction::Delete => (Removed, '-', "delete"),
+    }
+}
+
+fn details(fold: &Fold, writer: Writer) -> Passage {
+    let (change, mut passage) = (fold.first, Passage::default());
+    let text = &mut passage;
+    // What a module's larger values do shows in the resources inside it.
+    let is_shown = |PropertyChange { new, .. }: &&PropertyChange| {
+        !change.is_module || writer.full || (new.is_known() && new.depth() == 0)
+    };
+    let properties: Vec<_> = change.properties.iter().filter(is_shown).collect();
+    let is_evident = |reason: &&Reason| match reason {
+        Reason::New | Reason::Removed => true,
+        Reason::Property { name, causes, .. } => {
+            causes.is_empty() && properties.iter().any(|property| property.name == *name)
+        }
+        _ => false,
+    };
+    let reasons: Vec<_> = change.reasons.iter().filter(|reason| !is_evident(reason)).collect();
+    if fold.size > 1 && !(properties.is_empty() && reasons.is_empty()) {
+        let note = format!("as for `{}`; {} shows each one", change.address, writer.expander);
+        text.add(Aside, note).end();
+    }
+    for PropertyChange { name, old, new, effect } in properties {
+        if change.action == ChangeAction::Create {
+            writer.value(text, name, new);
+            continue;
+        }
+        let mut remark = Passage::default();
+        match effect {
+            Effect::Replace => remark.indent(2).add(Replaced, "(forces replacement)"),
+            Effect::Rebuild => remark.indent(2).add(Replaced, "(forces a rebuild)"),
+            Effect::InPlace | Effect::Refuse => &mut remark,
+        };
+        writer.difference(text, name, [old, new], &remark);
+    }
+    for reason in reasons {
+        text.add(Quiet, "↳ ").plain(reason).end();
+    }
+    passage
+}
