@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 
 use crate::refusal::Refusal;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Options {
     /// The cloud in clouds.yaml [default: OS_CLOUD, the OS_* variables, or the stack's own]

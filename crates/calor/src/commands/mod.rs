@@ -2,6 +2,7 @@
 
 mod cancel;
 mod completions;
+mod console;
 mod down;
 mod drift;
 mod events;
@@ -42,6 +43,8 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     #[command(flatten)]
     Stack(StackCommand),
+    /// Serve the web console for the local state
+    Console(console::Console),
     /// List the resource types, or explain one
     Types(types::Types),
     /// Run the sandbox cloud alone, for any client
@@ -81,7 +84,7 @@ pub(crate) enum StackCommand {
     Cancel(cancel::Cancel),
     /// Signal a scaling policy, a wait handle or a deployment, or clear a hook
     Signal(signal::Signal),
-    /// Run the service: Heat's API, and what guests call
+    /// Run the service: Heat's API, the web console, and what guests call
     Serve(serve::Serve),
     /// Take an existing resource into a stack, changing nothing in the cloud
     Import(import::Import),
@@ -107,6 +110,7 @@ impl Command {
             Self::Validate(command) => command.run(options),
             Self::Types(command) => command.run(options),
             Self::Sandbox(command) => block_on(command.run(options)),
+            Self::Console(command) => block_on(command.run(options)),
             Self::Stack(command) => block_on(async {
                 let workspace = Workspace::open(options).await?;
                 let outcome = command.run(&workspace).await;

@@ -22,6 +22,7 @@ pub(super) enum LogFormat {
 pub(super) struct Configuration {
     pub listen: Option<String>,
 
+    pub console: bool,
     pub log_format: LogFormat,
     pub log_level: tracing::Level,
     pub settings: Settings,
@@ -43,6 +44,7 @@ impl Configuration {
             anyhow::Ok(Self {
                 listen: take(&mut all, "listen")?,
 
+                console: take(&mut all, "console")?.unwrap_or(true),
                 log_format: take(&mut all, "log_format")?.unwrap_or_default(),
                 log_level: log_level.as_deref().unwrap_or("info").parse()?,
                 settings: serde_json::from_value(all)?,

@@ -71,6 +71,9 @@ impl Serve {
         }
         start_logging(&configuration);
         workspace.store.join().await?;
+        if let Some(url) = url.as_ref().filter(|_| configuration.console) {
+            tracing::info!("the console is at {url}/console");
+        }
         if let Some((sandbox, url)) = sandbox.as_ref().zip(url) {
             self.publish(workspace, sandbox, &url)?;
         }
@@ -83,7 +86,8 @@ impl Serve {
             engine,
             callbacks,
         });
-        calor_api::serve(service, listener, signals.next()).await?;
+        let pages = configuration.console.then(|| calor_console::for_service(&service));
+        calor_api::serve_with(service, pages.unwrap_or_default(), listener, signals.next()).await?;
         Ok(Exit::Success)
     }
 

@@ -1,0 +1,207 @@
+"""Drives the console in Chromium, against the sandbox. CALOR is the path of the binary."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import ClassVar
+
+from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, expect, sync_playwright
+
+CALOR = Path(os.environ["CALOR"]).resolve()
+SITE = Path(__file__).parent / "site"
+PASSWORD = "correct-horse"
+PATIENCE_MILLISECONDS = 120_000
+
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
+
+
+class Check(unittest.TestCase):
+    browser: ClassVar[Browser]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+        playwright = cls.enterClassContext(sync_playwright())
+        cls.browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+    def setUp(self) -> None:
+        self.folder = self.enterContext(tempfile.TemporaryDirectory())
+        self.complaints: list[str] = []
+        self.page = self.new_page()
+
+    def tearDown(self) -> None:
+        self.assertEqual(self.complaints, [])
+
+    def new_page(self) -> Page:
+        """In a browser of its own. A script's error, a dialog or a breach of the policy fails the check."""
+
+        def hear(message: ConsoleMessage) -> None:
+            if message.type == "error" and "Failed to load resource" not in message.text:
+                self.complaints.append(message.text)
+
+        page = self.enterContext(self.browser.new_context()).new_page()
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
+        page.on("console", hear)
+        page.on("pageerror", lambda error: self.complaints.append(error.message))
+        page.on("dialog", lambda dialog: self.complaints.append(dialog.message))
+        return page
+
+    def start(self, *arguments: str) -> subprocess.Popen[str]:
+        """Its stdout and stderr come as one stream."""
+        command = [str(CALOR), "--sandbox", *arguments]
+        process = subprocess.Popen(
+            command, env={"HOME": self.folder}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.enterContext(process)
+        self.addCleanup(process.kill)
+        return process
+
+    def calor(self, *arguments: str) -> str:
+        process = self.start(*arguments)
+        printed, _ = process.communicate()
+        self.assertEqual(process.returncode, 0, printed)
+        return printed
+
+    def next_link(self, process: subprocess.Popen[str]) -> str:
+        links = (re.search(r"http://127\.0\.0\.1:\d+/\S+", line) for line in process.stdout or [])
+        return next(link for link in links if link)[0]
+
+    def box(self, name: str) -> Locator:
+        return self.page.locator(".box", has=self.page.locator(".name").get_by_text(name, exact=True))
+
+    def plan_site(self, workers: int = 2) -> None:
+        self.page.get_by_role("link", name="Launch a stack").click()
+        self.page.get_by_label("Choose a folder").set_input_files(SITE)
+        self.page.get_by_label("Stack name").fill("site")
+        self.page.get_by_role("spinbutton", name="Workers").fill(str(workers))
+        self.page.get_by_label("tier").select_option("live")
+        self.page.get_by_label("Database password").fill(PASSWORD)
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator("#plan h2")).to_contain_text("to create")
+
+    def launch_site(self, workers: int = 2) -> None:
+        self.plan_site(workers)
+        self.page.get_by_role("button", name="Launch site").click()
+        expect(self.page.locator("#status")).to_contain_text("Create")
+
+
+class Local(Check):
+    def setUp(self) -> None:
+        super().setUp()
+        self.console = self.start("console", "--guests=real")
+        self.link = self.next_link(self.console)
+        self.page.goto(self.link)
+
+    def answer(self, **outputs: object) -> None:
+        self.box("install").click()
+        expect(self.page.locator("#panel")).to_contain_text("waiting for")
+        self.calor("signal", "site", "install", "--data", json.dumps(outputs))
+
+    def test_a_stack_launched_from_the_form_goes_from_creating_to_complete(self) -> None:
+        page = self.page
+        self.plan_site()
+        expect(page.locator("legend")).to_have_text(["Size", "Access", "Other parameters"])
+        expect(page.get_by_label("Database password")).to_have_attribute("type", "password")
+        expect(page.locator("#plan")).to_contain_text("workers.1.tier")
+        self.assertEqual(json.loads(self.calor("list", "--format=json")), [])
+
+        page.get_by_role("button", name="Launch site").click()
+        expect(page.locator("#status")).to_have_text("Create in progress")
+        expect(self.box("install")).to_have_class(re.compile("working"))
+        expect(self.box("workers")).to_have_class(re.compile("waiting"))
+        page.evaluate("window.isSameDocument = true")
+        self.answer(deploy_status_code=0)
+        expect(page.locator("#status")).to_have_text("Create complete")
+        expect(page.locator(".box.complete")).to_have_count(5)
+        self.assertTrue(page.evaluate("window.isSameDocument"))
+
+        page.keyboard.press("2")
+        expect(page.locator("#critical .verdict")).to_contain_text("The longest is install")
+        page.keyboard.press("5")
+        expect(page.locator("#parameters")).to_contain_text(re.compile(r"tier\s+live"))
+        self.assertNotIn(PASSWORD, page.content())
+        self.assertIn("No resource changes", self.calor("plan", "site", "--existing", "-t", str(SITE / "site.yaml")))
+
+    def test_a_failure_leads_to_the_stderr_of_its_deployment(self) -> None:
+        self.launch_site()
+        stderr = "<b>first line</b>\n" + "retrying\n" * 30 + f"\x1b[31mlogin with {PASSWORD} refused\x1b[0m"
+        self.answer(deploy_status_code=3, deploy_stderr=stderr)
+        self.page.keyboard.press("s")
+        expect(self.page.locator("tbody")).to_contain_text("Create failed")
+        self.page.keyboard.press("j")
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator(".failure")).to_contain_text("exited with status 3")
+        self.page.keyboard.press("f")
+        log = self.page.locator("#stderr pre")
+        expect(log).to_have_text(re.compile(r"^<b>first line</b>\n.*login with \*{6} refused$", re.DOTALL))
+
+    def test_a_script_in_a_name_is_text(self) -> None:
+        self.launch_site()
+        self.box("<script>alert(1)").click()
+        expect(self.page.locator("#panel h2")).to_have_text("<script>alert(1)")
+        expect(self.page.locator("#panel")).to_contain_text('<script>document.title = "run"</script>')
+        expect(self.page.locator("main script")).to_have_count(0)
+
+    def test_the_keyboard_reaches_into_a_group_and_back(self) -> None:
+        page = self.page
+        self.launch_site(workers=30)
+        self.box("install").focus()
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("Enter")
+        expect(page.locator(".tile").first).to_be_focused()
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("Enter")
+        expect(self.box("tier")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(page.locator("#panel h2")).to_have_text("workers.1.tier")
+        page.keyboard.press("Tab")
+        expect(page.locator("#panel")).to_be_focused()
+        page.keyboard.press("Escape")
+        expect(self.box("tier")).to_be_focused()
+        page.keyboard.press("u")
+        expect(page.locator(".tile")).to_have_count(30)
+        page.keyboard.press("3")
+        expect(page.locator("table")).to_be_visible()
+        page.keyboard.press("/")
+        page.keyboard.type("workers.29")
+        expect(page.locator("tbody a")).to_have_text(["workers.29.tier"])
+        page.keyboard.press("Escape")
+        page.keyboard.press("t")
+        expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+    def test_a_link_works_once_and_stopping_leaves_a_record(self) -> None:
+        other = self.new_page()
+        other.goto(self.link)
+        expect(other.get_by_role("alert")).to_contain_text("has been used")
+        other.goto(self.page.url)
+        expect(other.get_by_role("heading", level=1)).to_have_text("Sign in")
+        other.goto(self.next_link(self.console))
+        expect(other.get_by_role("heading", level=1)).to_have_text("Stacks")
+
+        self.launch_site()
+        self.console.send_signal(signal.SIGINT)
+        self.assertEqual(self.console.wait(), 0)
+        expect(self.page.locator("#offline")).to_be_visible()
+        [stack] = json.loads(self.calor("list", "--format=json"))
+        self.assertEqual(stack["status"], "CREATE_FAILED")
+
+
+class Served(Check):
+    def test_a_member_signs_in_launches_and_signs_out(self) -> None:
+        page = self.page
+        page.goto(self.next_link(self.start("serve", "--listen=127.0.0.1:0")))
+        for field in ["User", "Password", "Project"]:
+            page.get_by_label(field, exact=True).fill("sandbox")
+        page.keyboard.press("Enter")
+        self.launch_site()
+        expect(page.locator("#status")).to_have_text("Create complete")
+        stack = page.url
+        page.get_by_role("button", name="Sign out").click()
+        page.goto(stack)
+        expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")

@@ -1,0 +1,34 @@
+//! A plan or a drift as a diff, in the command line's words.
+
+use calor_engine::Change;
+use calor_report::{Detail, Entry, Tone};
+
+/// With more entries than this, the properties of what is new start folded.
+const MOST_UNFOLDED: usize = 8;
+
+pub(super) struct Changes<'a> {
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Changes<'a> {
+    pub(super) fn new(changes: &'a [Change], full: bool) -> Self {
+        let detail = Detail { full, show_secrets: false };
+        Self { entries: calor_report::entries(changes, detail, "“Show everything”") }
+    }
+
+    pub(super) fn is_open(&self, entry: &Entry) -> bool {
+        entry.tone != Tone::Added || self.entries.len() <= MOST_UNFOLDED
+    }
+
+    pub(super) fn class(&self, tone: &Tone) -> &'static str {
+        match tone {
+            Tone::Plain => "plain",
+            Tone::Quiet => "quiet",
+            Tone::Aside => "aside",
+            Tone::Added => "added",
+            Tone::Changed => "changed",
+            Tone::Replaced => "replaced",
+            Tone::Removed => "removed",
+        }
+    }
+}

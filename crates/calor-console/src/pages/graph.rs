@@ -1,0 +1,152 @@
+//! The dependencies at one level of a stack. A nested stack or a group is one box, which opens.
+
+use std::fmt::Write;
+
+use askama::Template;
+use axum::response::Response;
+
+use super::sheet::{Head, Link, Sheet};
+use super::words::clip;
+use super::{Frame, render};
+use crate::Result;
+use crate::query::{Pager, Query, link};
+use crate::stack::layout::{BOX_HEIGHT, BOX_WIDTH, Point, lay_out};
+use crate::stack::level::{Level, Member, Sketch};
+use crate::stack::state::{State, Tally};
+use crate::stack::tree::Node;
+use crate::visit::Visit;
+
+const MOST_TILES: usize = 2500;
+/// With more tiles than this they are too small for their names.
+const MOST_NAMED_TILES: usize = 240;
+
+#[derive(Template)]
+#[template(path = "graph.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    query: &'a Query,
+    head: Head,
+    trail: Vec<Link>,
+    scope: Option<&'a Node>,
+    drawing: Option<Drawing>,
+    tiles: Vec<Item>,
+    pager: Pager,
+}
+
+struct Drawing {
+    width: f64,
+    height: f64,
+    boxes: Vec<(Point, Item)>,
+    arrows: Vec<Arrow>,
+}
+
+/// A box or a tile.
+struct Item {
+    name: String,
+    kind: String,
+    title: String,
+    url: String,
+    state: State,
+    /// Of what it holds, if it opens.
+    tally: Option<Tally>,
+    is_selected: bool,
+}
+
+struct Arrow {
+    path: String,
+    /// That of the dependant.
+    state: State,
+    is_selected: bool,
+}
+
+pub(crate) async fn show(visit: Visit) -> Result<Response> {
+    Sheet::answer(visit, |sheet| {
+        let Visit { frame, query, .. } = &sheet.visit;
+        let (scope, kind, depth) = (sheet.scope(), query.get("type"), query.get("depth"));
+        let level = Level::new(&sheet.tree, scope);
+        let mut trail = sheet.trail(|address| link(&[("in", address)]));
+        trail.extend((!kind.is_empty()).then(|| Link::new(kind, query.showing(""))));
+
+        let sketch = kind.is_empty().then(|| level.sketch()).flatten();
+        let is_tile = |member: &&Member| {
+            sketch.is_none()
+                && (kind.is_empty() || *member.node.entry.type_name == *kind)
+                && depth.parse().ok().is_none_or(|depth: usize| depth == member.depth)
+        };
+        let (tiles, pager) = query.page(level.members.iter().filter(is_tile).collect(), MOST_TILES);
+        let tiles = tiles.iter().map(|member| Item::single(query, member.node)).collect();
+        let drawing = sketch.map(|sketch| Drawing::new(query, &sketch));
+        let head = sheet.head("Graph");
+        Ok(render(&Page { frame, query, head, trail, scope, drawing, tiles, pager }))
+    })
+    .await
+}
+
+impl Drawing {
+    fn new(query: &Query, sketch: &Sketch) -> Self {
+        let layout = lay_out(sketch.boxes.len(), &sketch.arrows);
+        let items = sketch.boxes.iter().filter_map(|members| match &members[..] {
+            [] => None,
+            [only] => Some(Item::single(query, only.node)),
+            [first, ..] => Some(Item::bundle(query, first, members)),
+        });
+        let items: Vec<_> = items.collect();
+        let arrows = sketch.arrows.iter().zip(&layout.routes).map(|(&(from, to), route)| Arrow {
+            path: curve(route),
+            state: items[to].state,
+            is_selected: items[from].is_selected || items[to].is_selected,
+        });
+        Self {
+            arrows: arrows.collect(),
+            width: layout.width,
+            height: layout.height,
+            boxes: layout.corners.into_iter().zip(items).collect(),
+        }
+    }
+}
+
+impl Item {
+    fn single(query: &Query, node: &Node) -> Self {
+        let (address, kind) = (node.address(), &node.entry.type_name);
+        Self {
+            name: node.entry.name.to_string(),
+            kind: short(kind).to_owned(),
+            title: format!("{address}\n{kind}\n{}", node.badge.text),
+            url: if node.is_module { link(&[("in", address)]) } else { query.showing(address) },
+            state: node.badge.state,
+            tally: node.is_module.then_some(node.tally),
+            is_selected: query.get("resource") == address,
+        }
+    }
+
+    fn bundle(query: &Query, first: &Member, members: &[Member]) -> Self {
+        let (kind, count) = (&first.node.entry.type_name, members.len());
+        let tally: Tally = members.iter().map(|member| member.node.tally).sum();
+        let is_level = members.iter().all(|member| member.depth == first.depth);
+        let depth = if is_level { first.depth.to_string() } else { String::new() };
+        Self {
+            name: format!("{count} × {}", kind.rsplit(':').next().unwrap_or_default()),
+            kind: format!("{}, …", first.node.entry.name),
+            title: format!("{count} × {kind}"),
+            url: link(&[("in", query.get("in")), ("type", kind), ("depth", &depth)]),
+            state: tally.state(),
+            tally: Some(tally),
+            is_selected: members.iter().any(|it| it.node.address() == query.get("resource")),
+        }
+    }
+}
+
+fn short(type_name: &str) -> &str {
+    let name = type_name.rsplit('/').next().unwrap_or(type_name);
+    name.strip_prefix("OS::Heat::").or(name.strip_prefix("OS::")).unwrap_or(name)
+}
+
+/// An SVG path that leaves and reaches each point level.
+fn curve(points: &[Point]) -> String {
+    let mut path = points.first().map(|(x, y)| format!("M{x:.0} {y:.0}")).unwrap_or_default();
+    for ((from_x, from_y), (x, y)) in points.iter().zip(points.iter().skip(1)) {
+        let middle = from_x.midpoint(*x);
+        write!(path, "C{middle:.0} {from_y:.0} {middle:.0} {y:.0} {x:.0} {y:.0}").ok();
+    }
+    path
+}

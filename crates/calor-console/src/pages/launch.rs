@@ -1,0 +1,100 @@
+//! Creating or updating a stack: files, then a form, then the plan, and only then the start.
+//!
+//! `launch.js` sends all that the visitor has given at each step, and shows the part that answers.
+
+use std::fmt::Write;
+
+use askama::Template;
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use calor_engine::{Change, Plan};
+use calor_model::Diagnostic;
+use serde_json::json;
+
+use super::changes::Changes;
+use super::{Frame, render};
+use crate::access::digest;
+use crate::launch::Draft;
+use crate::launch::fields::{Control, Form};
+use crate::visit::Visit;
+use crate::{Fault, Result};
+
+#[derive(Template)]
+#[template(path = "launch.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    /// The name and the page of the stack to update.
+    stack: Option<(String, String)>,
+    limit: usize,
+}
+
+#[derive(Template)]
+#[template(path = "launch_form.html")]
+struct FormPart<'a> {
+    draft: &'a Draft,
+    form: Form,
+    mistakes: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "launch_plan.html")]
+struct PlanPart<'a> {
+    plan: &'a Plan,
+    changes: Changes<'a>,
+    warnings: Vec<String>,
+    destroys: bool,
+    fingerprint: String,
+}
+
+pub(crate) async fn begin(visit: Visit) -> Result<Response> {
+    visit.require_member()?;
+    let stack = visit.stack_if_named().await?;
+    let stack = stack.map(|stack| (stack.key.name, visit.frame.stack_url(&stack.id)));
+    Ok(render(&Page { frame: &visit.frame, stack, limit: visit.desk.upload_limit() }))
+}
+
+pub(crate) async fn form(visit: Visit) -> Result<Response> {
+    let draft = Draft::read(&visit).await?;
+    let (form, program) = draft.form();
+    let diagnostics = calor_engine::validate(&program, visit.desk.engine().catalog);
+    let mistakes = Fault::of_mistakes(&diagnostics).map(|fault| fault.message);
+    Ok(render(&FormPart { draft: &draft, form, mistakes }))
+}
+
+pub(crate) async fn plan(visit: Visit) -> Result<Response> {
+    let (order, request) = Draft::read(&visit).await?.into_order()?;
+    let plan = visit.desk.plan(&order).await?;
+    Ok(render(&PlanPart {
+        changes: Changes::new(&plan.changes, request.full),
+        warnings: plan.warnings.iter().map(Diagnostic::to_string).collect(),
+        destroys: plan.changes.iter().any(Change::destroys),
+        fingerprint: fingerprint(&plan),
+        plan: &plan,
+    }))
+}
+
+pub(crate) async fn start(visit: Visit) -> Result<Response> {
+    let (order, request) = Draft::read(&visit).await?.into_order()?;
+    if fingerprint(&visit.desk.plan(&order).await?) != request.plan {
+        return Err(Fault::busy("the plan is no longer the one that was shown: look at it again"));
+    }
+    let id = visit.desk.start(order).await?;
+    Ok(Json(json!({"location": visit.frame.stack_url(&id)})).into_response())
+}
+
+/// It holds no value, as a digest would let a secret be guessed.
+fn fingerprint(plan: &Plan) -> String {
+    let mut changes: Vec<_> = plan.changes.iter().collect();
+    changes.sort_by_key(|change| (&change.address, change.action));
+    let mut text = format!("{} {}", plan.key.name, plan.serial);
+    for Change { address, action, rebuilds, .. } in changes {
+        write!(text, "\n{address} {} {rebuilds}", action.name()).ok();
+    }
+    digest(&text)
+}
+
+impl FormPart<'_> {
+    fn is_chosen(&self, environment: &str) -> bool {
+        self.draft.request.environments.iter().any(|chosen| chosen == environment)
+    }
+}

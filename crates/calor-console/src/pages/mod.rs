@@ -1,0 +1,76 @@
+//! The pages, a file each. Their HTML is in `templates`, which escape all that they are given.
+
+mod changes;
+pub(crate) mod details;
+pub(crate) mod drift;
+pub(crate) mod events;
+pub(crate) mod graph;
+pub(crate) mod launch;
+mod panel;
+pub(crate) mod resources;
+mod sheet;
+pub(crate) mod stacks;
+pub(crate) mod timeline;
+mod words;
+
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+
+pub(crate) use self::words::quoted;
+use crate::access::Console;
+use crate::{Fault, Visitor, assets};
+
+/// The rows in one page of a list.
+const ROWS: usize = 200;
+
+/// What every page has around it.
+pub(crate) struct Frame {
+    pub root: String,
+    pub visitor: Option<Visitor>,
+    pub has_sessions: bool,
+}
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct Problem<'a> {
+    frame: &'a Frame,
+    title: &'a str,
+    message: &'a str,
+}
+
+impl Frame {
+    pub(crate) fn new(console: &Console, visitor: Option<Visitor>) -> Self {
+        Self { root: console.root.clone(), visitor, has_sessions: console.has_sessions() }
+    }
+
+    /// For someone who is not signed in.
+    pub(crate) fn outside(console: &Console) -> Self {
+        Self::new(console, None)
+    }
+
+    pub(crate) fn may_change(&self) -> bool {
+        self.visitor.as_ref().is_some_and(|visitor| visitor.may_change)
+    }
+
+    pub(crate) fn problem(&self, fault: &Fault) -> Response {
+        let title = fault.status.canonical_reason().unwrap_or_default();
+        let page = Problem { frame: self, title, message: &fault.message };
+        (fault.status, render(&page)).into_response()
+    }
+
+    pub(crate) fn asset(&self, name: &str) -> String {
+        format!("{}/assets/{}/{name}", self.root, *assets::EDITION)
+    }
+
+    fn stack_url(&self, id: &calor_engine::StackId) -> String {
+        format!("{}/stacks/{id}", self.root)
+    }
+}
+
+pub(crate) fn render(page: &impl Template) -> Response {
+    match page.render() {
+        Ok(html) => Html(html).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}

@@ -1,0 +1,127 @@
+//! One resource, beside any page of its stack. Values are as recorded: no cloud is asked.
+
+use calor_engine::{Event, ResourceRecord};
+use calor_model::Value;
+
+use super::events::Row;
+use super::sheet::{Link, Sheet};
+use super::words::Pair;
+use crate::query::link;
+use crate::stack::state::{Badge, State};
+use crate::stack::tree::Node;
+
+const LOGS: [(&str, &str); 2] = [("deploy_stderr", "stderr"), ("deploy_stdout", "stdout")];
+const MOST_EVENTS: usize = 100;
+const MOST_NEIGHBOURS: usize = 30;
+
+pub(super) struct Panel {
+    pub address: String,
+    pub type_name: String,
+    pub badge: Badge,
+    pub reason: String,
+    pub physical_id: String,
+    pub logs: Vec<Pair>,
+    pub sections: Vec<(&'static str, Vec<Pair>)>,
+    pub neighbours: Vec<Neighbours>,
+    pub events: Vec<Row>,
+    /// Where the rest are, if there are more.
+    pub all_events: Option<String>,
+    pub close: String,
+}
+
+pub(super) struct Neighbours {
+    pub title: &'static str,
+    pub links: Vec<(State, Link)>,
+    pub more: usize,
+}
+
+impl Panel {
+    pub(super) fn new(sheet: &Sheet) -> Option<Self> {
+        let query = &sheet.visit.query;
+        let address = Some(query.get("resource")).filter(|address| !address.is_empty())?;
+        let is_own =
+            |event: &&Event| event.address.as_ref().is_some_and(|at| at.as_str() == address);
+        let events: Vec<_> = sheet.events.iter().rev().filter(is_own).collect();
+        let url = sheet.visit.frame.stack_url(&sheet.stack.id);
+        // What has been deleted, or rolled back, still has its events.
+        let last = events.first();
+        let mut panel = Self {
+            address: address.to_owned(),
+            type_name: last.and_then(|last| last.type_name.as_deref()).unwrap_or_default().into(),
+            badge: Badge { state: State::Waiting, text: "Not in the stack".to_owned() },
+            reason: String::new(),
+            physical_id: String::new(),
+            logs: Vec::new(),
+            sections: Vec::new(),
+            neighbours: Vec::new(),
+            events: events.iter().take(MOST_EVENTS).map(|event| Row::new(query, event)).collect(),
+            all_events: (events.len() > MOST_EVENTS)
+                .then(|| format!("{url}/events{}", link(&[("q", address)]))),
+            close: query.showing(""),
+        };
+        if let Some(node) = sheet.tree.find(address) {
+            panel.describe(sheet, node);
+        }
+        Some(panel)
+    }
+
+    fn describe(&mut self, sheet: &Sheet, node: &Node) {
+        let entry = &node.entry;
+        self.type_name = entry.type_name.to_string();
+        self.badge = Badge { state: node.badge.state, text: node.badge.text.clone() };
+        self.reason = entry.reason.clone();
+        self.physical_id = entry.physical_id().to_owned();
+
+        let record = entry.record.as_deref();
+        let mut attributes = record.map(|it| it.attributes.entries().clone()).unwrap_or_default();
+        attributes.extend(record.into_iter().flat_map(|record| record.latest.entries().clone()));
+        for (attribute, name) in LOGS {
+            let log = attributes.shift_remove(attribute).filter(|log| !log.is_null());
+            self.logs.extend(log.map(|log| Pair::log(name, &log)));
+        }
+        let outlined = sheet.contents.outline_of(&entry.address).map(|found| &found.properties);
+        let applied = record.filter(|record| !record.properties.is_null());
+        let properties = applied.map(as_written).or(outlined.map(readable)).unwrap_or_default();
+        self.sections = vec![
+            ("Properties", Pair::all(&properties)),
+            ("Attributes", Pair::all(&attributes.into())),
+            ("Metadata", record.map(|record| Pair::all(&record.metadata)).unwrap_or_default()),
+        ];
+        self.sections.retain(|(_, pairs)| !pairs.is_empty());
+
+        let tree = &sheet.tree;
+        let siblings =
+            tree.inside(tree.lineage(Some(node)).nth(1)).iter().map(|at| &tree.nodes[*at]);
+        let needs_it = |other: &&Node| {
+            other.requires.iter().any(|place| std::ptr::eq(&tree.nodes[*place], node))
+        };
+        let lists: [(_, Vec<_>); 2] = [
+            ("Depends on", node.requires.iter().map(|place| &tree.nodes[*place]).collect()),
+            ("Needed by", siblings.filter(needs_it).collect()),
+        ];
+        for (title, nodes) in lists.into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
+            let links = nodes.iter().take(MOST_NEIGHBOURS).map(|other| {
+                let url = sheet.visit.query.showing(other.address());
+                (other.badge.state, Link::new(&other.entry.name, url))
+            });
+            let more = nodes.len().saturating_sub(MOST_NEIGHBOURS);
+            self.neighbours.push(Neighbours { title, links: links.collect(), more });
+        }
+    }
+}
+
+/// With the names that were resolved to ids: a flavor's id says little.
+fn as_written(record: &ResourceRecord) -> Value {
+    let names = record.unresolved.entries().iter();
+    names
+        .fold(record.properties.clone(), |all, (name, value)| all.with(name.clone(), value.clone()))
+}
+
+/// With words in place of what is not known yet.
+fn readable(value: &Value) -> Value {
+    match value {
+        _ if value.is_known() || value.is_secret() => value.clone(),
+        _ if value.is_unknown() => "(not known yet)".into(),
+        _ => value.map_children(readable),
+    }
+}

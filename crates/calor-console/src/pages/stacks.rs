@@ -1,0 +1,64 @@
+//! The list of stacks, latest change first.
+
+use askama::Template;
+use axum::response::Response;
+use calor_engine::StackRecord;
+
+use super::words::{ago, moment};
+use super::{Frame, ROWS, render};
+use crate::Result;
+use crate::query::{Pager, Query};
+use crate::stack::state::{Badge, State, Tally};
+use crate::visit::Visit;
+
+#[derive(Template)]
+#[template(path = "stacks.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    query: &'a Query,
+    tally: Tally,
+    rows: Vec<Row>,
+    pager: Pager,
+}
+
+struct Row {
+    name: String,
+    url: String,
+    badge: Badge,
+    /// Its description or, if it failed, the reason.
+    remark: String,
+    place: String,
+    changed: String,
+    moment: String,
+}
+
+pub(crate) async fn list(visit: Visit) -> Result<Response> {
+    let Visit { desk, frame, query, .. } = &visit;
+    let changed = |stack: &StackRecord| stack.updated_at.unwrap_or(stack.created_at);
+    let mut stacks = desk.stacks().await?;
+    stacks.sort_by_key(|stack| std::cmp::Reverse(changed(stack)));
+    let mut rows = Vec::new();
+    for stack in stacks {
+        let badge = Badge::of_stack(&stack, desk.is_interrupted(&stack).await?);
+        let remark = match badge.state {
+            State::Failed => stack.reason.as_str(),
+            _ => stack.description.as_deref().unwrap_or_default(),
+        };
+        rows.push(Row {
+            name: stack.key.name.clone(),
+            url: frame.stack_url(&stack.id),
+            remark: super::words::clip(remark, 200),
+            place: desk.place(&stack),
+            changed: ago(changed(&stack)),
+            moment: moment(changed(&stack)),
+            badge,
+        });
+    }
+    let tally = rows.iter().map(|row| Tally::of(row.badge.state)).sum();
+    let matches = query.search();
+    rows.retain(|row| {
+        row.badge.state.passes(query.get("state")) && matches(&[&row.name, &row.place, &row.remark])
+    });
+    let (rows, pager) = query.page(rows, ROWS);
+    Ok(render(&Page { frame, query, tally, rows, pager }))
+}
