@@ -72,11 +72,17 @@ class Check(unittest.TestCase):
         links = (re.search(r"http://127\.0\.0\.1:\d+/\S+", line) for line in process.stdout or [])
         return next(link for link in links if link)[0]
 
+    def press(self, key: str, url: str) -> None:
+        """For a key that leads to another page, whose scripts must load before it takes keys."""
+        self.page.keyboard.press(key)
+        self.page.wait_for_url(url)
+
     def box(self, name: str) -> Locator:
         return self.page.locator(".box", has=self.page.locator(".name").get_by_text(name, exact=True))
 
     def plan_site(self, workers: int = 2) -> None:
         self.page.get_by_role("link", name="Launch a stack").click()
+        self.page.wait_for_url("**/launch")
         self.page.get_by_label("Choose a folder").set_input_files(SITE)
         self.page.get_by_label("Stack name").fill("site")
         self.page.get_by_role("spinbutton", name="Workers").fill(str(workers))
@@ -88,6 +94,7 @@ class Check(unittest.TestCase):
     def launch_site(self, workers: int = 2) -> None:
         self.plan_site(workers)
         self.page.get_by_role("button", name="Launch site").click()
+        self.page.wait_for_url("**/stacks/*")
         expect(self.page.locator("#status")).to_contain_text("Create")
 
 
@@ -108,10 +115,11 @@ class Local(Check):
         self.plan_site()
         expect(page.locator("legend")).to_have_text(["Size", "Access", "Other parameters"])
         expect(page.get_by_label("Database password")).to_have_attribute("type", "password")
-        expect(page.locator("#plan")).to_contain_text("workers.1.tier")
+        expect(page.locator("#plan")).to_contain_text("workers.1.label")
         self.assertEqual(json.loads(self.calor("list", "--format=json")), [])
 
         page.get_by_role("button", name="Launch site").click()
+        page.wait_for_url("**/stacks/*")
         expect(page.locator("#status")).to_have_text("Create in progress")
         expect(self.box("install")).to_have_class(re.compile("working"))
         expect(self.box("workers")).to_have_class(re.compile("waiting"))
@@ -121,9 +129,9 @@ class Local(Check):
         expect(page.locator(".box.complete")).to_have_count(5)
         self.assertTrue(page.evaluate("window.isSameDocument"))
 
-        page.keyboard.press("2")
+        self.press("2", "**/timeline")
         expect(page.locator("#critical .verdict")).to_contain_text("The longest is install")
-        page.keyboard.press("5")
+        self.press("5", "**/outputs")
         expect(page.locator("#parameters")).to_contain_text(re.compile(r"tier\s+live"))
         self.assertNotIn(PASSWORD, page.content())
         self.assertIn("No resource changes", self.calor("plan", "site", "--existing", "-t", str(SITE / "site.yaml")))
@@ -132,10 +140,10 @@ class Local(Check):
         self.launch_site()
         stderr = "<b>first line</b>\n" + "retrying\n" * 30 + f"\x1b[31mlogin with {PASSWORD} refused\x1b[0m"
         self.answer(deploy_status_code=3, deploy_stderr=stderr)
-        self.page.keyboard.press("s")
+        self.press("s", "**/")
         expect(self.page.locator("tbody")).to_contain_text("Create failed")
         self.page.keyboard.press("j")
-        self.page.keyboard.press("Enter")
+        self.press("Enter", "**/stacks/*")
         expect(self.page.locator(".failure")).to_contain_text("exited with status 3")
         self.page.keyboard.press("f")
         log = self.page.locator("#stderr pre")
@@ -157,20 +165,19 @@ class Local(Check):
         expect(page.locator(".tile").first).to_be_focused()
         page.keyboard.press("ArrowRight")
         page.keyboard.press("Enter")
-        expect(self.box("tier")).to_be_focused()
+        expect(self.box("label")).to_be_focused()
         page.keyboard.press("Enter")
-        expect(page.locator("#panel h2")).to_have_text("workers.1.tier")
+        expect(page.locator("#panel h2")).to_have_text("workers.1.label")
         page.keyboard.press("Tab")
         expect(page.locator("#panel")).to_be_focused()
         page.keyboard.press("Escape")
-        expect(self.box("tier")).to_be_focused()
+        expect(self.box("label")).to_be_focused()
         page.keyboard.press("u")
         expect(page.locator(".tile")).to_have_count(30)
-        page.keyboard.press("3")
-        expect(page.locator("table")).to_be_visible()
+        self.press("3", "**/resources")
         page.keyboard.press("/")
         page.keyboard.type("workers.29")
-        expect(page.locator("tbody a")).to_have_text(["workers.29.tier"])
+        expect(page.locator("tbody a")).to_have_text(["workers.29.label"])
         page.keyboard.press("Escape")
         page.keyboard.press("t")
         expect(page.locator("html")).to_have_css("color-scheme", "dark")

@@ -4,7 +4,7 @@ parameters:
   tier: {type: string}
 
 resources:
-  tier:
+  label:
     type: OS::Heat::Value
     properties:
       value: {get_param: tier}

@@ -111,7 +111,7 @@ impl Chart {
         let bar = |span: &Span, label: &str, remark: &str| {
             let node = tree.find(span.address);
             let is_aside = span.action != operation.status.action;
-            let action = is_aside.then(|| span.action.name().to_lowercase()).unwrap_or_default();
+            let action = if is_aside { span.action.name().to_lowercase() } else { String::new() };
             let kind = node.map_or("", |node| &node.entry.type_name);
             let notes = [&action, remark, kind].into_iter().filter(|note| !note.is_empty());
             let opens = is_module(span.address);

@@ -64,7 +64,7 @@ async fn nested_files_and_environments_come_from_the_upload_alone() {
 
     let on_disk = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     let served = format!("{}/healthz", rig.origin);
-    for (name, refusal) in [(on_disk, "there is no file"), (&served, "fetches no URL")] {
+    for (name, refusal) in [(on_disk, "there is no file"), (served.as_str(), "fetches no URL")] {
         request["files"]["app/lib/web.yaml"] =
             template(&format!("outputs: {{o: {{value: {{get_file: '{name}'}}}}}}"));
         let reply = member.post("/console/launch/plan", &request).await;

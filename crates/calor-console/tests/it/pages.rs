@@ -13,9 +13,9 @@ async fn names_and_values_stay_text_and_secrets_stay_masked() {
     let member = rig.signed_in(Account::Member).await;
     let sections = r#"
 description: &markup '"><blink>'
-parameter_groups: [{label: *markup, description: *markup, parameters: [*markup]}]
+parameter_groups: [{label: *markup, description: *markup, parameters: ['<blink>']}]
 parameters:
-  *markup : {type: string, label: *markup, description: *markup, default: *markup}
+  <blink>: {type: string, label: *markup, description: *markup, default: *markup}
   password: {type: string, hidden: true}
 resources:
   *markup : {type: OS::Heat::Value, properties: {value: *markup}, metadata: {*markup : *markup}}
@@ -101,7 +101,7 @@ async fn a_large_stack_is_folded_bundled_and_paged() {
     let get = async |rest: &str| member.get(&format!("{stack}{rest}")).await.ok();
     assert_eq!(get("").await.all(BOXES), ["150 × None", "150 × None", "fleet"]);
     assert_eq!(get("?in=fleet").await.all(r#"class="(tile) "#).len(), 20);
-    assert_eq!(get("?type=OS::Heat::None&depth=1").await.all(r#"\.?resource=(b)\d"#).len(), 150);
+    assert_eq!(get("?type=OS::Heat::None&depth=1").await.all(r#"resource=(b)\d"#).len(), 150);
     get("/resources?page=99").await.says("201–320 of 320");
     assert_eq!(get("/resources?q=FLEET.19").await.all("data-item>(.*?)<"), ["fleet.19"]);
 

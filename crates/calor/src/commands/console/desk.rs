@@ -123,7 +123,8 @@ impl LocalDesk {
             settings: Some(guests.remember(place.settings(order.stack.as_ref())?)?),
             ..Control::default()
         };
-        let outcome = connected.engine.apply(&*lease, plan, &control).await;
+        let applied = connected.engine.apply(&*lease, plan, &control);
+        let outcome = calor_openstack::fenced(lease.fence(), applied).await;
         Endpoints::close(endpoints).await;
         // The browser may have had its answer long ago.
         outcome
