@@ -51,6 +51,8 @@ pub(crate) fn critical_path<'a>(
         let free_since = declared.map_or(0.0, |other| span_at(other).end);
         let inferred =
             earlier.checked_sub(1).filter(|last| span_at(*last).end > free_since + PROMPT_SECONDS);
+        // Among thousands, some trifle has always just ended. It explains no wait.
+        let inferred = inferred.filter(|last| span_at(*last).length() >= PROMPT_SECONDS);
         path.push(Step { span: by_end[rank], is_inferred: inferred.is_some() });
         next = inferred.or(declared);
     }
@@ -111,6 +113,12 @@ mod tests {
     fn infers_a_wait_that_no_template_declares() {
         let work = [("net", 0.0, 1.0, ""), ("subnet", 1.0, 4.0, "net"), ("port", 4.0, 5.0, "net")];
         assert_eq!(path(&work), "net subnet ?port");
+    }
+
+    #[test]
+    fn infers_nothing_from_a_trifle() {
+        let work = [("net", 0.0, 1.0, ""), ("value", 2.9, 3.0, "net"), ("job", 3.0, 9.0, "net")];
+        assert_eq!(path(&work), "net job");
     }
 
     #[test]
