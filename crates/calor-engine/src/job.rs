@@ -1,8 +1,8 @@
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use calor_model::{Address, Name, Value};
+use calor_model::{Address, Map, Name, Value};
 
-use crate::context::{Context, Secrets};
+use crate::context::{Context, Secrets, locked};
 use crate::mail::{Mail, PostOffice};
 use crate::{Failure, Marker, ResourceRecord, Role, Store, lifecycle};
 
@@ -16,11 +16,13 @@ pub struct Job {
     record: Arc<ResourceRecord>,
     /// The job is about a twin or a leftover, and must not touch the record.
     stray: bool,
+    /// Where attributes go in place of the record, if the job is translated.
+    translated: Option<Mutex<Map>>,
 }
 
 impl Job {
     pub(crate) fn new(context: &Arc<Context>, record: Arc<ResourceRecord>) -> Self {
-        Self { context: context.clone(), record, stray: false }
+        Self { context: context.clone(), record, stray: false, translated: None }
     }
 
     /// A job for something that bears `record`'s marker and is not its resource.
@@ -31,7 +33,24 @@ impl Job {
     ) -> Self {
         let deletion_policy = crate::DeletionPolicy::Delete;
         let record = Arc::new(ResourceRecord { physical_id, deletion_policy, ..record.clone() });
-        Self { context: context.clone(), record, stray: true }
+        Self { context: context.clone(), record, stray: true, translated: None }
+    }
+
+    /// The same job in the terms of another type, which then does the work. The attributes that
+    /// are set on it are not recorded, but kept for [`Job::translated_attributes`].
+    pub fn translated(&self, translate: impl Fn(&Value) -> Value) -> Self {
+        let record = ResourceRecord {
+            properties: translate(&self.record.properties),
+            attempted: self.record.attempted.iter().map(&translate).collect(),
+            attributes: Value::NULL,
+            ..ResourceRecord::clone(&self.record)
+        };
+        let (context, translated) = (self.context.clone(), Some(Mutex::default()));
+        Self { context, record: record.into(), stray: self.stray, translated }
+    }
+
+    pub fn translated_attributes(&self) -> Value {
+        self.translated.as_ref().map(|attributes| locked(attributes).clone()).into()
     }
 
     /// The record as it was when this step began.
@@ -87,6 +106,10 @@ impl Job {
 
     /// Adds to the attributes. One that repeats a secret property is marked secret.
     pub fn set_attributes<K: Into<Name>>(&self, values: impl IntoIterator<Item = (K, Value)>) {
+        if let Some(kept) = &self.translated {
+            return locked(kept)
+                .extend(values.into_iter().map(|(name, value)| (name.into(), value)));
+        }
         let kind = self.context.catalog.kind(&self.record.implementation);
         let is_volatile = |name: &str| {
             kind.as_ref()

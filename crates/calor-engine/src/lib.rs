@@ -52,4 +52,4 @@ pub use types::{
     Health, Kind, Members, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
     ResourceType, Topic,
 };
-pub use validate::validate;
+pub use validate::{validate, validate_with_types};

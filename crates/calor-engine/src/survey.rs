@@ -38,7 +38,23 @@ pub(crate) async fn survey(
             EngineError::Cloud(Failure { message, ..failure })
         })
     };
-    join_all(records.into_iter().map(look)).await.into_iter().collect()
+    join_all(records.iter().cloned().map(look)).await.into_iter().collect::<Result<(), _>>()?;
+    records
+        .iter()
+        .filter(|it| it.role == Role::Part)
+        .for_each(|part| _ = tell_owner(context, part));
+    Ok(())
+}
+
+/// A part is mended only by an update of its owner.
+fn tell_owner(context: &Context, part: &ResourceRecord) -> Option<()> {
+    let part = context.record(part.id).filter(|part| part.broken || !part.unsettled.is_null())?;
+    let owner = context.record(part.parent?).filter(|owner| owner.ready)?;
+    let property = context.type_of(&owner.implementation).ok()?.property_of_parts()?;
+    context.change(owner.id, |owner| {
+        owner.unsettled = owner.unsettled.with(property, Value::unknown())
+    });
+    Some(())
 }
 
 pub(crate) async fn drift(engine: &Engine, key: &StackKey) -> Result<Vec<Change>, EngineError> {

@@ -1,16 +1,30 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_model::{Diagnostic, Program, Severity};
+use calor_model::{Diagnostic, Name, Program, Severity};
 use futures_util::FutureExt;
 
 use crate::context::Context;
 use crate::ledger::Ledger;
-use crate::walk::{Leaf, Pass, Presence, Report, Site, View, Waits, walk};
+use crate::walk::{Leaf, Pass, Presence, Report, Site, Tree, View, Waits, walk};
 use crate::{Catalog, Settings, StackKey};
 
 /// Everything that can be found wrong with no cloud and no state, nested modules included.
 pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic> {
+    walked(program, catalog).0
+}
+
+/// As [`validate`], with the names of the types of the resources that make no module.
+pub fn validate_with_types(
+    program: &Program,
+    catalog: Arc<dyn Catalog>,
+) -> (Vec<Diagnostic>, BTreeSet<Name>) {
+    let (diagnostics, tree) = walked(program, catalog);
+    (diagnostics, tree.iter().flat_map(Tree::leaf_types).map(Name::from).collect())
+}
+
+fn walked(program: &Program, catalog: Arc<dyn Catalog>) -> (Vec<Diagnostic>, Option<Tree>) {
     let context = Context::new(
         StackKey::default(),
         None,
@@ -21,8 +35,8 @@ pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic>
     );
     let validation = Validation(Report::default());
     // With no records and no cloud, nothing in the walk waits.
-    walk(Arc::new(context), program, Waits::default(), &validation).now_or_never();
-    validation.0.take()
+    let tree = walk(Arc::new(context), program, Waits::default(), &validation).now_or_never();
+    (validation.0.take(), tree)
 }
 
 struct Validation(Report);

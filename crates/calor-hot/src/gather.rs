@@ -78,9 +78,12 @@ pub(crate) fn with_keys(node: &Node, key_of: &mut dyn FnMut(&str) -> String) -> 
 
 /// Heat's client takes any `get_file` or `type` key for a name, wherever it stands.
 fn find_names(source: &Source, base: &str, node: &Node, found: &mut Vec<(String, Span)>) {
+    if let Some(url) = template_url(node) {
+        found.push((source.resolve(base, url.as_str().unwrap_or_default()), url.span().clone()));
+    }
     for entry in node.entries() {
         let included = entry.value.as_str().filter(|_| &*entry.key == "get_file");
-        match included.or(nested_template(entry)).or(template_url(entry)) {
+        match included.or(nested_template(entry)) {
             Some(name) => found.push((source.resolve(base, name), entry.value.span().clone())),
             None => find_names(source, base, &entry.value, found),
         }
@@ -92,7 +95,11 @@ fn nested_template(entry: &Entry) -> Option<&str> {
     entry.value.as_str().filter(|name| &*entry.key == "type" && is_template_name(name))
 }
 
-/// What `AWS::CloudFormation::Stack` names.
-fn template_url(entry: &Entry) -> Option<&str> {
-    entry.value.as_str().filter(|url| &*entry.key == "TemplateURL" && url.contains("://"))
+/// What the node names, if it is an `AWS::CloudFormation::Stack`.
+fn template_url(node: &Node) -> Option<&Node> {
+    let (_, properties) = [("Type", "Properties"), ("type", "properties")]
+        .into_iter()
+        .find(|(key, _)| node.value()[*key].as_str() == Some("AWS::CloudFormation::Stack"))?;
+    let url = node.get(properties)?.get("TemplateURL")?;
+    url.as_str()?.contains("://").then_some(url)
 }

@@ -61,6 +61,8 @@ impl Resources {
             .or_else(|| crate::scaling::kind(schema, &self.cloud.guests))
             .or_else(|| software::kind(schema, &self.cloud.guests))
             .or_else(|| self.cloud.resource_type(schema).map(Kind::Resource))
+            .or_else(|| crate::aws::kind(schema, &self.cloud))
+            .or_else(|| heat::retired(schema))
             .unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
     }
 }

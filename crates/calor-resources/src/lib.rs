@@ -7,6 +7,7 @@
 //! This crate knows nothing of SQL or of template syntax.
 
 mod aodh;
+mod aws;
 mod barbican;
 mod catalog;
 mod cinder;

@@ -32,6 +32,11 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
+    /// It is made up of its parts, and an update of this property mends any that has drifted.
+    fn property_of_parts(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Checks what the schema cannot, such as two properties that exclude each other.
     fn validate(&self, _properties: &Value) -> Vec<Problem> {
         Vec::new()

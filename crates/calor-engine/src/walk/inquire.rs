@@ -30,6 +30,14 @@ impl Tree {
         }
     }
 
+    pub(crate) fn leaf_types(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter_map(|node| match &node.state {
+            State::Leaf(kind, _) => Some(kind.schema().name.as_str()),
+            State::Unimplemented(schema) => Some(schema.name.as_str()),
+            State::Absent | State::Unknown | State::Module { .. } => None,
+        })
+    }
+
     pub(crate) async fn outputs_of(mut self, module: Option<&Address>) -> Vec<OutputRecord> {
         let Some(id) = module.map_or(Some(TOP), |address| self.instance_at(address)) else {
             return Vec::new();

@@ -6,17 +6,25 @@ properties:
   PrivateIpAddress: {type: string}
   SourceDestCheck: {type: boolean, refused: true}
   SubnetId:
+    description: The subnet that it is in
     type: string
     required: true
     constraints:
       - custom_constraint: neutron.subnet
   Tags:
+    description: Keys and values to keep with it
     type: list
     items:
       type: map
       refused: true
       schema:
-        Key: {type: string, required: true}
-        Value: {type: string, required: true}
+        Key:
+          description: The key
+          type: string
+          required: true
+        Value:
+          description: The value
+          type: string
+          required: true
 attributes:
   PrivateIpAddress: {type: string}

@@ -1,16 +1,30 @@
 name: AWS::EC2::Subnet
 description: An address range of a VPC
 properties:
-  AvailabilityZone: {type: string}
+  AvailabilityZone:
+    description: The zone that it is in
+    type: string
   CidrBlock: {type: string, required: true}
-  VpcId: {type: string, required: true}
+  VpcId:
+    description: The VPC that it belongs to
+    type: string
+    required: true
   Tags:
+    description: Keys and values to keep with it
     type: list
     items:
       type: map
       refused: true
       schema:
-        Key: {type: string, required: true}
-        Value: {type: string, required: true}
+        Key:
+          description: The key
+          type: string
+          required: true
+        Value:
+          description: The value
+          type: string
+          required: true
 attributes:
-  AvailabilityZone: {type: string}
+  AvailabilityZone:
+    description: The zone that it is in
+    type: string

@@ -9,10 +9,17 @@ properties:
     constraints:
       - allowed_values: [default, dedicated]
   Tags:
+    description: Keys and values to keep with it
     type: list
     items:
       type: map
       refused: true
       schema:
-        Key: {type: string, required: true}
-        Value: {type: string, required: true}
+        Key:
+          description: The key
+          type: string
+          required: true
+        Value:
+          description: The value
+          type: string
+          required: true

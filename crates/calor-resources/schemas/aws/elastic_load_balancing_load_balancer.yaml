@@ -1,25 +1,55 @@
 name: AWS::ElasticLoadBalancing::LoadBalancer
-description: A server that runs HAProxy in front of instances
+description: One of Octavia's load balancers, in EC2's terms
 properties:
-  AvailabilityZones: {type: list, required: true}
+  AvailabilityZones:
+    description: Required by CloudFormation; as in Heat, the cloud chooses the zone
+    type: list
+    required: true
   HealthCheck:
+    description: How instances are probed
     type: map
     schema:
-      HealthyThreshold: {type: integer, required: true}
-      Interval: {type: integer, required: true}
-      Target: {type: string, required: true}
-      Timeout: {type: integer, required: true}
-      UnhealthyThreshold: {type: integer, required: true}
-  Instances: {type: list, update_allowed: true}
+      HealthyThreshold:
+        description: How many good probes bring an instance back
+        type: integer
+        required: true
+      Interval:
+        description: The seconds between probes
+        type: integer
+        required: true
+      Target:
+        description: What is probed, such as `HTTP:80/health` or `TCP:22`
+        type: string
+        required: true
+      Timeout:
+        description: The seconds that a probe may take
+        type: integer
+        required: true
+      UnhealthyThreshold:
+        description: Always 3; another value gets a warning
+        type: integer
+        required: true
+  Instances:
+    description: The instances behind it
+    type: list
+    update_allowed: true
   Listeners:
+    description: The ports that it accepts traffic on
     type: list
     required: true
     items:
       type: map
       schema:
-        InstancePort: {type: integer, required: true}
-        LoadBalancerPort: {type: integer, required: true}
+        InstancePort:
+          description: The port on the instances
+          type: integer
+          required: true
+        LoadBalancerPort:
+          description: The port on the load balancer
+          type: integer
+          required: true
         Protocol:
+          description: The protocol on both
           type: string
           required: true
           constraints:
@@ -28,11 +58,16 @@ properties:
         PolicyNames: {type: list, refused: true}
   AppCookieStickinessPolicy: {type: string, refused: true}
   LBCookieStickinessPolicy: {type: string, refused: true}
-  SecurityGroups: {type: list, update_allowed: true}
+  SecurityGroups:
+    description: Has no effect, and gets a warning
+    type: list
+    update_allowed: true
   Subnets: {type: list, refused: true}
 attributes:
   CanonicalHostedZoneName: {type: string}
   CanonicalHostedZoneNameID: {type: string}
-  DNSName: {type: string}
+  DNSName:
+    description: Its address
+    type: string
   SourceSecurityGroup.GroupName: {type: string}
   SourceSecurityGroup.OwnerAlias: {type: string}

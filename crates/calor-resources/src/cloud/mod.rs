@@ -106,7 +106,7 @@ impl Cloud {
         Ok(session.project_id().await.map_err(Fault::from)?)
     }
 
-    fn session(&self) -> Result<&Session, Failure> {
+    pub(crate) fn session(&self) -> Result<&Session, Failure> {
         self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
     }
 }

@@ -13,7 +13,7 @@ mod value;
 use std::sync::Arc;
 
 use calor_engine::{Failure, Kind, Prediction, ResourceType};
-use calor_model::schema::TypeSchema;
+use calor_model::schema::{Support, TypeSchema};
 use calor_model::{Map, Value};
 
 pub(crate) use config::config_body;
@@ -32,9 +32,14 @@ pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
         "AWS::CloudFormation::Stack" => Kind::Group(Arc::new(stack::AwsStack(schema))),
         "OS::Heat::TestResource" => resource(test_resource::TestResource(schema)),
         "OS::Heat::Value" => resource(value::NamedValue(schema)),
-        _ if none::stands_for(schema) => resource(none::Nothing(schema)),
+        "OS::Heat::None" => resource(none::Nothing(schema)),
         name => resource(Config { schema, flavor: Flavor::of(name)? }),
     })
+}
+
+/// What stands for a type that Heat has retired, where no living service does its work.
+pub(crate) fn retired(schema: &'static TypeSchema) -> Option<Kind> {
+    (schema.support == Support::Retired).then(|| resource(none::Nothing(schema)))
 }
 
 pub(crate) fn resource(implementation: impl ResourceType + 'static) -> Kind {

@@ -3,17 +3,8 @@ use calor_engine::{Diff, Failure, Job, ResourceType};
 use calor_model::schema::{Support, TypeSchema};
 use calor_model::{Problem, Step, Value};
 
-/// The names of retired types begin with one of these when no living service does their work.
-const WITHOUT_SUCCESSOR: [&str; 5] =
-    ["OS::Heat::", "OS::Monasca::", "OS::Sahara::", "OS::Senlin::", "OS::Vitrage::"];
-
 /// `OS::Heat::None`, and the retired types that behave like it.
 pub(super) struct Nothing(pub &'static TypeSchema);
-
-pub(super) fn stands_for(schema: &TypeSchema) -> bool {
-    let has_no_successor = WITHOUT_SUCCESSOR.iter().any(|prefix| schema.name.starts_with(prefix));
-    schema.name == "OS::Heat::None" || (schema.support == Support::Retired && has_no_successor)
-}
 
 #[async_trait]
 impl ResourceType for Nothing {

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use calor_engine::Kind;
 use calor_model::schema::TypeSchema;
 
+pub(crate) use launch_configuration::check_block_devices;
 pub use policy::{is_policy, policy_of};
 pub use signal::{Verdict, weigh};
 

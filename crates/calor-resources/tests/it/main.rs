@@ -2,5 +2,6 @@
 
 mod cloud;
 mod heat;
+mod reference;
 mod schemas;
 mod software;

@@ -3,6 +3,7 @@
 mod cancel;
 mod completions;
 mod console;
+mod coverage;
 mod down;
 mod drift;
 mod events;

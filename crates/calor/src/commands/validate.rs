@@ -38,6 +38,10 @@ pub(crate) struct Validate {
     #[arg(long)]
     only_templates: bool,
 
+    /// Print the share of the valid templates that calor can deploy, and the types that it lacks
+    #[arg(long, conflicts_with = "strict")]
+    coverage: bool,
+
     #[command(flatten)]
     source: SourceOptions,
 }
@@ -49,6 +53,13 @@ impl Validate {
         let inputs = self.source.inputs(&disk)?;
         let catalog = Arc::new(Resources::offline());
         let urls = if self.fetch { Urls::Fetch } else { Urls::Skip };
+        if self.coverage {
+            let usages = in_parallel(&templates, |template| {
+                let source = self.source.read(&disk, template, &inputs, urls).ok()?;
+                super::coverage::types_used(&source::for_validation(&source), catalog.clone())
+            })?;
+            return super::coverage::report(&templates, usages, &catalog, options);
+        }
         let results = in_parallel(&templates, |template| {
             match self.source.read(&disk, template, &inputs, urls) {
                 Ok(source) => check(&source, &catalog),

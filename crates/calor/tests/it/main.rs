@@ -15,6 +15,7 @@ mod plans;
 mod postgres;
 mod reading;
 mod records;
+mod scaling;
 #[path = "../../../calor-store/tests/it/server.rs"]
 mod server;
 mod sources;

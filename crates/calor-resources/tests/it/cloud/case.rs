@@ -180,6 +180,8 @@ async fn show(rig: &Rig, address: &str, with_ports: bool) -> Json {
     let record = &rig.records().await[address];
     let collection = match record.implementation.rsplit("::").next().unwrap() {
         "FloatingIP" => FLOATING_IPS,
+        "EIP" => FLOATING_IPS,
+        "Instance" => SERVERS.at(Microversion(2, 47)),
         "KeyPair" => KEY_PAIRS,
         "Net" => NETWORKS,
         "Port" => PORTS,

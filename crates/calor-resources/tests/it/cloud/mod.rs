@@ -58,6 +58,8 @@ cases! {
     trunks, volume_types,
 }
 
+cases! { aws_balancers, aws_groups, aws_instances }
+
 async fn converge(case: &Case) {
     let Some(rig) = case.rig() else { return };
     rig.tidily(async {

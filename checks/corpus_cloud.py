@@ -1,0 +1,134 @@
+"""A sandbox of one template's own, which gains whatever that template expects a cloud to have."""
+
+import json
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+from corpus_values import PUBLIC_KEY
+
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+NEUTRON, NOVA, OCTAVIA = "network", "compute", "load-balancer"
+COLLECTIONS = {
+    NEUTRON: ["networks", "subnets", "ports", "routers", "floatingips", "security-groups", "trunks", "qos/policies"],
+    NOVA: ["servers", "os-keypairs", "os-server-groups", "flavors"],
+    "volumev3": ["volumes", "types"],
+    "image": ["images"],
+    "identity": ["users", "projects", "roles", "groups"],
+    "object-store": ["?format=json"],
+    OCTAVIA: ["lbaas/loadbalancers"],
+    "dns": ["zones"],
+    "key-manager": ["secrets", "containers"],
+    "alarming": ["alarms"],
+}
+VERSIONS = {NEUTRON: "/v2.0", "image": "/v2", "identity": "/v3", OCTAVIA: "/v2", "dns": "/v2"}
+VERSIONS |= {"key-manager": "/v1", "alarming": "/v2"}
+
+
+class Cloud:
+    def __init__(self, calor: Path, folder: Path, port: int) -> None:
+        self.clouds = folder / "clouds.yaml"
+        self.made, self.external = 0, ""
+        command = [str(calor), "sandbox", f"--listen=127.0.0.1:{port}", f"--clouds-file={self.clouds}"]
+        self.log = folder / "sandbox.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen([*command, "--sandbox-options=boot=0,volume=0"], stdout=log, stderr=log)
+        while not self.clouds.exists():
+            if self.process.poll() is not None:
+                raise SystemExit("the sandbox did not start")
+            time.sleep(0.02)
+        self.member, self.admin = (log_in(port, user) for user in ("sandbox", "admin"))
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def call(self, service: str, path: str, body: object = None, method: str = "", *, as_admin: bool = False) -> Any:
+        token, endpoints = self.admin if as_admin else self.member
+        version = VERSIONS.get(service, "")
+        url = f"{endpoints[service].rstrip('/').removesuffix(version)}{version}/{path}".replace("/?", "?")
+        headers = {"X-Auth-Token": token, "Content-Type": "application/json"}
+        data = None if body is None else json.dumps(body).encode()
+        with DIRECT.open(urllib.request.Request(url, data, headers, method=method or None)) as answer:
+            return json.loads(answer.read() or "null")
+
+    def inventory(self) -> dict[str, int]:
+        """How many of each kind of thing there are."""
+        counts = {}
+        for service, paths in COLLECTIONS.items():
+            for path in paths if service in self.member[1] else []:
+                try:
+                    listed = self.call(service, path, as_admin=service == "identity") or []
+                except urllib.error.HTTPError:
+                    continue
+                lists = [listed] if isinstance(listed, list) else listed.values()
+                counts[f"{service} {path}"] = sum(len(items) for items in lists if isinstance(items, list))
+        return counts
+
+    def provide(self, kind: str, name: str) -> bool:
+        """Makes something of this kind and name, if it can."""
+        self.made += 1
+        try:
+            match kind:
+                case "image":
+                    formats = {"disk_format": "raw", "container_format": "bare"}
+                    self.upload(self.call("image", "images", {"name": name, **formats})["id"])
+                case "flavor":
+                    flavor = {"name": name, "ram": 4096, "vcpus": 2, "disk": 40}
+                    self.call(NOVA, "flavors", {"flavor": flavor}, as_admin=True)
+                case "keypair" | "key pair":
+                    self.call(NOVA, "os-keypairs", {"keypair": {"name": name, "public_key": PUBLIC_KEY}})
+                case "network" | "subnet":
+                    self.add_network(name)
+                case "port":
+                    network = self.call(NEUTRON, "networks?name=private")["networks"][0]["id"]
+                    self.call(NEUTRON, "ports", {"port": {"name": name, "network_id": network}})
+                case "router" | "security group":
+                    self.call(NEUTRON, f"{kind.replace(' ', '-')}s", {kind.replace(" ", "_"): {"name": name}})
+                case "volume":
+                    self.call("volumev3", "volumes", {"volume": {"name": name, "size": 1}})
+                case "volume type":
+                    self.call("volumev3", "types", {"volume_type": {"name": name}}, as_admin=True)
+                case _:
+                    return False
+        except urllib.error.HTTPError:
+            return False
+        return True
+
+    def upload(self, image: str) -> None:
+        token, endpoints = self.member
+        url = f"{endpoints['image'].rstrip('/').removesuffix('/v2')}/v2/images/{image}/file"
+        headers = {"X-Auth-Token": token, "Content-Type": "application/octet-stream"}
+        DIRECT.open(urllib.request.Request(url, b"disk", headers, method="PUT")).close()
+
+    def add_network(self, name: str) -> None:
+        is_external = any(word in name.lower() for word in ("ext", "public", "floating"))
+        network = {"name": name} | ({"router:external": True, "shared": True} if is_external else {})
+        made = self.call(NEUTRON, "networks", {"network": network}, as_admin=is_external)["network"]
+        cidr = f"198.19.{self.made % 256}.0/24" if is_external else "10.0.0.0/8"
+        subnet = {"name": name, "network_id": made["id"], "cidr": cidr, "ip_version": 4}
+        subnet = self.call(NEUTRON, "subnets", {"subnet": subnet}, as_admin=is_external)["subnet"]
+        # Every router leads to the external network that was last asked for.
+        if is_external:
+            self.external = made["id"]
+        else:
+            router = self.call(NEUTRON, "routers", {"router": {}})["router"]["id"]
+            self.call(NEUTRON, f"routers/{router}/add_router_interface", {"subnet_id": subnet["id"]}, "PUT")
+        external = self.external or self.call(NEUTRON, "networks?name=public")["networks"][0]["id"]
+        gateway = {"router": {"external_gateway_info": {"network_id": external}}}
+        for router in self.call(NEUTRON, "routers")["routers"]:
+            self.call(NEUTRON, f"routers/{router['id']}", gateway, "PUT")
+
+
+def log_in(port: int, name: str) -> tuple[str, dict[str, str]]:
+    """A token of the user in the project of the same name, and the services' URLs."""
+    named = {"name": name, "domain": {"name": "Default"}}
+    identity = {"methods": ["password"], "password": {"user": {**named, "password": "sandbox"}}}
+    body = json.dumps({"auth": {"identity": identity, "scope": {"project": named}}}).encode()
+    url = f"http://127.0.0.1:{port}/identity/v3/auth/tokens"
+    with DIRECT.open(urllib.request.Request(url, body, {"Content-Type": "application/json"})) as answer:
+        catalog = json.load(answer)["token"]["catalog"]
+        return answer.headers["X-Subject-Token"], {it["type"]: it["endpoints"][0]["url"] for it in catalog}

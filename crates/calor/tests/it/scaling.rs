@@ -1,0 +1,46 @@
+//! `calor signal` on a scaling policy, and `calor validate --coverage`.
+
+use serde_json::json;
+
+use crate::Project;
+
+const FLEET: &str = "
+resources:
+  group:
+    type: OS::Heat::AutoScalingGroup
+    properties:
+      min_size: 1
+      max_size: 3
+      resource: {type: 'OS::Heat::TestResource', properties: {action_wait_secs: {create: 2}}}
+  grow:
+    type: OS::Heat::ScalingPolicy
+    properties: {auto_scaling_group_id: {get_resource: group}, adjustment_type: exact_capacity, scaling_adjustment: 9}
+outputs:
+  size: {value: {get_attr: [group, current_size]}}
+  url: {value: {get_attr: [grow, alarm_url]}}";
+
+#[test]
+fn a_resize_survives_a_kill_and_later_updates() {
+    let project = Project::with_template(FLEET);
+    project.succeed("up demo --sandbox -t t.yaml -y");
+    assert_eq!(project.json("output demo url"), "******");
+    drop(project.start("signal demo grow", "resizes `group` from 1 to 3"));
+    project.succeed("up demo -t t.yaml -y");
+    assert_eq!(project.json("output demo size"), 3);
+    assert!(project.changes("plan demo -t t.yaml").is_empty());
+    assert!(project.succeed("signal demo grow").stderr.contains("would stay at 3"));
+}
+
+#[test]
+fn coverage_counts_valid_templates_with_living_types() {
+    let project = Project::with_template(FLEET);
+    project.template("queue.yaml", "resources: {it: {type: 'OS::Zaqar::Queue'}}");
+    project.template("outer.yaml", "resources: {it: {type: queue.yaml}}");
+    project.template("old.yaml", "resources: {it: {type: 'OS::Heat::HARestarter'}}");
+    project.template("wrong.yaml", "resources: {it: {type: 'No::Such'}}");
+    assert_eq!(
+        project.json("validate --coverage t.yaml outer.yaml old.yaml wrong.yaml"),
+        json!({"deployable": 1, "counted": 2, "percent": 50.0, "invalid": 1, "retired": 1,
+               "missing": {"OS::Zaqar::Queue": ["outer.yaml"]}})
+    );
+}
