@@ -47,7 +47,9 @@ class Trial:
             "OS_CLOUD": "sandbox",
         }
         command = [str(self.calor), *arguments]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        done = subprocess.run(
+            command, check=False, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
         if "panicked" in done.stderr or done.returncode < 0:
             raise Ended("panic", done.stderr)
         return done

@@ -14,6 +14,7 @@ PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDVm0HnQkC1Qv0mO7E0m4b1rQyq0Z0
 TEXTS = [
     (r"public_key|pub_key|ssh.*keys?$", PUBLIC_KEY),
     (r"key_?name|key_?pair|^key$", "default"),
+    (r"^(ram|vcpus|disk)$|capacity", "1"),
     (r"image", "cirros"),
     (r"flavor|instance_?type", "m1.small"),
     (r"availability_?zone|^az|zone$", "nova"),
@@ -24,8 +25,8 @@ TEXTS = [
     (r"mac(_address)?$", "fa:16:3e:00:00:{n:02x}"),
     (r"dns|nameserver", "192.0.2.53"),
     (r"(^|_)(v?ips?|ip_?addr\w*|address(es)?)(_?\d+)?$", "10.0.1.{n}"),
-    (r"subnet(_id|_name)?$", "private-subnet"),
-    (r"net(work)?s?(_id|_name)?$", "private"),
+    (r"subnet\d*(_id|_name)?$", "private-subnet"),
+    (r"net(work)?s?\d*(_id|_name)?$", "private"),
     (r"router(_id)?$", "router"),
     (r"region", "RegionOne"),
     (r"protocol$", "tcp"),
@@ -59,23 +60,44 @@ def generate(template: Path, environments: list[Path]) -> dict[str, Any]:
         for name, value in section(environment, part).items()
         if value != ""
     }
-    used_as = dict(uses(section(document, "resources"), ""))
-    return {
+    used = list(uses(section(document, "resources"), ""))
+    used_as = {path[0]: key for path, key in used if len(path) == 1}
+    values: dict[str, Any] = {
         name: value_for(name, declared, used_as.get(name, ""), number % 200 + 10)
         for number, (name, declared) in enumerate(section(document, "parameters").items())
         if isinstance(declared, dict) and name not in given and not {"default", "Default"} & declared.keys()
     }
+    # A map gets the keys that the template reads.
+    for number, (path, key) in enumerate(used):
+        place = values if path[0] in values else None
+        for step in path[:-1]:
+            place = place.setdefault(step, {}) if isinstance(place, dict) else None
+        if isinstance(place, dict):
+            place.setdefault(path[-1], text_for(key, number % 200 + 10))
+    return {name: with_lists(value) for name, value in values.items()}
 
 
-def uses(node: object, key: str) -> Iterator[tuple[str, str]]:
-    """Each parameter that is the whole value of a property that tells its kind, with that property."""
+def with_lists(value: object) -> object:
+    """A map whose keys are numbers is read as a list."""
+    if not isinstance(value, dict):
+        return value
+    if value and all(key.isdigit() for key in value):
+        return [with_lists(value.get(str(at))) for at in range(max(map(int, value)) + 1)]
+    return {key: with_lists(inner) for key, inner in value.items()}
+
+
+def uses(node: object, key: str) -> Iterator[tuple[list[str], str]]:
+    """Each path into a parameter that is the whole value of a property that tells its kind, with that property."""
     if isinstance(node, list):
         for item in node:
             yield from uses(item, key)
     elif isinstance(node, dict):
         name = node.get("get_param") or node.get("Ref")
-        if isinstance(name, str) and text_for(key, 0):
-            yield name, key
+        path = name if isinstance(name, list) else [name]
+        if path and all(isinstance(step, str) for step in path):
+            steps = [str(step) for step in path]
+            telling = [it for it in [key, *reversed(steps[1:])] if text_for(it, 0)]
+            yield from [(steps, it) for it in telling[:1]]
         for inner, value in node.items():
             is_gateway = key == "external_gateway_info" and inner == "network"
             yield from uses(value, "floating_network" if is_gateway else inner)
