@@ -4,7 +4,7 @@
 import argparse
 import json
 import os
-import socket
+import re
 import subprocess
 import sys
 import tempfile
@@ -31,20 +31,22 @@ def openstack(cloud: str, *arguments: str) -> Any:
 
 class Service:
     def __init__(self, calor: str, cloud: str, folder: str) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.command = [calor, "serve", "--os-cloud", cloud, "--listen", f"127.0.0.1:{self.port}"]
-        self.environment = os.environ | {"CALOR_STATE": folder, "CALOR_SERVE_LOG_LEVEL": "warn"}
+        self.port, self.log = 0, Path(folder) / "log"
+        self.command = [calor, "serve", "--os-cloud", cloud]
+        self.environment = os.environ | {"CALOR_STATE": f"{folder}/state"}
         self.start()
 
     def start(self) -> None:
-        self.process = subprocess.Popen(self.command, env=self.environment)
+        """It picks a free port the first time, and keeps it, since the webhooks name it."""
+        command = [*self.command, "--listen", f"127.0.0.1:{self.port}"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, env=self.environment, stderr=log)
         while self.process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return
+            if listening := re.search(r"listening.*127\.0\.0\.1:(\d+)\D", self.log.read_text()):
+                self.port = int(listening[1])
+                return
             time.sleep(0.1)
-        raise SystemExit("the service did not start")
+        raise SystemExit(f"the service did not start: {self.log.read_text()}")
 
     def kill(self) -> None:
         self.process.kill()

@@ -70,8 +70,10 @@ impl GroupType for InstanceFleet {
             );
         }
         // Without a rolling update, only new members get a new configuration.
-        let rolling = rolling
-            .filter(|_| group.old_properties[CONFIGURATION] != group.properties[CONFIGURATION]);
+        // One that was left halfway may have reached some members, so undoing it rolls too.
+        let wanted = &group.properties[CONFIGURATION];
+        let earlier = [&group.old_properties[CONFIGURATION], &group.data[CONFIGURATION]];
+        let rolling = rolling.filter(|_| earlier.iter().any(|it| !it.is_null() && *it != wanted));
         let existing: Vec<_> =
             group.existing.iter().map(|(name, _)| name).filter(|it| is_member(it)).collect();
         let existing_names: std::collections::HashSet<&str> =
@@ -99,6 +101,7 @@ impl GroupType for InstanceFleet {
             Value::map([("definition", definition.clone()), ("members", Value::list(members))])
         };
         expansion.data = expansion.data.with(LAUNCHED, Value::list(in_use.into_iter().map(batch)));
+        expansion.data = expansion.data.with(CONFIGURATION, wanted.clone());
         Ok(expansion)
     }
 

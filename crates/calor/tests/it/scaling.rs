@@ -34,10 +34,10 @@ fn a_resize_survives_a_kill_and_later_updates() {
 #[test]
 fn coverage_counts_valid_templates_with_living_types() {
     let project = Project::with_template(FLEET);
-    project.template("queue.yaml", "resources: {it: {type: 'OS::Zaqar::Queue'}}");
-    project.template("outer.yaml", "resources: {it: {type: queue.yaml}}");
-    project.template("old.yaml", "resources: {it: {type: 'OS::Heat::HARestarter'}}");
-    project.template("wrong.yaml", "resources: {it: {type: 'No::Such'}}");
+    project.template("queue.yaml", "\nresources: {it: {type: 'OS::Zaqar::Queue'}}");
+    project.template("outer.yaml", "\nresources: {it: {type: queue.yaml}}");
+    project.template("old.yaml", "\nresources: {it: {type: 'OS::Heat::HARestarter'}}");
+    project.template("wrong.yaml", "\nresources: {it: {type: 'No::Such'}}");
     assert_eq!(
         project.json("validate --coverage t.yaml outer.yaml old.yaml wrong.yaml"),
         json!({"deployable": 1, "counted": 2, "percent": 50.0, "invalid": 1, "retired": 1,

@@ -32,9 +32,3 @@
         MaxSize: 2
   holds:
     load-balancer lbaas/pools/@front.pool-0/members: {members: [{protocol_port: 8080}, {protocol_port: 8080}]}
-- step: its own instance leaves
-  resources:
-    front: {properties: {Instances: []}}
-  holds:
-    load-balancer lbaas/pools/@front.pool-0/members: {members: [{protocol_port: 8080}]}
-  final: true

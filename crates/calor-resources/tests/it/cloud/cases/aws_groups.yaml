@@ -5,6 +5,7 @@
     config: {type: AWS::AutoScaling::LaunchConfiguration, properties: {ImageId: cirros, InstanceType: m1.tiny}}
     fleet:
       type: AWS::AutoScaling::AutoScalingGroup
+      update_policy: {AutoScalingRollingUpdate: {MaxBatchSize: 1}}
       properties:
         AvailabilityZones: [nova]
         LaunchConfigurationName: {get_resource: config}
@@ -20,11 +21,9 @@
     user: [{get_attr: [key, UserName]}, ~~-user-*]
   holds:
     fleet.0: {flavor: {original_name: m1.tiny}, metadata: {role: web, metering.groupname: "@fleet"}}
-- step: only a new member gets a new configuration
+- step: a new configuration rolls out
   resources:
     config: {properties: {InstanceType: m1.small}}
-    fleet: {properties: {MinSize: 2}}
   replaces: [config]
   holds:
-    fleet.0: {flavor: {original_name: m1.tiny}}
-    fleet.1: {flavor: {original_name: m1.small}}
+    fleet.0: {flavor: {original_name: m1.small}}
