@@ -13,6 +13,7 @@ mod snapshots;
 mod stack;
 mod supervision;
 mod takeover;
+mod trusts;
 mod upkeep;
 
 use std::sync::Arc;

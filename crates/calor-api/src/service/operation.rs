@@ -113,19 +113,8 @@ impl Service {
         };
         let timeout = self.timeout(&notes);
         let notes = Notes { delegation: Some(delegation.clone()), last, ..notes };
-        let started = self
-            .launch(Run { lease, plan, notes, timeout, caller: Some(caller.session.clone()) })
-            .await;
-
-        let is_new = before.as_ref() != Some(&delegation);
-        // After a failure of the store the start may yet have been recorded.
-        let is_refused = started.as_ref().is_err_and(|fault| fault.status.is_client_error());
-        let spent = if started.is_ok() { before } else { is_refused.then_some(delegation) };
-        if let Some(spent) = spent.filter(|_| is_new) {
-            let (service, session) = (self.clone(), caller.session.clone());
-            tokio::spawn(async move { service.keystone.revoke(&spent, Some(&session)).await });
-        }
-        started
+        let run = Run { lease, plan, notes, timeout, caller: Some(caller.session.clone()) };
+        self.launch_replacing(before, run).await
     }
 
     /// Takes the stack for a change to its record alone.

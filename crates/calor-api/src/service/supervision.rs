@@ -80,7 +80,7 @@ impl Service {
                 }
                 Some(Err(error @ EngineError::Superseded)) => {
                     tracing::info!("the operation gave way to another");
-                    lease.tell(Err(error.into()));
+                    lease.tell(Err(error));
                 }
                 Some(Err(error)) => {
                     tracing::error!(
@@ -88,7 +88,7 @@ impl Service {
                         "the operation stopped"
                     );
                     service.metrics.dropped.inc();
-                    lease.tell(Err(error.into()));
+                    lease.tell(Err(error));
                     lease.intents.into_iter().for_each(|intents| service.watch_for_twins(intents));
                 }
                 None => tracing::info!("the operation is left to be resumed"),
@@ -129,7 +129,7 @@ impl Service {
             Ok::<_, Fault>(())
         };
         match discard.await {
-            Ok(()) => self.keystone.revoke(&delegation, caller).await,
+            Ok(()) => self.revoke_last(delegation, caller).await,
             Err(fault) => tracing::warn!(error = fault.message, "a snapshot could not be deleted"),
         }
     }
@@ -157,9 +157,9 @@ impl Watched {
         }
     }
 
-    fn tell(&self, outcome: Result<StackId>) {
+    fn tell(&self, outcome: Result<StackId, EngineError>) {
         if let Some(sender) = self.started.lock().unwrap_or_else(PoisonError::into_inner).take() {
-            sender.send(outcome).ok();
+            sender.send(outcome.map_err(Fault::from)).ok();
         }
     }
 }

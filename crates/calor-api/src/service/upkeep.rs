@@ -15,7 +15,7 @@ use super::supervision::Run;
 use super::{Notes, Service, Work};
 use crate::fault::Result;
 
-const LOOK_FOR_ORPHANS: Duration = Duration::from_secs(1);
+const LOOK_FOR_ORPHANS: Duration = Duration::from_millis(500);
 const HEARTBEAT: Duration = Duration::from_secs(30);
 const PURGE: Duration = Duration::from_secs(3600);
 /// How long a silent replica stays in the list.
@@ -44,6 +44,7 @@ impl Service {
             tokio::join!(
                 every(LOOK_FOR_ORPHANS, || self.resume_orphans()),
                 every(HEARTBEAT, || self.beat()),
+                every(HEARTBEAT, || self.revoke_forgotten_trusts()),
                 every(PURGE, || self.purge()),
             )
         };
@@ -129,6 +130,7 @@ impl Service {
         };
         let notes = Notes::of(&stack);
         let Some(delegation) = &notes.delegation else { return Ok(()) };
+        tracing::info!(stack = key.name, "taking over");
         let left = stack.deadline.map(|deadline| deadline.duration_since(Timestamp::now()));
         let timeout = left.and_then(|left| left.try_into().ok()).unwrap_or(Duration::ZERO);
         let engine = self.engine(Some(&self.keystone.session_of(delegation)));

@@ -1,10 +1,10 @@
-use calor_engine::Store;
+use calor_engine::{Message, Store};
 use calor_openstack::Service;
 use calor_sandbox::Account;
 use serde_json::json;
 
 use crate::lifecycle::{has_paused, paused};
-use crate::rig::{Rig, template};
+use crate::rig::{Rig, lines, template};
 
 #[tokio::test]
 async fn an_operation_outlasts_its_token_and_its_process() {
@@ -41,6 +41,55 @@ async fn an_operation_outlasts_its_token_and_its_process() {
     member.reach(&stack, "DELETE_COMPLETE").await;
     let trusts = format!("{}/OS-TRUST/trusts", rig.sandbox.auth_url());
     member.until(&trusts, |listed| listed["trusts"] == json!([])).await;
+}
+
+#[tokio::test]
+async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", template("")).await;
+    member.expect(202, "PUT", &stack, paused()).await;
+    let key = rig.store.stacks().await.unwrap().remove(0).key;
+    let deaf = loop {
+        rig.store.send(&key, Message::GiveWay).await.unwrap();
+        tokio::task::yield_now().await;
+        if let Ok(lease) = rig.store.lock(&key, "a stalled replica").await {
+            break lease;
+        }
+    };
+    member.expect(200, "POST", &format!("{stack}/actions"), json!({"cancel_update": null})).await;
+    drop(deaf);
+    member.reach(&stack, "ROLLBACK_COMPLETE").await;
+
+    member.expect(202, "PUT", &stack, paused()).await;
+    let rig = rig.restart().await;
+    let member = rig.client(Account::Member).await;
+    let has_resumed = |events: &serde_json::Value| {
+        let text = events.to_string();
+        text.matches("Stack UPDATE started").count() >= 4
+            && text.rsplit("Stack UPDATE started").next().unwrap().contains("paused until")
+    };
+    member.until(&format!("{stack}/events"), has_resumed).await;
+}
+
+#[tokio::test]
+async fn old_events_go_when_an_operation_starts() {
+    let rig = Rig::with(json!({"limits": {"events": 1}})).await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", template("resources: {one: {type: OS::Heat::None}}")).await;
+    member.expect(202, "PUT", &stack, template("")).await;
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    let events = member.get(&format!("{stack}/events")).await;
+    assert_eq!(
+        lines(&events["events"], &["resource_name", "resource_status"]),
+        [
+            "demo CREATE_COMPLETE",
+            "demo UPDATE_IN_PROGRESS",
+            "one DELETE_IN_PROGRESS",
+            "one DELETE_COMPLETE",
+            "demo UPDATE_COMPLETE"
+        ]
+    );
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 mod controls;
 mod costs;
 mod drift;
+mod fencing;
 mod histories;
 mod ordering;
 mod plans;

@@ -26,8 +26,8 @@ pub(super) const BELLS: &str = "calor_bells";
 /// The channel whose notifications name a session that has a new message.
 pub(super) const MESSAGES: &str = "calor_messages";
 
-const LIFETIME: Duration = Duration::from_secs(6);
-const SURE_FOR: Duration = Duration::from_secs(5);
+const LIFETIME: Duration = Duration::from_secs(5);
+const SURE_FOR: Duration = Duration::from_secs(4);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 /// After this long without the server, the leases are given up for lost.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
@@ -292,7 +292,7 @@ impl Leases {
 }
 
 async fn promptly<T>(step: impl Future<Output = sqlx::Result<T>>) -> Result<T, Cause> {
-    timeout(SURE_FOR / 2, step).await.map_err(|_| "it does not answer")?.map_err(explain)
+    timeout(SURE_FOR - RENEW_EVERY, step).await.map_err(|_| "it does not answer")?.map_err(explain)
 }
 
 fn this_process() -> String {
