@@ -48,15 +48,22 @@ impl Service {
             before: trust_id(&before).map(str::to_owned),
             time: Timestamp::now(),
         };
-        // A store that fails the one fails the other.
-        let (started, _) = tokio::join!(self.launch(run), self.remind(&new, &reminder));
+        let (started, reminded) = tokio::join!(self.launch(run), self.remind(&new, &reminder));
+        let service = self.clone();
         let spent = match &started {
             Ok(_) => before.clone(),
             Err(fault) if fault.status.is_client_error() => new.clone(),
             // The start may yet have been recorded.
-            Err(_) => return started,
+            Err(_) if reminded.is_ok() => return started,
+            Err(_) => {
+                tokio::spawn(async move {
+                    while service.remind(&new, &reminder).await.is_err() {
+                        tokio::time::sleep(GRACE.unsigned_abs()).await;
+                    }
+                });
+                return started;
+            }
         };
-        let service = self.clone();
         tokio::spawn(async move {
             if let Some(spent) = spent.filter(|_| before != new) {
                 service.keystone.revoke(&spent, caller.as_ref()).await;

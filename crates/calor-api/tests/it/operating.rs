@@ -69,7 +69,7 @@ async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
         text.matches("Stack UPDATE started").count() >= 4
             && text.rsplit("Stack UPDATE started").next().unwrap().contains("paused until")
     };
-    member.until(&format!("{stack}/events"), has_resumed).await;
+    member.until(&format!("{stack}/events?sort_dir=asc"), has_resumed).await;
 }
 
 #[tokio::test]
@@ -79,7 +79,7 @@ async fn old_events_go_when_an_operation_starts() {
     let stack = member.create("demo", template("resources: {one: {type: OS::Heat::None}}")).await;
     member.expect(202, "PUT", &stack, template("")).await;
     member.reach(&stack, "UPDATE_COMPLETE").await;
-    let events = member.get(&format!("{stack}/events")).await;
+    let events = member.get(&format!("{stack}/events?sort_dir=asc")).await;
     assert_eq!(
         lines(&events["events"], &["resource_name", "resource_status"]),
         [
