@@ -50,8 +50,11 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
-    /// What resources that exist only in their records take over from an earlier stack.
+    /// What resources that exist only in their records take over from an earlier stack. See
+    /// [`Engine::prepare_take_over`] for a whole stack, with nothing run again.
     pub inherited: BTreeMap<Address, Inherited>,
+    /// A change that a resource does not allow fails when it is reached, and not the plan.
+    pub defer_refusals: bool,
     /// Leave in the cloud whatever would be deleted.
     pub retain: bool,
     /// What to call the operation, if it is not plainly a create, an update or a delete.

@@ -254,6 +254,30 @@ impl Job {
         lifecycle::converge_part(&self.context, &self.record, key, type_name, &properties).await
     }
 
+    /// Records as a part what the resource's former owner made for it.
+    pub fn take_over_part(
+        &self,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+        physical_id: &str,
+    ) -> Result<(), Failure> {
+        let (context, owner) = (&self.context, &self.record);
+        let properties = context.type_of(type_name)?.schema().check(properties).value;
+        let (id, address) = (context.ledger().next_id(), Address::new(Some(&owner.address), key));
+        let part = ResourceRecord {
+            parent: Some(owner.id),
+            role: Role::Part,
+            status: crate::Action::Adopt.complete(),
+            physical_id: Some(physical_id.to_owned()),
+            properties,
+            ready: true,
+            ..ResourceRecord::new(id, context.new_uuid(), key.into(), address, type_name.into())
+        };
+        context.write(|ledger| ledger.insert(part));
+        Ok(())
+    }
+
     /// The parts, oldest first. Each one's `name` is its key.
     pub fn parts(&self) -> Vec<Arc<ResourceRecord>> {
         let ledger = self.context.ledger();

@@ -32,7 +32,9 @@ mod validate;
 mod walk;
 
 pub use apply::Visit;
-pub use edit::{Export, forget, forget_stack, mark_health, relocate};
+pub use edit::{
+    Export, ForeignResource, ForeignStack, Standing, forget, forget_stack, mark_health, relocate,
+};
 pub use engine::{
     Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Resize,
     Settings,
@@ -49,7 +51,7 @@ pub use store::{
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
-    Health, Kind, Members, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
+    Health, Kind, Members, Memory, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
     ResourceType, Topic,
 };
 pub use validate::{validate, validate_with_types};

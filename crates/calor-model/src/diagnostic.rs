@@ -73,6 +73,11 @@ impl Diagnostic {
         self
     }
 
+    /// As it is displayed, and then its notes.
+    pub fn in_one_line(&self) -> String {
+        self.notes.iter().fold(self.to_string(), |line, note| format!("{line}; {note}"))
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -22,6 +22,8 @@ pub struct Session {
     pub(crate) connection: Arc<Connection>,
     pub(crate) lookups: Arc<Lookups>,
     pub(crate) parent: Option<Arc<str>>,
+    /// The project that names are looked up for, if that is not the token's.
+    pub(crate) beneficiary: Option<Arc<str>>,
 }
 
 /// What stays true from one operation to the next.
@@ -62,7 +64,12 @@ impl Session {
             batches: Batches::default(),
             pollers: Pollers::default(),
         };
-        Self { connection: Arc::new(connection), lookups: Arc::default(), parent: None }
+        Self {
+            connection: Arc::new(connection),
+            lookups: Arc::default(),
+            parent: None,
+            beneficiary: None,
+        }
     }
 
     /// The same token and connections, with no memory of what [`Session::find`] has found.
@@ -75,6 +82,12 @@ impl Session {
     /// neither bulk creates nor shared polls.
     pub fn under(&self, parent: &str) -> Self {
         Self { parent: Some(parent.into()), ..self.with_fresh_lookups() }
+    }
+
+    /// An administrator's session, in which [`Session::find`] gives what a name means to a member
+    /// of another project.
+    pub fn on_behalf_of(&self, project_id: &str) -> Self {
+        Self { beneficiary: Some(project_id.into()), ..self.with_fresh_lookups() }
     }
 
     pub fn config(&self) -> &Config {

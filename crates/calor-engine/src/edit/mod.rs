@@ -5,6 +5,7 @@ mod forget;
 mod health;
 mod import;
 mod relocate;
+mod take_over;
 
 use calor_model::{Address, Name, did_you_mean};
 use jiff::Timestamp;
@@ -14,6 +15,7 @@ pub use export::Export;
 pub use forget::{forget, forget_stack};
 pub use health::mark_health;
 pub use relocate::relocate;
+pub use take_over::{ForeignResource, ForeignStack, Standing};
 
 use crate::ledger::Ledger;
 use crate::{

@@ -44,6 +44,16 @@ pub(crate) fn adoption(
     Some(Adoption { is_recorded: physical_id == recorded_id, physical_id, current })
 }
 
+/// Refuses an `external_id` that is not `current`'s id. Going on would delete a resource of the
+/// stack's own for what may be a typing mistake.
+pub(crate) fn displacement(leaf: &Leaf, current: Option<&ResourceRecord>) -> Option<Failure> {
+    current.filter(|record| leaf.external_id.is_some() && record.ready && !record.external)?;
+    let message =
+        format!("`{}` exists already, and its id is not this `external_id`", leaf.site.address);
+    let hint = "give its own id, or give the external resource another name";
+    Some(Failure::new(message).with_hint(hint.to_owned()))
+}
+
 /// Reads the thing, and gives the record that it would have and the update that it needs.
 pub(crate) async fn examine(
     context: &Arc<Context>,
@@ -116,6 +126,7 @@ pub(super) async fn adopt(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, F
         }
         return Ok(!record.external);
     }
+    displacement(leaf, current.as_deref()).map_or(Ok(()), Err)?;
     let physical_id = physical_id
         .as_str()
         .ok_or_else(|| Failure::new("its `external_id` could not be worked out"))?;

@@ -18,7 +18,7 @@ use calor_model::{Address, Hook, Name, Value};
 use jiff::Timestamp;
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use adopt::{Adoption, adoption, examine};
+pub(crate) use adopt::{Adoption, adoption, displacement, examine};
 pub(crate) use aside::set_aside;
 pub(crate) use converge::{converge, converge_part, record_failure, refusal};
 pub(crate) use delete::{begin_deleting, delete, delete_parts, finish_deleting};
@@ -170,7 +170,7 @@ fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
     }
 }
 
-fn describe(record: &mut ResourceRecord, site: &Site) {
+pub(crate) fn describe(record: &mut ResourceRecord, site: &Site) {
     let requires = std::mem::replace(&mut record.requires, site.requires.clone());
     record.required_before.extend(requires);
     record.required_before.retain(|id| site.requires.binary_search(id).is_err());

@@ -4,7 +4,7 @@ use calor_model::{Diagnostic, Name, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, Fit, Misfit, decide};
-use crate::lifecycle::{Adoption, adoption, examine, found, refusal};
+use crate::lifecycle::{Adoption, adoption, displacement, examine, found, refusal};
 use crate::walk::{Leaf, Pass, View};
 use crate::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
 
@@ -30,7 +30,9 @@ impl Planner<'_> {
                 failure,
             );
         }
-        if let Some((property, failure)) = refusal(site, &decision) {
+        if let Some((property, failure)) = refusal(site, &decision)
+            && !self.request.defer_refusals
+        {
             self.refuse(leaf, property, failure);
         }
         if let Some(fit) = &decision.fit {
@@ -152,17 +154,16 @@ impl Planner<'_> {
                     reasons,
                 )
             }
-            // Going on would delete a resource of the stack's own for what may be a mistyped id.
-            Some(record) if leaf.external_id.is_some() && record.ready && !record.external => {
-                let failure = Failure::new(format!(
-                    "`{}` exists already, and its id is not this `external_id`",
-                    site.address
-                ));
-                let hint = "give its own id, or give the external resource another name";
-                self.refuse(leaf, None, failure.with_hint(hint.to_owned()));
-                return view;
-            }
-            current => self.creation(site, current, reasons),
+            current => match displacement(leaf, current) {
+                Some(failure) => {
+                    current.inspect(|record| self.want(site, record));
+                    if !self.request.defer_refusals {
+                        self.refuse(leaf, None, failure);
+                    }
+                    return view;
+                }
+                None => self.creation(site, current, reasons),
+            },
         };
         if let Some(physical_id) = physical_id.as_str() {
             match examine(self.context, leaf, physical_id).await {

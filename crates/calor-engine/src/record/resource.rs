@@ -34,6 +34,9 @@ pub struct ResourceRecord {
     pub reason: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub physical_id: Option<String>,
+    /// The name that a nested stack had under its former owner.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stack_name: Option<String>,
     /// What stands for the resource in templates, where that is not its physical id.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub reference: Value,
@@ -159,6 +162,7 @@ impl ResourceRecord {
             status: Action::Create.in_progress(),
             reason: String::new(),
             physical_id: None,
+            stack_name: None,
             reference: Value::NULL,
             properties: Value::NULL,
             unresolved: Value::NULL,
@@ -221,7 +225,7 @@ impl ResourceRecord {
 
     /// The name of the nested stack that this module is, inside the stack of this name.
     pub fn nested_stack_name(&self, stack_name: &str) -> String {
-        self.physical_name(stack_name, STACK_NAME_LIMIT)
+        self.stack_name.clone().unwrap_or_else(|| self.physical_name(stack_name, STACK_NAME_LIMIT))
     }
 
     /// Its physical id is calor's own, as a nested stack's or a config's is.

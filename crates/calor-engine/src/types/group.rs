@@ -38,6 +38,12 @@ pub trait GroupType: Send + Sync {
     /// Pure: a plan and the operation that follows it must get the same members.
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>>;
 
+    /// The [`Expansion::data`] with which these properties give the members that another owner
+    /// has made. They are the group's `existing` ones, and come oldest first.
+    fn take_over(&self, _properties: &Value, _members: &[Name]) -> Value {
+        Value::NULL
+    }
+
     /// The result is remembered for each name and path.
     fn attribute(
         &self,

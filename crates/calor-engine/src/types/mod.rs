@@ -3,6 +3,7 @@
 mod change;
 mod failure;
 mod group;
+mod memory;
 mod peer;
 mod relations;
 mod resource;
@@ -15,6 +16,7 @@ use calor_model::schema::TypeSchema;
 pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
 pub use group::{Expansion, Group, GroupType, Members, Nested};
+pub use memory::Memory;
 pub use peer::{Peer, Peers};
 pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};

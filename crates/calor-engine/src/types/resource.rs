@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
-use super::{Assessment, Diff, Failure, Peers, Prediction, Relations};
+use super::{Assessment, Diff, Failure, Memory, Peers, Prediction, Relations};
 use crate::Job;
 
 /// One type of resource.
@@ -95,6 +95,16 @@ pub trait ResourceType: Send + Sync {
 
     /// Takes a created resource to where it can be used, and sets its attributes.
     async fn finish(&self, _job: &Job) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Sets what `create` and `finish` would have, for a resource that another owner has made. It
+    /// changes nothing in the cloud, runs nothing and waits for nothing. `observe` follows.
+    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+        if self.is_local() {
+            self.create(job).await?;
+            self.finish(job).await?;
+        }
         Ok(())
     }
 

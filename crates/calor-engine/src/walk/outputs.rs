@@ -91,7 +91,7 @@ impl Tree {
                             .to_owned(),
                     ),
                 ),
-                Err(error) => (Value::NULL, Some(error.diagnostic.to_string())),
+                Err(error) => (Value::NULL, Some(error.diagnostic.in_one_line())),
             };
             OutputRecord {
                 name: name.clone(),

@@ -342,7 +342,14 @@ impl<'a> InstanceScope<'a> {
                         .ok_or_else(|| EvalError::new("an attribute's name must be a string")),
                 },
             },
-            (None, None) => Ok(self.output(name)?.select(path)),
+            (None, None) => {
+                self.output(name).map(|value| value.select(path)).map_err(|mut error| {
+                    let passed =
+                        owner.iter().map(|it| format!("in output `{name}` of `{}`", it.site.name));
+                    error.diagnostic.notes.extend(passed);
+                    error
+                })
+            }
             (None, Some(group)) => {
                 let whole_path = Value::from(path.to_vec());
                 if let Some(unknown) = whole_path.derived_unknown() {

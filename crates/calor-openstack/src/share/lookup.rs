@@ -11,6 +11,8 @@ use crate::{Collection, Error, ErrorKind, Search, Service, Session};
 
 pub(crate) type Lookups = Keyed<(Collection, String), Memo<Arc<Value>>>;
 
+const ALL_PROJECTS: (&str, &str) = ("all_tenants", "1");
+
 impl Session {
     /// The one item with this id or name, as it was when first found.
     ///
@@ -82,11 +84,18 @@ impl Session {
             Search::Name | Search::OwnName => Some(name.to_owned()),
         };
         let filter = filter.as_deref().map(|filter| ("name", filter));
-        let mut items = self.list(collection, filter.as_slice()).await?;
+        let is_by_project = matches!(collection.service, Service::Compute | Service::Volume)
+            && collection.search != Search::All;
+        let everywhere = self.beneficiary.as_ref().filter(|_| is_by_project);
+        let filters = Vec::from_iter(filter.into_iter().chain(everywhere.map(|_| ALL_PROJECTS)));
+        let mut items = self.list(collection, &filters).await?;
         if let Some(at) = items.iter().position(|item| item["id"] == name) {
             return Ok(Some(items.swap_remove(at)));
         }
         items.retain(|item| item["name"] == name);
+        if let Some(project) = &self.beneficiary {
+            keep_nearest(&mut items, project);
+        }
         if collection.search == Search::OwnName && items.len() > 1 {
             let project = self.project_id().await?;
             let is_ours = |item: &Value| item["project_id"] == project;
@@ -101,6 +110,20 @@ impl Session {
             return Err(Error::new(ErrorKind::Ambiguous, problem));
         }
         Ok(items.pop())
+    }
+}
+
+/// Keeps the project's own items or, if it has none, those that are open to all.
+fn keep_nearest(items: &mut Vec<Value>, project: &str) {
+    let owners = ["project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id"];
+    let is_own = |item: &Value| owners.iter().any(|field| item[field] == project);
+    let is_open = |item: &Value| {
+        item["shared"] == true || item["router:external"] == true || item["visibility"] == "public"
+    };
+    if items.iter().any(is_own) {
+        items.retain(is_own);
+    } else if items.iter().any(is_open) {
+        items.retain(is_open);
     }
 }
 

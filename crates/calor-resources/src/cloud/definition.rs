@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Failure, Job, Observation, Prediction, Relations, ResourceType, Visit,
+    Assessment, Diff, Failure, Job, Memory, Observation, Prediction, Relations, ResourceType, Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value, python};
@@ -194,6 +194,10 @@ impl ResourceType for Bound {
 
     async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {
         Ok(self.steps().discard_snapshot(&self.work(job)?, snapshot).await?)
+    }
+
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        Ok(self.steps().take_over(&self.work(job)?, memory).await?)
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {

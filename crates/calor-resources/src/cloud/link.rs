@@ -2,8 +2,8 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Doubt, Health, Observation};
 use calor_model::{Map, Value};
+use calor_engine::{Diff, Doubt, Health, Memory, Observation};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
@@ -61,6 +61,11 @@ pub(crate) trait Link: Sync {
 
     /// Removes the link if it is there, and waits until it is gone.
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome;
+
+    /// Notes what `prepare` would have, for a link that another owner has made.
+    async fn take_over(&self, _work: &Work<'_>, _memory: &dyn Memory) -> Outcome {
+        Ok(())
+    }
 
     fn differences(&self, _work: &Work<'_>, _item: &Json) -> Map {
         Map::new()
@@ -124,6 +129,15 @@ impl<L: Link> Steps for Linked<L> {
     async fn delete(&self, work: &Work<'_>) -> Outcome {
         self.undo_attempts(work).await?;
         self.0.undo(work, work.properties()).await
+    }
+
+    /// The former owner may have had another id for it, which stays what templates get.
+    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
+        let (id, reference) = (self.0.id(work.properties()), self.0.reference(work.properties()));
+        let is_respelled = reference.is_null() && id != work.id();
+        work.job.set_reference(if is_respelled { work.id().into() } else { reference });
+        work.job.set_physical_id(id);
+        self.0.take_over(work, memory).await
     }
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {

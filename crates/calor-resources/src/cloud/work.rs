@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Job, Observation, Visit};
+use calor_engine::{Diff, Job, Memory, Observation, Visit};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -36,6 +36,10 @@ pub(crate) trait Steps: Sync {
     async fn delete(&self, work: &Work<'_>) -> Outcome;
 
     async fn release(&self, _work: &Work<'_>, _property: &str) -> Outcome {
+        Ok(())
+    }
+
+    async fn take_over(&self, _work: &Work<'_>, _memory: &dyn Memory) -> Outcome {
         Ok(())
     }
 

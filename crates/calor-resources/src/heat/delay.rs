@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
 use calor_model::schema::TypeSchema;
 
 use super::random_number;
@@ -26,6 +26,10 @@ impl ResourceType for Delay {
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
         delay(job, "CREATE").await
+    }
+
+    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+        self.create(job).await.map(drop)
     }
 
     async fn update(&self, _job: &Job, _diff: &Diff) -> Result<(), Failure> {

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 
@@ -57,15 +57,25 @@ impl ResourceType for RandomString {
             Some(text) => text.to_owned(),
             None => generate(job.properties())?,
         };
-        let text = Value::from(text).into_secret();
-        job.set_attributes([("value", text.clone())]);
-        job.set_reference(text);
+        publish(job, &text);
         Ok(job.physical_name(NAME_LENGTH))
+    }
+
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        let value = memory.attribute("value").await?;
+        publish(job, value.as_str().ok_or_else(|| Failure::new("its value is not known"))?);
+        Ok(())
     }
 
     async fn update(&self, _job: &Job, _diff: &Diff) -> Result<(), Failure> {
         Ok(())
     }
+}
+
+fn publish(job: &Job, text: &str) {
+    let text = Value::from(text).into_secret();
+    job.set_attributes([("value", text.clone())]);
+    job.set_reference(text);
 }
 
 fn sets(properties: &Value) -> impl Iterator<Item = &Value> {

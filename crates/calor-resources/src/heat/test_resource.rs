@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Job, Prediction, ResourceType};
+use calor_engine::{Assessment, Diff, Effect, Failure, Job, Memory, Prediction, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Value};
 
@@ -59,6 +59,11 @@ impl ResourceType for TestResource {
         wait(job, "create").await;
         fail_if_asked(job)?;
         publish(job).await;
+        Ok(())
+    }
+
+    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+        job.set_attributes(self.predict(job.properties()).attributes);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use calor_engine::{Relations, Release};
+use calor_engine::{Memory, Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::collections::KEY_PAIRS;
 use calor_openstack::http::Method;
@@ -96,6 +96,18 @@ impl Link for KeyPair {
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
         request(work.session, Method::DELETE, link).optional().await?;
+        Ok(())
+    }
+
+    /// Nova shows a key pair only to its user, so what is known without it is set here.
+    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
+        let link = work.properties();
+        if link["save_private_key"].as_bool() == Some(true) {
+            work.job.set_data("private_key", memory.attribute("private_key").await?.into_secret());
+        }
+        let private_key = ("private_key", self.attribute(work, &Json::Null, "private_key"));
+        let given = link["public_key"].text().map(|_| ("public_key", link["public_key"].clone()));
+        work.job.set_attributes(given.into_iter().chain([private_key]));
         Ok(())
     }
 

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Visit};
+use calor_engine::{Diff, Memory, Visit};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::Session;
 use serde_json::Value as Json;
@@ -46,6 +46,10 @@ pub(crate) trait Hooks: Sync {
 
     async fn release(&self, remote: &Remote<'_>, property: &str) -> Outcome {
         remote.clear(property).await
+    }
+
+    async fn take_over(&self, _remote: &Remote<'_>, _memory: &dyn Memory) -> Outcome {
+        Ok(())
     }
 
     async fn visit(&self, _remote: &Remote<'_>, _visit: Visit) -> Outcome {

@@ -16,7 +16,7 @@ mod status;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Observation, Visit};
+use calor_engine::{Diff, Memory, Observation, Visit};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
@@ -137,6 +137,10 @@ impl Steps for Rest {
 
     async fn discard_snapshot(&self, work: &Work<'_>, snapshot: Uuid) -> Outcome {
         self.hooks.discard_snapshot(&Remote::new(self, work), snapshot).await
+    }
+
+    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
+        self.hooks.take_over(&Remote::new(self, work), memory).await
     }
 
     async fn disown(&self, work: &Work<'_>) -> Outcome {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -40,6 +40,12 @@ impl ResourceType for DeployedServer {
         self.publish(job, None).await
     }
 
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        self.guests.take_over_server(job, memory).await?;
+        describe(job);
+        Ok(())
+    }
+
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
         self.publish(job, Some(diff)).await
     }
@@ -52,11 +58,15 @@ impl ResourceType for DeployedServer {
 impl DeployedServer {
     async fn publish(&self, job: &Job, diff: Option<&Diff>) -> Result<(), Failure> {
         self.guests.publish_server(job, diff).await?;
-        let name = job.properties().get("name").filter(|name| name.as_str() != Some("")).cloned();
-        job.set_attributes([
-            ("name", name.unwrap_or_else(|| job.physical_name(NAME_LENGTH).into())),
-            ("os_collect_config", collector_settings(job)),
-        ]);
+        describe(job);
         Ok(())
     }
+}
+
+fn describe(job: &Job) {
+    let name = job.properties().get("name").filter(|name| name.as_str() != Some("")).cloned();
+    job.set_attributes([
+        ("name", name.unwrap_or_else(|| job.physical_name(NAME_LENGTH).into())),
+        ("os_collect_config", collector_settings(job)),
+    ]);
 }

@@ -102,6 +102,14 @@ impl Guests {
         }
     }
 
+    /// The address for a guest that is taken over, when nothing may be made in Swift.
+    pub(super) fn require_endpoint(&self) -> Result<&str, Failure> {
+        self.callbacks.callback.as_ref().and_then(Callback::address).ok_or_else(|| {
+            Failure::new("its guests need an address to call from now on")
+                .with_hint("give `--advertise URL`, with the service's URL for guests".to_owned())
+        })
+    }
+
     /// Refuses a plan in which a guest would have nowhere to send its signal.
     pub(super) async fn preflight(&self, transport: &Value) -> Vec<Problem> {
         if !transport.is_known() || transport.as_str() == Some("NO_SIGNAL") {

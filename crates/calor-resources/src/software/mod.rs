@@ -6,6 +6,7 @@
 
 mod deployed_server;
 mod deployment;
+mod former;
 mod guests;
 mod inbox;
 mod server;
@@ -18,7 +19,8 @@ use std::sync::Arc;
 use calor_engine::Kind;
 use calor_model::schema::TypeSchema;
 
-pub use deployment::deployment_state;
+pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};
+pub use former::former_source;
 pub(crate) use guests::Guests;
 pub use guests::{Callback, Callbacks};
 pub(crate) use server::{collector_settings, guest_metadata};

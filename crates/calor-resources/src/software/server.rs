@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use calor_engine::mail::{self, METADATA_PATH, Mail, MailKind, MailQuery, Token};
-use calor_engine::{Diff, Failure, Job, ResourceRecord};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceRecord};
 use calor_model::Value;
 use sha2::{Digest, Sha256};
 
+use super::former::{FORMER_SOURCE, source_in};
 use super::guests::ADDRESS;
 use super::swift::{Keeping, Object, locked};
 use super::{Callback, Guests};
@@ -87,6 +88,33 @@ impl Guests {
             Some(Callback::Swift) => self.add_copy(job, &token).await?,
         };
         job.set_data(URL, url);
+        post(job, &token);
+        Ok(())
+    }
+
+    /// A guest that polls an object in Swift goes on with that one. Any other has a URL of calor's
+    /// ready for it, and is noted as yet to be told.
+    pub(crate) async fn take_over_server(
+        &self,
+        job: &Job,
+        memory: &dyn Memory,
+    ) -> Result<(), Failure> {
+        if !takes_deployments(job.properties()) {
+            return Ok(());
+        }
+        let (token, metadata) = (Token::generate()?, memory.metadata().await?);
+        let settings = &metadata["os-collect-config"];
+        let polled = &settings["request"][URL];
+        job.set_data(TOKEN, token.value());
+        if let Some(copy) = Object::at(polled.str()) {
+            job.set_data(COPIES, vec![copy.to_value()]);
+            job.set_data(URL, polled.clone().into_secret());
+        } else {
+            let address = self.require_endpoint()?;
+            job.set_data(ADDRESS, address);
+            job.set_data(URL, token.after(&format!("{address}{METADATA_PATH}")));
+            job.set_data(FORMER_SOURCE, source_in(settings));
+        }
         post(job, &token);
         Ok(())
     }

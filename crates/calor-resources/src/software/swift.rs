@@ -55,6 +55,15 @@ impl Object {
         Some(Self { container: container.to_owned(), name: name.to_owned() })
     }
 
+    /// The object that a temporary URL leads to, if it is one.
+    pub(super) fn at(url: &str) -> Option<Self> {
+        let (path, _) = url.split_once('?').filter(|(_, query)| query.contains("temp_url_sig="))?;
+        let (_account, path) = path.split_once("/v1/")?.1.split_once('/')?;
+        let path = percent_decode_str(path).decode_utf8().ok()?;
+        let (container, name) = path.split_once('/')?;
+        Some(Self { container: container.to_owned(), name: name.to_owned() })
+    }
+
     pub(super) fn to_value(&self) -> Value {
         Value::map([("container", &*self.container), ("object", &*self.name)])
     }

@@ -58,6 +58,10 @@ impl GroupType for ResourceGroup {
         })
     }
 
+    fn take_over(&self, properties: &Value, members: &[Name]) -> Value {
+        removal::inferred(properties, members)
+    }
+
     /// As in Heat, a path after `refs_map` or `removed_rsrc_list` selects nothing.
     fn attribute(
         &self,

@@ -24,7 +24,7 @@ use crate::rest::{Body, Remote, State};
 /// The note of each entry's port at boot; null where Nova makes it.
 const BOOT_PORTS: &str = "boot_ports";
 /// The note of the MAC addresses at boot, which tell Nova's ports from those that others add.
-const BOOT_MACS: &str = "boot_macs";
+pub(super) const BOOT_MACS: &str = "boot_macs";
 /// The note of a port that may look attached while Nova is about to detach it.
 const DETACHING: &str = "detaching";
 
@@ -278,7 +278,11 @@ async fn make_ports(
     join_all(ports.collect::<Vec<_>>()).await.into_iter().collect()
 }
 
-async fn part_properties(remote: &Remote<'_>, entry: &Value, key: &str) -> Outcome<Value> {
+pub(super) async fn part_properties(
+    remote: &Remote<'_>,
+    entry: &Value,
+    key: &str,
+) -> Outcome<Value> {
     let (session, subnet) = (remote.session, entry["subnet"].str());
     let network = match (entry["network"].text(), remote.job.peer(subnet)) {
         (Some(network), _) => network.into(),

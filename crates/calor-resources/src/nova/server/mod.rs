@@ -7,11 +7,12 @@ mod drift;
 mod interfaces;
 mod networks;
 mod rules;
+mod take_over;
 mod user_data;
 mod visits;
 
 use async_trait::async_trait;
-use calor_engine::{DeletionPolicy, Diff, Visit};
+use calor_engine::{DeletionPolicy, Diff, Memory, Visit};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
 use calor_openstack::{Microversion, Session};
@@ -154,6 +155,11 @@ impl Hooks for Server {
         interfaces::drop_floating_ips(remote).await?;
         remote.guests.withdraw_server(remote.job).await?;
         remote.remove().await
+    }
+
+    async fn take_over(&self, remote: &Remote<'_>, memory: &dyn Memory) -> Outcome {
+        remote.guests.take_over_server(remote.job, memory).await?;
+        take_over::ports(remote).await
     }
 
     async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {

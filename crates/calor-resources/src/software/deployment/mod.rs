@@ -5,16 +5,19 @@ mod group;
 mod result;
 mod run;
 mod state;
+mod take_over;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Job, Peer, Peers, ResourceType, Visit};
+use calor_engine::{
+    Assessment, Diff, Effect, Failure, Job, Memory, Peer, Peers, ResourceType, Visit,
+};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 
 pub(super) use group::DeploymentGroup;
-pub use state::deployment_state;
+pub use state::{DEPLOYMENT_DOCUMENT, deployment_state};
 
 use super::guests::{names_swift, no_callback, problem};
 use super::server::{TRANSPORT, has_no_url, takes_deployments};
@@ -100,6 +103,10 @@ impl ResourceType for Deployment {
             return Ok(());
         }
         run::apply(&self.guests, job, "UPDATE").await
+    }
+
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        take_over::last_run(job, memory).await
     }
 
     async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {

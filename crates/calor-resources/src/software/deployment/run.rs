@@ -24,10 +24,12 @@ use crate::software::server::Target;
 use crate::software::swift::Keeping;
 
 /// The last run: its `id`, `action`, `time` and `inbox`; and `properties`, until it is answered.
-const RUN: &str = "run";
+pub(super) const RUN: &str = "run";
 pub(super) const OUTPUTS: &str = "outputs";
 /// The config, where a delete needs it, or its secrets could come back in an answer.
 const CONFIG: &str = "config";
+/// A config that belonged to no stack, and stayed with the deployment's former owner.
+pub(super) const FORMER_CONFIG: &str = "former_config";
 /// The signal URL, so that it is masked like any secret.
 const URL: &str = "signal_url";
 
@@ -51,14 +53,18 @@ struct Run<'a> {
 /// Runs the config for any action but `DELETE`, if the deployment has it.
 pub(super) async fn apply(guests: &Guests, job: &Job, action: &str) -> Result<(), Failure> {
     let config = load_config(job).await?;
-    let is_kept = config.holds_secret() || runs_on(job.properties(), &config, "DELETE");
-    job.set_data(CONFIG, is_kept.then(|| config.clone()));
+    keep_config(job, &config);
     let mut outcome = Ok(());
     if runs_on(job.properties(), &config, action) {
         outcome = Run::publish(guests, job, config.clone(), action).await?.conclude().await;
     }
     job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
     outcome
+}
+
+pub(super) fn keep_config(job: &Job, config: &Value) {
+    let is_kept = config.holds_secret() || runs_on(job.properties(), config, "DELETE");
+    job.set_data(CONFIG, is_kept.then(|| config.clone()));
 }
 
 pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
@@ -240,7 +246,7 @@ fn scrubbed(job: &Job, value: &Value) -> Value {
     }
 }
 
-fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
+pub(super) fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
     Mail {
         key: inbox.key(),
         kind: MailKind::Task,
@@ -251,13 +257,14 @@ fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
 }
 
 /// Null if the deployment names none.
-async fn load_config(job: &Job) -> Result<Value, Failure> {
+pub(super) async fn load_config(job: &Job) -> Result<Value, Failure> {
     let Some(id) = job.properties()["config"].text() else { return Ok(Value::NULL) };
     let config = match job.peer_in_project(id).await? {
         Some(record) => config::definition(&record),
         None => job.document(config::CONFIG_DOCUMENT, id).await?,
     };
-    config.ok_or_else(|| {
+    let former = || Some(job.data(FORMER_CONFIG)).filter(|former| former["id"].str() == id);
+    config.or_else(former).ok_or_else(|| {
         let failure = Failure::new(format!(
             "there is no config with the id {}",
             job.properties()["config"].brief()

@@ -4,6 +4,9 @@ use jiff::Timestamp;
 
 use super::run::OUTPUTS;
 
+/// The kind of document that is a deployment outside any stack.
+pub const DEPLOYMENT_DOCUMENT: &str = "software_deployment";
+
 /// The record as Heat's API gives a deployment, if it is one.
 pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
     let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_engine::mail::Sender;
-use calor_engine::{Diff, Failure, Job, Peers, ResourceRecord, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, Peers, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_model::{Address, Map, Name, Problem, Value};
+use calor_model::{Address, Map, Name, Problem, Value, python};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
@@ -22,6 +22,9 @@ use crate::software::text::printable;
 
 /// When the wait ends, in seconds of Unix time, while there is one.
 const DEADLINE: &str = "deadline";
+
+/// The data of the signals that the former owner's handle got, by id, and the id of that handle.
+const EARLIER: &str = "earlier_signals";
 
 /// Guests cannot call while calor is away, so a wait that is taken up again has this long at least.
 const LEAST_AFTER_A_BREAK: Duration = Duration::from_secs(60);
@@ -84,7 +87,7 @@ impl ResourceType for Condition {
         let count = properties[self.spelled("count")].as_f64().unwrap_or(1.0) as usize;
         let timeout = properties[self.spelled("timeout")].as_f64().unwrap_or_default();
         let time_left = time_left(job, Duration::try_from_secs_f64(timeout).unwrap_or_default());
-        let tally = Tally::new(source.dialect);
+        let tally = source.earlier_tally(job);
         let mut wait = Wait { job, source: &source, watch, tally, count, failures: Vec::new() };
         let ended =
             tokio::time::timeout(time_left, wait.run(self.guests.callbacks.simulated)).await;
@@ -96,6 +99,18 @@ impl ResourceType for Condition {
 
     async fn update(&self, job: &Job, _diff: &Diff) -> Result<(), Failure> {
         self.finish(job).await
+    }
+
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        let (source, name) = (self.source(job)?, self.spelled("data"));
+        let data = job.mark_echoes(&memory.attribute(name).await?);
+        // Swift still holds the signals that it got.
+        if source.inbox.object.is_none() {
+            let handle = source.record.physical_id.as_deref().into();
+            job.set_data(EARLIER, Value::map([("handle", handle), ("data", data.clone())]));
+        }
+        job.set_attributes([(name, data)]);
+        Ok(())
     }
 
     /// Empties the handle, unless a replacement has taken it over.
@@ -113,7 +128,7 @@ impl ResourceType for Condition {
 
     async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
         let source = self.source(job)?;
-        let mut tally = Tally::new(source.dialect);
+        let mut tally = source.earlier_tally(job);
         for signal in source.inbox.watch(&self.guests, job)?.arrivals().await?.iter().flatten() {
             tally.add(signal).ok();
         }
@@ -139,6 +154,18 @@ impl Condition {
             Failure::new(format!("`{property}` names no wait handle of this stack"))
                 .with_hint("give it `get_resource` of a handle".to_owned())
         })
+    }
+}
+
+impl Source {
+    /// What the handle had got when the condition was taken over. That still counts.
+    fn earlier_tally(&self, job: &Job) -> Tally {
+        let (mut tally, earlier) = (Tally::new(self.dialect), job.data(EARLIER));
+        if earlier["handle"].text().is_some_and(|id| Some(id) == self.record.physical_id.as_deref())
+        {
+            tally.add_successes(&python::loads(earlier["data"].str()).unwrap_or_default());
+        }
+        tally
     }
 }
 

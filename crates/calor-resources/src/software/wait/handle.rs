@@ -2,15 +2,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::mail::{Mail, MailKind};
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value, python};
 
 use super::{Dialect, INBOX};
 use crate::cloud::Text;
-use crate::software::guests::ADDRESS;
+use crate::software::guests::{ADDRESS, names_swift};
 use crate::software::inbox::{Inbox, PLACEHOLDER};
-use crate::software::swift::Keeping;
+use crate::software::swift::{Keeping, Object};
 use crate::software::{Callback, Guests};
 
 pub(super) const RENEWED: &str = "OS::Heat::UpdateWaitConditionHandle";
@@ -54,16 +54,7 @@ impl ResourceType for Handle {
             Some(inbox) => inbox,
             None => Inbox::new(job, carrier.as_ref(), job.physical_id(), Keeping::EveryVersion)?,
         };
-        job.set_data(INBOX, inbox.to_value());
-        job.set_data(ADDRESS, carrier.as_ref().and_then(Callback::address));
-        let (content, notes) = (Value::NULL, Value::NULL);
-        job.set_mail(Mail {
-            key: inbox.key(),
-            kind: MailKind::Collector,
-            board: None,
-            content,
-            notes,
-        });
+        record(job, &inbox, carrier.as_ref());
         let url = match &carrier {
             Some(carrier) => inbox.open(&self.guests, job, carrier).await?,
             None => Value::NULL,
@@ -73,6 +64,30 @@ impl ResourceType for Handle {
         }
         job.save().await?;
         self.describe(job, &inbox, url);
+        Ok(())
+    }
+
+    /// An object in Swift goes on taking signals. Any other URL led to the former owner, and gives
+    /// way to one of calor's.
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        let transport = self.transport(job.properties());
+        let mut url = match self.dialect {
+            _ if !names_swift(&transport) => Value::NULL,
+            Dialect::Swift => memory.attribute("endpoint").await?,
+            _ => {
+                let signal = memory.attribute("signal").await?;
+                python::loads(signal.str()).unwrap_or_default()["alarm_url"].clone()
+            }
+        };
+        let inbox = Inbox::new(job, None, job.physical_id(), Keeping::EveryVersion)?;
+        let inbox = Inbox { object: Object::at(url.str()), ..inbox };
+        let mut carrier = None;
+        if inbox.object.is_none() && transport.str() != "NO_SIGNAL" {
+            let endpoint = Callback::Endpoint(self.guests.require_endpoint()?.to_owned());
+            url = inbox.open(&self.guests, job, carrier.insert(endpoint)).await?;
+        }
+        record(job, &inbox, carrier.as_ref());
+        self.describe(job, &inbox, url.into_secret());
         Ok(())
     }
 
@@ -134,4 +149,11 @@ impl Handle {
             }
         }
     }
+}
+
+fn record(job: &Job, inbox: &Inbox, carrier: Option<&Callback>) {
+    job.set_data(INBOX, inbox.to_value());
+    job.set_data(ADDRESS, carrier.and_then(Callback::address));
+    let (content, notes) = (Value::NULL, Value::NULL);
+    job.set_mail(Mail { key: inbox.key(), kind: MailKind::Collector, board: None, content, notes });
 }

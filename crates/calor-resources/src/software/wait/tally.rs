@@ -61,6 +61,16 @@ impl Tally {
         Ok((!is_repeat).then_some(report))
     }
 
+    /// Begins with a success for each entry of a map from id to data.
+    pub(super) fn add_successes(&mut self, signals: &Value) {
+        for (id, data) in signals.entries() {
+            let reason = format!("Signal {id} received");
+            let report = Report { is_success: true, reason, data: data.clone() };
+            self.reports.insert(id.to_string(), report);
+        }
+        self.successes = self.reports.len();
+    }
+
     pub(super) fn successes(&self) -> usize {
         self.successes
     }

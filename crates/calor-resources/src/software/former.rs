@@ -1,0 +1,37 @@
+//! Guests that were set up by their stack's former owner, and may still poll it.
+
+use calor_engine::mail::{MailQuery, Owner, PostOffice};
+use calor_engine::{ResourceRecord, StackId, StoreError};
+use calor_model::Value;
+
+use crate::cloud::Text;
+
+/// A server's note of what its guest polled when it was taken over.
+pub(super) const FORMER_SOURCE: &str = "former_source";
+
+/// What the server's guest was told to poll by its former owner, unless it has called calor since.
+pub async fn former_source(
+    post: &(dyn PostOffice + 'static),
+    stack: StackId,
+    server: &ResourceRecord,
+) -> Result<Option<String>, StoreError> {
+    let Some(source) = server.data[FORMER_SOURCE].text() else { return Ok(None) };
+    let has_called =
+        match post.find_one(MailQuery::Owner(Owner { stack, record: server.id })).await? {
+            Some(reader) => !post.signals(&reader.key, 0).await?.is_empty(),
+            None => false,
+        };
+    Ok((!has_called).then(|| source.to_owned()))
+}
+
+/// Describes what these settings of os-collect-config poll, without their credentials.
+pub(super) fn source_in(settings: &Value) -> String {
+    let is_used =
+        |name: &&str| settings["collectors"].items().iter().any(|used| used.str() == *name);
+    match ["cfn", "heat", "zaqar"].into_iter().find(is_used) {
+        Some("cfn") => format!("heat-api-cfn at {}", settings["cfn"]["metadata_url"].str()),
+        Some("heat") => "Heat's API, as a user of its stack domain".to_owned(),
+        Some(_) => "a queue in Zaqar".to_owned(),
+        None => "the service that made it".to_owned(),
+    }
+}
