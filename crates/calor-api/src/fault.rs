@@ -17,15 +17,6 @@ pub struct Fault {
     pub message: String,
 }
 
-/// The mistakes that Heat has a name of their own for, by words that their messages hold.
-const NAMED_MISTAKES: [(&[&str], &str); 5] = [
-    (&["parameter `", "` has no value"], "UserParameterMissing"),
-    (&["`<template>` has no parameter `"], "UnknownUserParameter"),
-    (&[" is not a known `heat_template_version`"], "InvalidTemplateVersion"),
-    (&["there is no resource `"], "InvalidTemplateReference"),
-    (&["parameter `", "` is immutable"], "ImmutableParameterModified"),
-];
-
 impl Fault {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
         Self { status, kind, message: message.into() }
@@ -70,15 +61,9 @@ impl Fault {
     /// The errors among `diagnostics`, if there are any.
     pub fn of_mistakes(diagnostics: &[Diagnostic]) -> Option<Self> {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-        let first = &errors().next()?.message;
-        let named = NAMED_MISTAKES
-            .iter()
-            .find(|(words, _)| words.iter().all(|words| first.contains(words)));
-        let line = |error: &Diagnostic| {
-            error.notes.iter().fold(error.to_string(), |line, note| format!("{line}; {note}"))
-        };
-        let message = errors().map(line).collect::<Vec<_>>().join("\n");
-        Some(Self::refused(named.map_or("StackValidationFailed", |named| named.1), message))
+        let (kind, words) = crate::phrases::of_mistake(errors().next()?);
+        let lines = errors().map(Diagnostic::in_one_line).collect::<Vec<_>>().join("\n");
+        Some(Self::refused(kind, words.map_or(String::new(), |words| words + " ") + &lines))
     }
 }
 

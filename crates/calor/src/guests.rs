@@ -182,7 +182,7 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 /// Templates put the URL in shell commands without quotes.
-fn advertised(text: &str) -> Result<String, &'static str> {
+pub(crate) fn advertised(text: &str) -> Result<String, &'static str> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":/.-_[]".contains(letter);
     match Url::parse(text) {
         _ if text == SWIFT => Ok(text.to_owned()),

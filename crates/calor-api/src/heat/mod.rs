@@ -4,6 +4,7 @@ mod about;
 mod actions;
 mod call;
 mod events;
+pub mod import;
 mod resources;
 mod snapshots;
 mod software;

@@ -1,5 +1,6 @@
 //! Stacks as a shared service: who may do what, and operations that outlive their requests.
 
+mod adoption;
 mod contents;
 mod delegation;
 mod front;

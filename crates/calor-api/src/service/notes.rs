@@ -33,6 +33,7 @@ pub(crate) struct Notes {
 pub(crate) struct Particulars {
     pub refresh: bool,
     pub retain: bool,
+    /// These two are set only for an adoption that an earlier release began.
     pub imports: BTreeMap<Address, String>,
     pub inherited: BTreeMap<Address, Inherited>,
     pub visit: Option<Visit>,
@@ -52,7 +53,10 @@ impl Notes {
 
     /// The settings of `stack` with these notes in them.
     pub(super) fn settings(&self, stack: Option<&StackRecord>) -> serde_json::Result<Value> {
-        let settings = stack.map(|stack| stack.settings.clone()).unwrap_or_default();
+        self.added_to(stack.map(|stack| stack.settings.clone()).unwrap_or_default())
+    }
+
+    pub(crate) fn added_to(&self, settings: Value) -> serde_json::Result<Value> {
         Ok(settings.with(SETTING, to_secret(self)?))
     }
 }

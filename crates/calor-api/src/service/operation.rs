@@ -44,9 +44,12 @@ impl<'a> Order<'a> {
 impl Work {
     pub(crate) async fn plan(self, engine: &Engine, key: &StackKey) -> Result<Plan, EngineError> {
         match self {
-            // The service's state is the authority on which stacks exist.
+            // The service's state is the authority on which stacks exist. As in Heat, a change that
+            // a resource does not allow is accepted, and then fails.
             Self::Converge(request) => {
-                engine.plan(key, Request { allow_twin: true, ..request }).await
+                engine
+                    .plan(key, Request { allow_twin: true, defer_refusals: true, ..request })
+                    .await
             }
             Self::Visit(visit) => engine.plan_visit(key, visit).await,
         }
@@ -152,7 +155,7 @@ impl Service {
         format!("`calor serve` (replica {})", self.replica)
     }
 
-    async fn admit(
+    pub(super) async fn admit(
         &self,
         caller: &Caller,
         key: &StackKey,
@@ -191,7 +194,7 @@ impl Service {
     }
 
     /// `check` sees the stack under the lease, and before a running operation is told to give way.
-    async fn take_lease(
+    pub(super) async fn take_lease(
         &self,
         key: &StackKey,
         check: impl Fn(Option<&StackRecord>) -> Result<()>,

@@ -134,3 +134,33 @@ async fn a_template_reaches_no_file_and_no_url_that_is_not_allowed() {
     assert_eq!(member.expect(200, "POST", "/validate", allowed).await["Description"], "fetched");
     assert_eq!(*asked.lock().unwrap(), ["/public/moved", "/public/t.yaml"]);
 }
+
+#[tokio::test]
+async fn errors_begin_with_the_formats_that_clients_match_on() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let undeclared = "resources:\n  a:\n    type: OS::Heat::Value\n    properties:\n      \
+                      value: [{get_param: p}]";
+    for (mut body, start) in [
+        (
+            template(undeclared),
+            "Property error: : resources.a.properties.value: : The Parameter (p) was not \
+             provided. <template>:6:",
+        ),
+        (template("parameters: {p: {type: string}}"), "The Parameter (p) was not provided. <"),
+        (json!({"template": "heat_template_version: odd"}), "The template version is invalid: <"),
+    ] {
+        body["stack_name"] = "new".into();
+        let refusal = member.expect(400, "POST", "/stacks", body).await;
+        assert!(refusal["error"]["message"].as_str().unwrap().starts_with(start), "{refusal}");
+    }
+    let mut body =
+        template("resources: {in: {type: in.yaml}}\noutputs: {x: {value: {get_attr: [in, y]}}}");
+    body["files"] =
+        json!({"in.yaml": template("outputs: {y: {value: {get_param: p}}}")["template"]});
+    let stack = member.create("demo", body).await;
+    assert_eq!(
+        member.get(&stack).await["stack"]["outputs"][0]["output_error"],
+        "Error in in output y: The Parameter (p) was not provided."
+    );
+}

@@ -194,3 +194,27 @@ async fn what_is_abandoned_can_be_adopted() {
     member.reach(&stack, "DELETE_COMPLETE").await;
     assert_eq!([rig.count("servers"), rig.count("ports")], [0, ports]);
 }
+
+#[tokio::test]
+async fn a_change_that_a_resource_does_not_allow_is_accepted_and_then_fails() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let net = |rest: &str| {
+        let mut body = template(&format!("resources: {{net: {{type: OS::Neutron::Net, {rest}}}}}"));
+        let restricted = json!({"net": {"restricted_actions": "update"}});
+        body["environment"] = json!({"resource_registry": {"resources": restricted}});
+        body
+    };
+    let stack = member.create("demo", net("")).await;
+    let before = rig.sandbox.inventory(Account::Member).unwrap();
+    let private = before["networks"].iter().find(|net| net["name"] == "private").unwrap();
+    for (change, words) in [
+        ("properties: {name: new}".to_owned(), "`restricted_actions` forbids"),
+        (format!("external_id: {}", private["id"]), "exists already"),
+    ] {
+        member.expect(202, "PUT", &stack, net(&change)).await;
+        let failed = member.reach(&stack, "UPDATE_FAILED").await;
+        assert!(failed["stack_status_reason"].as_str().unwrap().contains(words), "{failed}");
+        assert_eq!(rig.sandbox.inventory(Account::Member).unwrap()["networks"], before["networks"]);
+    }
+}

@@ -3,6 +3,7 @@
 mod access;
 mod bad_input;
 mod guest;
+mod import;
 mod lifecycle;
 mod operating;
 mod reading;

@@ -40,7 +40,7 @@ pub(crate) struct Reply {
     pub body: Value,
 }
 
-struct Hot;
+pub(crate) struct Hot;
 
 impl Compiler for Hot {
     fn compile(&self, source: &str) -> Result<Program, String> {
@@ -62,9 +62,14 @@ impl Rig {
 
     /// Drops the running operations, and starts another service on the same store.
     pub(crate) async fn restart(self) -> Self {
+        let store = self.store.clone();
+        self.restart_on(store).await
+    }
+
+    pub(crate) async fn restart_on(self, store: MemoryStore) -> Self {
         self.stop.cancel();
         self.serving.await.unwrap();
-        Self::serve(self.sandbox, self.store, self.settings).await
+        Self::serve(self.sandbox, store, self.settings).await
     }
 
     pub(crate) fn session(&self, account: Account) -> Session {
@@ -189,7 +194,7 @@ pub(crate) fn lines(items: &Value, fields: &[&str]) -> Vec<String> {
     items.as_array().unwrap().iter().map(line).collect()
 }
 
-fn config(sandbox: &Sandbox, account: Account) -> Config {
+pub(crate) fn config(sandbox: &Sandbox, account: Account) -> Config {
     let account = sandbox.credentials(account);
     let user = Named::in_default_domain(&account.username);
     let credentials = Credentials::Password { user, password: account.password.into() };

@@ -87,7 +87,7 @@ pub(crate) enum StackCommand {
     Signal(signal::Signal),
     /// Run the service: Heat's API, the web console, and what guests call
     Serve(serve::Serve),
-    /// Take an existing resource into a stack, changing nothing in the cloud
+    /// Take in an existing resource, or Heat's stacks, changing nothing in the cloud
     Import(import::Import),
     /// Give a resource another address, changing nothing in the cloud
     Move(relocate::Move),

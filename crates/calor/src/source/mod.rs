@@ -83,6 +83,15 @@ impl SourceOptions {
         self.template.is_none() && lists.iter().all(|list| list.is_empty())
     }
 
+    /// The values given for parameters, where there is no template to read.
+    pub(crate) fn values(&self, disk: &Disk) -> Result<Values> {
+        let Inputs { values, diagnostics, .. } = self.inputs(disk)?;
+        match diagnostics.iter().any(Diagnostic::is_error) {
+            true => Err(calor_engine::EngineError::Invalid(diagnostics).into()),
+            false => Ok(values),
+        }
+    }
+
     pub(crate) fn inputs(&self, disk: &Disk) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         for (files, kept) in

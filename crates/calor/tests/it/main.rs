@@ -5,6 +5,7 @@
 mod autostrap;
 mod blueprints;
 mod clouds;
+mod from_heat;
 mod guests;
 mod harness;
 mod interruptions;

@@ -2,7 +2,7 @@ use axum::response::Response;
 use calor_engine::mail::{Mail, MailKind, MailQuery, Owner, Token, board_of};
 use calor_engine::{Document, RecordId, StackId};
 use calor_model::Value;
-use calor_resources::deployment_state;
+use calor_resources::{DEPLOYMENT_DOCUMENT, deployment_state};
 use jiff::Timestamp;
 use serde_json::json;
 use uuid::Uuid;
@@ -14,7 +14,7 @@ use crate::heat::call::Call;
 use crate::heat::wire::{Fields, known, no_content, ok, time};
 
 pub(super) const DEPLOYMENTS: Shelf =
-    Shelf { kind: "software_deployment", noun: "software deployment", of_record: deployment_state };
+    Shelf { kind: DEPLOYMENT_DOCUMENT, noun: "software deployment", of_record: deployment_state };
 
 pub(crate) async fn list(call: Call) -> Result<Response> {
     let mut all = DEPLOYMENTS.list(&call).await?;

@@ -8,7 +8,7 @@ use calor_model::Value;
 use calor_source::Source;
 use serde_json::json;
 
-use super::export::adoption;
+use super::adopt;
 use super::request::{new_name, source_of, stored, with_options};
 use crate::fault::Result;
 use crate::heat::call::Call;
@@ -18,17 +18,18 @@ use crate::service::{Contents, Notes, Order, Service, Work};
 pub(crate) async fn create(call: Call) -> Result<Response> {
     let body = call.body()?;
     let key = call.service.key(&call.caller.project_id, new_name(&body)?);
-    let (source, request) = match body["adopt_stack_data"].is_null() {
-        true => (source_of(&call, &body, None).await?, Request::default()),
-        false => adoption(&call, &key, &body).await?,
-    };
     let notes = Notes { owner: Some(call.caller.user_name.clone()), ..Notes::default() };
-    let mut notes = with_options(notes, &body, &source)?;
-    // Rolling back would delete what the stack was only handed.
-    notes.rollback &= request.action != Some(Action::Adopt);
-    let work = Work::Converge(Request { goal: Goal::Source(stored(&source)?), ..request });
-    let order = Order { key: key.clone(), stack: None, work, notes };
-    let id = call.service.start(&call.caller, order).await?;
+    let id = if body["adopt_stack_data"].is_null() {
+        let source = source_of(&call, &body, None).await?;
+        let notes = with_options(notes, &body, &source)?;
+        let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
+        let order = Order { key: key.clone(), stack: None, work: Work::Converge(request), notes };
+        call.service.start(&call.caller, order).await?
+    } else {
+        let (source, resources) = adopt::read(&call, &body).await?;
+        let notes = with_options(notes, &body, &source)?;
+        call.service.adopt(&call.caller, &key, stored(&source)?, resources, notes).await?
+    };
     let url = call.url_of(&key.project, &key.name, &id.to_string());
     let body = json!({"stack": {"id": id, "links": [link("self", url.clone())]}});
     Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)).into_response())

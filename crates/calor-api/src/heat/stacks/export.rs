@@ -1,16 +1,14 @@
 //! A stack as data, to be taken out of the service and into one.
 
 use axum::response::Response;
-use calor_engine::{Action, Goal, Inherited, Kind, Phase, Request, ResourceRecord, Role, StackKey};
-use calor_hot::Purpose;
-use calor_model::{Address, Value, python};
+use calor_engine::{Goal, Phase, Request, ResourceRecord, Role};
+use calor_model::Value;
 use calor_source::Source;
 
-use super::request::source_of;
 use super::show::{environment_of, files_of, template_in};
 use crate::fault::{Fault, Result};
 use crate::heat::call::Call;
-use crate::heat::wire::{Fields, ok, or_empty};
+use crate::heat::wire::{known, ok, or_empty};
 use crate::service::{Contents, Order, Stack, Work};
 
 pub(crate) async fn export(call: Call) -> Result<Response> {
@@ -40,69 +38,6 @@ pub(crate) async fn exported(call: &Call, stack: &Stack) -> Result<Value> {
     Ok(data.with("files", files_of(&source)).with("tags", Value::list(stack.notes.tags.clone())))
 }
 
-/// The source of a create that has `adopt_stack_data`, and what its resources take over.
-pub(super) async fn adoption(
-    call: &Call,
-    key: &StackKey,
-    body: &Value,
-) -> Result<(Source, Request)> {
-    let data = body.field("adopt_stack_data", "a JSON object, or the text of one", |data| {
-        data.as_str()
-            .map_or(Some(data.clone()), |text| python::loads(text).ok())
-            .filter(|data| data.as_map().is_some())
-    })?;
-    let data = data.unwrap_or_default();
-    let merged = |earlier: &Value, later: &Value| {
-        Value::map(
-            earlier
-                .entries()
-                .iter()
-                .chain(later.entries())
-                .map(|(key, value)| (key.clone(), value.clone())),
-        )
-    };
-    let environment =
-        merged(&data["environment"], &Value::from(body.object("environment")?.cloned()));
-    let parameters = merged(&data["environment"]["parameters"], &body["environment"]["parameters"]);
-    let whole = body
-        .with("template", data["template"].clone())
-        .with("files", merged(&data["files"], &body["files"]))
-        .with("environment", environment.with("parameters", parameters));
-    let source = source_of(call, &whole, None).await?;
-
-    let (engine, mut contents) = (call.service.engine(None), Contents::default());
-    contents.expect(
-        engine.outline(key, None, &calor_hot::compile(&source, Purpose::Deploy)).await?.resources,
-    );
-    let mut request = Request { action: Some(Action::Adopt), ..Request::default() };
-    let mut modules: Vec<(Option<Address>, Value)> = vec![(None, data)];
-    while let Some((module, data)) = modules.pop() {
-        for resource in contents.outlined(module.as_ref()) {
-            let (address, data) = (resource.address.clone(), &data["resources"][&resource.name]);
-            if resource.is_module {
-                modules.push((Some(address), data.clone()));
-                continue;
-            }
-            let Some(Kind::Resource(kind)) = engine.catalog.kind(&resource.implementation) else {
-                continue;
-            };
-            let Some(physical_id) = data.text("resource_id")?.map(str::to_owned) else {
-                return Err(Fault::bad(format!(
-                    "`adopt_stack_data` has no `resource_id` for `{address}`"
-                )));
-            };
-            if kind.is_local() {
-                let value = data["resource_data"].get("value").cloned().map(Value::into_secret);
-                let data = value.map(|value| Value::map([("value", value)])).unwrap_or_default();
-                request.inherited.insert(address, Inherited { physical_id, data });
-            } else {
-                request.imports.insert(address, physical_id);
-            }
-        }
-    }
-    Ok((source, request))
-}
-
 /// A nested stack's files and environment are those of the top one, and are not repeated.
 fn stack_data(source: &Source, contents: &Contents, stack: &Stack) -> Value {
     let resources = contents.records(stack).map(|record| {
@@ -126,9 +61,13 @@ fn stack_data(source: &Source, contents: &Contents, stack: &Stack) -> Value {
 }
 
 fn resource_data(record: &ResourceRecord) -> Value {
-    // Of all that exists only in a record, this alone cannot be worked out again.
-    let is_random = &*record.implementation == "OS::Heat::RandomString";
-    let value = record.attributes.get("value").filter(|_| is_random).cloned();
+    // What Heat's own adoption reads, and cannot work out again.
+    let generated = match &*record.implementation {
+        "OS::Heat::RandomString" => Some("value"),
+        "OS::Nova::KeyPair" => Some("private_key"),
+        _ => None,
+    };
+    let generated = generated.and_then(|name| Some((name, record.attributes.get(name)?.clone())));
     Value::map([
         ("name", Value::from(record.name.clone())),
         ("resource_id", record.physical_id.clone().into()),
@@ -136,6 +75,7 @@ fn resource_data(record: &ResourceRecord) -> Value {
         ("action", record.status.action.name().into()),
         ("status", record.status.phase.name().into()),
         ("metadata", or_empty(&record.metadata)),
-        ("resource_data", Value::map(value.map(|value| ("value", value)))),
+        ("resource_data", Value::map(generated)),
+        ("attributes", or_empty(&known(&record.attributes))),
     ])
 }

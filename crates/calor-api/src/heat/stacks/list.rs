@@ -57,7 +57,7 @@ async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response
 
     let described = page.iter().map(|stack| {
         let mut described = describe(stack);
-        if call.caller.role == Role::Admin {
+        if call.caller.role == Role::Admin || call.one("global_tenant").is_some() {
             described["project"] = stack.top.project_id.as_str().into();
         }
         described
@@ -76,12 +76,11 @@ async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response
     ok(body)
 }
 
-/// As in Heat, an administrator sees every project's.
+/// As in Heat, an administrator sees every project's. `openstack stack list --long` asks for
+/// `global_tenant` whoever runs it, so anyone else gets their own project's, and no refusal.
 async fn candidates(call: &Call) -> Result<Vec<Stack>> {
     let (service, is_admin) = (&call.service, call.caller.role == Role::Admin);
-    if call.is_set("global_tenant")? && !is_admin {
-        return Err(Fault::forbidden("`global_tenant` takes the role `admin`"));
-    }
+    call.flag("global_tenant")?;
     let project_id = Some(call.caller.project_id.as_str()).filter(|_| !is_admin);
     let tops = match project_id {
         Some(id) => service.select(StackQuery::Project(id)).await?,

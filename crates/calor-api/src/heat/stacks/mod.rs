@@ -1,5 +1,6 @@
 //! The routes of stacks themselves.
 
+mod adopt;
 pub(super) mod change;
 mod direct;
 pub(super) mod export;

@@ -50,12 +50,12 @@ pub(crate) async fn source_of(
 }
 
 /// The form in which the engine keeps a source.
-pub(super) fn stored(source: &Source) -> Result<Arc<str>> {
+pub(crate) fn stored(source: &Source) -> Result<Arc<str>> {
     Ok(serde_json::to_string(source)?.into())
 }
 
 /// `notes` with the options that the body gives.
-pub(super) fn with_options(notes: Notes, body: &Value, source: &Source) -> Result<Notes> {
+pub(crate) fn with_options(notes: Notes, body: &Value, source: &Source) -> Result<Notes> {
     let minutes = body.field("timeout_mins", "a whole number, from 0", |value| {
         u32::try_from(value.as_i64().or_else(|| value.as_str()?.parse().ok())?).ok()
     })?;
@@ -99,7 +99,7 @@ fn document(body: &Value, name: &str) -> Result<Option<String>> {
 }
 
 /// Indented, so that a mistake's line number says something.
-fn as_text(value: &Value) -> String {
+pub(crate) fn as_text(value: &Value) -> String {
     match value.as_str() {
         Some(text) => text.to_owned(),
         None => {

@@ -205,7 +205,7 @@ fn with_value(call: &Call, output: &OutputRecord) -> Json {
     let mut described = without_value(output);
     described["output_value"] = call.caller.shown(&output.value).to_json();
     if let Some(error) = output.error.as_deref().filter(|error| *error != OutputRecord::NOT_KNOWN) {
-        described["output_error"] = error.into();
+        described["output_error"] = crate::phrases::of_output_error(error).into();
     }
     described
 }

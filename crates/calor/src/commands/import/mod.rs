@@ -1,34 +1,48 @@
+mod heat;
+
 use anyhow::Result;
 use calor_engine::{Control, Store};
 use calor_model::Address;
-use clap::Args;
+use clap::{ArgGroup, Args};
 use serde_json::json;
 
+use self::heat::HeatOptions;
 use crate::source::SourceOptions;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, render};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("heat").multiple(true).conflicts_with_all(NOT_FROM_HEAT))]
 pub(crate) struct Import {
     /// The stack
-    #[arg(value_parser = super::new_stack_name)]
-    name: String,
+    #[arg(value_parser = super::new_stack_name, required_unless_present = "heat")]
+    name: Option<String>,
 
     /// The resource in the template that it becomes
-    address: String,
+    #[arg(required_unless_present = "heat")]
+    address: Option<String>,
 
     /// Its id in the cloud
-    id: String,
+    #[arg(required_unless_present = "heat")]
+    id: Option<String>,
 
     #[command(flatten)]
     source: SourceOptions,
+
+    #[command(flatten)]
+    heat: HeatOptions,
 }
+
+const NOT_FROM_HEAT: [&str; 5] = ["name", "template", "environments", "secrets", "secret_files"];
 
 impl Import {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let Self { name, id, source, .. } = &self;
-        let address = Address::from(self.address.as_str());
+        let Self { name: Some(name), address: Some(address), id: Some(id), source, .. } = &self
+        else {
+            return self.heat.run(workspace, &self.source).await;
+        };
+        let address = Address::from(address.as_str());
         let place = match source.template {
             Some(_) => workspace.place(name, source).await?,
             None => workspace.existing(name).await?.0,
