@@ -51,7 +51,7 @@ pub use store::{
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
-    Health, Kind, Members, Memory, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
-    ResourceType, Topic,
+    Health, Kind, Members, Memory, Nested, Observation, Peer, Peers, Prediction, Relations,
+    Release, ResourceType, Topic,
 };
 pub use validate::{validate, validate_with_types};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use axum::response::Response;
-use calor_engine::{Event, Phase, Status};
+use calor_engine::{Action, Event, Phase, Status};
 use calor_model::{Address, Name, Value};
 use serde_json::{Value as Json, json};
 use uuid::Uuid;
@@ -24,6 +24,8 @@ struct Told<'a> {
     /// None if it is about the stack itself.
     resource: Option<Name>,
     status: Option<Status>,
+    /// The nested stack that it is about, if that is among those listed.
+    nested: Option<&'a Stack>,
 }
 
 struct History {
@@ -97,13 +99,13 @@ impl History {
         let mut statuses: HashMap<&Address, Status> = HashMap::new();
         let mut all = Vec::new();
         for event in &self.events {
-            let mut tell = |stack, resource: Option<Name>, status| {
-                let id = event_id(stack, event, resource.is_some());
-                all.push(Told { id, event, stack, resource, status });
-            };
             let record_of = |stack: &Stack| stack.module.as_ref().map(|module| module.id);
             let itself =
                 stacks.get(&event.address.as_ref()).filter(|at| record_of(at) == event.record);
+            let mut tell = |stack, resource: Option<Name>, status| {
+                let id = event_id(stack, event, resource.is_some());
+                all.push(Told { id, event, stack, resource, status, nested: itself.copied() });
+            };
             // A nested stack starts after its resource does, and ends before it.
             let is_start = event.status.phase == Phase::InProgress;
             itself.filter(|_| !is_start).inspect(|stack| tell(**stack, None, Some(event.status)));
@@ -135,6 +137,14 @@ impl Told<'_> {
         self.resource.as_ref().and(self.event.type_name.as_deref()).unwrap_or(STACK_TYPE)
     }
 
+    /// Until it is made, a nested stack goes by its name. Clients build a resource's path from that.
+    fn physical_id(&self) -> &str {
+        let is_unmade =
+            self.resource.is_some() && self.status == Some(Action::Create.in_progress());
+        let name = self.nested.filter(|_| is_unmade).map(|nested| nested.name.as_str());
+        name.or(self.event.physical_id.as_deref()).unwrap_or_default()
+    }
+
     fn describe(&self, call: &Call, root: Option<&Stack>) -> Json {
         let (event, stack) = (self.event, call.stack_url(self.stack));
         let resource = format!("{stack}/resources/{}", segment(self.name()));
@@ -151,7 +161,7 @@ impl Told<'_> {
             "event_time": time(event.time),
             "logical_resource_id": self.name(),
             "resource_name": self.name(),
-            "physical_resource_id": event.physical_id.as_deref().unwrap_or_default(),
+            "physical_resource_id": self.physical_id(),
             "resource_status": wire::status(self.status),
             "resource_status_reason": reason,
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::mail::{Mail, MailKind, Token, WEBHOOK_PATH};
-use calor_engine::{Diff, Failure, Job, ResourceRecord, ResourceType};
+use calor_engine::{Diff, Failure, Job, Memory, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 use uuid::Uuid;
@@ -143,6 +143,12 @@ impl ResourceType for Policy {
             job.set_reference(url);
         }
         Ok(())
+    }
+
+    /// The former owner's webhook led to the former owner, so the policy gets a new one.
+    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+        self.guests.require_endpoint()?;
+        self.finish(job).await
     }
 
     async fn update(&self, _job: &Job, _diff: &Diff) -> Result<(), Failure> {

@@ -53,6 +53,8 @@ pub enum Progress {
     Unchanged,
     /// calor has worked on it since, so it is calor's.
     Kept,
+    /// It came with the stack whose `OS::Heat::Stack` it is.
+    Nested,
 }
 
 /// A server whose guest was told to poll Heat, and has not called calor.
@@ -77,6 +79,10 @@ impl Importer {
         let (heat, key) = (Heat(self.session.clone()), self.key(stack));
         let lease = self.store.lock(&key, "an import from Heat").await?;
         let earlier = self.earlier(stack).await?;
+        if earlier.as_ref().is_some_and(|holder| holder.id.0 != stack.id) {
+            let progress = Progress::Nested;
+            return Ok(Imported { progress, warnings: Vec::new(), guests: Vec::new() });
+        }
         if let Some(earlier) = earlier.as_ref().filter(|earlier| earlier.serial > 1) {
             return self.as_recorded(earlier.id, Progress::Kept).await;
         }
@@ -104,6 +110,7 @@ impl Importer {
             resources,
         };
         let (batch, warnings) = self.engine(stack, is_own).prepare_take_over(&key, foreign).await?;
+        self.require_alone(&batch).await?;
         let latest = heat.show(stack).await.and_then(|shown| client::standing(&shown, "stack"));
         if latest.map_err(EngineError::Cloud)? != standing {
             return Err(refused("it changed in Heat while it was read", "import it again"));
@@ -144,11 +151,13 @@ impl Importer {
         }
     }
 
-    /// What an earlier import made of the stack, even if that has been deleted since.
+    /// What an earlier import made of the stack, even if that has been deleted since, or else the
+    /// stack that it is nested in.
     async fn earlier(&self, stack: &Listed) -> Result<Option<StackRecord>, EngineError> {
         let holders = self.store.select(StackQuery::Id(stack.id)).await?;
-        if let Some(same) = holders.into_iter().find(|holder| holder.id.0 == stack.id) {
-            return Ok(Some(same));
+        let holders = holders.into_iter().filter(|holder| holder.project_id == stack.project_id);
+        if let Some(holder) = holders.min_by_key(|holder| holder.id.0 != stack.id) {
+            return Ok(Some(holder));
         }
         let named = StackQuery::Named { project_id: &stack.project_id, name: &stack.name };
         if self.store.select(named).await?.iter().any(|other| other.key.cloud == self.cloud) {
@@ -156,6 +165,19 @@ impl Importer {
             return Err(refused("calor has another stack of this name in its project", hint));
         }
         Ok(None)
+    }
+
+    /// Two records of one stack would each delete its resources.
+    async fn require_alone(&self, batch: &Batch) -> Result<(), EngineError> {
+        for module in batch.records.iter().filter(|record| record.stack_name.is_some()) {
+            let holders = self.store.select(StackQuery::Id(module.uuid)).await?;
+            if let Some(top) = holders.iter().find(|holder| holder.id.0 == module.uuid) {
+                let message = format!("its `{}` was imported by itself", module.address);
+                let hint = format!("let go of that with `calor forget {} --all`", top.key.name);
+                return Err(refused(&message, &hint));
+            }
+        }
+        Ok(())
     }
 
     async fn is_unchanged(

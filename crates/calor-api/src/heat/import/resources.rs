@@ -9,6 +9,9 @@ use futures_util::future::BoxFuture;
 
 use super::client::{Heat, Listed, body, failure, read as reply, standing, unreadable};
 
+/// Heat makes a top stack for a resource of this type, where calor nests one.
+const REMOTE_STACK: &str = "OS::Heat::Stack";
+
 struct Remembered {
     heat: Heat,
     stack: Listed,
@@ -46,7 +49,15 @@ async fn resource(heat: &Heat, stack: &Listed, shown: &Value) -> Result<ForeignR
         memory: Box::new(memory),
     };
     require_idle(&resource.standing, &format!("`{name}` of `{}`", stack.name))?;
-    if let Some(nested) = nested_stack(stack, shown) {
+    let nested = match (nested_stack(stack, shown), physical_id) {
+        (None, Some(id)) if shown["resource_type"].as_str() == Some(REMOTE_STACK) => {
+            let elsewhere =
+                || Failure::new(format!("`{name}` is a stack in another region or cloud"));
+            Some(heat.list(Some(id)).await?.pop().ok_or_else(elsewhere)?)
+        }
+        (nested, _) => nested,
+    };
+    if let Some(nested) = nested {
         let own = standing(&heat.show(&nested).await?, "stack")?;
         require_idle(&own, &format!("its nested stack `{}`", nested.name))?;
         (resource.standing.created_at, resource.standing.updated_at) =

@@ -79,8 +79,8 @@ impl HeatOptions {
             reports.push(self.report(stack, outcome));
         }
         let moved = stacks.len() - refused;
-        let verb = if self.dry_run { "can be taken over" } else { "are calor's" };
-        terminal::say(BOLD, format_args!("{moved} of {} stacks {verb}", stacks.len()));
+        let label = if self.dry_run { "Ready to be taken over" } else { "Taken over" };
+        terminal::say(BOLD, format_args!("{label}: {moved} of {}", stacks.len()));
         if moved > 0 && !self.dry_run {
             RETIRING.iter().for_each(|line| terminal::say(PLAIN, line));
         }
@@ -169,6 +169,7 @@ impl HeatOptions {
             Progress::Renewed => "renewed",
             Progress::Unchanged => "unchanged",
             Progress::Kept => "kept",
+            Progress::Nested => "nested",
         }
     }
 }
