@@ -134,7 +134,8 @@ async fn no_route_reads_or_changes_what_it_should_not() {
         assert!(names_one || !reply.text.contains("private"), "{method} {pattern}: {}", reply.text);
     }
     other.expect(404, "GET", &fixture.path("/stacks/{id}"), "").await;
-    assert_eq!(other.get("/stacks?global_tenant=true").await["stacks"], json!([]));
+    let listed = other.get("/stacks?global_tenant=true").await;
+    assert_eq!(crate::rig::lines(&listed["stacks"], &["project"]), [Account::Other.project_id()]);
     assert_eq!(fixture.view(&member).await, before);
 }
 

@@ -18,6 +18,7 @@ use crate::rig::{Client, Hot, Rig, config, lines, template};
 const TOP: &str = "parameters:
   password: {type: string, hidden: true}
   count: {type: number, default: 2}
+  signals: {type: number, default: 2}
 resources:
   key: {type: OS::Nova::KeyPair, properties: {name: made, save_private_key: true}}
   server:
@@ -35,7 +36,7 @@ resources:
   handle: {type: OS::Heat::WaitConditionHandle}
   wait:
     type: OS::Heat::WaitCondition
-    properties: {handle: {get_resource: handle}, timeout: {get_param: count}, count: 1}
+    properties: {handle: {get_resource: handle}, timeout: 60, count: {get_param: signals}}
     depends_on: step
   members:
     type: OS::Heat::ResourceGroup
@@ -116,7 +117,7 @@ async fn import(importer: &Importer, name: &str) -> Result<Imported, EngineError
 
 async fn answer_step(client: &Client, stack: &str, result: &str) {
     let waits = |events: &Value| events["events"][0].to_string().contains("to run");
-    client.until(&format!("{stack}/resources/step/events?limit=1"), waits).await;
+    client.until(&format!("{stack}/events?resource_name=step&limit=1"), waits).await;
     let path = format!("{stack}/resources/step/signal");
     client.expect(200, "POST", &path, json!({"result": result})).await;
 }
@@ -127,7 +128,10 @@ async fn make_demo(client: &Client) -> String {
     body["parameters"] = json!({"password": "hush"});
     let stack = client.begin("demo", body).await;
     client.until(&format!("{stack}/resources/handle"), |it| it.to_string().contains("curl")).await;
-    client.expect(200, "POST", &format!("{stack}/resources/handle/signal"), r#"{"data":1}"#).await;
+    let signal = format!("{stack}/resources/handle/signal");
+    for data in [1, 2] {
+        client.expect(200, "POST", &signal, json!({"data": data})).await;
+    }
     answer_step(client, &stack, "done").await;
     client.reach(&stack, "CREATE_COMPLETE").await;
     stack
@@ -190,8 +194,10 @@ async fn clients_notice_no_switch_and_the_cloud_is_only_read() {
             assert_eq!(preview["resource_changes"][fate], json!([]), "{fate}");
         }
 
-        // The wait condition changes too, and counts the signal that Heat got.
-        member.expect(202, "PATCH", &stack, json!({"parameters": {"count": 3}})).await;
+        // The wait condition changes too, and counts the signals that Heat got.
+        member
+            .expect(202, "PATCH", &stack, json!({"parameters": {"count": 3, "signals": 1}}))
+            .await;
         member.reach(&stack, "UPDATE_COMPLETE").await;
         let (_, mut added, outputs) = view(&member, &stack).await;
         added.retain(|resource| !before.1.contains(resource));
