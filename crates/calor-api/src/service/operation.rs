@@ -44,12 +44,9 @@ impl<'a> Order<'a> {
 impl Work {
     pub(crate) async fn plan(self, engine: &Engine, key: &StackKey) -> Result<Plan, EngineError> {
         match self {
-            // The service's state is the authority on which stacks exist. As in Heat, a change that
-            // a resource does not allow is accepted, and then fails.
+            // The service's state is the authority on which stacks exist.
             Self::Converge(request) => {
-                engine
-                    .plan(key, Request { allow_twin: true, defer_refusals: true, ..request })
-                    .await
+                engine.plan(key, Request { allow_twin: true, ..request }).await
             }
             Self::Visit(visit) => engine.plan_visit(key, visit).await,
         }

@@ -39,6 +39,8 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
     let (stack, body) = (call.stack().await?, call.body()?);
     let stack = stack.changeable()?;
     let (source, request) = read_update(&call, stack, &body).await?;
+    // As in Heat, a change that a resource does not allow is accepted, and then fails.
+    let request = Request { defer_refusals: true, ..request };
     let mut notes = Notes::of(stack);
     if call.method == Method::PUT {
         notes.tags.clear();

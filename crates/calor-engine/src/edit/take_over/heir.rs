@@ -99,6 +99,9 @@ impl<'a> Heir<'a> {
         match physical_id {
             None if !status.is_complete() => return Ok(None),
             None if !kind.is_local() => return Err(Failure::new("it has no `resource_id`")),
+            _ if kind.property_of_parts().is_some() && external_id.is_none() => {
+                return Err(Failure::new("it is made of parts that its id does not lead to"));
+            }
             _ if !(leaf.properties.is_known() && leaf.site.metadata.is_known()) => {
                 return Err(Failure::new("some of its properties could not be worked out"));
             }
