@@ -55,7 +55,7 @@ def squares(bench: Bench) -> Iterator[Row]:
 
     def listings(size: int) -> list[Cost]:
         calor = bench.calor()
-        with calor.serving("--sandbox") as (_, serve):
+        with calor.serving("--sandbox", f"--clouds-file={clouds(calor)}") as (_, serve):
             stack = Stack(sandbox_api(calor), bench.write(shapes.large(size)))
             stack.create()
             paths = [f"{stack.path}/{what}?nested_depth=MAX" for what in ("resources", "events")]
@@ -122,7 +122,7 @@ def show_times(stack: Stack, meanwhile: Callable[[], object]) -> list[float]:
 
 
 def clouds(calor: Calor) -> Path:
-    return calor.folder / "state/clouds.yaml"
+    return calor.folder / "clouds.yaml"
 
 
 def sandbox_api(calor: Calor) -> Api:

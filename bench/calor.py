@@ -1,13 +1,13 @@
 """Runs calor as a command, as a service and as a sandbox cloud, each on loopback with a state of its own."""
 
+import http.client
 import os
 import socket
 import subprocess
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -43,7 +43,7 @@ class Calor:
         address = f"127.0.0.1:{free_port()}"
         with self.daemon("serve", f"--listen={address}", *arguments) as process:
             deadline = time.monotonic() + START_SECONDS
-            while not answers(f"http://{address}/readyz"):
+            while not is_ready(address):
                 self.wait_until(deadline)
             yield f"http://{address}", process
 
@@ -100,7 +100,8 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def answers(url: str) -> bool:
-    with suppress(OSError), urllib.request.urlopen(url):
-        return True
+def is_ready(address: str) -> bool:
+    with suppress(OSError), closing(http.client.HTTPConnection(address)) as connection:
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == 200
     return False
