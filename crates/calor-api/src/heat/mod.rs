@@ -31,6 +31,10 @@ pub use self::validate::describe_parameters;
 use crate::Service;
 use crate::fault::{Fault, Result};
 use crate::server::RouteName;
+use crate::service::aside;
+
+/// A body of this many bytes is likely to hold templates, which take time to plan.
+const LARGE_BODY: usize = 4096;
 
 /// The least role that a route takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,8 +158,16 @@ pub(crate) fn router() -> Router<Arc<Service>> {
 }
 
 async fn answer(route: &'static Route, service: Arc<Service>, request: Request) -> Response {
-    let call = Call::admit(service.clone(), request, route.access);
-    let answered = AssertUnwindSafe(async { (route.answer)(call.await?).await }).catch_unwind();
+    let answered = async {
+        let call = Call::admit(service.clone(), request, route.access).await?;
+        let (is_large, work) = (call.bytes.len() >= LARGE_BODY, (route.answer)(call));
+        match route.method {
+            Method::GET => work.await,
+            _ if is_large => service.turnstile.pass(work).await,
+            _ => aside(work).await,
+        }
+    };
+    let answered = AssertUnwindSafe(answered).catch_unwind();
     let mut response = match answered.await {
         Ok(Err(fault)) if fault.status == StatusCode::UNAUTHORIZED => {
             let challenge = format!("Keystone uri=\"{}\"", service.keystone.url());

@@ -4,6 +4,7 @@ mod adoption;
 mod contents;
 mod delegation;
 mod front;
+mod heavy;
 mod identity;
 mod metrics;
 mod notes;
@@ -28,6 +29,8 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 pub use contents::{Contents, Entry};
+use heavy::Turnstile;
+pub(crate) use heavy::aside;
 use identity::Keystone;
 pub use identity::{Caller, Role};
 use metrics::Metrics;
@@ -55,6 +58,7 @@ pub struct Service {
     pub(crate) settings: Settings,
     pub(crate) keystone: Keystone,
     pub(crate) metrics: Metrics,
+    pub(crate) turnstile: Turnstile,
     /// No more operations are started.
     pub(crate) draining: CancellationToken,
     /// Those that still run are dropped, for another replica or the next start to resume.
@@ -77,6 +81,7 @@ impl Service {
             region: account.region.clone().unwrap_or_default(),
             keystone: Keystone::new(account, &settings),
             metrics: Metrics::new(),
+            turnstile: Turnstile::default(),
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             running: watch::Sender::new(0),

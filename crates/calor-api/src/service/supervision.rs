@@ -10,12 +10,13 @@ use calor_engine::{
     StoreError,
 };
 use calor_openstack::{Session, fenced};
+use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
 use super::delegation::Delegation;
 use super::takeover::Intents;
-use super::{Notes, Service};
+use super::{Notes, Service, aside};
 use crate::fault::{Fault, Result};
 
 pub(super) struct Run {
@@ -71,7 +72,8 @@ impl Service {
                 timeout,
                 cancelled: OnceLock::new(),
             };
-            let applied = fenced(lease.fence(), engine.apply(&lease, plan, &control));
+            let applied =
+                aside(fenced(lease.fence(), engine.apply(&lease, plan, &control)).boxed());
             let outcome = service.stopped.run_until_cancelled(applied).await;
             match outcome {
                 Some(Ok(outcome)) => {
