@@ -6,6 +6,7 @@ mod autostrap;
 mod blueprints;
 mod clouds;
 mod from_heat;
+mod contents;
 mod guests;
 mod harness;
 mod interruptions;
