@@ -2,8 +2,8 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_model::{Map, Value};
 use calor_engine::{Diff, Doubt, Health, Memory, Observation};
+use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 

@@ -5,8 +5,8 @@
 mod autostrap;
 mod blueprints;
 mod clouds;
-mod from_heat;
 mod contents;
+mod from_heat;
 mod guests;
 mod harness;
 mod interruptions;
