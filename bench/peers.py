@@ -21,19 +21,20 @@ from report import RUNS, Bench, Row, figures, medians
 
 HEAT_URL = "http://127.0.0.1:28004"
 ENGINE_BOUND = {"values": workloads.values(200), "chain": workloads.chain(100), "nested": workloads.nested(100)}
-CLOUD_BOUND: dict[str, tuple[Callable[[int], workloads.Json], type[floor.Ports | floor.Fleet], int]] = {
-    "ports": (workloads.ports, floor.Ports, 200),
-    "fleet": (workloads.fleet, floor.Fleet, 8),
+CLOUD_BOUND: dict[str, tuple[Callable[[int], workloads.Json], type[floor.Ports | floor.Fleet]]] = {
+    "ports": (workloads.ports, floor.Ports),
+    "fleet": (workloads.fleet, floor.Fleet),
 }
 TEMPLATES = 100
 
 
 def engine(bench: Bench) -> Iterator[Row]:
-    heat_idle = heat_peak = resident_mib(heat_processes())
-    for name, files in ENGINE_BOUND.items():
-        folder = bench.write(files)
-        heat = through_api(client(HEAT_URL, 0.5), heat_processes(), folder)
-        heat_peak = max(heat_peak, *(cost.mib for cost in heat))
+    heat_idle = resident_mib(heat_processes())
+    folders = {name: bench.write(files) for name, files in ENGINE_BOUND.items()}
+    by_heat = {name: through_api(client(HEAT_URL, 0.5), heat_processes(), folder) for name, folder in folders.items()}
+    heat_peak = max(cost.mib for costs in by_heat.values() for cost in costs)
+    for name, folder in folders.items():
+        heat = by_heat[name]
         yield from against_heat(f"`{name}`, command", medians(partial(by_command, bench, folder)), heat, 100)
         with postgresql() as state, bench.calor().serving("--os-cloud=lab-admin", f"--state={state}") as (url, serve):
             served = medians(partial(through_api, client(url, 0.01), [serve], folder))
@@ -51,8 +52,8 @@ def engine(bench: Bench) -> Iterator[Row]:
     yield Row("Memory: idle / 1,000 resources", figures(ours, "MiB"), f"Heat {figures(theirs, 'MiB')}", ratios, 20)
 
 
-def cloud(bench: Bench, name: str) -> Iterator[Row]:
-    files, script, size = CLOUD_BOUND[name]
+def cloud(bench: Bench, name: str, size: int) -> Iterator[Row]:
+    files, script = CLOUD_BOUND[name]
     folder, bare = bench.write(files(size)), script()
     create, update, delete = medians(partial(by_command, bench, folder))
     peers = {

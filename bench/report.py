@@ -18,6 +18,7 @@ class Bench:
     folder: Path
     corpus: Path | None
     tofu: Path | None
+    ports: int
 
     def calor(self) -> Calor:
         return Calor(self.program, self.folder)

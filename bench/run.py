@@ -5,7 +5,6 @@ import argparse
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import alone
@@ -17,8 +16,8 @@ from report import Bench, Row
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "engine": peers.engine,
     "validation": peers.validation,
-    "fleet": partial(peers.cloud, name="fleet"),
-    "ports": partial(peers.cloud, name="ports"),
+    "fleet": lambda bench: peers.cloud(bench, "fleet", 8),
+    "ports": lambda bench: peers.cloud(bench, "ports", bench.ports),
     "scale": alone.scale,
     "farm": alone.farm,
     "crowd": alone.crowd,
@@ -32,6 +31,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--corpus", type=absolute, help="a folder of templates, with an index.jsonl")
     parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider")
+    parser.add_argument("--ports", type=int, default=200, help="the size of `ports`")
     parser.add_argument("--chart", type=Path, help="a picture to write")
     options = parser.parse_args()
     for option, parts in (("corpus", {"validation"}), ("tofu", {"fleet", "ports"})):
@@ -43,7 +43,7 @@ def main() -> None:
     rows = []
     for part in options.only:
         with tempfile.TemporaryDirectory() as folder:
-            for row in PARTS[part](Bench(options.calor, Path(folder), options.corpus, options.tofu)):
+            for row in PARTS[part](Bench(options.calor, Path(folder), options.corpus, options.tofu, options.ports)):
                 print(row.markdown(), flush=True)
                 rows.append(row)
     if options.chart:

@@ -39,6 +39,9 @@ impl<'a> Workspace<'a> {
     pub(crate) async fn open(options: &'a Options) -> Result<Self> {
         let keyring = Keyring::at(Options::key_file()?);
         let store = match options.state_url() {
+            Some(url) if !url.starts_with("postgres") => {
+                return Err(Refusal::usage("the state is a folder or a `postgres://` URL").into());
+            }
             Some(url) => SqlStore::connect(&url, keyring).await?,
             None => SqlStore::open(&options.state_folder()?, keyring).await?,
         };

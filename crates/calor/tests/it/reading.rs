@@ -151,7 +151,7 @@ fn wrong_usage_exits_with_2() {
         "validate",
         "list -f dot",
         "list --sandbox --os-cloud dev",
-        "list --state postgres://user:swordfish@localhost/calor",
+        "list --state mysql://user:swordfish@localhost/calor",
         "up 1st --sandbox -t t.yaml",
         "up web --sandbox -t t.yaml --parameter swordfish",
         "up web --sandbox -t t.yaml --timeout 0",
