@@ -22,7 +22,9 @@ const MOST_FAILURES: u32 = 5;
 
 /// The creates that an operation has announced and not yet recorded the answer to.
 #[derive(Default)]
-pub(super) struct Intents(Mutex<(Option<StackId>, BTreeMap<RecordId, Arc<ResourceRecord>>)>);
+pub(super) struct Intents(Mutex<(Option<StackId>, Open)>);
+
+type Open = BTreeMap<RecordId, Arc<ResourceRecord>>;
 
 impl Intents {
     /// Notes the creates that `batch` announces, and gives the records that it leaves in no doubt.

@@ -107,7 +107,8 @@ async fn other_sites_are_refused() {
     let browser = rig.signed_in(Account::Member).await;
     let (own, named) = (("origin", "https://calor.invalid"), ("host", "calor.invalid"));
     let foreign = ("sec-fetch-site", "cross-site");
-    let cases: [(&str, &[(&str, &str)], u16); 10] = [
+    type Headers<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(&str, Headers<'_>, u16); 10] = [
         ("POST", &[named, own], 200),
         ("POST", &[], 403),
         ("POST", &[("origin", "null")], 403),

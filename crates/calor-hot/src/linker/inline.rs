@@ -12,10 +12,12 @@ use crate::template::{self, Role, Stack};
 /// What diagnostics call a template that is in no file.
 const UNFILED: &str = "<inline template>";
 
+type Compiled = Result<Arc<Module>, Box<Diagnostic>>;
+
 #[derive(Default)]
 pub(super) struct Inlined {
     /// By their text.
-    compiled: Mutex<HashMap<Name, Result<Arc<Module>, Box<Diagnostic>>>>,
+    compiled: Mutex<HashMap<Name, Compiled>>,
     /// The key of each template, by what `get_file` gives for it.
     keys: OnceLock<HashMap<Name, String>>,
 }

@@ -13,7 +13,7 @@ pub(super) fn section<'a>(root: &'a Node, word: &'static str) -> &'a [Entry] {
 }
 
 pub(super) fn names(root: &Node, word: &'static str, kind: CompletionItemKind) -> Vec<Symbol> {
-    section(root, word).iter().map(|entry| symbol(entry, kind.clone())).collect()
+    section(root, word).iter().map(|entry| symbol(entry, kind)).collect()
 }
 
 pub(super) fn parameters(root: &Node, kind: CompletionItemKind) -> Vec<Symbol> {
@@ -29,7 +29,7 @@ pub(super) fn parameters(root: &Node, kind: CompletionItemKind) -> Vec<Symbol> {
             true => format!("default {MASK}"),
             false => format!("default {}", default.brief()),
         };
-        let symbol = symbol(entry, kind.clone());
+        let symbol = symbol(entry, kind);
         let detail = format!("{}; {fact}", symbol.detail).trim_start_matches("; ").to_owned();
         Symbol { detail, is_required: default.is_null(), ..symbol }
     });

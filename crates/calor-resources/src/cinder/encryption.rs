@@ -25,16 +25,13 @@ struct Encryption;
 impl Link for Encryption {
     const SERVICE: Service = Service::Volume;
 
+    /// As in Heat, it is known by the id of its volume type.
     fn id(&self, link: &Value) -> String {
-        format!("{}:encryption", link["volume_type"].str())
-    }
-
-    fn reference(&self, link: &Value) -> Value {
-        link["volume_type"].clone()
+        link["volume_type"].str().to_owned()
     }
 
     fn parse(&self, id: &str) -> Option<Value> {
-        Some(Value::map([("volume_type", id.split(':').next()?)]))
+        Some(Value::map([("volume_type", id)]))
     }
 
     fn taken(&self, link: &Value) -> Option<String> {

@@ -1,32 +1,23 @@
 //! Group commit for signals: all that arrive during one transaction share the next.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use calor_engine::StoreError;
 use calor_engine::mail::{Delivery, MailKey, MailKind};
-use tokio::sync::oneshot;
 
 use super::SqlStore;
+use super::queue::Queue;
 use crate::database::Database;
+use crate::failed;
 use crate::mail_rows::kind_named;
 use crate::sqlite::ROWS_A_STATEMENT;
 use crate::statement::{Change, Column, Statement};
-use crate::{failed, locked};
 
-#[derive(Default)]
-pub(super) struct Deliveries(Mutex<Queue>);
+pub(super) type Deliveries = Queue<Pending, Delivery>;
 
-#[derive(Default)]
-struct Queue {
-    waiting: Vec<Pending>,
-    has_writer: bool,
-}
-
-struct Pending {
+pub(super) struct Pending {
     key: String,
     sealed: String,
-    answer: oneshot::Sender<Result<Delivery, String>>,
 }
 
 /// What a piece of mail has taken so far.
@@ -44,41 +35,14 @@ pub(super) async fn deliver(
     key: &MailKey,
     sealed: String,
 ) -> Result<Delivery, StoreError> {
-    let (answer, answered) = oneshot::channel();
-    {
-        let mut queue = locked(&store.deliveries.0);
-        queue.waiting.push(Pending { key: key.as_str().to_owned(), sealed, answer });
-        // A task of its own, as a caller that hangs up must not strand the others.
-        if !std::mem::replace(&mut queue.has_writer, true) {
-            tokio::spawn(drain(store.clone()));
-        }
-    }
-    let answer = answered.await.unwrap_or_else(|dropped| Err(dropped.to_string()));
+    let pending = Pending { key: key.as_str().to_owned(), sealed };
+    let answer = store.deliveries.ask(pending, || drain(store.clone())).await;
     answer.map_err(|cause| failed("record a signal", cause))
 }
 
-impl Deliveries {
-    /// With none left, the writer's work is over.
-    fn next_batch(&self) -> Option<Vec<Pending>> {
-        let mut queue = locked(&self.0);
-        let count = queue.waiting.len().min(ROWS_A_STATEMENT);
-        queue.has_writer = count > 0;
-        queue.has_writer.then(|| queue.waiting.drain(..count).collect())
-    }
-}
-
 async fn drain(store: SqlStore) {
-    while let Some(batch) = store.deliveries.next_batch() {
-        let outcomes = match commit(&store.database, &batch).await {
-            Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
-            Err(error) => {
-                let cause = std::error::Error::source(&error).unwrap_or(&error);
-                vec![Err(cause.to_string()); batch.len()]
-            }
-        };
-        for (pending, outcome) in batch.into_iter().zip(outcomes) {
-            pending.answer.send(outcome).ok();
-        }
+    while let Some((batch, callers)) = store.deliveries.next_batch(ROWS_A_STATEMENT) {
+        callers.answer(commit(&store.database, &batch).await);
     }
 }
 

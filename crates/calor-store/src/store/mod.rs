@@ -3,7 +3,9 @@
 mod cabinet;
 mod deliveries;
 mod dump;
+mod pickups;
 mod post_office;
+mod queue;
 mod rotation;
 
 use std::path::Path;
@@ -24,6 +26,7 @@ use crate::statement::Statement;
 use crate::{Keyring, decode, postgres, sqlite};
 use deliveries::Deliveries;
 pub use dump::Dump;
+use pickups::Pickups;
 
 /// Stacks in a folder on a local disk, or on a PostgreSQL server. Clones share their connections.
 #[derive(Clone)]
@@ -31,6 +34,7 @@ pub struct SqlStore {
     database: Arc<Database>,
     keyring: Arc<Keyring>,
     deliveries: Arc<Deliveries>,
+    pickups: Arc<Pickups>,
 }
 
 struct SqlLease {
@@ -74,7 +78,12 @@ impl SqlStore {
     }
 
     fn new(database: Database, keyring: Arc<Keyring>) -> Self {
-        Self { database: database.into(), keyring, deliveries: Arc::default() }
+        Self {
+            database: database.into(),
+            keyring,
+            deliveries: Arc::default(),
+            pickups: Arc::default(),
+        }
     }
 
     async fn rows(

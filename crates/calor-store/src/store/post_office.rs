@@ -2,6 +2,7 @@ use async_trait::async_trait;
 use calor_engine::StoreError;
 use calor_engine::mail::{Bells, Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
 
+use super::pickups::{Shelf, Sought, pick_up};
 use super::{SqlStore, deliveries};
 use crate::mail_rows::{decode_mail, kind_name, open_signal, post, seal_signal};
 use crate::statement::{Column, Statement};
@@ -9,22 +10,21 @@ use crate::statement::{Column, Statement};
 #[async_trait]
 impl PostOffice for SqlStore {
     async fn find(&self, query: MailQuery<'_>) -> Result<Vec<Mail>, StoreError> {
-        let select = |condition: &str| {
-            Statement::new(format!(
-                "SELECT key, body FROM mail WHERE {condition} ORDER BY position"
-            ))
-        };
-        let query = match query {
-            MailQuery::Key(key) => select("key = ?").text(key.as_str()),
+        let (shelf, name, kind) = match query {
+            MailQuery::Key(key) => (Shelf::MailByKey, key.as_str(), ""),
+            MailQuery::Board(board, kind) => (Shelf::MailByBoard, board, kind_name(kind)),
             MailQuery::Owner(Owner { stack, record }) => {
-                select("stack_id = ? AND number = ?").text(stack).number(record.0.cast_signed())
-            }
-            MailQuery::Board(board, kind) => {
-                select("board = ? AND kind = ?").texts([board, kind_name(kind)])
+                let sql = "SELECT key, body FROM mail WHERE stack_id = ? AND number = ?";
+                let query = Statement::new(sql).text(stack).number(record.0.cast_signed());
+                let rows: Vec<(String, String)> = self.database.read(query).await?;
+                return rows
+                    .iter()
+                    .map(|(key, body)| decode_mail(&self.keyring, key, body))
+                    .collect();
             }
         };
-        let rows: Vec<(String, String)> = self.database.read(query).await?;
-        rows.iter().map(|(key, body)| decode_mail(&self.keyring, key, body)).collect()
+        let found = pick_up(self, shelf, Sought { name: name.to_owned(), kind, after: 0 }).await?;
+        found.iter().map(|mail| decode_mail(&self.keyring, &mail.key, &mail.body)).collect()
     }
 
     async fn put(&self, owner: Owner, mail: Option<Mail>) -> Result<(), StoreError> {
@@ -46,11 +46,9 @@ impl PostOffice for SqlStore {
     }
 
     async fn signals(&self, key: &MailKey, after: u64) -> Result<Vec<Signal>, StoreError> {
-        let sql = "SELECT number, body FROM signals
-                   WHERE key = ? AND number > ? AND body IS NOT NULL ORDER BY number";
-        let query = Statement::new(sql).text(key.as_str()).number(after.cast_signed());
-        let rows = self.database.read(query).await?;
-        rows.into_iter().map(|row| open_signal(&self.keyring, key, row)).collect()
+        let sought = Sought { name: key.as_str().to_owned(), kind: "", after: after.cast_signed() };
+        let found = pick_up(self, Shelf::Signals, sought).await?.into_iter();
+        found.map(|signal| open_signal(&self.keyring, key, (signal.number, signal.body))).collect()
     }
 
     async fn discard(&self, key: &MailKey, numbers: &[u64]) -> Result<(), StoreError> {

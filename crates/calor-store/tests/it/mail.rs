@@ -11,6 +11,7 @@ on_every_store![
     a_board_spans_stacks_and_mail_goes_with_its_owner,
     a_task_takes_one_signal_for_each_key,
     signals_that_come_together_are_all_kept,
+    callers_that_share_a_read_get_their_own_answers,
     bells_ring_for_mail_and_for_signals,
 ];
 
@@ -85,6 +86,28 @@ async fn signals_that_come_together_are_all_kept(store: &dyn Store) {
     send(50).await;
     let signals = office.signals(&key("handle"), 46).await.unwrap();
     assert_eq!(signals.iter().map(|signal| signal.number).collect::<Vec<_>>(), [47, 49, 51]);
+}
+
+async fn callers_that_share_a_read_get_their_own_answers(store: &dyn Store) {
+    let (office, stack) = (store.post_office(), create(store, "web").await);
+    for (number, token) in (2..).zip(["even", "odd"]) {
+        let mail = Mail { board: Some(token.into()), ..mail(token, MailKind::Collector) };
+        post(store, stack, number, mail).await;
+        office.deliver(&key(token), signal(token)).await.unwrap();
+    }
+    let read = |caller: usize| {
+        let (office, token, after) =
+            (office.clone(), ["even", "odd", "none"][caller % 3], caller % 2);
+        async move {
+            let own = Value::list(Some(token).filter(|token| *token != "none"));
+            assert_eq!(found(&*office, MailQuery::Key(&key(token))).await, own);
+            assert_eq!(found(&*office, MailQuery::Board(token, MailKind::Collector)).await, own);
+            let signals = office.signals(&key(token), after as u64).await.unwrap();
+            let bodies: Vec<_> = signals.iter().map(|signal| signal.body["data"].clone()).collect();
+            assert_eq!(bodies, own.items().get(after..).unwrap_or_default());
+        }
+    };
+    (0..200).map(read).collect::<tokio::task::JoinSet<_>>().join_all().await;
 }
 
 async fn bells_ring_for_mail_and_for_signals(store: &dyn Store) {

@@ -12,7 +12,7 @@ mod services;
 mod sources;
 mod user_data;
 
-use calor_sandbox::Faults;
+use calor_sandbox::{Fault, Faults};
 
 use case::Case;
 use rig::{Crash, Rig};
@@ -103,7 +103,8 @@ async fn wander(case: &Case) {
                     earliest = (0..=index).rfind(|at| case.steps[*at].is_final).unwrap_or(0);
                     index
                 });
-                rig.cloud().set_faults(Faults::transient(0.01));
+                // A token that expires at random may be a fresh one, and that rightly ends the work.
+                rig.cloud().set_faults(Faults::transient(0.01).with(Fault::ExpiredToken, 0.0));
                 let crash = Crash::AtWrite { number: random.usize(..8), arrives: random.bool() };
                 rig.crashing(Some(&case.steps[first].template), crash).await;
                 // An update that lands after a later one cannot be guarded against.

@@ -1,0 +1,91 @@
+//! Shared reads of mail and signals. A step of a deployment wakes all its guests at once, and a
+//! query for each would cost more than all else that the step does.
+
+use calor_engine::StoreError;
+
+use super::SqlStore;
+use super::queue::Queue;
+use crate::database::Database;
+use crate::failed;
+use crate::statement::{Column, Statement};
+
+/// It bounds the bodies held at once, and lets the first callers go on while the rest are read.
+const CALLERS_A_READ: usize = 64;
+
+/// A queue for each [`Shelf`].
+#[derive(Default)]
+pub(super) struct Pickups([Queue<Sought, Vec<Found>>; 3]);
+
+#[derive(Clone, Copy)]
+pub(super) enum Shelf {
+    MailByKey,
+    MailByBoard,
+    Signals,
+}
+
+pub(super) struct Sought {
+    /// A key or a board.
+    pub(super) name: String,
+    pub(super) kind: &'static str,
+    pub(super) after: i64,
+}
+
+pub(super) struct Found {
+    pub(super) number: i64,
+    pub(super) key: String,
+    pub(super) body: String,
+}
+
+impl Shelf {
+    /// `CROSS JOIN` keeps SQLite from starting with the large table.
+    fn sql(self) -> &'static str {
+        match self {
+            Self::MailByKey => {
+                "SELECT column1, number, key, body FROM ? CROSS JOIN mail WHERE key = column2"
+            }
+            Self::MailByBoard => {
+                "SELECT column1, number, key, body FROM ? CROSS JOIN mail
+                 WHERE board = column2 AND kind = column3 ORDER BY position"
+            }
+            Self::Signals => {
+                "SELECT column1, number, key, body FROM ? CROSS JOIN signals
+                 WHERE key = column2 AND number > column4 AND body IS NOT NULL ORDER BY number"
+            }
+        }
+    }
+}
+
+/// The read always starts after this call does.
+pub(super) async fn pick_up(
+    store: &SqlStore,
+    shelf: Shelf,
+    sought: Sought,
+) -> Result<Vec<Found>, StoreError> {
+    let found = store.pickups.0[shelf as usize].ask(sought, || drain(store.clone(), shelf)).await;
+    found.map_err(|cause| failed("read a guest's mail", cause))
+}
+
+async fn drain(store: SqlStore, shelf: Shelf) {
+    while let Some((batch, callers)) = store.pickups.0[shelf as usize].next_batch(CALLERS_A_READ) {
+        callers.answer(read(&store.database, shelf, &batch).await);
+    }
+}
+
+async fn read(
+    database: &Database,
+    shelf: Shelf,
+    batch: &[Sought],
+) -> Result<Vec<Vec<Found>>, StoreError> {
+    let query = Statement::new(shelf.sql()).rows([
+        Column::numbers((0..).take(batch.len())),
+        Column::texts(batch.iter().map(|sought| sought.name.clone())),
+        Column::texts(batch.iter().map(|sought| sought.kind.to_owned())),
+        Column::numbers(batch.iter().map(|sought| sought.after)),
+    ]);
+    let rows: Vec<(i64, i64, String, String)> = database.read(query).await?;
+    let mut answers: Vec<Vec<Found>> = batch.iter().map(|_| Vec::new()).collect();
+    for (caller, number, key, body) in rows {
+        answers[caller as usize].push(Found { number, key, body });
+    }
+    Ok(answers)
+}
