@@ -1,5 +1,7 @@
 //! `AWS::EC2::EIP` and its association.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use calor_engine::{Job, Relations, Release};
 use calor_model::{Problem, Step, Value};
@@ -8,7 +10,7 @@ use calor_openstack::collections::{FLOATING_IPS, NETWORKS, PORTS};
 use serde_json::Value as Json;
 
 use super::{Translation, given};
-use crate::cloud::{Fault, Outcome, Text, claims};
+use crate::cloud::{Fault, Outcome, Patience, Text, claims};
 
 const OF_INSTANCE: &str = "the elastic address of instance";
 
@@ -135,12 +137,19 @@ impl Translation for Association {
 
 /// The port that the instance has had the longest.
 pub(super) async fn first_port(session: &Session, instance: &str) -> Outcome<Json> {
-    let mut ports = session.list(&PORTS, &[("device_id", instance)]).await?;
-    ports.retain(|port| !instance.is_empty() && port["device_id"] == instance);
-    let first = ports
-        .into_iter()
-        .min_by_key(|port| ["created_at", "id"].map(|key| port[key].str().to_owned()));
-    first.ok_or_else(|| Fault::new(format!("instance {instance} has no port")))
+    // One list may leave a port out.
+    let mut patience = Patience::new(Duration::from_secs(2));
+    loop {
+        let mut ports = session.list(&PORTS, &[("device_id", instance)]).await?;
+        ports.retain(|port| !instance.is_empty() && port["device_id"] == instance);
+        let age = |port: &Json| ["created_at", "id"].map(|key| port[key].str().to_owned());
+        if let Some(first) = ports.into_iter().min_by_key(age) {
+            return Ok(first);
+        }
+        if !patience.wait().await {
+            return Err(Fault::new(format!("instance {instance} has no port")));
+        }
+    }
 }
 
 fn as_found(found: &Value, names: [&str; 2]) -> Value {
