@@ -9,9 +9,10 @@ from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import openstack.config
+import openstack
 import shapes
 import workloads
+import yaml
 from calor import Calor, postgresql
 from heat_api import Api, Stack
 from meter import Cost, of_service
@@ -126,8 +127,8 @@ def clouds(calor: Calor) -> Path:
 
 
 def sandbox_api(calor: Calor) -> Api:
-    region = openstack.config.OpenStackConfig(config_files=[str(clouds(calor))]).get_one("sandbox")
-    session = region.get_session()
+    cloud = yaml.safe_load(clouds(calor).read_text())["clouds"]["sandbox"]
+    session = openstack.connect(load_yaml_config=False, load_envvars=False, **cloud).session
     return Api(session.get_endpoint(service_type="orchestration", interface="public"), session.get_token(), 0.05)
 
 

@@ -62,7 +62,7 @@ class Calor:
     def daemon(self, *arguments: str) -> Iterator[psutil.Process]:
         with (
             (self.folder / "daemon.log").open("w") as log,
-            subprocess.Popen([self.program, *arguments], env=self.environment, stderr=log) as child,
+            subprocess.Popen([self.program, *arguments], env=self.environment, stdout=log, stderr=log) as child,
         ):
             try:
                 yield psutil.Process(child.pid)
