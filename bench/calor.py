@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -42,9 +42,7 @@ class Calor:
     def serving(self, *arguments: str) -> Iterator[tuple[str, psutil.Process]]:
         address = f"127.0.0.1:{free_port()}"
         with self.daemon("serve", f"--listen={address}", *arguments) as process:
-            deadline = time.monotonic() + START_SECONDS
-            while not is_ready(address):
-                self.wait_until(deadline)
+            self.wait_until(lambda: is_ready(address))
             yield f"http://{address}", process
 
     @contextmanager
@@ -52,9 +50,7 @@ class Calor:
         """While it runs, commands know it as the cloud `sandbox`."""
         clouds = self.folder / "clouds.yaml"
         with self.daemon("sandbox", f"--clouds-file={clouds}", f"--sandbox-options={options}"):
-            deadline = time.monotonic() + START_SECONDS
-            while not clouds.exists():
-                self.wait_until(deadline)
+            self.wait_until(clouds.exists)
             self.environment["OS_CLIENT_CONFIG_FILE"] = str(clouds)
             yield
 
@@ -69,10 +65,12 @@ class Calor:
             finally:
                 child.terminate()
 
-    def wait_until(self, deadline: float) -> None:
-        if time.monotonic() > deadline:
-            raise RuntimeError((self.folder / "daemon.log").read_text())
-        time.sleep(0.02)
+    def wait_until(self, has_started: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not has_started():
+            if time.monotonic() > deadline:
+                raise RuntimeError((self.folder / "daemon.log").read_text())
+            time.sleep(0.02)
 
 
 @contextmanager

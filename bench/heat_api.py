@@ -39,11 +39,8 @@ class Stack:
     def path(self) -> str:
         return f"/stacks/{self.name}/{self.id}"
 
-    def begin(self) -> None:
-        self.id = self.api.call("POST", "/stacks", {"stack_name": self.name, **self.body})["stack"]["id"]
-
     def create(self) -> None:
-        self.begin()
+        self.id = self.api.call("POST", "/stacks", {"stack_name": self.name, **self.body})["stack"]["id"]
         self.wait("CREATE")
 
     def update(self) -> None:
