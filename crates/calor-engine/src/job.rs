@@ -1,8 +1,9 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use calor_model::{Address, Map, Name, Value};
+use parking_lot::Mutex;
 
-use crate::context::{Context, Secrets, locked};
+use crate::context::{Context, Secrets};
 use crate::mail::{Mail, PostOffice};
 use crate::{Failure, Marker, ResourceRecord, Role, Store, lifecycle};
 
@@ -50,7 +51,7 @@ impl Job {
     }
 
     pub fn translated_attributes(&self) -> Value {
-        self.translated.as_ref().map(|attributes| locked(attributes).clone()).into()
+        self.translated.as_ref().map(|attributes| attributes.lock().clone()).into()
     }
 
     /// The record as it was when this step began.
@@ -107,7 +108,8 @@ impl Job {
     /// Adds to the attributes. One that repeats a secret property is marked secret.
     pub fn set_attributes<K: Into<Name>>(&self, values: impl IntoIterator<Item = (K, Value)>) {
         if let Some(kept) = &self.translated {
-            return locked(kept)
+            return kept
+                .lock()
                 .extend(values.into_iter().map(|(name, value)| (name.into(), value)));
         }
         let kind = self.context.catalog.kind(&self.record.implementation);

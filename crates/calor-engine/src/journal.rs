@@ -2,13 +2,12 @@
 //! needs them durable or after a short while. A later batch never lands without the earlier ones,
 //! so only a step that is about to change the cloud has to wait.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::context::locked;
 use crate::ledger::Ledger;
 use crate::{Batch, Lease, StackId, StoreError};
 
@@ -42,7 +41,7 @@ impl Journal {
     }
 
     pub(crate) fn add(&self, add: impl FnOnce(&mut Batch)) {
-        add(&mut locked(&self.next).0);
+        add(&mut self.next.lock().0);
         self.note_change();
     }
 
@@ -54,7 +53,7 @@ impl Journal {
     /// Waits until every change so far is committed. If the store fails, it waits for ever, and
     /// the operation is dropped.
     pub(crate) async fn durable(&self) {
-        let needed = locked(&self.next).1;
+        let needed = self.next.lock().1;
         self.awaited.notify_one();
         loop {
             let advanced = self.advanced.notified();
@@ -79,11 +78,11 @@ impl Journal {
             }
             self.gather_mail().await;
             let (mut batch, number) = {
-                let mut next = locked(&self.next);
+                let mut next = self.next.lock();
                 let fresh = (Batch::new(next.0.stack_id), next.1 + 1);
                 std::mem::replace(&mut *next, fresh)
             };
-            locked(ledger).drain_into(&mut batch);
+            ledger.lock().drain_into(&mut batch);
             let is_empty = batch.stack.is_none()
                 && batch.records.is_empty()
                 && batch.mail.is_empty()
@@ -101,8 +100,7 @@ impl Journal {
     /// written together: mail waits until the operation has had a turn with nothing to add.
     async fn gather_mail(&self) {
         for _ in 0..GATHERING_TURNS {
-            if locked(&self.next).0.mail.is_empty()
-                || !self.is_active.swap(false, Ordering::Relaxed)
+            if self.next.lock().0.mail.is_empty() || !self.is_active.swap(false, Ordering::Relaxed)
             {
                 return;
             }

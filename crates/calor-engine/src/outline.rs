@@ -1,12 +1,13 @@
 //! What a program says of a stack, given what is recorded. Nothing is changed or written.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Map, Name, Program, Value};
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::decide::{generations, module_record};
 use crate::lifecycle::repeating;
 use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, Tree, View, Waits, walk};
@@ -56,7 +57,7 @@ impl Engine {
         let context = Arc::new(self.context(key, stack, project_id).await?);
         let outliner = Outliner { context: &context, found: Mutex::default() };
         let tree = walk(context.clone(), program, Waits::default(), &outliner).await;
-        let found = std::mem::take(&mut *locked(&outliner.found));
+        let found = std::mem::take(&mut *outliner.found.lock());
         let resources =
             found.into_values().map(|(site, properties)| tree.outlined(site, properties));
         Ok(Outline { resources: resources.collect(), tree })
@@ -96,7 +97,7 @@ impl Outline {
 
 impl Outliner<'_> {
     fn note(&self, site: &Site, properties: &Value) {
-        locked(&self.found).insert(site.address.clone(), (site.clone(), properties.clone()));
+        self.found.lock().insert(site.address.clone(), (site.clone(), properties.clone()));
     }
 }
 
@@ -117,7 +118,7 @@ impl Pass for Outliner<'_> {
     fn report(&self, site: Option<&Site>, _diagnostic: Diagnostic) {
         if let Some(site) = site {
             let unevaluated = || (site.clone(), Value::unknown());
-            locked(&self.found).entry(site.address.clone()).or_insert_with(unevaluated);
+            self.found.lock().entry(site.address.clone()).or_insert_with(unevaluated);
         }
     }
 }

@@ -62,8 +62,3 @@ pub use service::{Microversion, Service};
 pub use session::Session;
 pub use share::{Peers, Watch};
 pub use transport::{HttpTransport, Transport, TransportError};
-
-/// No critical section here leaves its data half changed, so a poisoned lock is still good.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

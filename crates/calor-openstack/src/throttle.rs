@@ -1,12 +1,10 @@
 //! How many requests one service gets at once: more while it is quick, half when it pushes back.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-
-use crate::lock;
 
 const FIRST_LIMIT: usize = 16;
 const HIGHEST_LIMIT: usize = 128;
@@ -46,7 +44,7 @@ impl Throttle {
         let mut slot = Slot { throttle: self, cuts: 0, started: Instant::now() };
         loop {
             let paused_until = {
-                let state = lock(&self.state);
+                let state = self.state.lock();
                 (slot.cuts, slot.started) = (state.cuts, Instant::now());
                 state.paused_until.filter(|until| *until > slot.started)
             };
@@ -68,7 +66,7 @@ impl Slot<'_> {
     /// The limit doubles with each round of quick replies until the service first pushes back,
     /// and from then on grows by one a round.
     pub(crate) fn served(self) {
-        let mut state = lock(&self.throttle.state);
+        let mut state = self.throttle.state.lock();
         let is_full = self.throttle.slots.available_permits() == 0 && state.excess == 0;
         if is_full && state.limit < HIGHEST_LIMIT && self.started.elapsed() < QUICK {
             state.quick_replies += 1;
@@ -82,7 +80,7 @@ impl Slot<'_> {
 
     /// Halves the limit, and holds back every request to the service for `pause`.
     pub(crate) fn pushed_back(self, pause: Duration) {
-        let mut state = lock(&self.throttle.state);
+        let mut state = self.throttle.state.lock();
         state.paused_until = state.paused_until.max(Some(Instant::now() + pause));
         if state.cuts == self.cuts {
             let cut = state.limit / 2;
@@ -96,7 +94,7 @@ impl Slot<'_> {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut state = lock(&self.throttle.state);
+        let mut state = self.throttle.state.lock();
         match state.excess.checked_sub(1) {
             Some(excess) => state.excess = excess,
             None => self.throttle.slots.add_permits(1),

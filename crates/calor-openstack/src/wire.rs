@@ -1,19 +1,20 @@
 //! Sends one call, and decides whether and when it may be sent again.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, header};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::throttle::Throttle;
-use crate::{Error, ErrorKind, Response, Service, Transport, TransportError, lock};
+use crate::{Error, ErrorKind, Response, Service, Transport, TransportError};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
@@ -92,7 +93,7 @@ impl Wire {
         url: &Url,
         mut prepare: impl FnMut(&mut Call) -> Result<(), Error>,
     ) -> Result<Response, Error> {
-        let throttle = Arc::clone(lock(&self.throttles).entry(call.service).or_default());
+        let throttle = Arc::clone(self.throttles.lock().entry(call.service).or_default());
         let (mut failures, mut rebuffs) = (0, 0);
         let mut first_rebuff = None;
         let mut may_have_landed = false;
@@ -154,7 +155,7 @@ impl Wire {
     /// Between half and all of a delay that doubles with each failure.
     fn backoff(&self, failures: u32) -> Duration {
         let longest = (FIRST_BACKOFF * (1 << failures.min(10))).min(LONGEST_BACKOFF);
-        longest.mul_f64(0.5 + lock(&self.jitter).f64() / 2.0)
+        longest.mul_f64(0.5 + self.jitter.lock().f64() / 2.0)
     }
 
     /// Follows a read's redirects, but never to another server, which would get the token.

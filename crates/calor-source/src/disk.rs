@@ -2,9 +2,10 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use calor_model::{Diagnostic, Span, closest};
+use parking_lot::Mutex;
 use url::Url;
 
 use crate::{File, Given, ReadError, Reader, Source, Values, conceal, key, limits};
@@ -38,7 +39,7 @@ impl Disk {
     pub fn hold(&mut self, path: &str, text: Arc<str>) {
         let place = self.locate(path);
         let file = File::new(self.name(&place), text);
-        self.cache.get_mut().unwrap_or_else(PoisonError::into_inner).insert(place, file);
+        self.cache.get_mut().insert(place, file);
     }
 
     /// Starts a source from paths or URLs as they were typed, and gives the reader for the files
@@ -95,7 +96,7 @@ impl Disk {
     }
 
     fn read_at(&self, place: &str) -> Result<File, ReadError> {
-        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || self.cache.lock();
         if let Some(file) = cache().get(place) {
             return Ok(file.clone());
         }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use base64::Engine;
@@ -11,9 +11,10 @@ use base64::prelude::BASE64_STANDARD;
 use calor_engine::StoreError;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::{failed, locked};
+use crate::failed;
 
 const KEY_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
@@ -97,14 +98,14 @@ impl Keyring {
 
     /// Takes up a change to the file. One that is gone or half written leaves the keys as they are.
     pub(crate) fn refresh(&self) {
-        let known = locked(&self.loaded).as_ref().map(|(stamp, _)| *stamp);
+        let known = self.loaded.lock().as_ref().map(|(stamp, _)| *stamp);
         if known.is_some_and(|known| self.stamp().is_some_and(|now| known != Some(now))) {
             self.load().ok();
         }
     }
 
     pub(crate) fn is_missing(&self) -> bool {
-        locked(&self.loaded).is_none() && matches!(self.path.try_exists(), Ok(false))
+        self.loaded.lock().is_none() && matches!(self.path.try_exists(), Ok(false))
     }
 
     /// Of processes that race to make the file, one wins and all use its key.
@@ -148,12 +149,12 @@ impl Keyring {
     }
 
     fn keys(&self) -> Result<Arc<[Key]>, StoreError> {
-        let keys = locked(&self.loaded).as_ref().map(|(_, keys)| keys.clone());
+        let keys = self.loaded.lock().as_ref().map(|(_, keys)| keys.clone());
         keys.map_or_else(|| self.load(), Ok)
     }
 
     fn load(&self) -> Result<Arc<[Key]>, StoreError> {
-        let mut loaded = locked(&self.loaded);
+        let mut loaded = self.loaded.lock();
         let stamp = self.stamp();
         if let (None, Some((_, keys))) = (stamp, &*loaded) {
             return Ok(keys.clone());

@@ -21,8 +21,6 @@ mod sqlite;
 mod statement;
 mod store;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use calor_engine::StoreError;
 
 pub use encoding::{decode, encode};
@@ -36,11 +34,6 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 /// `action` follows "could not".
 fn failed(action: impl Into<String>, cause: impl Into<Cause>) -> StoreError {
     StoreError::Backend { action: action.into(), source: cause.into() }
-}
-
-/// No invariant spans a lock here, so a panic under one poisons nothing.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The migrations that a state of this format version has yet to get.

@@ -3,7 +3,7 @@
 //!
 //! There is no `Last-Modified`: os-collect-config would miss a second change in the same second.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Path, State};
@@ -60,7 +60,7 @@ impl Guests {
 
     /// So that a timeout can tell a guest that never called from one that never finished.
     async fn record_first_call(&self, key: &MailKey) -> Result<(), StoreError> {
-        let callers = || self.callers.lock().unwrap_or_else(PoisonError::into_inner);
+        let callers = || self.callers.lock();
         if callers().contains(key) {
             return Ok(());
         }

@@ -15,7 +15,7 @@ mod signal;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -24,6 +24,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use calor_engine::StoreError;
 use calor_engine::mail::{METADATA_PATH, MailKey, PostOffice, SIGNAL_PATH};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OnceCell;
 

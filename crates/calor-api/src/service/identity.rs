@@ -1,12 +1,13 @@
 //! Who is calling. Keystone is asked with the caller's own token, so the service needs no role.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, ErrorKind, HttpTransport, Scope, Session};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
@@ -75,7 +76,7 @@ impl Keystone {
         let token = token.filter(|token| !token.is_empty());
         let token = token.ok_or_else(|| unauthorized("send a token in `X-Auth-Token`"))?;
         let (hash, now) = (Sha256::digest(token).into(), Instant::now());
-        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || self.cache.lock();
         if let Some((caller, _)) = cache().get(&hash).filter(|(_, until)| now < *until) {
             return Ok(caller.clone());
         }

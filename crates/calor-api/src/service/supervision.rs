@@ -1,7 +1,7 @@
 //! Runs an operation in the background, from its first commit to the tidying after its last.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use calor_engine::{
 };
 use calor_openstack::{Session, fenced};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
@@ -160,7 +161,7 @@ impl Watched {
     }
 
     fn tell(&self, outcome: Result<StackId, EngineError>) {
-        if let Some(sender) = self.started.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(sender) = self.started.lock().take() {
             sender.send(outcome.map_err(Fault::from)).ok();
         }
     }
@@ -174,7 +175,7 @@ impl Lease for Watched {
         {
             self.service.settle_snapshot(stack).await?;
         }
-        batch.keep_events = self.keep_events.lock().unwrap_or_else(PoisonError::into_inner).take();
+        batch.keep_events = self.keep_events.lock().take();
         let answered = self.intents.as_ref().map(|intents| (intents, intents.follow(&batch)));
         let id = batch.stack_id;
         self.lease.commit(batch).await?;

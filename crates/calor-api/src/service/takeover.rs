@@ -1,7 +1,7 @@
 //! What must not be lost when an operation passes from one replica to another.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use calor_engine::{
@@ -10,6 +10,7 @@ use calor_engine::{
 };
 use calor_model::Value;
 use calor_openstack::fenced;
+use parking_lot::Mutex;
 use tracing::Instrument;
 
 use super::{Notes, Service};
@@ -29,7 +30,7 @@ type Open = BTreeMap<RecordId, Arc<ResourceRecord>>;
 impl Intents {
     /// Notes the creates that `batch` announces, and gives the records that it leaves in no doubt.
     pub(super) fn follow(&self, batch: &Batch) -> Vec<RecordId> {
-        let (stack, open) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (stack, open) = &mut *self.0.lock();
         *stack = Some(batch.stack_id);
         for record in &batch.records {
             if record.doubt == Doubt::Sent && record.physical_id.is_none() {
@@ -42,7 +43,7 @@ impl Intents {
 
     /// Only once `answered` is durable: the next holder knows nothing of a batch that was refused.
     pub(super) fn settle(&self, answered: &[RecordId]) {
-        let (_, open) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, open) = &mut *self.0.lock();
         answered.iter().for_each(|id| drop(open.remove(id)));
     }
 }
@@ -75,7 +76,7 @@ impl Service {
     /// A request that was past its fence when this replica stalled can land after the next holder
     /// has stopped looking for it. Only this replica knows that, so it looks itself.
     pub(super) fn watch_for_twins(self: &Arc<Self>, Intents(intents): Intents) {
-        let (stack, open) = intents.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (stack, open) = intents.into_inner();
         let Some(stack) = stack.filter(|_| !open.is_empty()) else { return };
         let (service, open) = (self.clone(), open.into_values().collect::<Vec<_>>());
         let watch = async move {

@@ -1,4 +1,4 @@
-use std::sync::{Mutex, PoisonError};
+use parking_lot::Mutex;
 
 use super::{digest, random_key};
 use crate::Result;
@@ -18,7 +18,7 @@ impl Links {
     }
 
     pub(super) fn redeem(&self, key: &str) -> Result<bool> {
-        let mut valid = self.valid.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut valid = self.valid.lock();
         let is_valid = *valid == digest(key);
         if is_valid {
             *valid = issue(&self.announce)?;

@@ -1,13 +1,14 @@
 //! The walk's pass that does the work, and the list of what failed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name, Span, Value};
+use parking_lot::Mutex;
 
 use super::cleanup::clean_up;
-use crate::context::{Context, Stop, locked};
+use crate::context::{Context, Stop};
 use crate::lifecycle::{close_module, converge, open_module, record_failure};
 use crate::walk::{Closing, Leaf, ModuleSite, Parent, Pass, Site, View};
 use crate::{Action, Expansion, Failure, FailureKind};
@@ -23,11 +24,11 @@ impl<'a> Applier<'a> {
     }
 
     pub(super) fn has_failed(&self) -> bool {
-        !locked(&self.failures).is_empty()
+        !self.failures.lock().is_empty()
     }
 
     pub(super) fn into_failures(self) -> Vec<Diagnostic> {
-        std::mem::take(&mut locked(&self.failures))
+        std::mem::take(&mut self.failures.lock())
     }
 
     /// What was merely stopped is no cause, unless it is what the operation timed out on.
@@ -40,7 +41,7 @@ impl<'a> Applier<'a> {
                 action.name().to_lowercase(),
                 failure.message
             );
-            locked(&self.failures).push(Diagnostic::error(span, message).with_hint(failure.hint));
+            self.failures.lock().push(Diagnostic::error(span, message).with_hint(failure.hint));
         }
     }
 
@@ -114,7 +115,7 @@ impl Pass for Applier<'_> {
                 self.halt_for(site, &Value::NULL, &diagnostic.span, failure);
             }
             None => {
-                locked(&self.failures).push(diagnostic);
+                self.failures.lock().push(diagnostic);
                 self.context.pace.halt();
             }
         }

@@ -4,9 +4,10 @@ mod pace;
 mod secrets;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use calor_model::{Name, StackIdentity, Value};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -52,11 +53,6 @@ pub(crate) struct Context {
     seeded: Option<Mutex<fastrand::Rng>>,
 }
 
-/// No invariant spans a lock here, so a panic under one poisons nothing.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Context {
     /// A context that records nothing. What is not given about the stack is unknown.
     pub(crate) fn new(
@@ -98,7 +94,7 @@ impl Context {
     }
 
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        locked(&self.ledger)
+        self.ledger.lock()
     }
 
     pub(crate) fn record(&self, id: RecordId) -> Option<Arc<ResourceRecord>> {
@@ -128,17 +124,17 @@ impl Context {
     }
 
     pub(crate) fn keep(&self, id: RecordId) {
-        locked(&self.kept).insert(id);
+        self.kept.lock().insert(id);
     }
 
     pub(crate) fn is_kept(&self, id: RecordId) -> bool {
-        locked(&self.kept).contains(&id)
+        self.kept.lock().contains(&id)
     }
 
     /// Hands some of a group's members to clean-up after all.
     pub(crate) fn let_go(&self, group: Parent, members: &[Name]) {
         for record in self.members(group, members) {
-            locked(&self.kept).remove(&record.id);
+            self.kept.lock().remove(&record.id);
         }
     }
 
@@ -158,7 +154,7 @@ impl Context {
             record.reason = reason.to_owned();
             record.interrupted = false;
         });
-        locked(&self.awaited).remove(&id);
+        self.awaited.lock().remove(&id);
         if let Some(record) = self.record(id).filter(|record| record.role != Role::Part) {
             self.event(&record, reason);
         }
@@ -192,11 +188,11 @@ impl Context {
     }
 
     pub(crate) fn set_awaited(&self, id: RecordId, what: String) {
-        locked(&self.awaited).insert(id, what);
+        self.awaited.lock().insert(id, what);
     }
 
     pub(crate) fn awaited(&self, id: RecordId) -> Option<String> {
-        locked(&self.awaited).get(&id).cloned()
+        self.awaited.lock().get(&id).cloned()
     }
 
     pub(crate) fn type_of(&self, implementation: &str) -> Result<Arc<dyn ResourceType>, Failure> {
@@ -209,7 +205,7 @@ impl Context {
     pub(crate) fn new_uuid(&self) -> Uuid {
         match &self.seeded {
             Some(seeded) => {
-                uuid::Builder::from_random_bytes(locked(seeded).u128(..).to_le_bytes()).into_uuid()
+                uuid::Builder::from_random_bytes(seeded.lock().u128(..).to_le_bytes()).into_uuid()
             }
             None => Uuid::new_v4(),
         }

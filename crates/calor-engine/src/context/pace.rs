@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use calor_model::{Address, Hook};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::locked;
 use crate::{Failure, FailureKind};
 
 /// How long a stopping operation waits to hear the id of something that it asked for.
@@ -112,7 +112,7 @@ impl Pace {
     ) -> Result<Vec<OwnedMutexGuard<()>>, Failure> {
         let mut turns = Vec::new();
         for name in names {
-            let queue = locked(&self.queues).entry(name).or_default().clone();
+            let queue = self.queues.lock().entry(name).or_default().clone();
             turns.push(self.step(queue.lock_owned().map(Ok)).await?);
         }
         Ok(turns)

@@ -1,13 +1,14 @@
 //! Records an existing resource at an address of the template, and applies nothing else.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name};
+use parking_lot::Mutex;
 
 use super::{Edit, refused};
 use crate::apply::{next_revision, starting_record};
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::decide::{generations, module_record};
 use crate::lifecycle::{examine, repeating};
 use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, View, Waits, walk};
@@ -42,7 +43,7 @@ impl Engine {
         if let Some(program) = &plan.program {
             walk(context.clone(), program, Waits::default(), &finder).await;
         }
-        let leaf = locked(&finder.found).take().ok_or_else(|| {
+        let leaf = finder.found.lock().take().ok_or_else(|| {
             let hint = "import the resources inside it one by one";
             refused(format!("`{address}` is a nested stack or a group"), Some(hint))
         })?;
@@ -115,7 +116,7 @@ impl Pass for Finder<'_> {
         let records = generations(self.context, &leaf.site);
         let view = View::recorded_or_predicted(&leaf, &records);
         if leaf.site.address == *self.address {
-            *locked(&self.found) = Some(leaf);
+            *self.found.lock() = Some(leaf);
         }
         Some(view)
     }

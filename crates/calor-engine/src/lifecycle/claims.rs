@@ -5,7 +5,7 @@ use std::sync::Arc;
 use calor_model::Value;
 
 use super::{delete, repeating, take_turn};
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::walk::Leaf;
 use crate::{Claim, Failure, Job, RecordId, Release};
 
@@ -46,7 +46,7 @@ async fn release(
     }
     let released = match &claim.release {
         Release::Property(property) if record.physical_id.is_some() => {
-            if locked(&context.released).contains(&(holder, property.clone())) {
+            if context.released.lock().contains(&(holder, property.clone())) {
                 return Ok(());
             }
             context.change(holder, |record| {
@@ -68,7 +68,7 @@ async fn release(
             context.durable().await;
             let job = Job::new(context, context.present(holder)?);
             let released = repeating(context, || kind.release(&job, property)).await;
-            released.inspect(|()| locked(&context.released).extend([(holder, property.clone())]))
+            released.inspect(|()| context.released.lock().extend([(holder, property.clone())]))
         }
         _ => delete(context, holder).await,
     };

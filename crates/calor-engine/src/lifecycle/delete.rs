@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, join_all};
 
 use super::twins::{delete_strays, search};
 use super::{fail, pause_at, repeating, take_turn};
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::{Action, Doubt, Failure, Job, RecordId, ResourceRecord, Role};
 
 /// Deletes a resource that is not a module. A failure is recorded before it is returned.
@@ -87,7 +87,7 @@ async fn remove_from_cloud(
             )
             .await?;
             delete_strays(context, &*kind, record, found).await?;
-            locked(&context.tombstones).push(record.clone());
+            context.tombstones.lock().push(record.clone());
         }
         if record.physical_id.is_some() && !has_heir(context, record) {
             let job = Job::new(context, context.present(record.id)?);

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::repeating;
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::{Doubt, Engine, EngineError, Failure, Job, ResourceRecord, ResourceType, StackRecord};
 
 const LOOKS_IN_A_WINDOW: u32 = 5;
@@ -65,7 +65,7 @@ pub(super) async fn delete_strays(
 /// Looks once more for whatever was asked for more than once, or deleted while in doubt.
 /// Returns each record for which that failed.
 pub(crate) async fn sweep(context: &Arc<Context>) -> Vec<(Arc<ResourceRecord>, Failure)> {
-    let mut doubted = locked(&context.tombstones).clone();
+    let mut doubted = context.tombstones.lock().clone();
     doubted.extend(context.ledger().all().filter(|record| record.doubt == Doubt::Twins).cloned());
     let look = async |record: &ResourceRecord| {
         let kind = context.type_of(&record.implementation)?;

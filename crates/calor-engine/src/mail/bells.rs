@@ -1,9 +1,8 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
-
-use crate::context::locked;
 
 /// Wakes those in this process who wait for mail. A ring is only a hint to read the store again,
 /// so a store may pass on what it hears from other processes however it likes.
@@ -26,14 +25,14 @@ impl Bells {
     }
 
     pub fn ring<'a>(&self, topics: impl IntoIterator<Item = &'a str>) {
-        let listeners = locked(&self.0);
+        let listeners = self.0.lock();
         let bells = topics.into_iter().filter_map(|topic| listeners.get(topic)).flatten();
         bells.for_each(|bell| bell.notify_one());
     }
 
     /// For when some rings may have been lost.
     pub fn ring_all(&self) {
-        locked(&self.0).values().flatten().for_each(|bell| bell.notify_one());
+        self.0.lock().values().flatten().for_each(|bell| bell.notify_one());
     }
 }
 
@@ -42,7 +41,7 @@ impl Listener {
     pub fn add(&mut self, topic: &str) {
         if !self.topics.iter().any(|known| known == topic) {
             self.topics.push(topic.to_owned());
-            locked(&self.bells.0).entry(topic.to_owned()).or_default().push(self.bell.clone());
+            self.bells.0.lock().entry(topic.to_owned()).or_default().push(self.bell.clone());
         }
     }
 
@@ -54,7 +53,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut listeners = locked(&self.bells.0);
+        let mut listeners = self.bells.0.lock();
         for topic in &self.topics {
             let Some(bells) = listeners.get_mut(topic) else { continue };
             bells.retain(|bell| !Arc::ptr_eq(bell, &self.bell));

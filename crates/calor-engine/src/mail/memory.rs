@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 
 use super::{Bells, Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
-use crate::context::locked;
 use crate::{Batch, StoreError};
 
 /// The mail of a [`crate::MemoryStore`]. It has no index, as it serves tests.
@@ -25,7 +24,7 @@ impl MemoryPostOffice {
     pub(crate) fn commit(&self, batch: &Batch) {
         let owner = |record| Owner { stack: batch.stack_id, record };
         batch.mail.iter().for_each(|(record, mail)| self.write(owner(*record), mail.clone()));
-        let mut boxes = locked(&self.boxes);
+        let mut boxes = self.boxes.lock();
         for record in &batch.removed {
             boxes.remove(&owner(*record));
         }
@@ -35,7 +34,7 @@ impl MemoryPostOffice {
     }
 
     fn write(&self, owner: Owner, mail: Mail) {
-        let mut boxes = locked(&self.boxes);
+        let mut boxes = self.boxes.lock();
         self.bells.ring(mail.topics());
         match boxes.get_mut(&owner).filter(|old| old.mail.key == mail.key) {
             Some(old) => old.mail = mail,
@@ -46,7 +45,7 @@ impl MemoryPostOffice {
     }
 
     fn with<T>(&self, key: &MailKey, work: impl FnOnce(&mut Mailbox) -> T) -> Option<T> {
-        locked(&self.boxes).values_mut().find(|mailbox| mailbox.mail.key == *key).map(work)
+        self.boxes.lock().values_mut().find(|mailbox| mailbox.mail.key == *key).map(work)
     }
 }
 
@@ -60,7 +59,7 @@ impl PostOffice for MemoryPostOffice {
                 mail.board.as_deref() == Some(board) && mail.kind == kind
             }
         };
-        let boxes = locked(&self.boxes);
+        let boxes = self.boxes.lock();
         let found = boxes.iter().filter(|(owner, mailbox)| matches(**owner, &mailbox.mail));
         Ok(found.map(|(_, mailbox)| mailbox.mail.clone()).collect())
     }
@@ -68,7 +67,7 @@ impl PostOffice for MemoryPostOffice {
     async fn put(&self, owner: Owner, mail: Option<Mail>) -> Result<(), StoreError> {
         match mail {
             Some(mail) => self.write(owner, mail),
-            None => drop(locked(&self.boxes).remove(&owner)),
+            None => drop(self.boxes.lock().remove(&owner)),
         }
         Ok(())
     }

@@ -1,13 +1,14 @@
 //! The walk's pass that only takes notes.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::schema::Lookup;
 use calor_model::{Diagnostic, Name, Span, Value};
+use parking_lot::{Mutex, MutexGuard};
 
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::decide::{differing, displaced_by, generations, look_up, module_record};
 use crate::walk::{Closing, Leaf, ModuleSite, NodeId, Parent, Pass, Presence, Report, Site, View};
 use crate::{
@@ -63,7 +64,7 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn findings(&self) -> MutexGuard<'_, Findings> {
-        locked(&self.findings)
+        self.findings.lock()
     }
 
     pub(super) async fn require_existing(&self, lookup: &Lookup, span: &Span) {

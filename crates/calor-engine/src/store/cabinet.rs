@@ -1,13 +1,12 @@
 //! What a service keeps beside its stacks: snapshots, configs, its replicas' heartbeats.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use async_trait::async_trait;
 use calor_model::Value;
+use parking_lot::Mutex;
 
 use super::StoreError;
-use crate::context::locked;
 
 /// Documents by kind and id. It needs no lease, and the last writer wins. A change survives a
 /// crash once its call returns. Values marked secret must not be kept in the clear.
@@ -40,22 +39,22 @@ pub(super) struct MemoryCabinet(Mutex<BTreeMap<(String, String), Document>>);
 #[async_trait]
 impl Cabinet for MemoryCabinet {
     async fn put(&self, kind: &str, document: Document) -> Result<(), StoreError> {
-        locked(&self.0).insert((kind.to_owned(), document.id.clone()), document);
+        self.0.lock().insert((kind.to_owned(), document.id.clone()), document);
         Ok(())
     }
 
     async fn get(&self, kind: &str, id: &str) -> Result<Option<Document>, StoreError> {
-        Ok(locked(&self.0).get(&(kind.to_owned(), id.to_owned())).cloned())
+        Ok(self.0.lock().get(&(kind.to_owned(), id.to_owned())).cloned())
     }
 
     async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError> {
-        let documents = locked(&self.0);
+        let documents = self.0.lock();
         let listed = documents.iter().filter(|(key, found)| key.0 == kind && found.owner == owner);
         Ok(listed.map(|(_, document)| document.clone()).collect())
     }
 
     async fn kinds(&self, owner: &str) -> Result<Vec<String>, StoreError> {
-        let documents = locked(&self.0);
+        let documents = self.0.lock();
         let owned = documents.iter().filter(|(_, found)| found.owner == owner);
         let mut kinds: Vec<_> = owned.map(|((kind, _), _)| kind.clone()).collect();
         kinds.dedup();
@@ -63,7 +62,7 @@ impl Cabinet for MemoryCabinet {
     }
 
     async fn remove(&self, kind: &str, id: &str) -> Result<(), StoreError> {
-        locked(&self.0).remove(&(kind.to_owned(), id.to_owned()));
+        self.0.lock().remove(&(kind.to_owned(), id.to_owned()));
         Ok(())
     }
 }

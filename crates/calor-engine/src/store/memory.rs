@@ -1,12 +1,12 @@
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::cabinet::MemoryCabinet;
 use super::{Batch, Cabinet, Lease, Message, StackQuery, Store, StoreError};
-use crate::context::locked;
 use crate::mail::{MemoryPostOffice, PostOffice};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
@@ -41,7 +41,7 @@ struct MemoryLease {
 impl MemoryStore {
     /// How many batches it has taken.
     pub fn commits(&self) -> usize {
-        locked(&self.0).commits
+        self.0.lock().commits
     }
 
     fn read<T: Default>(
@@ -49,7 +49,7 @@ impl MemoryStore {
         stack: StackId,
         read: impl FnOnce(&Stored) -> T,
     ) -> Result<T, StoreError> {
-        Ok(locked(&self.0).stacks.get(&stack).map(read).unwrap_or_default())
+        Ok(self.0.lock().stacks.get(&stack).map(read).unwrap_or_default())
     }
 }
 
@@ -57,7 +57,7 @@ impl MemoryStore {
 impl Store for MemoryStore {
     async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError> {
         let mut stacks: Vec<_> =
-            locked(&self.0).stacks.values().filter_map(|stored| stored.stack.clone()).collect();
+            self.0.lock().stacks.values().filter_map(|stored| stored.stack.clone()).collect();
         stacks.retain(|stack| !stack.is_deleted());
         stacks.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(stacks)
@@ -91,7 +91,7 @@ impl Store for MemoryStore {
             };
             is_selected.then(|| stack.clone())
         };
-        Ok(locked(&self.0).stacks.values().filter_map(selected).collect())
+        Ok(self.0.lock().stacks.values().filter_map(selected).collect())
     }
 
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
@@ -126,7 +126,7 @@ impl Store for MemoryStore {
     }
 
     async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError> {
-        let mut state = locked(&self.0);
+        let mut state = self.0.lock();
         if let Some((holder, _)) = state.holders.get(key) {
             return Err(StoreError::Busy { name: key.name.clone(), holder: holder.clone() });
         }
@@ -136,29 +136,29 @@ impl Store for MemoryStore {
     }
 
     async fn holder(&self, key: &StackKey) -> Result<Option<String>, StoreError> {
-        Ok(locked(&self.0).holders.get(key).map(|(holder, _)| holder.clone()))
+        Ok(self.0.lock().holders.get(key).map(|(holder, _)| holder.clone()))
     }
 
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError> {
-        if let Some((_, sender)) = locked(&self.0).holders.get(key) {
+        if let Some((_, sender)) = self.0.lock().holders.get(key) {
             sender.send(message).ok();
         }
         Ok(())
     }
 
     fn post_office(&self) -> Arc<dyn PostOffice> {
-        locked(&self.0).post.clone()
+        self.0.lock().post.clone()
     }
 
     fn cabinet(&self) -> Arc<dyn Cabinet> {
-        locked(&self.0).cabinet.clone()
+        self.0.lock().cabinet.clone()
     }
 }
 
 #[async_trait]
 impl Lease for MemoryLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        let mut state = locked(&self.store.0);
+        let mut state = self.store.0.lock();
         state.commits += 1;
         state.post.commit(&batch);
         let stored = state.stacks.entry(batch.stack_id).or_default();
@@ -194,6 +194,6 @@ impl Lease for MemoryLease {
 
 impl Drop for MemoryLease {
     fn drop(&mut self) {
-        locked(&self.store.0).holders.remove(&self.key);
+        self.store.0.lock().holders.remove(&self.key);
     }
 }

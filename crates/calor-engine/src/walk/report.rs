@@ -1,11 +1,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use calor_model::{Diagnostic, Severity};
+use parking_lot::Mutex;
 
 use super::{Parent, Site};
-use crate::context::locked;
 
 /// More than anyone reads, of errors and of warnings each.
 const MOST_DIAGNOSTICS: usize = 200;
@@ -25,7 +24,7 @@ type Identity = (Severity, Option<String>, Range<usize>, String);
 
 impl Report {
     pub(crate) fn add(&self, site: Option<&Site>, mut diagnostic: Diagnostic) {
-        let mut found = locked(&self.0);
+        let mut found = self.0.lock();
         let count = match diagnostic.severity {
             Severity::Error => found.errors,
             Severity::Warning => found.diagnostics.len() - found.errors,
@@ -44,7 +43,7 @@ impl Report {
 
     /// In the order of the files.
     pub(crate) fn take(&self) -> Vec<Diagnostic> {
-        let Found { mut diagnostics, seen, .. } = std::mem::take(&mut *locked(&self.0));
+        let Found { mut diagnostics, seen, .. } = std::mem::take(&mut *self.0.lock());
         // A warning of what might fail says nothing new once it has failed.
         diagnostics
             .retain(|found| found.is_error() || !seen.contains(&identity(found, Severity::Error)));

@@ -1,10 +1,11 @@
 //! Compiles the templates that properties give, as text or by URL.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use calor_model::{Diagnostic, Inline, Module, Name, Span, python};
 use calor_source::{File, Origin, Source};
+use parking_lot::Mutex;
 
 use crate::gather::template_root;
 use crate::template::{self, Role, Stack};
@@ -41,7 +42,7 @@ impl Inlined {
             Some(key) if source.unread().contains_key(key) => return Ok(None),
             Some(key) => source.file(key).ok_or_else(|| not_gathered(source, span))?.clone(),
         };
-        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut compiled = self.compiled.lock();
         let module = compiled.entry(name.clone()).or_insert_with(|| {
             let key = key.as_deref().unwrap_or(&source.template);
             template::compile(stack, key, &file, Role::Inline).map(|(module, _)| module.into())

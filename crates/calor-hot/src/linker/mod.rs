@@ -5,13 +5,14 @@ mod inline;
 mod search;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use calor_model::{
     Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target,
 };
 use calor_source::{Origin, ReadError};
 use glob::Pattern;
+use parking_lot::Mutex;
 
 use self::facade::Interface;
 use self::search::{Found, Route, Search};
@@ -85,7 +86,7 @@ impl Names {
             return if is_passed_over { Ok(None) } else { Err(unread_error(key, unread).into()) };
         }
         let file = stack.source.file(key).ok_or_else(|| self.not_gathered(key, span))?;
-        let mut templates = templates.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut templates = templates.lock();
         let compiled = templates.entry(key.clone()).or_insert_with(|| {
             template::compile(stack, key, file, Role::Nested)
                 .map(|(module, declarations)| (module.into(), declarations))
@@ -97,8 +98,7 @@ impl Names {
     /// computed name must not start to work when the registry happens to hold the same file.
     fn is_named(&self, key: &str) -> bool {
         let Stack { source, named, .. } = &self.shared.stack;
-        source.origin == Origin::Request
-            || named.lock().unwrap_or_else(PoisonError::into_inner).contains(key)
+        source.origin == Origin::Request || named.lock().contains(key)
     }
 
     fn not_gathered(&self, key: &str, span: &Span) -> Box<Diagnostic> {

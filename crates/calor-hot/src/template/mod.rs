@@ -6,11 +6,12 @@ mod resources;
 mod slips;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use calor_model::{Diagnostic, Expr, ExprKind, Map, Module, Name, Severity, Value, python};
 use calor_source::{File, Node, Source, conceal};
 use indexmap::{IndexMap, IndexSet};
+use parking_lot::Mutex;
 
 use self::expression::Place;
 use crate::Purpose;
@@ -74,7 +75,7 @@ pub(crate) fn compile(
     let version = Version::of(&document.root, file.name())?;
     let root = &with_keys(&document.root, &mut |name| {
         let nested = stack.source.resolve(key, name);
-        stack.named.lock().unwrap_or_else(PoisonError::into_inner).insert(nested.clone());
+        stack.named.lock().insert(nested.clone());
         nested
     })
     .unwrap_or_else(|| document.root.clone());

@@ -1,12 +1,11 @@
 //! Gathers concurrent callers into rounds, each of which is served by one piece of work.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::{BoxFuture, FutureExt, WeakShared};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
-
-use crate::lock;
 
 /// Callers bring an `I`, and all those of one round get the same `O`.
 pub(super) struct Gathering<I, O>(Mutex<Option<Latest<I, O>>>);
@@ -36,7 +35,7 @@ impl<I, O: Clone> Gathering<I, O> {
         F: Future<Output = O> + Send + 'static,
     {
         let (seat, work) = {
-            let mut latest = lock(&self.0);
+            let mut latest = self.0.lock();
             let joined = latest.as_ref().and_then(|Latest { round, work }| {
                 let work = work.upgrade()?;
                 Some((round.admit(item, due, seats)?, work))
@@ -69,7 +68,7 @@ impl<I> Round<I> {
     /// Waits for the earliest time that any member has asked for.
     pub(super) async fn due(&self) {
         loop {
-            let due = lock(&self.members).due;
+            let due = self.members.lock().due;
             if tokio::time::timeout_at(due, self.hurried.notified()).await.is_err() {
                 return;
             }
@@ -78,14 +77,14 @@ impl<I> Round<I> {
 
     /// Admits no more, and returns the members that are still waiting, with their seats.
     pub(super) fn close(&self) -> Vec<(usize, Arc<I>)> {
-        let mut members = lock(&self.members);
+        let mut members = self.members.lock();
         members.is_open = false;
         let items = std::mem::take(&mut members.items).into_iter().enumerate();
         items.filter_map(|(seat, item)| Some((seat, item.upgrade()?))).collect()
     }
 
     fn admit(&self, item: &Arc<I>, due: Instant, seats: usize) -> Option<usize> {
-        let mut members = lock(&self.members);
+        let mut members = self.members.lock();
         let seat = members.items.len();
         if !members.is_open || seat >= seats {
             return None;

@@ -1,10 +1,9 @@
 //! A value that is fetched once, however many callers want it at the same time.
 
-use std::sync::Mutex;
-
 use futures_util::future::{BoxFuture, FutureExt, WeakShared};
+use parking_lot::Mutex;
 
-use crate::{Error, lock};
+use crate::Error;
 
 /// A failure goes to all who were waiting, and is then forgotten.
 pub(crate) struct Memo<T>(Mutex<State<T>>);
@@ -22,7 +21,7 @@ impl<T> Default for Memo<T> {
 
 impl<T: Clone> Memo<T> {
     pub(crate) fn peek(&self) -> Option<T> {
-        lock(&self.0).value.clone()
+        self.0.lock().value.clone()
     }
 
     pub(crate) async fn get<F>(&self, fetch: impl FnOnce() -> F) -> Result<T, Error>
@@ -42,7 +41,7 @@ impl<T: Clone> Memo<T> {
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
         let flight = {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             if let Some(value) = state.value.as_ref().filter(|value| is_usable(value)) {
                 return Ok(value.clone());
             }
@@ -55,7 +54,7 @@ impl<T: Clone> Memo<T> {
         let outcome = flight.clone().await;
 
         // Only the first waiter to wake records it: a later one might undo a newer fetch.
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         if state.flight.as_ref().and_then(WeakShared::upgrade).is_some_and(|f| f.ptr_eq(&flight)) {
             state.flight = None;
             state.value = outcome.clone().ok();

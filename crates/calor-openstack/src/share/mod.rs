@@ -10,7 +10,7 @@ mod memo;
 mod poll;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub(crate) use batch::Batches;
 pub(crate) use lookup::Lookups;
@@ -18,7 +18,7 @@ pub(crate) use memo::Memo;
 pub(crate) use poll::Pollers;
 pub use poll::{Peers, Watch};
 
-use crate::lock;
+use parking_lot::Mutex;
 
 /// A value for each key, made on first use.
 pub(crate) struct Keyed<K, V>(Mutex<BTreeMap<K, Arc<V>>>);
@@ -31,13 +31,13 @@ impl<K, V> Default for Keyed<K, V> {
 
 impl<K: Ord, V: Default> Keyed<K, V> {
     pub(crate) fn entry(&self, key: K) -> Arc<V> {
-        Arc::clone(lock(&self.0).entry(key).or_default())
+        Arc::clone(self.0.lock().entry(key).or_default())
     }
 
     /// For values that matter only while in use. The others are dropped each time the map
     /// doubles, so a long-lived session does not grow.
     fn transient_entry(&self, key: K) -> Arc<V> {
-        let mut map = lock(&self.0);
+        let mut map = self.0.lock();
         if map.len().is_power_of_two() && !map.contains_key(&key) {
             map.retain(|_, value| Arc::strong_count(value) > 1);
         }

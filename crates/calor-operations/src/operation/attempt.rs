@@ -2,15 +2,15 @@
 
 use std::convert::Infallible;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use calor_engine::Job;
 use calor_model::{Value, python};
+use parking_lot::Mutex;
 
 use super::events::Lines;
-use super::{FOLDER, Operation, Runner, launch, locked};
+use super::{FOLDER, Operation, Runner, launch};
 use crate::shell::{Finished, HostKeys, Login, Output, Process, Shell, Trouble, quote};
 
 pub(super) struct Attempt<'a> {
@@ -51,7 +51,7 @@ impl<'a> Attempt<'a> {
         };
         let asks_for_state =
             self.given["operation"].as_str().is_some_and(|name| name.ends_with("host.get_state"));
-        match locked(&self.ending).take() {
+        match self.ending.lock().take() {
             Some(Err(trouble)) => Err(trouble),
             Some(Ok(state)) if asks_for_state && python::boolean(&state) == Some(false) => {
                 Err(Trouble::passing("the host is not ready"))
@@ -211,7 +211,9 @@ impl<'a> Attempt<'a> {
         let folder = PathBuf::from(self.job.data(FOLDER).as_str().unwrap_or_default());
         let login = Login::new(fabric_env, &self.given["login"], &folder)?;
         let password = login.password.as_ref().map(|password| format!("{password}\n"));
-        let open = locked(&self.connections)
+        let open = self
+            .connections
+            .lock()
             .iter()
             .find(|(other, _)| *other == login)
             .map(|(_, shell)| shell.clone());
@@ -232,7 +234,7 @@ impl<'a> Attempt<'a> {
                 .collect(),
         };
         let shell = Shell::connect(&login, &host_keys).await?;
-        locked(&self.connections).push((login, shell.clone()));
+        self.connections.lock().push((login, shell.clone()));
         Ok((shell, password))
     }
 

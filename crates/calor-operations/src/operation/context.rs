@@ -4,7 +4,7 @@ use calor_model::{Data, Map, Step, Value, limits, python};
 
 use super::attempt::Attempt;
 use super::events::printable;
-use super::{Runner, WRITTEN, is_install, locked, seconds};
+use super::{Runner, WRITTEN, is_install, seconds};
 use crate::shell::{Shell, Trouble};
 
 /// The error is for the script's error output.
@@ -115,7 +115,7 @@ impl Attempt<'_> {
     fn end(&self, ending: Result<Value, Trouble>) -> Answer {
         let answer =
             ending.as_ref().map(|_| Value::NULL).map_err(|trouble| trouble.message().to_owned());
-        let mut slot = locked(&self.ending);
+        let mut slot = self.ending.lock();
         if slot.is_some() {
             return Err("the operation has said already how it ends".to_owned());
         }
@@ -152,7 +152,7 @@ impl Attempt<'_> {
 
     fn runtime_properties(&self, party: &Value, role: &str) -> Value {
         let parting =
-            party["id"].as_str().and_then(|id| locked(&self.operation.parting).get(id).cloned());
+            party["id"].as_str().and_then(|id| self.operation.parting.lock().get(id).cloned());
         let own = [parting.unwrap_or_default(), self.job.data(WRITTEN)[role].clone()];
         let mut all: Map = party["runtime"]
             .items()
@@ -182,7 +182,7 @@ impl Attempt<'_> {
         if let Some(id) =
             self.given["parties"][role]["id"].as_str().filter(|_| !is_install(self.given))
         {
-            let mut parting = locked(&self.operation.parting);
+            let mut parting = self.operation.parting.lock();
             let kept = parting.entry(id.to_owned()).or_default();
             *kept = kept.with(key.clone(), changed);
         }

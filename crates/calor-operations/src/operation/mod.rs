@@ -7,13 +7,13 @@ mod launch;
 mod resources;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_engine::{Assessment, Diff, Effect, Failure, Health, Job, Observation, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Step, Value};
+use parking_lot::Mutex;
 
 use self::attempt::Attempt;
 pub(crate) use self::resources::Files;
@@ -220,8 +220,4 @@ fn known(value: &Value) -> Value {
 
 fn seconds(value: &Value) -> Option<Duration> {
     Duration::try_from_secs_f64(calor_model::python::number(value)?.as_f64()?).ok()
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

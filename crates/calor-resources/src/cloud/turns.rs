@@ -1,8 +1,9 @@
 //! Queues for what takes one change at a time, where the properties alone do not name it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 
 pub(crate) type Turn = OwnedMutexGuard<()>;
@@ -17,7 +18,7 @@ impl Turns {
     }
 
     fn queue(&self, id: &str) -> Arc<Queue<()>> {
-        let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queues = self.0.lock();
         let entry = queues.entry(id.to_owned()).or_default();
         let queue = entry.upgrade().unwrap_or_default();
         *entry = Arc::downgrade(&queue);

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use calor_engine::{Diff, Job, Memory, Observation, Visit};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
@@ -134,6 +134,6 @@ impl<'a> Work<'a> {
     }
 
     fn replies(&self) -> MutexGuard<'_, BTreeMap<String, Json>> {
-        self.replies.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.replies.0.lock()
     }
 }

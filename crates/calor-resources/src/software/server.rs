@@ -1,16 +1,17 @@
 //! A server's side: the URL that its guest polls, and the metadata that it finds there.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use calor_engine::mail::{self, METADATA_PATH, Mail, MailKind, MailQuery, Token};
 use calor_engine::{Diff, Failure, Job, Memory, ResourceRecord};
 use calor_model::Value;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::former::{FORMER_SOURCE, source_in};
 use super::guests::ADDRESS;
-use super::swift::{Keeping, Object, locked};
+use super::swift::{Keeping, Object};
 use super::{Callback, Guests};
 use crate::cloud::Text;
 
@@ -154,7 +155,7 @@ impl Guests {
     /// Brings a server's objects up to date. Of changes that come together, the first writes for all.
     pub(super) async fn copy_to_swift(&self, job: &Job, board: &str) -> Result<(), Failure> {
         let post = job.post_office()?;
-        let turn = locked(&self.copies.0).entry(board.to_owned()).or_default().clone();
+        let turn = self.copies.0.lock().entry(board.to_owned()).or_default().clone();
         let mut written = turn.lock().await;
         // Another process may write too, so the last word is a look at the store.
         while let Some(reader) = post.find_one(MailQuery::Board(board, MailKind::Reader)).await? {

@@ -3,7 +3,7 @@
 //! URLs are signed with a container's key, never the account's, so they die with the container.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use calor_engine::Failure;
 use calor_engine::mail::Token;
@@ -11,6 +11,7 @@ use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Request, Response, Service, Session};
 use hmac::{Hmac, KeyInit, Mac};
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sha2::Sha256;
 use tokio::sync::{OnceCell, RwLock};
@@ -77,7 +78,7 @@ impl Swift {
     /// Makes the object's container, unless it is there, and gives its key.
     pub(super) async fn open(&self, object: &Object, keeping: Keeping) -> Outcome<Value> {
         let container = self.container(object);
-        locked(&container.promised).insert(object.name.clone());
+        container.promised.lock().insert(object.name.clone());
         let key = container.key.read().await;
         let made = key.get_or_try_init(|| async {
             let found = self.request(Method::HEAD, [&object.container])?.optional().await?;
@@ -162,9 +163,9 @@ impl Swift {
             self.request(Method::DELETE, [container, name])?.optional().await?;
         }
         let container = self.container(object);
-        locked(&container.promised).remove(&object.name);
+        container.promised.lock().remove(&object.name);
         let mut key = container.key.write().await;
-        if !locked(&container.promised).is_empty() {
+        if !container.promised.lock().is_empty() {
             return Ok(());
         }
         key.take();
@@ -175,7 +176,7 @@ impl Swift {
     }
 
     fn container(&self, object: &Object) -> Arc<Container> {
-        locked(&self.containers).entry(object.container.clone()).or_default().clone()
+        self.containers.lock().entry(object.container.clone()).or_default().clone()
     }
 
     fn request<const N: usize>(&self, method: Method, path: [&String; N]) -> Outcome<Request> {
@@ -185,8 +186,4 @@ impl Swift {
     fn session(&self) -> Result<&Session, Failure> {
         self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
     }
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ use super::session::{Inbox, MESSAGES, Shared, Standing};
 use super::{Server, code, explain};
 use crate::selection::{HAS_KEY, key_parts};
 use crate::statement::{Change, Column, Statement};
-use crate::{Cause, failed, locked};
+use crate::{Cause, failed};
 
 /// What `pass_fence` raises when an earlier attempt, whose answer was lost, made the commit.
 const COMMITTED_ALREADY: &str = "CL001";
@@ -59,7 +59,7 @@ impl Server {
         let shared = &self.session.shared;
         rows.retain(|(_, session, epoch)| {
             shared.present().is_none_or(|own| *own.id != **session)
-                || locked(&shared.leases).inboxes.contains_key(epoch)
+                || shared.leases.lock().inboxes.contains_key(epoch)
         });
         Ok(rows.pop().map(|(holder, ..)| holder))
     }
@@ -78,7 +78,7 @@ impl Held {
     /// Also gives the epochs that are in use.
     fn new(shared: &Arc<Shared>, session: Arc<str>) -> (Self, Vec<i64>) {
         let (sender, messages) = mpsc::unbounded_channel();
-        let mut leases = locked(&shared.leases);
+        let mut leases = shared.leases.lock();
         leases.last_epoch += 1;
         let (epoch, commits, messages) = (leases.last_epoch, AtomicI64::new(0), messages.into());
         leases.inboxes.insert(epoch, Inbox { session: session.clone(), sender, passed_on: 0 });
@@ -106,7 +106,7 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        locked(&self.shared.leases).inboxes.remove(&self.epoch);
+        self.shared.leases.lock().inboxes.remove(&self.epoch);
         self.shared.wake.notify_one();
     }
 }

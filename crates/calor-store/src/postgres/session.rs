@@ -5,11 +5,12 @@
 //! connection of its own renew it, however busy the others are, and also hear notifications.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use calor_engine::Message;
 use calor_engine::mail::Bells;
+use parking_lot::Mutex;
 use sqlx::Executor;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::{Notify, mpsc, watch};
@@ -19,7 +20,7 @@ use uuid::Uuid;
 
 use super::{BETWEEN_TRIES, PATIENCE, Server, explain};
 use crate::statement::Statement;
-use crate::{Cause, Keyring, locked};
+use crate::{Cause, Keyring};
 
 /// The channel whose notifications are topics.
 pub(super) const BELLS: &str = "calor_bells";
@@ -249,7 +250,7 @@ impl Shared {
     async fn tend_leases(&self, listener: &mut PgListener) -> sqlx::Result<()> {
         let Some(Standing { id, .. }) = self.present() else { return Ok(()) };
         let (last, used) = {
-            let mut leases = locked(&self.leases);
+            let mut leases = self.leases.lock();
             leases.inboxes.retain(|_, inbox| inbox.session == id);
             (leases.last_epoch, leases.epochs())
         };
@@ -263,7 +264,7 @@ impl Shared {
                    SELECT epoch, inbox FROM leases WHERE session = $1 AND inbox <> '{}'";
         let query = sqlx::query_as(sql).bind(&*id).bind(last).bind(used);
         let rows: Vec<(i64, Vec<String>)> = query.fetch_all(listener).await?;
-        let mut leases = locked(&self.leases);
+        let mut leases = self.leases.lock();
         for (epoch, messages) in rows {
             let Some(inbox) = leases.inboxes.get_mut(&epoch) else { continue };
             let new = messages.iter().skip(std::mem::replace(&mut inbox.passed_on, messages.len()));
@@ -281,7 +282,7 @@ impl Shared {
 
     fn forfeit(&self) {
         self.standing.send_replace(None);
-        locked(&self.leases).inboxes.clear();
+        self.leases.lock().inboxes.clear();
     }
 }
 

@@ -7,14 +7,14 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use calor_engine::{Message, StackKey, StoreError};
+use parking_lot::Mutex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::{failed, locked};
+use crate::failed;
 
 /// How often a running operation looks for messages.
 const MESSAGE_INTERVAL: Duration = Duration::from_millis(100);
@@ -92,7 +92,7 @@ impl Held {
     }
 
     fn next_message(&self) -> io::Result<Option<Message>> {
-        let mut inbox = locked(&self.inbox);
+        let mut inbox = self.inbox.lock();
         if inbox.fill_buf()?.is_empty() {
             return Ok(None);
         }

@@ -1,11 +1,8 @@
 //! Lets callers share a round trip: all that arrive during one are served by the next.
 
-use std::sync::Mutex;
-
 use calor_engine::StoreError;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
-
-use crate::locked;
 
 pub(super) struct Queue<Question, Answer>(Mutex<Waiting<Question, Answer>>);
 
@@ -38,7 +35,7 @@ impl<Question, Answer> Queue<Question, Answer> {
     {
         let (reply, answered) = oneshot::channel();
         {
-            let mut waiting = locked(&self.0);
+            let mut waiting = self.0.lock();
             waiting.callers.push((question, reply));
             if !std::mem::replace(&mut waiting.is_served, true) {
                 tokio::spawn(serve());
@@ -48,7 +45,7 @@ impl<Question, Answer> Queue<Question, Answer> {
     }
 
     pub(super) fn next_batch(&self, most: usize) -> Option<(Vec<Question>, Callers<Answer>)> {
-        let mut waiting = locked(&self.0);
+        let mut waiting = self.0.lock();
         let count = waiting.callers.len().min(most);
         waiting.is_served = count > 0;
         let (questions, replies) = waiting.callers.drain(..count).unzip();

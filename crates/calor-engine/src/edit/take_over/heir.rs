@@ -1,13 +1,14 @@
 //! The walk's pass that fills in a record for each of a former owner's resources.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name, Span, Step, Value};
+use parking_lot::Mutex;
 
 use super::{ForeignResource, Standing};
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::decide::{Asking, Resolved, generations, resolve};
 use crate::lifecycle::{describe, repeating};
 use crate::walk::{Closing, Leaf, ModuleSite, Parent, Pass, Report, Site, View};
@@ -141,7 +142,7 @@ impl<'a> Heir<'a> {
         match repeating(context, || leaf.kind.observe(&job)).await? {
             Observation::Unobservable => {}
             Observation::Gone => {
-                locked(&self.unseen).push((id, context.present(id)?.attributes.clone()));
+                self.unseen.lock().push((id, context.present(id)?.attributes.clone()));
                 warn("is recorded, but the cloud does not show it".to_owned());
             }
             Observation::Present { health, differences } => {
@@ -187,7 +188,7 @@ impl<'a> Heir<'a> {
     /// next update.
     fn unknown_attributes(&self) -> Vec<String> {
         let mut problems = Vec::new();
-        for (id, known) in locked(&self.unseen).iter() {
+        for (id, known) in self.unseen.lock().iter() {
             let Some(record) = self.context.record(*id) else { continue };
             let used = record.attributes.entries().keys().filter(|name| known.get(name).is_none());
             problems.extend(used.map(|name| {

@@ -5,14 +5,15 @@
 
 mod heir;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::{Diagnostic, Name, Value};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use self::heir::Heir;
-use crate::context::{Context, locked};
+use crate::context::Context;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::walk::{Waits, walk};
@@ -124,7 +125,7 @@ impl Engine {
             events: events.chain([Event::about_stack(&stack)]).collect(),
             revisions: vec![Revision { number: 1, time: Timestamp::now(), status, summary }],
             sources: vec![(1, source)],
-            mail: std::mem::take(&mut locked(&outbox.0).mail),
+            mail: std::mem::take(&mut outbox.0.lock().mail),
             stack: Some(stack),
             records,
             ..Batch::new(id)
@@ -144,7 +145,7 @@ impl Standing {
 #[async_trait]
 impl Lease for Outbox {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        locked(&self.0).mail.extend(batch.mail);
+        self.0.lock().mail.extend(batch.mail);
         Ok(())
     }
 
