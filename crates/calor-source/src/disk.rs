@@ -95,10 +95,13 @@ impl Disk {
         if key::url(typed).is_some() { key::resolve("", typed) } else { join(&self.here, typed) }
     }
 
+    fn cached(&self, place: &str) -> Option<File> {
+        self.cache.lock().get(place).cloned()
+    }
+
     fn read_at(&self, place: &str) -> Result<File, ReadError> {
-        let cache = || self.cache.lock();
-        if let Some(file) = cache().get(place) {
-            return Ok(file.clone());
+        if let Some(file) = self.cached(place) {
+            return Ok(file);
         }
         let (name, bytes) = match key::url(place) {
             Some(url) => (place.to_owned(), self.download(&url)?),
@@ -111,7 +114,7 @@ impl Disk {
             return Err(ReadError::TooLarge);
         }
         let file = File::from_bytes(name, &bytes);
-        Ok(cache().entry(place.to_owned()).or_insert(file).clone())
+        Ok(self.cache.lock().entry(place.to_owned()).or_insert(file).clone())
     }
 
     fn download(&self, url: &Url) -> Result<Vec<u8>, ReadError> {
@@ -147,6 +150,9 @@ impl Reader for Folder<'_> {
             return self.disk.read_at(key);
         }
         let path = join(&self.path, key);
+        if let Some(file) = self.disk.cached(&path) {
+            return Ok(file);
+        }
         // A pipe or a device could keep the reader waiting for ever.
         if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
             return Err(ReadError::Failed("it is not an ordinary file".into()));
@@ -189,7 +195,8 @@ impl Reader for Typed<'_> {
 }
 
 fn read_limited(path: &str) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Most files fit, and then take one read.
+    let mut bytes = Vec::with_capacity(64 << 10);
     fs::File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

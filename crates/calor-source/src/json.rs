@@ -39,11 +39,12 @@ impl JsonBuilder for Builder<'_> {
     }
 
     fn map(&mut self, entries: Vec<(Name, Range<usize>, Node)>, range: Range<usize>) -> Node {
-        let entries: Vec<_> = entries
+        let entries = entries
             .into_iter()
             .map(|(key, range, value)| Entry { key, key_span: Span::new(self.file, range), value })
             .collect();
-        self.warnings.extend(repeated_keys(&entries));
-        Node::map(Span::new(self.file, range), entries)
+        Node::map_noting(Span::new(self.file, range), entries, |all| {
+            self.warnings.extend(repeated_keys(all))
+        })
     }
 }

@@ -3,6 +3,9 @@ use std::sync::Arc;
 use calor_model::{Diagnostic, Name, Span, Value};
 use indexmap::IndexMap;
 
+/// Comparing a key with this many costs less than hashing it.
+const MOST_SCANNED: usize = 8;
+
 /// A value and where each part of it was written. Cloning shares it.
 #[derive(Clone, Default)]
 pub struct Node {
@@ -39,11 +42,22 @@ impl Node {
 
     /// Of equal keys, the first gives the place and the last the value.
     pub fn map(span: Span, entries: impl IntoIterator<Item = Entry>) -> Self {
-        let unique: IndexMap<_, _> =
-            entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
-        let value =
-            Value::map(unique.iter().map(|(key, entry)| (key.clone(), entry.value.value.clone())));
-        Self { span, value, parts: Parts::Entries(unique.into_values().collect()) }
+        Self::map_noting(span, entries.into_iter().collect(), |_| {})
+    }
+
+    /// As [`Node::map`]. If a key is repeated, `on_repeat` sees all the entries.
+    pub(crate) fn map_noting(
+        span: Span,
+        mut entries: Arc<[Entry]>,
+        on_repeat: impl FnOnce(&[Entry]),
+    ) -> Self {
+        let value = Value::map(entries.iter().map(|it| (it.key.clone(), it.value.value.clone())));
+        if value.entries().len() < entries.len() {
+            on_repeat(&entries);
+            let unique: IndexMap<_, _> = entries.iter().map(|it| (&it.key, it)).collect();
+            entries = unique.into_values().cloned().collect();
+        }
+        Self { span, value, parts: Parts::Entries(entries) }
     }
 
     pub fn span(&self) -> &Span {
@@ -71,13 +85,21 @@ impl Node {
         self.as_list().unwrap_or_default()
     }
 
+    /// A list's items, or else the node itself.
+    pub fn one_or_more(&self) -> &[Node] {
+        self.as_list().unwrap_or(std::slice::from_ref(self))
+    }
+
     /// A map's entries; none for any other node.
     pub fn entries(&self) -> &[Entry] {
         self.as_map().unwrap_or_default()
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().get(self.value.as_map()?.get_index_of(key)?)
+        match self.entries() {
+            few if few.len() <= MOST_SCANNED => few.iter().find(|entry| &*entry.key == key),
+            many => many.get(self.value.as_map()?.get_index_of(key)?),
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {

@@ -19,7 +19,8 @@ pub struct Report {
 impl Report {
     pub fn add(&mut self, diagnostic: Diagnostic) {
         let span = &diagnostic.span;
-        if self.seen.insert((span.location(), span.range(), diagnostic.message.clone())) {
+        let file = span.file().map(|file| file.name().to_owned());
+        if self.seen.insert((file, span.range(), diagnostic.message.clone())) {
             self.diagnostics.push(diagnostic);
         }
     }
@@ -87,19 +88,27 @@ impl Report {
     }
 
     pub fn finish(self) -> Vec<Diagnostic> {
+        if self.diagnostics.is_empty() || self.secrets.is_empty() {
+            return self.diagnostics;
+        }
         let mut secrets: Vec<_> = self.secrets.iter().filter_map(lines).collect();
         secrets.sort_unstable();
+        // Stretches that overlap are joined, so that only the nearest one need be looked at.
+        secrets.dedup_by(|later, kept| {
+            let overlaps = later.0 == kept.0 && later.1 <= kept.2;
+            if overlaps {
+                kept.2 = kept.2.max(later.2);
+            }
+            overlaps
+        });
         let shows_secret = |span: &Span| {
             lines(span).is_some_and(|(file, first, last)| {
                 let after = secrets.partition_point(|secret| (secret.0, secret.1) <= (file, last));
                 secrets[..after].last().is_some_and(|secret| secret.0 == file && secret.2 >= first)
             })
         };
-        let shown = |diagnostic: &Diagnostic| match shows_secret(&diagnostic.span) {
-            true => conceal(diagnostic.clone()),
-            false => diagnostic.clone(),
-        };
-        self.diagnostics.iter().map(shown).collect()
+        let shown = |it: Diagnostic| if shows_secret(&it.span) { conceal(it) } else { it };
+        self.diagnostics.into_iter().map(shown).collect()
     }
 }
 

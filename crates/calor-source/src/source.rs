@@ -148,7 +148,8 @@ impl Source {
 
     pub fn insert(&mut self, key: impl Into<String>, file: File) {
         self.files.bytes += file.text().len();
-        self.files.by_key.insert(key.into(), file);
+        let replaced = self.files.by_key.insert(key.into(), file);
+        self.files.bytes -= replaced.map_or(0, |file| file.text().len());
     }
 
     /// The key of the file that `reference` names when it is written in the file `base`.

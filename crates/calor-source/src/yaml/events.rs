@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::Arc;
 
 use libyaml_rs as sys;
 
@@ -24,7 +25,7 @@ pub(super) struct Event {
 pub(super) enum Kind {
     /// `is_plain` when the text decides the type: there are no quotes and no tag.
     Scalar {
-        text: String,
+        text: Arc<str>,
         is_plain: bool,
     },
     /// The anchor is the one that it refers to.
@@ -112,7 +113,8 @@ unsafe fn copy_event(event: &sys::yaml_event_t) -> Event {
             sys::YAML_SCALAR_EVENT => {
                 let bytes =
                     std::slice::from_raw_parts(data.scalar.value, data.scalar.length as usize);
-                let text = String::from_utf8_lossy(bytes).into_owned();
+                // libyaml reads only UTF-8, and refuses an escape that is no character.
+                let text = str::from_utf8(bytes).unwrap_or_default().into();
                 let kind = Kind::Scalar { text, is_plain: data.scalar.plain_implicit };
                 (kind, data.scalar.anchor, data.scalar.tag)
             }

@@ -195,15 +195,15 @@ impl<'a> Builder<'a> {
 
     fn scalar(
         &mut self,
-        text: &str,
+        text: &Arc<str>,
         is_plain: bool,
         tag: Option<&str>,
         span: Span,
     ) -> Result<Node, Failure> {
         let value = match tag {
             Some(tag) => scalar::tagged(tag, text),
-            None if !is_plain => Ok(text.into()),
-            None if matches!(text, "=" | "<<") => Err(format!("YAML reserves a bare `{text}`")),
+            None if !is_plain => Ok(text.clone().into()),
+            None if matches!(&**text, "=" | "<<") => Err(format!("YAML reserves a bare `{text}`")),
             None => scalar::plain(text).inspect(|value| {
                 self.warnings.extend(scalar::misreading(text, value, &span));
             }),
@@ -226,8 +226,8 @@ impl<'a> Builder<'a> {
         while let Some(event) = self.next_inside()? {
             let key_span = self.places.span(&event.range);
             let key = match &event.kind {
-                Kind::Scalar { text, is_plain: true } if text == "<<" => None,
-                Kind::Scalar { text, is_plain: true } if text == "=" => Some("=".into()),
+                Kind::Scalar { text, is_plain: true } if &**text == "<<" => None,
+                Kind::Scalar { text, is_plain: true } if &**text == "=" => Some("=".into()),
                 _ => Some(key_name(&self.node(event, depth + 1)?)?),
             };
             let event = self.next()?;
@@ -237,14 +237,16 @@ impl<'a> Builder<'a> {
                 None => merge(&mut merged, &value)?,
             }
         }
-        self.warnings.extend(repeated_keys(&own));
-        Ok(Node::map(self.places.span(&(start..self.end)), merged.into_iter().chain(own)))
+        let (span, first_own) = (self.places.span(&(start..self.end)), merged.len());
+        Ok(Node::map_noting(span, merged.into_iter().chain(own).collect(), |all| {
+            self.warnings.extend(repeated_keys(&all[first_own..]));
+        }))
     }
 }
 
 /// Adds what `<<` brings in. Of a list of maps the first wins, so it goes in last.
 fn merge(merged: &mut Vec<Entry>, value: &Node) -> Result<(), Failure> {
-    for source in value.as_list().unwrap_or(std::slice::from_ref(value)).iter().rev() {
+    for source in value.one_or_more().iter().rev() {
         let entries = source.as_map().ok_or_else(|| {
             let message = format!("`<<` merges maps, not {}", source.value().kind());
             refusal(source.span(), message, "give it a map, or a list of maps")

@@ -1,24 +1,26 @@
 //! What a scalar's text means in YAML 1.1. Dates stay text, as in Heat.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use calor_model::{Data, Diagnostic, Span, Value, python};
 use num_bigint::BigInt;
 
 /// The value of a scalar with no quotes and no tag.
-pub(super) fn plain(text: &str) -> Result<Value, String> {
-    match text {
+pub(super) fn plain(text: &Arc<str>) -> Result<Value, String> {
+    match &**text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Value::NULL),
         "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Ok(true.into()),
         "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             Ok(false.into())
         }
-        _ if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => {
-            Ok(text.into())
+        _ if !matches!(text.as_bytes(), [b'0'..=b'9' | b'+' | b'-' | b'.', ..]) => {
+            Ok(text.clone().into())
         }
         _ if looks_like_integer(text) => tagged("int", text),
         _ if looks_like_float(text) => tagged("float", text),
-        _ => Ok(text.into()),
+        _ => Ok(text.clone().into()),
     }
 }
 
@@ -28,7 +30,7 @@ pub(super) fn tagged(name: &str, text: &str) -> Result<Value, String> {
         "str" | "timestamp" => return Ok(text.into()),
         "null" => return Ok(Value::NULL),
         "bool" => {
-            let word = text.to_lowercase();
+            let word = text.to_lowercase().into();
             (plain(&word).ok().filter(|value| value.as_bool().is_some()), "a boolean")
         }
         "int" => (integer(text).map(Value::from), "an integer"),

@@ -1,5 +1,5 @@
 use calor_model::{Diagnostic, Value, python};
-use calor_source::{File, limits};
+use calor_source::{File, Report, limits};
 
 fn value(text: &str) -> Value {
     File::new("a.yaml", text).document().unwrap().root.value().clone()
@@ -140,6 +140,7 @@ fn errors_name_the_line_and_the_cause() {
         ("a: &b 1\nc: &b 2", 2, "defined twice"),
         ("a: 1\n---\nb: 2", 2, "only one YAML document"),
         ("a: 1\nb: \u{7}", 2, "U+0007"),
+        ("a: \"\\ud800\"", 1, "not valid YAML"),
         ("{\"a\": 1,\n}", 2, "not valid JSON"),
     ] {
         let error = error(text);
@@ -169,4 +170,25 @@ fn limits_refuse() {
         let error = error(&text);
         assert!(error.message.contains(cause), "{}: {error}", &text[..20]);
     }
+}
+
+#[test]
+fn a_key_may_take_the_place_of_a_merged_one_but_not_of_its_own() {
+    let count = |text| File::new("a.yaml", text).template().unwrap().warnings.len();
+    assert_eq!(count("<<: {a: 1}\na: 2"), 0);
+    assert_eq!(count("<<: {a: 1}\na: 2\na: 3"), 1);
+    assert_eq!(count(r#"{"a": 1, "b": 2, "a": 3}"#), 1);
+}
+
+#[test]
+fn a_secret_inside_another_leaves_all_of_the_outer_one_hidden() {
+    let file = File::new("a.yaml", "hidden:\n- one\n- two\n- three\nshown: 1");
+    let root = &file.document().unwrap().root;
+    let (hidden, mut report) = (root.get("hidden").unwrap(), Report::default());
+    report.hide(hidden.span());
+    report.hide(hidden.items()[1].span());
+    report.warn(hidden.items()[2].span(), "wrong", "mend it");
+    report.warn(root.get("shown").unwrap().span(), "wrong", "mend it");
+    let hides: Vec<_> = report.finish().iter().map(|it| it.hide_excerpt).collect();
+    assert_eq!(hides, [true, false]);
 }
