@@ -3,13 +3,14 @@
 use calor_model::{Map, Value};
 use calor_source::{Entry, Node, Source};
 
-pub use crate::environment::SECTIONS as ENVIRONMENT_SECTIONS;
 use crate::environment::{Environment, Settings};
+pub use crate::environment::{RESTRICTED_ACTIONS, SECTIONS as ENVIRONMENT_SECTIONS};
 use crate::functions::Definition;
 pub use crate::gather::is_template_name;
 use crate::parameters::{Kind, outlines, pseudo_names};
 use crate::program::{Purpose, report_unread};
 use crate::report::Report;
+pub use crate::template::DELETION_POLICIES;
 use crate::version::{SPELLINGS, Version};
 
 /// One template format.
@@ -86,6 +87,11 @@ impl Format {
             is_only_for_conditions: !function.is_value_in(version),
         })
     }
+}
+
+/// The keys of a function that takes a map; none for any other name.
+pub fn argument_keys(function: &str) -> &'static [&'static str] {
+    Definition::named(function).map_or(&[], |function| function.fields)
 }
 
 /// The part of a template, a resource or a parameter that HOT calls `word`, in either format.

@@ -1,7 +1,9 @@
 //! Finds the files that templates and environments name, as Heat's client does.
 
-use calor_model::Span;
-use calor_source::{Entry, File, Node, Reader, Source};
+use std::borrow::Cow;
+
+use calor_model::{Name, Span, python};
+use calor_source::{Entry, File, Node, Origin, Reader, Source};
 
 use crate::environment::registry_files;
 use crate::version::VERSION_KEYS;
@@ -41,6 +43,14 @@ pub(crate) fn template_root(file: &File) -> Option<&Node> {
     VERSION_KEYS.iter().any(|key| root.get(key).is_some()).then_some(root)
 }
 
+/// What `get_file` gives. Heat's client sends a file that is itself a template as JSON.
+pub(crate) fn sent_text(file: &File, origin: Origin) -> Name {
+    match (origin == Origin::CommandLine).then(|| template_root(file)).flatten() {
+        Some(root) => python::dumps(root.value()).into(),
+        None => file.text().clone(),
+    }
+}
+
 /// Whether a type of this name is a nested template.
 pub fn is_template_name(name: &str) -> bool {
     name.ends_with(".yaml") || name.ends_with(".template")
@@ -50,30 +60,31 @@ pub fn is_template_name(name: &str) -> bool {
 ///
 /// A group's member definition can then be handed to a template in another folder.
 pub(crate) fn with_keys(node: &Node, key_of: &mut dyn FnMut(&str) -> String) -> Option<Node> {
-    let mut changes: Vec<_> = node.items().iter().map(|item| with_keys(item, key_of)).collect();
-    let changed_entry = |entry: &Entry| match nested_template(entry) {
-        Some(name) => Some(key_of(name))
-            .filter(|key| key != name)
-            .map(|key| Node::scalar(entry.value.span().clone(), key)),
-        None => with_keys(&entry.value, key_of),
-    };
-    changes.extend(node.entries().iter().map(changed_entry));
-    changes.iter().flatten().next()?;
-    let span = node.span().clone();
-    Some(match node.as_list() {
-        Some(items) => {
-            let items =
-                items.iter().zip(changes).map(|(old, new)| new.unwrap_or_else(|| old.clone()));
-            Node::list(span, items.collect())
+    let span = || node.span().clone();
+    // Nothing is copied until the first change.
+    let mut items = Cow::from(node.items());
+    for (index, item) in node.items().iter().enumerate() {
+        if let Some(changed) = with_keys(item, key_of) {
+            items.to_mut()[index] = changed;
         }
-        None => Node::map(
-            span,
-            node.entries().iter().zip(changes).map(|(old, new)| Entry {
-                value: new.unwrap_or_else(|| old.value.clone()),
-                ..old.clone()
-            }),
-        ),
-    })
+    }
+    let mut entries = Cow::from(node.entries());
+    for (index, entry) in node.entries().iter().enumerate() {
+        let changed = match nested_template(entry) {
+            Some(name) => Some(key_of(name))
+                .filter(|key| key != name)
+                .map(|key| Node::scalar(entry.value.span().clone(), key)),
+            None => with_keys(&entry.value, key_of),
+        };
+        if let Some(changed) = changed {
+            entries.to_mut()[index].value = changed;
+        }
+    }
+    match (items, entries) {
+        (Cow::Owned(items), _) => Some(Node::list(span(), items)),
+        (_, Cow::Owned(entries)) => Some(Node::map(span(), entries)),
+        _ => None,
+    }
 }
 
 /// Heat's client takes any `get_file` or `type` key for a name, wherever it stands.
@@ -97,9 +108,10 @@ fn nested_template(entry: &Entry) -> Option<&str> {
 
 /// What the node names, if it is an `AWS::CloudFormation::Stack`.
 fn template_url(node: &Node) -> Option<&Node> {
-    let (_, properties) = [("Type", "Properties"), ("type", "properties")]
-        .into_iter()
-        .find(|(key, _)| node.value()[*key].as_str() == Some("AWS::CloudFormation::Stack"))?;
+    let (_, properties) =
+        [("Type", "Properties"), ("type", "properties")].into_iter().find(|(key, _)| {
+            node.get(key).and_then(Node::as_str) == Some("AWS::CloudFormation::Stack")
+        })?;
     let url = node.get(properties)?.get("TemplateURL")?;
     url.as_str()?.contains("://").then_some(url)
 }

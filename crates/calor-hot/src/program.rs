@@ -17,6 +17,12 @@ pub enum Purpose {
     Deploy,
 }
 
+impl Purpose {
+    pub(crate) fn excuses(self, unread: &Unread) -> bool {
+        self == Self::Validate && matches!(unread.error, ReadError::NotFetched)
+    }
+}
+
 /// Never fails: what is wrong is in the diagnostics of the program and of its modules.
 pub fn compile(source: &Source, purpose: Purpose) -> Program {
     let mut report = Report::default();
@@ -50,9 +56,7 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
 
 pub(crate) fn report_unread(report: &mut Report, source: &Source, purpose: Purpose) {
     for (key, unread) in source.unread() {
-        let is_excused =
-            matches!(unread.error, ReadError::NotFetched) && purpose == Purpose::Validate;
-        let severity = if is_excused { Severity::Warning } else { Severity::Error };
+        let severity = if purpose.excuses(unread) { Severity::Warning } else { Severity::Error };
         report.add(Diagnostic { severity, ..unread_error(key, unread) });
     }
 }

@@ -11,6 +11,7 @@
 
 mod buffers;
 mod diagnostics;
+mod environments;
 mod features;
 mod lines;
 mod project;

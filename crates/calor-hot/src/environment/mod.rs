@@ -10,6 +10,7 @@ use calor_source::{Entry, Node, Origin, Source, conceal};
 use indexmap::IndexMap;
 
 use self::merge::Merger;
+pub use self::registry::RESTRICTED_ACTIONS;
 pub(crate) use self::registry::{Mapping, Registry, Rules, registry_files};
 use crate::parameters::{Outline, outlines};
 use crate::report::Report;

@@ -12,13 +12,15 @@ use crate::report::{Report, one_of};
 
 const SECTION: &str = "resource_registry";
 
+pub const RESTRICTED_ACTIONS: [&str; 2] = ["update", "replace"];
+
 /// How many levels of the registry Heat's client looks for file names in.
 const FETCHED_LEVELS: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    /// Sorted, since of the names and globs that match a type the first in that order wins.
     pub types: BTreeMap<Name, Mapping>,
+    globs: BTreeMap<Name, Mapping>,
     /// What is under `resources`.
     pub resources: Arc<Rules>,
 }
@@ -46,8 +48,18 @@ impl Registry {
         let Some(section) = root.get(SECTION) else { return };
         let (types, resources) =
             Reading { report, source, key, files: Vec::new() }.section(section);
-        self.types.extend(types);
+        for (pattern, mapping) in types {
+            let kept = if pattern.ends_with('*') { &mut self.globs } else { &mut self.types };
+            kept.insert(pattern, mapping);
+        }
         self.resources = resources.unwrap_or_else(|| self.resources.clone());
+    }
+
+    /// The mappings that may be for `name`. They are sorted, since the first in that order wins.
+    pub(crate) fn mappings_for(&self, name: &str) -> Vec<(&Name, &Mapping)> {
+        let mut found: Vec<_> = self.globs.iter().chain(self.types.get_key_value(name)).collect();
+        found.sort_by_key(|(pattern, _)| *pattern);
+        found
     }
 }
 
@@ -96,7 +108,7 @@ impl Reading<'_> {
                     rules.hooks = names.into_iter().filter_map(Hook::from_name).collect();
                 }
                 "restricted_actions" => {
-                    let names = self.choices(entry, &["update", "replace"]);
+                    let names = self.choices(entry, &RESTRICTED_ACTIONS);
                     rules.restrictions = Restrictions {
                         update: names.contains(&"update"),
                         replace: names.contains(&"replace"),
@@ -135,7 +147,7 @@ impl Reading<'_> {
 
     /// One of `allowed`, or a list of them.
     fn choices<'n>(&mut self, entry: &'n Entry, allowed: &[&str]) -> Vec<&'n str> {
-        let items = entry.value.as_list().unwrap_or(std::slice::from_ref(&entry.value));
+        let items = entry.value.one_or_more();
         let names = items.iter().map(|item| {
             let name = item.as_str().unwrap_or_default();
             if !allowed.contains(&name) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use calor_model::{Data, Expr, Value, did_you_mean, python};
 
-use super::call::{Call, Outcome, item_at, marked, unknown_among, unknown_in};
+use super::call::{Call, Outcome, item_at};
+use super::marks::{marked, unknown_among, unknown_in};
 use super::{Mistake, Site};
 
 pub(super) fn find_in_map(site: &Site) -> Result<Expr, Mistake> {
@@ -60,10 +61,8 @@ pub(super) fn members(site: &Site) -> Result<Expr, Mistake> {
         }
         let mut members = BTreeMap::<u64, BTreeMap<&str, &str>>::new();
         for item in call.list(&list, "its members")? {
-            let (path, value) =
-                (call.text(item, "each member")?.split_once('=')).ok_or_else(|| {
-                    call.error("needs a `=` in each member").with_hint(call.definition.hint())
-                })?;
+            let (path, value) = (call.text(item, "each member")?.split_once('='))
+                .ok_or_else(|| call.misuse("needs a `=` in each member"))?;
             if let Some((index, field)) =
                 path.strip_prefix(".member.").and_then(|rest| rest.split_once('.'))
                 && let Ok(index) = index.parse()

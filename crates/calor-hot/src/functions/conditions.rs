@@ -2,7 +2,8 @@
 
 use calor_model::{Data, EvalError, Expr, Scope, Value, python};
 
-use super::call::{Outcome, marked, unknown_in};
+use super::call::Outcome;
+use super::marks::{marked, unknown_in};
 use super::{Mistake, Site, checked};
 
 /// A condition where it is used: a boolean, a condition's name, or a function that gives either.

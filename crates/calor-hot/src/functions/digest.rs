@@ -3,7 +3,7 @@
 use calor_model::Expr;
 use sha2::Digest;
 
-use super::call::{marked, unknown_in};
+use super::marks::{marked, unknown_in};
 use super::{Mistake, Site};
 use crate::report::one_of;
 
@@ -35,9 +35,7 @@ pub(super) fn digest(site: &Site) -> Result<Expr, Mistake> {
             return Ok(unknown);
         }
         let [algorithm, text] = arguments.items() else {
-            return Err(call
-                .error("needs an algorithm and a string")
-                .with_hint(call.definition.hint()));
+            return Err(call.misuse("needs an algorithm and a string"));
         };
         let name = call.text(algorithm, "its algorithm")?.to_lowercase();
         let Some((_, hash)) = ALGORITHMS.iter().find(|(known, _)| *known == name) else {

@@ -1,11 +1,11 @@
 //! `get_file`.
 
-use calor_model::{Diagnostic, Expr, Value, python};
+use calor_model::{Diagnostic, Expr, Value};
 use calor_source::{File, Origin};
 
-use super::call::unknown_among;
+use super::marks::unknown_among;
 use super::{Mistake, Site};
-use crate::gather::template_root;
+use crate::gather::sent_text;
 use crate::report::quoted;
 
 pub(super) fn get_file(site: &Site) -> Result<Expr, Mistake> {
@@ -14,7 +14,7 @@ pub(super) fn get_file(site: &Site) -> Result<Expr, Mistake> {
     if let Some(key) = written.map(|name| source.resolve(site.file, name)) {
         if let Some(file) = source.file(&key) {
             warn_of_windows_script(site, file);
-            return Ok(Expr::literal(site.span.clone(), contents(file, source.origin)));
+            return Ok(Expr::literal(site.span.clone(), sent_text(file, source.origin)));
         }
         if source.unread().contains_key(&key) {
             return Ok(Expr::literal(site.span.clone(), Value::unknown()));
@@ -37,14 +37,6 @@ pub(super) fn get_file(site: &Site) -> Result<Expr, Mistake> {
             || call.error(format!("has no file {}", quoted(key, &name))).with_hint(hint.to_owned());
         file.map(|file| file.text().clone().into()).ok_or_else(missing)
     })
-}
-
-/// Heat's client sends a file that is itself a template as JSON.
-fn contents(file: &File, origin: Origin) -> Value {
-    match template_root(file).filter(|_| origin == Origin::CommandLine) {
-        Some(root) => python::dumps(root.value()).into(),
-        None => file.text().clone().into(),
-    }
 }
 
 fn warn_of_windows_script(site: &Site, file: &File) {

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use calor_model::python::{self, Loose};
 use calor_model::{Data, Expr, Value};
 
-use super::call::{Call, Outcome, marked, unknown_among, unknown_in};
+use super::call::{Call, Outcome};
+use super::marks::{marked, unknown_among, unknown_in};
 use super::{Mistake, Site};
 
 pub(super) fn concat(site: &Site) -> Result<Expr, Mistake> {

@@ -2,7 +2,8 @@
 
 use calor_model::{Expr, Map, Value, python};
 
-use super::call::{Call, Outcome, unknown_among, unknown_in};
+use super::call::{Call, Outcome};
+use super::marks::{unknown_among, unknown_in};
 use super::{Mistake, Site};
 use crate::report::{one_of, quoted};
 
@@ -28,9 +29,7 @@ pub(super) fn replace(site: &Site) -> Result<Expr, Mistake> {
             return Ok(unknown);
         }
         let [map, changes] = arguments.items() else {
-            return Err(call
-                .error("needs a map and the changes to make")
-                .with_hint(call.definition.hint()));
+            return Err(call.misuse("needs a map and the changes to make"));
         };
         call.map(map, "what it changes")?;
         let allowed = ["keys", "values"];

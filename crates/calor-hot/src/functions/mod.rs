@@ -7,9 +7,11 @@ mod digest;
 mod files;
 mod lists;
 mod maps;
+mod marks;
 mod references;
 mod repeat;
 mod replace;
+mod site;
 mod text;
 mod url;
 mod yaql;
@@ -18,8 +20,9 @@ use std::ops::RangeInclusive;
 
 use calor_model::Expr;
 
-pub(crate) use self::call::{Mistake, Site, Stage, checked, failing};
+pub(crate) use self::call::is_number_or_flag;
 pub(crate) use self::conditions::truth;
+pub(crate) use self::site::{Mistake, Site, Stage, checked, failing};
 use crate::version::Version::{self, *};
 
 pub(crate) struct Definition {
@@ -30,6 +33,8 @@ pub(crate) struct Definition {
     pub in_conditions: Option<RangeInclusive<Version>>,
     /// Its arguments, for hints.
     pub usage: &'static str,
+    /// The keys of its arguments, if those are a map.
+    pub fields: &'static [&'static str],
     /// Nothing for `if`, whose arguments are not all values.
     pub compile: Option<Compile>,
     /// What to write in the versions that have dropped it.
@@ -39,6 +44,7 @@ pub(crate) struct Definition {
 type Compile = fn(&Site) -> Result<Expr, Mistake>;
 
 const REPLACE: &str = "{template: text, params: {placeholder: value}}";
+const REPLACE_FIELDS: &[&str] = &["template", "params"];
 
 static FUNCTIONS: &[Definition] = &[
     value("get_param", Icehouse..=Wallaby, "name", references::get_param)
@@ -48,13 +54,14 @@ static FUNCTIONS: &[Definition] = &[
     value("get_file", Icehouse..=Wallaby, "path", files::get_file),
     value("resource_facade", Icehouse..=Wallaby, "metadata", references::facade),
     value("list_join", Icehouse..=Wallaby, "[separator, [item, item]]", text::join),
-    value("str_replace", Icehouse..=Wallaby, REPLACE, replace::lenient),
+    value("str_replace", Icehouse..=Wallaby, REPLACE, replace::lenient).taking(REPLACE_FIELDS),
     value(
         "repeat",
         Kilo..=Wallaby,
         "{for_each: {placeholder: [item, item]}, template: value}",
         repeat::repeat,
-    ),
+    )
+    .taking(&["for_each", "template", "permutations"]),
     value("digest", Kilo..=Wallaby, "[sha256, text]", digest::digest),
     value("str_split", Liberty..=Wallaby, "[separator, text]", text::split),
     value("map_merge", Mitaka..=Wallaby, "[map, map]", maps::merge),
@@ -65,12 +72,15 @@ static FUNCTIONS: &[Definition] = &[
         maps::replace,
     ),
     value("yaql", Newton..=Wallaby, "{expression: $.data, data: value}", yaql::yaql)
+        .taking(&["expression", "data"])
         .and_conditions(Pike..=Wallaby),
     choice("if", Newton..=Wallaby),
     value("filter", Ocata..=Wallaby, "[[unwanted], list]", lists::filter),
-    value("str_replace_strict", Ocata..=Wallaby, REPLACE, replace::strict),
-    value("str_replace_vstrict", Pike..=Wallaby, REPLACE, replace::very_strict),
-    value("make_url", Pike..=Wallaby, "{scheme: https, host: name, path: /}", url::make_url),
+    value("str_replace_strict", Ocata..=Wallaby, REPLACE, replace::strict).taking(REPLACE_FIELDS),
+    value("str_replace_vstrict", Pike..=Wallaby, REPLACE, replace::very_strict)
+        .taking(REPLACE_FIELDS),
+    value("make_url", Pike..=Wallaby, "{scheme: https, host: name, path: /}", url::make_url)
+        .taking(&url::PARTS),
     value("list_concat", Pike..=Wallaby, "[list, list]", lists::concat),
     value("list_concat_unique", Pike..=Wallaby, "[list, list]", lists::concat_unique),
     value("contains", Pike..=Wallaby, "[item, list]", lists::contains)
@@ -144,6 +154,10 @@ impl Definition {
         Self { in_conditions: Some(versions), ..self }
     }
 
+    const fn taking(self, fields: &'static [&'static str]) -> Self {
+        Self { fields, ..self }
+    }
+
     const fn succeeded_by(self, successor: &'static str) -> Self {
         Self { successor, ..self }
     }
@@ -165,10 +179,18 @@ const fn condition(
     compile: Compile,
 ) -> Definition {
     let (in_conditions, compile) = (Some(versions), Some(compile));
-    Definition { name, in_values: None, in_conditions, usage, compile, successor: "" }
+    Definition { name, in_values: None, in_conditions, usage, fields: &[], compile, successor: "" }
 }
 
 const fn choice(name: &'static str, versions: RangeInclusive<Version>) -> Definition {
     let (in_values, usage) = (Some(versions), "[condition, value if true, value if false]");
-    Definition { name, in_values, in_conditions: None, usage, compile: None, successor: "" }
+    Definition {
+        name,
+        in_values,
+        in_conditions: None,
+        usage,
+        fields: &[],
+        compile: None,
+        successor: "",
+    }
 }

@@ -2,7 +2,8 @@
 
 use calor_model::{Data, EvalError, Expr, ExprKind, Scope, Value, did_you_mean, python};
 
-use super::call::{Call, Outcome, item_at, marked, unknown_among, unknown_in};
+use super::call::{Call, Outcome, item_at};
+use super::marks::{marked, unknown_among, unknown_in};
 use super::{Mistake, Site, checked};
 use crate::Purpose;
 use crate::parameters::pseudo_names;
@@ -81,7 +82,7 @@ pub(super) fn get_attr(site: &Site) -> Result<Expr, Mistake> {
                 call.scope.attribute(resource, attribute, path.items())
             }
         };
-        let is_attribute_at_fault = context.resources.contains(resource) && !takes_all;
+        let is_attribute_at_fault = context.has_resource(resource) && !takes_all;
         let culprit = call.span(usize::from(is_attribute_at_fault), &[]);
         Ok(found.map_err(|error| error.at(culprit))?.marked_like(&path))
     })
@@ -92,9 +93,7 @@ pub(super) fn cfn_ref(site: &Site) -> Result<Expr, Mistake> {
     let context = site.context.clone();
     match site.arguments.kind() {
         _ if site.is_in_condition => {}
-        ExprKind::Literal(name)
-            if name.as_str().is_some_and(|name| context.resources.contains(name)) =>
-        {
+        ExprKind::Literal(name) if name.as_str().is_some_and(|name| context.has_resource(name)) => {
             return get_resource(site);
         }
         ExprKind::Literal(_) => {}
@@ -143,12 +142,18 @@ fn parameter(call: &Call, context: &Context, name: &Value) -> Outcome {
     let text = call.text(name, "a parameter's name")?;
     let found = call.scope.parameter(text).or_else(|| pseudo(call.scope, context.version, text));
     found.ok_or_else(|| {
-        let names =
-            || context.parameters.iter().map(|name| &**name).chain(pseudo_names(context.version));
+        let names = || {
+            context
+                .parameters
+                .entries()
+                .keys()
+                .map(|name| &**name)
+                .chain(pseudo_names(context.version))
+        };
         let (kinds, hint) = if call.definition.name == "Ref" {
-            let resources = context.resources.iter().map(|name| &**name);
+            let resources = context.resources.entries().keys().map(|name| &**name);
             ("parameter or resource", did_you_mean(text, names().chain(resources)))
-        } else if context.resources.contains(text) {
+        } else if context.has_resource(text) {
             ("parameter", Some("it is a resource: use `get_resource` or `get_attr`".to_owned()))
         } else {
             ("parameter", did_you_mean(text, names()))

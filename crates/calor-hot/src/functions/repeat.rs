@@ -2,16 +2,17 @@
 
 use calor_model::{Data, EvalError, Expr, ExprKind, Map, Name, Value};
 
-use super::call::{Call, ITEM_BYTES, Outcome, marked, unknown_among, unknown_in};
+use super::call::{Call, ITEM_BYTES, Outcome};
+use super::marks::{marked, unknown_among, unknown_in};
 use super::{Mistake, Site};
 use crate::report::quoted;
 use crate::version::Version;
 
 pub(super) fn repeat(site: &Site) -> Result<Expr, Mistake> {
     let (for_each, template) = (site.field("for_each")?, site.field("template")?);
-    let fields = ["for_each", "template", "permutations"];
+    let fields = site.definition.fields;
     let can_zip = site.version() >= Version::Pike;
-    site.warn_of_other_fields(if can_zip { &fields } else { &fields[..2] });
+    site.warn_of_other_fields(if can_zip { fields } else { &fields[..2] });
     let permutes = match site.arguments.entry("permutations").filter(|_| can_zip) {
         None => true,
         Some(entry) => (entry.value.constant().and_then(Value::as_bool))
@@ -23,9 +24,7 @@ pub(super) fn repeat(site: &Site) -> Result<Expr, Mistake> {
     let takes_maps = permutes && site.version() >= Version::Newton;
     site.call([for_each, template], move |call, [for_each, template]| {
         if !for_each.is_unknown() && call.map(&for_each, "`for_each`")?.is_empty() {
-            return Err(call
-                .error("needs a placeholder in `for_each`")
-                .with_hint(call.definition.hint()));
+            return Err(call.misuse("needs a placeholder in `for_each`"));
         }
         let lists = for_each.entries().iter().map(|(key, list)| match list.data() {
             Data::Null | Data::Unknown(_) | Data::List(_) => Ok(list.clone()),

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 
 use calor_model::{Data, Diagnostic, EvalError, Expr, ExprKind, Name, Value, python};
 
-use super::call::{Call, Outcome, marked, unknown_among, unknown_in};
+use super::call::{Call, Outcome, is_number_or_flag};
+use super::marks::{marked, unknown_among, unknown_in};
 use super::{Mistake, Site};
 use crate::report::quoted;
 use crate::version::Version;
@@ -44,7 +45,7 @@ pub(super) fn cfn(site: &Site) -> Result<Expr, Mistake> {
 
 fn by_fields(site: &Site, strictness: Strictness) -> Result<Expr, Mistake> {
     let (template, params) = (site.field("template")?, site.field("params")?);
-    site.warn_of_other_fields(&["template", "params"]);
+    site.warn_of_other_fields(site.definition.fields);
     compile(site, template, params, strictness)
 }
 
@@ -159,8 +160,7 @@ fn spell<'v>(
     takes_collections: bool,
     strictness: Strictness,
 ) -> Result<Cow<'v, str>, EvalError> {
-    let is_scalar = value.as_f64().is_some() || value.as_bool().is_some();
-    if strictness == Strictness::VeryStrict && !is_scalar && !python::truthy(value) {
+    if strictness == Strictness::VeryStrict && !is_number_or_flag(value) && !python::truthy(value) {
         let hint =
             "give it a value, or use `str_replace_strict`, which allows empty ones".to_owned();
         return Err(call.error("was given an empty value").with_hint(hint));

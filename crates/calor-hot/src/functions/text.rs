@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use calor_model::{Data, EvalError, Expr, ExprKind, Value, python};
 
-use super::call::{Call, ITEM_BYTES, Outcome, item_at, marked, unknown_in};
+use super::call::{Call, ITEM_BYTES, Outcome, item_at};
+use super::marks::{marked, unknown_in};
 use super::{Mistake, Site};
 use crate::version::Version;
 
@@ -59,9 +60,7 @@ pub(super) fn split(site: &Site) -> Result<Expr, Mistake> {
             return Ok(unknown);
         }
         let [separator, text, rest @ ..] = arguments.items() else {
-            return Err(call
-                .error("needs a separator and a string")
-                .with_hint(call.definition.hint()));
+            return Err(call.misuse("needs a separator and a string"));
         };
         if text.is_null() {
             return Ok(Value::NULL);

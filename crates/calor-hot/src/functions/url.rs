@@ -3,10 +3,10 @@
 use calor_model::{Diagnostic, Expr, ExprKind, Value, python};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::call::{marked, unknown_in};
+use super::marks::{marked, unknown_in};
 use super::{Mistake, Site};
 
-const PARTS: [&str; 8] =
+pub(super) const PARTS: [&str; 8] =
     ["scheme", "username", "password", "host", "port", "path", "query", "fragment"];
 
 /// The schemes that Python writes with `//` even when there is no host.

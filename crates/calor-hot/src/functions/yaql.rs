@@ -5,11 +5,12 @@ use std::sync::Arc;
 use calor_model::{Data, Diagnostic, EvalError, Expr, ExprKind, Name, Span, Value};
 use calor_yaql::{Expression, Limits, Value as Yaql};
 
-use super::call::{Call, Outcome, marked, unknown_in};
+use super::call::{Call, Outcome};
+use super::marks::{marked, unknown_in};
 use super::{Mistake, Site};
 
 pub(super) fn yaql(site: &Site) -> Result<Expr, Mistake> {
-    site.only_fields(&["expression", "data"])?;
+    site.only_fields(site.definition.fields)?;
     let expression = site.field("expression")?;
     let data =
         site.field("data").unwrap_or_else(|_| Expr::literal(site.span.clone(), Value::empty_map()));

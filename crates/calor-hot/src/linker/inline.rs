@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use calor_model::{Diagnostic, Inline, Module, Name, Span, python};
+use calor_model::{Diagnostic, Inline, Module, Name, Span};
 use calor_source::{File, Origin, Source};
 use parking_lot::Mutex;
 
-use crate::gather::template_root;
+use crate::gather::{sent_text, template_root};
 use crate::template::{self, Role, Stack};
 
 /// What diagnostics call a template that is in no file.
@@ -52,15 +52,8 @@ impl Inlined {
 }
 
 fn keys(source: &Source) -> HashMap<Name, String> {
-    let entry = |(key, file): (&str, &File)| {
-        let root = template_root(file)?;
-        let text = match source.origin {
-            Origin::CommandLine => python::dumps(root.value()).into(),
-            Origin::Request => file.text().clone(),
-        };
-        Some((text, key.to_owned()))
-    };
-    source.files().filter_map(entry).collect()
+    let templates = source.files().filter(|(_, file)| template_root(file).is_some());
+    templates.map(|(key, file)| (sent_text(file, source.origin), key.to_owned())).collect()
 }
 
 fn not_gathered(source: &Source, span: &Span) -> Diagnostic {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use calor_model::{
     Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target,
 };
-use calor_source::{Origin, ReadError};
+use calor_source::Origin;
 use glob::Pattern;
 use parking_lot::Mutex;
 
@@ -27,6 +27,8 @@ pub(crate) struct Names {
     shared: Arc<Shared>,
     /// Holds the rules for this instance's resources.
     rules: Arc<Rules>,
+    /// Those of them that are for a pattern of names.
+    patterns: Vec<(Pattern, Arc<Rules>)>,
     /// The mappings that led here. They do not apply inside their own templates, so that a
     /// template can wrap the type that it stands in for.
     spent: Arc<[Name]>,
@@ -53,26 +55,24 @@ impl Names {
             parameter_defaults: stack.parameter_defaults.clone(),
             named: Mutex::default(),
         };
-        Self {
-            shared: Arc::new(Shared {
-                stack,
-                built_in,
-                registry,
-                templates: Mutex::default(),
-                inlined: Default::default(),
-            }),
+        let (templates, inlined) = Default::default();
+        Self::new(
+            Arc::new(Shared { stack, built_in, registry, templates, inlined }),
             rules,
-            spent: [].into(),
-        }
+            [].into(),
+        )
+    }
+
+    fn new(shared: Arc<Shared>, rules: Arc<Rules>, spent: Arc<[Name]>) -> Self {
+        let patterns = (rules.inner.iter())
+            .filter(|(name, _)| name.contains(['*', '?', '[']))
+            .filter_map(|(name, rules)| Some((Pattern::new(name).ok()?, rules.clone())));
+        Self { shared, patterns: patterns.collect(), rules, spent }
     }
 
     /// The rules that apply to `resource`, those under its exact name last.
     fn rules_for(&self, resource: &str) -> impl Iterator<Item = &Arc<Rules>> {
-        let matches = move |pattern: &str| {
-            pattern.contains(['*', '?', '['])
-                && Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(resource))
-        };
-        let by_pattern = self.rules.inner.iter().filter(move |(pattern, _)| matches(pattern));
+        let by_pattern = self.patterns.iter().filter(move |(pattern, _)| pattern.matches(resource));
         by_pattern.map(|(_, rules)| rules).chain(self.rules.inner.get(resource))
     }
 
@@ -81,9 +81,11 @@ impl Names {
         let Shared { stack, built_in, templates, .. } = &*self.shared;
         let stack = if built_in::has_template(key) { built_in } else { stack };
         if let Some(unread) = stack.source.unread().get(&**key) {
-            let is_passed_over =
-                matches!(unread.error, ReadError::NotFetched) && stack.purpose == Purpose::Validate;
-            return if is_passed_over { Ok(None) } else { Err(unread_error(key, unread).into()) };
+            return if stack.purpose.excuses(unread) {
+                Ok(None)
+            } else {
+                Err(unread_error(key, unread).into())
+            };
         }
         let file = stack.source.file(key).ok_or_else(|| self.not_gathered(key, span))?;
         let mut templates = templates.lock();
@@ -188,7 +190,7 @@ impl Linker for Names {
             restrictions.replace |= rules.restrictions.replace;
             inside.inner.extend(rules.inner.clone());
         }
-        let inner = Arc::new(Self { shared: self.shared.clone(), rules: inside.into(), spent });
+        let inner = Arc::new(Self::new(self.shared.clone(), inside.into(), spent));
         Ok(Link { target, inner, hooks, restrictions })
     }
 
@@ -201,12 +203,6 @@ impl Linker for Names {
     }
 
     fn mapped_names(&self) -> Vec<String> {
-        self.shared
-            .registry
-            .types
-            .keys()
-            .filter(|name| !name.ends_with('*'))
-            .map(ToString::to_string)
-            .collect()
+        self.shared.registry.types.keys().map(ToString::to_string).collect()
     }
 }

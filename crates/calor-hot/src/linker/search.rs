@@ -109,10 +109,13 @@ impl Search<'_> {
         }
         let own = self.own.and_then(|rules| rules.types.get(name));
         let own = own.map(|mapping| (mapping.target.clone(), Some(Route::Resource(name.into()))));
-        let users = self.registry.types.iter().filter_map(|(pattern, Mapping { target, .. })| {
-            let target = mapped(pattern, target, name).filter(|_| !self.spent.contains(pattern))?;
-            Some((target, Some(Route::Registry(pattern.clone()))))
-        });
+        let users = self.registry.mappings_for(name).into_iter().filter_map(
+            |(pattern, Mapping { target, .. })| {
+                let target =
+                    mapped(pattern, target, name).filter(|_| !self.spent.contains(pattern))?;
+                Some((target, Some(Route::Registry(pattern.clone()))))
+            },
+        );
         let stock =
             STOCK_ALIASES.iter().filter_map(|(pattern, target)| mapped(pattern, target, name));
         let stock = stock.map(|target| (target, Some(Route::Direct)));

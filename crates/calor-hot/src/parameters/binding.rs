@@ -124,13 +124,14 @@ impl Declarations {
 impl Parameters for Declarations {
     fn bind(&self, properties: &Value) -> Binding {
         let mut binding = Binding::default();
+        // An unknown name may be a hidden one, misspelt.
+        let hide_excerpt = self.iter().any(|declaration| {
+            declaration.is_hidden && properties.get(&declaration.name).is_none()
+        });
         for name in properties.entries().keys().filter(|name| !self.by_name.contains_key(*name)) {
             let message = format!("`{}` has no parameter {}", self.file, quoted(name, properties));
             let hint = did_you_mean(name, self.by_name.keys()).unwrap_or_else(|| {
                 "declare it in that template, or remove this property".to_owned()
-            });
-            let hide_excerpt = self.iter().any(|declaration| {
-                declaration.is_hidden && properties.get(&declaration.name).is_none()
             });
             binding.problems.push(Problem {
                 hide_excerpt,

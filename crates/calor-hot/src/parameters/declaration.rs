@@ -7,6 +7,7 @@ use calor_source::{Entry, Node};
 use super::kind::problem;
 use super::{Kind, constraints};
 use crate::environment::Setting;
+use crate::functions::is_number_or_flag;
 use crate::report::{Report, one_of};
 use crate::version::Version;
 
@@ -31,7 +32,13 @@ const FALSE_FRIENDS: [(&[&str], Kind); 5] = [
 ];
 
 impl Declaration {
-    pub(super) fn read(report: &mut Report, entry: &Entry, version: Version) -> Self {
+    /// `keys` are those that `version` allows.
+    pub(super) fn read(
+        report: &mut Report,
+        entry: &Entry,
+        version: Version,
+        keys: &[&str],
+    ) -> Self {
         let node = &entry.value;
         let default =
             node.entry(version.word("default")).filter(|default| !default.value.value().is_null());
@@ -39,7 +46,7 @@ impl Declaration {
         if let Some(default) = default.filter(|_| is_hidden) {
             report.hide(default.value.span());
         }
-        check_keys(report, node, version);
+        check_keys(report, node, version, keys);
         let kind = read_kind(report, entry, version);
         Self {
             name: entry.key.clone(),
@@ -47,7 +54,7 @@ impl Declaration {
             kind,
             default: default.map(Setting::from),
             is_hidden,
-            is_immutable: python::truthy(&node.value()["immutable"]),
+            is_immutable: is_set(node, "immutable"),
             constraints: kind
                 .map(|kind| constraints::read(report, node, kind, version))
                 .unwrap_or_default(),
@@ -124,9 +131,8 @@ impl Declaration {
 
     /// Heat measures and matches a value before it makes a string of it.
     fn require_text(&self, kind: Kind, raw: &Value) -> Result<(), Problem> {
-        let is_scalar = raw.as_f64().is_some() || raw.as_bool().is_some();
         let needs_text = |constraint: &&Constraint| match constraint.rule {
-            Rule::Length(_) => is_scalar,
+            Rule::Length(_) => is_number_or_flag(raw),
             Rule::AllowedPattern(_) => raw.as_str().is_none(),
             _ => false,
         };
@@ -148,20 +154,22 @@ impl Declaration {
 pub(super) fn is_hidden(declaration: &Node, version: Version) -> bool {
     match version.is_cfn() {
         true => python::str(&declaration.value()["NoEcho"]).eq_ignore_ascii_case("true"),
-        false => python::truthy(&declaration.value()["hidden"]),
+        false => is_set(declaration, "hidden"),
     }
 }
 
-fn check_keys(report: &mut Report, node: &Node, version: Version) {
-    report.check_keys(node, &version.parameter_keys(), "a parameter", Severity::Error, |key| {
-        match key {
-            "tags" if !version.is_cfn() => Some(version.upgrade_to(Version::Queens)),
-            "required" => {
-                Some("remove it: a parameter is required unless it has a `default`".to_owned())
-            }
-            "value" => Some(format!("did you mean `{}`?", version.word("default"))),
-            _ => None,
+fn is_set(declaration: &Node, key: &str) -> bool {
+    declaration.get(key).is_some_and(|flag| python::truthy(flag.value()))
+}
+
+fn check_keys(report: &mut Report, node: &Node, version: Version, keys: &[&str]) {
+    report.check_keys(node, keys, "a parameter", Severity::Error, |key| match key {
+        "tags" if !version.is_cfn() => Some(version.upgrade_to(Version::Queens)),
+        "required" => {
+            Some("remove it: a parameter is required unless it has a `default`".to_owned())
         }
+        "value" => Some(format!("did you mean `{}`?", version.word("default"))),
+        _ => None,
     });
     if let Some(tags) = node.get("tags").filter(|tags| tags.as_list().is_none()) {
         report.error(tags.span(), "`tags` must be a list", "write it as `[a, b]`");

@@ -42,9 +42,11 @@ impl Declarations {
         version: Version,
         role: Role,
     ) -> Self {
-        let mut by_name = IndexMap::new();
-        for entry in report.section(root, version.word("parameters")) {
-            let mut declaration = Declaration::read(report, entry, version);
+        let (entries, keys) =
+            (report.section(root, version.word("parameters")), version.parameter_keys());
+        let mut by_name = IndexMap::with_capacity(entries.len());
+        for entry in entries {
+            let mut declaration = Declaration::read(report, entry, version, &keys);
             // In a nested template an environment's default takes the very place of its own.
             if let Some(default) =
                 stack.parameter_defaults.get(&entry.key).filter(|_| role != Role::Top)

@@ -49,7 +49,7 @@ impl Compiler<'_> {
         let place = Place { is_condition: true, ..place };
         match node.as_str().filter(|name| !self.conditions.contains_key(*name)) {
             Some(name) => {
-                let hint = if self.context.parameters.contains(name) {
+                let hint = if self.context.has_parameter(name) {
                     format!("it is a parameter: use `{{get_param: {name}}}`")
                 } else {
                     let section = self.context.version.word("conditions");

@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use calor_model::{Diagnostic, Expr, ExprKind, Map, Module, Name, Severity, Value, python};
 use calor_source::{File, Node, Source, conceal};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::expression::Place;
+pub use self::resources::DELETION_POLICIES;
 use crate::Purpose;
 use crate::environment::Settings;
 use crate::gather::with_keys;
@@ -49,9 +50,20 @@ pub(crate) struct Context {
     pub source: Arc<Source>,
     pub purpose: Purpose,
     pub version: Version,
-    pub parameters: IndexSet<Name>,
-    pub resources: IndexSet<Name>,
+    /// The sections as they are written.
+    pub parameters: Value,
+    pub resources: Value,
     pub mappings: Value,
+}
+
+impl Context {
+    pub(crate) fn has_parameter(&self, name: &str) -> bool {
+        self.parameters.get(name).is_some()
+    }
+
+    pub(crate) fn has_resource(&self, name: &str) -> bool {
+        self.resources.get(name).is_some()
+    }
 }
 
 struct Compiler<'a> {
@@ -89,8 +101,8 @@ pub(crate) fn compile(
         source: stack.source.clone(),
         purpose: stack.purpose,
         version,
-        parameters: section("parameters").entries().keys().cloned().collect(),
-        resources: section("resources").entries().keys().cloned().collect(),
+        parameters: section("parameters").clone(),
+        resources: section("resources").clone(),
         mappings: section("Mappings").clone(),
     };
     let conditions = section("conditions").entries();

@@ -13,6 +13,9 @@ use crate::parameters::pseudo_names;
 use crate::report::one_of;
 use crate::version::Version;
 
+/// The first is the default.
+pub const DELETION_POLICIES: [&str; 3] = ["Delete", "Retain", "Snapshot"];
+
 impl Compiler<'_> {
     pub(super) fn resources(&mut self, root: &Node) -> IndexMap<Name, Resource> {
         let entries = self.report.section(root, self.context.version.word("resources"));
@@ -117,7 +120,7 @@ impl Compiler<'_> {
         let name = &*resource.key;
         let (message, hint) = if name.contains('/') {
             ("a resource's name cannot hold a `/`".to_owned(), "use `-` or `_` instead")
-        } else if self.context.parameters.contains(name)
+        } else if self.context.has_parameter(name)
             || pseudo_names(self.context.version).contains(&name)
         {
             (format!("`{name}` names both a resource and a parameter"), "rename one of them")
@@ -172,7 +175,7 @@ impl Compiler<'_> {
     }
 
     fn depends_on(&mut self, field: &Entry) -> Vec<(Name, Span)> {
-        let items = field.value.as_list().unwrap_or(std::slice::from_ref(&field.value));
+        let items = field.value.one_or_more();
         let names = items.iter().filter_map(|item| {
             if item.as_str().is_none() {
                 let message =
@@ -208,13 +211,13 @@ impl Compiler<'_> {
 }
 
 fn policy_name(value: &Value, version: Version) -> Result<Value, EvalError> {
-    const POLICIES: [&str; 3] = ["Delete", "Retain", "Snapshot"];
-    let text = if value.is_null() { POLICIES[0] } else { value.as_str().unwrap_or_default() };
+    let text =
+        if value.is_null() { DELETION_POLICIES[0] } else { value.as_str().unwrap_or_default() };
     let is_meant = |policy: &&str| {
         *policy == text || (version >= Version::Newton && policy.to_lowercase() == text)
     };
-    POLICIES.into_iter().find(is_meant).map(Value::from).ok_or_else(|| {
+    DELETION_POLICIES.into_iter().find(is_meant).map(Value::from).ok_or_else(|| {
         EvalError::new(format!("{} is not a deletion policy", value.brief()))
-            .with_hint(one_of(text, &POLICIES))
+            .with_hint(one_of(text, &DELETION_POLICIES))
     })
 }

@@ -8,8 +8,12 @@ use gen_lsp_types::CompletionItemKind;
 use super::Symbol;
 
 /// The entries of the section that HOT calls `word`.
-pub(super) fn section<'a>(root: &'a Node, word: &'static str) -> &'a [Entry] {
+fn section<'a>(root: &'a Node, word: &'static str) -> &'a [Entry] {
     describe::entry(root, word).map(|section| section.value.entries()).unwrap_or_default()
+}
+
+pub(super) fn resource<'a>(root: &'a Node, name: &str) -> Option<&'a Node> {
+    describe::entry(root, "resources")?.value.get(name)
 }
 
 pub(super) fn names(root: &Node, word: &'static str, kind: CompletionItemKind) -> Vec<Symbol> {

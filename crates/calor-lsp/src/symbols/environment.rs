@@ -1,6 +1,6 @@
 //! What can stand where in an environment.
 
-use calor_hot::describe::{ENVIRONMENT_SECTIONS, is_template_name};
+use calor_hot::describe::{ENVIRONMENT_SECTIONS, RESTRICTED_ACTIONS, is_template_name};
 use calor_model::Hook;
 use calor_source::Node;
 
@@ -28,7 +28,7 @@ pub(super) fn slot(scope: &Scope, path: &[Part]) -> Slot {
                 Slot::choices(Hook::ALL.map(Hook::name))
             }
             [.., Key("restricted_actions")] | [.., Key("restricted_actions"), Item(_)] => {
-                Slot::choices(["update", "replace"])
+                Slot::choices(RESTRICTED_ACTIONS)
             }
             [Key("resources")] => Slot::default(),
             [Key("resources"), Key(_)] => {

@@ -1,6 +1,6 @@
 //! What can stand where in a HOT or CloudFormation template.
 
-use calor_hot::describe::{Format, formats};
+use calor_hot::describe::{DELETION_POLICIES, Format, argument_keys, formats};
 use calor_model::schema::CLOUD_KINDS;
 use gen_lsp_types::CompletionItemKind as Kind;
 
@@ -40,8 +40,8 @@ pub(super) fn slot(scope: &Scope, path: &[Part]) -> Slot {
         {
             Slot::values(conditions(scope))
         }
-        [.., Key(function)] if !words::arguments(function).is_empty() => {
-            let keys = words::arguments(function).iter();
+        [.., Key(function)] if !argument_keys(function).is_empty() => {
+            let keys = argument_keys(function).iter();
             Slot::keys(keys.map(|key| Symbol::new(*key, Kind::Keyword)).collect())
         }
         _ => structure(scope, &format, &in_hot),
@@ -74,8 +74,7 @@ fn reference(scope: &Scope, format: &Format, path: &[Part]) -> Option<Vec<Symbol
         }
         [call @ .., Item(1)] if matches!(call, [.., Key("get_attr" | "Fn::GetAtt")]) => {
             let name = scope.node(call)?.items().first()?.as_str()?;
-            let resources = declared::section(&scope.root, "resources");
-            scope.attributes(name, &resources.iter().find(|it| *it.key == *name)?.value)
+            scope.attributes(name, declared::resource(&scope.root, name)?)
         }
         [.., Key("get_file")] => scope.paths(|_| true),
         _ => return None,
@@ -114,16 +113,14 @@ fn structure(scope: &Scope, format: &Format, path: &[Part]) -> Slot {
         },
         [Key("outputs"), Key(_)] => keys(vocabulary.output_keys),
         [Key("resources"), Key(name), inside @ ..] => {
-            let all = declared::section(&scope.root, "resources");
-            let resource = all.iter().find(|it| *it.key == **name).map(|it| it.value.clone());
-            let resource = resource.unwrap_or_default();
+            let resource = declared::resource(&scope.root, name).cloned().unwrap_or_default();
             match inside {
                 [] => keys(vocabulary.resource_keys),
                 [Key("type")] => Slot::values(scope.types()),
                 [Key("depends_on")] | [Key("depends_on"), Item(_)] => {
                     Slot::values(resources(scope, path))
                 }
-                [Key("deletion_policy")] => Slot::choices(["Delete", "Retain", "Snapshot"]),
+                [Key("deletion_policy")] => Slot::choices(DELETION_POLICIES),
                 [Key("properties"), path @ ..] => scope.property_slot(name, &resource, path),
                 [Key("update_policy"), path @ ..] => {
                     scope.update_policy_slot(name, &resource, path)

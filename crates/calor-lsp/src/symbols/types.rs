@@ -11,7 +11,7 @@ use gen_lsp_types::CompletionItemKind;
 
 use super::Part::{self, Item, Key};
 use super::{Scope, Slot, Symbol, declared, files};
-use crate::project::maps;
+use crate::environments::maps;
 use crate::{Type, sketch};
 
 /// The properties in which a group defines its members.

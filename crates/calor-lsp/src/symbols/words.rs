@@ -17,16 +17,3 @@ pub(super) fn explain(word: &str) -> Symbol {
 pub(super) fn explained<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<Symbol> {
     words.into_iter().map(explain).collect()
 }
-
-/// The keys of a function that takes a map.
-pub(super) fn arguments(function: &str) -> &'static [&'static str] {
-    match function {
-        "str_replace" | "str_replace_strict" | "str_replace_vstrict" => &["template", "params"],
-        "repeat" => &["for_each", "template", "permutations"],
-        "yaql" => &["expression", "data"],
-        "make_url" => {
-            &["scheme", "username", "password", "host", "port", "path", "query", "fragment"]
-        }
-        _ => &[],
-    }
-}
