@@ -107,9 +107,6 @@ impl Instances {
         node: usize,
         readers: impl Iterator<Item = usize>,
     ) -> Option<usize> {
-        let only = |found: Vec<usize>| {
-            found.first().copied().filter(|it| found.iter().all(|other| other == it))
-        };
         let all = self.of_node(node);
         if all.len() == 1 {
             return Some(all.start);
@@ -117,7 +114,7 @@ impl Instances {
         readers.map(|reader| &self[reader]).find_map(|reader| {
             let linked = reader.links.iter().flatten().copied().filter(|it| all.contains(it));
             let shared = self.shared_axes(reader.node, node);
-            only(linked.collect())
+            only(linked)
                 .or_else(|| only(self.matching(reader.node, &reader.position[..shared], node)))
         })
     }
@@ -138,16 +135,15 @@ impl Instances {
             } else {
                 self.shared_axes(number, target)
             };
-            let mut targets = self.matching(number, &position[..fixed], target);
-            targets.truncate(if is_all_to_one(relationship) { 1 } else { usize::MAX });
-            targets
+            let most = if is_all_to_one(relationship) { 1 } else { usize::MAX };
+            self.matching(number, &position[..fixed], target).take(most).collect()
         };
         Instance {
             node: number,
             id: instance_id(node.name.clone(), name.clone()),
             name,
             index: index + 1,
-            host: node.host.and_then(|host| self.matching(number, &position, host).pop()),
+            host: node.host.and_then(|host| self.matching(number, &position, host).next_back()),
             links: node.relationships.iter().map(link).collect(),
             position,
         }
@@ -184,17 +180,35 @@ impl Instances {
     }
 
     /// The instances of `target` that agree with a position on the first axes of `node`.
-    fn matching(&self, node: usize, position: &[usize], target: usize) -> Vec<usize> {
+    fn matching(
+        &self,
+        node: usize,
+        position: &[usize],
+        target: usize,
+    ) -> impl DoubleEndedIterator<Item = usize> + use<> {
         let Spread { axes, instances } = &self.nodes[target];
-        let offsets = axes.iter().fold(vec![0], |offsets, axis| {
-            let fixed = self.nodes[node].axes.iter().zip(position).find(|(own, _)| *own == axis);
-            let choices = fixed.map_or(0..axis.1, |(_, at)| *at..at + 1);
-            offsets
-                .iter()
-                .flat_map(|offset| choices.clone().map(move |at| offset * axis.1 + at))
-                .collect()
-        });
-        offsets.into_iter().map(|offset| instances.start + offset).collect()
+        // With no instances, nothing bounds the counts of the other axes.
+        let axes = if instances.is_empty() { &[][..] } else { axes };
+        let (mut first, mut stride, mut total) = (instances.start, 1, instances.len().min(1));
+        // The count and the stride of each axis that the position leaves open, innermost first.
+        let mut open = Vec::new();
+        for axis @ (_, count) in axes.iter().rev() {
+            match self.nodes[node].axes.iter().zip(position).find(|(own, _)| *own == axis) {
+                Some((_, at)) => first += at * stride,
+                None => {
+                    open.push((*count, stride));
+                    total *= count;
+                }
+            }
+            stride *= count;
+        }
+        (0..total).map(move |mut rest| {
+            open.iter().fold(first, |instance, (count, stride)| {
+                let at = rest % count;
+                rest /= count;
+                instance + at * stride
+            })
+        })
     }
 }
 
@@ -204,6 +218,11 @@ impl Index<usize> for Instances {
     fn index(&self, instance: usize) -> &Instance {
         &self.all[instance]
     }
+}
+
+/// The instance that is found, if no other is.
+fn only(mut found: impl Iterator<Item = usize>) -> Option<usize> {
+    found.next().filter(|first| found.all(|other| other == *first))
 }
 
 fn is_all_to_one(relationship: &Relationship) -> bool {

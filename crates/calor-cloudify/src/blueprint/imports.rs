@@ -166,7 +166,7 @@ fn load(report: &mut Report, files: &Files, import: &Import) -> Vec<Node> {
     for file in loaded {
         match file.document() {
             Ok(document) => {
-                document.warnings.iter().for_each(|warning| report.add(warning.clone()));
+                report.extend(&document.warnings);
                 roots.push(document.root.clone());
             }
             Err(error) => report.add(error.clone()),

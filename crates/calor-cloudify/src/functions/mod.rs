@@ -15,6 +15,7 @@ use calor_model::{Diagnostic, Entry, EvalError, Expr, ExprKind, Name, Span, Valu
 use calor_source::Node;
 
 pub(crate) use self::expressions::*;
+pub(crate) use self::pure::overlay;
 use crate::blueprint::{Blueprint, Bound};
 use crate::files::Files;
 use crate::install::Reading;

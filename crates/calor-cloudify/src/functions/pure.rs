@@ -48,9 +48,19 @@ fn merge(maps: &[Value]) -> Outcome {
     if let Some(other) = maps.iter().find(|it| it.as_map().is_none() && !it.is_unknown()) {
         return Err(EvalError::new(format!("`merge` takes maps, not {}", other.kind())));
     }
-    let unknown = maps.iter().find(|it| it.is_unknown()).and_then(Value::derived_unknown);
-    Ok(unknown
-        .unwrap_or_else(|| maps.iter().flat_map(|it| it.entries().clone()).collect::<Map>().into()))
+    Ok(overlay(maps.iter().cloned()))
+}
+
+/// The maps' entries, later ones winning. It is unknown if one of them is.
+pub(crate) fn overlay(maps: impl IntoIterator<Item = Value>) -> Value {
+    let mut merged = Map::new();
+    for map in maps {
+        if map.is_unknown() {
+            return map.derived_unknown().unwrap_or(map);
+        }
+        merged.extend(map.entries().clone());
+    }
+    merged.into()
 }
 
 fn find(arguments: &[Value]) -> Outcome {

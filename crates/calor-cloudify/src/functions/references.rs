@@ -19,7 +19,7 @@ pub(super) enum Miss {
 impl Lowering<'_> {
     pub(super) fn get_input(&mut self, call: Call, place: Place) -> Lowered {
         const FORM: &str = "NAME`, or `[NAME, KEY, ...]";
-        let written = call.argument.as_list().unwrap_or(std::slice::from_ref(call.argument));
+        let written = call.argument.one_or_more();
         let (first, path) = written.split_first().ok_or_else(|| call.misuse(FORM))?;
         let path = self.path(call, FORM, path, place)?;
         let Some(name) = self.name(call, FORM, first, place)? else { return Ok(unknown()) };
@@ -55,9 +55,7 @@ impl Lowering<'_> {
         const FORM: &str = "[NODE, NAME, KEY, ...]";
         let [node, rest @ ..] = call.argument.items() else { return Err(call.misuse(FORM)) };
         let written: Vec<&[Node]> = match call.name {
-            "get_attributes_dict" => {
-                rest.iter().map(|it| it.as_list().unwrap_or(std::slice::from_ref(it))).collect()
-            }
+            "get_attributes_dict" => rest.iter().map(Node::one_or_more).collect(),
             _ => vec![rest],
         };
         let mut paths = indexmap::IndexMap::new();

@@ -5,13 +5,16 @@
 //! until it is deleted. All steps are laid out first, and only then are their values lowered, since
 //! a value may read any step.
 
+mod cloud_config;
 mod graph;
+mod keys;
 mod openstack;
+mod python;
 mod scripts;
 mod utilities;
 mod workflow;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use calor_model::{Address, Diagnostic, Expr, Module, Name, Output, Resource, Span, Value};
 
@@ -38,7 +41,8 @@ struct Layout<'a> {
     instances: &'a Instances,
     graph: Graph,
     builds: Vec<Build<'a>>,
-    names: HashSet<Name>,
+    /// Each name that is taken, with the last number that was put after it to make another.
+    names: HashMap<Name, usize>,
     markers: HashSet<Name>,
     /// One for each instance up to the one that is being laid out.
     chains: Vec<Chain>,
@@ -86,7 +90,7 @@ pub(crate) fn lay_out<'a>(
     purpose: Purpose,
 ) -> Install {
     let (graph, builds, markers, chains, folder) = Default::default();
-    let names = instances.all.iter().map(|instance| instance.name.clone()).collect();
+    let names = instances.all.iter().map(|instance| (instance.name.clone(), 1)).collect();
     let blueprint = lowering.blueprint;
     let mut layout =
         Layout { lowering, blueprint, instances, graph, builds, names, markers, chains, folder };
@@ -203,13 +207,15 @@ impl<'a> Layout<'a> {
 
     fn unused_name(&mut self, parent: Option<&Address>, wanted: &str) -> (Name, Address) {
         let mut address = Address::new(parent, wanted);
-        for number in 2.. {
-            if self.names.insert(address.as_str().into()) {
-                break;
-            }
+        let plain = Name::from(address.as_str());
+        let mut number = self.names.get(&plain).copied().unwrap_or(1);
+        while self.names.contains_key(address.as_str()) {
+            number += 1;
             address = Address::new(parent, &format!("{wanted}-{number}"));
         }
-        (address.as_str().into(), address)
+        let name = Name::from(address.as_str());
+        self.names.extend([(name.clone(), 1), (plain, number)]);
+        (name, address)
     }
 
     /// The step for an instance that is nothing in the cloud.

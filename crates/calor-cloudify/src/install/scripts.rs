@@ -6,25 +6,13 @@
 use calor_model::{Expr, Name, Resource, Value};
 
 use super::graph::{Layer, Sight, Step};
+use super::python::missing_module;
 use super::{Layout, Task, look, resource};
 use crate::Purpose;
 use crate::blueprint::Operation;
 use crate::functions::{
     Lowering, Place, attribute, first_set, id_of, joined, lazy, list, literal, map, of_stack,
 };
-
-/// The modules that calor gives to Python, and the packages that they stand in for.
-const MODULES: [&str; 7] = [
-    "cloudify",
-    "cloudify.decorators",
-    "cloudify.exceptions",
-    "cloudify.state",
-    "fabric",
-    "fabric.api",
-    "fabric.context_managers",
-];
-const PACKAGES: [&str; 5] =
-    ["cloudify", "cloudify_rest_client", "dsl_parser", "fabric", "fabric_plugin"];
 
 /// A script that says one of these may ask for any file beside the blueprint.
 const FETCHES: [&str; 4] =
@@ -242,27 +230,6 @@ impl<'a> Layout<'a> {
         }));
         *self.folder.insert(self.graph.steps.len() - 1)
     }
-}
-
-/// The Cloudify or fabric module that a line of Python imports, if calor lacks it.
-fn missing_module(line: &str) -> Option<String> {
-    let mut words = line
-        .split([' ', ',', '(', ')'])
-        .filter(|word| !word.is_empty())
-        .take_while(|it| !it.starts_with('#'));
-    let module = words.next().filter(|it| matches!(*it, "from" | "import")).and(words.next())?;
-    let names = words
-        .skip(1)
-        .take_while(|word| *word != "as")
-        .filter(|_| matches!(module, "cloudify" | "fabric"));
-    let inner = names
-        .filter(|name| !matches!(*name, "ctx" | "Connection" | "task"))
-        .map(|name| format!("{module}.{name}"));
-    let is_theirs = PACKAGES.contains(&module.split('.').next()?);
-    let mut modules = [module.to_owned()]
-        .into_iter()
-        .chain(inner.filter(|_| line.trim_start().starts_with("from")));
-    modules.find(|module| is_theirs && !MODULES.contains(&module.as_str()))
 }
 
 /// An instance's properties. One that cannot be evaluated is null, as a script may never read it.

@@ -66,3 +66,23 @@ policies: {twice: {type: cloudify.policies.scaling, targets: [pair], properties:
         ["disk<", "disk#2<", "host<disk", "host#2<disk#2", "all<host,host#2", "one<host"]
     );
 }
+
+#[test]
+fn a_vast_group_of_nothing_has_nothing_to_link_to() {
+    let found = steps("
+  none: {type: Box, instances: {deploy: 0}}
+  user: {type: Box, relationships: [{type: rel.connected_to, target: none}]}
+groups: {vast: {members: [none]}}
+policies: {many: {type: cloudify.policies.scaling, targets: [vast], properties: {default_instances: 9000000000000000000}}}");
+    assert_eq!(found, ["user<"]);
+}
+
+#[test]
+fn steps_that_want_one_name_are_numbered() {
+    let link = "{type: rel.connected_to, target: a, source_interfaces: {cloudify.interfaces.relationship_lifecycle: {establish: s.sh}}}";
+    let found = steps(&format!(
+        "\n  a: {{type: Box}}\n  b: {{type: Box, relationships: [{link}, {link}, {link}]}}"
+    ));
+    let names: Vec<_> = found[2..].iter().map(|step| step.split('<').next().unwrap()).collect();
+    assert_eq!(names, ["b.establish.a", "b.establish.a-2", "b.establish.a-3"]);
+}

@@ -6,9 +6,8 @@ use calor_model::{EvalError, Expr, Resource, Value, python};
 use super::compute::group_names;
 use super::kinds::shortened;
 use super::request::is_set;
-use super::{is_external, is_version_3, kind_of};
-use crate::functions::{apply, attribute, failing, joined, literal, map};
-use crate::install::utilities::overlay;
+use super::{SUPPORTED, is_external, is_version_3, kind_of};
+use crate::functions::{apply, attribute, failing, joined, literal, map, overlay};
 use crate::install::{Layout, Task, resource};
 
 const UNLINKS: [&str; 11] = [
@@ -50,19 +49,27 @@ impl<'a> Layout<'a> {
         let name = shortened(&task.operation.implementation);
         let (own, other) = (self.cloud_id(source), self.cloud_id(target));
         match name.split_once('.').map_or(name, |(_, rest)| rest) {
-            name if task.is_uninstall && UNLINKS.iter().any(|it| name.rsplit('.').next() == Some(it)) => {}
+            name if task.is_uninstall
+                && UNLINKS.iter().any(|it| name.rsplit('.').next() == Some(it)) => {}
             "router.connect_subnet" | "router.add_interface_to_router" => {
                 let is_port = kind_of(self.node(source)).is_some_and(|kind| kind.word == "port");
                 let end = if is_port { "port" } else { "subnet" };
                 let id = joined([other.clone(), literal(format!(":{end}_id=")), own.clone()]);
-                self.join(ends, "OS::Neutron::RouterInterface", map([("router", other), (end, own)]), id);
+                self.join(
+                    ends,
+                    "OS::Neutron::RouterInterface",
+                    map([("router", other), (end, own)]),
+                    id,
+                );
             }
             "server.attach_volume" => self.attach_volume(ends),
             "floatingip.connect_port" | "floating_ip.update" => {
                 let associate = self.association(ends);
                 self.push_task(task, move |_, _| associate(map([("port_id", own)])));
             }
-            "server.connect_floatingip" | "server.connect_floating_ip" => self.server_floating_ip(ends),
+            "server.connect_floatingip" | "server.connect_floating_ip" => {
+                self.server_floating_ip(ends)
+            }
             // A port that calor makes has its groups from the start.
             "port.connect_security_group" if !is_external(self.node(source)) => {}
             "port.connect_security_group" => self.join_groups(ends, "port"),
@@ -71,12 +78,21 @@ impl<'a> Layout<'a> {
             "port.attach" if !is_external(self.node(source)) => {}
             "port.attach_to_server" => {}
             "port.attach" | "port.create_server_interface" => {
-                let (server, port) = if name.ends_with("attach") { (own, other) } else { (other, own) };
+                let (server, port) =
+                    if name.ends_with("attach") { (own, other) } else { (other, own) };
                 let id = joined([server.clone(), literal(":"), port.clone()]);
-                let ends = Ends { is_checked: is_external(self.node(source)) && is_external(self.node(target)), ..ends };
-                self.join(ends, "Calor::ServerInterface", map([("server", server), ("port", port)]), id);
+                let ends = Ends {
+                    is_checked: is_external(self.node(source)) && is_external(self.node(target)),
+                    ..ends
+                };
+                self.join(
+                    ends,
+                    "Calor::ServerInterface",
+                    map([("server", server), ("port", port)]),
+                    id,
+                );
             }
-            _ => self.refuse(task, "of the OpenStack plug-in, calor runs networks, servers, volumes and what joins them"),
+            _ => self.refuse(task, SUPPORTED),
         }
     }
 
@@ -101,7 +117,7 @@ impl<'a> Layout<'a> {
                 .collect::<Vec<_>>(),
         };
         if has_ports {
-            groups.into_iter().for_each(|group| self.add_group(task, "server", group));
+            groups.into_iter().for_each(|group| self.add_group(task, group));
         }
     }
 
@@ -259,8 +275,8 @@ impl<'a> Layout<'a> {
         );
     }
 
-    fn add_group(&mut self, task: Task<'a>, member: &'static str, group: Expr) {
-        let properties = map([(member, self.cloud_id(task.instance)), ("security_group", group)]);
+    fn add_group(&mut self, task: Task<'a>, group: Expr) {
+        let properties = map([("server", self.cloud_id(task.instance)), ("security_group", group)]);
         self.push(task.instance, &["security_group"], &task.operation.span, |_, _| {
             resource("Calor::SecurityGroupMember", properties)
         });

@@ -11,15 +11,19 @@ use calor_model::{Existing, Expr, Resource, Value, python};
 
 use self::kinds::{KINDS, Kind};
 use self::request::{Request, is_set};
-use super::utilities::overlay;
 use super::{Layout, Task, resource};
 use crate::blueprint::Template;
 use crate::functions::{
     Lowering, apply, attribute, derive, failing, id_of, joined, lazy, list, literal, map, of_stack,
+    overlay,
 };
 
 /// Properties that say how to reach the cloud or the host, and nothing of the resource.
 const NOT_SENT: [&str; 4] = ["openstack_config", "client_config", "agent_config", "cloudify_agent"];
+
+/// The hint for an operation that is refused.
+const SUPPORTED: &str =
+    "of the OpenStack plug-in, calor runs networks, servers, volumes and what joins them";
 
 /// Whether the node's `create` makes, or finds, the resource that stands for it.
 pub(super) fn makes_something(node: &Template) -> bool {
@@ -54,17 +58,24 @@ impl<'a> Layout<'a> {
         let (module, function) = task.operation.implementation.rsplit_once('.').unwrap_or_default();
         let kind = made_by(node).filter(|kind| kind.is_in(module));
         match (kind, function) {
-            (Some(kind), "create") if task.name.ends_with("lifecycle.create") => self.create(task, kind),
-            (Some(kind), "start") if kind.word == "router" => self.routes(task, task.instance, task.operation.inputs.get("routes")),
+            (Some(kind), "create") if task.name.ends_with("lifecycle.create") => {
+                self.create(task, kind)
+            }
+            (Some(kind), "start") if kind.word == "router" => {
+                self.routes(task, task.instance, task.operation.inputs.get("routes"))
+            }
             (Some(kind), "configure") if kind.word == "server" => self.server_groups(task),
             // These only wait for the resource or take it down, which its type does anyway.
             (Some(_), "configure" | "start" | "stop" | "delete") => {}
             (None, "add_routes") => self.routes_node(task),
             (None, "delete_routes") => {}
             // Its `create` is refused already.
-            (None, _) if node.lifecycle("create").is_some_and(|it| it.implementation.starts_with(module))
-                && function != "create" => {}
-            _ => self.refuse(task, "of the OpenStack plug-in, calor runs networks, servers, volumes and what joins them"),
+            (None, _)
+                if node
+                    .lifecycle("create")
+                    .is_some_and(|it| it.implementation.starts_with(module))
+                    && function != "create" => {}
+            _ => self.refuse(task, SUPPORTED),
         }
     }
 

@@ -3,8 +3,7 @@
 use calor_model::{EvalError, Value, python};
 
 use super::request::{Request, at_most_one, is_set, renamed};
-use crate::functions::Outcome;
-use crate::install::utilities::overlay;
+use crate::functions::{Outcome, overlay};
 
 pub(super) fn network(mut request: Request) -> Outcome {
     request.name();

@@ -4,8 +4,7 @@
 
 use calor_model::{EvalError, Map, Value, python};
 
-use crate::functions::Outcome;
-use crate::install::utilities::overlay;
+use crate::functions::{Outcome, overlay};
 
 /// openstacksdk's names for fields that the APIs call otherwise.
 const SDK_NAMES: [(&str, &str); 17] = [
