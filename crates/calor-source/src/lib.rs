@@ -10,6 +10,7 @@
 
 mod disk;
 mod file;
+mod jinja;
 mod json;
 mod key;
 pub mod limits;
@@ -20,6 +21,7 @@ mod yaml;
 
 pub use disk::{Disk, Fetch, Folder};
 pub use file::{Document, File, conceal};
+pub use jinja::render_jinja;
 pub use node::{Entry, Node};
 pub use report::{Report, one_of};
 pub use source::{Given, Origin, ReadError, Reader, Request, Source, Unread, Values};

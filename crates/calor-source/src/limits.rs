@@ -11,3 +11,6 @@ pub const FILES: usize = 20_000;
 
 /// Keys and values in one document, counting what an alias stands for each time it is used.
 pub const NODES: usize = 1_000_000;
+
+/// Steps in rendering one file with Jinja.
+pub const JINJA_STEPS: u64 = 1_000_000;

@@ -82,8 +82,7 @@ fn render(parts: &Value) -> Outcome {
         else {
             return Ok(file.clone());
         };
-        let text = minijinja::Environment::new()
-            .render_str(template, content["template_variables"].revealed());
+        let text = calor_source::render_jinja(template, &content["template_variables"]);
         let text = text.map_err(|error| {
             EvalError::new(format!("{} cannot be rendered: {error}", content["resource_name"]))
         })?;

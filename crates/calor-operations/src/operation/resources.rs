@@ -65,8 +65,7 @@ impl Attempt<'_> {
         if verb.ends_with("_and_render") {
             let variables =
                 named.get("template_variables").unwrap_or(&named).with("ctx", self.document());
-            let text = minijinja::Environment::new()
-                .render_str(&String::from_utf8_lossy(&bytes), variables.revealed());
+            let text = calor_source::render_jinja(&String::from_utf8_lossy(&bytes), &variables);
             bytes =
                 text.map_err(|error| format!("`{path}` cannot be rendered: {error}"))?.into_bytes();
         }
