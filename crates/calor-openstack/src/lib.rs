@@ -30,6 +30,7 @@
 //! ```
 
 mod auth;
+mod backlog;
 mod catalog;
 mod collection;
 pub mod collections;

@@ -13,6 +13,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
+use crate::backlog::Backlog;
 use crate::throttle::Throttle;
 use crate::{Error, ErrorKind, Response, Service, Transport, TransportError};
 
@@ -78,12 +79,20 @@ pub(crate) struct Wire {
     throttles: Mutex<BTreeMap<Service, Arc<Throttle>>>,
     jitter: Mutex<fastrand::Rng>,
     has_answered: AtomicBool,
+    pub(crate) backlog: Backlog,
 }
 
 impl Wire {
     pub(crate) fn new(transport: Arc<dyn Transport>, cloud: String, seed: u64) -> Self {
         let jitter = Mutex::new(fastrand::Rng::with_seed(seed));
-        Self { transport, cloud, throttles: Mutex::default(), jitter, has_answered: false.into() }
+        Self {
+            transport,
+            cloud,
+            throttles: Mutex::default(),
+            jitter,
+            has_answered: false.into(),
+            backlog: Backlog::default(),
+        }
     }
 
     /// `prepare` runs just before each attempt, after any wait.
@@ -184,6 +193,7 @@ impl Wire {
         *request.uri_mut() = url.as_str().parse().map_err(|error: http::uri::InvalidUri| {
             Error::new(ErrorKind::BadRequest, format!("cannot form the URL: {error}"))
         })?;
+        let _unanswered = (!call.method.is_safe()).then(|| self.backlog.enter());
         let outcome = tokio::time::timeout(call.timeout, self.transport.send(request)).await;
         let outcome = outcome.unwrap_or_else(|_| {
             Err(TransportError::Unknown(format!("timed out after {:?}", call.timeout)))

@@ -51,6 +51,13 @@ impl<I, O: Clone> Gathering<I, O> {
         };
         (seat, work.await)
     }
+
+    /// Has the open round served without more waiting.
+    pub(super) fn hurry(&self) {
+        if let Some(Latest { round, .. }) = &*self.0.lock() {
+            round.advance(&mut round.members.lock(), Instant::now());
+        }
+    }
 }
 
 pub(super) struct Round<I> {
@@ -90,10 +97,14 @@ impl<I> Round<I> {
             return None;
         }
         members.items.push(Arc::downgrade(item));
+        self.advance(&mut members, due);
+        Some(seat)
+    }
+
+    fn advance(&self, members: &mut Members<I>, due: Instant) {
         if due < members.due {
             members.due = due;
             self.hurried.notify_one();
         }
-        Some(seat)
     }
 }

@@ -51,7 +51,7 @@ pub(crate) struct Poller {
 
 struct LastList {
     length: usize,
-    /// A slow service gets as long to rest as the list took.
+    /// A slow service gets as long to rest as the list took, unless our changes slowed it.
     rest_until: Instant,
 }
 
@@ -115,7 +115,29 @@ impl Watch {
     /// first and then more slowly. The watch can still be used after an error.
     pub async fn next(&mut self) -> Result<Option<Value>, Error> {
         let interval = self.started.elapsed() / INTERVAL_DIVISOR;
-        self.reading(interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL)).await
+        let interval = interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        // A cloud that is slow to answer our changes is busy, and polls would take its time from
+        // them. So the reading waits as long as they have, or until they are all answered.
+        let backlog = &self.session.connection.wire.backlog;
+        let patience = backlog.age().min(LONGEST_INTERVAL);
+        if patience <= interval || self.peers == Peers::None {
+            return self.reading(interval).await;
+        }
+        let hurry_when_clear = async {
+            tokio::time::sleep(interval).await;
+            backlog.cleared().await;
+            self.poller.gathering.hurry();
+            std::future::pending().await
+        };
+        let held_since = Instant::now();
+        let reading = tokio::select! {
+            biased;
+            reading = self.reading(patience) => reading,
+            never = hurry_when_clear => never,
+        };
+        // What was held up by them may finish soon after, so that time does not slow the readings.
+        self.started += held_since.elapsed();
+        reading
     }
 
     async fn reading(&self, within: Duration) -> Result<Option<Value>, Error> {
@@ -168,7 +190,9 @@ impl Watch {
                 Err(error) if error.is_refusal() => Vec::new(),
                 outcome => outcome?,
             };
-            let rest_until = Instant::now() + started.elapsed().min(LONGEST_INTERVAL);
+            let is_our_doing = session.connection.wire.backlog.age() >= started.elapsed();
+            let rest = if is_our_doing { Duration::ZERO } else { started.elapsed() };
+            let rest_until = Instant::now() + rest.min(LONGEST_INTERVAL);
             *last = Some(LastList { length: items.len(), rest_until });
             let by_id =
                 items.into_iter().filter_map(|item| Some((item["id"].as_str()?.to_owned(), item)));

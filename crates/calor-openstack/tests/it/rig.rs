@@ -2,6 +2,7 @@
 //! request itself, to play a cloud that the sandbox does not resemble.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -12,6 +13,10 @@ use tokio::time::Instant;
 
 pub(crate) type Answer = Result<http::Response<Bytes>, TransportError>;
 type Interceptor = Box<dyn FnMut(&http::Request<Bytes>) -> Option<Answer> + Send>;
+
+/// A request whose path ends so is answered only after a while.
+pub(crate) const SLOW: &str = "slow";
+pub(crate) const SLOW_ANSWER: Duration = Duration::from_secs(20);
 
 pub(crate) struct Rig {
     pub(crate) sandbox: Sandbox,
@@ -92,6 +97,9 @@ impl Transport for Rig {
     async fn send(&self, request: http::Request<Bytes>) -> Answer {
         self.sent.lock().unwrap().push((Instant::now(), request.clone()));
         let answer = self.interceptor.lock().unwrap()(&request);
+        if request.uri().path().ends_with(SLOW) {
+            tokio::time::sleep(SLOW_ANSWER).await;
+        }
         match answer {
             Some(answer) => answer,
             None => {

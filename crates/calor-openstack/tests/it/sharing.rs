@@ -10,7 +10,7 @@ use futures_util::future::{join, join_all, try_join_all};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::rig::{connect, ok};
+use crate::rig::{SLOW, SLOW_ANSWER, connect, ok};
 
 async fn create_all(
     session: &Session,
@@ -167,6 +167,27 @@ async fn many_servers_and_volumes_are_awaited_with_a_few_lists() {
         assert!(calls.len() <= 14 && calls.iter().all(|call| call == "GET detail"), "{calls:?}");
         assert!(started.elapsed() < Duration::from_secs(6));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn polls_give_way_to_slow_changes_and_are_prompt_after_them() {
+    let (rig, session) = connect("volume=21s").await;
+    let volume = json!({"size": 1, "metadata": {"k": "v"}});
+    let ids = ids_of_new(&session, &VOLUMES, volume, 4).await;
+    let started = Instant::now();
+    let wait = |id: &String| {
+        let watch = session.watch(&VOLUMES, id, Peers::Metadata("k".into(), "v".into()));
+        watch.until(|seen| seen.filter(|seen| seen["status"] == "available"))
+    };
+    let (_, waited) =
+        join(session.remove(&NETWORKS, SLOW), try_join_all(ids.iter().map(wait))).await;
+    waited.unwrap();
+    let is_early_poll = |(at, request): &&(Instant, http::Request<_>)| {
+        *at < started + SLOW_ANSWER && request.uri().path().ends_with("detail")
+    };
+    let early_polls = rig.take().iter().filter(is_early_poll).count();
+    assert!((4..=8).contains(&early_polls), "{early_polls}");
+    assert!(started.elapsed() < Duration::from_millis(21_500));
 }
 
 #[tokio::test(start_paused = true)]
