@@ -40,7 +40,8 @@ pub struct Problem {
 }
 
 /// One step into a map or a list.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
 pub enum Step {
     Key(Name),
     Index(usize),

@@ -1,8 +1,8 @@
-//! The key file, and sealing text with it.
+//! The keys, and sealing text with them.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -14,7 +14,7 @@ use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::failed;
+use crate::{failed, key_file};
 
 const KEY_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
@@ -110,7 +110,7 @@ impl Keyring {
 
     /// Of processes that race to make the file, one wins and all use its key.
     pub(crate) fn create(&self) -> Result<(), StoreError> {
-        write_new_key(&self.path)
+        (new_key().and_then(|key| key_file::create(&self.path, key)))
             .map_err(|error| failed(format!("make the key file `{}`", self.path.display()), error))
     }
 
@@ -142,7 +142,7 @@ impl Keyring {
         &self,
         edit: impl FnOnce(&mut Vec<String>) -> io::Result<()>,
     ) -> Result<(), StoreError> {
-        rewrite(&self.path, edit).map_err(|error| {
+        key_file::rewrite(&self.path, edit).map_err(|error| {
             failed(format!("change the key file `{}`", self.path.display()), error)
         })?;
         self.load().map(drop)
@@ -193,39 +193,6 @@ impl Key {
             cipher: XChaCha20Poly1305::new(&bytes.into()),
         })
     }
-}
-
-/// The file appears whole or not at all, for its owner alone, and outlasts a power cut.
-fn write_new_key(path: &Path) -> io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    fs_err::create_dir_all(folder)?;
-    match draft(folder, &[new_key()?])?.persist_noclobber(&path) {
-        Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error),
-        _ => fs_err::File::open(folder)?.sync_all(),
-    }
-}
-
-/// As safe as [`write_new_key`]. The file keeps its owner and mode, or a rotation by root would
-/// lock the service out.
-fn rewrite(path: &Path, edit: impl FnOnce(&mut Vec<String>) -> io::Result<()>) -> io::Result<()> {
-    let path = fs_err::canonicalize(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    let guard = fs_err::File::open(folder)?.into_file();
-    guard.lock()?;
-    let mut lines = fs_err::read_to_string(&path)?.split_whitespace().map(String::from).collect();
-    edit(&mut lines)?;
-    let (old, new) = (fs_err::metadata(&path)?, draft(folder, &lines)?);
-    std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()))?;
-    new.as_file().set_permissions(old.permissions())?;
-    new.persist(&path)?;
-    guard.sync_all()
-}
-
-fn draft(folder: &Path, lines: &[String]) -> io::Result<tempfile::NamedTempFile> {
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", lines.join("\n"))?;
-    file.as_file().sync_all().map(|()| file)
 }
 
 fn new_key() -> io::Result<String> {

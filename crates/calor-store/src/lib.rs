@@ -12,11 +12,13 @@
 
 mod database;
 mod encoding;
+mod key_file;
 mod keyring;
 mod mail_rows;
 mod postgres;
 mod rows;
 mod selection;
+mod sharing;
 mod sqlite;
 mod statement;
 mod store;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 
-use calor_engine::{Batch, RecordId, StackId, StoreError};
+use calor_engine::{Batch, StackId, StackRecord, StoreError};
 
+use crate::sharing::Shares;
 use crate::statement::{Change, Column, Statement};
 use crate::{Keyring, encode, mail_rows, selection};
 
@@ -47,7 +48,11 @@ pub(crate) fn stack_identity(id: &str) -> String {
     format!("record of stack {id}")
 }
 
-pub(crate) fn change(keyring: &Keyring, batch: &Batch) -> Result<Change, StoreError> {
+pub(crate) fn change(
+    keyring: &Keyring,
+    shares: &mut Shares,
+    batch: &Batch,
+) -> Result<Change, StoreError> {
     let id = batch.stack_id;
     if batch.remove_stack {
         return Ok(remove_stack(id));
@@ -68,12 +73,20 @@ pub(crate) fn change(keyring: &Keyring, batch: &Batch) -> Result<Change, StoreEr
     let own_ids = records.clone().filter(|(_, record)| record.has_own_id());
     let revisions = batch.revisions.iter().map(|revision| (revision.number.into(), revision));
     let sources = batch.sources.iter().map(|(number, source)| ((*number).into(), source));
+    let mut unused = std::mem::take(&mut shares.unused);
+    if batch.stack.as_ref().is_some_and(StackRecord::is_deleted) {
+        unused.clear();
+        let sql = "DELETE FROM resources WHERE stack_id = ? AND number < 0";
+        steps.push(Statement::new(sql).text(id));
+    }
+    let gone = batch.removed.iter().map(|id| id.0.cast_signed()).chain(unused);
+    steps.push(remove_resources(id, gone));
     steps.extend([
-        upsert(Table::Resources, id, records, |identity, it| encode(keyring, identity, it))?,
+        upsert(Table::Resources, id, records, |identity, it| shares.encode(keyring, identity, it))?,
+        upsert(Table::Resources, id, shares.fresh.drain(..), |_, body| Ok(body))?,
         upsert(Table::Revisions, id, revisions, |identity, it| encode(keyring, identity, it))?,
         upsert(Table::Sources, id, sources, |identity, it| keyring.seal(identity, it))?,
         upsert(Table::OwnIds, id, own_ids, |_, record| Ok(record.uuid.to_string()))?,
-        remove_resources(id, &batch.removed),
     ]);
     if let Some(kept) = batch.keep_events {
         let sql = format!("DELETE FROM events WHERE stack_id = ? AND number <= ({LAST_EVENT}) - ?");
@@ -90,17 +103,19 @@ fn upsert<T>(
     table: Table,
     stack: StackId,
     items: impl Iterator<Item = (i64, T)>,
-    body: impl Fn(&str, &T) -> Result<String, StoreError>,
+    mut body: impl FnMut(&str, T) -> Result<String, StoreError>,
 ) -> Result<Statement, StoreError> {
     let (items, stack) = (items.collect::<BTreeMap<_, _>>(), stack.to_string());
-    let bodies = items.iter().map(|(number, item)| body(&table.identity(&stack, *number), item));
+    let numbers = Column::numbers(items.keys().copied());
+    let bodies =
+        items.into_iter().map(|(number, item)| body(&table.identity(&stack, number), item));
     let bodies = Column::texts(bodies.collect::<Result<Vec<_>, _>>()?);
     let sql = format!(
         "INSERT INTO {} (stack_id, number, body) SELECT ?, * FROM ? WHERE TRUE
          ON CONFLICT (stack_id, number) DO UPDATE SET body = excluded.body",
         table.name()
     );
-    Ok(Statement::new(sql).text(stack).rows([Column::numbers(items.into_keys()), bodies]))
+    Ok(Statement::new(sql).text(stack).rows([numbers, bodies]))
 }
 
 fn append_events(stack: StackId, bodies: Vec<String>) -> Statement {
@@ -114,11 +129,10 @@ fn append_events(stack: StackId, bodies: Vec<String>) -> Statement {
 }
 
 /// Their mail and own ids go with them.
-fn remove_resources(stack: StackId, ids: &[RecordId]) -> Statement {
+fn remove_resources(stack: StackId, numbers: impl Iterator<Item = i64>) -> Statement {
     let sql = "DELETE FROM resources WHERE stack_id = ? AND number IN (SELECT column1 FROM ?)";
     let on_postgres = Some("SELECT remove_resource(?, column1) FROM ?");
-    let numbers = Column::numbers(ids.iter().map(|id| id.0.cast_signed()));
-    Statement { on_postgres, ..Statement::new(sql) }.text(stack).rows([numbers])
+    Statement { on_postgres, ..Statement::new(sql) }.text(stack).rows([Column::numbers(numbers)])
 }
 
 fn remove_stack(id: StackId) -> Change {

@@ -115,6 +115,15 @@ fn rejoined(list: &Value) -> Result<Value, Problem> {
     if items.first().is_some_and(|first| first.as_map().is_some()) {
         return flattened(list);
     }
+    // The same list, not a copy, as each member of a group may be handed it.
+    let stays = |item: &Value| match item.data() {
+        Data::String(text) => !text.contains(','),
+        Data::Unknown(why) => matches!(why, Unknown::IdOf(_)),
+        _ => false,
+    };
+    if items.len() > 1 && !list.is_secret() && items.iter().all(stays) {
+        return Ok(list.clone());
+    }
     let mut pieces = Vec::new();
     for (index, item) in items.iter().enumerate() {
         match item.data() {

@@ -6,7 +6,10 @@ use super::explain;
 use crate::{Cause, pending};
 
 /// The format's version is how many of these have run. A released one is never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/postgres/1.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../migrations/postgres/1.sql"),
+    include_str!("../../migrations/postgres/2.sql"),
+];
 
 /// One process migrates at a time, and one that stalls meanwhile is cut off.
 const TAKE_TURN: &str = "SET LOCAL idle_in_transaction_session_timeout = '10s';

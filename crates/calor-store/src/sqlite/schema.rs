@@ -8,10 +8,11 @@ use super::explain;
 use crate::Cause;
 
 /// The format's version is how many of these have run. A released one is never edited.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../../migrations/1.sql"),
     include_str!("../../migrations/2.sql"),
     include_str!("../../migrations/3.sql"),
+    include_str!("../../migrations/4.sql"),
 ];
 
 pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause> {

@@ -17,11 +17,12 @@ use calor_engine::{
     Batch, Cabinet, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId, StackKey,
     StackQuery, StackRecord, Store, StoreError,
 };
-use serde::de::DeserializeOwned;
+use parking_lot::Mutex;
 
 use crate::database::{Database, Held};
 use crate::rows::{self, Table, stack_identity};
 use crate::selection::{self, HAS_KEY, key_parts};
+use crate::sharing::{self, Shares};
 use crate::statement::Statement;
 use crate::{Keyring, decode, postgres, sqlite};
 use deliveries::Deliveries;
@@ -40,6 +41,8 @@ pub struct SqlStore {
 struct SqlLease {
     held: Held,
     store: SqlStore,
+    /// Taken for a commit and put back after it, so that nothing links to a row that was lost.
+    shares: Mutex<Option<Shares>>,
 }
 
 impl SqlStore {
@@ -102,14 +105,21 @@ impl SqlStore {
         self.database.read(Statement::new(sql).text(stack).number(first).number(limit)).await
     }
 
-    async fn records<T: DeserializeOwned>(
+    async fn all_rows(
         &self,
         table: Table,
         stack: StackId,
-    ) -> Result<Vec<T>, StoreError> {
-        let rows = self.rows(table, stack, i64::MIN, usize::MAX).await?.into_iter();
-        rows.map(|(number, body)| decode(&self.keyring, &table.identity(stack, number), &body))
-            .collect()
+    ) -> Result<Vec<(i64, String)>, StoreError> {
+        self.rows(table, stack, i64::MIN, usize::MAX).await
+    }
+
+    async fn shares(&self, stack: StackId) -> Result<Shares, StoreError> {
+        let first = self.rows(Table::Resources, stack, i64::MIN, 1).await?;
+        let rows = match first.first() {
+            Some((number, _)) if *number < 0 => self.all_rows(Table::Resources, stack).await?,
+            _ => Vec::new(),
+        };
+        Shares::new(&self.keyring, stack, &rows)
     }
 
     /// `query` gives each stack's id and body.
@@ -137,7 +147,7 @@ impl Store for SqlStore {
     }
 
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
-        self.records(Table::Resources, stack).await
+        sharing::decode_records(&self.keyring, stack, self.all_rows(Table::Resources, stack).await?)
     }
 
     async fn events(
@@ -156,7 +166,9 @@ impl Store for SqlStore {
     }
 
     async fn revisions(&self, stack: StackId) -> Result<Vec<Revision>, StoreError> {
-        self.records(Table::Revisions, stack).await
+        let identity = |number| Table::Revisions.identity(stack, number);
+        let rows = self.all_rows(Table::Revisions, stack).await?.into_iter();
+        rows.map(|(number, body)| decode(&self.keyring, &identity(number), &body)).collect()
     }
 
     async fn source(&self, stack: StackId, revision: u32) -> Result<Option<Arc<str>>, StoreError> {
@@ -167,7 +179,8 @@ impl Store for SqlStore {
     }
 
     async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError> {
-        Ok(Box::new(SqlLease { held: self.database.lock(key, holder).await?, store: self.clone() }))
+        let held = self.database.lock(key, holder).await?;
+        Ok(Box::new(SqlLease { held, store: self.clone(), shares: Mutex::default() }))
     }
 
     async fn holder(&self, key: &StackKey) -> Result<Option<String>, StoreError> {
@@ -200,8 +213,18 @@ impl Store for SqlStore {
 #[async_trait]
 impl Lease for SqlLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        let change = rows::change(self.store.keyring_for_sealing().await?, &batch)?;
-        self.store.database.commit(&self.held, change).await
+        let kept = self.shares.lock().take().filter(|shares| shares.stack == batch.stack_id);
+        let mut shares = match kept {
+            Some(shares) => shares,
+            None => self.store.shares(batch.stack_id).await?,
+        };
+        let change = rows::change(self.store.keyring_for_sealing().await?, &mut shares, &batch)?;
+        let goes_on =
+            !batch.remove_stack && !batch.stack.as_ref().is_some_and(StackRecord::is_deleted);
+        drop(batch);
+        self.store.database.commit(&self.held, change).await?;
+        *self.shares.lock() = goes_on.then_some(shares);
+        Ok(())
     }
 
     async fn receive(&self) -> Result<Message, StoreError> {

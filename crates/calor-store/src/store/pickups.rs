@@ -14,20 +14,22 @@ const CALLERS_A_READ: usize = 64;
 
 /// A queue for each [`Shelf`].
 #[derive(Default)]
-pub(super) struct Pickups([Queue<Sought, Vec<Found>>; 3]);
+pub(super) struct Pickups([Queue<Sought, Vec<Found>>; 4]);
 
 #[derive(Clone, Copy)]
 pub(super) enum Shelf {
     MailByKey,
     MailByBoard,
+    MailByOwner,
     Signals,
 }
 
 pub(super) struct Sought {
-    /// A key or a board.
+    /// A key, a board or a stack's id.
     pub(super) name: String,
     pub(super) kind: &'static str,
-    pub(super) after: i64,
+    /// A record's id, or the last signal that is not wanted.
+    pub(super) number: i64,
 }
 
 pub(super) struct Found {
@@ -46,6 +48,10 @@ impl Shelf {
             Self::MailByBoard => {
                 "SELECT column1, number, key, body FROM ? CROSS JOIN mail
                  WHERE board = column2 AND kind = column3 ORDER BY position"
+            }
+            Self::MailByOwner => {
+                "SELECT column1, number, key, body FROM ? CROSS JOIN mail
+                 WHERE stack_id = column2 AND number = column4"
             }
             Self::Signals => {
                 "SELECT column1, number, key, body FROM ? CROSS JOIN signals
@@ -80,7 +86,7 @@ async fn read(
         Column::numbers((0..).take(batch.len())),
         Column::texts(batch.iter().map(|sought| sought.name.clone())),
         Column::texts(batch.iter().map(|sought| sought.kind.to_owned())),
-        Column::numbers(batch.iter().map(|sought| sought.after)),
+        Column::numbers(batch.iter().map(|sought| sought.number)),
     ]);
     let rows: Vec<(i64, i64, String, String)> = database.read(query).await?;
     let mut answers: Vec<Vec<Found>> = batch.iter().map(|_| Vec::new()).collect();

@@ -10,20 +10,16 @@ use crate::statement::{Column, Statement};
 #[async_trait]
 impl PostOffice for SqlStore {
     async fn find(&self, query: MailQuery<'_>) -> Result<Vec<Mail>, StoreError> {
-        let (shelf, name, kind) = match query {
-            MailQuery::Key(key) => (Shelf::MailByKey, key.as_str(), ""),
-            MailQuery::Board(board, kind) => (Shelf::MailByBoard, board, kind_name(kind)),
+        let (shelf, name, kind, number) = match query {
+            MailQuery::Key(key) => (Shelf::MailByKey, key.as_str().to_owned(), "", 0),
+            MailQuery::Board(board, kind) => {
+                (Shelf::MailByBoard, board.to_owned(), kind_name(kind), 0)
+            }
             MailQuery::Owner(Owner { stack, record }) => {
-                let sql = "SELECT key, body FROM mail WHERE stack_id = ? AND number = ?";
-                let query = Statement::new(sql).text(stack).number(record.0.cast_signed());
-                let rows: Vec<(String, String)> = self.database.read(query).await?;
-                return rows
-                    .iter()
-                    .map(|(key, body)| decode_mail(&self.keyring, key, body))
-                    .collect();
+                (Shelf::MailByOwner, stack.to_string(), "", record.0.cast_signed())
             }
         };
-        let found = pick_up(self, shelf, Sought { name: name.to_owned(), kind, after: 0 }).await?;
+        let found = pick_up(self, shelf, Sought { name, kind, number }).await?;
         found.iter().map(|mail| decode_mail(&self.keyring, &mail.key, &mail.body)).collect()
     }
 
@@ -46,7 +42,8 @@ impl PostOffice for SqlStore {
     }
 
     async fn signals(&self, key: &MailKey, after: u64) -> Result<Vec<Signal>, StoreError> {
-        let sought = Sought { name: key.as_str().to_owned(), kind: "", after: after.cast_signed() };
+        let sought =
+            Sought { name: key.as_str().to_owned(), kind: "", number: after.cast_signed() };
         let found = pick_up(self, Shelf::Signals, sought).await?.into_iter();
         found.map(|signal| open_signal(&self.keyring, key, (signal.number, signal.body))).collect()
     }

@@ -9,6 +9,7 @@ mod mail;
 mod postgres;
 mod server;
 mod service;
+mod sharing;
 mod whole;
 
 use std::path::Path;

@@ -112,7 +112,7 @@ async fn format_1_is_still_read() {
 }
 
 #[tokio::test]
-async fn format_3_is_served_whole_here_and_after_a_move_to_postgres_and_a_new_key() {
+async fn old_formats_are_served_whole_in_place_and_after_a_move_to_postgres_and_a_new_key() {
     let (project, database) =
         (restored(include_str!("../fixtures/format-3.sql")).await, Database::new());
     let here = "CALOR_STATE=old CALOR_KEY_FILE=old/key";
@@ -124,7 +124,12 @@ async fn format_3_is_served_whole_here_and_after_a_move_to_postgres_and_a_new_ke
     let keys = std::fs::read_to_string(project.path("new.key")).unwrap();
     project.write("new.key", keys.lines().next().unwrap());
 
-    for state in [here, &moved] {
+    let old_server = Database::new();
+    old_server.run(include_str!("../../../calor-store/migrations/postgres/1.sql"));
+    old_server.run(include_str!("../fixtures/postgres-format-1.sql"));
+    let on_server = format!("CALOR_STATE={} CALOR_KEY_FILE=old/key", old_server.url());
+
+    for state in [here, &moved, &on_server] {
         let export = project.succeed(&format!("{state} state export web --show-secrets")).stdout;
         assert!(
             export.contains("swordfish") && export.contains("heard") && !export.contains("$sealed")

@@ -1,0 +1,1 @@
+-- A row of `resources` with a negative number is a value that others link to. See `sharing.rs`.
