@@ -38,12 +38,18 @@ impl SourceFile {
     }
 
     pub fn position(&self, offset: usize) -> Position {
+        let offset = self.text.floor_char_boundary(offset);
+        let (line, start) = self.line(offset);
+        Position { line, column: self.text[start..offset].chars().count() + 1 }
+    }
+
+    /// The number of the line that holds `offset`, and where it starts.
+    fn line(&self, offset: usize) -> (usize, usize) {
         let starts = self.line_starts.get_or_init(|| {
             [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
         });
-        let offset = self.text.floor_char_boundary(offset);
         let line = starts.partition_point(|&start| start <= offset);
-        Position { line, column: self.text[starts[line - 1]..offset].chars().count() + 1 }
+        (line, starts[line - 1])
     }
 }
 
@@ -69,7 +75,8 @@ impl Span {
 
     /// `file:line`, unless the span points nowhere.
     pub fn location(&self) -> Option<String> {
-        Some(format!("{}:{}", self.file.as_ref()?.name, self.position()?.line))
+        let file = self.file.as_ref()?;
+        Some(format!("{}:{}", file.name, file.line(self.start as usize).0))
     }
 
     /// This span, or `fallback` if it points nowhere.

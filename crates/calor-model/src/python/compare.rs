@@ -63,7 +63,7 @@ impl Hash for Loose<'_> {
 }
 
 /// The integer that a boolean or a number is equal to.
-fn whole(value: &Value) -> Option<BigInt> {
+pub(crate) fn whole(value: &Value) -> Option<BigInt> {
     match value.data() {
         Data::Bool(flag) => Some(u8::from(*flag).into()),
         Data::Int(number) => Some((*number).into()),

@@ -7,6 +7,7 @@ mod json;
 mod number;
 mod spell;
 
+pub(crate) use compare::whole;
 pub use compare::{Loose, equal, truthy};
 pub use json::{JsonBuilder, JsonError, loads, loads_with};
 pub use number::{MOST_DIGITS, boolean, float, int, number, to_int};

@@ -1,73 +1,12 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use num_bigint::BigInt;
-use num_traits::{FromPrimitive, Signed, Zero};
+use num_traits::{Signed, Zero};
 use serde::Deserialize;
 
-use super::{Format, Pattern, ValueType};
+use super::{CLOUD_KINDS, Custom, Format, Pattern, ValueType};
+use crate::python::whole;
 use crate::{Data, Name, Problem, Step, Value, did_you_mean, python};
-
-/// The custom constraints that only a cloud can check.
-pub const CLOUD_KINDS: &[&str] = &[
-    "barbican.container",
-    "barbican.secret",
-    "blazar.reservation",
-    "cinder.backup",
-    "cinder.qos_specs",
-    "cinder.snapshot",
-    "cinder.volume",
-    "cinder.vtype",
-    "designate.zone",
-    "glance.image",
-    "ironic.node",
-    "ironic.portgroup",
-    "keystone.domain",
-    "keystone.group",
-    "keystone.project",
-    "keystone.region",
-    "keystone.role",
-    "keystone.service",
-    "keystone.user",
-    "magnum.cluster_template",
-    "manila.share_network",
-    "manila.share_snapshot",
-    "manila.share_type",
-    "mistral.workflow",
-    "neutron.address_scope",
-    "neutron.flow_classifier",
-    "neutron.lbaas.listener",
-    "neutron.lbaas.loadbalancer",
-    "neutron.lbaas.pool",
-    "neutron.lbaas.provider",
-    "neutron.network",
-    "neutron.port",
-    "neutron.port_pair",
-    "neutron.port_pair_group",
-    "neutron.qos_policy",
-    "neutron.router",
-    "neutron.security_group",
-    "neutron.segment",
-    "neutron.subnet",
-    "neutron.subnetpool",
-    "neutron.taas.tap_flow",
-    "neutron.taas.tap_service",
-    "nova.flavor",
-    "nova.host",
-    "nova.keypair",
-    "nova.network",
-    "nova.server",
-    "octavia.availabilityzone",
-    "octavia.availabilityzoneprofile",
-    "octavia.flavor",
-    "octavia.flavorprofile",
-    "octavia.l7policy",
-    "octavia.listener",
-    "octavia.loadbalancer",
-    "octavia.pool",
-    "trove.flavor",
-    "zaqar.queue",
-];
 
 /// A rule that a property or a parameter must keep.
 #[derive(Clone, Debug, Deserialize)]
@@ -99,17 +38,6 @@ pub enum Rule {
 pub struct Bounds {
     pub min: Value,
     pub max: Value,
-}
-
-/// A constraint that is known by its name.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Name")]
-pub enum Custom {
-    Format(Format),
-    /// The value must name something of this kind. Nothing is checked without a cloud.
-    Cloud(Name),
-    /// No value satisfies it.
-    Unknown(Name),
 }
 
 impl Constraint {
@@ -292,36 +220,6 @@ impl fmt::Display for Bounds {
             (true, false) => write!(formatter, "at most {max}"),
             (false, false) => write!(formatter, "between {min} and {max}"),
         }
-    }
-}
-
-impl Custom {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Format(format) => format.name(),
-            Self::Cloud(name) | Self::Unknown(name) => name,
-        }
-    }
-}
-
-impl From<Name> for Custom {
-    fn from(name: Name) -> Self {
-        match Format::ALL.iter().find(|format| format.name() == &*name) {
-            Some(format) => Self::Format(*format),
-            None if CLOUD_KINDS.contains(&&*name) => Self::Cloud(name),
-            None => Self::Unknown(name),
-        }
-    }
-}
-
-/// The number's exact value, if it has no fraction.
-fn whole(number: &Value) -> Option<BigInt> {
-    match number.data() {
-        Data::Bool(flag) => Some(u8::from(*flag).into()),
-        Data::Int(number) => Some((*number).into()),
-        Data::BigInt(number) => Some((**number).clone()),
-        Data::Float(number) if number.fract() == 0.0 => BigInt::from_f64(*number),
-        _ => None,
     }
 }
 

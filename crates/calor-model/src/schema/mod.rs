@@ -5,6 +5,7 @@
 
 mod check;
 mod constraint;
+mod custom;
 mod format;
 mod pattern;
 #[cfg(test)]
@@ -16,7 +17,8 @@ use serde::Deserialize;
 
 use crate::{Name, Problem, Step, Value};
 
-pub use constraint::{Bounds, CLOUD_KINDS, Constraint, Custom, Rule};
+pub use constraint::{Bounds, Constraint, Rule};
+pub use custom::{CLOUD_KINDS, Custom};
 pub use format::Format;
 pub use pattern::Pattern;
 pub use value_type::ValueType;
