@@ -7,7 +7,7 @@ use calor_model::schema::Lookup;
 use calor_model::{Address, Map, Name, Step, Value};
 
 use crate::context::Context;
-use crate::walk::{Leaf, Site};
+use crate::walk::{Leaf, Parent, Site};
 use crate::{Action, Assessment, Diff, Effect, Failure, Reason, ResourceRecord, Role};
 
 pub(crate) struct Decision {
@@ -100,6 +100,12 @@ pub(crate) fn module_record(
                 && (record.implementation == site.implementation || record.is_placeholder())
         })
         .cloned()
+}
+
+/// For a pass that changes nothing: what holds the resources inside a nested template or group.
+pub(crate) fn recorded_parent(context: &Context, site: &Site) -> Parent {
+    let record = module_record(&generations(context, site), site);
+    record.map_or(Parent::Unmade, |record| Parent::Record(record.id))
 }
 
 /// The record that gives up its address when a module goes on with `found`, or with a new one.

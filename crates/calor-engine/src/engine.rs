@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::context::Context;
 use crate::ledger::Ledger;
 use crate::{
-    Catalog, Change, Event, Failure, Lease, Plan, StackKey, StackRecord, Store, StoreError,
+    Catalog, Change, Event, Failure, Lease, Plan, StackId, StackKey, StackRecord, Store, StoreError,
 };
 use crate::{apply, plan, survey};
 
@@ -184,17 +184,22 @@ impl Engine {
             None => Vec::new(),
         };
         let (id, ledger) = (stack.map(|stack| stack.id), Ledger::new(stack, records));
-        let mut context = Context::new(
-            key.clone(),
-            id,
-            Some(project_id),
-            self.catalog.clone(),
-            self.settings.clone(),
-            ledger,
-        );
-        context.store = Some(self.store.clone());
+        let mut context = self.context_over(key.clone(), id, project_id, ledger);
         context.parameters = stack.map(|stack| stack.parameters.clone()).unwrap_or_default();
         Ok(context)
+    }
+
+    pub(crate) fn context_over(
+        &self,
+        key: StackKey,
+        id: Option<StackId>,
+        project_id: &str,
+        ledger: Ledger,
+    ) -> Context {
+        let (catalog, settings) = (self.catalog.clone(), self.settings.clone());
+        let mut context = Context::new(key, id, Some(project_id), catalog, settings, ledger);
+        context.store = Some(self.store.clone());
+        context
     }
 }
 

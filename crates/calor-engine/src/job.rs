@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use crate::context::{Context, Secrets};
 use crate::mail::{Mail, PostOffice};
-use crate::{Failure, Marker, ResourceRecord, Role, Store, lifecycle};
+use crate::{Failure, Marker, ResourceRecord, Role, StackQuery, Store, lifecycle};
 
 /// A resource type's view of the one resource that it is working on.
 ///
@@ -199,8 +199,8 @@ impl Job {
             return Ok(Some(peer));
         }
         let (store, project_id) = (self.store()?, self.context.identity.project_id.as_str());
-        for stack in store.stacks().await? {
-            if Some(stack.id) != self.context.stack_id && Some(&*stack.project_id) == project_id {
+        for stack in store.select(StackQuery::Project(project_id.unwrap_or_default())).await? {
+            if Some(stack.id) != self.context.stack_id {
                 let mut records = store.resources(stack.id).await?.into_iter();
                 let found =
                     records.rfind(|record| record.physical_id.as_deref() == Some(physical_id));

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use crate::context::Context;
-use crate::decide::{generations, module_record};
+use crate::decide::{generations, recorded_parent};
 use crate::lifecycle::repeating;
 use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, Tree, View, Waits, walk};
 use crate::{
@@ -110,8 +110,7 @@ impl Pass for Outliner<'_> {
 
     async fn open(&self, ModuleSite { site, properties, .. }: &ModuleSite) -> Option<Parent> {
         self.note(site, properties);
-        let record = module_record(&generations(self.context, site), site);
-        Some(record.map_or(Parent::Unmade, |record| Parent::Record(record.id)))
+        Some(recorded_parent(self.context, site))
     }
 
     /// A resource that cannot be evaluated is still one of the stack's.

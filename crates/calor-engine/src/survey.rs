@@ -6,13 +6,14 @@ use calor_model::{Name, Value};
 use futures_util::future::join_all;
 
 use crate::context::{Context, Secrets};
+use crate::edit::existing;
 use crate::lifecycle::repeating;
 use crate::{
     Action, Change, ChangeAction, Diff, Doubt, Effect, Engine, EngineError, Failure, Health, Job,
     Observation, Phase, PropertyChange, Reason, ResourceRecord, Role, StackKey,
 };
 
-const GONE: &str = "it is gone from the cloud";
+pub(crate) const GONE: &str = "it is gone from the cloud";
 
 /// Looks at each resource that `is_wanted`, all at once so that they share list calls.
 pub(crate) async fn survey(
@@ -58,8 +59,7 @@ fn tell_owner(context: &Context, part: &ResourceRecord) -> Option<()> {
 }
 
 pub(crate) async fn drift(engine: &Engine, key: &StackKey) -> Result<Vec<Change>, EngineError> {
-    let stack =
-        engine.store.stack(key).await?.ok_or_else(|| EngineError::NoStack(key.name.clone()))?;
+    let stack = existing(&*engine.store, key).await?;
     let context = Arc::new(engine.context(key, Some(&stack), &stack.project_id).await?);
     let is_wanted = |record: &ResourceRecord| {
         record.ready && !record.superseded && record.status.action != Action::Delete

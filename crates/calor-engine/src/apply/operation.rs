@@ -34,16 +34,9 @@ pub(super) async fn operate(
         plan;
 
     let settings = Settings { seed, ..engine.settings.clone() };
-    let mut context = Context::new(
-        key,
-        Some(stack.id),
-        Some(&project_id),
-        engine.catalog.clone(),
-        settings,
-        ledger,
-    );
+    let engine = Engine { settings, ..engine.clone() };
+    let mut context = engine.context_over(key, Some(stack.id), &project_id, ledger);
     context.announced = announced;
-    context.store = Some(engine.store.clone());
     context.observer = control.observer.clone();
     context.parameters = Value::list([
         stack.parameters.clone(),

@@ -9,8 +9,10 @@ use uuid::Uuid;
 use super::applier::Applier;
 use super::cleanup::{deletion_order, traverse};
 use crate::context::Context;
+use crate::edit::existing;
 use crate::graph::{Vertex, begin};
 use crate::lifecycle::{fail, repeating};
+use crate::survey::GONE;
 use crate::{
     Action, Engine, EngineError, Failure, Health, Job, Observation, Plan, RecordId, ResourceRecord,
     Role, StackKey,
@@ -44,8 +46,7 @@ impl Visit {
 impl Engine {
     /// A plan that visits the resources as they are recorded.
     pub async fn plan_visit(&self, key: &StackKey, visit: Visit) -> Result<Plan, EngineError> {
-        let stack = self.store.stack(key).await?;
-        let stack = stack.ok_or_else(|| EngineError::NoStack(key.name.clone()))?;
+        let stack = existing(&*self.store, key).await?;
         let context = self.context(key, Some(&stack), &stack.project_id).await?;
         let ledger = std::mem::take(&mut *context.ledger());
         Ok(Plan {
@@ -161,7 +162,7 @@ async fn act(
         };
     }
     match repeating(context, || kind.observe(&job)).await? {
-        Observation::Gone => Err(Failure::new("it is gone from the cloud")),
+        Observation::Gone => Err(Failure::new(GONE)),
         Observation::Present { health: Health::Broken(why), .. } => Err(Failure::new(why)),
         _ => {
             context.change(record.id, |record| record.broken = false);

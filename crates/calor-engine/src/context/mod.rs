@@ -123,6 +123,14 @@ impl Context {
         }
     }
 
+    /// Takes in a new record, which this operation wants.
+    pub(crate) fn add(&self, record: ResourceRecord) -> RecordId {
+        let id = record.id;
+        self.write(|ledger| ledger.insert(record));
+        self.keep(id);
+        id
+    }
+
     pub(crate) fn keep(&self, id: RecordId) {
         self.kept.lock().insert(id);
     }

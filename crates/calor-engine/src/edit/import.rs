@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::{Edit, refused};
 use crate::apply::{next_revision, starting_record};
 use crate::context::Context;
-use crate::decide::{generations, module_record};
+use crate::decide::{generations, recorded_parent};
 use crate::lifecycle::{examine, repeating};
 use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, View, Waits, walk};
 use crate::{
@@ -122,8 +122,7 @@ impl Pass for Finder<'_> {
     }
 
     async fn open(&self, ModuleSite { site, .. }: &ModuleSite) -> Option<Parent> {
-        let record = module_record(&generations(self.context, site), site);
-        Some(record.map_or(Parent::Unmade, |record| Parent::Record(record.id)))
+        Some(recorded_parent(self.context, site))
     }
 
     /// The plan has reported all of it.

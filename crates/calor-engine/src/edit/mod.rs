@@ -98,7 +98,10 @@ impl Edit {
     }
 }
 
-async fn existing(store: &dyn Store, key: &StackKey) -> Result<StackRecord, EngineError> {
+pub(crate) async fn existing(
+    store: &dyn Store,
+    key: &StackKey,
+) -> Result<StackRecord, EngineError> {
     store.stack(key).await?.ok_or_else(|| EngineError::NoStack(key.name.clone()))
 }
 

@@ -142,11 +142,11 @@ pub(super) async fn adopt(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, F
     let id = record.id;
     if is_recorded {
         context.change(id, |current| *current = record);
+        context.keep(id);
     } else {
         supersede(context, current.as_deref());
-        context.write(|ledger| ledger.insert(record));
+        context.add(record);
     }
-    context.keep(id);
     context.set_status(id, Action::Adopt.complete(), "");
     Ok(true)
 }

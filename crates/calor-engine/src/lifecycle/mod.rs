@@ -8,6 +8,7 @@ mod create;
 mod delete;
 mod existing;
 mod module;
+mod refusal;
 mod twins;
 mod update;
 
@@ -20,10 +21,11 @@ use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use adopt::{Adoption, adoption, displacement, examine};
 pub(crate) use aside::set_aside;
-pub(crate) use converge::{converge, converge_part, record_failure, refusal};
+pub(crate) use converge::{converge, converge_part, record_failure};
 pub(crate) use delete::{begin_deleting, delete, delete_parts, finish_deleting};
 pub(crate) use existing::found;
 pub(crate) use module::{close_module, open_module};
+pub(crate) use refusal::refusal;
 pub(crate) use twins::{mark_swept, sweep};
 
 use crate::context::{Context, Stop};

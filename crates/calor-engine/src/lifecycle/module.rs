@@ -35,10 +35,7 @@ pub(crate) async fn open_module(context: &Context, site: &Site) -> Result<Record
         None => {
             let mut record = new_record(context, site);
             record.physical_id = Some(record.uuid.to_string());
-            let id = record.id;
-            context.write(|ledger| ledger.insert(record));
-            context.keep(id);
-            id
+            context.add(record)
         }
     };
     context.set_status(id, action.in_progress(), "");

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
     Diagnostic, EvalError, Existing, Expr, Link, Linker, Module, Problem, Resource, Severity,
-    Target, Value, did_you_mean, limits,
+    Target, Value, did_you_mean,
 };
 
 use super::peers::Surroundings;
 use super::tree::Tree;
-use super::{Leaf, ModuleSite, NodeId, Presence, Site};
-use crate::{DeletionPolicy, GroupType, Kind, Nested, Role};
+use super::{Leaf, ModuleSite, NodeId, Site};
+use crate::{DeletionPolicy, GroupType, Kind, Role};
 
 #[expect(clippy::large_enum_variant, reason = "leaves are the common case, and none is kept")]
 pub(super) enum Evaluated {
@@ -35,11 +35,11 @@ pub(super) enum Body {
     Group { kind: Arc<dyn GroupType>, given: Value },
 }
 
-struct Evaluation<'a> {
-    tree: &'a Tree,
-    node: NodeId,
-    resource: &'a Resource,
-    diagnostics: Vec<Diagnostic>,
+pub(super) struct Evaluation<'a> {
+    pub tree: &'a Tree,
+    pub node: NodeId,
+    pub resource: &'a Resource,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Tree {
@@ -73,8 +73,11 @@ impl Tree {
 
         let schemas = |name: &str| Some(Box::new(self.context.catalog.kind(name)?) as _);
         let link = instance.linker.link(name, &resource.type_name, &resource.type_span, &schemas);
-        let is_unread = matches!(&link, Ok(Link { target: Target::Type(name), .. })
- if self.context.catalog.kind(name).is_some_and(|kind| kind.schema().any_property));
+        let takes_any = |name: &str| {
+            self.context.catalog.kind(name).is_some_and(|kind| kind.schema().any_property)
+        };
+        let is_unread =
+            matches!(&link, Ok(Link { target: Target::Type(name), .. }) if takes_any(name));
         let properties = match is_unread {
             true => evaluation.unread_properties(),
             false => evaluation.map(Some(&resource.properties), "properties"),
@@ -186,26 +189,6 @@ impl Evaluation<'_> {
         }
     }
 
-    /// The template that a property gives, and its parameters.
-    fn nest(&mut self, site: &Site, nested: Nested) -> Option<(Arc<Module>, Checked)> {
-        let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
-        let span = site.written.locate(&[nested.template_property.into()]).span().or(&site.span);
-        let module = linker.inline(&nested.template, span);
-        let module = module.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()??;
-        let mut binding = module.parameters.as_ref()?.bind(&nested.parameters);
-        for problem in &mut binding.problems {
-            problem.path.insert(0, nested.parameters_property.into());
-        }
-        self.place(binding.problems);
-        binding.lookups.extend(nested.lookups);
-        let checked = Checked {
-            value: binding.values.into(),
-            problems: Vec::new(),
-            lookups: binding.lookups,
-        };
-        self.may_nest(&module, &checked.value, site.presence).then_some((module, checked))
-    }
-
     fn value(&mut self, expr: &Expr) -> Value {
         let mut errors = Vec::new();
         let value =
@@ -271,16 +254,6 @@ impl Evaluation<'_> {
         checked
     }
 
-    fn bind(&mut self, module: &Module, properties: &Value) -> Checked {
-        let binding = module
-            .parameters
-            .as_ref()
-            .map(|parameters| parameters.bind(properties))
-            .unwrap_or_default();
-        self.place(binding.problems);
-        Checked { value: binding.values.into(), problems: Vec::new(), lookups: binding.lookups }
-    }
-
     fn update_policy(&mut self, schema: &TypeSchema, policy: &Value) -> Value {
         let Some(expr) = self.resource.update_policy.as_ref().filter(|_| policy.as_map().is_some())
         else {
@@ -321,16 +294,7 @@ impl Evaluation<'_> {
         Some(value).filter(|value| !value.is_null())
     }
 
-    /// A module is no thing in the cloud.
-    fn require_ordinary(&mut self, site: &Site) {
-        if let Some(expr) = &self.resource.external_id {
-            let message = "a nested template or group cannot have an `external_id`";
-            self.diagnostics.push(Diagnostic::error(expr.span(), message));
-        }
-        self.refuse_snapshot(site);
-    }
-
-    fn refuse_snapshot(&mut self, site: &Site) {
+    pub(super) fn refuse_snapshot(&mut self, site: &Site) {
         if let (DeletionPolicy::Snapshot, Some(expr)) =
             (site.deletion_policy, &self.resource.deletion_policy)
         {
@@ -340,41 +304,6 @@ impl Evaluation<'_> {
                     .with_hint("write `Delete` or `Retain`".to_owned()),
             );
         }
-    }
-
-    /// A template may include itself, as long as its parameters lead to an end.
-    fn may_nest(&mut self, module: &Arc<Module>, parameters: &Value, presence: Presence) -> bool {
-        let tree = self.tree;
-        let innermost = &tree.instances[tree.nodes[self.node].instance];
-        let around: Vec<_> = std::iter::successors(Some(innermost), |instance| {
-            Some(&tree.instances[tree.nodes[instance.owner.as_ref()?.site.node].instance])
-        })
-        .collect();
-        let repeat = around.iter().position(|instance| Arc::ptr_eq(&instance.module, module));
-        let is_too_deep = innermost.depth + 1 >= limits::MODULE_DEPTH;
-        let message = match repeat {
-            Some(_) if presence != Presence::Certain => return false,
-            Some(at)
-                if is_too_deep
-                    || !parameters.is_known()
-                    || around[at].parameters == *parameters =>
-            {
-                let files = around[..=at].iter().rev().filter(|instance| instance.group.is_none());
-                let names: Vec<_> = files
-                    .map(|instance| &instance.module)
-                    .chain([module])
-                    .map(|module| format!("`{}`", module.name))
-                    .collect();
-                format!("a template includes itself without end: {}", names.join(" → "))
-            }
-            None if is_too_deep => format!(
-                "templates and groups nest past the limit of {} levels",
-                limits::MODULE_DEPTH
-            ),
-            _ => return true,
-        };
-        self.diagnostics.push(Diagnostic::error(&self.resource.type_span, message));
-        false
     }
 
     fn unknown_type(&self, name: &str) -> Diagnostic {
@@ -395,7 +324,7 @@ impl Evaluation<'_> {
         Diagnostic::error(&self.resource.type_span, message).with_hint(hint)
     }
 
-    fn place(&mut self, problems: Vec<Problem>) {
+    pub(super) fn place(&mut self, problems: Vec<Problem>) {
         let Resource { properties, span, .. } = self.resource;
         self.diagnostics
             .extend(problems.into_iter().map(|problem| properties.explain(problem, span)));

@@ -7,6 +7,7 @@
 mod evaluate;
 mod expand;
 mod inquire;
+mod nest;
 mod open;
 mod outputs;
 mod pass;

@@ -319,7 +319,7 @@ impl<'a> InstanceScope<'a> {
     }
 
     fn module_attribute(&self, name: &str, path: &[Value]) -> Result<Value, EvalError> {
-        let Instance { group, owner, .. } = self.instance();
+        let Instance { group, owner, module, .. } = self.instance();
         let is_sample = group.as_ref().is_some_and(|group| group.is_sample);
         let unknown =
             || owner.as_ref().map_or_else(Value::unknown, |owner| self.unknown(owner.site.node));
@@ -344,8 +344,9 @@ impl<'a> InstanceScope<'a> {
             },
             (None, None) => {
                 self.output(name).map(|value| value.select(path)).map_err(|mut error| {
+                    let owner = owner.iter().filter(|_| module.outputs.contains_key(name));
                     let passed =
-                        owner.iter().map(|it| format!("in output `{name}` of `{}`", it.site.name));
+                        owner.map(|it| format!("in output `{name}` of `{}`", it.site.name));
                     error.diagnostic.notes.extend(passed);
                     error
                 })

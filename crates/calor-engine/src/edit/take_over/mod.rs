@@ -13,7 +13,6 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use self::heir::Heir;
-use crate::context::Context;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::walk::{Waits, walk};
@@ -69,15 +68,7 @@ impl Engine {
         let ForeignStack { id, project_id, standing, source, settings, resources } = foreign;
         let program = self.compiler.compile(&source).map_err(EngineError::Source)?;
         let parameters = Value::from(program.parameters.clone());
-        let mut context = Context::new(
-            key.clone(),
-            Some(id),
-            Some(&project_id),
-            self.catalog.clone(),
-            self.settings.clone(),
-            Ledger::default(),
-        );
-        context.store = Some(self.store.clone());
+        let mut context = self.context_over(key.clone(), Some(id), &project_id, Ledger::default());
         context.parameters = parameters.clone();
         context.journal = Some(Journal::new(id));
         let context = Arc::new(context);

@@ -1,0 +1,91 @@
+//! What is particular to evaluating a resource that stands for a nested template.
+
+use std::sync::Arc;
+
+use calor_model::schema::Checked;
+use calor_model::{Diagnostic, Module, Value, limits};
+
+use super::evaluate::Evaluation;
+use super::{Presence, Site};
+use crate::Nested;
+
+impl Evaluation<'_> {
+    /// The template that a property gives, and its parameters.
+    pub(super) fn nest(&mut self, site: &Site, nested: Nested) -> Option<(Arc<Module>, Checked)> {
+        let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
+        let span = site.written.locate(&[nested.template_property.into()]).span().or(&site.span);
+        let module = linker.inline(&nested.template, span);
+        let module = module.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()??;
+        let mut binding = module.parameters.as_ref()?.bind(&nested.parameters);
+        for problem in &mut binding.problems {
+            problem.path.insert(0, nested.parameters_property.into());
+        }
+        self.place(binding.problems);
+        binding.lookups.extend(nested.lookups);
+        let checked = Checked {
+            value: binding.values.into(),
+            problems: Vec::new(),
+            lookups: binding.lookups,
+        };
+        self.may_nest(&module, &checked.value, site.presence).then_some((module, checked))
+    }
+
+    pub(super) fn bind(&mut self, module: &Module, properties: &Value) -> Checked {
+        let binding = module
+            .parameters
+            .as_ref()
+            .map(|parameters| parameters.bind(properties))
+            .unwrap_or_default();
+        self.place(binding.problems);
+        Checked { value: binding.values.into(), problems: Vec::new(), lookups: binding.lookups }
+    }
+
+    /// A module is no thing in the cloud.
+    pub(super) fn require_ordinary(&mut self, site: &Site) {
+        if let Some(expr) = &self.resource.external_id {
+            let message = "a nested template or group cannot have an `external_id`";
+            self.diagnostics.push(Diagnostic::error(expr.span(), message));
+        }
+        self.refuse_snapshot(site);
+    }
+
+    /// A template may include itself, as long as its parameters lead to an end.
+    pub(super) fn may_nest(
+        &mut self,
+        module: &Arc<Module>,
+        parameters: &Value,
+        presence: Presence,
+    ) -> bool {
+        let tree = self.tree;
+        let innermost = &tree.instances[tree.nodes[self.node].instance];
+        let around: Vec<_> = std::iter::successors(Some(innermost), |instance| {
+            Some(&tree.instances[tree.nodes[instance.owner.as_ref()?.site.node].instance])
+        })
+        .collect();
+        let repeat = around.iter().position(|instance| Arc::ptr_eq(&instance.module, module));
+        let is_too_deep = innermost.depth + 1 >= limits::MODULE_DEPTH;
+        let message = match repeat {
+            Some(_) if presence != Presence::Certain => return false,
+            Some(at)
+                if is_too_deep
+                    || !parameters.is_known()
+                    || around[at].parameters == *parameters =>
+            {
+                let files = around[..=at].iter().rev().filter(|instance| instance.group.is_none());
+                let names: Vec<_> = files
+                    .map(|instance| &instance.module)
+                    .chain([module])
+                    .map(|module| format!("`{}`", module.name))
+                    .collect();
+                format!("a template includes itself without end: {}", names.join(" → "))
+            }
+            None if is_too_deep => format!(
+                "templates and groups nest past the limit of {} levels",
+                limits::MODULE_DEPTH
+            ),
+            _ => return true,
+        };
+        self.diagnostics.push(Diagnostic::error(&self.resource.type_span, message));
+        false
+    }
+}
