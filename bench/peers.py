@@ -54,10 +54,16 @@ def engine(bench: Bench) -> Iterator[Row]:
 
 def cloud(bench: Bench, name: str, size: int) -> Iterator[Row]:
     files, script = CLOUD_BOUND[name]
-    folder, bare = bench.write(files(size)), script()
-    create, update, delete = medians(partial(by_command, bench, folder))
+    folder = bench.write(files(size))
+
+    def in_turn() -> list[Cost]:
+        bare = script()
+        return [*by_command(bench, folder), timed(partial(bare.create, size)), timed(bare.delete)]
+
+    # The lab's own time varies by more than the floor's target allows, so the floor gets medians too.
+    create, update, delete, *by_floor = medians(in_turn)
     peers = {
-        "floor": [timed(partial(bare.create, size)), timed(bare.delete)],
+        "floor": by_floor,
         "Heat": through_api(client(HEAT_URL, 0.5), heat_processes(), folder, with_update=False),
         "OpenTofu": by_tofu(bench, folder),
     }
