@@ -66,6 +66,8 @@ impl Validate {
                 Err(error) => vec![*error],
             }
         })?;
+        // The process is about to end, and freeing every parsed file would only delay that.
+        std::mem::forget(disk);
         let invalid = results.iter().filter(|found| found.iter().any(Diagnostic::is_error)).count();
 
         // A nested template's mistake is met again through each template that uses it.
