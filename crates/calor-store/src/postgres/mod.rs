@@ -3,6 +3,7 @@
 //! Each change is a single statement. That takes one round trip, and a process that stalls never
 //! leaves a transaction open, so it holds no lock that a take-over would wait for.
 
+mod address;
 mod lease;
 mod schema;
 mod session;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use calor_engine::StoreError;
 use calor_engine::mail::Bells;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::PgPoolOptions;
 use sqlx::{ConnectOptions, Connection, Executor, PgPool, Postgres, QueryBuilder};
 use tokio::time::Instant;
 
@@ -52,12 +53,8 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) async fn connect(url: &str, keyring: Arc<Keyring>) -> Result<Self, StoreError> {
-        let options = parse(url).map_err(|cause| failed("read the state's URL", cause))?;
-        let database = options.get_database().unwrap_or(options.get_username());
-        let place = match options.get_socket() {
-            Some(folder) => format!("database `{database}` at `{}`", folder.display()),
-            None => format!("database `{database}` at `{}`", options.get_host()),
-        };
+        let options = address::parse(url).map_err(|cause| failed("read the state's URL", cause))?;
+        let place = address::describe(&options);
         // Not through the pool, which would wait for a server that may never have been there.
         let prepare = async {
             let connecting = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
@@ -116,21 +113,6 @@ impl Server {
         self.session.end().await;
         tokio::time::timeout(Duration::from_secs(1), self.pool.close()).await.ok();
     }
-}
-
-/// No error quotes the URL.
-fn parse(url: &str) -> Result<PgConnectOptions, Cause> {
-    let rest = ["postgres://", "postgresql://"].iter().find_map(|scheme| url.strip_prefix(scheme));
-    let rest = rest.ok_or("it must begin with `postgres://`")?;
-    // Part of the password would be taken for the name of a host or a database, and be shown.
-    if rest.split_once(['/', '?', '#']).is_some_and(|(_, after)| after.contains('@')) {
-        return Err("a `/`, `?`, `#` or `@` in one of its parts must be percent-encoded".into());
-    }
-    let options: PgConnectOptions = url.parse().map_err(
-        |_| "it is not like `postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full`",
-    )?;
-    let name = options.get_application_name().unwrap_or("calor").to_owned();
-    Ok(options.application_name(&name).disable_statement_logging())
 }
 
 /// Rides out a restart of the server. An attempt that got no answer may have taken effect.
@@ -208,6 +190,9 @@ fn storable(text: &str) -> Cow<'_, str> {
 pub(crate) fn explain(error: sqlx::Error) -> Cause {
     match error {
         sqlx::Error::Database(refusal) => refusal.message().into(),
+        error if error.to_string().contains("UnknownIssuer") => {
+            "its certificate is from an unknown CA; name the CA's file in `sslrootcert`".into()
+        }
         sqlx::Error::Io(error) => error.into(),
         sqlx::Error::PoolTimedOut => "it does not answer".into(),
         error => error.to_string().into(),

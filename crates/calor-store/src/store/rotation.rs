@@ -57,7 +57,9 @@ impl SqlStore {
         }
         let is_foreign = |peer: &Peer| peer.keys.first().is_some_and(|key| !own.contains(key));
         match self.peers_that(is_foreign, Duration::ZERO).await? {
-            Some(peers) => Err(StoreError::Key(format!("the key file lacks the key of {peers}"))),
+            Some(peers) => Err(StoreError::Key(format!(
+                "secrets are encrypted by {peers}, and the key file lacks that key"
+            ))),
             None => Ok(()),
         }
     }

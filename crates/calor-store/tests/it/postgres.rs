@@ -176,6 +176,9 @@ async fn refusals_say_why_and_show_no_password() {
         (with(&nowhere, "1/swordfish"), "must be percent-encoded"),
         (with(&nowhere, "swordfish").replace("5432", "port"), "it is not like"),
         (with(&nowhere, "swordfish").replace("postgres:", "mysql:"), "must begin with"),
+        (with(&url, "swordfish") + "&ssl_mode=verify-full", "`ssl_mode` is none of `sslmode`"),
+        (with(&url, "swordfish") + "&sslmode=verify_full", "`sslmode` must be"),
+        (with(&url, "swordfish") + "&sslrootcert=no.pem", "no file `no.pem` for `sslrootcert`"),
     ] {
         let keyring = Keyring::at(database.folder.path().join("key"));
         let refusal = chain(&SqlStore::connect(&url, keyring).await.err().unwrap());

@@ -107,7 +107,7 @@ async fn a_rotation_waits_for_a_replica_with_a_key_file_of_its_own() {
     let rotating = with_key("key").await;
     rotating.join().await.unwrap();
     let stranger = with_key("another").await;
-    assert!(chain(&stranger.join().await.unwrap_err()).contains("lacks the key of process"));
+    assert!(chain(&stranger.join().await.unwrap_err()).contains("the key file lacks that key"));
     stranger.close().await;
     let id = fill(&rotating).await;
     copy();
