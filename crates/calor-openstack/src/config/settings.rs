@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
-use super::select::Cloud;
+use super::select::{Cloud, FILLED_FROM_VARIABLES};
 use super::{
     Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
     Tls,
@@ -196,7 +196,12 @@ impl Reader<'_> {
 
     fn required(&self, keys: &[&str]) -> Result<String, Problem> {
         let usual = keys.first().copied().unwrap_or_default();
-        self.text(keys)?.ok_or_else(|| format!("{} is not set", self.spelled(usual)))
+        let may_be_variable =
+            self.cloud.origin != Origin::Variables && FILLED_FROM_VARIABLES.contains(&usual);
+        self.text(keys)?.ok_or_else(|| match may_be_variable {
+            true => format!("`{usual}` is not set, and nor is `OS_{}`", usual.to_uppercase()),
+            false => format!("{} is not set", self.spelled(usual)),
+        })
     }
 
     /// The first of these settings that is present.

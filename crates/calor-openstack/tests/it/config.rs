@@ -183,7 +183,12 @@ fn tls_and_service_settings() {
 fn errors_name_the_cloud_and_the_file() {
     let from = "(from `ROOT/here/clouds.yaml`)";
     for (auth, rest, variables, problem) in [
-        ("auth_url: 'http://a.example', username: u", "", "", "`password` is not set"),
+        (
+            "auth_url: 'http://a.example', username: u",
+            "",
+            "",
+            "`password` is not set, and nor is `OS_PASSWORD`",
+        ),
         ("auth_url: a.example", "", "", "`auth_url` is not an `http` or `https` URL"),
         (
             "",
