@@ -4,6 +4,7 @@
 //! Nearly all take their steps from [`crate::rest::Rest`], or from a [`Link`] if what they make has
 //! no id of its own, or from a [`Membership`] if they only add to something else's list.
 
+mod bound;
 mod checks;
 pub(crate) mod claims;
 mod definition;
@@ -79,11 +80,7 @@ impl Cloud {
         let definition = definitions().find(|definition| definition.name == name)?;
         // Validation lets a retired name have any properties, as Heat does. A plan cannot.
         let schema = if self.session.is_some() { crate::schema(name)? } else { schema };
-        Some(Arc::new(definition::Bound {
-            cloud: self.clone(),
-            schema: schema.clone(),
-            definition,
-        }))
+        Some(Arc::new(bound::Bound { cloud: self.clone(), schema: schema.clone(), definition }))
     }
 
     pub(crate) async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {

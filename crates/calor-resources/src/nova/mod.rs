@@ -4,6 +4,7 @@ mod aggregate;
 mod flavor;
 mod floating_ip;
 mod interface;
+mod key_generation;
 mod key_pair;
 mod quota;
 mod server;
@@ -11,7 +12,7 @@ mod server_group;
 
 use crate::cloud::Definition;
 
-pub use key_pair::rsa_key_pair;
+pub use key_generation::rsa_key_pair;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &server::SERVER,

@@ -6,7 +6,7 @@ use calor_openstack::collections::FLOATING_IPS;
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
-use super::interfaces::{held, is_attached};
+use super::holdings::{held, is_attached};
 use super::networks::{Interface, assign, entries};
 use crate::cloud::{Outcome, Text};
 use crate::rest::{Remote, State};

@@ -1,4 +1,4 @@
-//! Makes, attaches and detaches a server's ports.
+//! Attaches and detaches a server's ports.
 //!
 //! At boot Nova makes the ports that it can. Later ones are always parts: attaching a port that
 //! exists can be repeated, and having Nova make one cannot.
@@ -7,35 +7,30 @@ use std::time::Duration;
 
 use calor_engine::{DeletionPolicy, Diff};
 use calor_model::Value;
-use calor_openstack::collections::{NETWORKS, PORTS, SUBNETS};
+use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Microversion, Peers, Service};
-use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
-use super::networks::{
-    EXTRA, Interface, Origin, allocation, assign, claims_of, entries, needs_part,
-};
+use super::holdings::{BOOT_MACS, held, is_attached, known_entries, with_parts};
+use super::networks::{Interface, Origin, allocation, assign, claims_of, entries, needs_part};
+use super::parts::make_ports;
 use crate::cloud::{Fault, Outcome, Patience, Text, despite_conflicts};
-use crate::neutron::{self, PORT};
+use crate::neutron;
 use crate::rest::{Body, Remote, State};
 
 /// The note of each entry's port at boot; null where Nova makes it.
 const BOOT_PORTS: &str = "boot_ports";
-/// The note of the MAC addresses at boot, which tell Nova's ports from those that others add.
-pub(super) const BOOT_MACS: &str = "boot_macs";
 /// The note of a port that may look attached while Nova is about to detach it.
 const DETACHING: &str = "detaching";
 
 const ATTACHING_TAGS: Microversion = Microversion(2, 49);
-const LISTING_TAGS: Microversion = Microversion(2, 70);
 /// Nova reports no failure of a detach, so after this long it is asked again.
 const ONE_DETACH: Duration = Duration::from_secs(90);
 const ALL_DETACHES: Duration = Duration::from_secs(300);
 /// How long Nova's own copy of the addresses may lag behind Neutron.
 const ADDRESS_LAG: Duration = Duration::from_secs(10);
-const LIST_LAG: Duration = Duration::from_secs(1);
 
 pub(super) async fn prepare(remote: &Remote<'_>) -> Outcome {
     let entries = entries(remote.properties());
@@ -155,87 +150,6 @@ pub(super) async fn drop_floating_ips(remote: &Remote<'_>) -> Outcome {
     Ok(())
 }
 
-/// The entries that the server has, and any that an unfinished update may have acted on.
-fn known_entries(remote: &Remote<'_>) -> Vec<Value> {
-    let mut known = entries(remote.properties()).to_vec();
-    for entry in remote.job.record().attempted.iter().flat_map(entries) {
-        if !known.contains(entry) {
-            known.push(entry.clone());
-        }
-    }
-    known
-}
-
-pub(super) fn is_attached(remote: &Remote<'_>, port: &Json) -> bool {
-    !remote.id().is_empty() && port["device_id"] == remote.id()
-}
-
-/// The server's own interfaces, and its parts whether they are attached or not.
-pub(super) async fn held(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Interface>> {
-    let (known, macs) = (known_entries(remote), remote.job.data(BOOT_MACS));
-    let ports = ports(remote, item).await?;
-    let tags = if !ports.is_empty() && known.iter().any(|entry| entry["tag"].text().is_some()) {
-        let request = remote.request(Method::GET, &["os-interface"]).microversion(LISTING_TAGS);
-        request.list("interfaceAttachments").await?
-    } else {
-        Vec::new()
-    };
-    let parts = remote.job.parts();
-    let interfaces = ports.into_iter().filter_map(|port| {
-        let id = port["id"].str();
-        let was_at_boot = |macs: &[Value]| macs.iter().any(|mac| port["mac_address"] == mac.str());
-        let origin = match parts.iter().find(|part| part.physical_id.as_deref() == Some(id)) {
-            Some(part) => Origin::Part(part.clone()),
-            None if known.iter().any(|entry| entry["port"].str() == id) => Origin::Given,
-            // A server that was imported has no note.
-            None if macs.as_list().is_none_or(was_at_boot) && remote.job.peer(id).is_none() => {
-                Origin::Nova
-            }
-            None => return None,
-        };
-        let tag = tags.iter().find(|it| it["port_id"] == id).map(|it| it["tag"].str().to_owned());
-        Some(Interface { port, origin, tag: tag.unwrap_or_default() })
-    });
-    with_parts(remote, interfaces.collect()).await
-}
-
-/// A list can leave a port out, so it is held against the addresses that the server shows.
-pub(super) async fn ports(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Json>> {
-    let mut patience = Patience::new(LIST_LAG);
-    loop {
-        let ports = neutron::ports_of(remote.session, remote.id()).await?;
-        let is_listed =
-            |shown: &Json| ports.iter().any(|port| port["mac_address"] == shown[MAC_ADDRESS]);
-        if all_addresses(item).all(is_listed) || !patience.wait().await {
-            return Ok(ports);
-        }
-    }
-}
-
-/// Adds the parts that are not attached. One that is gone fits no entry.
-async fn with_parts(
-    remote: &Remote<'_>,
-    mut interfaces: Vec<Interface>,
-) -> Outcome<Vec<Interface>> {
-    let mut parts = remote.job.parts();
-    parts.retain(|part| !interfaces.iter().any(|it| Some(it.id()) == part.physical_id.as_deref()));
-    let readings = parts.into_iter().map(|part| async move {
-        let port = match part.physical_id.as_deref().filter(|_| part.ready) {
-            Some(id) => remote.session.read(&PORTS, id, Peers::Ids).await?.unwrap_or_default(),
-            None => promised(&part.properties),
-        };
-        Outcome::Ok(Interface { port, origin: Origin::Part(part), tag: String::new() })
-    });
-    interfaces.extend(try_join_all(readings).await?);
-    Ok(interfaces)
-}
-
-/// The port that an unfinished part is to become.
-fn promised(properties: &Value) -> Json {
-    let fixed = properties["fixed_ips"].items().iter().map(|fixed| json!({"subnet_id": fixed["subnet"].str(), "ip_address": fixed["ip_address"].str()}));
-    json!({"network_id": properties["network"].str(), "fixed_ips": Json::from_iter(fixed)})
-}
-
 async fn discard(remote: &Remote<'_>, interfaces: &[Interface]) -> Outcome {
     for interface in interfaces {
         if is_attached(remote, &interface.port) {
@@ -246,66 +160,6 @@ async fn discard(remote: &Remote<'_>, interfaces: &[Interface]) -> Outcome {
         }
     }
     Ok(())
-}
-
-/// Each entry's port. Parts are made together, so that they go out in one request.
-async fn make_ports(
-    remote: &Remote<'_>,
-    entries: &[Value],
-    assigned: &[Option<Interface>],
-    gets_part: fn(&Value) -> bool,
-) -> Outcome<Vec<Option<String>>> {
-    let parts = remote.job.parts();
-    let mut free_keys = (0..)
-        .map(|number| format!("port-{number}"))
-        .filter(|key| parts.iter().all(|part| *part.name != **key));
-    let ports = entries.iter().zip(assigned).map(|(entry, interface)| {
-        let (key, existing) = match interface {
-            Some(Interface { origin: Origin::Part(part), .. }) => {
-                (Some(part.name.to_string()), None)
-            }
-            Some(interface) => (None, Some(interface.id())),
-            None if entry["port"].text().is_none() && gets_part(entry) => (free_keys.next(), None),
-            None => (None, entry["port"].text()),
-        };
-        async move {
-            let Some(key) = key else { return Ok(existing.map(str::to_owned)) };
-            let properties = part_properties(remote, entry, &key).await?;
-            Outcome::Ok(remote.job.part(&key, PORT.name, properties).await?.physical_id.clone())
-        }
-    });
-    // One failure must not drop the others in the middle of their requests.
-    join_all(ports.collect::<Vec<_>>()).await.into_iter().collect()
-}
-
-pub(super) async fn part_properties(
-    remote: &Remote<'_>,
-    entry: &Value,
-    key: &str,
-) -> Outcome<Value> {
-    let (session, subnet) = (remote.session, entry["subnet"].str());
-    let network = match (entry["network"].text(), remote.job.peer(subnet)) {
-        (Some(network), _) => network.into(),
-        (None, Some(peer)) if peer.properties["network"].text().is_some() => {
-            peer.properties["network"].clone()
-        }
-        (None, _) => Value::from(&session.find(&SUBNETS, subnet).await?["network_id"]),
-    };
-    let name = format!("{}-{key}", remote.job.record().name);
-    let mut properties = entry[EXTRA].with("name", name).with("network", network);
-    let fixed = [("subnet", &entry["subnet"]), ("ip_address", &entry["fixed_ip"])];
-    let fixed = Value::map(
-        fixed.into_iter().filter(|(_, it)| it.text().is_some()).map(|(key, it)| (key, it.clone())),
-    );
-    if !fixed.entries().is_empty() && entry[EXTRA]["no_fixed_ips"].as_bool() != Some(true) {
-        properties = properties.with("fixed_ips", vec![fixed]);
-    }
-    let groups = &remote.properties()["security_groups"];
-    if !groups.items().is_empty() && entry[EXTRA]["port_security_enabled"].as_bool() != Some(false)
-    {
-        properties = properties.with("security_groups", groups.clone());
-    }
-    Ok(properties)
 }
 
 async fn attach(remote: &Remote<'_>, entry: &Value, port: &str) -> Outcome {

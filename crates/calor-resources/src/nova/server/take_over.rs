@@ -2,8 +2,9 @@
 
 use calor_model::Value;
 
-use super::interfaces::{BOOT_MACS, held, part_properties};
+use super::holdings::{BOOT_MACS, held};
 use super::networks::{EXTRA, Interface, Origin, allocation, assign, entries, needs_part};
+use super::parts::part_properties;
 use crate::cloud::{Outcome, Text};
 use crate::neutron::PORT;
 use crate::rest::{Remote, same_scalar};

@@ -1,0 +1,220 @@
+//! How a cloud type's rules and steps answer the engine.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_engine::{
+    Assessment, Diff, Failure, Job, Memory, Observation, Prediction, Relations, ResourceType, Visit,
+};
+use calor_model::schema::TypeSchema;
+use calor_model::{Map, Name, Problem, Step, Value};
+use calor_openstack::Session;
+use serde_json::Value as Json;
+use uuid::Uuid;
+
+use super::definition::Feature;
+use super::{Checks, Cloud, Definition, Outcome, Steps, Text, Work, marker};
+
+/// A definition bound to its schema and a cloud.
+pub(super) struct Bound {
+    pub(super) cloud: Cloud,
+    pub(super) schema: Arc<TypeSchema>,
+    pub(super) definition: &'static Definition,
+}
+
+#[async_trait]
+impl ResourceType for Bound {
+    fn schema(&self) -> &TypeSchema {
+        &self.schema
+    }
+
+    fn holds_data(&self) -> bool {
+        self.definition.holds_data
+    }
+
+    fn can_snapshot(&self) -> bool {
+        self.schema.snapshot_on_delete
+    }
+
+    fn validate(&self, properties: &Value) -> Vec<Problem> {
+        if self.schema.any_property {
+            return Vec::new();
+        }
+        Checks::run(properties, self.definition.validate)
+    }
+
+    async fn preflight(&self, properties: &Value) -> Vec<Problem> {
+        self.obstacles(properties).await.unwrap_or_else(|fault| {
+            let Failure { message, hint, .. } = fault.into();
+            vec![Problem::error(None::<Step>, message).with_hint(hint)]
+        })
+    }
+
+    fn assess(&self, diff: &Diff, property: &str) -> Assessment {
+        (self.definition.assess)(diff, property)
+            .unwrap_or_else(|| Assessment::by_schema(&self.schema, property))
+    }
+
+    fn always_replaced(&self, properties: &Value) -> Option<String> {
+        (self.definition.always_replaced)(properties)
+    }
+
+    fn predict(&self, properties: &Value) -> Prediction {
+        let id = self.definition.id_property.map(|property| &properties[property]);
+        Prediction {
+            reference: id.filter(|id| id.text().is_some()).cloned(),
+            attributes: self.given_name(properties).into_iter().collect(),
+        }
+    }
+
+    fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
+        let mut kept =
+            if diff.has("value_specs") { Map::new() } else { diff.unaffected(attributes) };
+        for (_, affected) in self.definition.affects.iter().filter(|(cause, _)| diff.has(cause)) {
+            kept.retain(|name, _| !affected.contains(&&**name));
+        }
+        kept.extend(self.given_name(&diff.new).filter(|_| diff.has("name")));
+        kept
+    }
+
+    fn relations(&self, properties: &Value) -> Relations {
+        (self.definition.relations)(properties)
+    }
+
+    async fn prepare(&self, job: &Job) -> Result<(), Failure> {
+        Ok(self.steps().prepare(&self.work(job)?).await?)
+    }
+
+    async fn create(&self, job: &Job) -> Result<String, Failure> {
+        Ok(self.steps().create(&self.work(job)?).await?)
+    }
+
+    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
+        Ok(self.steps().find(&self.work(job)?).await?)
+    }
+
+    async fn finish(&self, job: &Job) -> Result<(), Failure> {
+        let work = self.work(job)?;
+        let item = self.steps().finish(&work).await?;
+        Ok(self.publish(&work, &item, |name| self.is_free(name)).await?)
+    }
+
+    async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
+        let work = self.work(job)?;
+        let item = self.steps().update(&work, diff).await?;
+        // What was predicted stays as it is, though another resource may have changed it since.
+        let predicted = &job.record().attributes;
+        let is_due = |name: &str| self.is_free(name) && predicted.get(name).is_none();
+        Ok(self.publish(&work, &item, is_due).await?)
+    }
+
+    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+        let work = self.work(job)?;
+        work.take_reply();
+        Ok(self.steps().delete(&work).await?)
+    }
+
+    async fn release(&self, job: &Job, property: &str) -> Result<(), Failure> {
+        Ok(self.steps().release(&self.work(job)?, property).await?)
+    }
+
+    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
+        Ok(self.steps().visit(&self.work(job)?, visit).await?)
+    }
+
+    async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {
+        Ok(self.steps().discard_snapshot(&self.work(job)?, snapshot).await?)
+    }
+
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        Ok(self.steps().take_over(&self.work(job)?, memory).await?)
+    }
+
+    async fn disown(&self, job: &Job) -> Result<(), Failure> {
+        Ok(self.steps().disown(&self.work(job)?).await?)
+    }
+
+    async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
+        let work = self.work(job)?;
+        let Some(item) = self.steps().read(&work).await? else { return Ok(Observation::Gone) };
+        self.publish(&work, &item, |name| self.is_free(name)).await?;
+        Ok(self.steps().inspect(&work, &item).await?)
+    }
+
+    async fn read_attributes(&self, job: &Job, names: &[Name]) -> Result<(), Failure> {
+        let work = self.work(job)?;
+        let Some(item) = self.steps().read(&work).await? else { return Ok(()) };
+        Ok(self.publish(&work, &item, |name| names.iter().any(|asked| &**asked == name)).await?)
+    }
+}
+
+impl Bound {
+    fn steps(&self) -> &'static dyn Steps {
+        self.definition.steps
+    }
+
+    fn work<'a>(&'a self, job: &'a Job) -> Outcome<Work<'a>> {
+        Work::new(&self.cloud, &self.schema, job)
+    }
+
+    /// The attribute costs neither a request nor much room.
+    fn is_free(&self, attribute: &str) -> bool {
+        attribute != "show" && !self.definition.costly.contains(&attribute)
+    }
+
+    /// The `name` attribute, if the properties fix it.
+    fn given_name(&self, properties: &Value) -> Option<(Name, Value)> {
+        let (name, specs) = (&properties["name"], &properties["value_specs"]);
+        let is_fixed = name.text().is_some() && !specs.is_unknown() && specs.get("name").is_none();
+        (is_fixed && self.schema.attributes.contains_key("name"))
+            .then(|| ("name".into(), name.clone()))
+    }
+
+    async fn publish(
+        &self,
+        work: &Work<'_>,
+        item: &Json,
+        is_due: impl Fn(&str) -> bool + Send,
+    ) -> Outcome {
+        let item = marker::hidden(item);
+        let mut values = Map::new();
+        if is_due("show") {
+            values.insert("show".into(), (&item).into());
+        }
+        for name in self.schema.attributes.keys() {
+            if &**name != "show" && is_due(name) {
+                values.insert(name.clone(), self.steps().attribute(work, &item, name).await?);
+            }
+        }
+        work.job.set_attributes(values);
+        Ok(())
+    }
+
+    async fn obstacles(&self, properties: &Value) -> Outcome<Vec<Problem>> {
+        let session = self.cloud.session()?;
+        let (name, service) = (self.definition.name, self.steps().service());
+        if !session.has_service(service).await? {
+            let message = format!("`{name}` needs the {service} service, which this cloud lacks");
+            return Ok(vec![Problem::error(None::<Step>, message)]);
+        }
+        let mut problems = self.steps().preflight(session, properties).await?;
+        for need in self.definition.needs.iter().filter(|need| need.applies(properties)) {
+            if let Some(feature) = self.lacking(session, &need.feature).await? {
+                let subject = need.property.unwrap_or(name);
+                let message = format!("`{subject}` needs {feature}, which this cloud lacks");
+                problems.push(Problem::error(need.property, message));
+            }
+        }
+        Ok(problems)
+    }
+
+    async fn lacking(&self, session: &Session, feature: &Feature) -> Outcome<Option<String>> {
+        let service = self.steps().service();
+        Ok(match feature {
+            Feature::Extension(alias) => (!session.has_extension(alias).await?)
+                .then(|| format!("the network extension `{alias}`")),
+            Feature::Version(version) => (!session.supports(service, *version).await?)
+                .then(|| format!("version {version} of the {service} API")),
+        })
+    }
+}
