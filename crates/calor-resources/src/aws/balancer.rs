@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use calor_engine::{Assessment, Diff, Effect, Failure, Job, Relations, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_model::{Map, Problem, Step, Value};
+use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::{NETWORKS, SUBNETS};
 use calor_openstack::{Service, Session};
 
@@ -75,12 +75,14 @@ impl ResourceType for Balancer {
     async fn preflight(&self, _properties: &Value) -> Vec<Problem> {
         let has_octavia =
             async { Outcome::Ok(self.cloud.session()?.has_service(Service::LoadBalancer).await?) };
-        let message = match has_octavia.await {
+        let fault = match has_octavia.await {
             Ok(true) => return Vec::new(),
-            Ok(false) => format!("`{}` needs Octavia, which this cloud lacks", self.schema.name),
-            Err(fault) => Failure::from(fault).message,
+            Ok(false) => {
+                Fault::new(format!("`{}` needs Octavia, which this cloud lacks", self.schema.name))
+            }
+            Err(fault) => fault,
         };
-        vec![Problem::error(None::<Step>, message)]
+        vec![fault.into_problem()]
     }
 
     fn relations(&self, _properties: &Value) -> Relations {

@@ -6,11 +6,12 @@ use async_trait::async_trait;
 use calor_engine::{Job, Relations, Release};
 use calor_model::{Problem, Step, Value};
 use calor_openstack::Session;
-use calor_openstack::collections::{FLOATING_IPS, NETWORKS, PORTS};
+use calor_openstack::collections::FLOATING_IPS;
 use serde_json::Value as Json;
 
 use super::{Translation, given};
-use crate::cloud::{Fault, Outcome, Patience, Text, claims};
+use crate::cloud::{Fault, Outcome, Patience, Text, claims, having};
+use crate::neutron::{only_external_network, ports_of};
 
 const OF_INSTANCE: &str = "the elastic address of instance";
 
@@ -33,22 +34,13 @@ impl Translation for Address {
     }
 
     async fn look_up(&self, session: &Session, own: &Value) -> Outcome<Value> {
-        let networks = session.list(&NETWORKS, &[("router:external", "true")]).await?;
-        let [network] = &networks[..] else {
-            let message = format!(
-                "an EIP needs a cloud with one external network, and this has {}",
-                networks.len()
-            );
-            return Err(Fault::hinting(
-                message,
-                "use `OS::Neutron::FloatingIP`, which names its network",
-            ));
-        };
+        let hint = "use `OS::Neutron::FloatingIP`, which names its network";
+        let network = only_external_network(session, hint).await?;
         let port = match own["InstanceId"].text() {
             Some(instance) => Value::from(&first_port(session, instance).await?["id"]),
             None => Value::NULL,
         };
-        Ok(given([("floating_network", (&network["id"]).into()), ("port_id", port)]))
+        Ok(given([("floating_network", (&network).into()), ("port_id", port)]))
     }
 
     fn relations(&self, own: &Value) -> Option<Relations> {
@@ -105,9 +97,9 @@ impl Translation for Association {
             None => own["AllocationId"].clone(),
             Some(address) => {
                 let listed =
-                    session.list(&FLOATING_IPS, &[("floating_ip_address", address)]).await?;
-                let found = listed.iter().find(|it| it["floating_ip_address"] == address);
-                (&found.ok_or_else(|| Fault::new(format!("there is no floating IP {address}")))?["id"]).into()
+                    having(session, &FLOATING_IPS, &[("floating_ip_address", address)]).await?;
+                let missing = || Fault::new(format!("there is no floating IP {address}"));
+                (&listed.first().ok_or_else(missing)?["id"]).into()
             }
         };
         let port = match own["NetworkInterfaceId"].text() {
@@ -140,8 +132,7 @@ pub(super) async fn first_port(session: &Session, instance: &str) -> Outcome<Jso
     // One list may leave a port out.
     let mut patience = Patience::new(Duration::from_secs(2));
     loop {
-        let mut ports = session.list(&PORTS, &[("device_id", instance)]).await?;
-        ports.retain(|port| !instance.is_empty() && port["device_id"] == instance);
+        let ports = ports_of(session, instance).await?;
         let age = |port: &Json| ["created_at", "id"].map(|key| port[key].str().to_owned());
         if let Some(first) = ports.into_iter().min_by_key(age) {
             return Ok(first);

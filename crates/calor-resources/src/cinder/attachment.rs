@@ -38,19 +38,11 @@ pub(super) struct Attachment;
 #[async_trait]
 impl Link for Attachment {
     const SERVICE: Service = Service::Volume;
-
     /// A volume can be attached to several servers, so Nova's id, the volume's, is no key.
-    fn id(&self, link: &Value) -> String {
-        format!("{}:{}", link["instance_uuid"].str(), link["volume_id"].str())
-    }
+    const KEY: &[&str] = &["instance_uuid", "volume_id"];
 
     fn reference(&self, link: &Value) -> Value {
         link["volume_id"].clone()
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        let (server, volume) = id.split_once(':')?;
-        Some(Value::map([("instance_uuid", server), ("volume_id", volume)]))
     }
 
     fn taken(&self, link: &Value) -> Option<String> {

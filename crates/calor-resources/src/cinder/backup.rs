@@ -4,16 +4,15 @@ use calor_openstack::http::Method;
 use serde_json::{Value as Json, json};
 
 use super::BACKUPS;
-use crate::cloud::{Fault, Outcome, Text};
+use crate::cloud::{Fault, Outcome, Text, having};
 use crate::rest::Remote;
 
 /// A repeated step finds the backup by its name.
 pub(super) async fn take(remote: &Remote<'_>, name: &str) -> Outcome {
     let session = remote.session;
-    let listed = session.list(&BACKUPS, &[("volume_id", remote.id())]).await?;
+    let listed = having(session, &BACKUPS, &[("volume_id", remote.id())]).await?;
     let earlier = listed.into_iter().find(|backup| {
-        let is_ours = backup["volume_id"] == remote.id() && backup["name"] == *name;
-        is_ours && matches!(backup["status"].str(), "creating" | "available")
+        backup["name"] == *name && matches!(backup["status"].str(), "creating" | "available")
     });
     let backup = match earlier {
         Some(backup) => backup,
@@ -48,7 +47,5 @@ pub(super) async fn restore(remote: &Remote<'_>, backup: &str) -> Outcome<Json> 
 }
 
 pub(super) async fn named(remote: &Remote<'_>, name: &str) -> Outcome<Vec<Json>> {
-    let mut backups = remote.session.list(&BACKUPS, &[("name", name)]).await?;
-    backups.retain(|backup| backup["name"] == name);
-    Ok(backups)
+    Ok(having(remote.session, &BACKUPS, &[("name", name)]).await?)
 }

@@ -24,15 +24,8 @@ struct Encryption;
 #[async_trait]
 impl Link for Encryption {
     const SERVICE: Service = Service::Volume;
-
     /// As in Heat, it is known by the id of its volume type.
-    fn id(&self, link: &Value) -> String {
-        link["volume_type"].str().to_owned()
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        Some(Value::map([("volume_type", id)]))
-    }
+    const KEY: &[&str] = &["volume_type"];
 
     fn taken(&self, link: &Value) -> Option<String> {
         Some(format!("volume type {} is already encrypted", link["volume_type"].str()))

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::attachment::Attachment;
 use super::{BACKUPS, IN_TRANSIT, backup};
-use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text, claims};
+use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text, claims, having};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status, describe_all};
 
 const GROWTH_IN_USE: Microversion = Microversion(3, 42);
@@ -172,11 +172,10 @@ impl Hooks for Volume {
 
     async fn holders(&self, remote: &Remote<'_>) -> Outcome<Vec<String>> {
         let item = remote.present().await?;
-        let snapshots = remote.session.list(&SNAPSHOTS, &[("volume_id", remote.id())]).await?;
-        let snapshots = snapshots.iter().filter(|snapshot| snapshot["volume_id"] == remote.id());
+        let snapshots = having(remote.session, &SNAPSHOTS, &[("volume_id", remote.id())]).await?;
         let servers = item["attachments"].items().iter();
         let servers = servers.map(|attachment| format!("server {}", attachment["server_id"].str()));
-        Ok(servers.chain(describe_all("snapshot", snapshots)).collect())
+        Ok(servers.chain(describe_all("snapshot", &snapshots)).collect())
     }
 
     async fn differences(

@@ -44,10 +44,7 @@ impl ResourceType for Bound {
     }
 
     async fn preflight(&self, properties: &Value) -> Vec<Problem> {
-        self.obstacles(properties).await.unwrap_or_else(|fault| {
-            let Failure { message, hint, .. } = fault.into();
-            vec![Problem::error(None::<Step>, message).with_hint(hint)]
-        })
+        self.obstacles(properties).await.unwrap_or_else(|fault| vec![fault.into_problem()])
     }
 
     fn assess(&self, diff: &Diff, property: &str) -> Assessment {

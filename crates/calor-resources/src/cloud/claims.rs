@@ -35,6 +35,12 @@ pub(crate) fn unique_name(what: &str, properties: &Value) -> Relations {
     holding(if domain.is_null() { claim } else { within(domain, claim) })
 }
 
+/// For a type that is known only by a `name` that others may have too: namesakes are made in turn.
+pub(crate) fn namesakes_in_turn(what: &str, properties: &Value) -> Relations {
+    let queue = properties["name"].text().map(|name| format!("{what} {name}").into());
+    Relations { queues: queue.into_iter().collect(), ..Relations::default() }
+}
+
 pub(crate) fn holding(claims: impl IntoIterator<Item = Claim>) -> Relations {
     Relations { claims: claims.into_iter().collect(), ..Relations::default() }
 }

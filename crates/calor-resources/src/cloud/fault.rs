@@ -1,4 +1,5 @@
 use calor_engine::{Failure, FailureKind};
+use calor_model::{Problem, Step};
 use calor_openstack::{Error, ErrorKind};
 
 pub(crate) type Outcome<T = ()> = Result<T, Fault>;
@@ -21,6 +22,12 @@ impl Fault {
 
     pub(crate) fn is(&self, kind: ErrorKind) -> bool {
         matches!(self, Fault::Cloud(error) if error.kind() == kind)
+    }
+
+    /// As the reason to refuse a whole resource in a plan.
+    pub(crate) fn into_problem(self) -> Problem {
+        let Failure { message, hint, .. } = self.into();
+        Problem::error(None::<Step>, message).with_hint(hint)
     }
 
     /// The cloud does not offer this, or not to us.

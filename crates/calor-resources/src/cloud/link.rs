@@ -7,15 +7,20 @@ use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
-use super::{Fault, Outcome, Steps, Work};
+use super::{Fault, Outcome, Steps, Text, Work};
 
 /// `link` is the properties of one link: the wanted one, or one that is being left.
 #[async_trait]
 pub(crate) trait Link: Sync {
     const SERVICE: Service;
+    /// The properties whose values, joined by colons, are its physical id. A link with another
+    /// form of id gives `id` and `parse` instead.
+    const KEY: &[&str] = &[];
 
     /// Its physical id, which spells out the key.
-    fn id(&self, link: &Value) -> String;
+    fn id(&self, link: &Value) -> String {
+        Self::KEY.iter().map(|name| link[*name].str()).collect::<Vec<_>>().join(":")
+    }
 
     /// What `get_resource` gives for a new link, if not its id. An update does not change it.
     fn reference(&self, _link: &Value) -> Value {
@@ -23,7 +28,10 @@ pub(crate) trait Link: Sync {
     }
 
     /// The link that a physical id stands for.
-    fn parse(&self, id: &str) -> Option<Value>;
+    fn parse(&self, id: &str) -> Option<Value> {
+        let values: Vec<_> = id.splitn(Self::KEY.len(), ':').collect();
+        (values.len() == Self::KEY.len()).then(|| Value::map(Self::KEY.iter().copied().zip(values)))
+    }
 
     /// What is wrong if the link is already there. Without it, the link is simply made again.
     fn taken(&self, link: &Value) -> Option<String>;

@@ -2,10 +2,11 @@
 
 use calor_engine::{Failure, FailureKind};
 use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem};
-use calor_openstack::collections::{self as known};
+use calor_openstack::collections as known;
 use calor_openstack::{Collection, ErrorKind, Search, Session};
+use serde_json::Value as Json;
 
-use super::{Fault, Outcome, Text};
+use super::{Fault, Outcome, Text, having};
 use crate::keystone::{self, DOMAINS};
 use crate::{barbican, manila, octavia};
 
@@ -20,9 +21,8 @@ pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcom
             hosts.first().map(|_| name.to_owned()).ok_or_else(|| not_found(&collection, name))
         }
         "neutron.floatingip" if name.parse::<std::net::IpAddr>().is_ok() => {
-            let items = session.list(&collection, &[("floating_ip_address", name)]).await?;
-            let item = items.iter().find(|item| item["floating_ip_address"] == name);
-            item.map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(&collection, name))
+            let items = having(session, &collection, &[("floating_ip_address", name)]).await?;
+            first_id(&items, &collection, name)
         }
         // Even an administrator must ask to see the private ones.
         "cinder.vtype" | "nova.flavor" => match session.find_id(&collection, name).await {
@@ -56,9 +56,12 @@ async fn in_domain(
     domain: &str,
 ) -> Outcome<String> {
     let domain = session.find_id(&DOMAINS, domain).await?;
-    let items = session.list(collection, &[("name", name), ("domain_id", &domain)]).await?;
-    let item = items.iter().find(|item| item["name"] == name && item["domain_id"] == *domain);
-    item.map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(collection, name))
+    let items = having(session, collection, &[("name", name), ("domain_id", &domain)]).await?;
+    first_id(&items, collection, name)
+}
+
+fn first_id(items: &[Json], collection: &Collection, name: &str) -> Outcome<String> {
+    items.first().map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(collection, name))
 }
 
 fn not_found(collection: &Collection, name: &str) -> Fault {

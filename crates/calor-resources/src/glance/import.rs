@@ -39,7 +39,7 @@ pub(super) async fn complete(remote: &Remote<'_>, mut item: Json) -> Outcome<Jso
             Some(item) => remote.settled(item).await?,
             None => remote.present().await?,
         };
-        if !matches!(item["status"].str(), "queued" | "saving" | "uploading" | "importing") {
+        if !awaits_data(&item) {
             return Ok(item);
         }
         let tasks = tasks(remote).await?;
@@ -49,6 +49,10 @@ pub(super) async fn complete(remote: &Remote<'_>, mut item: Json) -> Outcome<Jso
             return Err(Fault::new(format!("Glance could not download the image: {reason}")));
         }
     }
+}
+
+pub(crate) fn awaits_data(image: &Json) -> bool {
+    matches!(image["status"].str(), "queued" | "saving" | "uploading" | "importing")
 }
 
 /// None before version 2.12 of the API.

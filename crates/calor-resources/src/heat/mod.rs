@@ -46,6 +46,11 @@ pub(crate) fn resource(implementation: impl ResourceType + 'static) -> Kind {
     Kind::Resource(Arc::new(implementation))
 }
 
+/// A time as Heat's API writes it.
+pub(crate) fn api_time(time: jiff::Timestamp) -> Value {
+    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()
+}
+
 /// Foretells one attribute, unless all of it is unknown.
 fn predicting(name: &str, value: Value) -> Prediction {
     let attributes: Map = (!value.is_unknown()).then(|| (name.into(), value)).into_iter().collect();

@@ -74,10 +74,7 @@ struct Route;
 #[async_trait]
 impl Link for Route {
     const SERVICE: Service = Service::Network;
-
-    fn id(&self, link: &Value) -> String {
-        ["router_id", "destination", "nexthop"].map(|key| link[key].str()).join(":")
-    }
+    const KEY: &[&str] = &["router_id", "destination", "nexthop"];
 
     /// An IPv6 address has colons of its own, so the prefix length marks the place.
     fn parse(&self, id: &str) -> Option<Value> {

@@ -28,15 +28,7 @@ struct Association;
 #[async_trait]
 impl Link for Association {
     const SERVICE: Service = Service::Network;
-
-    fn id(&self, link: &Value) -> String {
-        format!("{}:{}", link["floatingip_id"].str(), link["port_id"].str())
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        let (floating_ip, port) = id.split_once(':')?;
-        Some(Value::map([("floatingip_id", floating_ip), ("port_id", port)]))
-    }
+    const KEY: &[&str] = &["floatingip_id", "port_id"];
 
     fn taken(&self, _: &Value) -> Option<String> {
         None

@@ -25,11 +25,11 @@ mod subnet;
 mod subnet_pool;
 mod trunk;
 
-use calor_openstack::collections::PORTS;
+use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
 
-use crate::cloud::{Definition, Need, Outcome, Text};
+use crate::cloud::{Definition, Fault, Need, Outcome, Text, having};
 use crate::rest::{Field, Mark, Route, Status, describe_all};
 pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, dissociate};
@@ -78,9 +78,27 @@ const NEEDS_TAGS: Need = Need::extension("standard-attr-tag").with("tags");
 
 /// The ports of a server or a router.
 pub(crate) async fn ports_of(session: &Session, device: &str) -> Outcome<Vec<Json>> {
-    let mut ports = session.list(&PORTS, &[("device_id", device)]).await?;
-    ports.retain(|port| port["device_id"] == device);
-    Ok(ports)
+    // An empty id would match every port that is attached to nothing.
+    if device.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(having(session, &PORTS, &[("device_id", device)]).await?)
+}
+
+/// The id of the cloud's one external network. `hint` says what to do if it has several.
+pub(crate) async fn only_external_network(session: &Session, hint: &str) -> Outcome<Json> {
+    let list = || session.list(&NETWORKS, &[("router:external", "true")]);
+    let mut networks = list().await?;
+    // One list that lacks it proves nothing.
+    if networks.is_empty() {
+        networks = list().await?;
+    }
+    match &networks[..] {
+        [only] => Ok(only["id"].clone()),
+        _ => {
+            Err(Fault::hinting(format!("the cloud has {} external networks", networks.len()), hint))
+        }
+    }
 }
 
 /// Describes the ports that pass a filter, but for those that Neutron removes by itself.

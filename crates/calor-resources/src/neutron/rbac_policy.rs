@@ -4,7 +4,7 @@ use calor_model::{Map, Value};
 use calor_openstack::{Collection, Search, Service};
 use serde_json::Value as Json;
 
-use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims};
+use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims, having};
 use crate::rest::{Hooks, Mark, Remote, Rest};
 
 const POLICIES: Collection = Collection {
@@ -43,11 +43,9 @@ pub(super) async fn excuse(remote: &Remote<'_>, differences: &mut Map) -> Outcom
         if differences.get(property).and_then(Value::as_bool) == Some(true)
             && remote.session.has_extension("rbac-policies").await?
         {
-            let policies = remote.session.list(&POLICIES, &[("object_id", remote.id())]).await?;
+            let policies = having(remote.session, &POLICIES, &[("object_id", remote.id())]).await?;
             let is_ours = |policy: &Json| {
-                policy["object_id"] == remote.id()
-                    && policy["action"] == action
-                    && remote.job.peer(policy["id"].str()).is_some()
+                policy["action"] == action && remote.job.peer(policy["id"].str()).is_some()
             };
             if policies.iter().any(is_ours) {
                 differences.shift_remove(property);

@@ -32,15 +32,7 @@ struct Gateway;
 #[async_trait]
 impl Link for Gateway {
     const SERVICE: Service = Service::Network;
-
-    fn id(&self, link: &Value) -> String {
-        format!("{}:{}", link["router_id"].str(), link["network"].str())
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        let (router, network) = id.split_once(':')?;
-        Some(Value::map([("router_id", router), ("network", network)]))
-    }
+    const KEY: &[&str] = &["router_id", "network"];
 
     fn taken(&self, _: &Value) -> Option<String> {
         None

@@ -5,12 +5,12 @@ use std::net::Ipv4Addr;
 use async_trait::async_trait;
 use calor_engine::{Diff, Relations, Release};
 use calor_model::Value;
-use calor_openstack::collections::{FLOATING_IPS, NETWORKS};
+use calor_openstack::collections::FLOATING_IPS;
 use calor_openstack::{Peers, Service, Session};
 use serde_json::Value as Json;
 
 use crate::cloud::{Definition, Fault, Items, Link, Linked, Outcome, Text, Work, claims};
-use crate::neutron::{MARK, associate, dissociate, ports_of};
+use crate::neutron::{MARK, associate, dissociate, only_external_network, ports_of};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 const NETWORK: &str = "floating_network_id";
@@ -37,21 +37,9 @@ struct FloatingIp;
 #[async_trait]
 impl Hooks for FloatingIp {
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
-        if diff.is_some() || body.fields.contains_key(NETWORK) {
-            return Ok(());
+        if diff.is_none() && !body.fields.contains_key(NETWORK) {
+            body.set(NETWORK, only_external_network(remote.session, "name one in `pool`").await?);
         }
-        let mut external = Vec::new();
-        // One list that lacks it proves nothing.
-        for _ in 0..2 {
-            if external.is_empty() {
-                external = remote.session.list(&NETWORKS, &[("router:external", "true")]).await?;
-            }
-        }
-        let [only] = &external[..] else {
-            let message = format!("the cloud has {} external networks", external.len());
-            return Err(Fault::hinting(message, "name one in `pool`"));
-        };
-        body.set(NETWORK, only["id"].clone());
         Ok(())
     }
 }
@@ -70,15 +58,7 @@ struct Association;
 #[async_trait]
 impl Link for Association {
     const SERVICE: Service = Service::Network;
-
-    fn id(&self, link: &Value) -> String {
-        format!("{}:{}", link["floating_ip"].str(), link["server_id"].str())
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        let (floating_ip, server) = id.split_once(':')?;
-        Some(Value::map([("floating_ip", floating_ip), ("server_id", server)]))
-    }
+    const KEY: &[&str] = &["floating_ip", "server_id"];
 
     fn taken(&self, _: &Value) -> Option<String> {
         None

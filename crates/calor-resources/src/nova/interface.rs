@@ -28,15 +28,7 @@ struct Interface;
 #[async_trait]
 impl Link for Interface {
     const SERVICE: Service = Service::Compute;
-
-    fn id(&self, link: &Value) -> String {
-        format!("{}:{}", link["server"].str(), link["port"].str())
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        let (server, port) = id.split_once(':')?;
-        Some(Value::map([("server", server), ("port", port)]))
-    }
+    const KEY: &[&str] = &["server", "port"];
 
     fn taken(&self, link: &Value) -> Option<String> {
         Some(format!("server {} already has port {}", link["server"].str(), link["port"].str()))

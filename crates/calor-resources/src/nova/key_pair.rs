@@ -39,14 +39,7 @@ struct KeyPair;
 #[async_trait]
 impl Link for KeyPair {
     const SERVICE: Service = Service::Compute;
-
-    fn id(&self, link: &Value) -> String {
-        link["name"].str().to_owned()
-    }
-
-    fn parse(&self, id: &str) -> Option<Value> {
-        Some(Value::map([("name", id)]))
-    }
+    const KEY: &[&str] = &["name"];
 
     fn taken(&self, link: &Value) -> Option<String> {
         Some(format!("a key pair named `{}` already exists", link["name"].str()))

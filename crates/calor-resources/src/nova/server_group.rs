@@ -1,10 +1,10 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations};
+use calor_engine::Diff;
 use calor_model::{Value, python};
 use calor_openstack::Microversion;
 use calor_openstack::collections::SERVER_GROUPS;
 
-use crate::cloud::{Definition, Need, Outcome, Text};
+use crate::cloud::{Definition, Need, Outcome, claims};
 use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
 
 const SOFT_POLICIES: Microversion = Microversion(2, 15);
@@ -12,7 +12,7 @@ const RULES: Microversion = Microversion(2, 64);
 
 pub(super) const SERVER_GROUP: Definition = Definition {
     needs: &[Need::version(SOFT_POLICIES), Need::version(RULES).with("rules")],
-    relations,
+    relations: |properties| claims::namesakes_in_turn("server group", properties),
     ..Definition::new("OS::Nova::ServerGroup", &REST)
 };
 
@@ -21,12 +21,6 @@ const REST: Rest = Rest {
     hooks: &Group,
     ..Rest::new(SERVER_GROUPS.at(SOFT_POLICIES), Mark::Key(&["name"]))
 };
-
-/// A group is known only by its name, so namesakes are made one at a time.
-fn relations(properties: &Value) -> Relations {
-    let queue = properties["name"].text().map(|name| format!("server group {name}").into());
-    Relations { queues: queue.into_iter().collect(), ..Relations::default() }
-}
 
 struct Group;
 

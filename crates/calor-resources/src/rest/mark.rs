@@ -2,13 +2,13 @@
 
 use calor_engine::{Doubt, Marker};
 use calor_model::Value;
+use calor_openstack::http::Method;
 use calor_openstack::{Collection, Peers, Search, Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::{Remote, id_of, same_scalar};
 use crate::cloud::marker::{self, MARKER_KEY, STACK_KEY, SUFFIX_LENGTH};
 use crate::cloud::{Items, Outcome, Text};
-use calor_openstack::http::Method;
 
 /// The note of the description that the creating request carries, if the user's words are in it.
 const DESCRIPTION: &str = "description";
@@ -160,7 +160,7 @@ impl Remote<'_> {
             return Ok(());
         }
         let Some(item) = self.read().await? else { return Ok(()) };
-        let plain = marker::hidden(&item)[carrier].take();
+        let plain = marker::hidden(&item)[carrier].clone();
         if plain == item[carrier] {
             Ok(())
         } else if self.rest.field(carrier).has_own_path() {

@@ -1,6 +1,6 @@
 //! The groups of `AWS::EC2::Instance`: `OS::Heat::InstanceGroup` and its elastic AWS form.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use calor_engine::{Expansion, Group, GroupType, Members};
@@ -76,8 +76,7 @@ impl GroupType for InstanceFleet {
         let rolling = rolling.filter(|_| earlier.iter().any(|it| !it.is_null() && *it != wanted));
         let existing: Vec<_> =
             group.existing.iter().map(|(name, _)| name).filter(|it| is_member(it)).collect();
-        let existing_names: std::collections::HashSet<&str> =
-            existing.iter().map(|it| &***it).collect();
+        let existing_names: HashSet<&str> = existing.iter().map(|it| &***it).collect();
         launched.retain(|name, _| rolling.is_none() && existing_names.contains(name));
         group.unsound.iter().for_each(|name| _ = launched.remove(&**name));
         let Roster { names, mut expansion } =

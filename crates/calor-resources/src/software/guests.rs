@@ -1,7 +1,7 @@
 //! How a stack's guests reach calor.
 
 use calor_engine::{Failure, ResourceRecord};
-use calor_model::{Address, Problem, Step, Value};
+use calor_model::{Address, Problem, Value};
 use calor_openstack::{Service, Session};
 
 use super::server::Copies;
@@ -116,7 +116,7 @@ impl Guests {
             return Vec::new();
         }
         let failure = self.require_carrier(transport).await.err();
-        failure.into_iter().map(problem).collect()
+        failure.map(|failure| Fault::from(failure).into_problem()).into_iter().collect()
     }
 }
 
@@ -130,10 +130,6 @@ pub(super) fn no_callback() -> Failure {
          if they cannot reach this machine, give `--advertise swift`"
             .to_owned(),
     )
-}
-
-pub(super) fn problem(failure: Failure) -> Problem {
-    Problem::error(None::<Step>, failure.message).with_hint(failure.hint)
 }
 
 async fn has_swift(session: &Session) -> Result<bool, Fault> {

@@ -12,7 +12,7 @@ use calor_model::{Name, Problem, Step, Value};
 
 pub(crate) use inputs::declared_input;
 
-use super::{NAME_LENGTH, predicting};
+use super::{NAME_LENGTH, api_time, predicting};
 
 /// The kind of document that is a config outside any stack. Its body is as a [`definition`].
 pub const CONFIG_DOCUMENT: &str = "software_config";
@@ -132,7 +132,7 @@ pub fn definition(record: &ResourceRecord) -> Option<Value> {
         ("inputs", Value::list(properties["inputs"].items().iter().map(declared_input))),
         ("outputs", Value::list(properties["outputs"].items().iter().map(inputs::described))),
         ("options", properties.get("options").cloned().unwrap_or_else(Value::empty_map)),
-        ("creation_time", record.created_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
+        ("creation_time", api_time(record.created_at)),
     ]))
 }
 

@@ -6,7 +6,8 @@ use calor_openstack::{ErrorKind, Microversion, Peers};
 use serde_json::{Value as Json, json};
 
 use super::{NO_PERSONALITY, interfaces, user_data};
-use crate::cloud::{Fault, Outcome, Text, despite_conflicts};
+use crate::cloud::{Fault, Outcome, Text, despite_conflicts, having};
+use crate::glance;
 use crate::rest::{Remote, State};
 
 const AWAITING_CONFIRMATION: &str = "VERIFY_RESIZE";
@@ -54,8 +55,8 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
         return Ok(());
     }
     let session = remote.session;
-    let earlier = session.list(&IMAGES, &[("name", name)]).await?;
-    let id = match earlier.iter().find(|image| image["name"] == *name) {
+    let earlier = having(session, &IMAGES, &[("name", name)]).await?;
+    let id = match earlier.first() {
         Some(image) => image["id"].clone(),
         None => {
             let request = remote.action(json!({"createImage": {"name": name}}));
@@ -65,9 +66,7 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
     };
     let id = id.str();
     remote.job.waiting_for(format!("image {id} to be saved"));
-    let is_over = |image: &Json| {
-        !matches!(image["status"].str(), "queued" | "saving" | "uploading" | "importing")
-    };
+    let is_over = |image: &Json| !glance::awaits_data(image);
     let watch = session.watch(&IMAGES, id, Peers::None);
     let image = watch.until(|image| Some(image.unwrap_or_default()).filter(is_over)).await?;
     if image["status"] != "active" {

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
 use super::actions;
-use crate::cloud::{Fault, Outcome, Text};
+use crate::cloud::{Fault, Outcome, Text, having};
 use crate::rest::Remote;
 
 /// The note of the image that a restore has put in place of the template's.
@@ -50,8 +50,5 @@ async fn restore(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
 }
 
 async fn copies(remote: &Remote<'_>, snapshot: Uuid) -> Outcome<Vec<Json>> {
-    let name = remote.copy_name(snapshot);
-    let mut images = remote.session.list(&IMAGES, &[("name", &name)]).await?;
-    images.retain(|image| image["name"] == *name);
-    Ok(images)
+    Ok(having(remote.session, &IMAGES, &[("name", &remote.copy_name(snapshot))]).await?)
 }

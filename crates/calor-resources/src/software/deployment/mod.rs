@@ -19,10 +19,10 @@ use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 pub(super) use group::DeploymentGroup;
 pub use state::{DEPLOYMENT_DOCUMENT, deployment_state};
 
-use super::guests::{names_swift, no_callback, problem};
+use super::guests::{names_swift, no_callback};
 use super::server::{TRANSPORT, has_no_url, takes_deployments};
 use super::{Callbacks, Guests};
-use crate::cloud::Text;
+use crate::cloud::{Fault, Text};
 use crate::heat::config;
 
 /// No template gives this property. It holds the values of the inputs that the config marks so.
@@ -164,7 +164,7 @@ impl Deployment {
         let lacks_callback = self.guests.session().is_some() && callback.is_none();
         let will_poll_calor =
             server.data.is_null() && transport.is_known() && !names_swift(transport);
-        (lacks_callback && will_poll_calor).then(|| problem(no_callback()))
+        (lacks_callback && will_poll_calor).then(|| Fault::from(no_callback()).into_problem())
     }
 }
 

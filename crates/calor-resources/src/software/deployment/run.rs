@@ -17,7 +17,7 @@ use uuid::Uuid;
 use super::derive::{derive, runs_on};
 use super::{SIGNAL_TRANSPORT, result};
 use crate::cloud::{Fault, Text};
-use crate::heat::config;
+use crate::heat::{api_time, config};
 use crate::software::Guests;
 use crate::software::inbox::Inbox;
 use crate::software::server::Target;
@@ -115,25 +115,24 @@ impl<'a> Run<'a> {
         };
         let mut note = job.data(RUN);
         let is_unanswered = note["action"].str() == action && note["properties"] == *properties;
-        let inbox = match Inbox::from_value(&note["inbox"], Keeping::Latest)
-            .filter(|_| is_unanswered)
-        {
-            Some(inbox) => inbox,
-            None => {
-                Inbox::close(guests, &note["inbox"], Keeping::Latest).await?;
-                let id = Uuid::new_v4().to_string();
-                let inbox = Inbox::new(job, carrier.as_ref(), &id, Keeping::Latest)?;
-                note = Value::map([
-                    ("id", id.into()),
-                    ("action", action.into()),
-                    ("time", Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
-                    ("inbox", inbox.to_value()),
-                    ("properties", properties.clone()),
-                ]);
-                job.set_data(RUN, note.clone());
-                inbox
-            }
-        };
+        let inbox =
+            match Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| is_unanswered) {
+                Some(inbox) => inbox,
+                None => {
+                    Inbox::close(guests, &note["inbox"], Keeping::Latest).await?;
+                    let id = Uuid::new_v4().to_string();
+                    let inbox = Inbox::new(job, carrier.as_ref(), &id, Keeping::Latest)?;
+                    note = Value::map([
+                        ("id", id.into()),
+                        ("action", action.into()),
+                        ("time", api_time(Timestamp::now())),
+                        ("inbox", inbox.to_value()),
+                        ("properties", properties.clone()),
+                    ]);
+                    job.set_data(RUN, note.clone());
+                    inbox
+                }
+            };
         let mut signal = None;
         if let Some(carrier) = &carrier {
             let url = inbox.open(guests, job, carrier).await?;

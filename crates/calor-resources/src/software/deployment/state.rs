@@ -1,8 +1,8 @@
 use calor_engine::ResourceRecord;
 use calor_model::Value;
-use jiff::Timestamp;
 
 use super::run::OUTPUTS;
+use crate::heat::api_time;
 
 /// The kind of document that is a deployment outside any stack.
 pub const DEPLOYMENT_DOCUMENT: &str = "software_deployment";
@@ -11,7 +11,6 @@ pub const DEPLOYMENT_DOCUMENT: &str = "software_deployment";
 pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
     let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];
     let id = record.physical_id.as_deref().filter(|_| types.contains(&&*record.implementation))?;
-    let time = |time: Timestamp| Value::from(time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
     let properties = &record.properties;
     Some(Value::map([
         ("id", id.into()),
@@ -22,7 +21,7 @@ pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
         ("status", record.status.phase.name().into()),
         ("status_reason", record.reason.as_str().into()),
         ("config_id", properties["config"].clone()),
-        ("creation_time", time(record.created_at)),
-        ("updated_time", record.updated_at.map(time).into()),
+        ("creation_time", api_time(record.created_at)),
+        ("updated_time", record.updated_at.map(api_time).into()),
     ]))
 }

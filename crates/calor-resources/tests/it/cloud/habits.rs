@@ -248,3 +248,17 @@ async fn a_description_with_no_room_for_the_marker_is_kept_whole() {
     })
     .await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_server_id_stands_for_no_port() {
+    let rig = Rig::sandbox("");
+    rig.up("resources:
+  free: {type: 'OS::Neutron::Port', properties: {network: private, security_groups: []}}
+  member:
+    type: Calor::SecurityGroupMember
+    depends_on: free
+    properties: {security_group: default, server: ''}")
+        .await;
+    let free = rig.session.show(&PORTS, &rig.id("free").await).await.unwrap().unwrap();
+    assert_eq!(free["security_groups"], json!([]));
+}
