@@ -194,8 +194,6 @@ fn finish(context: &mut Context, kind: &'static Kind, record: &Value) {
     if record["action"] != "DELETE" {
         return context.amend(kind, record.id(), json!({"status": "ACTIVE", "action": "NONE"}));
     }
-    for set in context.store.find(&RECORD_SET, "zone_id", record.id()) {
-        context.store.remove(&RECORD_SET, set.id());
-    }
+    context.store.remove_all(&RECORD_SET, "zone_id", record.id());
     context.store.remove(kind, record.id());
 }

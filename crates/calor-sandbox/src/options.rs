@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::{Error, Fault, Faults};
 
 /// The quotas that the services ship with, under the names that their APIs use.
-pub(crate) const STOCK_QUOTAS: [(&str, u64); 16] = [
+const STOCK_QUOTAS: [(&str, u64); 16] = [
     ("network", 100),
     ("subnet", 100),
     ("port", 500),

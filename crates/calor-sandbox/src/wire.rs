@@ -105,6 +105,11 @@ impl Reply {
         Self::json(200, body)
     }
 
+    /// A 200 whose body has these items under `key`.
+    pub(crate) fn list(key: &str, items: impl Iterator<Item = Value>) -> Self {
+        Self::ok(&crate::json::wrap(key, items.collect::<Value>()))
+    }
+
     /// An error page, as proxies and the older services send.
     pub(crate) fn html(status: u16, message: &str) -> Self {
         let (title, message) = (reason(status), message.replace('&', "&amp;").replace('<', "&lt;"));
@@ -151,6 +156,10 @@ impl Refusal {
 
     pub(crate) fn no_route() -> Self {
         Self::new(404, "Nothing answers this method at this path.")
+    }
+
+    pub(crate) fn no_action(action: &str) -> Self {
+        Self::bad(format!("There is no action '{action}'."))
     }
 
     pub(crate) fn conflict(class: &str, message: impl Into<String>) -> Self {

@@ -11,7 +11,9 @@ mod history;
 mod render;
 mod rig;
 mod store;
+mod wire;
 
 pub use census::Census;
 pub use history::{Recovery, Tally, run_history};
 pub use rig::{Rig, crashing, goal, simulate};
+pub use wire::{SandboxTransport, config};

@@ -7,19 +7,18 @@ use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use async_trait::async_trait;
 use calor_engine::{
     Compiler, Control, Engine, EngineError, Event, Goal, MemoryStore, Outcome, Plan, Request,
     ResourceRecord, Settings, StackKey, Store,
 };
 use calor_model::Program;
-use calor_openstack::{Config, Credentials, Named, Scope, Session, Transport, TransportError};
+use calor_openstack::Session;
 use calor_resources::Resources;
-use calor_sandbox::{Account, Bytes, Options, Sandbox, http};
+use calor_sandbox::{Account, Options, Sandbox};
 use calor_source::Source;
 
-use crate::Recovery;
 use crate::store::SlowLease;
+use crate::{Recovery, SandboxTransport, config};
 
 pub struct Rig {
     pub sandbox: Sandbox,
@@ -98,14 +97,12 @@ impl Rig {
     }
 
     pub fn session(&self) -> Result<Session> {
-        let account = self.sandbox.credentials(Account::Member);
-        let credentials = Credentials::Password {
-            user: Named::in_default_domain(&account.username),
-            password: account.password.to_string().into(),
-        };
-        let scope = Scope::Project(Named::in_default_domain(&account.project_name));
-        let config = Config::new("sandbox", account.auth_url.parse()?, credentials, scope);
-        Ok(Session::with_transport(config, Arc::new(Wire(self.sandbox.clone())), self.next_seed()))
+        let config = config(&self.sandbox, Account::Member)?;
+        Ok(Session::with_transport(
+            config,
+            Arc::new(SandboxTransport(self.sandbox.clone())),
+            self.next_seed(),
+        ))
     }
 
     /// As a new process would have it: nothing is cached.
@@ -199,24 +196,7 @@ struct Hot;
 
 impl Compiler for Hot {
     fn compile(&self, source: &str) -> Result<Program, String> {
-        let source = serde_json::from_str(source).map_err(|error| error.to_string())?;
+        let source = Source::from_stored(source).map_err(|error| error.to_string())?;
         Ok(calor_hot::compile(&source, calor_hot::Purpose::Deploy))
-    }
-}
-
-struct Wire(Sandbox);
-
-#[async_trait]
-impl Transport for Wire {
-    async fn send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> Result<http::Response<Bytes>, TransportError> {
-        // A request that is on its way arrives whether or not its sender lives.
-        let sandbox = self.0.clone();
-        match tokio::spawn(async move { sandbox.call(request).await }).await {
-            Ok(reply) => reply.map_err(|dropped| TransportError::Unknown(dropped.to_string())),
-            Err(error) => std::panic::resume_unwind(error.into_panic()),
-        }
     }
 }

@@ -74,7 +74,7 @@ impl Planner<'_> {
         let mut change = match (&decision.misfit, current) {
             (Some(Misfit::Other(reason)), _) => self.creation(site, current, vec![reason.clone()]),
             (Some(Misfit::Properties(fit)), Some(old)) if old.ready => {
-                let (properties, reasons) = describe(fit, Effect::Replace);
+                let (properties, reasons) = describe(leaf, fit, Effect::Replace);
                 return Change { properties, ..self.creation(site, current, reasons) };
             }
             (Some(Misfit::Properties(_)), _) => {
@@ -102,7 +102,7 @@ impl Planner<'_> {
 
     fn plan_update(&self, leaf: &Leaf, decision: &Decision, fit: &Fit) -> (Change, View) {
         let site = &leaf.site;
-        let (properties, mut reasons) = describe(fit, Effect::InPlace);
+        let (properties, mut reasons) = describe(leaf, fit, Effect::InPlace);
         reasons.extend(fit.diff.metadata_changed.then_some(Reason::Metadata));
         reasons.extend((!fit.record.status.is_complete()).then_some(Reason::Unfinished));
         let mut change = Change::new(
@@ -168,7 +168,7 @@ impl Planner<'_> {
         if let Some(physical_id) = physical_id.as_str() {
             match examine(self.context, leaf, physical_id).await {
                 Ok(fit) => {
-                    let (properties, reasons) = describe(&fit, Effect::InPlace);
+                    let (properties, reasons) = describe(leaf, &fit, Effect::InPlace);
                     change.properties = properties;
                     change.reasons.extend(reasons);
                 }
@@ -189,18 +189,25 @@ impl Planner<'_> {
 }
 
 /// Each changing property, and as reasons those that take `effect` or worse.
-fn describe(fit: &Fit, effect: Effect) -> (Vec<PropertyChange>, Vec<Reason>) {
+fn describe(leaf: &Leaf, fit: &Fit, effect: Effect) -> (Vec<PropertyChange>, Vec<Reason>) {
     let Fit { record, diff, assessments } = fit;
     let (mut properties, mut reasons) = (Vec::new(), Vec::new());
     for (name, assessment) in diff.changed.iter().zip(assessments) {
         let (recorded, new) = (&diff.old[name], &diff.new[name]);
-        let old = record.unsettled.get(name).filter(|seen| seen.is_known()).unwrap_or(recorded);
+        let written = (record.unresolved.get(name).unwrap_or(recorded), &leaf.properties[name]);
+        // Names are shown as they were written. What was seen in the cloud has ids, and only
+        // compares with ids.
+        let (old, shown) = match record.unsettled.get(name).filter(|seen| seen.is_known()) {
+            Some(seen) => (seen, new),
+            None if written.0 != written.1 => written,
+            None => (recorded, new),
+        };
         // A value that is secret now was most likely one before it was marked.
         let old = if new.is_secret() { old.clone().into_secret() } else { old.clone() };
         properties.push(PropertyChange {
             name: name.clone(),
             old,
-            new: new.clone(),
+            new: shown.clone(),
             effect: assessment.effect,
         });
         if assessment.effect >= effect {

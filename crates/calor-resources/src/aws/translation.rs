@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Effect, Failure, Job, Observation, Relations, Release, ResourceType, Visit,
+    Assessment, Diff, Effect, Failure, Job, Memory, Observation, Relations, Release, ResourceType,
+    Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Severity, Step, Value};
@@ -105,6 +106,10 @@ impl ResourceType for Translated {
         let own = Assessment::by_schema(self.schema, property);
         match self.targets(property).next() {
             _ if self.translation.is_fixed() => Effect::Replace.into(),
+            // The schema tells what a new value takes. Drift is mended as the native type mends it.
+            Some(target) if diff.old[property] == diff.new[property] => {
+                self.native.assess(&self.diff(diff, &Value::empty_map()), target)
+            }
             Some(target) if own.effect == Effect::InPlace => {
                 self.native.assess(&self.diff(diff, &Value::unknown()), target)
             }
@@ -163,6 +168,11 @@ impl ResourceType for Translated {
         self.native.release(&self.job(job), self.targets(property).next().unwrap_or(property)).await
     }
 
+    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+        self.ensure_looked_up(job).await?;
+        self.native.take_over(&self.job(job), memory).await
+    }
+
     async fn disown(&self, job: &Job) -> Result<(), Failure> {
         self.native.disown(&self.job(job)).await
     }
@@ -176,10 +186,7 @@ impl ResourceType for Translated {
     }
 
     async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
-        // What is being imported has had no look-up.
-        if job.data(FOUND).is_null() && !job.properties().entries().is_empty() {
-            self.look_up(job).await?;
-        }
+        self.ensure_looked_up(job).await?;
         let native = self.job(job);
         match self.native.observe(&native).await? {
             Observation::Present { health, differences } => {
@@ -262,6 +269,14 @@ impl Translated {
     async fn look_up(&self, job: &Job) -> Result<(), Failure> {
         let found = self.translation.look_up(self.cloud.session()?, job.properties()).await?;
         job.set_data(FOUND, if found.is_null() { Value::empty_map() } else { found });
+        Ok(())
+    }
+
+    /// What is being imported or taken over has had no look-up.
+    async fn ensure_looked_up(&self, job: &Job) -> Result<(), Failure> {
+        if job.data(FOUND).is_null() && !job.properties().entries().is_empty() {
+            self.look_up(job).await?;
+        }
         Ok(())
     }
 

@@ -65,6 +65,11 @@ fn validate(checks: &mut Checks<'_>) {
         checks.at_most_one(SOURCES);
         checks.at_least_one(&["size", "snapshot_id", "source_volid"]);
     }
+    for source in SOURCES {
+        if checks.is_set("backup_id") && checks.is_set(source) {
+            checks.warn(source, format!("`{source}` has no effect beside `backup_id`"));
+        }
+    }
 }
 
 fn assess(diff: &Diff, property: &str) -> Option<Assessment> {

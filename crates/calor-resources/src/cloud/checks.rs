@@ -32,8 +32,12 @@ impl Checks<'_> {
     }
 
     pub(crate) fn error(&mut self, key: &str, message: impl Into<String>) {
-        let key = self.is_given(key).then(|| key.into());
-        self.problems.push(Problem::error(self.path.iter().cloned().chain(key), message));
+        self.problems.push(Problem::error(self.path_to(key), message));
+    }
+
+    /// For what Heat accepts and then passes over.
+    pub(crate) fn warn(&mut self, key: &str, message: impl Into<String>) {
+        self.problems.push(Problem::warning(self.path_to(key), message));
     }
 
     pub(crate) fn at_most_one(&mut self, keys: &[&str]) {
@@ -62,5 +66,9 @@ impl Checks<'_> {
             let path = self.path.iter().cloned().chain([key.into(), index.into()]).collect();
             check(&mut Checks { value, path, problems: self.problems });
         }
+    }
+
+    fn path_to(&self, key: &str) -> Vec<Step> {
+        self.path.iter().cloned().chain(self.is_given(key).then(|| key.into())).collect()
     }
 }

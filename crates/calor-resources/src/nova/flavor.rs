@@ -4,12 +4,13 @@ use calor_openstack::collections::FLAVORS;
 use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Definition, Items, Members, Others, Text, claims, spelled};
+use crate::cloud::{Checks, Definition, Items, Members, Others, Text, claims, spelled};
 use crate::rest::{Compare, Field, Mark, Rest};
 
 const IS_PUBLIC: &str = "os-flavor-access:is_public";
 
 pub(super) const FLAVOR: Definition = Definition {
+    validate,
     relations,
     costly: &["extra_specs"],
     ..Definition::new("OS::Nova::Flavor", &REST)
@@ -70,6 +71,12 @@ fn act(session: &Session, id: &str, action: &str, project: &Json) -> Request {
 
 fn chosen_id(id: &Value) -> Option<&str> {
     id.text().filter(|id| *id != "auto")
+}
+
+fn validate(checks: &mut Checks<'_>) {
+    if checks.is_set("tenants") && checks.is_set("is_public") {
+        checks.warn("tenants", "`tenants` has no effect without `is_public: false`");
+    }
 }
 
 fn relations(properties: &Value) -> Relations {

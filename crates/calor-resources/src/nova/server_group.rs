@@ -4,7 +4,7 @@ use calor_model::{Value, python};
 use calor_openstack::Microversion;
 use calor_openstack::collections::SERVER_GROUPS;
 
-use crate::cloud::{Definition, Need, Outcome, claims};
+use crate::cloud::{Checks, Definition, Need, Outcome, claims};
 use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
 
 const SOFT_POLICIES: Microversion = Microversion(2, 15);
@@ -12,6 +12,7 @@ const RULES: Microversion = Microversion(2, 64);
 
 pub(super) const SERVER_GROUP: Definition = Definition {
     needs: &[Need::version(SOFT_POLICIES), Need::version(RULES).with("rules")],
+    validate,
     relations: |properties| claims::namesakes_in_turn("server group", properties),
     ..Definition::new("OS::Nova::ServerGroup", &REST)
 };
@@ -21,6 +22,12 @@ const REST: Rest = Rest {
     hooks: &Group,
     ..Rest::new(SERVER_GROUPS.at(SOFT_POLICIES), Mark::Key(&["name"]))
 };
+
+fn validate(checks: &mut Checks<'_>) {
+    if checks.value["policies"].items().len() > 1 {
+        checks.warn("policies", "only the first of `policies` has any effect: Nova takes one");
+    }
+}
 
 struct Group;
 

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod heat;
+mod hot;
 mod reference;
 mod schemas;
 mod software;

@@ -70,9 +70,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("POST", ["volumes", id, "action"]) => volume::act(context, id, request),
         ("POST", ["backups", id, "restore"]) => backup::restore(context, id, request),
         ("DELETE", ["volumes", id]) if request.switch("cascade") => {
-            for snapshot in context.store.find(&SNAPSHOT, "volume_id", id) {
-                context.store.remove(&SNAPSHOT, snapshot.id());
-            }
+            context.store.remove_all(&SNAPSHOT, "volume_id", id);
             collection::route(context, request, segments)
         }
         ("GET", ["types", "default"]) => Ok(collection::reply(

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{CINDER, VOLUME_TYPE};
 use crate::cloud::Context;
-use crate::collection::{self, Field, Kind, Removal, Scope};
+use crate::collection::{self, Field, Kind, Removal, Scope, require_free_name};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -18,10 +18,7 @@ pub(super) static QOS_SPECS: Kind = Kind {
     ],
     indexes: &["name"],
     statuses: (200, 202),
-    create: |context, specs, _| {
-        let is_free = context.store.matches(&QOS_SPECS, "name", specs.text("name")).is_empty();
-        require(is_free, || Refusal::new(409, "A QoS specification has that name."))
-    },
+    create: |context, specs, _| require_free_name(context, &QOS_SPECS, specs),
     delete: |context, specs| {
         let is_unused = context.store.matches(&VOLUME_TYPE, "qos_specs_id", specs.id()).is_empty();
         require(is_unused, || Refusal::bad("Volume types use the specification."))?;
@@ -74,10 +71,7 @@ fn act(context: &mut Context, request: &Request, id: &str, action: &str) -> Outc
     let (types, specs) = match action {
         "associations" => {
             let entry = |it: &Value| json!({"association_type": "volume_type", "id": it.id(), "name": it["name"]});
-            return Ok(Reply::ok(&wrap(
-                "qos_associations",
-                users.iter().map(|it| entry(it)).collect::<Value>(),
-            )));
+            return Ok(Reply::list("qos_associations", users.iter().map(|it| entry(it))));
         }
         "associate" => {
             let named = named()?;

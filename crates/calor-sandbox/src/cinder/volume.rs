@@ -93,7 +93,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
             );
             202
         }
-        _ => return Err(Refusal::bad(format!("There is no action {action}."))),
+        _ => return Err(Refusal::no_action(&action)),
     };
     context.save(&VOLUME, volume);
     Ok(Reply::empty(status))

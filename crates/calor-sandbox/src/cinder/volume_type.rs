@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::{CINDER, VOLUME};
 use crate::cloud::{Context, Record};
-use crate::collection::{Field, Filter, Kind, Removal, Scope, check_changes, check_new, members};
+use crate::collection::{
+    Field, Filter, Kind, Removal, Scope, check_changes, check_new, members, require_free_name,
+};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -25,12 +27,15 @@ pub(crate) static VOLUME_TYPE: Kind = Kind {
     ],
     indexes: &["name", "qos_specs_id"],
     statuses: (200, 202),
-    create: |context, new, _| context.require_admin().and_then(|()| check_name(context, new)),
+    create: |context, new, _| {
+        context.require_admin()?;
+        require_free_name(context, &VOLUME_TYPE, new)
+    },
     update: |context, changed, _| {
         if !changed["is_public"].is_null() {
             changed.set(IS_PUBLIC, changed.flag("is_public"));
         }
-        check_name(context, changed)
+        require_free_name(context, &VOLUME_TYPE, changed)
     },
     delete: |context, held| check_unused(context, held).map(|()| Removal::Now),
     view: |_, view, held| view.set("is_public", held.flag(IS_PUBLIC)),
@@ -73,10 +78,7 @@ pub(super) fn route(
                 Refusal::new(404, "A public type has no access list.")
             })?;
             let entry = |project| json!({"volume_type_id": id, "project_id": project});
-            Ok(Reply::ok(&wrap(
-                "volume_type_access",
-                held.texts(members::PROJECTS).map(entry).collect::<Value>(),
-            )))
+            Ok(Reply::list("volume_type_access", held.texts(members::PROJECTS).map(entry)))
         }
         ("POST", "action") => {
             require(!held.flag(IS_PUBLIC), || Refusal::bad("A public type has no access list."))?;
@@ -84,7 +86,7 @@ pub(super) fn route(
             let change = match action.as_str() {
                 "addProjectAccess" => members::add,
                 "removeProjectAccess" => members::remove,
-                _ => return Err(Refusal::bad(format!("There is no action {action}."))),
+                _ => return Err(Refusal::no_action(&action)),
             };
             change(context, &VOLUME_TYPE, id, members::PROJECTS, arguments.text("project"))?;
             Ok(Reply::empty(202))
@@ -118,13 +120,6 @@ fn encryption(context: &mut Context, request: &Request, held: &Value) -> Outcome
         Reply::empty(202)
     } else {
         Reply::ok(&wrap("encryption", settings))
-    })
-}
-
-fn check_name(context: &Context, record: &Value) -> Outcome<()> {
-    let namesakes = context.store.find(&VOLUME_TYPE, "name", record.text("name"));
-    require(namesakes.iter().all(|other| other.id() == record.id()), || {
-        Refusal::new(409, "A volume type has that name.")
     })
 }
 

@@ -125,6 +125,13 @@ impl Store {
         }
     }
 
+    /// Removes what [`find`](Self::find) gives, and runs no hook.
+    pub(crate) fn remove_all(&mut self, kind: &'static Kind, field: &str, key: &str) {
+        for record in self.find(kind, field, key) {
+            self.remove(kind, record.id());
+        }
+    }
+
     pub(super) fn next_due(&self) -> Option<(i64, &'static Kind, Record)> {
         let (&(due, position), &kind) = self.deadlines.first_key_value()?;
         Some((due, kind, Arc::clone(self.at(kind, position)?)))

@@ -133,6 +133,15 @@ pub(crate) fn delete(context: &mut Context, kind: &'static Kind, id: &str) -> Ou
     Ok(())
 }
 
+/// Refuses a record whose indexed `name` another of its kind has, anywhere in the cloud.
+pub(crate) fn require_free_name(context: &Context, kind: &Kind, record: &Value) -> Outcome<()> {
+    let name = record.text("name");
+    let namesakes = context.store.find(kind, "name", name);
+    require(namesakes.iter().all(|other| other.id() == record.id()), || {
+        Refusal::new(409, format!("{} {name} already exists.", kind.title))
+    })
+}
+
 pub(crate) fn reply(context: &Context, kind: &Kind, status: u16, record: &Value) -> Reply {
     enveloped(kind, status, kind.show(context, record))
 }

@@ -196,10 +196,7 @@ fn share(context: &mut Context, request: &Request, id: &str, rest: &[&str]) -> O
     })?;
     let member = |project: &str| json!({"image_id": id, "member_id": project, "status": "pending"});
     match (request.method.as_str(), rest) {
-        ("GET", []) => Ok(Reply::ok(&wrap(
-            "members",
-            image.texts(members::PROJECTS).map(member).collect::<Value>(),
-        ))),
+        ("GET", []) => Ok(Reply::list("members", image.texts(members::PROJECTS).map(member))),
         ("POST", []) => {
             let body = request.json()?;
             members::add(context, &IMAGE, id, members::PROJECTS, body.text("member"))?;

@@ -51,9 +51,7 @@ pub(crate) fn assign(context: &mut Context, project: &str, user: &str, role: &st
 }
 
 pub(super) fn forget_domain(context: &mut Context, domain: &str) {
-    for assignment in context.store.find(&ASSIGNMENT, "domain_id", domain) {
-        context.store.remove(&ASSIGNMENT, assignment.id());
-    }
+    context.store.remove_all(&ASSIGNMENT, "domain_id", domain);
 }
 
 /// `scope` and `actor` are each a collection and an id in it.
@@ -76,10 +74,7 @@ pub(super) fn route(
             let held = context.store.find(&ASSIGNMENT, actor_field, actor);
             let here = held.iter().filter(|assignment| assignment[scope_field] == scope);
             let roles = here.filter_map(|it| context.store.get(&ROLE, it.text("role_id")));
-            Ok(Reply::ok(&wrap(
-                "roles",
-                roles.map(|role| ROLE.show(context, &role)).collect::<Value>(),
-            )))
+            Ok(Reply::list("roles", roles.map(|role| ROLE.show(context, &role))))
         }
         (_, [role]) => {
             context.read(&ROLE, role)?;
@@ -124,10 +119,7 @@ pub(super) fn groups(context: &Context, user: &str) -> Outcome {
     context.read(&USER, user)?;
     let memberships = context.store.find(&MEMBERSHIP, "user_id", user);
     let groups = memberships.iter().filter_map(|it| context.store.get(&GROUP, it.text("group_id")));
-    Ok(Reply::ok(&wrap(
-        "groups",
-        groups.map(|group| GROUP.show(context, &group)).collect::<Value>(),
-    )))
+    Ok(Reply::list("groups", groups.map(|group| GROUP.show(context, &group))))
 }
 
 pub(super) fn membership(

@@ -7,7 +7,7 @@ use super::assignment::{self, assigned};
 use crate::Account;
 use crate::cloud::{Caller, Context, OWNER, Record};
 use crate::collection::{self, Field, Kind, Removal, Scope};
-use crate::json::{Json, wrap};
+use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, require};
 
 const NAME: Field = Field::text("name").required().updatable();
@@ -182,10 +182,7 @@ pub(super) fn projects_of(context: &Context, user: &str) -> Reply {
         .store
         .scan(&PROJECT, ..)
         .filter(|project| !assigned(context, user, project.id()).is_empty());
-    Reply::ok(&wrap(
-        "projects",
-        projects.map(|project| PROJECT.show(context, project)).collect::<Value>(),
-    ))
+    Reply::list("projects", projects.map(|project| PROJECT.show(context, project)))
 }
 
 /// One of the first accounts as a caller, without a token.

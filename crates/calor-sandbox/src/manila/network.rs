@@ -83,7 +83,7 @@ pub(super) fn act(context: &mut Context, request: &Request, id: &str) -> Outcome
             })?;
             held.retain(|other| *other != service);
         }
-        _ => return Err(Refusal::bad(format!("There is no action '{action}'."))),
+        _ => return Err(Refusal::no_action(&action)),
     }
     network.merge(json!({SERVICES: held.iter().map(|it| it.id()).collect::<Vec<_>>()}));
     let network = context.save(&SHARE_NETWORK, network);

@@ -48,9 +48,7 @@ pub(super) static SHARE: Kind = Kind {
         if share["status"] == "creating" {
             return context.amend(&SHARE, share.id(), json!({"status": "available"}));
         }
-        for rule in context.store.find(&ACCESS, "share_id", share.id()) {
-            context.store.remove(&ACCESS, rule.id());
-        }
+        context.store.remove_all(&ACCESS, "share_id", share.id());
         context.store.remove(&SHARE, share.id());
     },
     ..Kind::of(&MANILA, "Share", "share", "shares")
@@ -117,7 +115,7 @@ pub(super) fn act(context: &mut Context, request: &Request, id: &str) -> Outcome
             context.save(&ACCESS, rule);
             Ok(Reply::empty(202))
         }
-        _ => Err(Refusal::bad(format!("There is no action '{action}'."))),
+        _ => Err(Refusal::no_action(&action)),
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::MANILA;
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Scope};
+use crate::collection::{Field, Filter, Kind, Scope, require_free_name};
 use crate::json::{Json, plain, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -22,9 +22,7 @@ pub(super) static SHARE_TYPE: Kind = Kind {
     indexes: &["name"],
     statuses: (200, 202),
     create: |context, share_type, given| {
-        require(context.store.first(&SHARE_TYPE, "name", given.text("name")).is_none(), || {
-            Refusal::new(409, "Another share type has this name.")
-        })?;
+        require_free_name(context, &SHARE_TYPE, share_type)?;
         set_specs(share_type, &given[SPECS])
     },
     filter: |_, _, _| Ok(Filter::Dropped),

@@ -126,9 +126,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         check_revision(context, request, path, id)?;
     }
     match (request.method.as_str(), segments) {
-        ("GET", ["extensions"]) => {
-            Ok(Reply::ok(&wrap("extensions", extensions(context).collect::<Value>())))
-        }
+        ("GET", ["extensions"]) => Ok(Reply::list("extensions", extensions(context))),
         ("GET", ["extensions", alias]) => {
             let found = extensions(context).find(|extension| extension["alias"] == *alias);
             let found = found

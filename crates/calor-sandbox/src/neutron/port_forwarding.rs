@@ -27,9 +27,7 @@ pub(super) static FORWARDING: Kind = Kind {
 };
 
 pub(super) fn drop_all(context: &mut Context, port: &str) {
-    for forwarding in context.store.find(&FORWARDING, "internal_port_id", port) {
-        context.store.remove(&FORWARDING, forwarding.id());
-    }
+    context.store.remove_all(&FORWARDING, "internal_port_id", port);
 }
 
 fn check(context: &Context, forwarding: &Value) -> Outcome<()> {

@@ -37,9 +37,7 @@ pub(super) fn is_shared(context: &Context, object: &Value) -> bool {
 
 /// An object's policies go with it.
 pub(super) fn forget(context: &mut Context, object: &Value) -> Outcome<Removal> {
-    for policy in context.store.find(&RBAC_POLICY, "object_id", object.id()) {
-        context.store.remove(&RBAC_POLICY, policy.id());
-    }
+    context.store.remove_all(&RBAC_POLICY, "object_id", object.id());
     Ok(Removal::Now)
 }
 

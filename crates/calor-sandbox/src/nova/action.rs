@@ -85,8 +85,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
         }
         _ => {
             let transition = TRANSITIONS.iter().find(|(name, ..)| *name == action);
-            let (_, from, task, to) = transition
-                .ok_or_else(|| Refusal::bad(format!("There is no action '{action}'.")))?;
+            let (_, from, task, to) = transition.ok_or_else(|| Refusal::no_action(&action))?;
             require_idle(context, &server, &action, from)?;
             begin(context, &mut server, task, wrap(VM_STATE, *to));
         }

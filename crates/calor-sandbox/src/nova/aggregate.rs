@@ -1,10 +1,10 @@
 //! Host aggregates, and the one host that can be in them. They do not steer servers.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{HOST, NOVA};
 use crate::cloud::Context;
-use crate::collection::{self, Field, Kind, Removal, Scope, members};
+use crate::collection::{self, Field, Kind, Removal, Scope, members, require_free_name};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -21,9 +21,9 @@ pub(super) static AGGREGATE: Kind = Kind {
     statuses: (200, 200),
     create: |context, aggregate, _| {
         aggregate.set("id", context.store.next_serial().to_string());
-        check_name(context, aggregate)
+        require_free_name(context, &AGGREGATE, aggregate)
     },
-    update: |context, aggregate, _| check_name(context, aggregate),
+    update: |context, aggregate, _| require_free_name(context, &AGGREGATE, aggregate),
     delete: |_, aggregate| {
         require(aggregate.list("hosts").is_empty(), || Refusal::bad("The aggregate has hosts."))?;
         Ok(Removal::Now)
@@ -49,7 +49,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
             let metadata = metadata.select(|key| !metadata[key].is_null());
             context.amend(&AGGREGATE, id, wrap("metadata", metadata));
         }
-        _ => return Err(Refusal::bad(format!("There is no action {action}."))),
+        _ => return Err(Refusal::no_action(&action)),
     }
     Ok(collection::reply(context, &AGGREGATE, 200, &*context.read(&AGGREGATE, id)?))
 }
@@ -62,11 +62,4 @@ pub(super) fn hypervisors(context: &Context, request: &Request) -> Outcome {
     })?;
     let host = json!({"id": 1, "hypervisor_hostname": HOST, "state": "up", "status": "enabled"});
     Ok(Reply::ok(&json!({"hypervisors": [host]})))
-}
-
-fn check_name(context: &Context, aggregate: &Value) -> Outcome<()> {
-    let namesakes = context.store.find(&AGGREGATE, "name", aggregate.text("name"));
-    require(namesakes.iter().all(|other| other.id() == aggregate.id()), || {
-        Refusal::new(409, "An aggregate has that name.")
-    })
 }

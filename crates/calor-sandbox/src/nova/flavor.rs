@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{NOVA, hide_newer, links};
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Scope, members};
-use crate::json::{Json, wrap};
+use crate::collection::{Field, Filter, Kind, Scope, members, require_free_name};
+use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 const IS_PUBLIC: &str = "os-flavor-access:is_public";
@@ -36,8 +36,7 @@ pub(crate) static FLAVOR: Kind = Kind {
     create: |context, flavor, _| {
         context.require_admin()?;
         flavor.set("rxtx_factor", flavor["rxtx_factor"].as_f64().unwrap_or(1.0));
-        let is_free = context.store.matches(&FLAVOR, "name", flavor.text("name")).is_empty();
-        require(is_free, || Refusal::new(409, "A flavor has that name."))
+        require_free_name(context, &FLAVOR, flavor)
     },
     view,
     filter,
@@ -50,7 +49,7 @@ pub(super) fn access(context: &Context, id: &str) -> Outcome {
     require(!flavor.flag(IS_PUBLIC), || Refusal::new(404, "A public flavor has no access list."))?;
     let entries =
         flavor.texts(members::PROJECTS).map(|it| json!({"flavor_id": id, "tenant_id": it}));
-    Ok(Reply::ok(&wrap("flavor_access", entries.collect::<Value>())))
+    Ok(Reply::list("flavor_access", entries))
 }
 
 pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome {
@@ -58,7 +57,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
     let change = match action.as_str() {
         "addTenantAccess" => members::add,
         "removeTenantAccess" => members::remove,
-        _ => return Err(Refusal::bad(format!("There is no action {action}."))),
+        _ => return Err(Refusal::no_action(&action)),
     };
     change(context, &FLAVOR, id, members::PROJECTS, arguments.text("tenant"))?;
     access(context, id)

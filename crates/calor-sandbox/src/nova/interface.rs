@@ -21,10 +21,10 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
             .ok_or_else(|| PORT.missing(port))
     };
     match (request.method.as_str(), rest) {
-        ("GET", []) => Ok(Reply::ok(&wrap(
+        ("GET", []) => Ok(Reply::list(
             "interfaceAttachments",
-            ports(context, id).iter().map(|port| describe(context, port)).collect::<Value>(),
-        ))),
+            ports(context, id).iter().map(|port| describe(context, port)),
+        )),
         ("GET", [port]) => {
             Ok(Reply::ok(&wrap("interfaceAttachment", describe(context, &*held(context, port)?))))
         }
@@ -103,10 +103,7 @@ pub(super) fn list_groups(context: &Context, server: &str) -> Outcome {
     let brief = |group: &Record| {
         group.select(|key| matches!(key, "id" | "name" | "description" | "tenant_id"))
     };
-    Ok(Reply::ok(&wrap(
-        "security_groups",
-        groups(context, server).iter().map(brief).collect::<Value>(),
-    )))
+    Ok(Reply::list("security_groups", groups(context, server).iter().map(brief)))
 }
 
 pub(super) fn add_group(context: &mut Context, server: &str, name: &str) -> Outcome<()> {

@@ -54,10 +54,7 @@ pub(super) fn route(context: &mut Context, request: &Request, rest: &[&str]) -> 
             let brief = |pair: &Value| {
                 KEY_PAIR.show(context, pair).select(|key| key != "user_id" && key != "created_at")
             };
-            Ok(Reply::ok(&wrap(
-                "keypairs",
-                pairs.iter().map(|pair| wrap("keypair", brief(pair))).collect::<Value>(),
-            )))
+            Ok(Reply::list("keypairs", pairs.iter().map(|pair| wrap("keypair", brief(pair)))))
         }
         ("POST", []) => {
             let mut generated = Value::Null;

@@ -28,10 +28,10 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
     match (request.method.as_str(), rest) {
         ("GET", []) => {
             let attachments = context.store.find(&ATTACHMENT, "server_id", id);
-            Ok(Reply::ok(&wrap(
+            Ok(Reply::list(
                 "volumeAttachments",
-                attachments.iter().map(|held| describe(context, held)).collect::<Value>(),
-            )))
+                attachments.iter().map(|held| describe(context, held)),
+            ))
         }
         ("GET", [volume]) => {
             Ok(Reply::ok(&wrap("volumeAttachment", describe(context, &*held(context, volume)?))))

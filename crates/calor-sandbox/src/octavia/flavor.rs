@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{DESCRIPTION, LOAD_BALANCER, OCTAVIA};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete, Removal, Scope};
+use crate::collection::{Field, Kind, OnDelete, Removal, Scope, require_free_name};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
@@ -23,8 +23,8 @@ pub(super) static FLAVOR: Kind = Kind {
         Field::reference("flavor_profile_id", &FLAVOR_PROFILE, OnDelete::Block).required(),
     ],
     indexes: &["name"],
-    create: |context, flavor, _| require_free_name(context, flavor),
-    update: |context, flavor, _| require_free_name(context, flavor),
+    create: |context, flavor, _| require_free_name(context, &FLAVOR, flavor),
+    update: |context, flavor, _| require_free_name(context, &FLAVOR, flavor),
     ..Kind::of(&OCTAVIA, "LoadBalancerFlavor", "flavor", "flavors")
 };
 
@@ -77,13 +77,6 @@ pub(super) static ZONE_PROFILE: Kind = Kind {
         "availability_zone_profiles",
     )
 };
-
-fn require_free_name(context: &Context, flavor: &Value) -> Outcome<()> {
-    let namesake = context.store.first(&FLAVOR, "name", flavor.text("name"));
-    require(namesake.is_none_or(|namesake| namesake.id() == flavor.id()), || {
-        Refusal::new(409, "Another flavor has this name.")
-    })
-}
 
 fn require_only_renamed(
     context: &Context,

@@ -95,9 +95,7 @@ fn advance(context: &mut Context, balancer: Value) {
         return context.amend(&LOAD_BALANCER, balancer.id(), json!({STATUS: status}));
     }
     for kind in PARTS {
-        for part in context.store.find(kind, BALANCER, balancer.id()) {
-            context.store.remove(kind, part.id());
-        }
+        context.store.remove_all(kind, BALANCER, balancer.id());
     }
     // Its owner may have deleted the port already.
     drop(collection::delete(context, &PORT, balancer.text("vip_port_id")));

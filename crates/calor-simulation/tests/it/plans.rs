@@ -250,3 +250,20 @@ fn a_template_reads_only_the_files_that_came_with_it() {
         Ok(())
     });
 }
+
+#[test]
+fn a_change_shows_names_as_they_were_written() {
+    scenario(async |rig| {
+        rig.up(stack(SERVER)).await?;
+        let changed = SERVER
+            .replace("m1.tiny", "m1.small")
+            .replace("subnet: private-subnet", "network: private");
+        let plan = rig.plan(stack(&changed)).await?;
+        let properties = plan.changes[0].properties.iter();
+        let mut lines: Vec<_> = properties.map(|it| format!("{} -> {}", it.old, it.new)).collect();
+        lines.sort();
+        assert_eq!(lines[0], r#""m1.tiny" -> "m1.small""#);
+        assert!(lines[1].contains(r#""private-subnet""#) && lines[1].contains(r#""private""#));
+        Ok(())
+    });
+}

@@ -35,6 +35,12 @@ pub(super) fn validate(checks: &mut Checks<'_>) {
         entry.at_least_one(&["network", "port", "subnet", ALLOCATE]);
         entry.at_most_one(&["port", "fixed_ip"]);
         has_port |= entry.is_set("port");
+        if entry.is_set("port") && entry.is_set(EXTRA) {
+            entry.warn(
+                EXTRA,
+                format!("`{EXTRA}` has no effect beside `port`; set them on the port"),
+            );
+        }
         let has_company = count > 1
             || entry.value.entries().keys().any(|key| &**key != ALLOCATE && entry.is_set(key));
         if entry.is_set(ALLOCATE) && has_company {

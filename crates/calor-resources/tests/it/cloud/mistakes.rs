@@ -1,20 +1,16 @@
 //! What is refused before anything is made.
 
-use std::sync::Arc;
+use calor_engine::EngineError;
 
-use calor_engine::{Compiler, EngineError};
-use calor_resources::Resources;
-
-use super::rig::{Hot, Rig};
+use super::rig::Rig;
+use crate::hot::diagnostics;
 
 pub(super) fn template(type_name: &str, properties: &str) -> String {
     format!("resources:\n  it: {{type: 'OS::{type_name}', properties: {{{properties}}}}}")
 }
 
 pub(super) fn complaints(template: &str) -> Vec<String> {
-    let program = Hot("demo".into()).compile(template).unwrap();
-    let diagnostics = calor_engine::validate(&program, Arc::new(Resources::offline()));
-    diagnostics.into_iter().map(|diagnostic| diagnostic.message).collect()
+    diagnostics(template).into_iter().map(|diagnostic| diagnostic.message).collect()
 }
 
 pub(super) async fn refusal(rig: &Rig, template: &str) -> String {
@@ -106,6 +102,24 @@ fn validation_holds_properties_against_each_other() {
         assert!(
             said.len() == 1 && said[0].contains(expected),
             "{type_name} {properties}: {said:?}"
+        );
+    }
+}
+
+#[test]
+fn what_heat_passes_over_gets_a_warning() {
+    let networks = "networks: [{port: p, port_extra_properties: {admin_state_up: false}}]";
+    let cases = [
+        ("Nova::Flavor", "ram: 1, vcpus: 1, tenants: [p]".into(), "`tenants`"),
+        ("Nova::ServerGroup", "policies: [affinity, anti-affinity]".into(), "`policies`"),
+        ("Nova::Server", format!("flavor: f, image: i, {networks}"), "`port_extra_properties`"),
+        ("Cinder::Volume", "backup_id: b, image: i".into(), "`image`"),
+    ];
+    for (type_name, properties, expected) in cases {
+        let said = diagnostics(&template(type_name, &properties));
+        assert!(
+            matches!(&said[..], [only] if !only.is_error() && only.message.contains(expected)),
+            "{type_name}: {said:?}"
         );
     }
 }

@@ -4,6 +4,7 @@
 //! needs the image `cirros`, the flavors `m1.tiny` and `m1.small`, and the network `public`. An
 //! administrator's cases run there only if `CALOR_TEST_ADMIN_CLOUD` names such an account too.
 
+mod aws;
 mod case;
 mod habits;
 mod mistakes;
@@ -58,7 +59,7 @@ cases! {
     trunks, volume_types,
 }
 
-cases! { aws_balancers, aws_groups, aws_instances }
+cases! { aws_balancers, aws_buckets, aws_groups, aws_instances }
 
 async fn converge(case: &Case) {
     let Some(rig) = case.rig() else { return };

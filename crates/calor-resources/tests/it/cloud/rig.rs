@@ -7,22 +7,20 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use bytes::Bytes;
 use calor_engine::{
-    Catalog, Compiler, Control, Engine, EngineError, Goal, Marker, MemoryStore, Outcome, Plan,
-    Request, ResourceRecord, Settings, StackKey, Store,
+    Catalog, Control, Engine, EngineError, Goal, Marker, MemoryStore, Outcome, Plan, Request,
+    ResourceRecord, Settings, StackKey, Store,
 };
-use calor_hot::Purpose;
-use calor_model::{Program, Value};
+use calor_model::Value;
 use calor_openstack::http::{self, Method};
-use calor_openstack::{
-    Config, Credentials, Environment, HttpTransport, Named, Scope, Session, Transport,
-    TransportError,
-};
+use calor_openstack::{Config, Environment, HttpTransport, Session, Transport, TransportError};
 use calor_resources::Resources;
 use calor_sandbox::{Account, Sandbox};
-use calor_source::{File, Source};
+use calor_simulation::SandboxTransport;
 use futures_util::FutureExt;
 use serde_json::Value as Json;
 use tokio::sync::Notify;
+
+use crate::hot::Hot;
 
 const REAL_CLOUD: &str = "CALOR_TEST_CLOUD";
 const REAL_ADMIN_CLOUD: &str = "CALOR_TEST_ADMIN_CLOUD";
@@ -52,14 +50,11 @@ pub(super) enum Crash {
 
 struct Wire {
     sandbox: Option<Sandbox>,
-    http: HttpTransport,
+    cloud: Box<dyn Transport>,
     crash: Mutex<Crash>,
     crashed: Notify,
     writes: Mutex<BTreeSet<(String, Bytes)>>,
 }
-
-/// Takes a template without its version line, in which `~~` stands for the stack's name.
-pub(super) struct Hot(pub(super) String);
 
 pub(super) fn is_real() -> bool {
     std::env::var_os(REAL_CLOUD).is_some()
@@ -95,11 +90,7 @@ impl Rig {
 
     pub(super) fn sandbox_as(who: Account, options: &str) -> Self {
         let sandbox = Sandbox::new(options.parse().unwrap()).unwrap();
-        let account = sandbox.credentials(who);
-        let user = Named::in_default_domain(&account.username);
-        let credentials = Credentials::Password { user, password: account.password.into() };
-        let scope = Scope::Project(Named::in_default_domain(&account.project_name));
-        let config = Config::new("test", account.auth_url.parse().unwrap(), credentials, scope);
+        let config = calor_simulation::config(&sandbox, who).unwrap();
         Self { account: who, ..Self::new("demo".into(), config, Some(sandbox)) }
     }
 
@@ -115,9 +106,13 @@ impl Rig {
     }
 
     fn new(name: String, config: Config, sandbox: Option<Sandbox>) -> Self {
+        let cloud: Box<dyn Transport> = match &sandbox {
+            Some(sandbox) => Box::new(SandboxTransport(sandbox.clone())),
+            None => Box::new(HttpTransport::new(config.tls.clone())),
+        };
         let wire = Arc::new(Wire {
             sandbox,
-            http: HttpTransport::new(config.tls.clone()),
+            cloud,
             crash: Mutex::new(Crash::Never),
             crashed: Notify::new(),
             writes: Mutex::default(),
@@ -278,14 +273,6 @@ fn failures(outcome: &Outcome) -> String {
     outcome.failures.iter().map(|failure| format!("{failure}\n")).collect()
 }
 
-impl Compiler for Hot {
-    fn compile(&self, template: &str) -> Result<Program, String> {
-        let text = format!("heat_template_version: wallaby\n{}", template.replace("~~", &self.0));
-        let source = Source::new("stack.yaml", File::new("stack.yaml", text));
-        Ok(calor_hot::compile(&source, Purpose::Deploy))
-    }
-}
-
 impl Wire {
     /// If this request crashes the engine, whether the cloud gets it first.
     fn crashes(&self, request: &http::Request<Bytes>) -> Option<bool> {
@@ -313,14 +300,7 @@ impl Transport for Wire {
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, TransportError> {
         let crash = self.crashes(&request);
-        let exchange = async {
-            match &self.sandbox {
-                Some(sandbox) => {
-                    sandbox.call(request).await.map_err(|e| TransportError::Unknown(e.to_string()))
-                }
-                None => self.http.send(request).await,
-            }
-        };
+        let exchange = self.cloud.send(request);
         let Some(arrives) = crash else { return exchange.await };
         if arrives {
             drop(exchange.await);

@@ -9,12 +9,12 @@ mod values;
 use std::sync::{Arc, Mutex};
 
 use calor_engine::{
-    Compiler, Control, Engine, Goal, MemoryStore, Outcome, Plan, Request, Settings, StackKey,
+    Control, Engine, Goal, MemoryStore, Outcome, Plan, Request, Settings, StackKey,
 };
-use calor_hot::Purpose;
-use calor_model::{Diagnostic, Program, Value};
+use calor_model::Value;
 use calor_resources::Resources;
-use calor_source::{File, Source};
+
+use crate::hot::{Hot, diagnostics};
 
 /// A stack whose templates are given without their version line.
 struct Stack {
@@ -24,20 +24,11 @@ struct Stack {
     events: Arc<Mutex<Vec<String>>>,
 }
 
-pub(crate) struct Hot;
-
-impl Compiler for Hot {
-    fn compile(&self, template: &str) -> Result<Program, String> {
-        let file = File::new("stack.yaml", format!("heat_template_version: wallaby\n{template}"));
-        Ok(calor_hot::compile(&Source::new("stack.yaml", file), Purpose::Deploy))
-    }
-}
-
 impl Stack {
     fn new() -> Self {
         let engine = Engine {
             store: Arc::new(MemoryStore::default()),
-            compiler: Arc::new(Hot),
+            compiler: Arc::new(Hot::demo()),
             catalog: Arc::new(Resources::offline()),
             settings: Settings::default(),
         };
@@ -83,10 +74,6 @@ impl Stack {
             .position(|seen| seen == event)
             .unwrap_or_else(|| panic!("no `{event}` in {events:?}"))
     }
-}
-
-fn diagnostics(template: &str) -> Vec<Diagnostic> {
-    calor_engine::validate(&Hot.compile(template).unwrap(), Arc::new(Resources::offline()))
 }
 
 /// What validation says of one resource of a type under `OS::Heat::`.

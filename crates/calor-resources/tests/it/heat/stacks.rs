@@ -37,6 +37,34 @@ async fn a_stack_is_a_nested_module_that_keeps_its_id() {
     );
 }
 
+#[tokio::test]
+async fn an_aws_stack_is_known_by_its_arn_and_updated_in_place() {
+    let template = |word: &str| {
+        format!(
+            "resources:
+  inner:
+    type: AWS::CloudFormation::Stack
+    properties: {{TemplateURL: 'https://templates.invalid/inner', Parameters: {{Word: {word}}}}}
+outputs:
+  arn: {{value: {{get_resource: inner}}}}
+  said: {{value: {{get_attr: [inner, Outputs.Said]}}}}
+=== https://templates.invalid/inner
+HeatTemplateFormatVersion: '2012-12-12'
+Parameters: {{Word: {{Type: String}}}}
+Resources: {{Kept: {{Type: 'OS::Heat::Value', Properties: {{value: {{Ref: Word}}}}}}}}
+Outputs: {{Said: {{Value: {{'Fn::GetAtt': [Kept, value]}}}}}}"
+        )
+    };
+    let stack = Stack::new();
+    let before = stack.up(&template("one")).await;
+    assert_eq!(before["said"], "one".into());
+    assert!(before["arn"].as_str().unwrap().starts_with("arn:openstack:heat:"), "{before}");
+
+    let after = stack.up(&template("two")).await;
+    assert_eq!((&after["said"], &after["arn"]), (&"two".into(), &before["arn"]));
+    stack.position("inner.Kept UPDATE_COMPLETE");
+}
+
 #[test]
 fn mistakes_inside_a_stack_are_found_in_validation() {
     let cases = [

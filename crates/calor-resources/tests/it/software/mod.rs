@@ -15,12 +15,12 @@ use calor_engine::{
     Settings, StackKey,
 };
 use calor_model::Value;
-use calor_openstack::{Config, Credentials, Named, Scope, Session};
+use calor_openstack::Session;
 use calor_resources::{Callback, Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
 use serde_json::{Value as Json, json};
 
-use crate::heat::Hot;
+use crate::hot::Hot;
 
 const ADDRESS: &str = "http://calor.test";
 
@@ -44,7 +44,7 @@ impl Stack {
         let sandbox = Sandbox::start("boot=0".parse().unwrap()).await.unwrap();
         let engine = Engine {
             store: Arc::new(MemoryStore::default()),
-            compiler: Arc::new(Hot),
+            compiler: Arc::new(Hot::demo()),
             catalog: Arc::new(Resources::offline()),
             settings: Settings { failure_grace: Duration::ZERO, ..Settings::default() },
         };
@@ -59,11 +59,7 @@ impl Stack {
     }
 
     fn with(mut self, callbacks: Callbacks) -> Self {
-        let account = self.sandbox.credentials(Account::Member);
-        let user = Named::in_default_domain(&account.username);
-        let credentials = Credentials::Password { user, password: account.password.into() };
-        let scope = Scope::Project(Named::Id(account.project_id));
-        let config = Config::new("sandbox", account.auth_url.parse().unwrap(), credentials, scope);
+        let config = calor_simulation::config(&self.sandbox, Account::Member).unwrap();
         self.engine.catalog = Arc::new(Resources::with_callbacks(Session::new(config), callbacks));
         self
     }
