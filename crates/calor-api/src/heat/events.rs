@@ -1,16 +1,18 @@
 //! A stack's events. A nested stack's own are those of the resource that it is.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use axum::response::Response;
 use calor_engine::{Action, Event, Phase, Status};
-use calor_model::{Address, Name, Value};
-use serde_json::{Value as Json, json};
+use calor_model::{Address, Value};
+use serde::Serialize;
+use serde_json::json;
 use uuid::Uuid;
 
 use super::call::Call;
 use super::stacks::show::nested_reason;
-use super::wire::{self, known, link, ok, or_empty, segment, time};
+use super::wire::{self, Link, List, known, link, ok, or_empty, segment, time};
 use crate::fault::{Fault, Result};
 use crate::service::{Contents, Stack};
 
@@ -18,20 +20,37 @@ const STACK_TYPE: &str = "OS::Heat::Stack";
 
 /// An event as one stack has it.
 struct Told<'a> {
-    id: Uuid,
     event: &'a Event,
-    stack: &'a Stack,
+    teller: &'a Linked,
     /// None if it is about the stack itself.
-    resource: Option<Name>,
+    resource: Option<Cow<'a, str>>,
     status: Option<Status>,
     /// The nested stack that it is about, if that is among those listed.
     nested: Option<&'a Stack>,
 }
 
+/// A stack and its URL, which each of its events repeats.
+struct Linked {
+    stack: Stack,
+    url: String,
+}
+
+#[derive(Serialize)]
+struct Described<'a> {
+    id: Uuid,
+    links: Vec<Link<Cow<'a, str>>>,
+    event_time: String,
+    logical_resource_id: &'a str,
+    resource_name: &'a str,
+    physical_resource_id: &'a str,
+    resource_status: String,
+    resource_status_reason: Cow<'a, str>,
+}
+
 struct History {
     contents: Contents,
     /// The one asked about comes first.
-    stacks: Vec<Stack>,
+    stacks: Vec<Linked>,
     events: Vec<Event>,
 }
 
@@ -41,7 +60,7 @@ pub(super) async fn list(call: Call) -> Result<Response> {
     let mut told = history.told();
     if !resource.is_empty() {
         told.retain(|told| told.name() == resource);
-        let entries = history.stacks.first().map(|stack| history.contents.entries(stack));
+        let entries = history.stacks.first().map(|own| history.contents.entries(&own.stack));
         if told.is_empty() && !entries.iter().flatten().any(|entry| &*entry.name == resource) {
             return Err(Fault::missing("ResourceNotFound", "resource", resource));
         }
@@ -59,14 +78,16 @@ pub(super) async fn list(call: Call) -> Result<Response> {
             && call.admits("resource_name", told.name())
             && call.admits("resource_type", told.type_name())
     };
-    let page = call.page(told, |told| told.id.to_string(), is_wanted)?;
+    let page = call.page(told, |told| told.id().to_string(), is_wanted)?;
     let root = history.stacks.first().filter(|_| depth > 0);
-    ok(json!({"events": page.iter().map(|told| told.describe(&call, root)).collect::<Vec<_>>()}))
+    let mut events = List::new("events");
+    page.iter().try_for_each(|told| events.push(&told.describe(root)))?;
+    events.ok()
 }
 
 pub(super) async fn show(call: Call) -> Result<Response> {
     let (history, id) = (History::read(&call, 0).await?, call.path("event"));
-    let is_it = |told: &Told| Ok(told.id) == id.parse() && told.name() == call.path("resource");
+    let is_it = |told: &Told| Ok(told.id()) == id.parse() && told.name() == call.path("resource");
     let told = history.told().into_iter().find(is_it);
     let told = told.ok_or_else(|| Fault::missing("HTTPNotFound", "event", id))?;
     // Only the present properties are kept, which are the event's if nothing has changed since.
@@ -75,7 +96,7 @@ pub(super) async fn show(call: Call) -> Result<Response> {
             && record.updated_at.is_none_or(|updated| updated <= told.event.time)
     });
     let properties = record.map_or(Value::NULL, |record| known(&record.properties).masked());
-    let mut event = told.describe(&call, None);
+    let mut event = serde_json::to_value(told.describe(None))?;
     event["resource_type"] = told.type_name().into();
     event["resource_properties"] = or_empty(&properties).to_json();
     ok(json!({"event": event}))
@@ -89,48 +110,63 @@ impl History {
             true => Contents::recorded(&call.service, &stack.top).await?,
             false => Contents::default(),
         };
-        Ok(Self { stacks: contents.stacks(&stack, depth), contents, events })
+        let linked = |stack| Linked { url: call.stack_url(&stack), stack };
+        let stacks = contents.stacks(&stack, depth).into_iter().map(linked).collect();
+        Ok(Self { contents, stacks, events })
     }
 
     /// Oldest first.
     fn told(&self) -> Vec<Told<'_>> {
-        let stacks: HashMap<_, _> =
-            self.stacks.iter().map(|stack| (stack.address(), stack)).collect();
+        let by_address = self.stacks.iter().map(|it| (it.stack.address().map(Address::as_str), it));
+        let stacks: HashMap<_, _> = by_address.collect();
         let mut statuses: HashMap<&Address, Status> = HashMap::new();
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(self.events.len());
         for event in &self.events {
-            let record_of = |stack: &Stack| stack.module.as_ref().map(|module| module.id);
-            let itself =
-                stacks.get(&event.address.as_ref()).filter(|at| record_of(at) == event.record);
-            let mut tell = |stack, resource: Option<Name>, status| {
-                let id = event_id(stack, event, resource.is_some());
-                all.push(Told { id, event, stack, resource, status, nested: itself.copied() });
+            let itself = stacks.get(&event.address.as_ref().map(Address::as_str)).copied();
+            let itself = itself
+                .filter(|it| it.stack.module.as_ref().map(|module| module.id) == event.record);
+            let nested = itself.map(|it| &it.stack);
+            let mut tell = |teller, resource, status| {
+                all.push(Told { event, teller, resource, status, nested });
             };
             // A nested stack starts after its resource does, and ends before it.
             let is_start = event.status.phase == Phase::InProgress;
-            itself.filter(|_| !is_start).inspect(|stack| tell(**stack, None, Some(event.status)));
-            if let Some((address, (parent, name))) =
-                event.address.as_ref().and_then(|at| Some((at, split(at)?)))
+            if let Some(itself) = itself.filter(|_| !is_start) {
+                tell(itself, None, Some(event.status));
+            }
+            if let Some(address) = &event.address
+                && let Some((parent, name)) = split(address)
             {
                 // Waiting at a hook leaves a resource's status as it was.
-                if event.record.is_some() || !is_start {
+                let status = if event.record.is_some() || !is_start {
                     statuses.insert(address, event.status);
-                }
-                let is_old_enough =
-                    |stack: &&&Stack| stack.module.is_none() || stack.created_at() <= event.time;
-                if let Some(stack) = stacks.get(&parent.as_ref()).filter(is_old_enough) {
-                    tell(*stack, Some(name), statuses.get(address).copied());
+                    Some(event.status)
+                } else {
+                    statuses.get(address).copied()
+                };
+                if let Some(&outer) = stacks.get(&parent)
+                    && (outer.stack.module.is_none() || outer.stack.created_at() <= event.time)
+                {
+                    tell(outer, Some(name), status);
                 }
             }
-            itself.filter(|_| is_start).inspect(|stack| tell(**stack, None, Some(event.status)));
+            if let Some(itself) = itself.filter(|_| is_start) {
+                tell(itself, None, Some(event.status));
+            }
         }
         all
     }
 }
 
 impl Told<'_> {
+    /// The same whenever it is asked for, and different for each stack that tells of the event.
+    fn id(&self) -> Uuid {
+        let number = u128::from(self.event.sequence) << 1 | u128::from(self.resource.is_some());
+        Uuid::from_u128(self.teller.stack.id.as_u128() ^ (number << 80) ^ number)
+    }
+
     fn name(&self) -> &str {
-        self.resource.as_deref().unwrap_or(&self.stack.name)
+        self.resource.as_deref().unwrap_or(&self.teller.stack.name)
     }
 
     fn type_name(&self) -> &str {
@@ -145,37 +181,40 @@ impl Told<'_> {
         name.or(self.event.physical_id.as_deref()).unwrap_or_default()
     }
 
-    fn describe(&self, call: &Call, root: Option<&Stack>) -> Json {
-        let (event, stack) = (self.event, call.stack_url(self.stack));
+    fn describe<'a>(&'a self, root: Option<&'a Linked>) -> Described<'a> {
+        let (id, event, stack) = (self.id(), self.event, self.teller.url.as_str());
         let resource = format!("{stack}/resources/{}", segment(self.name()));
-        let own = link("self", format!("{resource}/events/{}", self.id));
-        let links = [own, link("resource", resource), link("stack", stack)].into_iter();
-        let root = root.map(|root| link("root_stack", call.stack_url(root)));
-        let reason = match self.resource {
-            Some(_) => wire::reason(&event.reason).to_owned(),
-            None => nested_reason(event.status, &event.reason),
-        };
-        json!({
-            "id": self.id,
-            "links": links.chain(root).collect::<Vec<_>>(),
-            "event_time": time(event.time),
-            "logical_resource_id": self.name(),
-            "resource_name": self.name(),
-            "physical_resource_id": self.physical_id(),
-            "resource_status": wire::status(self.status),
-            "resource_status_reason": reason,
-        })
+        let links = [
+            link("self", format!("{resource}/events/{id}").into()),
+            link("resource", resource.into()),
+            link("stack", stack.into()),
+        ];
+        let root = root.map(|root| link("root_stack", root.url.as_str().into()));
+        Described {
+            id,
+            links: links.into_iter().chain(root).collect(),
+            event_time: time(event.time),
+            logical_resource_id: self.name(),
+            resource_name: self.name(),
+            physical_resource_id: self.physical_id(),
+            resource_status: wire::status(self.status),
+            resource_status_reason: match self.resource {
+                Some(_) => wire::reason(&event.reason).into(),
+                None => nested_reason(event.status, &event.reason).into(),
+            },
+        }
     }
 }
 
-/// The same whenever it is asked for, and different for each stack that tells of the event.
-fn event_id(stack: &Stack, event: &Event, is_of_resource: bool) -> Uuid {
-    let number = u128::from(event.sequence) << 1 | u128::from(is_of_resource);
-    Uuid::from_u128(stack.id.as_u128() ^ (number << 80) ^ number)
-}
-
-fn split(address: &Address) -> Option<(Option<Address>, Name)> {
-    let mut names = address.names()?;
-    let name = names.pop()?;
-    Some((names.iter().fold(None, |parent, name| Some(Address::new(parent.as_ref(), name))), name))
+/// The address of the resource's parent, and the resource's name.
+fn split(address: &Address) -> Option<(Option<&str>, Cow<'_, str>)> {
+    let text = address.as_str();
+    let (spelled, name) = if text.ends_with('"') {
+        let name = address.names()?.pop()?;
+        (Address::new(None, &name).as_str().len(), Cow::from(name.to_string()))
+    } else {
+        let name = text.rsplit('.').next()?;
+        (name.len(), name.into())
+    };
+    Some((text.get(..text.len().checked_sub(spelled)?)?.strip_suffix('.'), name))
 }

@@ -1,18 +1,52 @@
 //! A stack's resources.
 
+use std::borrow::Cow;
+
 use axum::http::StatusCode;
 use axum::response::Response;
 use calor_engine::mail::{self, Delivery, Mail, MailKind, MailQuery, Owner, Sender, Signal};
 use calor_engine::{Message, Phase, ResourceRecord, Role, mark_health};
 use calor_model::{Hook, Name, Value};
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::call::Call;
-use super::wire::{self, Fields, known, link, ok, or_empty, segment, time};
+use super::wire::{self, Fields, Link, List, known, link, ok, or_empty, segment, time};
 use crate::fault::{Fault, Result};
 use crate::service::{Contents, Entry, Stack};
 
 const FILTERS: [&str; 6] = ["type", "status", "name", "action", "id", "physical_resource_id"];
+
+/// The fields that every description of a resource has.
+#[derive(Serialize)]
+pub(super) struct CommonFields<'a> {
+    updated_time: Option<String>,
+    creation_time: Option<String>,
+    resource_name: &'a str,
+    physical_resource_id: &'a str,
+    resource_status_reason: &'a str,
+    resource_type: &'a str,
+    required_by: &'a [Name],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_resource: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Described<'a> {
+    #[serde(flatten)]
+    common: CommonFields<'a>,
+    logical_resource_id: &'a str,
+    resource_status: String,
+    links: Vec<Link<Cow<'a, str>>>,
+    #[serde(flatten)]
+    details: Option<Details>,
+}
+
+#[derive(Serialize)]
+struct Details {
+    description: &'static str,
+    attributes: Json,
+}
 
 pub(super) async fn list(call: Call) -> Result<Response> {
     let is_known =
@@ -22,19 +56,19 @@ pub(super) async fn list(call: Call) -> Result<Response> {
     }
     let (outer, with_detail) = (call.stack().await?, call.is_set("with_detail")?);
     let contents = Contents::expected(&call.service, &outer.top).await?;
-    let mut resources = Vec::new();
+    let mut resources = List::new("resources");
     for stack in contents.stacks(&outer, call.depth()?) {
+        let url = call.stack_url(&stack);
         for entry in contents.entries(&stack).iter().filter(|entry| passes_filters(&call, entry)) {
-            let mut resource = describe(&call, &stack, entry);
-            if with_detail {
+            let details = with_detail.then(|| {
                 // Reading each from the cloud would take as long as the stack is large.
                 let attributes = entry.record.as_deref().map(recorded_attributes);
-                add_details(&call, &mut resource, &attributes.unwrap_or_else(Value::empty_map));
-            }
-            resources.push(resource);
+                Details::new(&call, &attributes.unwrap_or_else(Value::empty_map))
+            });
+            resources.push(&Described { details, ..Described::new(&call, &stack, &url, entry) })?;
         }
     }
-    ok(json!({"resources": resources}))
+    resources.ok()
 }
 
 pub(super) async fn show(call: Call) -> Result<Response> {
@@ -43,9 +77,8 @@ pub(super) async fn show(call: Call) -> Result<Response> {
         Some(record) => attributes(&call, &stack, record).await?,
         None => Value::empty_map(),
     };
-    let mut resource = describe(&call, &stack, &entry);
-    add_details(&call, &mut resource, &attributes);
-    ok(json!({"resource": resource}))
+    let (url, details) = (call.stack_url(&stack), Some(Details::new(&call, &attributes)));
+    ok(json!({"resource": Described { details, ..Described::new(&call, &stack, &url, &entry) }}))
 }
 
 pub(super) async fn metadata(call: Call) -> Result<Response> {
@@ -103,22 +136,42 @@ pub(super) async fn mark(call: Call) -> Result<Response> {
     ok(())
 }
 
-/// The fields that every description of a resource has.
-pub(super) fn common_fields(stack_module: Option<&str>, entry: &Entry) -> Json {
-    let record = entry.record.as_deref();
-    let mut resource = json!({
-        "updated_time": record.map(|record| time(record.updated_at.unwrap_or(record.created_at))),
-        "creation_time": record.map(|record| time(record.created_at)),
-        "resource_name": entry.name,
-        "physical_resource_id": entry.physical_id(),
-        "resource_status_reason": entry.status.map_or("", |_| wire::reason(&entry.reason)),
-        "resource_type": entry.type_name,
-        "required_by": entry.required_by,
-    });
-    if let Some(name) = stack_module {
-        resource["parent_resource"] = name.into();
+impl<'a> CommonFields<'a> {
+    /// `parent` is the name of the resource that the entry's stack is.
+    pub(super) fn new(parent: Option<&'a str>, entry: &'a Entry) -> Self {
+        let record = entry.record.as_deref();
+        Self {
+            updated_time: record.map(|record| time(record.updated_at.unwrap_or(record.created_at))),
+            creation_time: record.map(|record| time(record.created_at)),
+            resource_name: &entry.name,
+            physical_resource_id: entry.physical_id(),
+            resource_status_reason: entry.status.map_or("", |_| wire::reason(&entry.reason)),
+            resource_type: &entry.type_name,
+            required_by: &entry.required_by,
+            parent_resource: parent,
+        }
     }
-    resource
+}
+
+impl<'a> Described<'a> {
+    fn new(call: &Call, stack: &'a Stack, stack_url: &'a str, entry: &'a Entry) -> Self {
+        let own = link("self", format!("{stack_url}/resources/{}", segment(&entry.name)).into());
+        let nested = entry.module().map(|module| call.stack_url(&stack.nested(module)));
+        let nested = nested.map(|url| link("nested", url.into()));
+        Self {
+            common: CommonFields::new(stack.module.as_ref().map(|module| &*module.name), entry),
+            logical_resource_id: &entry.name,
+            resource_status: wire::status(entry.status),
+            links: [own, link("stack", stack_url.into())].into_iter().chain(nested).collect(),
+            details: None,
+        }
+    }
+}
+
+impl Details {
+    fn new(call: &Call, attributes: &Value) -> Self {
+        Self { description: "", attributes: call.caller.shown(&known(attributes)).to_json() }
+    }
 }
 
 pub(super) fn recorded_attributes(record: &ResourceRecord) -> Value {
@@ -144,32 +197,12 @@ fn passes_filters(call: &Call, entry: &Entry) -> bool {
         && FILTERS[1..].iter().zip(values).all(|(filter, value)| call.admits(filter, value))
 }
 
-fn describe(call: &Call, stack: &Stack, entry: &Entry) -> Json {
-    let url = call.stack_url(stack);
-    let own = link("self", format!("{url}/resources/{}", segment(&entry.name)));
-    let nested = entry.module().map(|module| link("nested", call.stack_url(&stack.nested(module))));
-    let mut resource = common_fields(stack.module.as_ref().map(|module| &*module.name), entry);
-    resource["logical_resource_id"] = (&*entry.name).into();
-    resource["resource_status"] = wire::status(entry.status).into();
-    resource["links"] = [own, link("stack", url)].into_iter().chain(nested).collect();
-    resource
-}
-
-fn add_details(call: &Call, resource: &mut Json, attributes: &Value) {
-    resource["description"] = "".into();
-    resource["attributes"] = call.caller.shown(&known(attributes)).to_json();
-}
-
 /// As the cloud has them now, or else as they were recorded.
 async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Result<Value> {
     let session = Some(&call.caller.session);
     if record.role == Role::Module {
-        return Ok(call
-            .service
-            .outline(&stack.top, session)
-            .await?
-            .attributes(&record.address)
-            .await);
+        let mut outline = call.service.outline(&stack.top, session).await?;
+        return Ok(outline.attributes(&record.address).await);
     }
     let engine = call.service.engine(session);
     let Some(kind) = engine.catalog.kind(&record.implementation).filter(|_| record.ready) else {

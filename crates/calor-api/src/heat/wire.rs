@@ -1,19 +1,48 @@
 //! How values are spelled in Heat's requests and replies.
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::Status;
 use calor_model::{Map, Value, python};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::fault::{Fault, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(super) fn ok(body: impl serde::Serialize) -> Result<Response> {
+#[derive(Serialize)]
+pub(super) struct Link<T> {
+    href: T,
+    rel: &'static str,
+}
+
+/// A reply whose one key holds a list. Each item is written as it comes: as one tree of values, a
+/// long list would take many times the memory of its text.
+pub(super) struct List(Vec<u8>);
+
+impl List {
+    pub(super) fn new(key: &'static str) -> Self {
+        Self(format!(r#"{{"{key}":["#).into_bytes())
+    }
+
+    pub(super) fn push(&mut self, item: &impl Serialize) -> Result<()> {
+        if !self.0.ends_with(b"[") {
+            self.0.push(b',');
+        }
+        Ok(serde_json::to_writer(&mut self.0, item)?)
+    }
+
+    pub(super) fn ok(mut self) -> Result<Response> {
+        self.0.extend(b"]}");
+        Ok(([(header::CONTENT_TYPE, "application/json")], self.0).into_response())
+    }
+}
+
+pub(super) fn ok(body: impl Serialize) -> Result<Response> {
     Ok(Json(body).into_response())
 }
 
@@ -30,12 +59,12 @@ pub(super) fn segment(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-pub(super) fn link(relation: &str, href: String) -> serde_json::Value {
-    json!({"href": href, "rel": relation})
+pub(super) fn link<T>(relation: &'static str, href: T) -> Link<T> {
+    Link { href, rel: relation }
 }
 
 pub(super) fn time(time: Timestamp) -> String {
-    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    format!("{time:.0}")
 }
 
 /// An action and a phase. A resource that is not begun has Heat's first status.

@@ -64,6 +64,44 @@ async fn a_nested_stack_is_a_stack_with_its_own_id() {
 }
 
 #[tokio::test]
+async fn resources_and_events_have_heats_fields_whatever_their_names() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let mut body = template("resources: {a.b: {type: child.yaml}}");
+    body["files"] = json!({"child.yaml": "heat_template_version: wallaby
+resources: {'c.\"d': {type: OS::Heat::None}, e: {type: OS::Heat::None, depends_on: 'c.\"d'}}"});
+    let stack = member.create("demo", body).await;
+    let keys = |item: &Value| Vec::from_iter(item.as_object().unwrap().keys().cloned()).join(" ");
+
+    let resources =
+        member.get(&format!("{stack}/resources?nested_depth=MAX&with_detail=true")).await;
+    assert_eq!(
+        keys(&resources["resources"][1]),
+        "updated_time creation_time resource_name physical_resource_id resource_status_reason \
+         resource_type required_by parent_resource logical_resource_id resource_status links \
+         description attributes"
+    );
+    let none = member.send("GET", &format!("{stack}/resources?name=nobody"), "").await;
+    assert_eq!(none.text, r#"{"resources":[]}"#);
+    assert_eq!(none.headers["content-type"], "application/json");
+
+    let query = "nested_depth=MAX&sort_dir=asc&resource_status=COMPLETE";
+    let events = member.get(&format!("{stack}/events?{query}")).await["events"].take();
+    let mut names = lines(&events, &["resource_name"]);
+    assert!(names.remove(2).starts_with("demo-a.b-"));
+    assert_eq!(names, ["c.\"d", "e", "a.b", "demo"]);
+    assert_eq!(
+        keys(&events[0]),
+        "id links event_time logical_resource_id resource_name physical_resource_id \
+         resource_status resource_status_reason"
+    );
+    assert_eq!(lines(&events[0]["links"], &["rel"]), ["self", "resource", "stack", "root_stack"]);
+    assert_eq!(events[0]["event_time"].as_str().unwrap().len(), "2026-01-02T03:04:05Z".len());
+    let shown = member.get(events[0]["links"][0]["href"].as_str().unwrap()).await;
+    assert_eq!(shown["event"]["id"], events[0]["id"]);
+}
+
+#[tokio::test]
 async fn lists_filter_sort_and_page() {
     let rig = Rig::with(json!({"hidden_tags": ["hush"]})).await;
     let member = rig.client(Account::Member).await;

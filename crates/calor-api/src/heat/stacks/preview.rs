@@ -1,6 +1,6 @@
 //! What a create or an update would do. Nothing is changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use axum::response::Response;
 use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, Request, StackKey, StackQuery};
@@ -14,7 +14,7 @@ use super::request::{new_name, source_of, stored, with_options};
 use super::show::{parameters, without_value};
 use crate::fault::Result;
 use crate::heat::call::Call;
-use crate::heat::resources::{common_fields, recorded_attributes};
+use crate::heat::resources::{CommonFields, recorded_attributes};
 use crate::heat::wire::{self, known, link, ok, or_empty, time};
 use crate::service::{Contents, Entry, Notes, Stack, Work, exists};
 
@@ -34,6 +34,8 @@ struct Comparison<'a> {
     call: &'a Call,
     contents: Contents,
     changes: HashMap<&'a Address, &'a Change>,
+    /// The addresses that have a change somewhere inside them.
+    around_changes: HashSet<&'a str>,
     show_nested: bool,
     lists: serde_json::Map<String, Json>,
 }
@@ -100,6 +102,7 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
         contents,
         // An address may also have the deletion of what an earlier update replaced.
         changes: changes.iter().rev().map(|change| (&change.address, change)).collect(),
+        around_changes: changes.iter().flat_map(|it| around(it.address.as_str())).collect(),
         show_nested: call.is_set("show_nested")?,
         lists: lists.iter().map(|name| (name.to_string(), json!([]))).collect(),
     };
@@ -111,14 +114,13 @@ impl Comparison<'_> {
     fn add_stack(&mut self, stack: &Stack) {
         let holder = Holder::of(stack);
         for entry in self.contents.entries(stack) {
-            let has_change_inside =
-                || self.changes.keys().any(|inner| entry.address.contains(inner));
+            let has_change_inside = self.around_changes.contains(entry.address.as_str());
             let list = match self.changes.get(&entry.address).map(|change| change.action) {
                 Some(ChangeAction::Create) => "added",
                 Some(ChangeAction::Update) => "updated",
                 Some(ChangeAction::Replace) => "replaced",
                 Some(ChangeAction::Delete) => "deleted",
-                None if entry.module().is_some() && has_change_inside() => "updated",
+                None if entry.module().is_some() && has_change_inside => "updated",
                 None => "unchanged",
             };
             let mut described = holder.describe(&entry);
@@ -147,11 +149,9 @@ impl Comparison<'_> {
     }
 
     fn add(&mut self, list: &str, described: Json) {
-        self.lists
-            .get_mut(list)
-            .and_then(Json::as_array_mut)
-            .into_iter()
-            .for_each(|list| list.push(described.clone()));
+        if let Some(Json::Array(list)) = self.lists.get_mut(list) {
+            list.push(described);
+        }
     }
 }
 
@@ -204,7 +204,7 @@ impl<'a> Holder<'a> {
         let (action, phase) = wire::state(entry.status);
         let metadata =
             entry.record.as_ref().map(|record| record.metadata.masked()).unwrap_or_default();
-        let mut described = common_fields(self.module.as_deref(), entry);
+        let mut described = json!(CommonFields::new(self.module.as_deref(), entry));
         described["resource_action"] = action.into();
         described["resource_status"] = phase.into();
         described["resource_identity"] = self.identity(&format!("/resources/{}", entry.name));
@@ -219,6 +219,10 @@ impl<'a> Holder<'a> {
     fn identity(&self, path: &str) -> Json {
         json!({"tenant": self.project_id, "stack_name": self.name, "stack_id": self.id, "path": path})
     }
+}
+
+fn around(address: &str) -> impl Iterator<Item = &str> {
+    address.match_indices('.').filter_map(|(dot, _)| address.get(..dot))
 }
 
 fn unmade(key: &StackKey) -> StackIdentity {
