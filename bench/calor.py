@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 from meter import Cost
+from postgres import Postgres
 
 START_SECONDS = 30
 
@@ -76,21 +77,8 @@ class Calor:
 @contextmanager
 def postgresql() -> Iterator[str]:
     """A new server with its default durability. Gives its URL."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
-    user, port = "postgres" if os.geteuid() == 0 else None, free_port()
-
-    def run(program: str, *arguments: str) -> None:
-        subprocess.run([programs / program, *arguments], user=user, cwd="/", check=True, stdout=subprocess.DEVNULL)
-
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        data = f"--pgdata={folder}/data"
-        run("initdb", data, "--username=calor", "--auth=trust", "--encoding=UTF8", "--no-sync")
-        run("pg_ctl", "start", data, f"--log={folder}/log", f"--options=-p {port} -h 127.0.0.1 -k {folder}")
-        try:
-            yield f"postgres://calor@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", data, "--mode=immediate")
+    with Postgres(free_port()) as server:
+        yield server.url
 
 
 def free_port() -> int:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from corpus_cloud import Cloud
 from corpus_values import generate, load, section
+from loopback import require_no_network
 
 PORT = 5000
 PATIENCE_SECONDS = 300
@@ -165,8 +165,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEX", help="take only the paths that match")
     parser.add_argument("--log", type=Path, metavar="FILE", help="append each result, as a line of JSON")
     options = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        raise SystemExit("start this with checks/corpus, which takes the network away")
+    require_no_network("checks/corpus")
     folder, results = options.folder.resolve(), []
     for template, environments in candidates(folder):
         if re.search(options.only, str(template)):

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from corpus_values import PUBLIC_KEY
+from loopback import DIRECT, log_in
 
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 NEUTRON, NOVA, OCTAVIA = "network", "compute", "load-balancer"
 COLLECTIONS = {
     NEUTRON: ["networks", "subnets", "ports", "routers", "floatingips", "security-groups", "trunks", "qos/policies"],
@@ -40,7 +40,7 @@ class Cloud:
             if self.process.poll() is not None:
                 raise SystemExit("the sandbox did not start")
             time.sleep(0.02)
-        self.member, self.admin = (log_in(port, user) for user in ("sandbox", "admin"))
+        self.member, self.admin = (account(port, user) for user in ("sandbox", "admin"))
 
     def close(self) -> None:
         self.process.kill()
@@ -123,12 +123,7 @@ class Cloud:
             self.call(NEUTRON, f"routers/{router['id']}", gateway, "PUT")
 
 
-def log_in(port: int, name: str) -> tuple[str, dict[str, str]]:
-    """A token of the user in the project of the same name, and the services' URLs."""
-    named = {"name": name, "domain": {"name": "Default"}}
-    identity = {"methods": ["password"], "password": {"user": {**named, "password": "sandbox"}}}
-    body = json.dumps({"auth": {"identity": identity, "scope": {"project": named}}}).encode()
-    url = f"http://127.0.0.1:{port}/identity/v3/auth/tokens"
-    with DIRECT.open(urllib.request.Request(url, body, {"Content-Type": "application/json"})) as answer:
-        catalog = json.load(answer)["token"]["catalog"]
-        return answer.headers["X-Subject-Token"], {it["type"]: it["endpoints"][0]["url"] for it in catalog}
+def account(port: int, name: str) -> tuple[str, dict[str, str]]:
+    """The user's token, and the services' URLs."""
+    token, described = log_in(f"http://127.0.0.1:{port}", name)
+    return token, {it["type"]: it["endpoints"][0]["url"] for it in described["catalog"]}

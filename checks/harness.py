@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,16 +12,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from loopback import DIRECT, log_in, require_no_network
+
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples"
 CALOR = Path(os.environ["CALOR"])
 IMAGE = os.environ["GUEST_IMAGE"]
 CLOUD = "http://127.0.0.1:5000"
 PATIENCE_SECONDS = 1800
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-if [name for _, name in socket.if_nameindex()] != ["lo"]:
-    raise SystemExit("start the checks with checks/run, which takes the network away")
+require_no_network("checks/run")
 
 
 class Guest:
@@ -66,7 +65,8 @@ class Check(unittest.TestCase):
         address = CLOUD.removeprefix("http://")
         self.start([str(CALOR), "sandbox", "--listen", address, "--clouds-file", str(clouds)], "sandbox")
         self.wait_for(clouds.exists, boot=False)
-        self.token = admin_token()
+        # Nova shows user data only to an administrator.
+        self.token, _ = log_in(CLOUD, "admin")
 
     def start(self, command: list[str], log: str) -> subprocess.Popen[bytes]:
         with (self.folder / f"{log}.log").open("w") as file:
@@ -113,13 +113,3 @@ class Check(unittest.TestCase):
         request = urllib.request.Request(f"{CLOUD}/compute/v2.1/servers/detail?all_tenants=1", headers=headers)
         with DIRECT.open(request) as answer:
             return json.load(answer)["servers"]
-
-
-def admin_token() -> str:
-    """Nova shows user data only to an administrator."""
-    admin = {"name": "admin", "domain": {"name": "Default"}}
-    identity = {"methods": ["password"], "password": {"user": {**admin, "password": "sandbox"}}}
-    body = json.dumps({"auth": {"identity": identity, "scope": {"project": admin}}}).encode()
-    request = urllib.request.Request(f"{CLOUD}/identity/v3/auth/tokens", body, {"Content-Type": "application/json"})
-    with DIRECT.open(request) as answer:
-        return str(answer.headers["X-Subject-Token"])

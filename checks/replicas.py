@@ -10,12 +10,12 @@ import http.client
 import itertools
 import json
 import math
-import os
 import random
 import shutil
 import signal
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -28,12 +28,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+sys.path.append(str(Path(__file__).parent.parent / "bench"))
+
+from loopback import DIRECT, log_in
+from postgres import Postgres
+
 TAKEOVER_LIMIT_SECONDS = 10
 PATIENCE_SECONDS = 600
 # The requests of a phase are spread over this time, so that each fault meets fresh work.
 SPREAD_SECONDS = 60
-NOBODY = 65534
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 COLLECTIONS = {
     "networks": "/network/v2.0/networks",
     "subnets": "/network/v2.0/subnets",
@@ -73,32 +76,6 @@ def until(what: str, look: Callable[[], Any], interval: float = 0.2) -> Any:
     return found
 
 
-class Postgres:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.url = f"postgres://calor@localhost:5432/postgres?host={folder}"
-        self.path = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
-        # The server refuses to run as root.
-        self.user = NOBODY if os.getuid() == 0 else None
-        folder.mkdir()
-        if self.user:
-            os.chown(folder, self.user, self.user)
-        self.run("initdb", "--no-sync", "--auth=trust", "--username=calor", "--encoding=UTF8", "--locale=C", "data")
-
-    def run(self, *command: str) -> str:
-        environment = {"PATH": self.path}
-        return subprocess.check_output(command, cwd=self.folder, env=environment, user=self.user, text=True)
-
-    def start(self) -> None:
-        self.run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", f"-k {self.folder} -c listen_addresses=")
-
-    def stop(self, mode: str) -> None:
-        self.run("pg_ctl", "stop", "-D", "data", "-m", mode)
-
-    def column(self, sql: str) -> list[str]:
-        return self.run("psql", "-XAtq", self.url, "-c", sql).split()
-
-
 class Replica:
     def __init__(self, process: subprocess.Popen[bytes], log: Path) -> None:
         self.process, self.log = process, log
@@ -114,9 +91,7 @@ class Deployment:
 
     def __init__(self, calor: Path, folder: Path, cleanup: ExitStack) -> None:
         self.calor, self.folder, self.cleanup = calor, folder, cleanup
-        self.postgres = Postgres(folder / "postgres")
-        self.postgres.start()
-        cleanup.callback(self.postgres.stop, "immediate")
+        self.postgres = cleanup.enter_context(Postgres())
         clouds, told = folder / "clouds.yaml", folder / "sandbox.json"
         self.environment = {
             "HOME": str(folder),
@@ -128,7 +103,8 @@ class Deployment:
         self.spawn(told, "sandbox", "--format", "json", "--clouds-file", str(clouds))
         until("the sandbox", lambda: told.read_text().endswith("}\n"))
         self.cloud = json.loads("{" + told.read_text().split("{", 1)[1])["url"].rstrip("/")
-        self.token, self.project = self.log_in()
+        self.token, described = log_in(self.cloud, "sandbox")
+        self.project = described["project"]["id"]
         self.ever: list[Replica] = []
         self.healthy: list[Replica] = []
         for _ in range(3):
@@ -146,14 +122,6 @@ class Deployment:
         replica = Replica(self.spawn(log, "serve", "--os-cloud", "sandbox-admin", "--listen", "127.0.0.1:0"), log)
         self.ever.append(replica)
         self.healthy.append(replica)
-
-    def log_in(self) -> tuple[str, str]:
-        named = {"name": "sandbox", "domain": {"name": "Default"}}
-        identity = {"methods": ["password"], "password": {"user": named | {"password": "sandbox"}}}
-        body = json.dumps({"auth": {"identity": identity, "scope": {"project": named}}}).encode()
-        url, headers = f"{self.cloud}/identity/v3/auth/tokens", {"Content-Type": "application/json"}
-        with DIRECT.open(urllib.request.Request(url, body, headers)) as reply:
-            return reply.headers["X-Subject-Token"], json.load(reply)["token"]["project"]["id"]
 
     def call(self, method: str, url: str, body: Any = None) -> tuple[int, Any]:
         """The status is 0 if there is no answer."""
@@ -358,9 +326,7 @@ def main() -> None:
     parser.add_argument("calor", type=Path)
     parser.add_argument("--stacks", type=int, default=200)
     arguments = parser.parse_args()
-    # A socket's path must be short, and PostgreSQL's user must reach it.
-    folder = Path(tempfile.mkdtemp(dir="/tmp"))
-    folder.chmod(0o711)
+    folder = Path(tempfile.mkdtemp())
     print(f"logs are in {folder}, which stays if the check fails", flush=True)
     with ExitStack() as cleanup:
         run = Run(Deployment(arguments.calor.resolve(), folder, cleanup), arguments.stacks)
