@@ -7,6 +7,7 @@
 //! The command line serves [`guest::router`] alone while an operation runs. A service keeps nothing
 //! that matters in memory, so any number can share a store. This crate knows nothing of SQL.
 
+mod body;
 mod fault;
 pub mod guest;
 mod heat;
@@ -14,6 +15,7 @@ mod phrases;
 mod server;
 mod service;
 
+pub use body::read_body;
 pub use fault::Fault;
 pub use heat::{Access, describe_parameters, import, routes};
 pub use server::{ServeError, serve, serve_with};

@@ -1,4 +1,4 @@
-//! The short formats of Heat's errors that its clients match on. Nowhere else has Heat's words.
+//! The short formats of Heat's errors that its clients match on.
 
 use std::sync::LazyLock;
 

@@ -26,14 +26,9 @@ impl ServiceDesk {
 #[async_trait]
 impl Desk for ServiceDesk {
     fn visitor(&self) -> Visitor {
-        let role = match self.caller.role {
-            Role::Reader => "reader",
-            Role::Member => "member",
-            Role::Admin => "admin",
-        };
         Visitor {
             name: self.caller.user_name.clone(),
-            scope: format!("{role} of {}", self.project),
+            scope: format!("{} of {}", self.caller.role.name(), self.project),
             may_change: self.caller.role > Role::Reader,
         }
     }

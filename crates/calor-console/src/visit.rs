@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::Bytes;
 use axum::extract::{FromRequestParts, Path, Request};
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use axum::response::Response;
+use calor_api::read_body;
 use calor_engine::StackRecord;
 use futures_util::future::BoxFuture;
 
@@ -16,7 +16,6 @@ use crate::pages::Frame;
 use crate::query::Query;
 use crate::{Desk, Fault, Result};
 
-const LONGEST_UPLOAD: Duration = Duration::from_secs(120);
 /// The version of the page that the browser has.
 const SEEN: &str = "x-calor-seen";
 
@@ -78,12 +77,4 @@ pub(crate) async fn attend(console: Arc<Console>, request: Request, answer: Answ
         answer(visit).await
     };
     answered.await.unwrap_or_else(|fault| frame().problem(&fault))
-}
-
-pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
-    let read = tokio::time::timeout(LONGEST_UPLOAD, to_bytes(body, limit)).await;
-    read.ok().and_then(Result::ok).ok_or_else(|| {
-        let message = format!("a request must come whole, and be at most {limit} bytes long");
-        Fault::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestLimitExceeded", message)
-    })
 }

@@ -2,20 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{Bytes, to_bytes};
+use axum::body::Bytes;
 use axum::extract::{FromRequestParts, Path, Request};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use calor_model::{Value, python};
 
-use super::Access;
 use super::wire::segment;
-use crate::Service;
 use crate::fault::{Fault, Result};
 use crate::service::{Caller, Role, Stack};
-
-const LONGEST_UPLOAD: Duration = Duration::from_secs(120);
+use crate::{Service, read_body};
 
 pub(super) struct Call {
     pub service: Arc<Service>,
@@ -34,7 +30,7 @@ impl Call {
     pub(super) async fn admit(
         service: Arc<Service>,
         request: Request,
-        access: Access,
+        least: Role,
     ) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let token = parts.headers.get("x-auth-token").and_then(|token| token.to_str().ok());
@@ -55,28 +51,13 @@ impl Call {
             let message = "the token is for another project";
             return Err(Fault::new(StatusCode::FORBIDDEN, "HTTPForbidden", message));
         }
-        match (access, caller.role) {
-            (Access::Member, Role::Reader) => {
-                return Err(Fault::forbidden("this takes the role `member`"));
-            }
-            (Access::Admin, Role::Reader | Role::Member) => {
-                return Err(Fault::forbidden("this takes the role `admin`"));
-            }
-            _ => {}
-        }
+        caller.require(least)?;
 
-        let limit = service.settings.body_limit(&caller.project_id);
-        let bytes =
-            tokio::time::timeout(LONGEST_UPLOAD, to_bytes(body, limit)).await.map_err(|_| {
-                Fault::new(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "HTTPRequestTimeout",
-                    "the body came too slowly",
-                )
-            })?;
-        let bytes = bytes.map_err(|_| {
-            let message = format!("a body must come whole, and be at most {limit} bytes long");
-            Fault::refused("RequestLimitExceeded", message)
+        let bytes = read_body(body, service.settings.body_limit(&caller.project_id)).await;
+        let bytes = bytes.map_err(|fault| match fault.status {
+            // As Heat does.
+            StatusCode::PAYLOAD_TOO_LARGE => Fault { status: StatusCode::BAD_REQUEST, ..fault },
+            _ => fault,
         })?;
         let root = root_url(&service, &parts.headers);
         Ok(Self { service, caller, method: parts.method, uri: parts.uri, root, bytes, path, query })

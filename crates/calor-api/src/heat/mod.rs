@@ -26,23 +26,18 @@ use futures_util::future::BoxFuture;
 
 use self::call::Call;
 use self::software::{configs, deployments};
-use self::stacks::{change, export, list, preview, show};
+use self::stacks::{change, export, list, preview, show, source};
 pub use self::validate::describe_parameters;
 use crate::Service;
 use crate::fault::{Fault, Result};
 use crate::server::RouteName;
-use crate::service::aside;
+use crate::service::{Role, aside};
 
 /// A body of this many bytes is likely to hold templates, which take time to plan.
 const LARGE_BODY: usize = 4096;
 
 /// The least role that a route takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Reader,
-    Member,
-    Admin,
-}
+pub type Access = Role;
 
 struct Route {
     method: Method,
@@ -100,9 +95,9 @@ static ROUTES: &[Route] = routes! {
     POST "/stacks/{stack}/{id}/actions" Member actions::act;
     DELETE "/stacks/{stack}/{id}/abandon" Member export::abandon;
     GET "/stacks/{stack}/{id}/export" Member export::export;
-    GET "/stacks/{stack}/{id}/template" Reader show::template;
-    GET "/stacks/{stack}/{id}/environment" Reader show::environment;
-    GET "/stacks/{stack}/{id}/files" Reader show::files;
+    GET "/stacks/{stack}/{id}/template" Reader source::template;
+    GET "/stacks/{stack}/{id}/environment" Reader source::environment;
+    GET "/stacks/{stack}/{id}/files" Reader source::files;
     GET "/stacks/{stack}/{id}/outputs" Reader show::outputs;
     GET "/stacks/{stack}/{id}/outputs/{output}" Reader show::output;
 

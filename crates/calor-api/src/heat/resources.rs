@@ -201,7 +201,7 @@ fn passes_filters(call: &Call, entry: &Entry) -> bool {
 async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Result<Value> {
     let session = Some(&call.caller.session);
     if record.role == Role::Module {
-        let mut outline = call.service.outline(&stack.top, session).await?;
+        let outline = call.service.outline(&stack.top, session).await?;
         return Ok(outline.attributes(&record.address).await);
     }
     let engine = call.service.engine(session);

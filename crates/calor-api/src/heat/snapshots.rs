@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use calor_engine::{Action, Goal, Phase, Request, Visit};
+use calor_openstack::fenced;
 use serde_json::{Value as Json, json};
 
 use super::call::Call;
@@ -35,9 +36,9 @@ pub(super) async fn show(call: Call) -> Result<Response> {
 pub(super) async fn delete(call: Call) -> Result<Response> {
     let (stack, snapshot) = named(&call).await?;
     let top = stack.changeable()?;
-    let _lease = call.service.take_idle(top).await?;
+    let lease = call.service.take_idle(top).await?;
     let session = call.service.session_for(&call.caller, Some(top))?;
-    call.service.discard_snapshot(top, &snapshot, &session).await?;
+    fenced(lease.fence(), call.service.discard_snapshot(top, &snapshot, &session)).await?;
     no_content()
 }
 

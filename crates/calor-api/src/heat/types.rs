@@ -184,9 +184,8 @@ fn constraints(schema: &PropertySchema) -> Option<Vec<Json>> {
 
 /// Without its null entries.
 fn present(mut object: Json) -> Json {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|entries| entries.retain(|_, value| !value.is_null()));
+    if let Json::Object(entries) = &mut object {
+        entries.retain(|_, value| !value.is_null());
+    }
     object
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::call::Call;
 use super::stacks::request::source_of;
-use super::stacks::show::{environment_of, template_of};
+use super::stacks::source::{environment_of, template_of};
 use super::wire::ok;
 use crate::fault::{Fault, Result};
 use crate::service::Contents;

@@ -78,9 +78,7 @@ fn router(service: &Arc<Service>, pages: Router) -> Router {
 }
 
 async fn readiness(State(service): State<Arc<Service>>) -> Result<&'static str> {
-    if service.draining.is_cancelled() {
-        return Err(Fault::unavailable("this replica is shutting down"));
-    }
+    service.refuse_if_draining()?;
     // The store itself waits out a restart of its database.
     let read = service.store.select(StackQuery::Id(uuid::Uuid::nil()));
     let read = tokio::time::timeout(Duration::from_secs(2), read).await;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Engine, StackQuery, StackRecord};
+use calor_engine::{Engine, StackRecord};
 use calor_openstack::{Credentials, Scope};
 use secrecy::SecretString;
 
 use super::identity::refusal;
-use super::{Caller, Notes, Role, Service, Settings};
+use super::{Caller, Notes, Service, Settings};
 use crate::fault::Result;
 
 impl Service {
@@ -31,10 +31,7 @@ impl Service {
 
     /// The stacks in the caller's reach, but for those with a hidden tag.
     pub async fn listed_for(&self, caller: &Caller) -> Result<Vec<StackRecord>> {
-        let mut stacks = match caller.role {
-            Role::Admin => self.all_stacks().await?,
-            _ => self.select(StackQuery::Project(&caller.project_id)).await?,
-        };
+        let mut stacks = self.stacks_in_reach(caller).await?;
         let hidden = &self.settings.hidden_tags;
         stacks.retain(|stack| !Notes::of(stack).tags.iter().any(|tag| hidden.contains(tag)));
         Ok(stacks)

@@ -47,7 +47,24 @@ pub(crate) struct Keystone {
     cache: Mutex<HashMap<TokenDigest, (Arc<Caller>, Instant)>>,
 }
 
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reader => "reader",
+            Self::Member => "member",
+            Self::Admin => "admin",
+        }
+    }
+}
+
 impl Caller {
+    pub(crate) fn require(&self, least: Role) -> Result<()> {
+        if self.role < least {
+            return Err(Fault::forbidden(format!("this takes the role `{}`", least.name())));
+        }
+        Ok(())
+    }
+
     pub(crate) fn reaches(&self, project_id: &str) -> bool {
         self.role == Role::Admin || self.project_id == project_id
     }

@@ -9,6 +9,8 @@ mod identity;
 mod metrics;
 mod notes;
 mod operation;
+mod replicas;
+mod resumption;
 mod scaling;
 mod settings;
 mod snapshots;
@@ -35,7 +37,8 @@ use identity::Keystone;
 pub use identity::{Caller, Role};
 use metrics::Metrics;
 pub(crate) use notes::{Notes, from_value, to_secret};
-pub(crate) use operation::{Order, Work, exists};
+use operation::exists;
+pub(crate) use operation::{Order, Work};
 pub use settings::{Authentication, Limits, Location, Settings, Tls};
 pub(crate) use snapshots::Snapshot;
 pub(crate) use stack::Stack;
@@ -60,7 +63,7 @@ pub struct Service {
     pub(crate) metrics: Metrics,
     pub(crate) turnstile: Turnstile,
     /// No more operations are started.
-    pub(crate) draining: CancellationToken,
+    draining: CancellationToken,
     /// Those that still run are dropped, for another replica or the next start to resume.
     stopped: CancellationToken,
     running: watch::Sender<usize>,

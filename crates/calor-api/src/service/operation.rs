@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::notes::Particulars;
 use super::supervision::Run;
-use super::{Caller, Notes, Service};
+use super::{Caller, Notes, Service, aside};
 use crate::fault::{Fault, Result};
 
 /// How long a running operation is given to make way.
@@ -43,13 +43,16 @@ impl<'a> Order<'a> {
 
 impl Work {
     pub(crate) async fn plan(self, engine: &Engine, key: &StackKey) -> Result<Plan, EngineError> {
-        match self {
-            // The service's state is the authority on which stacks exist.
-            Self::Converge(request) => {
-                engine.plan(key, Request { allow_twin: true, ..request }).await
+        let planned = async {
+            match self {
+                // The service's state is the authority on which stacks exist.
+                Self::Converge(request) => {
+                    engine.plan(key, Request { allow_twin: true, ..request }).await
+                }
+                Self::Visit(visit) => engine.plan_visit(key, visit).await,
             }
-            Self::Visit(visit) => engine.plan_visit(key, visit).await,
-        }
+        };
+        aside(Box::pin(planned)).await
     }
 
     fn is_deletion(&self) -> bool {
@@ -117,6 +120,21 @@ impl Service {
         self.launch_replacing(before, run).await
     }
 
+    /// The key that a new stack gets, unless its project has one of that name.
+    pub(crate) async fn unused_key(&self, project_id: &str, name: &str) -> Result<StackKey> {
+        match self.select(StackQuery::Named { project_id, name }).await?.is_empty() {
+            true => Ok(self.key(project_id, name)),
+            false => Err(exists(name)),
+        }
+    }
+
+    pub(crate) fn refuse_if_draining(&self) -> Result<()> {
+        match self.draining.is_cancelled() {
+            true => Err(Fault::unavailable("this replica is shutting down; try again")),
+            false => Ok(()),
+        }
+    }
+
     /// Takes the stack for a change to its record alone.
     pub(crate) async fn take_idle(&self, found: &StackRecord) -> Result<Box<dyn Lease>> {
         let check = |stack: Option<&StackRecord>| match stack.filter(|stack| stack.id == found.id) {
@@ -148,7 +166,7 @@ impl Service {
         Duration::from_secs(u64::from(minutes) * 60)
     }
 
-    pub(super) fn holder(&self) -> String {
+    fn holder(&self) -> String {
         format!("`calor serve` (replica {})", self.replica)
     }
 
@@ -158,9 +176,7 @@ impl Service {
         key: &StackKey,
         found: Option<&StackRecord>,
     ) -> Result<()> {
-        if self.draining.is_cancelled() {
-            return Err(Fault::unavailable("this replica is shutting down; try again"));
-        }
+        self.refuse_if_draining()?;
         let project_id = found.map_or(&caller.project_id, |stack| &stack.project_id);
         let stacks = self.select(StackQuery::Project(project_id)).await?;
         let limit = self.settings.stack_limit(project_id);
@@ -188,6 +204,13 @@ impl Service {
             return Err(Fault::new(StatusCode::TOO_MANY_REQUESTS, "RequestLimitExceeded", message));
         }
         Ok(())
+    }
+
+    pub(super) async fn take_if_free(&self, key: &StackKey) -> Result<Option<Box<dyn Lease>>> {
+        match self.store.lock(key, &self.holder()).await {
+            Err(StoreError::Busy { .. }) => Ok(None),
+            taken => Ok(Some(taken?)),
+        }
     }
 
     /// `check` sees the stack under the lease, and before a running operation is told to give way.
@@ -232,7 +255,7 @@ fn check_unchanged(
     }
 }
 
-pub(crate) fn exists(name: &str) -> Fault {
+pub(super) fn exists(name: &str) -> Fault {
     Fault::new(StatusCode::CONFLICT, "StackExists", format!("there is already a stack `{name}`"))
 }
 

@@ -48,9 +48,7 @@ impl Service {
         found: &StackRecord,
         policy: RecordId,
     ) -> Result<Verdict> {
-        if self.draining.is_cancelled() {
-            return Err(Fault::unavailable("this replica is shutting down; try again"));
-        }
+        self.refuse_if_draining()?;
         let key = &found.key;
         let mut lease = self.take_if_free(key).await?;
         if lease.is_none() {

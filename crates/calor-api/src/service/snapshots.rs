@@ -63,7 +63,10 @@ impl Service {
         }
         let (contents, catalog) =
             (Contents::recorded(self, stack).await?, self.engine(None).catalog);
-        let has_copy = |name: &str| matches!(catalog.kind(name), Some(Kind::Resource(kind)) if kind.holds_data() && !kind.is_local());
+        let has_copy = |name: &str| match catalog.kind(name) {
+            Some(Kind::Resource(kind)) => kind.holds_data() && !kind.is_local(),
+            _ => false,
+        };
         let copied = contents.all_records().filter(|record| has_copy(&record.implementation));
         let copied = copied.map(|at| (at.address.clone(), at.implementation.clone())).collect();
         let (id, created_at, revision) = (Uuid::new_v4(), Timestamp::now(), stack.revision);

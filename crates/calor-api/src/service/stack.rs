@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Engine, Outline, ResourceRecord, StackQuery, StackRecord, Status};
+use calor_engine::{Engine, Outline, ResourceRecord, StackQuery, StackRecord, Status, Store};
 use calor_model::Address;
 use calor_openstack::Session;
 use calor_source::Source;
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::{Caller, Contents, Notes, Service};
+use super::{Caller, Contents, Notes, Role, Service};
 use crate::fault::{Fault, Result};
 
 #[derive(Clone)]
@@ -77,8 +77,11 @@ impl Service {
         Ok(stacks)
     }
 
-    /// The stacks of every project.
-    pub(crate) async fn all_stacks(&self) -> Result<Vec<StackRecord>> {
+    /// The top stacks of the caller's project or, for an administrator, of every project.
+    pub(crate) async fn stacks_in_reach(&self, caller: &Caller) -> Result<Vec<StackRecord>> {
+        if caller.role != Role::Admin {
+            return self.select(StackQuery::Project(&caller.project_id)).await;
+        }
         let mut stacks = self.store.stacks().await?;
         stacks.retain(|stack| self.serves(&stack.key));
         Ok(stacks)
@@ -140,14 +143,8 @@ impl Service {
         Ok(Contents::recorded(self, &stack.top).await?.stacks(stack, usize::MAX).split_off(1))
     }
 
-    /// The text of the source that the stack is at, or is heading for.
-    pub(crate) async fn source_text(&self, top: &StackRecord) -> Result<Arc<str>> {
-        let text = self.store.source(top.id, top.revision).await?;
-        text.ok_or_else(|| Fault::no_stack(&top.key.name))
-    }
-
     pub(crate) async fn source(&self, top: &StackRecord) -> Result<Source> {
-        Ok(Source::from_stored(&self.source_text(top).await?)?)
+        Ok(Source::from_stored(&source_text(&*self.store, top).await?)?)
     }
 
     /// `session` reads the attributes that expressions need and no record has.
@@ -161,8 +158,12 @@ impl Service {
 }
 
 pub(super) async fn outline(engine: &Engine, top: &StackRecord) -> Result<Outline> {
-    let text = engine.store.source(top.id, top.revision).await?;
-    let program = engine.compiler.compile(&text.ok_or_else(|| Fault::no_stack(&top.key.name))?);
+    let program = engine.compiler.compile(&source_text(&*engine.store, top).await?);
     let program = program.map_err(|cause| Fault::internal(&cause))?;
     Ok(engine.outline(&top.key, Some(top), &program).await?)
+}
+
+/// The text of the source that the stack is at, or is heading for.
+async fn source_text(store: &dyn Store, top: &StackRecord) -> Result<Arc<str>> {
+    store.source(top.id, top.revision).await?.ok_or_else(|| Fault::no_stack(&top.key.name))
 }

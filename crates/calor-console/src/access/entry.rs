@@ -8,14 +8,13 @@ use axum::extract::{RawQuery, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use calor_api::Service;
+use calor_api::{Service, read_body};
 use calor_openstack::{Credentials, Domain, Named, Scope};
 use secrecy::ExposeSecret;
 
 use super::{Console, Door, session_key};
 use crate::pages::{Frame, render};
 use crate::query::{Query, link};
-use crate::visit::read_body;
 use crate::{Fault, Result};
 
 const LONGEST_FORM: usize = 16 << 10;

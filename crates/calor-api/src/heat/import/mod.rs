@@ -226,8 +226,8 @@ fn are_recorded(
     parent: Option<RecordId>,
     resources: &[ForeignResource],
 ) -> bool {
-    let made = resources.iter().filter(|resource| resource.physical_id.is_some());
-    made.into_iter().all(|resource| {
+    let mut made = resources.iter().filter(|resource| resource.physical_id.is_some());
+    made.all(|resource| {
         places.get(&(parent, &resource.name)).is_some_and(|record| {
             let Standing { status, updated_at, .. } = resource.standing;
             record.status == status

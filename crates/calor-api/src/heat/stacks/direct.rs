@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Change, Engine, Goal, Plan, Request, StackId, StackQuery, StackRecord};
+use calor_engine::{Change, Engine, Goal, Plan, Request, StackId, StackRecord};
 use calor_model::Value;
 use calor_source::Source;
 
 use super::change::update_to;
 use super::request::{new_name, stored, with_options};
-use crate::fault::{Fault, Result};
-use crate::service::{Caller, Notes, Order, Role, Service, Stack, Work, exists};
+use crate::fault::Result;
+use crate::service::{Caller, Notes, Order, Role, Service, Stack, Work};
 
 impl Service {
     /// What [`Service::deploy`] would do.
@@ -33,7 +33,7 @@ impl Service {
         stack: Option<&StackRecord>,
         source: &Source,
     ) -> Result<StackId> {
-        require_member(caller)?;
+        caller.require(Role::Member)?;
         self.start(caller, self.order_for(caller, name, stack, source).await?).await
     }
 
@@ -44,7 +44,7 @@ impl Service {
     }
 
     fn engine_of_member(&self, caller: &Caller, stack: Option<&StackRecord>) -> Result<Engine> {
-        require_member(caller)?;
+        caller.require(Role::Member)?;
         Ok(self.engine(Some(&self.session_for(caller, stack)?)))
     }
 
@@ -60,21 +60,11 @@ impl Service {
             Stack::new(stack.clone()).changeable()?;
             Order::on(stack, Work::Converge(update_to(self, stack, source).await?))
         } else {
-            let key = self.key(project_id, new_name(&body)?);
-            if !self.select(StackQuery::Named { project_id, name }).await?.is_empty() {
-                return Err(exists(name));
-            }
+            let key = self.unused_key(project_id, new_name(&body)?).await?;
             let request = Request { goal: Goal::Source(stored(source)?), ..Request::default() };
             let notes = Notes { owner: Some(caller.user_name.clone()), ..Notes::default() };
             Order { key, stack, work: Work::Converge(request), notes }
         };
         Ok(Order { notes: with_options(order.notes, &body, source)?, ..order })
-    }
-}
-
-fn require_member(caller: &Caller) -> Result<()> {
-    match caller.role {
-        Role::Reader => Err(Fault::forbidden("this takes the role `member`")),
-        Role::Member | Role::Admin => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use calor_engine::{Goal, Phase, Request, ResourceRecord, Role};
 use calor_model::Value;
 use calor_source::Source;
 
-use super::show::{environment_of, files_of, template_in};
+use super::source::{environment_of, files_of, template_in};
 use crate::fault::{Fault, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{known, ok, or_empty};

@@ -82,12 +82,8 @@ async fn candidates(call: &Call) -> Result<Vec<Stack>> {
     let (service, is_admin) = (&call.service, call.caller.role == Role::Admin);
     call.flag("global_tenant")?;
     let project_id = Some(call.caller.project_id.as_str()).filter(|_| !is_admin);
-    let tops = match project_id {
-        Some(id) => service.select(StackQuery::Project(id)).await?,
-        None => service.all_stacks().await?,
-    };
     let (mut stacks, show_nested) = (Vec::new(), call.is_set("show_nested")?);
-    for top in tops.into_iter().map(Stack::new) {
+    for top in service.stacks_in_reach(&call.caller).await?.into_iter().map(Stack::new) {
         if show_nested {
             stacks.extend(service.descendants(&top).await?);
         }

@@ -9,3 +9,4 @@ pub(super) mod list;
 pub(super) mod preview;
 pub(super) mod request;
 pub(super) mod show;
+pub(super) mod source;

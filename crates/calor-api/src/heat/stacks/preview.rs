@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use axum::response::Response;
-use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, Request, StackKey, StackQuery};
+use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, Request, StackKey};
 use calor_hot::Purpose;
 use calor_model::{Address, Name, StackIdentity, Value};
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ use crate::fault::Result;
 use crate::heat::call::Call;
 use crate::heat::resources::{CommonFields, recorded_attributes};
 use crate::heat::wire::{self, known, link, ok, or_empty, time};
-use crate::service::{Contents, Entry, Notes, Stack, Work, exists};
+use crate::service::{Contents, Entry, Notes, Stack, Work};
 
 /// Heat's id for a stack that does not exist.
 const NO_ID: &str = "None";
@@ -42,10 +42,7 @@ struct Comparison<'a> {
 
 pub(crate) async fn create(call: Call) -> Result<Response> {
     let (body, project_id) = (call.body()?, &call.caller.project_id);
-    let key = call.service.key(project_id, new_name(&body)?);
-    if !call.service.select(StackQuery::Named { project_id, name: &key.name }).await?.is_empty() {
-        return Err(exists(&key.name));
-    }
+    let key = call.service.unused_key(project_id, new_name(&body)?).await?;
     let source = source_of(&call, &body, None).await?;
     let notes = with_options(Notes::default(), &body, &source)?;
     let engine = call.service.engine(Some(&call.caller.session));

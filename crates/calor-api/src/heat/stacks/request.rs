@@ -8,7 +8,7 @@ use calor_model::{Map, Value, python};
 use calor_source::{Origin, Request, Source};
 
 use super::fetch;
-use super::show::template_of;
+use super::source::template_of;
 use crate::fault::{Fault, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::Fields;

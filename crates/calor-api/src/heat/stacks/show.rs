@@ -1,17 +1,17 @@
-//! One stack, and what it is made from.
+//! One stack: its status, parameters and outputs.
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::{Action, OutputRecord, Phase, Status};
-use calor_hot::describe::{self, part};
-use calor_model::{MASK, Map, StackIdentity, Value, python};
-use calor_source::Source;
+use calor_hot::describe::part;
+use calor_model::{MASK, StackIdentity, Value, python};
 use serde_json::{Value as Json, json};
 
+use super::source::{given_parameters, own_template};
 use crate::fault::{Fault, Result};
 use crate::heat::call::Call;
-use crate::heat::wire::{known, link, ok, time};
-use crate::service::{Contents, Role, Stack};
+use crate::heat::wire::{link, ok, time};
+use crate::service::Stack;
 
 /// From a path with a stack's name or id alone to the one with both.
 pub(crate) async fn redirect(call: Call) -> Result<Response> {
@@ -38,26 +38,6 @@ pub(crate) async fn show(call: Call) -> Result<Response> {
         described["outputs"] = outputs.iter().map(|output| with_value(&call, output)).collect();
     }
     ok(json!({"stack": described}))
-}
-
-pub(crate) async fn template(call: Call) -> Result<Response> {
-    ok(own_template(&call, &call.stack().await?).await?.masked().revealed())
-}
-
-pub(crate) async fn environment(call: Call) -> Result<Response> {
-    let stack = call.stack().await?;
-    let mut environment = environment_of(&call.service.source(&stack.top).await?);
-    if stack.module.is_some() {
-        environment = environment.with("parameters", given_parameters(&stack));
-    }
-    ok(environment.masked().with("encrypted_param_names", Value::from(Vec::new())).revealed())
-}
-
-pub(crate) async fn files(call: Call) -> Result<Response> {
-    let source = call.service.source(&call.stack().await?.top).await?;
-    // An environment is where the values of hidden parameters are written.
-    let withheld = source.environments.iter().filter(|_| call.caller.role == Role::Reader);
-    ok(withheld.fold(files_of(&source), |files, key| files.without(key)).revealed())
 }
 
 pub(crate) async fn outputs(call: Call) -> Result<Response> {
@@ -156,46 +136,6 @@ pub(crate) fn nested_reason(status: Status, reason: &str) -> String {
     }
 }
 
-/// Null if the source has no such template.
-pub(crate) fn template_of(source: &Source, key: &str) -> Value {
-    let document = source.file(key).and_then(|file| file.template().ok());
-    document.map(|document| document.root.value().clone()).unwrap_or_default()
-}
-
-/// A group's is made up of its members. `contents` has the outline of the stack.
-pub(super) fn template_in(source: &Source, contents: &Contents, stack: &Stack) -> Value {
-    let Some(address) = stack.address() else { return template_of(source, &source.template) };
-    if let Some(key) = contents.outline_of(address).and_then(|module| module.template.as_ref()) {
-        return template_of(source, key);
-    }
-    let members = contents.outlined(Some(address)).iter().map(|member| {
-        let written =
-            [("type", member.type_name.clone().into()), ("properties", known(&member.properties))];
-        (member.name.clone(), Value::map(written))
-    });
-    Value::map([("heat_template_version", "2015-04-30".into()), ("resources", Value::map(members))])
-}
-
-/// Hidden parameters are secret in it.
-pub(crate) fn environment_of(source: &Source) -> Value {
-    let environment = describe::environment(source);
-    // Heat registers each template that the top one names by its file.
-    let mut registry: Map = environment["resource_registry"].entries().clone();
-    for resource in part(&template_of(source, &source.template), "resources").children() {
-        if let Some(key) = part(resource, "type").as_str().filter(|key| source.file(key).is_some())
-        {
-            registry.entry(key.into()).or_insert_with(|| key.into());
-        }
-    }
-    environment.with("resource_registry", registry).with("event_sinks", Value::from(Vec::new()))
-}
-
-pub(super) fn files_of(source: &Source) -> Value {
-    let is_own = |key: &str| key == source.template || key == Source::REQUEST_ENVIRONMENT;
-    let files = source.files().filter(|(key, _)| !is_own(key));
-    Value::map(files.map(|(key, file)| (key, file.text().clone())))
-}
-
 pub(super) fn without_value(output: &OutputRecord) -> Json {
     let description = output.description.as_deref().unwrap_or("No description given");
     json!({"output_key": output.name, "description": description})
@@ -208,24 +148,6 @@ fn with_value(call: &Call, output: &OutputRecord) -> Json {
         described["output_error"] = crate::phrases::of_output_error(error).into();
     }
     described
-}
-
-fn given_parameters(stack: &Stack) -> Value {
-    match &stack.module {
-        None => stack.top.parameters.clone(),
-        Some(module) if module.implementation.is_empty() => {
-            crate::heat::wire::or_empty(&module.properties)
-        }
-        Some(_) => Value::empty_map(),
-    }
-}
-
-async fn own_template(call: &Call, stack: &Stack) -> Result<Value> {
-    let mut contents = Contents::default();
-    if stack.module.is_some() {
-        contents.expect(call.service.outline(&stack.top, None).await?.resources);
-    }
-    Ok(template_in(&call.service.source(&stack.top).await?, &contents, stack))
 }
 
 /// Those recorded, or else what can be worked out from the resources that there are.

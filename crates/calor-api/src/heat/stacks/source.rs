@@ -1,0 +1,87 @@
+//! What a stack is made from: its template, environment and files.
+
+use axum::response::Response;
+use calor_hot::describe::{self, part};
+use calor_model::{Map, Value};
+use calor_source::Source;
+
+use crate::fault::Result;
+use crate::heat::call::Call;
+use crate::heat::wire::{known, ok, or_empty};
+use crate::service::{Contents, Role, Stack};
+
+pub(crate) async fn template(call: Call) -> Result<Response> {
+    ok(own_template(&call, &call.stack().await?).await?.masked().revealed())
+}
+
+pub(crate) async fn environment(call: Call) -> Result<Response> {
+    let stack = call.stack().await?;
+    let mut environment = environment_of(&call.service.source(&stack.top).await?);
+    if stack.module.is_some() {
+        environment = environment.with("parameters", given_parameters(&stack));
+    }
+    ok(environment.masked().with("encrypted_param_names", Value::from(Vec::new())).revealed())
+}
+
+pub(crate) async fn files(call: Call) -> Result<Response> {
+    let source = call.service.source(&call.stack().await?.top).await?;
+    // An environment is where the values of hidden parameters are written.
+    let withheld = source.environments.iter().filter(|_| call.caller.role == Role::Reader);
+    ok(withheld.fold(files_of(&source), |files, key| files.without(key)).revealed())
+}
+
+/// Null if the source has no such template.
+pub(crate) fn template_of(source: &Source, key: &str) -> Value {
+    let document = source.file(key).and_then(|file| file.template().ok());
+    document.map(|document| document.root.value().clone()).unwrap_or_default()
+}
+
+/// A group's is made up of its members. `contents` has the outline of the stack.
+pub(super) fn template_in(source: &Source, contents: &Contents, stack: &Stack) -> Value {
+    let Some(address) = stack.address() else { return template_of(source, &source.template) };
+    if let Some(key) = contents.outline_of(address).and_then(|module| module.template.as_ref()) {
+        return template_of(source, key);
+    }
+    let members = contents.outlined(Some(address)).iter().map(|member| {
+        let written =
+            [("type", member.type_name.clone().into()), ("properties", known(&member.properties))];
+        (member.name.clone(), Value::map(written))
+    });
+    Value::map([("heat_template_version", "2015-04-30".into()), ("resources", Value::map(members))])
+}
+
+/// Hidden parameters are secret in it.
+pub(crate) fn environment_of(source: &Source) -> Value {
+    let environment = describe::environment(source);
+    // Heat registers each template that the top one names by its file.
+    let mut registry: Map = environment["resource_registry"].entries().clone();
+    for resource in part(&template_of(source, &source.template), "resources").children() {
+        if let Some(key) = part(resource, "type").as_str().filter(|key| source.file(key).is_some())
+        {
+            registry.entry(key.into()).or_insert_with(|| key.into());
+        }
+    }
+    environment.with("resource_registry", registry).with("event_sinks", Value::from(Vec::new()))
+}
+
+pub(super) fn files_of(source: &Source) -> Value {
+    let is_own = |key: &str| key == source.template || key == Source::REQUEST_ENVIRONMENT;
+    let files = source.files().filter(|(key, _)| !is_own(key));
+    Value::map(files.map(|(key, file)| (key, file.text().clone())))
+}
+
+pub(super) fn given_parameters(stack: &Stack) -> Value {
+    match &stack.module {
+        None => stack.top.parameters.clone(),
+        Some(module) if module.implementation.is_empty() => or_empty(&module.properties),
+        Some(_) => Value::empty_map(),
+    }
+}
+
+pub(super) async fn own_template(call: &Call, stack: &Stack) -> Result<Value> {
+    let mut contents = Contents::default();
+    if stack.module.is_some() {
+        contents.expect(call.service.outline(&stack.top, None).await?.resources);
+    }
+    Ok(template_in(&call.service.source(&stack.top).await?, &contents, stack))
+}
