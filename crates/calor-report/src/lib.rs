@@ -11,4 +11,4 @@ mod words;
 
 pub use passage::{Passage, Tone};
 pub use plan::{Detail, Entry, entries};
-pub use words::{by_address, count, duration, shown, spell};
+pub use words::{attributes, by_address, count, duration, shown, spell};

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use calor_model::{MASK, Value};
+use calor_engine::ResourceRecord;
+use calor_model::{MASK, Map, Value};
 
 /// `fleet.2` comes before `fleet.10`.
 pub fn by_address(left: &str, right: &str) -> Ordering {
@@ -33,6 +34,13 @@ pub fn shown(value: &Value, show_secrets: bool) -> Value {
         false if value.is_secret() => MASK.into(),
         false => value.map_children(|item| shown(item, show_secrets)),
     }
+}
+
+/// The newest reading of each attribute.
+pub fn attributes(record: &ResourceRecord) -> Map {
+    let mut attributes = record.attributes.entries().clone();
+    attributes.extend(record.latest.entries().clone());
+    attributes
 }
 
 /// Text as it is, and anything else as JSON: on one line if that is short.

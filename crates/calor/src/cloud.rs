@@ -78,6 +78,11 @@ impl Choice {
         }
     }
 
+    /// The cloud that options or variables name, or else the one that the OpenStack client would use.
+    pub(crate) fn named_or_usual(options: &Options) -> Result<Self> {
+        Self::named(options)?.map_or_else(|| Self::load(None), Ok)
+    }
+
     /// With no name, the cloud that the OpenStack client would use.
     pub(crate) fn load(name: Option<&str>) -> Result<Self> {
         Ok(Self::Cloud(Config::load(&Environment::of_process(), name)?.into()))

@@ -1,7 +1,7 @@
 //! Where a stack's guests call back, and answering them for as long as an operation runs.
 
 use std::collections::HashSet;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,6 +17,7 @@ use tokio::task::JoinHandle;
 use url::Url;
 
 use crate::cloud::Place;
+use crate::options::socket_address;
 use crate::refusal::Refusal;
 use crate::render;
 
@@ -174,11 +175,6 @@ impl Endpoints {
             tokio::time::timeout(LAST_ANSWERS, server).await.ok();
         }
     }
-}
-
-fn socket_address(text: &str) -> Result<SocketAddr, String> {
-    let mut addresses = text.to_socket_addrs().map_err(|error| error.to_string())?;
-    addresses.next().ok_or_else(|| "the host has no address".to_owned())
 }
 
 /// Templates put the URL in shell commands without quotes.

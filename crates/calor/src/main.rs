@@ -12,6 +12,7 @@ mod options;
 mod refusal;
 mod render;
 mod saved_plan;
+mod signals;
 mod source;
 mod terminal;
 mod workspace;

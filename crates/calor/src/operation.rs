@@ -9,7 +9,6 @@ use calor_engine::{
 };
 use clap::Args;
 use serde::Serialize;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Exit;
 use crate::cloud::Place;
@@ -18,6 +17,7 @@ use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
+use crate::signals::Signals;
 use crate::source::Compiler;
 use crate::terminal::{self, BOLD, DIM, GREEN, RED, Text};
 use crate::workspace::{Connected, Workspace};
@@ -64,9 +64,6 @@ pub(crate) struct Operation<'a> {
     pub(crate) rollback: bool,
 }
 
-/// Ctrl-C and SIGTERM. From when this is made, neither ends the process by itself.
-pub(crate) struct Signals([Signal; 2]);
-
 #[derive(Serialize)]
 struct Report<'a> {
     name: &'a str,
@@ -95,12 +92,8 @@ impl<'a> Locked<'a> {
         guests: Setup,
         endpoints: Option<Endpoints>,
     ) -> Result<(Operation<'a>, Plan)> {
-        let Self { workspace, place, .. } = &self;
-        let connected = workspace.connect_with(place, compiler, &guests).await?;
-        let mut plan = connected.engine.plan(&place.key, request).await?;
-        if plan.source.is_some() {
-            guests.warn_of_stranded(&workspace.store, place, &mut plan).await?;
-        }
+        let (connected, plan) =
+            self.workspace.plan(&self.place, request, compiler, &guests).await?;
         Ok((Operation { connected, guests, endpoints, locked: self, rollback: false }, plan))
     }
 }
@@ -119,17 +112,6 @@ impl Operation<'_> {
         given: &OperationOptions,
         question: &str,
     ) -> Result<Exit> {
-        let exit = self.ask_and_apply(plan, given, question).await;
-        Endpoints::close(self.endpoints).await;
-        exit
-    }
-
-    async fn ask_and_apply(
-        &self,
-        plan: Plan,
-        given: &OperationOptions,
-        question: &str,
-    ) -> Result<Exit> {
         let options = self.locked.workspace.options;
         let is_harmless = plan.changes.is_empty() && plan.source.is_some();
         match (given.yes, is_harmless) {
@@ -143,7 +125,7 @@ impl Operation<'_> {
             false => Vec::new(),
         };
         let started = Instant::now();
-        let outcome = self.apply(plan, given.timeout).await?;
+        let outcome = self.apply_with_progress(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
         let stack = &outcome.stack;
         if options.wants_json() {
@@ -157,29 +139,15 @@ impl Operation<'_> {
         Ok(if outcome.succeeded() { Exit::Success } else { Exit::Failure })
     }
 
-    async fn apply(&self, plan: Plan, timeout: Duration) -> Result<Outcome> {
-        let Locked { lease, place, stack, .. } = &self.locked;
-        let mut signals = Signals::catch()?;
-        let progress = Progress::start(&place.key.name, &plan.changes);
-        let control = Control {
-            timeout,
-            rollback: self.rollback,
-            observer: Some(progress.observer()),
-            settings: Some(self.guests.remember(place.settings(stack.as_ref())?)?),
-            ..Control::default()
-        };
-        let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
-        let watcher = tokio::spawn(async move {
-            signals.next().await;
-            notify("Stopping: what is in flight is being recorded. Ctrl-C again exits at once.");
-            interrupt.cancel();
-            signals.next().await;
-            std::process::exit(EXIT_AT_ONCE);
-        });
-        let applied = self.connected.engine.apply(&**lease, plan, &control);
+    /// The stack remembers its place and its guests. The lease is given up at the end.
+    pub(crate) async fn apply(self, plan: Plan, control: Control) -> Result<Outcome> {
+        let Self { connected, guests, endpoints, locked, rollback } = self;
+        let Locked { lease, place, stack, .. } = locked;
+        let settings = Some(guests.remember(place.settings(stack.as_ref())?)?);
+        let control = Control { rollback, settings, ..control };
+        let applied = connected.engine.apply(&*lease, plan, &control);
         let outcome = calor_openstack::fenced(lease.fence(), applied).await;
-        progress.finish();
-        watcher.abort();
+        Endpoints::close(endpoints).await;
         outcome.map_err(|error| match error {
             EngineError::Store(error @ StoreError::Backend { .. }) => {
                 let hint =
@@ -189,19 +157,24 @@ impl Operation<'_> {
             error => error.into(),
         })
     }
-}
 
-impl Signals {
-    pub(crate) fn catch() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    pub(crate) async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+    async fn apply_with_progress(self, plan: Plan, timeout: Duration) -> Result<Outcome> {
+        let mut signals = Signals::catch()?;
+        let progress = Progress::start(&self.locked.place.key.name, &plan.changes);
+        let control =
+            Control { timeout, observer: Some(progress.observer()), ..Control::default() };
+        let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
+        let watcher = tokio::spawn(async move {
+            signals.next().await;
+            notify("Stopping: what is in flight is being recorded. Ctrl-C again exits at once.");
+            interrupt.cancel();
+            signals.next().await;
+            std::process::exit(EXIT_AT_ONCE);
+        });
+        let outcome = self.apply(plan, control).await;
+        progress.finish();
+        watcher.abort();
+        outcome
     }
 }
 

@@ -1,5 +1,6 @@
 //! The options that every command takes.
 
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -120,4 +121,10 @@ impl Options {
         let parsed = self.sandbox_options.as_deref().unwrap_or_default().parse();
         parsed.map_err(|error: calor_sandbox::Error| Refusal::usage(error.to_string()).into())
     }
+}
+
+/// Of a host's addresses, IPv4 comes first.
+pub(crate) fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let found = text.to_socket_addrs().ok().and_then(Iterator::min);
+    found.ok_or("expected an address such as 127.0.0.1:5000")
 }

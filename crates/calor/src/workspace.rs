@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use calor_engine::{Engine, Lease, Phase, StackRecord, Store};
+use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store};
 use calor_model::{Address, Hook, did_you_mean};
 use calor_source::Source;
 use calor_store::{Keyring, SqlStore};
@@ -50,10 +50,8 @@ impl<'a> Workspace<'a> {
 
     /// Where the stack of this name is, or would be made.
     pub(crate) async fn place(&self, name: &str, source: &SourceOptions) -> Result<Place> {
-        let is_new =
-            async || anyhow::Ok(self.store.stacks().await?.iter().all(|it| it.key.name != name));
         if !Choice::is_explicit(self.options)
-            && is_new().await?
+            && self.namesakes(name).await?.is_empty()
             && let Some(config) = source.declared_cloud(&self.disk)?
         {
             return Choice::Cloud(config.into()).place(name).await;
@@ -84,6 +82,13 @@ impl<'a> Workspace<'a> {
         })
     }
 
+    /// The stacks of this name, in any cloud.
+    pub(crate) async fn namesakes(&self, name: &str) -> Result<Vec<StackRecord>> {
+        let mut stacks = self.store.stacks().await?;
+        stacks.retain(|stack| stack.key.name == name);
+        Ok(stacks)
+    }
+
     /// `command` is what a second comer is told. Its arguments are left out, as they may be secret.
     pub(crate) async fn lock(&self, place: &Place, command: &str) -> Result<Box<dyn Lease>> {
         let (process, time) = (std::process::id(), render::time(jiff::Timestamp::now()));
@@ -96,8 +101,24 @@ impl<'a> Workspace<'a> {
         self.connect_with(place, compiler, &Setup::default()).await
     }
 
+    /// Also gives the engine that can apply the plan.
+    pub(crate) async fn plan(
+        &self,
+        place: &Place,
+        request: Request,
+        compiler: Compiler,
+        guests: &Setup,
+    ) -> Result<(Connected, Plan)> {
+        let connected = self.connect_with(place, compiler, guests).await?;
+        let mut plan = connected.engine.plan(&place.key, request).await?;
+        if plan.source.is_some() {
+            guests.warn_of_stranded(&self.store, place, &mut plan).await?;
+        }
+        Ok((connected, plan))
+    }
+
     /// Refuses an alias that has come to mean another cloud or project than the stack's.
-    pub(crate) async fn connect_with(
+    async fn connect_with(
         &self,
         place: &Place,
         compiler: Compiler,
@@ -165,8 +186,7 @@ impl<'a> Workspace<'a> {
 
     /// None if no cloud is named and no stack has the name.
     async fn locate(&self, name: &str) -> Result<Option<Place>> {
-        let mut namesakes = self.store.stacks().await?;
-        namesakes.retain(|stack| stack.key.name == name);
+        let namesakes = self.namesakes(name).await?;
         if let [only] = &namesakes[..]
             && Place::of(only).is_declared()
             && !Choice::is_explicit(self.options)

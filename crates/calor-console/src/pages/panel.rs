@@ -73,8 +73,7 @@ impl Panel {
         self.physical_id = entry.physical_id().to_owned();
 
         let record = entry.record.as_deref();
-        let mut attributes = record.map(|it| it.attributes.entries().clone()).unwrap_or_default();
-        attributes.extend(record.into_iter().flat_map(|record| record.latest.entries().clone()));
+        let mut attributes = record.map(calor_report::attributes).unwrap_or_default();
         for (attribute, name) in LOGS {
             let log = attributes.shift_remove(attribute).filter(|log| !log.is_null());
             self.logs.extend(log.map(|log| Pair::log(name, &log)));

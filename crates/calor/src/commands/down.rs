@@ -1,6 +1,5 @@
 use anyhow::Result;
 use calor_engine::{Goal, Request};
-use calor_model::{Diagnostic, Span};
 use clap::Args;
 
 use crate::Exit;
@@ -48,7 +47,7 @@ impl Down {
         let mut guests = self.guests.setup(&locked.place, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
         let endpoints = guests.serve(&workspace.store).await.unwrap_or_else(|error| {
-            diagnostics::print(&[Diagnostic::warning(&Span::default(), error.to_string())]);
+            diagnostics::warn(error.to_string());
             None
         });
         let request = Request { goal: Goal::Nothing, ..Request::default() };

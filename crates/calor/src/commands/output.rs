@@ -1,6 +1,6 @@
 use anyhow::Result;
 use calor_engine::StackRecord;
-use calor_model::{Diagnostic, Span, did_you_mean};
+use calor_model::did_you_mean;
 use clap::Args;
 
 use crate::options::Options;
@@ -31,7 +31,7 @@ impl Output {
         if !stack.status.is_complete() {
             let message =
                 format!("the stack is {}, so outputs may be missing or old", stack.status);
-            diagnostics::print(&[Diagnostic::warning(&Span::default(), message)]);
+            diagnostics::warn(message);
         }
         match &self.key {
             Some(key) => print_one(&stack, key, options)?,

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use calor_engine::{EngineError, Goal, Request, StackRecord, Store};
-use calor_model::{Address, Diagnostic, Span};
+use calor_model::{Address, Diagnostic};
 use clap::Args;
 use serde::Serialize;
 
@@ -88,9 +88,7 @@ impl Plan {
         let stack = workspace.store.stack(&place.key).await?;
         let (request, compiler) = self.goal.request(workspace, stack.as_ref()).await?;
         let guests = self.guests.setup(&place, stack.as_ref())?;
-        let connected = workspace.connect_with(&place, compiler, &guests).await?;
-        let mut plan = connected.engine.plan(&place.key, request.clone()).await?;
-        guests.warn_of_stranded(&workspace.store, &place, &mut plan).await?;
+        let (_, plan) = workspace.plan(&place, request.clone(), compiler, &guests).await?;
 
         diagnostics::print(&plan.warnings);
         warn_if_busy(workspace, &place).await?;
@@ -189,7 +187,7 @@ pub(super) async fn goal(
 pub(super) async fn warn_if_busy(workspace: &Workspace<'_>, place: &Place) -> Result<()> {
     if let Some(holder) = workspace.store.holder(&place.key).await? {
         let message = format!("{holder} is changing the stack, so this may be out of date");
-        diagnostics::print(&[Diagnostic::warning(&Span::default(), message)]);
+        diagnostics::warn(message);
     }
     Ok(())
 }

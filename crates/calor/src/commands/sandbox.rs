@@ -1,4 +1,4 @@
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -6,15 +6,15 @@ use calor_sandbox::Account;
 use clap::Args;
 use serde_json::json;
 
-use crate::operation::Signals;
-use crate::options::Options;
+use crate::options::{Options, socket_address};
+use crate::signals::Signals;
 use crate::terminal::{self, BOLD, DIM, PLAIN, Text};
 use crate::{Exit, files, render};
 
 #[derive(Args)]
 pub(crate) struct Sandbox {
     /// A loopback address; port 0 picks a free one
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = address)]
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = socket_address)]
     listen: SocketAddr,
 
     /// Once the cloud answers, write a clouds.yaml that names it `sandbox`
@@ -71,9 +71,4 @@ impl Sandbox {
         );
         Ok(Exit::Success)
     }
-}
-
-pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let found = text.to_socket_addrs().ok().and_then(Iterator::min);
-    found.ok_or("expected an address such as 127.0.0.1:5000")
 }

@@ -125,22 +125,28 @@ fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -
             Refusal::new(format!("there is no resource `{address}` in the stack")).hint(hint)
         );
     };
-    let mut attributes = record.attributes.entries().clone();
-    attributes.extend(record.latest.entries().clone());
     let sections = [
-        ("properties", record.properties.entries().clone()),
-        ("metadata", record.metadata.entries().clone()),
-        ("attributes", attributes),
+        ("properties", &record.properties),
+        ("metadata", &record.metadata),
+        ("attributes", &calor_report::attributes(record).into()),
     ];
-    let sections = sections.map(|(name, map)| (name, outputs::shown(&map.into(), options)));
+    // The keys of a map that is secret as a whole are secret too, so it is masked as one value.
+    let sections = sections.map(|(name, map)| match map.is_null() {
+        true => (name, Value::empty_map()),
+        false => (name, outputs::shown(map, options)),
+    });
     if options.wants_json() {
         let document =
             sections.into_iter().fold(summary(record), |all, (name, map)| all.with(name, map));
         return terminal::print_json(&Plain(document));
     }
     let mut text = resources(std::slice::from_ref(record));
-    for (name, map) in sections.iter().filter(|(_, map)| !map.entries().is_empty()) {
-        text.end().add(DIM, name.to_uppercase()).end().append(&outputs::entries(map));
+    for (name, map) in sections.iter().filter(|(_, map)| *map != Value::empty_map()) {
+        text.end().add(DIM, name.to_uppercase()).end();
+        match map.as_str() {
+            Some(mask) => text.plain(mask).end(),
+            None => text.append(&outputs::entries(map)),
+        };
     }
     text.print()
 }

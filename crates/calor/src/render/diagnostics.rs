@@ -1,7 +1,7 @@
 //! Mistakes and failures, each with the line that it is about.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use calor_model::{Diagnostic, Severity};
+use calor_model::{Diagnostic, Severity, Span};
 use serde_json::{Value as Json, json};
 
 use super::count;
@@ -28,6 +28,11 @@ pub(crate) fn print(diagnostics: &[Diagnostic]) {
             );
         }
     }
+}
+
+/// A warning about no file in particular.
+pub(crate) fn warn(message: String) {
+    print(&[Diagnostic::warning(&Span::default(), message)]);
 }
 
 /// A last line, such as "Not valid: 2 errors, 1 warning".

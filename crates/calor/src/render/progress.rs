@@ -2,14 +2,13 @@
 //!
 //! A thread of its own does the writing, so a slow terminal never holds up the engine.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use calor_engine::{Action, Change, Event, Observer, Phase, RecordId};
 use calor_model::Address;
-use indexmap::IndexMap;
 
 use super::{duration, stack, table};
 use crate::terminal::{BOLD, CYAN, DIM, Footer, GREEN, RED, Text, YELLOW};
@@ -40,7 +39,7 @@ struct Live {
     pending: HashSet<Address>,
     /// Nested stacks and groups, whose own events say nothing new.
     modules: HashSet<Address>,
-    in_flight: IndexMap<RecordId, (Address, Action, Instant)>,
+    in_flight: HashMap<RecordId, (Address, Action, Instant)>,
     width: usize,
 }
 
@@ -113,7 +112,7 @@ impl Live {
             let chosen = changes.iter().filter(|change| change.is_module == is_module);
             chosen.map(|change| change.address.clone()).collect::<HashSet<_>>()
         };
-        let (pending, modules, in_flight) = (addresses(false), addresses(true), IndexMap::new());
+        let (pending, modules, in_flight) = (addresses(false), addresses(true), HashMap::new());
         Self {
             footer,
             started: Instant::now(),
@@ -145,7 +144,7 @@ impl Live {
             }
             return;
         }
-        let flight = event.record.and_then(|record| self.in_flight.shift_remove(&record));
+        let flight = event.record.and_then(|record| self.in_flight.remove(&record));
         if is_module {
             return;
         }
@@ -165,7 +164,9 @@ impl Live {
         let elapsed = self.started.elapsed();
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let mut view = Text::default();
-        for (address, action, since) in self.in_flight.values().take(MOST_IN_FLIGHT) {
+        let mut oldest_first = Vec::from_iter(self.in_flight.values());
+        oldest_first.sort_unstable_by_key(|(_, _, since)| *since);
+        for (address, action, since) in oldest_first.into_iter().take(MOST_IN_FLIGHT) {
             self.begin(view.indent(2).add(YELLOW, spinner), address).add(YELLOW, verbs(*action)[0]);
             view.indent(2).add(DIM, duration(since.elapsed())).end();
         }

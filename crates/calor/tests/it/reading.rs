@@ -101,6 +101,19 @@ fn no_command_prints_a_secret_unasked() {
 }
 
 #[test]
+fn the_keys_of_a_secret_map_are_secret() {
+    let project = deployed(
+        "
+parameters: {logins: {type: json, hidden: true, default: {swordfish: admin}}}
+resources: {holder: {type: OS::Heat::None, metadata: {get_param: logins}}}",
+    );
+    assert!(project.succeed("show web holder").stdout.ends_with("METADATA\n******\n"));
+    assert_eq!(project.json("show web holder")["metadata"], "******");
+    let shown = project.json("show web holder --show-secrets");
+    assert_eq!(shown["metadata"], json!({"swordfish": "admin"}));
+}
+
+#[test]
 fn control_characters_are_spelled_out() {
     let project = Project::with_template(
         r#"

@@ -15,11 +15,12 @@ use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::cloud::{Choice, Place};
-use crate::guests::{Endpoints, GuestOptions, Setup};
+use crate::guests::GuestOptions;
+use crate::operation::Locked;
 use crate::refusal::{self, Refusal};
 use crate::source::Compiler;
 use crate::terminal::{self, DIM, PLAIN};
-use crate::workspace::{Connected, Workspace};
+use crate::workspace::Workspace;
 
 const UPLOAD_BYTES: usize = 64 << 20;
 
@@ -73,42 +74,26 @@ impl LocalDesk {
             return Ok(Place::of(stack));
         }
         StackKey::check_name(&order.name).map_err(Refusal::new)?;
-        let choice =
-            Choice::named(self.workspace.options)?.map_or_else(|| Choice::load(None), Ok)?;
-        let mut namesakes = self.workspace.store.stacks().await?;
-        namesakes.retain(|stack| stack.key.name == order.name);
-        choice.find(&order.name, &namesakes).await
+        let choice = Choice::named_or_usual(self.workspace.options)?;
+        choice.find(&order.name, &self.workspace.namesakes(&order.name).await?).await
     }
 
-    async fn prepare(
-        &self,
-        order: &Order,
-        place: &Place,
-        guests: &Setup,
-    ) -> Result<(Connected, Plan)> {
-        let (compiler, text) = Compiler::with(order.source.clone())?;
-        let version = |stack: &StackRecord| (stack.id, stack.serial);
-        let found = self.workspace.store.stack(&place.key).await?;
-        match (order.stack.as_ref().map(version), found.as_ref().map(version)) {
-            (None, Some(_)) => anyhow::bail!("there is already a stack `{}`", order.name),
-            (known, now) if known != now => anyhow::bail!(EngineError::Stale(order.name.clone())),
-            _ => {}
-        }
-        let connected = self.workspace.connect_with(place, compiler, guests).await?;
-        let request = Request { goal: Goal::Source(text), ..Request::default() };
-        let mut plan = connected.engine.plan(&place.key, request).await?;
-        guests.warn_of_stranded(&self.workspace.store, place, &mut plan).await?;
-        Ok((connected, plan))
+    async fn preview(&self, order: &Order) -> Result<Plan> {
+        let place = self.place_of(order).await?;
+        let stack = self.workspace.store.stack(&place.key).await?;
+        let (request, compiler) = request(order, stack.as_ref())?;
+        let guests = self.guests.setup(&place, stack.as_ref())?;
+        Ok(self.workspace.plan(&place, request, compiler, &guests).await?.1)
     }
 
     /// `started` is sent the stack's id once the start is recorded.
     async fn operate(self, order: Order, started: mpsc::Sender<StackId>) -> Result<()> {
         let _running = self.running.read().await;
-        let place = self.place_of(&order).await?;
-        let lease = self.workspace.lock(&place, "console").await?;
-        let mut guests = self.guests.setup(&place, order.stack.as_ref())?;
+        let locked = Locked::take(&self.workspace, self.place_of(&order).await?, "console").await?;
+        let (request, compiler) = request(&order, locked.stack.as_ref())?;
+        let mut guests = self.guests.setup(&locked.place, locked.stack.as_ref())?;
         let endpoints = guests.serve(&self.workspace.store).await?;
-        let (connected, plan) = self.prepare(&order, &place, &guests).await?;
+        let (operation, plan) = locked.plan(request, compiler, guests, endpoints).await?;
         let name = order.name.clone();
         let observer = move |event: &Event| {
             let id = event.physical_id.as_ref().filter(|_| event.address.is_none());
@@ -120,17 +105,10 @@ impl LocalDesk {
         let control = Control {
             interrupt: self.interrupt.clone(),
             observer: Some(Arc::new(observer)),
-            settings: Some(guests.remember(place.settings(order.stack.as_ref())?)?),
             ..Control::default()
         };
-        let applied = connected.engine.apply(&*lease, plan, &control);
-        let outcome = calor_openstack::fenced(lease.fence(), applied).await;
-        Endpoints::close(endpoints).await;
         // The browser may have had its answer long ago.
-        outcome
-            .map(drop)
-            .map_err(anyhow::Error::from)
-            .inspect_err(|error| _ = refusal::report(error))
+        operation.apply(plan, control).await.map(drop).inspect_err(|it| _ = refusal::report(it))
     }
 }
 
@@ -181,9 +159,7 @@ impl Desk for LocalDesk {
     }
 
     async fn plan(&self, order: &Order) -> Result<Plan, Fault> {
-        let place = self.place_of(order).await.map_err(fault)?;
-        let guests = self.guests.setup(&place, order.stack.as_ref()).map_err(fault)?;
-        Ok(self.prepare(order, &place, &guests).await.map_err(fault)?.1)
+        self.preview(order).await.map_err(fault)
     }
 
     async fn start(&self, order: Order) -> Result<StackId, Fault> {
@@ -197,6 +173,18 @@ impl Desk for LocalDesk {
             _ => Fault::bad("the operation did not start"),
         })
     }
+}
+
+/// What the order asks for, unless the stack as it is now, `found`, is not the one that it knew.
+fn request(order: &Order, found: Option<&StackRecord>) -> Result<(Request, Compiler)> {
+    let version = |stack: &StackRecord| (stack.id, stack.serial);
+    match (order.stack.as_ref().map(version), found.map(version)) {
+        (None, Some(_)) => anyhow::bail!("there is already a stack `{}`", order.name),
+        (known, now) if known != now => anyhow::bail!(EngineError::Stale(order.name.clone())),
+        _ => {}
+    }
+    let (compiler, text) = Compiler::with(order.source.clone())?;
+    Ok((Request { goal: Goal::Source(text), ..Request::default() }, compiler))
 }
 
 /// The one user may be told everything.

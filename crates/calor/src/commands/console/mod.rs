@@ -10,8 +10,8 @@ use tokio::net::TcpListener;
 use self::desk::LocalDesk;
 use crate::Exit;
 use crate::guests::GuestOptions;
-use crate::operation::Signals;
 use crate::options::Options;
+use crate::signals::Signals;
 use crate::terminal::{self, BOLD, DIM, Text};
 use crate::workspace::Workspace;
 

@@ -21,7 +21,6 @@ pub(super) enum LogFormat {
 
 pub(super) struct Configuration {
     pub listen: Option<String>,
-
     pub console: bool,
     pub log_format: LogFormat,
     pub log_level: tracing::Level,
@@ -43,7 +42,6 @@ impl Configuration {
             let log_level = take::<String>(&mut all, "log_level")?;
             anyhow::Ok(Self {
                 listen: take(&mut all, "listen")?,
-
                 console: take(&mut all, "console")?.unwrap_or(true),
                 log_format: take(&mut all, "log_format")?.unwrap_or_default(),
                 log_level: log_level.as_deref().unwrap_or("info").parse()?,

@@ -14,8 +14,9 @@ use tokio::net::TcpListener;
 use self::configuration::{Configuration, LogFormat};
 use crate::cloud::Choice;
 use crate::guests::Who;
-use crate::operation::Signals;
+use crate::options::socket_address;
 use crate::refusal::Refusal;
+use crate::signals::Signals;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
 use crate::{Exit, files};
@@ -25,7 +26,7 @@ const USUAL_ADDRESS: &str = "127.0.0.1:8004";
 #[derive(Args)]
 pub(crate) struct Serve {
     /// Port 0 picks a free one [default: 127.0.0.1:8004]
-    #[arg(long, value_name = "HOST:PORT", value_parser = super::sandbox::address)]
+    #[arg(long, value_name = "HOST:PORT", value_parser = socket_address)]
     listen: Option<SocketAddr>,
     /// The service's settings, in YAML
     #[arg(long, value_name = "FILE", env = "CALOR_CONFIG")]
@@ -44,7 +45,7 @@ impl Serve {
         let (options, mut signals) = (workspace.options, Signals::catch()?);
         let configuration = Configuration::load(self.config.as_deref())?;
         let listener = self.listener(&configuration, options.sandbox).await?;
-        let choice = Choice::named(options)?.map_or_else(|| Choice::load(None), Ok)?;
+        let choice = Choice::named_or_usual(options)?;
         let cloud = choice.cloud_id();
         let (account, engine, sandbox) = choice.reach(options, Account::Admin).await?;
 
@@ -96,8 +97,7 @@ impl Serve {
         configuration: &Configuration,
         is_sandbox: bool,
     ) -> Result<TcpListener> {
-        let configured =
-            super::sandbox::address(configuration.listen.as_deref().unwrap_or(USUAL_ADDRESS));
+        let configured = socket_address(configuration.listen.as_deref().unwrap_or(USUAL_ADDRESS));
         let address = self.listen.map_or(configured, Ok).map_err(Refusal::usage)?;
         // Everyone knows the sandbox's passwords.
         let is_open = is_sandbox || configuration.settings.authentication == Authentication::None;
