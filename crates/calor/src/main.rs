@@ -15,6 +15,7 @@ mod saved_plan;
 mod signals;
 mod source;
 mod terminal;
+mod tips;
 mod workspace;
 
 use std::process::ExitCode;
@@ -51,7 +52,8 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, options } = Arguments::parse();
+    let Arguments { command, options } =
+        Arguments::try_parse().unwrap_or_else(|error| tips::advise(error).exit());
     let worker = thread::Builder::new().stack_size(STACK_BYTES);
     let outcome = match worker.spawn(move || command.run(&options)) {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),

@@ -17,13 +17,10 @@ use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
-use crate::signals::Signals;
+use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::Compiler;
 use crate::terminal::{self, BOLD, DIM, GREEN, RED, Text};
 use crate::workspace::{Connected, Workspace};
-
-/// What a shell reports for a process that Ctrl-C ended.
-const EXIT_AT_ONCE: i32 = 130;
 
 #[derive(Args)]
 #[command(next_help_heading = "Operation")]

@@ -1,7 +1,7 @@
 //! Why a command stops, and how that is told.
 
-use calor_engine::{EngineError, StoreError};
-use calor_model::{Diagnostic, Span};
+use calor_engine::{EngineError, ResourceRecord, StoreError};
+use calor_model::{Diagnostic, Span, did_you_mean};
 use calor_openstack::ConfigError;
 
 use crate::{Exit, render};
@@ -37,6 +37,11 @@ impl Refusal {
     }
 }
 
+pub(crate) fn no_resource(address: &str, records: &[ResourceRecord]) -> anyhow::Error {
+    let hint = did_you_mean(address, records.iter().map(|record| record.address.as_str()));
+    Refusal::new(format!("there is no resource `{address}` in the stack")).hint(hint)
+}
+
 /// Prints the error with its causes and, where there is one, the next step.
 pub(crate) fn report(error: &anyhow::Error) -> Exit {
     if let Some(EngineError::Invalid(diagnostics)) = error.downcast_ref() {
@@ -53,8 +58,14 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
     if let Some(refusal) = error.downcast_ref::<Refusal>() {
         return refusal.hint.clone();
     }
-    if let Some(ConfigError::NoCloud) = error.downcast_ref() {
-        return Some("add `--sandbox` to try it with no cloud".into());
+    match error.downcast_ref() {
+        Some(ConfigError::NoCloud) => {
+            return Some("add `--sandbox` to try it with no cloud".into());
+        }
+        Some(ConfigError::Invalid { problem, .. }) if problem == "`password` is not set" => {
+            return Some("set `OS_PASSWORD`, or write it in `secure.yaml`".into());
+        }
+        _ => {}
     }
     match error.downcast_ref() {
         Some(EngineError::Store(error)) => store_hint(error),

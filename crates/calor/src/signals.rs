@@ -4,6 +4,9 @@ use std::io;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+/// What a shell reports for a process that Ctrl-C ended.
+pub(crate) const EXIT_AT_ONCE: i32 = 130;
+
 /// Ctrl-C and SIGTERM. From when this is made, neither ends the process by itself.
 pub(crate) struct Signals([Signal; 2]);
 

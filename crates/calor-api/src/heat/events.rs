@@ -11,8 +11,9 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::call::Call;
+use super::listing::List;
 use super::stacks::show::nested_reason;
-use super::wire::{self, Link, List, known, link, ok, or_empty, segment, time};
+use super::wire::{self, Link, known, link, ok, or_empty, segment, time};
 use crate::fault::{Fault, Result};
 use crate::service::{Contents, Stack};
 

@@ -5,6 +5,7 @@ mod actions;
 mod call;
 mod events;
 pub mod import;
+mod listing;
 mod resources;
 mod snapshots;
 mod software;

@@ -11,7 +11,8 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::call::Call;
-use super::wire::{self, Fields, Link, List, known, link, ok, or_empty, segment, time};
+use super::listing::List;
+use super::wire::{self, Fields, Link, known, link, ok, or_empty, segment, time};
 use crate::fault::{Fault, Result};
 use crate::service::{Contents, Entry, Stack};
 

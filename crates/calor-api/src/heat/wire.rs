@@ -1,7 +1,7 @@
 //! How values are spelled in Heat's requests and replies.
 
 use axum::Json;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use calor_engine::Status;
 use calor_model::{Map, Value, python};
@@ -18,28 +18,6 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub(super) struct Link<T> {
     href: T,
     rel: &'static str,
-}
-
-/// A reply whose one key holds a list. Each item is written as it comes: as one tree of values, a
-/// long list would take many times the memory of its text.
-pub(super) struct List(Vec<u8>);
-
-impl List {
-    pub(super) fn new(key: &'static str) -> Self {
-        Self(format!(r#"{{"{key}":["#).into_bytes())
-    }
-
-    pub(super) fn push(&mut self, item: &impl Serialize) -> Result<()> {
-        if !self.0.ends_with(b"[") {
-            self.0.push(b',');
-        }
-        Ok(serde_json::to_writer(&mut self.0, item)?)
-    }
-
-    pub(super) fn ok(mut self) -> Result<Response> {
-        self.0.extend(b"]}");
-        Ok(([(header::CONTENT_TYPE, "application/json")], self.0).into_response())
-    }
 }
 
 pub(super) fn ok(body: impl Serialize) -> Result<Response> {

@@ -86,6 +86,13 @@ impl Keystone {
         &self.own.config().auth_url
     }
 
+    /// It only warns, as Keystone may come up after the service does.
+    pub(super) async fn check_own_user(&self) {
+        if let Err(error) = self.own.identity().await {
+            tracing::warn!(%error, "the service's own user cannot sign in, so no trust can be made");
+        }
+    }
+
     pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Arc<Caller>> {
         if self.settings.authentication == Authentication::None {
             return self.caller(self.own.clone()).await.map(Arc::new);

@@ -18,6 +18,7 @@ impl Service {
     pub(crate) async fn keep_up(self: Arc<Self>) {
         let chores = async {
             tokio::join!(
+                self.keystone.check_own_user(),
                 every(LOOK_FOR_ORPHANS, || self.resume_orphans()),
                 every(HEARTBEAT, || self.beat()),
                 every(HEARTBEAT, || self.revoke_forgotten_trusts()),

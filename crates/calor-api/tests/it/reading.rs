@@ -102,6 +102,17 @@ resources: {'c.\"d': {type: OS::Heat::None}, e: {type: OS::Heat::None, depends_o
 }
 
 #[tokio::test]
+async fn a_long_list_comes_whole() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let group = "{type: OS::Heat::ResourceGroup, properties: {count: 300, resource_def: {type: OS::Heat::None}}}";
+    let stack = member.create("demo", template(&format!("resources: {{group: {group}}}"))).await;
+    let reply = member.send("GET", &format!("{stack}/resources?nested_depth=1"), "").await;
+    assert_eq!(reply.body["resources"].as_array().unwrap().len(), 301);
+    assert_eq!(reply.headers["content-length"], reply.text.len().to_string());
+}
+
+#[tokio::test]
 async fn lists_filter_sort_and_page() {
     let rig = Rig::with(json!({"hidden_tags": ["hush"]})).await;
     let member = rig.client(Account::Member).await;

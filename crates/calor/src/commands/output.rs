@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::render::{Plain, diagnostics, outputs};
+use crate::render::{Plain, diagnostics, next_step, outputs};
 use crate::workspace::Workspace;
 use crate::{Exit, terminal};
 
@@ -51,6 +51,9 @@ impl Output {
 fn print_one(stack: &StackRecord, key: &str, options: &Options) -> Result<()> {
     let Some(output) = stack.outputs.iter().find(|output| *output.name == *key) else {
         let message = format!("stack `{}` has no output `{key}`", stack.key.name);
+        if !stack.status.is_complete() && stack.outputs.is_empty() {
+            return Err(Refusal::new(message + " yet").hint(next_step(stack)));
+        }
         let names = stack.outputs.iter().map(|output| &output.name);
         return Err(Refusal::new(message).hint(did_you_mean(key, names)));
     };

@@ -1,7 +1,8 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::{EngineError, Goal, Request, StackRecord, Store};
+use calor_engine::{ChangeAction, EngineError, Goal, Phase, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 use serde::Serialize;
@@ -91,6 +92,9 @@ impl Plan {
         let (_, plan) = workspace.plan(&place, request.clone(), compiler, &guests).await?;
 
         diagnostics::print(&plan.warnings);
+        if let Some(message) = self.goal.undone_move(workspace, &plan).await? {
+            diagnostics::warn(message);
+        }
         warn_if_busy(workspace, &place).await?;
         if options.wants_json() {
             let changes = render::plan::json(&plan.changes, options);
@@ -145,6 +149,31 @@ impl GoalOptions {
             ..Request::default()
         };
         Ok((request, compiler))
+    }
+
+    /// Tells of it if the plan deletes what was just moved, only because no template was given.
+    pub(super) async fn undone_move(
+        &self,
+        workspace: &Workspace<'_>,
+        plan: &calor_engine::Plan,
+    ) -> Result<Option<String>> {
+        let deleted = plan.changes.iter().filter(|change| change.action == ChangeAction::Delete);
+        let deleted: HashSet<_> = deleted.map(|change| &change.address).collect();
+        let is_stored = self.source.template.is_none() && self.revision.is_none();
+        let Some(stack) = plan.stack.as_ref().filter(|_| is_stored && !deleted.is_empty()) else {
+            return Ok(None);
+        };
+        let events = workspace.store.events(stack.id, 0, usize::MAX).await?;
+        let mut latest = (events.iter().rev())
+            .take_while(|event| event.address.is_some() || event.status.phase != Phase::InProgress);
+        Ok(latest.find_map(|event| {
+            let address = event.address.as_ref().filter(|address| deleted.contains(address))?;
+            let from = event.reason.strip_prefix("moved from ")?;
+            Some(format!(
+                "`{address}` was moved from {from} and the stored template lacks it, \
+                 so it would be deleted: give a template with `-t FILE`"
+            ))
+        }))
     }
 
     fn keeps_stored(&self) -> bool {

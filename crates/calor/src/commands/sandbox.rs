@@ -1,12 +1,14 @@
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use calor_sandbox::Account;
+use calor_source::File;
 use clap::Args;
 use serde_json::json;
 
 use crate::options::{Options, socket_address};
+use crate::refusal::Refusal;
 use crate::signals::Signals;
 use crate::terminal::{self, BOLD, DIM, PLAIN, Text};
 use crate::{Exit, files, render};
@@ -38,7 +40,7 @@ impl Sandbox {
             calor_sandbox::Options { listen: self.listen, folder, ..options.sandbox_options()? };
         let sandbox = calor_sandbox::Sandbox::start(behaviour).await?;
         if let Some(path) = &self.clouds_file {
-            files::write_private(path, &sandbox.clouds_yaml())?;
+            write_clouds_file(path, &sandbox)?;
         }
         let account = sandbox.credentials(Account::Member);
         let variables = [
@@ -71,4 +73,23 @@ impl Sandbox {
         );
         Ok(Exit::Success)
     }
+}
+
+/// It replaces an earlier sandbox's file, but none that may hold a real cloud's credentials.
+pub(super) fn write_clouds_file(path: &Path, sandbox: &calor_sandbox::Sandbox) -> Result<()> {
+    let clouds = |text: &str| {
+        let file = File::new("clouds.yaml", text);
+        file.document().ok().map(|document| document.root.value()["clouds"].clone())
+    };
+    let text = sandbox.clouds_yaml();
+    if path.is_file() {
+        let (own, there) = (clouds(&text).unwrap_or_default(), fs_err::read(path)?);
+        let is_spent = clouds(&String::from_utf8_lossy(&there))
+            .is_some_and(|there| there.entries().keys().all(|name| own.get(name).is_some()));
+        if !is_spent {
+            let message = format!("`{}` holds more than a sandbox's clouds", path.display());
+            return Err(Refusal::new(message).hint("give `--clouds-file` a new file".to_owned()));
+        }
+    }
+    files::write_private(path, &text)
 }

@@ -2,14 +2,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use calor_engine::{Phase, ResourceRecord, Role, Store};
-use calor_model::{Address, Hook, Value, did_you_mean};
+use calor_model::{Address, Hook, Value};
 use clap::Args;
 use serde_json::json;
 
 use crate::Exit;
 use crate::cloud::Place;
 use crate::options::Options;
-use crate::refusal::Refusal;
+use crate::refusal::no_resource;
 use crate::render::table::table;
 use crate::render::{self, Plain, outputs};
 use crate::terminal::{self, BOLD, DIM, PLAIN, RED, Style, Text, YELLOW};
@@ -119,12 +119,8 @@ fn summary(record: &ResourceRecord) -> Value {
 }
 
 fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -> Result<()> {
-    let Some(record) = records.iter().find(|record| record.address.as_str() == address) else {
-        let hint = did_you_mean(address, records.iter().map(|record| record.address.as_str()));
-        return Err(
-            Refusal::new(format!("there is no resource `{address}` in the stack")).hint(hint)
-        );
-    };
+    let record = records.iter().find(|record| record.address.as_str() == address);
+    let record = record.ok_or_else(|| no_resource(address, records))?;
     let sections = [
         ("properties", &record.properties),
         ("metadata", &record.metadata),

@@ -7,7 +7,7 @@ use calor_model::{Address, Hook};
 use clap::Args;
 use serde_json::json;
 
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, no_resource};
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, render};
@@ -60,8 +60,15 @@ impl Signal {
         if self.hook.is_some() || (is_paused && self.data.is_none()) {
             return Ok(None);
         }
-        let mut records = workspace.store.resources(stack.id).await?;
-        records.retain(|record| record.address == *address);
+        let (records, others): (Vec<_>, Vec<_>) = (workspace.store.resources(stack.id).await?)
+            .into_iter()
+            .partition(|record| record.address == *address);
+        // While an operation runs, a resource that has no record yet can come to a hook.
+        let is_at_rest =
+            stack.status.is_complete() && workspace.store.holder(&stack.key).await?.is_none();
+        if records.is_empty() && is_at_rest {
+            return Err(no_resource(address.as_str(), &others));
+        }
         // A replaced deployment may be the one that waits, to run its DELETE action.
         let is_waiting = |record: &&ResourceRecord| record.status.phase == Phase::InProgress;
         let mut mail = None;
@@ -70,7 +77,7 @@ impl Signal {
             mail = workspace.store.post_office().find_one(query).await?;
         }
         let mail = mail.filter(|mail| mail.kind != MailKind::Reader);
-        if mail.is_none() && self.data.is_some() {
+        if mail.is_none() && (self.data.is_some() || is_at_rest) {
             let hint = "name a wait condition's handle, or a deployment that has begun to run";
             return Err(Refusal::new(format!("`{address}` takes no signals")).hint(hint.to_owned()));
         }

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::Exit;
 use crate::options::Options;
 use crate::refusal::Refusal;
+use crate::render::some_of;
 use crate::render::table::table;
 use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Style, Text, YELLOW};
 
@@ -26,7 +27,13 @@ impl Types {
             return Ok(Exit::Success);
         };
         let Some(listing) = listings.iter().find(|listing| listing.schema.name == *name) else {
-            let hint = did_you_mean(name, listings.iter().map(|listing| &listing.schema.name));
+            let names = || listings.iter().map(|listing| &listing.schema.name);
+            let ending = format!("::{}", name.to_lowercase());
+            let longer = Vec::from_iter(names().filter(|it| it.to_lowercase().ends_with(&ending)));
+            let hint = match longer.is_empty() {
+                true => did_you_mean(name, names()),
+                false => Some(format!("did you mean {}?", some_of(&longer))),
+            };
             let hint = hint.unwrap_or_else(|| "`calor types` lists them".to_owned());
             return Err(Refusal::new(format!("there is no resource type `{name}`")).hint(hint));
         };

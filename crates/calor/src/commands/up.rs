@@ -67,6 +67,8 @@ impl Up {
         operation.show(&plan, self.full);
         if let Some(saved) = &saved {
             saved.admit(&plan)?;
+        } else if let Some(message) = self.goal.undone_move(workspace, &plan).await? {
+            return Err(Refusal::new(message).into());
         }
         if self.no_destroy {
             refuse_destruction(&plan)?;

@@ -5,6 +5,8 @@ mod declared;
 mod fetch;
 mod readers;
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use calor_model::Diagnostic;
 use calor_source::{Disk, Given, Reader, Source, Values};
@@ -102,6 +104,17 @@ impl SourceOptions {
                     Ok((values, warnings)) => {
                         kept.extend(values);
                         inputs.diagnostics.extend(warnings);
+                    }
+                    // `cfy` takes pairs here. The value is not quoted back, as it may be secret.
+                    Err(_)
+                        if file.contains('=')
+                            && !readers::is_url(file)
+                            && !Path::new(file).exists() =>
+                    {
+                        let refusal = Refusal::new("`--inputs` and `--secrets` take a file");
+                        let hint =
+                            "give one value as `--parameter KEY=VALUE` or `--secret KEY=VALUE`";
+                        return Err(refusal.hint(hint.to_owned()));
                     }
                     Err(error) => inputs.diagnostics.push(*error),
                 }

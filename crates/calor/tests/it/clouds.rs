@@ -165,3 +165,20 @@ fn the_sandbox_runs_alone() {
     sandbox.signal("TERM");
     assert_eq!(sandbox.wait().0, Some(0));
 }
+
+#[test]
+fn a_sandbox_overwrites_no_other_clouds_file() {
+    let project = Project::new();
+    for _ in 0..2 {
+        project.start("sandbox --clouds-file clouds.yaml", "answers at");
+    }
+    for text in ["clouds: {prod: {auth: {password: hush}}}", "clouds: {prod: "] {
+        project.write("clouds.yaml", text);
+        for command in ["sandbox", "serve --sandbox --listen 127.0.0.1:0"] {
+            let refusing =
+                project.start(&format!("{command} --clouds-file clouds.yaml"), "holds more");
+            assert_eq!(refusing.wait().0, Some(1));
+            assert_eq!(std::fs::read_to_string(project.path("clouds.yaml")).unwrap(), text);
+        }
+    }
+}

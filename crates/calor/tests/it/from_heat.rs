@@ -24,7 +24,9 @@ fn a_project_is_taken_over_and_its_plan_is_empty() {
 
     let from = format!("--heat-url http://{address}/v1 --os-cloud");
     let state = |line: &str| project.json(line)["stacks"][0]["state"].take();
-    let refused = project.run(&format!("import --all {from} sandbox-reader"));
+    let refused =
+        project.run(&format!("import --all {from} sandbox-reader --parameter web/pasword=a"));
+    assert!(refused.stderr.contains("did you mean `web/password`?"), "{refused}");
     assert_eq!(refused.code, Some(1), "{refused}");
     assert!(refused.stderr.contains("--parameter web/NAME=VALUE"), "{refused}");
     let given = "--parameter web/password=hush --dry-run";

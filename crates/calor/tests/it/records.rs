@@ -36,6 +36,17 @@ fn a_renamed_resource_is_not_replaced() {
 }
 
 #[test]
+fn what_was_moved_is_deleted_only_by_a_template_that_is_given() {
+    let project = deployed();
+    project.succeed("move web token key");
+    assert!(project.succeed("plan web").stderr.contains("`key` was moved from `token`"));
+    assert_eq!(project.run("up web -y").code, Some(1));
+    project.succeed("show web key");
+    project.succeed("up web -y -t t.yaml");
+    project.succeed("up web -y");
+}
+
+#[test]
 fn a_resource_moves_into_a_group_that_does_not_exist_yet() {
     let project = deployed();
     let token = project.json("output web token --show-secrets");

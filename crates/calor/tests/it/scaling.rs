@@ -29,6 +29,8 @@ fn a_resize_survives_a_kill_and_later_updates() {
     assert_eq!(project.json("output demo size"), 3);
     assert!(project.changes("plan demo -t t.yaml").is_empty());
     assert!(project.succeed("signal demo grow").stderr.contains("would stay at 3"));
+    assert!(project.run("signal demo grw").stderr.contains("did you mean `grow`?"));
+    assert!(project.run("signal demo group").stderr.contains("`group` takes no signals"));
 }
 
 #[test]

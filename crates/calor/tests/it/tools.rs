@@ -37,3 +37,31 @@ fn completions_and_man_pages_hold_the_options() {
     let page = fs::read_to_string(project.path("pages/calor-up.1")).unwrap();
     assert!(page.contains(r"no\-destroy"), "{page}");
 }
+
+#[test]
+fn a_near_miss_is_told_the_way() {
+    let project = Project::with_template("");
+    project.write("s.yaml", "console: false\nlimits: {body_bytes: 16 MiB}");
+    project.write(
+        "clouds.yaml",
+        "clouds: {it: {auth: {auth_url: 'http://127.0.0.1:1', username: u, user_domain_id: d}}}",
+    );
+    for (line, told) in [
+        ("create web", "calor up NAME"),
+        ("delete web", "calor down NAME"),
+        ("stack list", "leave out `stack`"),
+        ("up web --dry-run", "`calor plan`"),
+        ("import web", "--from-heat STACK"),
+        ("forget web", "`--all`"),
+        ("types Server", "`OS::Nova::Server`"),
+        ("list --os-cloud it", "secure.yaml"),
+        ("validate t.yaml -i password=swordfish", "--parameter KEY=VALUE"),
+        ("serve --sandbox --config s.yaml", "`limits`, from s.yaml:2"),
+        ("CALOR_SERVE_LIMITS_STACKS=5 serve --sandbox", "from `CALOR_SERVE_LIMITS_STACKS`"),
+        ("CALOR_SERVE_LISTN=x serve --sandbox", "`listen`"),
+    ] {
+        let run = project.run(line);
+        assert!(run.code != Some(0) && run.stderr.contains(told), "{run}");
+        assert!(!run.stderr.contains("swordfish"), "{run}");
+    }
+}

@@ -1,13 +1,14 @@
 //! `calor import --from-heat`.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
 use calor_api::import::{Imported, Importer, Listed, Progress};
 use calor_engine::EngineError;
-use calor_model::{Diagnostic, Span, Value};
+use calor_model::{Diagnostic, Span, Value, did_you_mean};
 use calor_openstack::{Service, Session};
 use calor_resources::{Callback, Callbacks};
 use calor_source::Values;
@@ -16,6 +17,7 @@ use serde_json::{Value as Json, json};
 
 use crate::cloud::Choice;
 use crate::refusal::Refusal;
+use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::{Compiler, SourceOptions};
 use crate::terminal::{self, BOLD, GREEN, PLAIN, RED, Text};
 use crate::workspace::Workspace;
@@ -72,11 +74,20 @@ impl HeatOptions {
         let stacks = self.choose(importer.list(wanted).await?, wanted)?;
 
         let (mut reports, mut refused) = (Vec::new(), 0);
+        let (seek, sought) = mpsc::channel();
         for stack in &stacks {
-            let hidden = |name: &str| self.given(&given, stack, name).or_else(|| ask(stack, name));
+            let hidden = |name: &str| {
+                let keys = self.keys(stack, name);
+                let found = keys.iter().find_map(|key| given.get(key.as_str()));
+                seek.send(keys).ok();
+                found.map(|given| given.value.clone()).or_else(|| ask(stack, name))
+            };
             let outcome = importer.import(stack, &hidden).await;
             refused += usize::from(outcome.is_err());
             reports.push(self.report(stack, outcome));
+        }
+        if refused > 0 {
+            warn_of_unused(&given, &sought.try_iter().flatten().collect());
         }
         let moved = stacks.len() - refused;
         let label = if self.dry_run { "Ready to be taken over" } else { "Taken over" };
@@ -127,11 +138,11 @@ impl HeatOptions {
         }
     }
 
-    /// A bare name counts only for a single stack: one password must not stand in for another.
-    fn given(&self, values: &Values, stack: &Listed, name: &str) -> Option<Value> {
+    /// The keys under which a hidden parameter can be given. A bare name counts only for a single
+    /// stack: one password must not stand in for another.
+    fn keys(&self, stack: &Listed, name: &str) -> Vec<String> {
         let keys = [format!("{}/{name}", stack.id), format!("{}/{name}", stack.name)];
-        let mut keys = keys.iter().map(String::as_str).chain((!self.all).then_some(name));
-        keys.find_map(|key| values.get(key)).map(|given| given.value.clone())
+        keys.into_iter().chain((!self.all).then(|| name.to_owned())).collect()
     }
 
     /// Tells how a stack's import ended, and gives the same as JSON.
@@ -185,19 +196,42 @@ fn causes(error: EngineError) -> Vec<Diagnostic> {
     vec![Diagnostic::error(&Span::default(), message).with_hint(hint)]
 }
 
-/// Nothing if there is no terminal, or none that can hide what is typed.
+/// Nothing if no answer is typed, or there is no terminal that can hide it.
 fn ask(stack: &Listed, name: &str) -> Option<Value> {
-    let set_terminal = |setting: &str| {
-        let status = Command::new("stty").arg(setting).stdin(Stdio::inherit()).status();
-        status.is_ok_and(|status| status.success())
-    };
-    if !(io::stdin().is_terminal() && set_terminal("-echo")) {
+    if !io::stdin().is_terminal() {
+        return None;
+    }
+    let mut signals = Signals::catch().ok()?;
+    // A signal that was once caught stays caught, so this outlives the question.
+    tokio::spawn(async move {
+        signals.next().await;
+        end_question();
+        std::process::exit(EXIT_AT_ONCE);
+    });
+    if !set_terminal("-echo") {
         return None;
     }
     let question = format_args!("Hidden parameter `{name}` of stack `{}`:", stack.name);
     Text::default().add(BOLD, question).plain(" ").report();
     let answer = io::stdin().lines().next();
+    end_question();
+    answer?.ok().filter(|answer| !answer.is_empty()).map(Value::from)
+}
+
+fn end_question() {
     set_terminal("echo");
     Text::default().end().report();
-    Some(answer?.ok()?.into())
+}
+
+fn set_terminal(setting: &str) -> bool {
+    let status = Command::new("stty").arg(setting).stdin(Stdio::inherit()).status();
+    status.is_ok_and(|status| status.success())
+}
+
+fn warn_of_unused(given: &Values, sought: &HashSet<String>) {
+    let unused = given.keys().filter(|key| !sought.contains(&***key)).map(|key| {
+        Diagnostic::warning(&Span::default(), format!("the value of `{key}` was not used"))
+            .with_hint(did_you_mean(key, sought))
+    });
+    render::diagnostics::print(&unused.collect::<Vec<_>>());
 }

@@ -12,6 +12,7 @@ use clap::Args;
 use tokio::net::TcpListener;
 
 use self::configuration::{Configuration, LogFormat};
+use crate::Exit;
 use crate::cloud::Choice;
 use crate::guests::Who;
 use crate::options::socket_address;
@@ -19,7 +20,6 @@ use crate::refusal::Refusal;
 use crate::signals::Signals;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
-use crate::{Exit, files};
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8004";
 
@@ -120,7 +120,7 @@ impl Serve {
             Some(path) => path.clone(),
             None => workspace.options.state_folder()?.join("clouds.yaml"),
         };
-        files::write_private(&path, &sandbox.clouds_yaml())?;
+        super::sandbox::write_clouds_file(&path, sandbox)?;
         let path = path.display();
         tracing::info!("for clients: export OS_CLIENT_CONFIG_FILE={path} OS_CLOUD=sandbox");
         Ok(())
