@@ -58,14 +58,8 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
     if let Some(refusal) = error.downcast_ref::<Refusal>() {
         return refusal.hint.clone();
     }
-    match error.downcast_ref() {
-        Some(ConfigError::NoCloud) => {
-            return Some("add `--sandbox` to try it with no cloud".into());
-        }
-        Some(ConfigError::Invalid { problem, .. }) if problem == "`password` is not set" => {
-            return Some("set `OS_PASSWORD`, or write it in `secure.yaml`".into());
-        }
-        _ => {}
+    if let Some(ConfigError::NoCloud) = error.downcast_ref() {
+        return Some("add `--sandbox` to try it with no cloud".into());
     }
     match error.downcast_ref() {
         Some(EngineError::Store(error)) => store_hint(error),

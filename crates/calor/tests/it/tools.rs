@@ -54,7 +54,7 @@ fn a_near_miss_is_told_the_way() {
         ("import web", "--from-heat STACK"),
         ("forget web", "`--all`"),
         ("types Server", "`OS::Nova::Server`"),
-        ("list --os-cloud it", "secure.yaml"),
+        ("list --os-cloud it", "OS_PASSWORD"),
         ("validate t.yaml -i password=swordfish", "--parameter KEY=VALUE"),
         ("serve --sandbox --config s.yaml", "`limits`, from s.yaml:2"),
         ("CALOR_SERVE_LIMITS_STACKS=5 serve --sandbox", "from `CALOR_SERVE_LIMITS_STACKS`"),
