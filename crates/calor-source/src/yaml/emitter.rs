@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
-use calor_model::{Data, Name, Value, python};
+use calor_model::{Data, Value, python};
 use libyaml_rs as sys;
 
 use super::scalar;
@@ -76,9 +76,9 @@ impl Emitter {
         self.emit(Event::Scalar { text: &text, may_be_plain: true })
     }
 
-    fn string(&mut self, text: &Name) -> Option<()> {
-        let reads_back = scalar::plain(text).is_ok_and(|value| value.as_str().is_some());
-        let may_be_plain = reads_back && !matches!(&**text, "<<" | "=") && !is_timestamp(text);
+    fn string(&mut self, text: &str) -> Option<()> {
+        let reads_back = scalar::plain(text).is_none();
+        let may_be_plain = reads_back && !matches!(text, "<<" | "=") && !is_timestamp(text);
         self.emit(Event::Scalar { text, may_be_plain })
     }
 

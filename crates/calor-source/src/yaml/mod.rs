@@ -87,13 +87,15 @@ struct Builder<'a> {
     nodes: usize,
     /// Where the last scalar, alias or bracket ended. A block ends there, before any comments.
     end: usize,
+    /// The entries of every map that is open, so that none needs a vector of its own.
+    entries: Vec<Entry>,
     warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Builder<'a> {
     fn new(text: &'a str, places: Places<'a>) -> Self {
-        let (anchors, warnings) = Default::default();
-        Self { parser: Parser::new(text), places, anchors, nodes: 0, end: 0, warnings }
+        let (anchors, entries, warnings) = Default::default();
+        Self { parser: Parser::new(text), places, anchors, nodes: 0, end: 0, entries, warnings }
     }
 
     fn document(mut self) -> Result<Document, Failure> {
@@ -128,30 +130,32 @@ impl<'a> Builder<'a> {
         Ok(Some(self.next()?).filter(|event| !matches!(event.kind, Kind::End | Kind::StreamEnd)))
     }
 
-    fn node(&mut self, mut event: Event, depth: usize) -> Result<Node, Failure> {
-        let span = self.places.span(&event.range);
-        let anchor = event.anchor.take();
-        if let Kind::Alias = event.kind {
-            let node = self.alias(&anchor.unwrap_or_default(), &span)?;
-            return self.check_limits(&node, depth, &span).map(|()| node);
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, Failure> {
+        let (Event { kind, anchor, tag, range }, places) = (event, self.places);
+        let span = || places.span(&range);
+        if let Kind::Alias = kind {
+            let node = self.alias(&anchor.unwrap_or_default(), &span())?;
+            return self.check_limits(node.value(), depth, &range).map(|()| node);
         }
         if let Some(name) = &anchor
             && self.anchors.insert(name.clone(), None).is_some()
         {
             let message = format!("the anchor `&{name}` is defined twice");
-            return Err(refusal(&span, message, "give each anchor a name of its own"));
+            return Err(refusal(&span(), message, "give each anchor a name of its own"));
         }
         let before = self.nodes;
         self.nodes += 1;
-        self.check_limits(&Node::default(), depth, &span)?;
-        let tag = standard_tag(event.tag.as_deref(), &span)?;
-        let node = match &event.kind {
-            Kind::Scalar { text, is_plain } => self.scalar(text, *is_plain, tag, span.clone())?,
-            Kind::ListStart => retag(self.list(event.range.start, depth)?, tag)?,
-            _ => retag(self.map(event.range.start, depth)?, tag)?,
+        self.check_limits(&Value::NULL, depth, &range)?;
+        let tag = tag.as_deref().map_or(Ok(None), |tag| standard_tag(tag, &span()))?;
+        let node = match kind {
+            Kind::Scalar { text, is_plain } => self.scalar(text, is_plain, tag, span())?,
+            Kind::ListStart => retag(self.list(range.start, depth)?, tag)?,
+            _ => retag(self.map(range.start, depth)?, tag)?,
         };
-        self.check_limits(&node, depth, &span)?;
-        self.anchors.extend(anchor.map(|name| (name, Some((node.clone(), self.nodes - before)))));
+        self.check_limits(node.value(), depth, &range)?;
+        if let Some(name) = anchor {
+            self.anchors.insert(name, Some((node.clone(), self.nodes - before)));
+        }
         Ok(node)
     }
 
@@ -174,15 +178,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn check_limits(&self, node: &Node, depth: usize, span: &Span) -> Result<(), Failure> {
-        let excess = if depth + node.value().depth() > VALUE_DEPTH {
+    fn check_limits(&self, value: &Value, depth: usize, at: &Range<usize>) -> Result<(), Failure> {
+        let excess = if depth + value.depth() > VALUE_DEPTH {
             format!("is nested deeper than the limit of {VALUE_DEPTH} levels")
         } else if self.nodes > limits::NODES {
             format!(
                 "holds more than the limit of {} values, aliases counted in full",
                 limits::NODES
             )
-        } else if node.value().weight() > VALUE_BYTES {
+        } else if value.weight() > VALUE_BYTES {
             format!(
                 "is larger than the limit of {} MiB, aliases counted in full",
                 VALUE_BYTES >> 20
@@ -190,23 +194,30 @@ impl<'a> Builder<'a> {
         } else {
             return Ok(());
         };
-        Err(refusal(span, format!("this file {excess}"), "split it into smaller files"))
+        Err(refusal(
+            &self.places.span(at),
+            format!("this file {excess}"),
+            "split it into smaller files",
+        ))
     }
 
     fn scalar(
         &mut self,
-        text: &Arc<str>,
+        text: Arc<str>,
         is_plain: bool,
         tag: Option<&str>,
         span: Span,
     ) -> Result<Node, Failure> {
         let value = match tag {
-            Some(tag) => scalar::tagged(tag, text),
-            None if !is_plain => Ok(text.clone().into()),
-            None if matches!(&**text, "=" | "<<") => Err(format!("YAML reserves a bare `{text}`")),
-            None => scalar::plain(text).inspect(|value| {
-                self.warnings.extend(scalar::misreading(text, value, &span));
-            }),
+            Some(tag) => scalar::tagged(tag, &text),
+            None if !is_plain => Ok(text.into()),
+            None if matches!(&*text, "=" | "<<") => Err(format!("YAML reserves a bare `{text}`")),
+            None => match scalar::plain(&text) {
+                None => Ok(text.into()),
+                Some(value) => value.inspect(|value| {
+                    self.warnings.extend(scalar::misreading(&text, value, &span));
+                }),
+            },
         };
         let value =
             value.map_err(|message| refusal(&span, message, "if it is text, put it in quotes"))?;
@@ -222,7 +233,7 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, start: usize, depth: usize) -> Result<Node, Failure> {
-        let (mut merged, mut own) = (Vec::new(), Vec::new());
+        let (mut merged, outer) = (Vec::new(), self.entries.len());
         while let Some(event) = self.next_inside()? {
             let key_span = self.places.span(&event.range);
             let key = match &event.kind {
@@ -233,12 +244,13 @@ impl<'a> Builder<'a> {
             let event = self.next()?;
             let value = self.node(event, depth + 1)?;
             match key {
-                Some(key) => own.push(Entry { key, key_span, value }),
+                Some(key) => self.entries.push(Entry { key, key_span, value }),
                 None => merge(&mut merged, &value)?,
             }
         }
         let (span, first_own) = (self.places.span(&(start..self.end)), merged.len());
-        Ok(Node::map_noting(span, merged.into_iter().chain(own).collect(), |all| {
+        let entries = merged.into_iter().chain(self.entries.drain(outer..)).collect();
+        Ok(Node::map_noting(span, entries, |all| {
             self.warnings.extend(repeated_keys(&all[first_own..]));
         }))
     }
@@ -270,8 +282,10 @@ fn key_name(key: &Node) -> Result<Name, Failure> {
 }
 
 /// The name of a tag such as `!!str`. The bare `!` says nothing.
-fn standard_tag<'t>(tag: Option<&'t str>, span: &Span) -> Result<Option<&'t str>, Failure> {
-    let Some(tag) = tag.filter(|tag| *tag != "!") else { return Ok(None) };
+fn standard_tag<'t>(tag: &'t str, span: &Span) -> Result<Option<&'t str>, Failure> {
+    if tag == "!" {
+        return Ok(None);
+    }
     tag.strip_prefix(STANDARD_TAGS).map(Some).ok_or_else(|| {
         let hint =
             "write a function as a map, such as `{Ref: name}`, and quote text that starts with `!`";

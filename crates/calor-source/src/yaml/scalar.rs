@@ -1,26 +1,30 @@
 //! What a scalar's text means in YAML 1.1. Dates stay text, as in Heat.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use calor_model::{Data, Diagnostic, Span, Value, python};
 use num_bigint::BigInt;
 
-/// The value of a scalar with no quotes and no tag.
-pub(super) fn plain(text: &Arc<str>) -> Result<Value, String> {
-    match &**text {
-        "" | "~" | "null" | "Null" | "NULL" => Ok(Value::NULL),
-        "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Ok(true.into()),
+/// The value of a scalar with no quotes and no tag, unless it is text.
+pub(super) fn plain(text: &str) -> Option<Result<Value, String>> {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Ok(Value::NULL)),
+        "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Some(Ok(true.into()))
+        }
         "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
-            Ok(false.into())
+            Some(Ok(false.into()))
         }
-        _ if !matches!(text.as_bytes(), [b'0'..=b'9' | b'+' | b'-' | b'.', ..]) => {
-            Ok(text.clone().into())
+        _ if !matches!(text.as_bytes(), [b'0'..=b'9' | b'+' | b'-' | b'.', ..]) => None,
+        // Most numbers are short decimals, which need no big integer.
+        _ if matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..])
+            && let Ok(number) = text.parse::<i64>() =>
+        {
+            Some(Ok(number.into()))
         }
-        _ if looks_like_integer(text) => tagged("int", text),
-        _ if looks_like_float(text) => tagged("float", text),
-        _ => Ok(text.clone().into()),
+        _ if looks_like_integer(text) => Some(tagged("int", text)),
+        _ if looks_like_float(text) => Some(tagged("float", text)),
+        _ => None,
     }
 }
 
@@ -30,8 +34,8 @@ pub(super) fn tagged(name: &str, text: &str) -> Result<Value, String> {
         "str" | "timestamp" => return Ok(text.into()),
         "null" => return Ok(Value::NULL),
         "bool" => {
-            let word = text.to_lowercase().into();
-            (plain(&word).ok().filter(|value| value.as_bool().is_some()), "a boolean")
+            let value = plain(&text.to_lowercase()).and_then(Result::ok);
+            (value.filter(|value| value.as_bool().is_some()), "a boolean")
         }
         "int" => (integer(text).map(Value::from), "an integer"),
         "float" => (float(text).map(Value::from), "a number"),
