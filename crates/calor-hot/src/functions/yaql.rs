@@ -42,9 +42,9 @@ fn parse_written(site: &Site, written: &Expr) -> Result<Expression, Mistake> {
     let text = (written.constant().and_then(Value::as_str))
         .ok_or_else(|| site.wrong_shape(written, "`expression`", "a string"))?;
     let expression = parse(text, written.span()).map_err(|error| Mistake::from(*error))?;
-    for unknown in expression.unknown_functions() {
-        let span = place(written.span(), text, unknown.offset);
-        site.warn(Diagnostic::warning(&span, unknown.to_string()).with_hint(unknown.hint));
+    for mut unknown in expression.unknown_functions() {
+        let (span, hint) = (place(written.span(), text, unknown.offset), unknown.hint.take());
+        site.warn(Diagnostic::warning(&span, unknown.to_string()).with_hint(hint));
     }
     Ok(expression)
 }

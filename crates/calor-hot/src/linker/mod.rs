@@ -5,7 +5,7 @@ mod inline;
 mod search;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use calor_model::{
     Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target,
@@ -32,6 +32,8 @@ pub(crate) struct Names {
     /// The mappings that led here. They do not apply inside their own templates, so that a
     /// template can wrap the type that it stands in for.
     spent: Arc<[Name]>,
+    /// The linker inside each resource that has no inner rules and spends no mapping.
+    ordinary: OnceLock<Arc<Names>>,
 }
 
 struct Shared {
@@ -67,7 +69,7 @@ impl Names {
         let patterns = (rules.inner.iter())
             .filter(|(name, _)| name.contains(['*', '?', '[']))
             .filter_map(|(name, rules)| Some((Pattern::new(name).ok()?, rules.clone())));
-        Self { shared, patterns: patterns.collect(), rules, spent }
+        Self { shared, patterns: patterns.collect(), rules, spent, ordinary: OnceLock::new() }
     }
 
     /// The rules that apply to `resource`, those under its exact name last.
@@ -190,7 +192,9 @@ impl Linker for Names {
             restrictions.replace |= rules.restrictions.replace;
             inside.inner.extend(rules.inner.clone());
         }
-        let inner = Arc::new(Self::new(self.shared.clone(), inside.into(), spent));
+        let is_ordinary = inside.inner.is_empty() && spent.len() == self.spent.len();
+        let make = || Arc::new(Self::new(self.shared.clone(), inside.into(), spent));
+        let inner = if is_ordinary { self.ordinary.get_or_init(make).clone() } else { make() };
         Ok(Link { target, inner, hooks, restrictions })
     }
 

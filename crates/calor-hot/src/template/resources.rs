@@ -19,12 +19,14 @@ pub const DELETION_POLICIES: [&str; 3] = ["Delete", "Retain", "Snapshot"];
 impl Compiler<'_> {
     pub(super) fn resources(&mut self, root: &Node) -> IndexMap<Name, Resource> {
         let entries = self.report.section(root, self.context.version.word("resources"));
-        entries.iter().map(|entry| (entry.key.clone(), self.resource(entry))).collect()
+        let allowed = self.context.version.resource_keys();
+        entries.iter().map(|entry| (entry.key.clone(), self.resource(entry, &allowed))).collect()
     }
 
-    fn resource(&mut self, entry: &Entry) -> Resource {
+    /// `allowed` are the keys that this version has.
+    fn resource(&mut self, entry: &Entry, allowed: &[&str]) -> Resource {
         let (version, node) = (self.context.version, &entry.value);
-        let allowed = self.check_resource_keys(node);
+        self.check_resource_keys(node, allowed);
         let field = |word| {
             Some(version.word(word))
                 .filter(|key| allowed.contains(key))
@@ -71,26 +73,23 @@ impl Compiler<'_> {
         resource
     }
 
-    /// Returns the keys that this version allows.
-    fn check_resource_keys(&mut self, node: &Node) -> Vec<&'static str> {
+    fn check_resource_keys(&mut self, node: &Node, allowed: &[&str]) {
         let version = self.context.version;
-        let allowed = version.resource_keys();
         let severity = if version.is_cfn() { Severity::Warning } else { Severity::Error };
-        self.report.check_keys(node, &allowed, "a resource", severity, |key| match key {
+        self.report.check_keys(node, allowed, "a resource", severity, |key| match key {
             "condition" | "external_id" if !version.is_cfn() => {
                 Some(version.upgrade_to(Version::Newton))
             }
             _ if node.value()[key].get(version.word("type")).is_some() => Some(
                 "if it is another resource, line it up with the other resources' names".to_owned(),
             ),
-            _ => did_you_mean(key, &allowed).or_else(|| {
+            _ => did_you_mean(key, allowed).or_else(|| {
                 Some(format!(
                     "if it is a property, indent it under `{}`",
                     version.word("properties")
                 ))
             }),
         });
-        allowed
     }
 
     fn type_name(&mut self, resource: &Entry, field: Option<&Entry>) -> (Name, Span) {

@@ -67,6 +67,14 @@ outputs:
 }
 
 #[test]
+fn an_unknown_yaql_method_has_its_hint_once() {
+    let stack = Stack::giving("wallaby", "{yaql: {expression: $.data.selcet($)}}");
+    let found = stack.diagnostics().next().unwrap();
+    assert_eq!(found.message, "there is no method `selcet`");
+    assert_eq!(found.hint.as_deref(), Some("did you mean `select`?"));
+}
+
+#[test]
 fn slips_are_warnings() {
     for (version, expression, words) in [
         (
