@@ -61,18 +61,6 @@ impl Expression {
         unknown
     }
 
-    /// Whether equal data always gives an equal result: false if the expression may read the clock,
-    /// the local time zone or a random number.
-    pub fn is_deterministic(&self) -> bool {
-        let varies = |name: &str| {
-            matches!(name.trim_end_matches('_'), "now" | "localtz" | "random" | "call")
-        };
-        !self.calls().iter().any(|(call, _)| match call.name() {
-            "call" => call.literal_name_argument().is_none_or(varies),
-            name => varies(name),
-        })
-    }
-
     fn calls(&self) -> Vec<(&Invocation, Style)> {
         let mut calls = Vec::new();
         let mut pending = vec![&*self.root];
@@ -92,13 +80,5 @@ impl Expression {
 impl fmt::Debug for Expression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Expression").field(&self.source).finish()
-    }
-}
-
-impl std::str::FromStr for Expression {
-    type Err = SyntaxError;
-
-    fn from_str(source: &str) -> Result<Self, SyntaxError> {
-        Self::parse(source)
     }
 }

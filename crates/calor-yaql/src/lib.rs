@@ -39,8 +39,7 @@
 //!
 //! # Checking without data
 //!
-//! [`Expression::unknown_functions`] finds the calls that cannot succeed, and
-//! [`Expression::is_deterministic`] says whether a result may be computed ahead of time.
+//! [`Expression::unknown_functions`] finds the calls that cannot succeed.
 
 mod error;
 mod expression;

@@ -76,15 +76,3 @@ fn unknown_functions_are_found_without_data() {
     assert_eq!(found, [("twice".to_owned(), 34), ("lenght".to_owned(), 53)]);
     assert_eq!(Expression::parse("def($.name, 1) -> anything()").unwrap().unknown_functions(), []);
 }
-
-#[test]
-fn clocks_and_chance_are_not_deterministic() {
-    for (source, expected) in [
-        ("$.now", true),
-        ("[now()]", false),
-        ("call($, [], {})", false),
-        ("call(len, $, {})", true),
-    ] {
-        assert_eq!(Expression::parse(source).unwrap().is_deterministic(), expected, "{source}");
-    }
-}
