@@ -11,7 +11,7 @@ use calor_source::{File, Reader, Source};
 
 use crate::blueprint::{Blueprint, Sections, VERSION_KEY};
 use crate::files::{BINARY, Files};
-use crate::functions::{Lowering, Place, secret_text};
+use crate::functions::{Lowering, Place, literal};
 use crate::install::{self, Install};
 use crate::instances::Instances;
 use crate::report::Report;
@@ -90,8 +90,7 @@ fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) 
     let mut lowering = Lowering::new(&blueprint, files, Some(&bound), &mut unread);
     let parameters = blueprint.inputs.iter().map(|(name, input)| {
         let value = lowering.preview(&bound[name], Place::Outside);
-        let hidden = input.is_secret.then(|| secret_text(crate::functions::literal(value.clone())));
-        (name.clone(), hidden.and_then(|it| it.constant().cloned()).unwrap_or(value))
+        (name.clone(), input.marked(literal(value.clone())).constant().cloned().unwrap_or(value))
     });
     let parameters = parameters.collect();
     if report.has_errors() {

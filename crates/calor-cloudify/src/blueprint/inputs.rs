@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use calor_model::{Diagnostic, Name, Span, Value, python};
+use calor_model::{Diagnostic, Expr, Name, Span, Value, python};
 use calor_source::{Entry, Given, Node, Values, conceal};
 
 use super::Blueprint;
 use super::constraints::Constraint;
 use super::imports::Sections;
 use super::schema::{Field, Filler, Subject, is_manager_type, is_primitive};
-use crate::functions::{Call, names_a_secret};
+use crate::functions::{Call, names_a_secret, secret, secret_text};
 use crate::report::Report;
 
 /// Each input's value, which may hold functions.
@@ -21,11 +21,13 @@ pub(crate) struct Input {
     pub(super) field: Field,
     item_type: Option<String>,
     constraints: Vec<Constraint>,
-    pub is_secret: bool,
+    is_hidden: bool,
+    /// It is hidden, or is named or used as a password is.
+    is_secret: bool,
 }
 
 impl Input {
-    pub(super) fn read(filler: &mut Filler, entry: &Entry) -> Self {
+    pub(super) fn read(filler: &mut Filler, entry: &Entry, is_used_as_secret: bool) -> Self {
         let (written, span) = (entry.value.value(), &entry.key_span);
         let type_name = filler.type_of(&entry.value).cloned();
         let is_required = written["required"].as_bool().unwrap_or(true);
@@ -61,12 +63,23 @@ impl Input {
             field: Field { type_name, default: entry.value.get("default").cloned(), is_required },
             item_type,
             constraints: constraints.iter().filter_map(read).collect(),
-            is_secret: is_hidden || names_a_secret(&entry.key),
+            is_hidden,
+            is_secret: is_hidden || is_used_as_secret || names_a_secret(&entry.key),
         };
         if let Some(default) = input.default() {
             input.field.default = Some(input.check(filler, default));
         }
         input
+    }
+
+    /// Its value, or a part of that, with the mark that it needs. A name alone hides only text,
+    /// since `use_password` is no secret.
+    pub(crate) fn marked(&self, value: Expr) -> Expr {
+        match (self.is_hidden, self.is_secret) {
+            (true, _) => secret(value),
+            (_, true) => secret_text(value),
+            _ => value,
+        }
     }
 
     fn default(&self) -> Option<&Node> {

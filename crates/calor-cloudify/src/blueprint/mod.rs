@@ -51,8 +51,7 @@ impl Blueprint {
         let secrets = inputs::used_as_secrets(&sections);
         let mut inputs = IndexMap::new();
         for entry in sections.all("inputs") {
-            let mut input = Input::read(&mut filler, entry);
-            input.is_secret |= secrets.contains(&*entry.key);
+            let input = Input::read(&mut filler, entry, secrets.contains(&*entry.key));
             inputs.insert(entry.key.clone(), input);
         }
         let nodes = nodes::read(&mut filler, &sections, files);

@@ -57,8 +57,10 @@ pub(super) fn inherit(
     for (name, entry) in listed(own) {
         check_settings(filler.report, &entry.value);
         let declared = entry.value.get("inputs").map(Node::entries).unwrap_or_default();
-        let inputs =
-            declared.iter().map(|it| (it.key.clone(), Input::read(filler, it).field)).collect();
+        let inputs = declared
+            .iter()
+            .map(|it| (it.key.clone(), Input::read(filler, it, false).field))
+            .collect();
         interfaces.insert(name, Declared { written: entry.value.clone(), inputs });
     }
     interfaces

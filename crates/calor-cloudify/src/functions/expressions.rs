@@ -78,12 +78,19 @@ pub(crate) fn first_set(mut choices: Vec<Expr>) -> Expr {
     }
 }
 
+/// Marks the value as secret, unless it is null or empty text.
+pub(crate) fn secret(value: Expr) -> Expr {
+    secret_if(value, |value| !value.is_null() && value.as_str() != Some(""))
+}
+
 /// Marks the value as secret if it is text.
 pub(crate) fn secret_text(value: Expr) -> Expr {
-    let mark = |value: &Value| match value.as_str() {
-        Some(text) if !text.is_empty() => Ok(value.clone().into_secret()),
-        _ => Ok(value.clone()),
-    };
+    secret_if(value, |value| value.as_str().is_some_and(|text| !text.is_empty()))
+}
+
+fn secret_if(value: Expr, applies: fn(&Value) -> bool) -> Expr {
+    let mark =
+        move |it: &Value| Ok(if applies(it) { it.clone().into_secret() } else { it.clone() });
     apply(value, mark).unwrap_or_else(failing)
 }
 

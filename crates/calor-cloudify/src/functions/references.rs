@@ -30,10 +30,9 @@ impl Lowering<'_> {
             return Ok(unknown());
         };
         if let Some(known) = self.constant_inputs.get(name) {
-            return select(known.clone(), &path, Miss::Error, name);
+            return select(known.clone(), &path, Miss::Error, name).map(|part| input.marked(part));
         }
-        let lowered = self.inside(name, value, &path, Miss::Error, place)?;
-        let lowered = if input.is_secret { secret_text(lowered) } else { lowered };
+        let lowered = input.marked(self.inside(name, value, &path, Miss::Error, place)?);
         let is_plain = Call::of(value).is_none() && lowered.constant() == Some(value.value());
         if path.is_empty() && is_plain {
             self.constant_inputs.insert(name.clone(), lowered.clone());

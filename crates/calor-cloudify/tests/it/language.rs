@@ -59,6 +59,28 @@ fn functions_give_cloudifys_values() {
 }
 
 #[test]
+fn secret_inputs_are_marked_whatever_their_shape() {
+    let text = "inputs:
+  pin: {hidden: true, default: 1234}
+  account: {hidden: true, default: {words: [one, two]}}
+  db_secret: {default: {word: three}}
+  use_password: {default: true}
+outputs:
+  pin: {value: {get_input: pin}}
+  account: {value: {get_input: account}}
+  words: {value: {get_input: [account, words]}}
+  whole: {value: {get_input: db_secret}}
+  word: {value: {get_input: [db_secret, word]}}
+  flag: {value: {get_input: use_password}}";
+    let program = deploy(text, &[], "{}");
+    for name in ["pin", "account", "words", "word"] {
+        assert!(output(&program, name).is_secret(), "{name}");
+    }
+    assert!(program.parameters["pin"].is_secret() && program.parameters["account"].is_secret());
+    assert!(!output(&program, "flag").is_secret());
+}
+
+#[test]
 fn mistakes_are_placed_and_explained() {
     for (text, expected) in [
         (
@@ -85,6 +107,11 @@ fn mistakes_are_placed_and_explained() {
         (
             "inputs: {password: {default: abc, constraints: [min_length: 8]}}",
             "****** for input `password`",
+        ),
+        (
+            "inputs: {pw: {default: abc, constraints: [min_length: 8]}}
+node_templates: {a: {type: Box, properties: {size: {password: {get_input: pw}}}}}",
+            "****** for input `pw`",
         ),
         ("outputs: {o: {value: {get_secret: pin}}}", "secret `pin` has no value"),
         (
