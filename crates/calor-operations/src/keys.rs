@@ -125,7 +125,8 @@ fn write(path: &Path, new: &Value, old: &Value) -> Result<(), Failure> {
         .map_err(|error| Failure::new(format!("could not write `{}`: {error}", path.display())))
 }
 
-fn read(path: &Path) -> Result<Option<Vec<u8>>, Failure> {
+/// Never a pipe or a device, which could be without end.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Failure> {
     match fs_err::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Ok(found) if !found.is_file() => {

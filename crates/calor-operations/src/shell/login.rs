@@ -89,6 +89,21 @@ fn key_text(key: &str, folder: &Path) -> Result<String, Trouble> {
     if key.contains("PRIVATE KEY") {
         return Ok(key.to_owned());
     }
-    fs_err::read_to_string(crate::local_path(folder, key))
-        .map_err(|error| Trouble::lasting(error.to_string()))
+    let path = crate::local_path(folder, key);
+    let bytes = crate::keys::read(&path).map_err(Trouble::Final)?;
+    let missing = || Trouble::lasting(format!("there is no key file `{}`", path.display()));
+    Ok(String::from_utf8_lossy(&bytes.ok_or_else(missing)?).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_read_only_from_an_ordinary_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let key = |path| super::key_text(path, folder.path());
+        fs_err::write(folder.path().join("id"), "text").unwrap();
+        assert_eq!(key("id").unwrap(), "text");
+        assert!(key("lost").unwrap_err().message().starts_with("there is no key file"));
+        assert_eq!(key("/dev/null").unwrap_err().message(), "`/dev/null` is not an ordinary file");
+    }
 }
