@@ -9,6 +9,7 @@ mod files;
 mod guests;
 mod operation;
 mod options;
+mod questions;
 mod refusal;
 mod render;
 mod saved_plan;

@@ -1,6 +1,5 @@
 //! What every operation does: lock, plan, show, ask, apply with progress, and tell how it ended.
 
-use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,13 +12,14 @@ use serde::Serialize;
 use crate::Exit;
 use crate::cloud::Place;
 use crate::guests::{Endpoints, Setup};
+use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
 use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::Compiler;
-use crate::terminal::{self, BOLD, DIM, GREEN, RED, Text};
+use crate::terminal::{self, DIM, GREEN, RED, Text};
 use crate::workspace::{Connected, Workspace};
 
 #[derive(Args)]
@@ -172,25 +172,6 @@ impl Operation<'_> {
         progress.finish();
         watcher.abort();
         outcome
-    }
-}
-
-fn require_terminal() -> Result<()> {
-    if io::stdin().is_terminal() {
-        return Ok(());
-    }
-    let refusal = Refusal::usage("there is no terminal to ask on, so nothing was changed");
-    Err(refusal.hint("add `--yes` to go ahead without being asked".to_owned()))
-}
-
-pub(crate) fn confirm(question: &str) -> Result<()> {
-    require_terminal()?;
-    Text::default().add(BOLD, question).plain(" [y/N] ").report();
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Refusal::new("the answer was not yes, so nothing was changed").into()),
     }
 }
 

@@ -7,10 +7,13 @@ use calor_model::Address;
 
 use super::{Edit, refused};
 use crate::ledger::Ledger;
-use crate::{DeletionPolicy, EngineError, Lease, RecordId, ResourceRecord, StackKey, Store};
+use crate::{DeletionPolicy, EngineError, Event, Lease, RecordId, ResourceRecord, StackKey, Store};
 
 /// The first depends on the second.
 type Edge = (RecordId, RecordId);
+
+/// How the reason of a move's event begins.
+const MOVED_FROM: &str = "moved from ";
 
 /// Moves the resource at `from`, with all inside it, to `to`, which may be in another nested stack.
 pub async fn relocate(
@@ -43,13 +46,21 @@ pub async fn relocate(
         moved.address = format!("{to}{inner}").as_str().into();
         if inner.is_empty() {
             (moved.parent, moved.name) = (parent, name.clone());
-            edit.note(&moved, format!("moved from `{from}`"));
+            edit.note(&moved, format!("{MOVED_FROM}`{from}`"));
         }
         edit.ledger.remove(record.id);
         edit.ledger.insert(moved);
     }
     attach(&mut edit.ledger, edges);
     edit.commit(lease).await
+}
+
+impl Event {
+    /// The address that its resource had, if this event tells of a move.
+    pub fn moved_from(&self) -> Option<Address> {
+        let quoted = self.reason.strip_prefix(MOVED_FROM)?;
+        Some(quoted.strip_prefix('`')?.strip_suffix('`')?.into())
+    }
 }
 
 /// Takes records out of their siblings' edges, and returns all that ordered them: their own edges

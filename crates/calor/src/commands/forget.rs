@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::render::table::table;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
-use crate::{Exit, operation, render};
+use crate::{Exit, questions, render};
 
 #[derive(Args)]
 pub(crate) struct Forget {
@@ -37,7 +37,7 @@ impl Forget {
             }
             None => {
                 if !self.yes {
-                    operation::confirm(&format!("Forget stack `{name}` in {place}?"))?;
+                    questions::confirm(&format!("Forget stack `{name}` in {place}?"))?;
                 }
                 calor_engine::forget_stack(store, &*lease, &place.key).await?
             }

@@ -8,6 +8,7 @@ mod down;
 mod drift;
 mod events;
 mod forget;
+mod goal;
 mod graph;
 mod history;
 mod import;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use calor_engine::Plan;
 use clap::Args;
 
-use super::plan::GoalOptions;
+use super::goal::GoalOptions;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
 use crate::refusal::Refusal;

@@ -1,8 +1,6 @@
 //! `calor import --from-heat`.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
@@ -17,11 +15,10 @@ use serde_json::{Value as Json, json};
 
 use crate::cloud::Choice;
 use crate::refusal::Refusal;
-use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::{Compiler, SourceOptions};
 use crate::terminal::{self, BOLD, GREEN, PLAIN, RED, Text};
 use crate::workspace::Workspace;
-use crate::{Exit, render};
+use crate::{Exit, questions, render};
 
 const RETIRING: [&str; 5] = [
     "Never delete an imported stack in Heat: that deletes its resources. To retire Heat:",
@@ -196,36 +193,9 @@ fn causes(error: EngineError) -> Vec<Diagnostic> {
     vec![Diagnostic::error(&Span::default(), message).with_hint(hint)]
 }
 
-/// Nothing if no answer is typed, or there is no terminal that can hide it.
 fn ask(stack: &Listed, name: &str) -> Option<Value> {
-    if !io::stdin().is_terminal() {
-        return None;
-    }
-    let mut signals = Signals::catch().ok()?;
-    // A signal that was once caught stays caught, so this outlives the question.
-    tokio::spawn(async move {
-        signals.next().await;
-        end_question();
-        std::process::exit(EXIT_AT_ONCE);
-    });
-    if !set_terminal("-echo") {
-        return None;
-    }
-    let question = format_args!("Hidden parameter `{name}` of stack `{}`:", stack.name);
-    Text::default().add(BOLD, question).plain(" ").report();
-    let answer = io::stdin().lines().next();
-    end_question();
-    answer?.ok().filter(|answer| !answer.is_empty()).map(Value::from)
-}
-
-fn end_question() {
-    set_terminal("echo");
-    Text::default().end().report();
-}
-
-fn set_terminal(setting: &str) -> bool {
-    let status = Command::new("stty").arg(setting).stdin(Stdio::inherit()).status();
-    status.is_ok_and(|status| status.success())
+    let question = format!("Hidden parameter `{name}` of stack `{}`:", stack.name);
+    questions::ask_secret(&question).map(Value::from)
 }
 
 fn warn_of_unused(given: &Values, sought: &HashSet<String>) {

@@ -52,7 +52,7 @@ impl Import {
         if let Some(stack) = &stack {
             workspace.require_key(stack).await?;
         }
-        let (goal, compiler) = super::plan::goal(workspace, source, stack.as_ref()).await?;
+        let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref()).await?;
         let connected = workspace.connect(&place, compiler).await?;
         let control =
             Control { settings: Some(place.settings(stack.as_ref())?), ..Control::default() };

@@ -1,0 +1,145 @@
+//! From the options of `plan`, `up` and `import` to what the engine is asked for.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use calor_engine::{ChangeAction, EngineError, Goal, Phase, Plan, Request, StackRecord, Store};
+use calor_model::{Address, Diagnostic};
+use clap::Args;
+
+use crate::cloud::Place;
+use crate::refusal::Refusal;
+use crate::render::diagnostics;
+use crate::source::{self, Compiler, SourceOptions, Urls};
+use crate::workspace::Workspace;
+
+/// What `plan` and `up` are asked to reach.
+#[derive(Args)]
+pub(super) struct GoalOptions {
+    /// Keep the stored parameters and environments, but for those given now
+    #[arg(long)]
+    existing: bool,
+
+    /// Return to a revision that `calor history` lists
+    #[arg(long, value_name = "N", conflicts_with_all = ["SourceOptions", "existing"])]
+    revision: Option<u32>,
+
+    /// Read the cloud first, and repair drift
+    #[arg(long)]
+    refresh: bool,
+
+    /// Replace this resource even if nothing has changed
+    #[arg(long, value_name = "ADDRESS")]
+    replace: Vec<String>,
+
+    /// Take in an existing resource instead of creating one
+    #[arg(long = "import", value_name = "ADDRESS=ID")]
+    imports: Vec<String>,
+
+    /// Create the stack though the cloud holds resources of another with its name
+    #[arg(long)]
+    allow_twin: bool,
+
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+impl GoalOptions {
+    /// With no template, the stack must exist.
+    pub(super) async fn place(&self, workspace: &Workspace<'_>, name: &str) -> Result<Place> {
+        if self.source.template.is_some() && !self.existing {
+            return workspace.place(name, &self.source).await;
+        }
+        let hint = "a new stack needs a template: `-t FILE`, without `--existing`";
+        let found = workspace.existing(name).await;
+        Ok(found.map_err(|error| Refusal::or_hint(error, hint))?.0)
+    }
+
+    pub(super) async fn request(
+        &self,
+        workspace: &Workspace<'_>,
+        stack: Option<&StackRecord>,
+    ) -> Result<(Request, Compiler)> {
+        if let Some(stack) = stack {
+            workspace.require_key(stack).await?;
+        }
+        let (goal, compiler) = match self.revision {
+            Some(number) => (Goal::Revision(number), Compiler::default()),
+            None => read(workspace, &self.source, stack.filter(|_| self.keeps_stored())).await?,
+        };
+        let imports = self.imports.iter().map(|pair| {
+            let (address, id) = source::split(pair, "`--import` takes ADDRESS=ID")?;
+            Ok((address.into(), id.to_owned()))
+        });
+        let request = Request {
+            goal,
+            refresh: self.refresh,
+            replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
+            imports: imports.collect::<Result<_>>()?,
+            allow_twin: self.allow_twin,
+            ..Request::default()
+        };
+        Ok((request, compiler))
+    }
+
+    /// Tells of it if the plan deletes what was just moved, only because no template was given.
+    pub(super) async fn undone_move(
+        &self,
+        workspace: &Workspace<'_>,
+        plan: &Plan,
+    ) -> Result<Option<String>> {
+        let deleted = plan.changes.iter().filter(|change| change.action == ChangeAction::Delete);
+        let deleted: HashSet<_> = deleted.map(|change| &change.address).collect();
+        let is_stored = self.source.template.is_none() && self.revision.is_none();
+        let Some(stack) = plan.stack.as_ref().filter(|_| is_stored && !deleted.is_empty()) else {
+            return Ok(None);
+        };
+        let events = workspace.store.events(stack.id, 0, usize::MAX).await?;
+        let mut latest = (events.iter().rev())
+            .take_while(|event| event.address.is_some() || event.status.phase != Phase::InProgress);
+        Ok(latest.find_map(|event| {
+            let address = event.address.as_ref().filter(|address| deleted.contains(address))?;
+            let from = event.moved_from()?;
+            Some(format!(
+                "`{address}` was moved from `{from}` and the stored template lacks it, \
+                 so it would be deleted: give a template with `-t FILE`"
+            ))
+        }))
+    }
+
+    fn keeps_stored(&self) -> bool {
+        self.existing || self.source.template.is_none()
+    }
+}
+
+/// What the options give, laid over the source of `base` if there is one.
+pub(super) async fn read(
+    workspace: &Workspace<'_>,
+    given: &SourceOptions,
+    base: Option<&StackRecord>,
+) -> Result<(Goal, Compiler)> {
+    let stored = match base.filter(|_| !given.is_empty()) {
+        Some(stack) => workspace.store.source(stack.id, stack.revision).await?,
+        None => None,
+    };
+    let disk = &workspace.disk;
+    let mut inputs = given.inputs(disk)?;
+    let read = match (stored, &given.template) {
+        (Some(stored), _) => {
+            given.amend(disk, calor_source::Source::from_stored(&stored)?, &inputs)
+        }
+        (None, Some(template)) => given.read(disk, template, &inputs, Urls::Fetch),
+        (None, None) => return Ok((Goal::Stored, Compiler::default())),
+    };
+    match read {
+        Ok(source) if !inputs.diagnostics.iter().any(Diagnostic::is_error) => {
+            diagnostics::print(&inputs.diagnostics);
+            let (compiler, text) = Compiler::with(source)?;
+            Ok((Goal::Source(text), compiler))
+        }
+        read => {
+            inputs.diagnostics.extend(read.err().map(|error| *error));
+            Err(EngineError::Invalid(inputs.diagnostics).into())
+        }
+    }
+}
