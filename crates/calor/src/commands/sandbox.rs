@@ -2,6 +2,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use calor_model::{Name, Value};
 use calor_sandbox::Account;
 use calor_source::File;
 use clap::Args;
@@ -75,21 +76,28 @@ impl Sandbox {
     }
 }
 
-/// It replaces an earlier sandbox's file, but none that may hold a real cloud's credentials.
+/// It replaces an earlier sandbox's file, and no other.
 pub(super) fn write_clouds_file(path: &Path, sandbox: &calor_sandbox::Sandbox) -> Result<()> {
-    let clouds = |text: &str| {
-        let file = File::new("clouds.yaml", text);
-        file.document().ok().map(|document| document.root.value()["clouds"].clone())
-    };
     let text = sandbox.clouds_yaml();
-    if path.is_file() {
-        let (own, there) = (clouds(&text).unwrap_or_default(), fs_err::read(path)?);
-        let is_spent = clouds(&String::from_utf8_lossy(&there))
-            .is_some_and(|there| there.entries().keys().all(|name| own.get(name).is_some()));
-        if !is_spent {
-            let message = format!("`{}` holds more than a sandbox's clouds", path.display());
-            return Err(Refusal::new(message).hint("give `--clouds-file` a new file".to_owned()));
-        }
+    if path.is_file() && !is_spent(&String::from_utf8_lossy(&fs_err::read(path)?), &text) {
+        let message = format!("`{}` holds more than a sandbox's clouds", path.display());
+        return Err(Refusal::new(message).hint("give `--clouds-file` a new file".to_owned()));
     }
     files::write_private(path, &text)
+}
+
+/// Whether `found` is empty, or names only the clouds of `own`. A real cloud may be called
+/// `sandbox` too, so the password must be the sandbox's.
+fn is_spent(found: &str, own: &str) -> bool {
+    let parse = |text: &str| {
+        let file = File::new("clouds.yaml", text);
+        file.document().ok().map(|document| document.root.value().clone()).unwrap_or_default()
+    };
+    let (root, own) = (parse(found), parse(own));
+    let is_own = |(name, cloud): (&Name, &Value)| {
+        let own = own["clouds"].get(name);
+        own.is_some_and(|own| own["auth"]["password"] == cloud["auth"]["password"])
+    };
+    let clouds = root["clouds"].as_map().filter(|_| root.entries().len() == 1);
+    found.trim().is_empty() || clouds.is_some_and(|clouds| clouds.iter().all(is_own))
 }

@@ -172,7 +172,13 @@ fn a_sandbox_overwrites_no_other_clouds_file() {
     for _ in 0..2 {
         project.start("sandbox --clouds-file clouds.yaml", "answers at");
     }
-    for text in ["clouds: {prod: {auth: {password: hush}}}", "clouds: {prod: "] {
+    for text in [
+        "clouds: {prod: {auth: {password: hush}}}",
+        "clouds: {sandbox: {auth: {password: hush}}}",
+        "clouds: {prod: ",
+        "heat_template_version: wallaby",
+        "some notes",
+    ] {
         project.write("clouds.yaml", text);
         for command in ["sandbox", "serve --sandbox --listen 127.0.0.1:0"] {
             let refusing =
