@@ -202,3 +202,29 @@ outputs: {public: {value: {get_secret: k_public}}}");
     project.succeed("down s -y");
     assert_eq!((read(&project, "id"), project.path("id.pub").exists()), ("changed".into(), false));
 }
+
+#[test]
+fn a_blueprint_cannot_redirect_the_users_credentials() {
+    let project = project("");
+    let cloud = Cloud::start(&project);
+    let account = cloud.sandbox.credentials(Account::Member);
+    let (keystone, user, password) = (account.auth_url, account.username, account.password);
+    let nova = keystone.replace("identity/v3", "compute/v2.1");
+    let variables = format!(
+        "OS_AUTH_URL={keystone} OS_USERNAME={user} OS_PASSWORD={password} OS_PROJECT_NAME={user} \
+         OS_USER_DOMAIN_NAME=Default OS_PROJECT_DOMAIN_NAME=Default"
+    );
+    for (setting, allowance) in [
+        (format!("nova_url: '{nova}'"), format!("OS_COMPUTE_ENDPOINT_OVERRIDE={nova}")),
+        (format!("auth_url: '{keystone}', insecure: true"), "OS_INSECURE=true".to_owned()),
+    ] {
+        let properties = format!("{{openstack_config: {{{setting}}}}}");
+        let node = format!("{{type: cloudify.openstack.nodes.Network, properties: {properties}}}");
+        super::write_blueprint(&project, &format!("\nnode_templates: {{net: {node}}}"));
+        let before = cloud.sandbox.request_count();
+        let refused = project.run(&format!("{variables} plan s -t b.yaml"));
+        assert!(refused.stderr.contains("would use your credentials"), "{refused}");
+        assert_eq!(cloud.sandbox.request_count(), before);
+        project.succeed(&format!("{allowance} {variables} plan s -t b.yaml"));
+    }
+}
