@@ -61,9 +61,9 @@ pub(super) async fn list(call: Call) -> Result<Response> {
     let mut told = history.told();
     if !resource.is_empty() {
         told.retain(|told| told.name() == resource);
-        let entries = history.stacks.first().map(|own| history.contents.entries(&own.stack));
-        if told.is_empty() && !entries.iter().flatten().any(|entry| &*entry.name == resource) {
-            return Err(Fault::missing("ResourceNotFound", "resource", resource));
+        if told.is_empty() {
+            // One that is not begun has no events, but is not missing.
+            super::resources::named(&call).await?;
         }
     }
     if call.one("sort_keys") == Some("resource_type") {
@@ -107,7 +107,7 @@ impl History {
     async fn read(call: &Call, depth: usize) -> Result<Self> {
         let stack = call.stack().await?;
         let events = call.service.store.events(stack.top.id, 0, usize::MAX).await?;
-        let contents = match depth > 0 || !call.path("resource").is_empty() {
+        let contents = match depth > 0 || !call.path("event").is_empty() {
             true => Contents::recorded(&call.service, &stack.top).await?,
             false => Contents::default(),
         };

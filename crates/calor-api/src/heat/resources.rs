@@ -181,7 +181,7 @@ pub(super) fn recorded_attributes(record: &ResourceRecord) -> Value {
 }
 
 /// The path may give a resource's name or its physical id.
-async fn named(call: &Call) -> Result<(Stack, Entry)> {
+pub(super) async fn named(call: &Call) -> Result<(Stack, Entry)> {
     let (stack, name) = (call.stack().await?, call.path("resource"));
     let entries = Contents::expected(&call.service, &stack.top).await?.entries(&stack);
     let by_id = || entries.iter().find(|entry| entry.physical_id() == name);

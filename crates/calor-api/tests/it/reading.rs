@@ -102,6 +102,20 @@ resources: {'c.\"d': {type: OS::Heat::None}, e: {type: OS::Heat::None, depends_o
 }
 
 #[tokio::test]
+async fn a_resource_that_is_not_begun_has_no_events() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let mut body = template(
+        "resources: {a: {type: OS::Heat::None}, b: {type: OS::Heat::None, depends_on: a}}",
+    );
+    body["environment"] =
+        json!({"resource_registry": {"resources": {"a": {"hooks": "pre-create"}}}});
+    let stack = member.begin("demo", body).await;
+    assert_eq!(member.get(&format!("{stack}/resources/b/events")).await, json!({"events": []}));
+    member.expect(404, "GET", &format!("{stack}/resources/c/events"), "").await;
+}
+
+#[tokio::test]
 async fn a_long_list_comes_whole() {
     let rig = Rig::start().await;
     let member = rig.client(Account::Member).await;
@@ -141,6 +155,13 @@ async fn lists_filter_sort_and_page() {
         assert_eq!(lines(&listed["stacks"], &["stack_name"]).join(" "), expected, "{query}");
     }
     let first = member.get("/stacks?limit=2").await;
+    let second = member.get(first["links"][0]["href"].as_str().unwrap()).await;
+    assert_eq!(lines(&second["stacks"], &["stack_name"]), ["b"]);
+
+    let first = member.get("/stacks?sort_keys=stack_name&limit=1").await;
+    let marked = first["stacks"][0]["links"][0]["href"].as_str().unwrap();
+    member.expect(204, "DELETE", marked, "").await;
+    member.reach(marked, "DELETE_COMPLETE").await;
     let second = member.get(first["links"][0]["href"].as_str().unwrap()).await;
     assert_eq!(lines(&second["stacks"], &["stack_name"]), ["b"]);
 }

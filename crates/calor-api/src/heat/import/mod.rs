@@ -70,7 +70,7 @@ impl Importer {
         Heat(self.session.clone()).list(name_or_id).await.map_err(EngineError::Cloud)
     }
 
-    /// After an error, nothing of the stack has changed in the store.
+    /// After an error the store has the stack as before or, if a renewal was cut short, not at all.
     pub async fn import(
         &self,
         stack: &Listed,

@@ -31,15 +31,14 @@ pub(crate) async fn detailed(call: Call) -> Result<Response> {
 
 async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response> {
     let mut stacks = candidates(call).await?;
-    let keys = call.all("sort_keys");
-    stacks.sort_by(|left, right| {
+    let (keys, is_descending) = (call.all("sort_keys"), call.is_descending()?);
+    let order = |left: &Stack, right: &Stack| {
         let by_key =
             keys.iter().fold(Ordering::Equal, |order, key| order.then(compare(key, left, right)));
-        by_key.then(left.created_at().cmp(&right.created_at())).then(left.id.cmp(&right.id))
-    });
-    if call.is_descending()? {
-        stacks.reverse();
-    }
+        let order = by_key.then((left.created_at(), left.id).cmp(&(right.created_at(), right.id)));
+        if is_descending { order.reverse() } else { order }
+    };
+    stacks.sort_by(order);
     let hidden =
         if call.is_set("show_hidden")? { &[][..] } else { &call.service.settings.hidden_tags };
     let is_wanted = |stack: &Stack| passes_filters(call, stack, hidden);
@@ -47,11 +46,10 @@ async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response
     let marker = call.one("marker");
     if let Some(marker) = marker.filter(|id| !stacks.iter().any(|stack| Ok(stack.id) == id.parse()))
     {
-        // A stack that was deleted since its page was read still marks a place in time.
+        // A stack that was deleted since its page was read still marks its place in the order.
         let gone = call.service.stack_by_id(&call.caller, marker).await?;
-        let (gone, is_descending) =
-            (gone.ok_or_else(|| Fault::no_stack(marker))?, call.is_descending()?);
-        stacks.retain(|stack| (stack.created_at() < gone.created_at()) == is_descending);
+        let gone = gone.ok_or_else(|| Fault::no_stack(marker))?;
+        stacks.retain(|stack| order(stack, &gone).is_gt());
     }
     let page = call.page(stacks, |stack| stack.id.to_string(), is_wanted)?;
 
