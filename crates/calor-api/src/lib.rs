@@ -20,4 +20,4 @@ pub use fault::Fault;
 pub use heat::{Access, describe_parameters, import, routes};
 pub use server::{ServeError, serve, serve_with};
 pub use service::{Authentication, Limits, Location, Parts, Service, Settings, Tls};
-pub use service::{Caller, Contents, Entry, Role};
+pub use service::{Caller, Contents, Entry, Role, aside};

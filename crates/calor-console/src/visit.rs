@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequestParts, Path, Request};
 use axum::http::Method;
 use axum::response::Response;
-use calor_api::read_body;
+use calor_api::{aside, read_body};
 use calor_engine::StackRecord;
 use futures_util::future::BoxFuture;
 
@@ -70,11 +70,13 @@ pub(crate) async fn attend(console: Arc<Console>, request: Request, answer: Answ
         desk: desk.clone(),
     };
     let answered = async {
-        if parts.method == Method::POST {
-            visit.require_member()?;
-            visit.body = read_body(body, desk.upload_limit()).await?;
+        if parts.method != Method::POST {
+            return answer(visit).await;
         }
-        answer(visit).await
+        visit.require_member()?;
+        visit.body = read_body(body, desk.upload_limit()).await?;
+        // It may compile and plan large templates.
+        aside(answer(visit)).await
     };
     answered.await.unwrap_or_else(|fault| frame().problem(&fault))
 }

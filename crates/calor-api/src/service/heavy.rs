@@ -38,7 +38,7 @@ impl Turnstile {
 }
 
 /// While `work` computes, the tasks that share its thread move to another.
-pub(crate) async fn aside<T>(work: impl Future<Output = T>) -> T {
+pub async fn aside<T>(work: impl Future<Output = T>) -> T {
     let mut work = pin!(work);
     if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
         return work.await;

@@ -32,7 +32,7 @@ use uuid::Uuid;
 
 pub use contents::{Contents, Entry};
 use heavy::Turnstile;
-pub(crate) use heavy::aside;
+pub use heavy::aside;
 use identity::Keystone;
 pub use identity::{Caller, Role};
 use metrics::Metrics;

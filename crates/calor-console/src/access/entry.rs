@@ -33,8 +33,7 @@ struct SignIn<'a> {
 pub(crate) fn turn_away(console: &Console, request: &Parts) -> Response {
     if request.method != Method::GET {
         let message = "the session has ended: sign in again in another tab, then try once more";
-        let fault = Fault::new(StatusCode::UNAUTHORIZED, "Unauthorized", message);
-        return Frame::outside(console).problem(&fault);
+        return Frame::outside(console).problem(&refused(message));
     }
     let path = request.uri.path_and_query().map_or("", |path| path.as_str());
     let next = link(&[("next", path.strip_prefix(&console.mount).unwrap_or_default())]);
