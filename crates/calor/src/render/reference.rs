@@ -48,7 +48,8 @@ fn row(option: &Arg) -> String {
         let choices: Vec<_> =
             option.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
         meaning.extend((!choices.is_empty()).then(|| format!("[{}]", choices.join(", "))));
-        let defaults = option.get_default_values().iter();
+        let defaults =
+            option.get_default_values().iter().filter(|_| !option.is_hide_default_value_set());
         meaning.extend(defaults.map(|default| format!("[default: {}]", default.display())));
     }
     meaning.extend(option.get_env().map(|name| format!("[variable: `{}`]", name.display())));
