@@ -68,7 +68,7 @@ fn an_export_carries_a_stack_to_another_state() {
     ]));
 }
 
-/// A limit on the size of files stands in for the disk.
+/// A limit on the size of files stands in for the disk. Equal values would be stored only once.
 #[test]
 fn a_full_disk_gives_an_error_and_state_that_opens() {
     let project = Project::with_template(&format!(
@@ -78,7 +78,7 @@ resources:
     type: OS::Heat::ResourceGroup
     properties:
       count: 40
-      resource_def: {{type: OS::Heat::Value, properties: {{value: {}}}}}",
+      resource_def: {{type: OS::Heat::Value, properties: {{value: {}-%index%}}}}",
         "x".repeat(20_000)
     ));
     let script = r#"trap '' XFSZ; ulimit -f 1000; exec "$0" up web --sandbox -y -t t.yaml"#;
