@@ -52,13 +52,15 @@ async fn an_instance_that_is_taken_over_takes_its_port_along() {
     let template = "resources:
   web:
     type: AWS::EC2::Instance
-    properties: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: private-subnet}
+    properties: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: SUBNET}
   disk: {type: 'AWS::EC2::Volume', properties: {AvailabilityZone: nova, Size: 1}}
   plug:
     type: AWS::EC2::VolumeAttachment
     properties: {InstanceId: {get_resource: web}, VolumeId: {get_resource: disk}, Device: /dev/vdb}
   address: {type: 'AWS::EC2::EIP', properties: {InstanceId: {get_resource: web}}}";
     let former = Rig::sandbox("");
+    let template =
+        &*template.replace("SUBNET", &former.inventory()["subnets"][0]["id"].to_string());
     let before = former.census();
     former.up(template).await;
     let stack = former.engine().store.stack(&former.key).await.unwrap().unwrap();

@@ -11,7 +11,7 @@ use calor_engine::{
     ResourceRecord, Settings, StackKey, Store,
 };
 use calor_model::Value;
-use calor_openstack::http::{self, Method};
+use calor_openstack::http;
 use calor_openstack::{Config, Environment, HttpTransport, Session, Transport, TransportError};
 use calor_resources::Resources;
 use calor_sandbox::{Account, Sandbox};
@@ -276,7 +276,7 @@ fn failures(outcome: &Outcome) -> String {
 impl Wire {
     /// If this request crashes the engine, whether the cloud gets it first.
     fn crashes(&self, request: &http::Request<Bytes>) -> Option<bool> {
-        if request.method() == Method::GET || request.uri().path().ends_with("/tokens") {
+        if request.method().is_safe() || request.uri().path().ends_with("/tokens") {
             return None;
         }
         let write = (format!("{} {}", request.method(), request.uri()), request.body().clone());
