@@ -10,10 +10,12 @@ use super::{Fault, Outcome, Text, having};
 use crate::keystone::{self, DOMAINS};
 use crate::{barbican, manila, octavia};
 
-pub(super) async fn look_up(session: &Session, kind: &str, name: &str) -> Outcome<String> {
-    let Some(collection) = collection_of(kind) else {
-        return Err(Fault::new(format!("calor cannot look up a `{kind}`: it lacks that service")));
-    };
+pub(super) async fn look_up(
+    session: &Session,
+    collection: Collection,
+    kind: &str,
+    name: &str,
+) -> Outcome<String> {
     match kind {
         "nova.host" => {
             let filter = [("hypervisor_hostname_pattern", name)];
@@ -69,7 +71,7 @@ fn not_found(collection: &Collection, name: &str) -> Fault {
     Failure::of_kind(FailureKind::NotFound, message).into()
 }
 
-fn collection_of(kind: &str) -> Option<Collection> {
+pub(super) fn collection_of(kind: &str) -> Option<Collection> {
     let new = Collection::new;
     Some(match kind.replace("neutron.lbaas.", "octavia.").as_str() {
         "barbican.container" => barbican::CONTAINERS,

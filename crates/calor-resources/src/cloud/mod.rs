@@ -15,6 +15,7 @@ mod lookup;
 pub(crate) mod marker;
 mod members;
 mod membership;
+mod near_miss;
 mod patience;
 mod place;
 mod quota;
@@ -24,7 +25,7 @@ mod work;
 
 use std::sync::Arc;
 
-use calor_engine::{Failure, ResourceType};
+use calor_engine::{Failure, FailureKind, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 use futures_util::future::try_join_all;
@@ -64,6 +65,7 @@ const SERVICES: &[&[&Definition]] = &[
 #[derive(Clone)]
 pub(crate) struct Cloud {
     session: Option<Session>,
+    names: Arc<near_miss::Names>,
     replies: Arc<work::Replies>,
     turns: Arc<turns::Turns>,
     pub(crate) guests: Arc<Guests>,
@@ -72,7 +74,13 @@ pub(crate) struct Cloud {
 impl Cloud {
     pub(crate) fn new(session: Option<Session>, callbacks: Callbacks) -> Self {
         let guests = Arc::new(Guests::new(session.clone(), callbacks));
-        Self { session, replies: Arc::default(), turns: Arc::default(), guests }
+        Self {
+            session,
+            names: Arc::default(),
+            replies: Arc::default(),
+            turns: Arc::default(),
+            guests,
+        }
     }
 
     /// The type that has this schema, if it is one of the cloud's.
@@ -86,7 +94,16 @@ impl Cloud {
     }
 
     pub(crate) async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
-        Ok(lookup::look_up(self.session()?, kind, name).await?)
+        let session = self.session()?;
+        let collection = lookup::collection_of(kind).ok_or_else(|| {
+            Failure::new(format!("calor cannot look up a `{kind}`: it lacks that service"))
+        })?;
+        match lookup::look_up(session, collection, kind, name).await.map_err(Failure::from) {
+            Err(failure) if failure.kind == FailureKind::NotFound => {
+                Err(failure.with_hint(self.names.hint(session, collection, name).await))
+            }
+            outcome => outcome,
+        }
     }
 
     pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {

@@ -49,6 +49,22 @@ fn validate(checks: &mut Checks<'_>) {
     if checks.value["name"].str() == "default" {
         checks.error("name", "the name `default` belongs to the project's own security group");
     }
+    checks.each("rules", |rule| {
+        let (unused, effect) = match rule.value["remote_mode"].str() {
+            "remote_group_id" => ("remote_ip_prefix", "with `remote_mode: remote_group_id`"),
+            "remote_ip_prefix" if rule.is_given("remote_ip_prefix") => {
+                ("remote_group_id", "without `remote_mode: remote_group_id`")
+            }
+            "remote_ip_prefix" => (
+                "remote_group_id",
+                "without `remote_mode: remote_group_id`, so the rule admits any address",
+            ),
+            _ => return,
+        };
+        if rule.is_set(unused) {
+            rule.warn(unused, format!("`{unused}` has no effect {effect}"));
+        }
+    });
 }
 
 struct Group;

@@ -114,6 +114,12 @@ fn what_heat_passes_over_gets_a_warning() {
         ("Nova::ServerGroup", "policies: [affinity, anti-affinity]".into(), "`policies`"),
         ("Nova::Server", format!("flavor: f, image: i, {networks}"), "`port_extra_properties`"),
         ("Cinder::Volume", "backup_id: b, image: i".into(), "`image`"),
+        ("Neutron::SecurityGroup", "rules: [{remote_group_id: g}]".into(), "admits any address"),
+        (
+            "Neutron::SecurityGroup",
+            "rules: [{remote_mode: remote_group_id, remote_ip_prefix: 10.0.0.0/8}]".into(),
+            "`remote_ip_prefix` has no effect",
+        ),
     ];
     for (type_name, properties, expected) in cases {
         let said = diagnostics(&template(type_name, &properties));
@@ -165,6 +171,27 @@ async fn a_plan_refuses_what_this_cloud_cannot_do() {
     for (type_name, properties, expected) in cases {
         let said = refusal(&rig, &template(type_name, &properties)).await;
         assert!(said.contains(expected), "{expected}: {said:.400}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_misspelt_name_is_told_the_nearest() {
+    let rig = Rig::sandbox("");
+    let cases = [
+        ("Nova::Server", "flavor: m1.tniy, image: cirros", Some("m1.tiny")),
+        ("Nova::Server", "flavor: m1.tiny, image: ciros", Some("cirros")),
+        ("Nova::Server", "flavor: m1.tiny, image: cirros, key_name: defualt", Some("default")),
+        ("Cinder::Volume", "size: 1, volume_type: __default__", Some("__DEFAULT__")),
+        ("Neutron::Port", "network: privat", Some("private")),
+        ("Neutron::Port", "network: nowhere", None),
+    ];
+    for (type_name, properties, meant) in cases {
+        let Err(EngineError::Invalid(said)) = rig.plan(&template(type_name, properties)).await
+        else {
+            panic!("{properties} was not refused");
+        };
+        let hints: Vec<_> = said.iter().map(|diagnostic| diagnostic.hint.clone()).collect();
+        assert_eq!(hints, [meant.map(|name| format!("did you mean `{name}`?"))], "{properties}");
     }
 }
 
