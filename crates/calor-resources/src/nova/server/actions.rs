@@ -6,7 +6,7 @@ use calor_openstack::{ErrorKind, Microversion, Peers};
 use serde_json::{Value as Json, json};
 
 use super::{NO_PERSONALITY, interfaces, user_data};
-use crate::cloud::{Fault, Outcome, Text, despite_conflicts, having};
+use crate::cloud::{Fault, Outcome, Text, despite_conflicts};
 use crate::glance;
 use crate::rest::{Remote, State};
 
@@ -55,7 +55,7 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
         return Ok(());
     }
     let session = remote.session;
-    let earlier = having(session, &IMAGES, &[("name", name)]).await?;
+    let earlier = glance::images_named(session, name).await?;
     let id = match earlier.first() {
         Some(image) => image["id"].clone(),
         None => {

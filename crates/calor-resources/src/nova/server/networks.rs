@@ -108,7 +108,8 @@ pub(super) fn entries(properties: &Value) -> &[Value] {
 /// Whether it asks for more than Nova can do when it makes a port itself.
 pub(super) fn needs_part(entry: &Value) -> bool {
     entry["port"].text().is_none()
-        && (entry["subnet"].text().is_some() || python::truthy(&entry[EXTRA]))
+        && (["subnet", "floating_ip"].iter().any(|key| entry[*key].text().is_some())
+            || python::truthy(&entry[EXTRA]))
 }
 
 /// Gives each entry an interface that satisfies it, if there is one, and returns the rest too.

@@ -6,7 +6,8 @@ use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
 use super::actions;
-use crate::cloud::{Fault, Outcome, Text, having};
+use crate::cloud::{Fault, Outcome, Text};
+use crate::glance;
 use crate::rest::Remote;
 
 /// The note of the image that a restore has put in place of the template's.
@@ -50,5 +51,5 @@ async fn restore(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
 }
 
 async fn copies(remote: &Remote<'_>, snapshot: Uuid) -> Outcome<Vec<Json>> {
-    Ok(having(remote.session, &IMAGES, &[("name", &remote.copy_name(snapshot))]).await?)
+    glance::images_named(remote.session, &remote.copy_name(snapshot)).await
 }

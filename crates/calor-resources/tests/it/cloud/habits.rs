@@ -262,3 +262,22 @@ async fn an_empty_server_id_stands_for_no_port() {
     let free = rig.session.show(&PORTS, &rig.id("free").await).await.unwrap().unwrap();
     assert_eq!(free["security_groups"], json!([]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_server_with_a_colon_in_its_name_leaves_its_snapshot() {
+    let rig = Rig::sandbox("");
+    rig.up(&SERVER.replace("server: {", "'web:1': {deletion_policy: Snapshot, ")).await;
+    rig.through_crashes(None).await;
+    assert_eq!(rig.census()["images"], 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_floating_ip_beside_an_empty_port_is_associated() {
+    let rig = Rig::sandbox("");
+    let entry = "network: private, port: '', floating_ip: {get_resource: address}";
+    let address =
+        "  address: {type: 'OS::Neutron::FloatingIP', properties: {floating_network: public}}";
+    rig.up(&(SERVER.replace("subnet: private-subnet", entry) + address)).await;
+    let address = &rig.inventory()["floatingips"][0];
+    assert_eq!(address["port_details"]["device_id"], rig.id("server").await);
+}
