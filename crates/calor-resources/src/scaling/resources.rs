@@ -6,7 +6,7 @@ use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, did_you_mean}
 
 use super::roster::Roster;
 use super::size::Terms;
-use crate::heat::group::{member, written};
+use crate::heat::group::{member, references_by_name, written};
 
 const MAPS: [&str; 3] = ["properties", "metadata", "update_policy"];
 const TEXTS: [&str; 3] = ["type", "deletion_policy", "description"];
@@ -104,9 +104,7 @@ impl GroupType for ResourceFleet {
         match name {
             "current_size" => Ok(names.len().into()),
             "refs" => members.references(),
-            "refs_map" => {
-                Ok(Value::map(names.iter().cloned().zip(members.references()?.items().to_vec())))
-            }
+            "refs_map" => references_by_name(members),
             "outputs" => Ok(Value::map(names.iter().cloned().zip(of_each()?))),
             "outputs_list" => Ok(of_each()?.into()),
             _ => Err(EvalError::new(format!("a scaling group has no attribute `{name}`"))

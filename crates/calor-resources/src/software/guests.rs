@@ -104,7 +104,7 @@ impl Guests {
 
     /// The address for a guest that is taken over, when nothing may be made in Swift.
     pub(crate) fn require_endpoint(&self) -> Result<&str, Failure> {
-        self.callbacks.callback.as_ref().and_then(Callback::address).ok_or_else(|| {
+        self.address().ok_or_else(|| {
             Failure::new("its guests need an address to call from now on")
                 .with_hint("give `--advertise URL`, with the service's URL for guests".to_owned())
         })

@@ -35,6 +35,11 @@ fn attribute(members: &dyn Members, name: &str, path: &[Value]) -> Result<Value,
     }
 }
 
+/// The `refs_map` attribute.
+pub(crate) fn references_by_name(members: &dyn Members) -> Result<Value, EvalError> {
+    Ok(Value::map(members.names().into_iter().zip(members.references()?.items().iter().cloned())))
+}
+
 /// A member whose type was written at `type_at`.
 pub(crate) fn member(
     group: &Group<'_>,

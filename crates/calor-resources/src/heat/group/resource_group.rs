@@ -5,7 +5,7 @@ use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, limits};
 
 use super::index::Indexed;
-use super::{attribute, batches, check_room, member, removal, written};
+use super::{attribute, batches, check_room, member, references_by_name, removal, written};
 
 /// The most that a group's members may hold in copies that differ only by their index.
 const INDEXED_BYTES: usize = 8 * limits::VALUE_BYTES;
@@ -70,13 +70,7 @@ impl GroupType for ResourceGroup {
         path: &[Value],
     ) -> Result<Value, EvalError> {
         match name {
-            "refs_map" => {
-                let references = members.references()?;
-                let by_name = || {
-                    Value::map(members.names().into_iter().zip(references.items().iter().cloned()))
-                };
-                Ok(if references.is_unknown() { references.clone() } else { by_name() })
-            }
+            "refs_map" => references_by_name(members),
             "removed_rsrc_list" => match members.data() {
                 data if data.is_null() => Ok(Vec::new().into()),
                 data => Ok(data.select(&["removed".into()])),
