@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Error, Fault, Faults};
+use crate::{Error, Fault, Faults, SERVICES, glance, neutron};
 
 /// The quotas that the services ship with, under the names that their APIs use.
 const STOCK_QUOTAS: [(&str, u64); 16] = [
@@ -123,7 +123,7 @@ impl Options {
             ("page_size", "") => self.page_size = Some(whole(value)?).filter(|&size| size > 0),
             ("bulk", "") => self.bulk_create = switch(value)?,
             ("port_tags", "") => self.port_tags = switch(value)?,
-            ("without", "") => drop(self.without.insert(value.into())),
+            ("without", "") => drop(self.without.insert(feature(value)?)),
             ("proxied", "") => self.proxied = switch(value)?,
             ("linger", "") => self.linger = duration(value)?,
             ("reclaim", "") => self.reclaim = duration(value)?,
@@ -147,6 +147,19 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// Something that the cloud would otherwise announce.
+fn feature(value: &str) -> Result<String, String> {
+    let services: Vec<_> = SERVICES.iter().map(|service| service.name).collect();
+    let method = glance::IMPORT_METHOD;
+    if services.contains(&value) || neutron::EXTENSIONS.contains(&value) || value == method {
+        return Ok(value.into());
+    }
+    Err(format!(
+        "expected one of the sandbox's Neutron extensions, {method}, or a service: {}",
+        services.join(", ")
+    ))
 }
 
 fn whole<T: FromStr>(value: &str) -> Result<T, String> {

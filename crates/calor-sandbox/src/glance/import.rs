@@ -9,7 +9,7 @@ use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, require};
 
 pub(super) const TASKS: &str = "_tasks";
-const METHOD: &str = "web-download";
+pub(crate) const METHOD: &str = "web-download";
 
 pub(super) fn methods(context: &Context) -> Reply {
     let offered = Vec::from_iter((!context.options.without.contains(METHOD)).then_some(METHOD));

@@ -4,6 +4,7 @@ mod import;
 
 use serde_json::{Value, json};
 
+pub(crate) use self::import::METHOD as IMPORT_METHOD;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Field, Filter, Kind, Removal, Scope, check_changes, members};
 use crate::json::{Json, wrap};

@@ -80,7 +80,7 @@ const SHARED: Field = Field::flag("shared", false).admin().updatable();
 const DNS_NAME: Field = Field::text("dns_name").or("").updatable();
 const DNS_DOMAIN: Field = Field::text("dns_domain").or("").updatable();
 
-const EXTENSIONS: &[&str] = &[
+pub(crate) const EXTENSIONS: &[&str] = &[
     "address-scope",
     "allowed-address-pairs",
     "binding",

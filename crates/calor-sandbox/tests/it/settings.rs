@@ -25,6 +25,11 @@ fn options_have_a_one_line_form() {
         ("boot", "expected `key=value`"),
         ("boot=-1s", "expected a duration such as `50ms` or `5s`"),
         ("fault.drop=2", "expected a rate from 0 to 1"),
+        (
+            "without=cinder",
+            "expected one of the sandbox's Neutron extensions, web-download, or a service: keystone, \
+             neutron, nova, glance, cinderv3, swift, octavia, designate, barbican, aodh, manilav2",
+        ),
     ] {
         assert_eq!(
             option.parse::<Options>().unwrap_err().to_string(),
