@@ -65,7 +65,6 @@ impl Census {
         let mut found = BTreeMap::new();
         for (kind, resources) in sandbox.inventory(Account::Member)? {
             for resource in resources {
-                let resource = resource.get("keypair").unwrap_or(&resource).clone();
                 let id = resource["id"]
                     .as_str()
                     .or(resource["name"].as_str())

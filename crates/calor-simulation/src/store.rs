@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Batch, Doubt, Lease, Message, ResourceRecord, StoreError};
+use calor_engine::{Batch, Doubt, Fence, Lease, Message, ResourceRecord, StoreError};
 
 use crate::Recovery;
 
@@ -42,5 +42,9 @@ impl Lease for SlowLease {
 
     async fn receive(&self) -> Result<Message, StoreError> {
         self.inner.receive().await
+    }
+
+    fn fence(&self) -> Option<Fence> {
+        self.inner.fence()
     }
 }
