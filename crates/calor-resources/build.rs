@@ -1,4 +1,6 @@
-//! Lists the files under `schemas/`, so that adding one is all it takes to declare a type.
+//! Embeds the files under `schemas/`, so that adding one is all it takes to declare a type.
+//!
+//! They go in as JSON, which calor reads several times as fast as YAML.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -14,12 +16,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         for file in fs::read_dir(service)? {
             let path = file?.path();
-            let text = fs::read_to_string(&path)?;
-            let name = text.lines().find_map(|line| line.strip_prefix("name: "));
+            let schema: serde_json::Value = yaml_serde::from_str(&fs::read_to_string(&path)?)
+                .map_err(|error| format!("{}: {error}", path.display()))?;
+            let name = schema["name"].as_str();
             let name = name.ok_or_else(|| format!("{} has no `name`", path.display()))?;
-            let include =
-                format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?}))"#);
-            entries.push(format!("({name:?}, {include})"));
+            entries.push(format!("({name:?}, {:?})", schema.to_string()));
         }
     }
     entries.sort();

@@ -18,5 +18,6 @@ mod instances;
 mod program;
 mod report;
 
+pub use calor_source::Purpose;
 pub use credentials::credentials;
-pub use program::{Purpose, compile, gather, is_blueprint};
+pub use program::{compile, gather, is_blueprint};

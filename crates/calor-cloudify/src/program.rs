@@ -7,7 +7,7 @@ use calor_model::{
     Diagnostic, Link, Linker, Map, Module, Name, Program, Restrictions, Schemas, Severity, Span,
     Target,
 };
-use calor_source::{File, Reader, Source};
+use calor_source::{File, Purpose, Reader, Source};
 
 use crate::blueprint::{Blueprint, Sections, VERSION_KEY};
 use crate::files::{BINARY, Files};
@@ -15,13 +15,6 @@ use crate::functions::{Lowering, Place, literal};
 use crate::install::{self, Install};
 use crate::instances::Instances;
 use crate::report::Report;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// What Cloudify's parser refuses is an error. What would only stop an install is a warning.
-    Validate,
-    Deploy,
-}
 
 /// Whether the file is meant as a blueprint, even if it is broken.
 pub fn is_blueprint(file: &File) -> bool {

@@ -32,6 +32,7 @@ mod validate;
 mod walk;
 
 pub use apply::Visit;
+pub use context::Secrets;
 pub use edit::{
     Export, ForeignResource, ForeignStack, Standing, forget, forget_stack, mark_health, relocate,
 };

@@ -3,12 +3,13 @@
 use calor_model::{Map, Value};
 use calor_source::{Entry, Node, Source};
 
+use crate::Purpose;
 use crate::environment::{Environment, Settings};
 pub use crate::environment::{RESTRICTED_ACTIONS, SECTIONS as ENVIRONMENT_SECTIONS};
 use crate::functions::Definition;
 pub use crate::gather::is_template_name;
 use crate::parameters::{Kind, outlines, pseudo_names};
-use crate::program::{Purpose, report_unread};
+use crate::program::report_unread;
 use crate::report::Report;
 pub use crate::template::DELETION_POLICIES;
 use crate::version::{SPELLINGS, Version};

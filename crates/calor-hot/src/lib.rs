@@ -21,5 +21,6 @@ mod template;
 mod version;
 
 pub use built_in::built_in_types;
+pub use calor_source::Purpose;
 pub use gather::{gather, is_template};
-pub use program::{Purpose, compile};
+pub use program::compile;

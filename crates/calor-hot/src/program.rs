@@ -3,25 +3,12 @@
 use std::sync::Arc;
 
 use calor_model::{Diagnostic, Module, Program, Severity, Span};
-use calor_source::{ReadError, Source, Unread};
+use calor_source::{Purpose, ReadError, Source, Unread};
 
 use crate::environment::Environment;
 use crate::linker::Names;
 use crate::report::Report;
 use crate::template::{self, Role, Stack};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// A parameter with no value is unknown, and so is a URL that was not fetched.
-    Validate,
-    Deploy,
-}
-
-impl Purpose {
-    pub(crate) fn excuses(self, unread: &Unread) -> bool {
-        self == Self::Validate && matches!(unread.error, ReadError::NotFetched)
-    }
-}
 
 /// Never fails: what is wrong is in the diagnostics of the program and of its modules.
 pub fn compile(source: &Source, purpose: Purpose) -> Program {

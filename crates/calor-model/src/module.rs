@@ -209,7 +209,7 @@ impl Hook {
     ];
 
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|hook| hook.name() == name)
+        name.parse().ok()
     }
 
     pub fn name(self) -> &'static str {
@@ -221,5 +221,14 @@ impl Hook {
             Hook::PostUpdate => "post-update",
             Hook::PostDelete => "post-delete",
         }
+    }
+}
+
+impl std::str::FromStr for Hook {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|hook| hook.name() == name);
+        found.ok_or_else(|| format!("the hooks are {}", Self::ALL.map(Self::name).join(", ")))
     }
 }

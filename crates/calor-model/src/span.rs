@@ -39,12 +39,16 @@ impl SourceFile {
 
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
-        let (line, start) = self.line(offset);
+        let (line, start) = self.line_and_start(offset);
         Position { line, column: self.text[start..offset].chars().count() + 1 }
     }
 
-    /// The number of the line that holds `offset`, and where it starts.
-    fn line(&self, offset: usize) -> (usize, usize) {
+    /// Unlike [`SourceFile::position`], it takes no longer on a file of one long line.
+    pub fn line(&self, offset: usize) -> usize {
+        self.line_and_start(offset).0
+    }
+
+    fn line_and_start(&self, offset: usize) -> (usize, usize) {
         let starts = self.line_starts.get_or_init(|| {
             [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
         });
@@ -73,10 +77,13 @@ impl Span {
         Some(self.file.as_ref()?.position(self.start as usize))
     }
 
+    pub fn line(&self) -> Option<usize> {
+        Some(self.file.as_ref()?.line(self.start as usize))
+    }
+
     /// `file:line`, unless the span points nowhere.
     pub fn location(&self) -> Option<String> {
-        let file = self.file.as_ref()?;
-        Some(format!("{}:{}", file.name, file.line(self.start as usize).0))
+        Some(format!("{}:{}", self.file.as_ref()?.name, self.line()?))
     }
 
     /// This span, or `fallback` if it points nowhere.

@@ -54,6 +54,21 @@ pub struct Bulk {
 }
 
 impl Collection {
+    /// What to give the `name` filter so that it lets this name through, if there is such a filter.
+    pub fn name_filter(&self, name: &str) -> Option<String> {
+        match self.search {
+            Search::Id | Search::All => None,
+            // Nova hands the pattern to its database, and databases escape in different ways. A dot
+            // in place of each special character works in all.
+            Search::NamePattern => {
+                Some(format!("^{}$", name.replace(|c| r"\^$*+?()[]{}|".contains(c), ".")))
+            }
+            // Glance reads what comes before a colon as an operator.
+            _ if self.service == Service::Image && name.contains(':') => Some(format!("eq:{name}")),
+            Search::Name | Search::OwnName => Some(name.to_owned()),
+        }
+    }
+
     /// The usual shape. Change the rest with `Collection { detail: true, ..Collection::new(..) }`.
     pub const fn new(
         service: Service,

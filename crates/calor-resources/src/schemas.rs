@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use calor_model::schema::{AttributeSchema, TypeSchema, ValueType};
 
-/// Each type's name and the text of its file, sorted by name.
+/// Each type's name and its file as JSON, sorted by name.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/schemas.rs"));
 
 static PARSED: [OnceLock<Arc<TypeSchema>>; FILES.len()] = [const { OnceLock::new() }; FILES.len()];
@@ -27,7 +27,7 @@ pub(crate) fn position(name: &str) -> Option<usize> {
 
 fn parse(text: &str) -> TypeSchema {
     let mut schema: TypeSchema =
-        yaml_serde::from_str(text).expect("a test reads every built-in schema");
+        serde_json::from_str(text).expect("a test reads every built-in schema");
     let show = AttributeSchema {
         value_type: ValueType::Map,
         description: "All that the service says about the resource".into(),

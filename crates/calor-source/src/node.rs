@@ -111,7 +111,7 @@ impl Node {
 pub(crate) fn repeated_keys(entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
     let mut seen = std::collections::HashMap::new();
     entries.iter().filter_map(move |entry| {
-        let earlier = seen.insert(&entry.key, &entry.key_span)?.position()?.line;
+        let earlier = seen.insert(&entry.key, &entry.key_span)?.line()?;
         let message =
             format!("`{}` is given twice, so the one on line {earlier} is lost", entry.key);
         Some(

@@ -121,5 +121,5 @@ pub fn one_of(name: &str, allowed: &[&str]) -> String {
 fn lines(span: &Span) -> Option<(&str, usize, usize)> {
     let (file, range) = (span.file()?, span.range());
     let last = range.end.saturating_sub(1).max(range.start);
-    Some((file.name(), file.position(range.start).line, file.position(last).line))
+    Some((file.name(), file.line(range.start), file.line(last)))
 }

@@ -229,9 +229,7 @@ async fn mail_of(call: &Call, stack: &Stack, entry: &Entry) -> Result<Option<Mai
 
 async fn clear_hook(call: &Call, stack: &Stack, entry: Entry, name: &str) -> Result<Response> {
     let invalid = |message| Fault::refused("InvalidBreakPointHook", message);
-    let hook = Hook::from_name(name).ok_or_else(|| {
-        invalid(format!("the hooks are {}", Hook::ALL.map(Hook::name).join(", ")))
-    })?;
+    let hook = name.parse::<Hook>().map_err(invalid)?;
     if stack.top.status.phase != Phase::InProgress {
         return Err(invalid(format!("resource `{}` is not waiting at a hook", entry.name)));
     }

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 pub(crate) use pace::{Pace, Stop};
-pub(crate) use secrets::Secrets;
+pub use secrets::Secrets;
 
 use crate::journal::Journal;
 use crate::ledger::Ledger;

@@ -11,10 +11,10 @@ const SHORTEST_LINE: usize = 8;
 const SHORTEST_ENCODED: usize = 72;
 
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<Arc<str>>);
+pub struct Secrets(Vec<Arc<str>>);
 
 impl Secrets {
-    pub(crate) fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
+    pub fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
         let mut texts = Vec::new();
         values.into_iter().for_each(|value| value.collect_secrets(&mut texts));
         texts.retain(|text| !text.is_empty());
@@ -23,7 +23,7 @@ impl Secrets {
     }
 
     /// Marks each string in `value` that repeats a secret.
-    pub(crate) fn mark(&self, value: &Value) -> Value {
+    pub fn mark(&self, value: &Value) -> Value {
         let repeats = |text: &str, secret: &str| {
             text == secret || (secret.len() >= SHORTEST_SECRET && text.contains(secret))
         };

@@ -172,7 +172,7 @@ fn is_function(expression: &Expr) -> bool {
 /// In a file that does not parse, any default may be a hidden parameter's.
 fn conceal_default(error: Diagnostic) -> Diagnostic {
     let may_be_secret = error.span.file().is_some_and(|file| {
-        let line = file.text().lines().nth(file.position(error.span.range().start).line - 1);
+        let line = file.text().lines().nth(file.line(error.span.range().start) - 1);
         ["hidden", "NoEcho"].iter().any(|word| file.text().contains(word))
             && line.is_some_and(|line| line.to_lowercase().contains("default"))
     });

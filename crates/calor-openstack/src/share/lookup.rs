@@ -72,17 +72,10 @@ impl Session {
     }
 
     async fn by_name(&self, collection: &Collection, name: &str) -> Result<Option<Value>, Error> {
-        let filter = match collection.search {
-            _ if name.is_empty() => return Ok(None),
-            Search::Id => return Ok(None),
-            Search::All => None,
-            Search::NamePattern => Some(exact_pattern(name)),
-            // Glance reads what comes before a colon as an operator.
-            _ if collection.service == Service::Image && name.contains(':') => {
-                Some(format!("eq:{name}"))
-            }
-            Search::Name | Search::OwnName => Some(name.to_owned()),
-        };
+        if name.is_empty() || collection.search == Search::Id {
+            return Ok(None);
+        }
+        let filter = collection.name_filter(name);
         let filter = filter.as_deref().map(|filter| ("name", filter));
         let is_by_project = matches!(collection.service, Service::Compute | Service::Volume)
             && collection.search != Search::All;
@@ -125,10 +118,4 @@ fn keep_nearest(items: &mut Vec<Value>, project: &str) {
     } else if items.iter().any(is_open) {
         items.retain(is_open);
     }
-}
-
-/// Nova hands the pattern to its database, and databases escape in different ways. A dot in place
-/// of each special character works in all, and the results are checked anyway.
-fn exact_pattern(name: &str) -> String {
-    format!("^{}$", name.replace(|c| r"\^$*+?()[]{}|".contains(c), "."))
 }

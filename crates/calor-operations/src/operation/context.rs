@@ -1,5 +1,6 @@
 //! What `ctx` answers.
 
+use calor_engine::Secrets;
 use calor_model::{Data, Map, Step, Value, limits, python};
 
 use super::attempt::Attempt;
@@ -170,10 +171,9 @@ impl Attempt<'_> {
         else {
             return Err("that is not the path of a runtime property".to_owned());
         };
-        let mut secrets = Vec::new();
-        self.given.collect_secrets(&mut secrets);
-        let changed = placed(&all[key], &path[1..], marked(new, &secrets))
-            .ok_or("that list has no such item")?;
+        // A script sees secrets as plain text, so what it writes back is marked again.
+        let new = mark_private_keys(&Secrets::of([self.given]).mark(new));
+        let changed = placed(&all[key], &path[1..], new).ok_or("that list has no such item")?;
         let written = self.job.data(WRITTEN);
         self.job.set_data(
             WRITTEN,
@@ -231,17 +231,9 @@ fn placed(whole: &Value, path: &[Step], new: Value) -> Option<Value> {
     })
 }
 
-/// A script sees secrets as plain text, so what it writes back is marked again.
-fn marked(value: &Value, secrets: &[calor_model::Name]) -> Value {
-    const SHORTEST_SECRET: usize = 4;
-    let repeats =
-        |text: &str, secret: &str| secret.len() >= SHORTEST_SECRET && text.contains(secret);
+fn mark_private_keys(value: &Value) -> Value {
     match value.data() {
-        Data::String(text)
-            if text.contains("PRIVATE KEY-----") || secrets.iter().any(|it| repeats(text, it)) =>
-        {
-            value.clone().into_secret()
-        }
-        _ => value.map_children(|item| marked(item, secrets)),
+        Data::String(text) if text.contains("PRIVATE KEY-----") => value.clone().into_secret(),
+        _ => value.map_children(mark_private_keys),
     }
 }

@@ -14,9 +14,9 @@ pub(crate) use import::awaits_data;
 pub(crate) const TYPES: &[&Definition] = &[&image::WEB_IMAGE, &image::OLD_IMAGE];
 
 pub(crate) async fn images_named(session: &Session, name: &str) -> Outcome<Vec<Json>> {
-    // Glance reads what comes before a colon as an operator.
-    let filter = if name.contains(':') { format!("eq:{name}") } else { name.to_owned() };
-    let mut images = session.list(&IMAGES, &[("name", &filter)]).await?;
+    let filter = IMAGES.name_filter(name);
+    let filters = Vec::from_iter(filter.as_deref().map(|filter| ("name", filter)));
+    let mut images = session.list(&IMAGES, &filters).await?;
     images.retain(|image| image["name"] == name);
     Ok(images)
 }

@@ -13,7 +13,7 @@ pub(super) fn explain(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
         return pasted;
     }
     let (context, began) = error.context.as_ref().map_or(("", error.at), |(what, at)| (what, *at));
-    let line_began = file.position(began).line;
+    let line_began = file.line(began);
     let here = text.floor_char_boundary(error.at);
     let line_start = text[..here].rfind('\n').map_or(0, |at| at + 1);
     let indentation = text[line_start..].split(|letter| letter != ' ' && letter != '\t').next();
@@ -57,7 +57,7 @@ pub(super) fn explain(file: &Arc<SourceFile>, error: &Error) -> Diagnostic {
         ("did not find expected ',' or ']'" | "did not find expected ',' or '}'", _) => (
             began,
             "this bracket is not closed where it should be".into(),
-            format!("add the closing bracket, or a comma on line {}", file.position(here).line),
+            format!("add the closing bracket, or a comma on line {}", file.line(here)),
         ),
         ("found unexpected end of stream" | "found unexpected document indicator", _) => {
             (began, "this quote is never closed".into(), "add the closing quote".into())

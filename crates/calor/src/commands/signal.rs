@@ -25,7 +25,7 @@ pub(crate) struct Signal {
     address: String,
 
     /// Clear only this hook, such as pre-create
-    #[arg(long, value_parser = hook)]
+    #[arg(long)]
     hook: Option<Hook>,
 
     /// The JSON object that a guest would send; with none, the signal reports success
@@ -125,9 +125,4 @@ impl Signal {
         let hook = self.hook.map_or("a".to_owned(), |hook| format!("its {}", hook.name()));
         Err(Refusal::new(format!("`{address}` is not waiting at {hook} hook")).hint(hint))
     }
-}
-
-fn hook(name: &str) -> Result<Hook, String> {
-    Hook::from_name(name)
-        .ok_or_else(|| format!("the hooks are {}", Hook::ALL.map(Hook::name).join(", ")))
 }

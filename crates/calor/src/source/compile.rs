@@ -61,19 +61,14 @@ pub(crate) fn gather(source: &mut Source, reader: &dyn Reader) {
 }
 
 fn compile(source: &Source, purpose: Purpose) -> Program {
-    match (is_blueprint(source), purpose) {
-        (true, Purpose::Validate) => {
-            calor_cloudify::compile(source, calor_cloudify::Purpose::Validate)
-        }
-        (true, Purpose::Deploy) => calor_cloudify::compile(source, calor_cloudify::Purpose::Deploy),
-        (false, _) => {
-            let mut program = calor_hot::compile(source, purpose);
-            if !source.secrets.is_empty() {
-                let error = Diagnostic::error(&Span::default(), "only a blueprint takes secrets");
-                let hint = "give a `hidden` parameter with `--parameter` or `-i`".to_owned();
-                program.diagnostics.push(error.with_hint(hint));
-            }
-            program
-        }
+    if is_blueprint(source) {
+        return calor_cloudify::compile(source, purpose);
     }
+    let mut program = calor_hot::compile(source, purpose);
+    if !source.secrets.is_empty() {
+        let error = Diagnostic::error(&Span::default(), "only a blueprint takes secrets");
+        let hint = "give a `hidden` parameter with `--parameter` or `-i`".to_owned();
+        program.diagnostics.push(error.with_hint(hint));
+    }
+    program
 }
