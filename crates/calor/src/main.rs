@@ -7,6 +7,7 @@ mod cloud;
 mod commands;
 mod files;
 mod guests;
+mod heap;
 mod operation;
 mod options;
 mod questions;
