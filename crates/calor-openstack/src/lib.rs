@@ -39,6 +39,7 @@ mod discovery;
 mod error;
 mod fence;
 mod paging;
+mod ramp;
 mod request;
 mod response;
 mod service;

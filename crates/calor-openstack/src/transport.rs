@@ -1,14 +1,17 @@
 //! The wire: one attempt at one request, with no policy of its own.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use reqwest::{Certificate, Client, ClientBuilder};
-use url::{Host, Url};
+use url::{Host, Origin, Url};
 
 use crate::Tls;
+use crate::ramp::{KEPT_IDLE, Ramp};
 
 const LARGEST_REPLY: usize = 256 << 20;
 
@@ -38,11 +41,12 @@ pub struct HttpTransport {
     /// By whether the URL is secure, then whether it is loopback. Each is built on first use,
     /// because loading the system's roots costs more than most commands do.
     clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+    ramps: Mutex<HashMap<Origin, Arc<Ramp>>>,
 }
 
 impl HttpTransport {
     pub fn new(tls: Tls) -> Self {
-        Self { tls, clients: Default::default() }
+        Self { tls, clients: Default::default(), ramps: Mutex::default() }
     }
 
     fn client(&self, url: &Url) -> Result<&Client, String> {
@@ -59,9 +63,7 @@ impl HttpTransport {
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
                 .connect_timeout(Duration::from_secs(10))
-                // Apache closes an idle connection after five seconds, and a create that races
-                // with the close has an unknown outcome.
-                .pool_idle_timeout(Duration::from_secs(4));
+                .pool_idle_timeout(KEPT_IDLE);
             let builder = if loopback { builder.no_proxy() } else { builder };
             let builder = if secure { self.with_tls(builder)? } else { builder.tls_certs_only([]) };
             builder.build().map_err(root_cause)
@@ -99,6 +101,8 @@ impl Transport for HttpTransport {
     ) -> Result<http::Response<Bytes>, TransportError> {
         let request = reqwest::Request::try_from(request).map_err(classify)?;
         let client = self.client(request.url()).map_err(TransportError::NotSent)?;
+        let ramp = Arc::clone(self.ramps.lock().entry(request.url().origin()).or_default());
+        let _in_use = ramp.admit().await;
         let mut reply = client.execute(request).await.map_err(classify)?;
         let mut body = Vec::new();
         while let Some(chunk) = reply.chunk().await.map_err(classify)? {
