@@ -56,6 +56,9 @@ enum Exit {
 fn main() -> ExitCode {
     let Arguments { command, options } =
         Arguments::try_parse().unwrap_or_else(|error| tips::advise(error).exit());
+    if let Some(habit) = command.heap_habit() {
+        habit.adopt();
+    }
     let worker = thread::Builder::new().stack_size(STACK_BYTES);
     let outcome = match worker.spawn(move || command.run(&options)) {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),

@@ -32,6 +32,7 @@ mod validate;
 use anyhow::Result;
 use clap::Subcommand;
 
+use crate::heap::Habit;
 use crate::options::{Format, Options};
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
@@ -99,6 +100,14 @@ pub(crate) enum StackCommand {
 }
 
 impl Command {
+    pub(crate) fn heap_habit(&self) -> Option<Habit> {
+        match self {
+            Self::Validate(_) => Some(Habit::GrowInLargeSteps),
+            Self::Stack(StackCommand::Serve(_)) => Some(Habit::KeepLittle),
+            _ => None,
+        }
+    }
+
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
         let is_drawing = matches!(options.format, Format::Dot | Format::Mermaid);
         if is_drawing && !matches!(self, Self::Stack(StackCommand::Graph(_))) {

@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render::{count, diagnostics};
 use crate::source::{self, SourceOptions, Urls};
-use crate::{Exit, STACK_BYTES, heap, terminal};
+use crate::{Exit, STACK_BYTES, terminal};
 
 /// The files in a folder that are looked at.
 const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "template", "hot"];
@@ -48,7 +48,6 @@ pub(crate) struct Validate {
 
 impl Validate {
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
-        heap::grow_in_large_steps();
         let disk = source::disk()?;
         let templates = self.templates(&disk)?;
         let inputs = self.source.inputs(&disk)?;
