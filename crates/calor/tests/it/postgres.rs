@@ -23,6 +23,8 @@ fn a_paused_operation_loses_its_stack_and_changes_nothing_when_it_wakes() {
     let list = || project.json(&format!("{shared} list"))[0].clone();
     assert!(project.run(&up).stderr.contains("is busy with `calor up`"));
 
+    // An event is printed before it is committed.
+    while !project.succeed(&format!("{shared} events web")).stdout.contains("paused until") {}
     paused.signal("STOP");
     project.succeed(&format!("{shared} signal web second --hook pre-create"));
     while list()["interrupted"] != true {
