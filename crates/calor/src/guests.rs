@@ -177,18 +177,22 @@ impl Endpoints {
     }
 }
 
+fn advertised(text: &str) -> Result<String, String> {
+    match text {
+        SWIFT => Ok(text.to_owned()),
+        _ => guest_url(text).map_err(|expected| format!("{expected}, or `{SWIFT}`")),
+    }
+}
+
 /// Templates put the URL in shell commands without quotes.
-pub(crate) fn advertised(text: &str) -> Result<String, &'static str> {
+pub(crate) fn guest_url(text: &str) -> Result<String, &'static str> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":/.-_[]".contains(letter);
     match Url::parse(text) {
-        _ if text == SWIFT => Ok(text.to_owned()),
         Ok(url)
             if ["http", "https"].contains(&url.scheme()) && url.as_str().chars().all(is_plain) =>
         {
             Ok(url.as_str().trim_end_matches('/').to_owned())
         }
-        _ => Err(
-            "expected `swift`, or an http or https URL with no user, query or special character",
-        ),
+        _ => Err("expected an http or https URL with no user, query or special character"),
     }
 }

@@ -39,4 +39,6 @@ fn a_project_is_taken_over_and_its_plan_is_empty() {
     for line in ["import --from-heat", "import --from-heat web --all", "import --all -t t.yaml"] {
         assert_eq!(project.run(line).code, Some(2), "{line}");
     }
+    let no_url = project.run(&format!("import --all {from} sandbox --advertise swift"));
+    assert!(no_url.stderr.contains("expected an http or https URL"), "{no_url}");
 }

@@ -48,7 +48,7 @@ pub(super) struct HeatOptions {
     heat_url: Option<String>,
 
     /// The URL at which guests are to reach calor
-    #[arg(long, value_name = "URL", requires = "heat", value_parser = crate::guests::advertised)]
+    #[arg(long, value_name = "URL", requires = "heat", value_parser = crate::guests::guest_url)]
     advertise: Option<String>,
 
     /// Find out what can be taken over, and record nothing
@@ -107,13 +107,12 @@ impl HeatOptions {
         if let Some(url) = &self.heat_url {
             config.services.entry(Service::Orchestration).or_default().endpoint = Some(url.clone());
         }
-        let endpoint = self.advertise.clone().filter(|url| url.contains("://"));
         Ok(Importer {
             session: Session::new(*config),
             store: Arc::new(workspace.store.clone()),
             compiler: Arc::new(Compiler::default()),
             callbacks: Callbacks {
-                callback: endpoint.map(Callback::Endpoint),
+                callback: self.advertise.clone().map(Callback::Endpoint),
                 ..Default::default()
             },
             is_dry_run: self.dry_run,
