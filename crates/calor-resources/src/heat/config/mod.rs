@@ -80,14 +80,11 @@ impl ResourceType for Config {
     fn validate(&self, properties: &Value) -> Vec<Problem> {
         let mut problems = inputs::check(&properties["inputs"]);
         problems.extend(repeated_actions(&properties["configs"]));
+        problems.extend(multipart::left_out(&properties["parts"], unless_id));
         problems
     }
 
     fn predict(&self, properties: &Value) -> Prediction {
-        let unless_id = |config: &Value| match config.as_str() {
-            Some(text) if looks_like_id(text) => Value::unknown(),
-            _ => config.clone(),
-        };
         predicting(
             "config",
             self.attribute(properties, unless_id).unwrap_or_else(|_| Value::unknown()),
@@ -95,10 +92,11 @@ impl ResourceType for Config {
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {
-        job.set_attributes([(
-            "config",
-            self.attribute(job.properties(), |config| super::config_body(job, config))?,
-        )]);
+        let body_of = |config: &Value| config_body(job, config);
+        job.set_attributes([("config", self.attribute(job.properties(), body_of)?)]);
+        for problem in multipart::left_out(&job.properties()["parts"], body_of) {
+            job.note(&problem.message);
+        }
         job.set_data("name", job.physical_name(NAME_LENGTH));
         Ok(job.record().uuid.to_string())
     }
@@ -141,6 +139,14 @@ fn recorded_body(record: &ResourceRecord) -> Option<Value> {
         Flavor::Component => Value::map([("configs", record.properties["configs"].clone())]),
         _ => record.attributes["config"].clone(),
     })
+}
+
+/// The body of another config is known only to a job.
+fn unless_id(config: &Value) -> Value {
+    match config.as_str() {
+        Some(text) if looks_like_id(text) => Value::unknown(),
+        _ => config.clone(),
+    }
 }
 
 fn looks_like_id(text: &str) -> bool {

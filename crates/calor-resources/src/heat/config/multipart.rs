@@ -1,7 +1,7 @@
 //! The body of `OS::Heat::MultipartMime`.
 
 use calor_engine::Failure;
-use calor_model::{Value, limits};
+use calor_model::{Problem, Step, Value, limits};
 
 use crate::heat::mime::{self, Part};
 
@@ -37,4 +37,19 @@ pub(super) fn message(parts: &Value, body_of: impl Fn(&Value) -> Value) -> Resul
         }
     }
     Ok(Value::from(mime::join(&joined)).marked_like(parts).marked_like(&bodies))
+}
+
+/// Heat leaves out a `multipart` part that holds no such message, and says nothing.
+pub(super) fn left_out(parts: &Value, body_of: impl Fn(&Value) -> Value) -> Vec<Problem> {
+    let is_left_out = |part: &Value| {
+        part["type"].as_str() == Some("multipart")
+            && body_of(&part["config"]).as_str().is_some_and(|body| mime::split(body).is_none())
+    };
+    let indexes = parts.items().iter().enumerate().filter(|(_, part)| is_left_out(part));
+    let warning = |(index, _)| {
+        let message = format!("`parts[{index}]` is left out, as it is not a multipart message");
+        Problem::warning(["parts".into(), Step::Index(index), "type".into()], message)
+            .with_hint("`type: text` takes it in as it is".to_owned())
+    };
+    indexes.map(warning).collect()
 }

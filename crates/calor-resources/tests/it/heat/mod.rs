@@ -114,6 +114,7 @@ fn mistakes_are_found_without_creating_anything() {
             "{count: 3, resource_def: {type: 'OS::Heat::Value', properties: {value: null}}}",
             "needs the property `value`",
         ),
+        ("MultipartMime", "{parts: [{config: a}, {config: b, type: multipart}]}", "[1]` is left"),
         ("ResourceChain", "{resources: [5]}", "must be the name of a type"),
         ("HARestarter", "{InstanceId: any}", "nothing will be made"),
     ];
