@@ -36,6 +36,7 @@ mod collection;
 pub mod collections;
 mod config;
 mod discovery;
+mod download;
 mod error;
 mod fence;
 mod paging;
@@ -55,6 +56,7 @@ pub use config::{
     Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
     Tls,
 };
+pub use download::{DownloadError, Redirects, download};
 pub use error::{Error, ErrorKind};
 pub use fence::fenced;
 pub use http;

@@ -52,14 +52,7 @@ impl HttpTransport {
     fn client(&self, url: &Url) -> Result<&Client, String> {
         let (secure, loopback) = (url.scheme() == "https", is_loopback(url));
         let client = self.clients[usize::from(secure)][usize::from(loopback)].get_or_init(|| {
-            // This fails only if the program has already chosen a provider.
-            #[expect(
-                deprecated,
-                reason = "ring lacks post-quantum key exchange but needs no CMake"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let builder = Client::builder()
-                .user_agent(concat!("calor/", env!("CARGO_PKG_VERSION")))
+            let builder = client_builder()
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
                 .connect_timeout(Duration::from_secs(10))
@@ -104,16 +97,34 @@ impl Transport for HttpTransport {
         let ramp = Arc::clone(self.ramps.lock().entry(request.url().origin()).or_default());
         let _in_use = ramp.admit().await;
         let mut reply = client.execute(request).await.map_err(classify)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = reply.chunk().await.map_err(classify)? {
-            if body.len() + chunk.len() > LARGEST_REPLY {
-                let problem = format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20);
-                return Err(TransportError::Unknown(problem));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let body = read_within(&mut reply, LARGEST_REPLY).await.map_err(classify)?;
+        let body = body.ok_or_else(|| {
+            TransportError::Unknown(format!("the reply is larger than {} MiB", LARGEST_REPLY >> 20))
+        })?;
         Ok(http::Response::from(reply).map(|_| body.into()))
     }
+}
+
+pub(crate) fn client_builder() -> ClientBuilder {
+    // This fails only if the program has already chosen a provider.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange but needs no CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().user_agent(concat!("calor/", env!("CARGO_PKG_VERSION")))
+}
+
+/// None if the body is longer than `limit`.
+pub(crate) async fn read_within(
+    reply: &mut reqwest::Response,
+    limit: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = reply.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
 }
 
 fn is_loopback(url: &Url) -> bool {
@@ -138,7 +149,7 @@ fn classify(error: reqwest::Error) -> TransportError {
 }
 
 /// The outer layers only say that a request failed.
-fn root_cause(error: reqwest::Error) -> String {
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
     chain.last().map(ToString::to_string).unwrap_or_default()

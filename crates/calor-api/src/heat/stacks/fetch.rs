@@ -2,15 +2,13 @@
 //! has allowed, and from the caller's own Swift container.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use calor_openstack::Service;
+use calor_openstack::{DownloadError, Redirects, Service, download};
 use url::Url;
 
 use crate::fault::{Fault, Result};
 use crate::heat::call::Call;
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MOST_FILES: usize = 1000;
 
 /// No redirect is followed, as it could lead anywhere.
@@ -23,23 +21,11 @@ pub(super) async fn template(call: &Call, url: &str) -> Result<String> {
     })?;
     let limit = settings.body_limit(&call.caller.project_id);
     let failed = |cause: &str| Fault::bad(format!("the template could not be fetched: {cause}"));
-    let unanswered = |_| failed("the server did not answer");
-    // This fails only if a provider has been chosen already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange but needs no CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let client = client.timeout(TIME_LIMIT).build().map_err(|error| Fault::internal(&error))?;
-    let mut reply = client.get(url).send().await.map_err(unanswered)?;
-    if !reply.status().is_success() {
-        return Err(failed(&format!("the server answered {}", reply.status())));
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await.map_err(unanswered)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > limit {
-            return Err(failed(&format!("it is longer than {limit} bytes")));
-        }
-    }
+    let body = download(url, limit, Redirects::Refuse).await.map_err(|error| match error {
+        // The cause would tell of the operator's network.
+        DownloadError::Unanswered(_) => failed("the server did not answer"),
+        other => failed(&other.to_string()),
+    })?;
     String::from_utf8(body).map_err(|_| failed("it is not UTF-8"))
 }
 
