@@ -244,9 +244,18 @@ fn check_unchanged(
     match (found, now) {
         (None, None) => Ok(()),
         (None, Some(now)) => Err(exists(&now.key.name)),
-        // What is asked for may have been built on the source that was found.
         (Some(found), Some(now)) if found.id == now.id => {
-            match found.revision == now.revision || work.is_deletion() {
+            let is_current = match work {
+                // The answer lists the resources that were found, and no others would be known.
+                Work::Converge(Request { retain: true, .. })
+                    if now.status.action != Action::Delete =>
+                {
+                    found.serial == now.serial
+                }
+                // What is asked for may have been built on the source that was found.
+                _ => found.revision == now.revision || work.is_deletion(),
+            };
+            match is_current {
                 true => work.check_against(now),
                 false => Err(EngineError::Superseded.into()),
             }

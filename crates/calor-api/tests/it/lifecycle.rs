@@ -1,3 +1,4 @@
+use calor_engine::{StackQuery, Store};
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
@@ -169,6 +170,46 @@ async fn a_snapshot_restores_the_template_and_the_disk() {
 
     member.expect(204, "DELETE", &stack, "").await;
     member.until(&stack, |_| rig.count("images") == images).await;
+}
+
+#[tokio::test]
+async fn a_volume_is_restored_from_its_snapshots_backup() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let volume = "resources: {disk: {type: OS::Cinder::Volume, properties: {size: 1}}}";
+    let stack = member.create("demo", template(volume)).await;
+    let taken = member.expect(200, "POST", &format!("{stack}/snapshots"), json!({})).await;
+    member.reach(&stack, "SNAPSHOT_COMPLETE").await;
+    let snapshot = format!("{stack}/snapshots/{}", taken["id"].as_str().unwrap());
+    member.expect(202, "POST", &format!("{snapshot}/restore"), "").await;
+    member.reach(&stack, "RESTORE_COMPLETE").await;
+    let cloud = rig.sandbox.inventory(Account::Member).unwrap();
+    let restore = format!("{}/restore", cloud["backups"][0]["id"].as_str().unwrap());
+    assert!(rig.sandbox.requests().iter().any(|request| request.path.ends_with(&restore)));
+}
+
+#[tokio::test]
+async fn abandoning_never_answers_with_data_that_has_changed_since() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let stack = member.create("demo", template(SERVER)).await;
+    let id = stack.rsplit('/').next().unwrap().parse().unwrap();
+    let key = rig.store.select(StackQuery::Id(id)).await.unwrap().remove(0).key;
+    let lease = loop {
+        match rig.store.lock(&key, "a test").await {
+            Ok(lease) => break lease,
+            Err(_) => tokio::task::yield_now().await,
+        }
+    };
+    let rename = async {
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+        let (from, to) = ("secret".into(), "renamed".into());
+        calor_engine::relocate(&rig.store, &*lease, &key, &from, &to).await.unwrap();
+        drop(lease);
+    };
+    let path = format!("{stack}/abandon");
+    let (reply, ()) = tokio::join!(member.send("DELETE", &path, ""), rename);
+    assert!(reply.status == 409 || reply.text.contains("renamed"), "{}", reply.text);
 }
 
 #[tokio::test]

@@ -46,6 +46,33 @@ pub(super) async fn restore(remote: &Remote<'_>, backup: &str) -> Outcome<Json> 
     Ok(item)
 }
 
+/// An attempt that failed may have left a backup of the same name.
+pub(super) fn usable(mut backups: Vec<Json>, name: &str) -> Outcome<Json> {
+    backups.sort_by_key(|backup| backup["status"] == "available");
+    match backups.pop() {
+        Some(backup) if backup["status"] == "available" => Ok(backup),
+        Some(backup) => Err(Fault::new(format!(
+            "the backup `{name}` cannot be restored: its status is `{}`",
+            backup["status"].str()
+        ))),
+        None => Err(Fault::new(format!("the backup `{name}` is gone"))),
+    }
+}
+
 pub(super) async fn named(remote: &Remote<'_>, name: &str) -> Outcome<Vec<Json>> {
     Ok(having(remote.session, &BACKUPS, &[("name", name)]).await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_available_backup_is_restored() {
+        let (good, failed) = (json!({"status": "available"}), json!({"status": "error"}));
+        for listed in [[&good, &failed], [&failed, &good]] {
+            assert_eq!(usable(listed.map(Json::clone).into(), "b").ok().as_ref(), Some(&good));
+        }
+        assert!(usable(vec![failed], "b").is_err());
+    }
 }

@@ -152,9 +152,7 @@ impl Hooks for Volume {
             Visit::Snapshot(id) => backup::take(remote, &remote.copy_name(id)).await,
             Visit::Restore(id) => {
                 let name = remote.copy_name(id);
-                let backup = backup::named(remote, &name).await?.pop();
-                let backup =
-                    backup.ok_or_else(|| Fault::new(format!("the backup `{name}` is gone")))?;
+                let backup = backup::usable(backup::named(remote, &name).await?, &name)?;
                 detach(remote, &remote.present().await?).await?;
                 backup::restore(remote, backup["id"].str()).await?;
                 reattach(remote).await.map(drop)
