@@ -151,7 +151,14 @@ impl Engine {
     /// Works out what reaching the goal takes. It writes nothing, and asks the cloud only about
     /// what changes or was left unfinished.
     pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
-        plan::plan(self, key, request).await
+        let starts_resize = request.resize.as_ref().is_some_and(|resize| resize.order.is_some());
+        let plan = plan::plan(self, key, request).await?;
+        // Nobody reviews the plan of a resize.
+        if starts_resize && let Some(message) = crate::undone_move(&*self.store, &plan).await? {
+            let hint = "first update the stack with a template that has it".to_owned();
+            return Err(EngineError::Refused(Failure::new(message).with_hint(Some(hint))));
+        }
+        Ok(plan)
     }
 
     /// Carries out a plan. It destroys nothing that the plan did not announce.

@@ -35,6 +35,7 @@ pub use apply::Visit;
 pub use context::Secrets;
 pub use edit::{
     Export, ForeignResource, ForeignStack, Standing, forget, forget_stack, mark_health, relocate,
+    undone_move,
 };
 pub use engine::{
     Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Resize,

@@ -14,7 +14,7 @@ use uuid::Uuid;
 pub use export::Export;
 pub use forget::{forget, forget_stack};
 pub use health::mark_health;
-pub use relocate::relocate;
+pub use relocate::{relocate, undone_move};
 pub use take_over::{ForeignResource, ForeignStack, Standing};
 
 use crate::ledger::Ledger;

@@ -7,7 +7,10 @@ use calor_model::Address;
 
 use super::{Edit, refused};
 use crate::ledger::Ledger;
-use crate::{DeletionPolicy, EngineError, Event, Lease, RecordId, ResourceRecord, StackKey, Store};
+use crate::{
+    Action, ChangeAction, DeletionPolicy, EngineError, Event, Lease, Phase, Plan, RecordId,
+    ResourceRecord, StackKey, Store,
+};
 
 /// The first depends on the second.
 type Edge = (RecordId, RecordId);
@@ -55,12 +58,27 @@ pub async fn relocate(
     edit.commit(lease).await
 }
 
-impl Event {
-    /// The address that its resource had, if this event tells of a move.
-    pub fn moved_from(&self) -> Option<Address> {
-        let quoted = self.reason.strip_prefix(MOVED_FROM)?;
-        Some(quoted.strip_prefix('`')?.strip_suffix('`')?.into())
-    }
+/// Tells of it if a plan for the stored template deletes what was moved since the last update.
+pub async fn undone_move(store: &dyn Store, plan: &Plan) -> Result<Option<String>, EngineError> {
+    let deleted = plan.changes.iter().filter(|change| change.action == ChangeAction::Delete);
+    let deleted: HashSet<_> = deleted.map(|change| &change.address).collect();
+    let Some(stack) = plan.stack.as_ref().filter(|_| !deleted.is_empty()) else { return Ok(None) };
+    let starts_update = |event: &Event| {
+        let is_visit = matches!(
+            event.status.action,
+            Action::Check | Action::Suspend | Action::Resume | Action::Snapshot
+        );
+        event.address.is_none() && event.status.phase == Phase::InProgress && !is_visit
+    };
+    let events = store.events(stack.id, 0, usize::MAX).await?;
+    Ok(events.iter().rev().take_while(|event| !starts_update(event)).find_map(|event| {
+        let address = event.address.as_ref().filter(|address| deleted.contains(address))?;
+        let from = event.reason.strip_prefix(MOVED_FROM)?;
+        Some(format!(
+            "`{address}` was moved from {from} and the stored template lacks it, \
+             so it would be deleted"
+        ))
+    }))
 }
 
 /// Takes records out of their siblings' edges, and returns all that ordered them: their own edges

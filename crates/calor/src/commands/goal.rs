@@ -1,9 +1,7 @@
 //! From the options of `plan`, `up` and `import` to what the engine is asked for.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
-use calor_engine::{ChangeAction, EngineError, Goal, Phase, Plan, Request, StackRecord, Store};
+use calor_engine::{EngineError, Goal, Plan, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
@@ -88,23 +86,11 @@ impl GoalOptions {
         workspace: &Workspace<'_>,
         plan: &Plan,
     ) -> Result<Option<String>> {
-        let deleted = plan.changes.iter().filter(|change| change.action == ChangeAction::Delete);
-        let deleted: HashSet<_> = deleted.map(|change| &change.address).collect();
-        let is_stored = self.source.template.is_none() && self.revision.is_none();
-        let Some(stack) = plan.stack.as_ref().filter(|_| is_stored && !deleted.is_empty()) else {
+        if self.source.template.is_some() || self.revision.is_some() {
             return Ok(None);
-        };
-        let events = workspace.store.events(stack.id, 0, usize::MAX).await?;
-        let mut latest = (events.iter().rev())
-            .take_while(|event| event.address.is_some() || event.status.phase != Phase::InProgress);
-        Ok(latest.find_map(|event| {
-            let address = event.address.as_ref().filter(|address| deleted.contains(address))?;
-            let from = event.moved_from()?;
-            Some(format!(
-                "`{address}` was moved from `{from}` and the stored template lacks it, \
-                 so it would be deleted: give a template with `-t FILE`"
-            ))
-        }))
+        }
+        let undone = calor_engine::undone_move(&workspace.store, plan).await?;
+        Ok(undone.map(|message| format!("{message}: give a template with `-t FILE`")))
     }
 
     fn keeps_stored(&self) -> bool {

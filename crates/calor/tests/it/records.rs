@@ -47,6 +47,27 @@ fn what_was_moved_is_deleted_only_by_a_template_that_is_given() {
 }
 
 #[test]
+fn a_resize_does_not_delete_what_was_moved() {
+    let project = Project::with_template(
+        "
+resources:
+  token: {type: OS::Heat::RandomString}
+  group:
+    type: OS::Heat::AutoScalingGroup
+    properties: {min_size: 1, max_size: 2, resource: {type: 'OS::Heat::None'}}
+  grow:
+    type: OS::Heat::ScalingPolicy
+    properties: {auto_scaling_group_id: {get_resource: group}, adjustment_type: exact_capacity, scaling_adjustment: 2}",
+    );
+    project.succeed("up web --sandbox -y -t t.yaml");
+    project.succeed("move web token key");
+    let refused = project.run("signal web grow");
+    assert!(refused.stderr.contains("`key` was moved from `token`"), "{refused}");
+    project.succeed("move web key token");
+    project.succeed("signal web grow");
+}
+
+#[test]
 fn a_resource_moves_into_a_group_that_does_not_exist_yet() {
     let project = deployed();
     let token = project.json("output web token --show-secrets");
