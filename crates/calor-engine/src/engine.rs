@@ -55,6 +55,8 @@ pub struct Request {
     pub inherited: BTreeMap<Address, Inherited>,
     /// A change that a resource does not allow fails when it is reached, and not the plan.
     pub defer_refusals: bool,
+    /// Refuse to delete what was moved since the last update, as the goal's template predates it.
+    pub keep_moved: bool,
     /// Leave in the cloud whatever would be deleted.
     pub retain: bool,
     /// What to call the operation, if it is not plainly a create, an update or a delete.
@@ -151,12 +153,13 @@ impl Engine {
     /// Works out what reaching the goal takes. It writes nothing, and asks the cloud only about
     /// what changes or was left unfinished.
     pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
-        let starts_resize = request.resize.as_ref().is_some_and(|resize| resize.order.is_some());
-        let plan = plan::plan(self, key, request).await?;
         // Nobody reviews the plan of a resize.
-        if starts_resize && let Some(message) = crate::undone_move(&*self.store, &plan).await? {
-            let hint = "first update the stack with a template that has it".to_owned();
-            return Err(EngineError::Refused(Failure::new(message).with_hint(Some(hint))));
+        let keep_moved = request.keep_moved
+            || request.resize.as_ref().is_some_and(|resize| resize.order.is_some());
+        let plan = plan::plan(self, key, request).await?;
+        if keep_moved && let Some(message) = crate::undone_move(&*self.store, &plan).await? {
+            let advice = "first update the stack with a template that has it";
+            return Err(EngineError::Refused(Failure::new(format!("{message}: {advice}"))));
         }
         Ok(plan)
     }

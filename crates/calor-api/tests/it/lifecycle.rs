@@ -1,4 +1,4 @@
-use calor_engine::{StackQuery, Store};
+use calor_engine::{Lease, StackKey, StackQuery, Store};
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
@@ -188,19 +188,43 @@ async fn a_volume_is_restored_from_its_snapshots_backup() {
     assert!(rig.sandbox.requests().iter().any(|request| request.path.ends_with(&restore)));
 }
 
+async fn lock(rig: &Rig, stack: &str) -> (StackKey, Box<dyn Lease>) {
+    let id = stack.rsplit('/').next().unwrap().parse().unwrap();
+    let key = rig.store.select(StackQuery::Id(id)).await.unwrap().remove(0).key;
+    loop {
+        match rig.store.lock(&key, "a test").await {
+            Ok(lease) => return (key, lease),
+            Err(_) => tokio::task::yield_now().await,
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_patch_with_no_template_does_not_delete_what_was_moved() {
+    let rig = Rig::start().await;
+    let member = rig.client(Account::Member).await;
+    let named = |name| template(&format!("resources: {{{name}: {{type: OS::Neutron::Net}}}}"));
+    let stack = member.create("demo", named("old")).await;
+    let networks = rig.sandbox.inventory(Account::Member).unwrap()["networks"].clone();
+    let (key, lease) = lock(&rig, &stack).await;
+    calor_engine::relocate(&rig.store, &*lease, &key, &"old".into(), &"new".into()).await.unwrap();
+    drop(lease);
+
+    let refused = member.expect(400, "PATCH", &stack, json!({"tags": "blue"})).await;
+    assert!(refused["explanation"].as_str().unwrap().contains("`new` was moved from `old`"));
+    member.expect(202, "PATCH", &stack, named("new")).await;
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    let after = rig.sandbox.inventory(Account::Member).unwrap();
+    let ids = |list: &[Value]| list.iter().map(|net| net["id"].clone()).collect::<Vec<_>>();
+    assert_eq!(ids(&after["networks"]), ids(&networks));
+}
+
 #[tokio::test]
 async fn abandoning_never_answers_with_data_that_has_changed_since() {
     let rig = Rig::start().await;
     let member = rig.client(Account::Member).await;
     let stack = member.create("demo", template(SERVER)).await;
-    let id = stack.rsplit('/').next().unwrap().parse().unwrap();
-    let key = rig.store.select(StackQuery::Id(id)).await.unwrap().remove(0).key;
-    let lease = loop {
-        match rig.store.lock(&key, "a test").await {
-            Ok(lease) => break lease,
-            Err(_) => tokio::task::yield_now().await,
-        }
-    };
+    let (key, lease) = lock(&rig, &stack).await;
     let rename = async {
         tokio::time::sleep(std::time::Duration::from_millis(300)).await;
         let (from, to) = ("secret".into(), "renamed".into());

@@ -75,7 +75,9 @@ pub(super) async fn read_update(
     };
     let source = source_of(call, body, existing).await?;
     let refresh = body.flag("converge")?.unwrap_or_default();
-    let request = Request { refresh, ..update_to(&call.service, stack, &source).await? };
+    let keep_moved = body["template"].is_null() && body["template_url"].is_null();
+    let request =
+        Request { refresh, keep_moved, ..update_to(&call.service, stack, &source).await? };
     Ok((source, request))
 }
 
