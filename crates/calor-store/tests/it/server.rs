@@ -1,6 +1,6 @@
 //! A PostgreSQL server for the tests of one process, on a socket in a temporary folder.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -62,8 +62,10 @@ impl Server {
     fn run(&self, database: &str, sql: &str) -> String {
         let mut psql = Command::new("psql");
         psql.env_clear().env("PATH", &self.search_path).env("PGHOST", &self.socket_folder);
-        let output =
-            psql.args(["-XAtq", "-U", "calor", "-d", database, "-c", sql]).output().unwrap();
+        let mut script = tempfile::NamedTempFile::new().unwrap();
+        script.write_all(sql.as_bytes()).unwrap();
+        psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-U", "calor", "-d", database, "-f"]);
+        let output = psql.arg(script.path()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }

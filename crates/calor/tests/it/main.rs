@@ -17,6 +17,7 @@ mod plans;
 mod postgres;
 mod reading;
 mod records;
+mod released;
 mod scaling;
 #[path = "../../../calor-store/tests/it/server.rs"]
 mod server;

@@ -1,15 +1,10 @@
 //! The state folder and its key, as users meet them.
 
-use calor_openstack::{HttpTransport, Transport};
-use calor_sandbox::Account;
 use insta::assert_snapshot;
 use serde_json::Value as Json;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection, Executor};
 
 use crate::Project;
 use crate::harness::CALOR;
-use crate::server::Database;
 
 const TEMPLATE: &str = "
 parameters:
@@ -87,75 +82,4 @@ resources:
     assert!(run.code == Some(1) && run.stderr.contains("the disk is full"), "{run}");
     assert_eq!(project.json("list")[0]["interrupted"], true);
     assert_eq!(project.json("up web -y")["status"], "CREATE_COMPLETE");
-}
-
-/// A project with the state in `old`. A fixture is never regenerated: a new format gets a new one.
-async fn restored(fixture: &'static str) -> Project {
-    let project = Project::new();
-    project.write("old/key", format!("{}=", "A".repeat(43)));
-    let options = SqliteConnectOptions::new().filename(project.path("old/state.db"));
-    let mut connection = options.create_if_missing(true).connect().await.unwrap();
-    connection.execute(fixture).await.unwrap();
-    connection.close().await.unwrap();
-    project
-}
-
-#[tokio::test]
-async fn format_1_is_still_read() {
-    let project = restored(include_str!("../fixtures/format-1.sql")).await;
-    let old = |line: &str| format!("CALOR_STATE=old CALOR_KEY_FILE=old/key {line}");
-    assert_eq!(project.json(&old("output web password --show-secrets")), "swordfish");
-    assert_eq!(project.json(&old("events web"))[0]["status"], "CREATE_IN_PROGRESS");
-    assert_eq!(project.changes(&old("plan web")), [""; 0]);
-    assert_eq!(project.changes(&old("plan web --revision 1")), ["delete pair.1", "update pair"]);
-    project.succeed(&old("down web -y"));
-}
-
-#[tokio::test]
-async fn old_formats_are_served_whole_in_place_and_after_a_move_to_postgres_and_a_new_key() {
-    let (project, database) =
-        (restored(include_str!("../fixtures/format-3.sql")).await, Database::new());
-    let here = "CALOR_STATE=old CALOR_KEY_FILE=old/key";
-    let moved = format!("CALOR_STATE={} CALOR_KEY_FILE=new.key", database.url());
-    project.write("new.key", std::fs::read(project.path("old/key")).unwrap());
-    project.succeed(&format!("{here} state export --all --out all.json"));
-    assert_eq!(project.json(&format!("{moved} state import all.json"))["stacks"], 3);
-    project.succeed(&format!("{moved} state rotate-key"));
-    let keys = std::fs::read_to_string(project.path("new.key")).unwrap();
-    project.write("new.key", keys.lines().next().unwrap());
-
-    let old_server = Database::new();
-    old_server.run(include_str!("../../../calor-store/migrations/postgres/1.sql"));
-    old_server.run(include_str!("../fixtures/postgres-format-1.sql"));
-    let on_server = format!("CALOR_STATE={} CALOR_KEY_FILE=old/key", old_server.url());
-
-    for state in [here, &moved, &on_server] {
-        let export = project.succeed(&format!("{state} state export web --show-secrets")).stdout;
-        assert!(
-            export.contains("swordfish") && export.contains("heard") && !export.contains("$sealed")
-        );
-        let serve = "CALOR_SERVE_AUTHENTICATION=none serve --sandbox --listen 127.0.0.1:0";
-        let mut service = project.start(&format!("{state} {serve}"), "for clients");
-        let said = service.read_until("resuming an operation");
-        let address = said.split("address=").nth(1).unwrap().split(' ').next().unwrap();
-        let base = format!("http://{address}/v1/{}", Account::Admin.project_id());
-        for (path, words) in [
-            ("stacks?tags=blue", "SNAPSHOT_COMPLETE"),
-            ("stacks?show_deleted=true", "DELETE_COMPLETE"),
-            ("stacks?show_nested=true", "web-pair-"),
-            ("stacks/web/9c7946e4-91f3-4c31-a28d-d9e2c446cf0e/snapshots", "first"),
-            ("software_configs", "loose"),
-            ("software_deployments/metadata/a-server", "swordfish"),
-        ] {
-            let text = get(&base, path).await;
-            assert!(text.contains(words), "{path}: {text}");
-        }
-    }
-}
-
-async fn get(base: &str, path: &str) -> String {
-    let transport = HttpTransport::new(Default::default());
-    let request = axum::http::Request::get(format!("{base}/{path}")).body(Default::default());
-    let reply = transport.send(request.unwrap()).await.unwrap();
-    String::from_utf8_lossy(reply.body()).into_owned()
 }

@@ -1,0 +1,170 @@
+//! What released versions stored opens whole. `fixtures/README.md` says what each stack holds.
+
+use std::time::Duration;
+
+use calor_openstack::{HttpTransport, Transport};
+use calor_sandbox::Account;
+use jiff::Timestamp;
+use regex::{Captures, Regex};
+use serde_json::Value as Json;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
+
+use crate::Project;
+use crate::harness::Running;
+use crate::server::Database;
+
+const FOLDER: &str = "home/.local/state/calor";
+const KEY: &str = "home/.config/calor/key";
+const MADE_AT: &str = "2027-01-02T16:31:10Z";
+
+/// A released state, and the variable that names it.
+struct Released {
+    project: Project,
+    variable: String,
+    database: Option<Database>,
+}
+
+impl Released {
+    /// Each format in place, and a whole export that was carried to PostgreSQL and a new key.
+    async fn all() -> [Self; 3] {
+        let carried = Self::on_postgres("sqlite-4");
+        carried.project.write("all.json", fixture("sqlite-4/all.json"));
+        assert_eq!(carried.json("state import all.json")["stacks"], 10);
+        carried.succeed("state rotate-key");
+
+        let postgres = Self::on_postgres("postgres-2");
+        postgres.database.as_ref().unwrap().run(&fixture("postgres-2/state.sql"));
+        [Self::sqlite().await, postgres, carried]
+    }
+
+    async fn sqlite() -> Self {
+        let project = beside("sqlite-4");
+        let options = SqliteConnectOptions::new().filename(project.path(FOLDER).join("state.db"));
+        let mut connection = options.create_if_missing(true).connect().await.unwrap();
+        connection.execute(AssertSqlSafe(fixture("sqlite-4/state.sql"))).await.unwrap();
+        connection.close().await.unwrap();
+        Self { project, variable: String::new(), database: None }
+    }
+
+    fn on_postgres(format: &str) -> Self {
+        let database = Database::new();
+        let variable = format!("CALOR_STATE={}", database.url());
+        Self { project: beside(format), variable, database: Some(database) }
+    }
+
+    fn line(&self, line: &str) -> String {
+        format!("{} {line}", self.variable)
+    }
+
+    #[track_caller]
+    fn succeed(&self, line: &str) -> String {
+        self.project.succeed(&self.line(line)).stdout
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Json {
+        self.project.json(&self.line(line))
+    }
+
+    /// The service, and its URL up to the project's id.
+    fn serve(&self) -> (Running, String) {
+        let serve = "CALOR_SERVE_AUTHENTICATION=none serve --sandbox --listen 127.0.0.1:0";
+        let mut service = self.project.start(&self.line(serve), "for clients");
+        let said = service.read_until("resuming an operation");
+        let address = said.split("address=").nth(1).unwrap().split(' ').next().unwrap();
+        let base = format!("http://{address}/v1/{}", Account::Admin.project_id());
+        (service, base)
+    }
+}
+
+/// A project with a format's key, sandbox and saved plan, and no state.
+fn beside(format: &str) -> Project {
+    let project = Project::new();
+    project.write(KEY, format!("{}=", "A".repeat(43)));
+    let journal = fixture(&format!("{format}/journal.jsonl"));
+    project.write(&format!("{FOLDER}/sandbox/journal.jsonl"), journal);
+    project.write("saved.plan", fixture(&format!("{format}/saved.plan")));
+    project
+}
+
+/// Its times are shifted as if it had just been made, or deadlines and purges would overtake it.
+fn fixture(name: &str) -> String {
+    let path = format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    let age = Timestamp::now().duration_since(MADE_AT.parse().unwrap());
+    let shifted = |time: &Captures| match time.get(1) {
+        Some(due) => {
+            format!(r#""_due":{}"#, due.as_str().parse::<i128>().unwrap() + age.as_millis())
+        }
+        None => (time[0].parse::<Timestamp>().unwrap() + age).to_string(),
+    };
+    let time = Regex::new(r#"2027-01-02T[\d:]{8}\.\d+Z|"_due":(\d+)"#).unwrap();
+    time.replace_all(&std::fs::read_to_string(path).unwrap(), shifted).into_owned()
+}
+
+async fn get(base: &str, path: &str) -> String {
+    let transport = HttpTransport::new(Default::default());
+    let request = axum::http::Request::get(format!("{base}/{path}")).body(Default::default());
+    let reply = transport.send(request.unwrap()).await.unwrap();
+    String::from_utf8_lossy(reply.body()).into_owned()
+}
+
+#[tokio::test]
+async fn the_commands_stacks_go_on() {
+    for state in Released::all().await {
+        assert_eq!(state.json("output web password --show-secrets"), "swordfish");
+        assert_eq!(state.json("events web")[0]["status"], "CREATE_IN_PROGRESS");
+        assert_eq!(state.json("history web").as_array().unwrap().len(), 2);
+        assert_eq!(state.project.changes(&state.line("plan web")), [""; 0]);
+        let changes = state.json("up web -y --plan saved.plan")["changes"].clone();
+        assert_eq!(changes[1]["address"], "pair.2");
+
+        let cloud = state.project.path(FOLDER).join("sandbox/journal.jsonl");
+        let cloud_before = std::fs::read_to_string(cloud).unwrap();
+        assert_eq!(state.json("up killed -y")["status"], "UPDATE_COMPLETE");
+        let late = state.json("show killed late")["physical_id"].clone();
+        assert!(cloud_before.contains(late.as_str().unwrap()), "it was made a second time");
+        assert_eq!(state.json("show killed")["resources"].as_array().unwrap().len(), 3);
+
+        let refusal = state.project.run(&state.line("up moved -y")).stderr;
+        assert!(refusal.contains("`pg` was moved from `data`"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn the_services_stacks_are_served_and_their_operations_go_on() {
+    for state in Released::all().await {
+        let export = state.succeed("state export served --show-secrets");
+        assert!(export.contains("swordfish") && export.contains("heard"));
+        assert!(!export.contains("$sealed"));
+        let (_service, base) = state.serve();
+        let snapshots = format!("stacks/served/{}/snapshots", state.json("show served")["id"]);
+        for (path, words) in [
+            ("stacks?tags=blue", "SNAPSHOT_COMPLETE"),
+            ("stacks?show_deleted=true", "DELETE_COMPLETE"),
+            ("stacks?show_nested=true", "served-pair-"),
+            (&snapshots.replace('"', ""), "first"),
+            ("software_configs", "loose"),
+            ("software_deployments/metadata/a-server", "swordfish"),
+        ] {
+            let text = get(&base, path).await;
+            assert!(text.contains(words), "{path}: {text}");
+        }
+        for (name, status) in [("rolling", "ROLLBACK_COMPLETE"), ("scaling", "UPDATE_COMPLETE")] {
+            while get(&base, &format!("stacks?name={name}")).await.contains("IN_PROGRESS") {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            assert_eq!(state.json(&format!("show {name}"))["status"], status);
+        }
+    }
+}
+
+#[test]
+fn an_export_of_one_stack_is_imported_with_its_move() {
+    let project = beside("sqlite-4");
+    project.write("moved.json", fixture("sqlite-4/moved.json"));
+    project.succeed("state import moved.json");
+    assert_eq!(project.json("output moved password --show-secrets"), "swordfish");
+    let refusal = project.run("up moved -y").stderr;
+    assert!(refusal.contains("`pg` was moved from `data`"), "{refusal}");
+}
