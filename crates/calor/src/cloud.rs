@@ -9,9 +9,9 @@ use anyhow::Result;
 use calor_engine::{Catalog, Settings, StackKey, StackRecord};
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
-use calor_operations::Operations;
 use calor_resources::{Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
+use calor_scripts::Operations;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;

@@ -102,8 +102,8 @@ impl Options {
     }
 
     /// What a blueprint's operations may do from here.
-    pub(crate) fn machine(&self, simulates_guests: bool) -> Result<calor_operations::Machine> {
-        Ok(calor_operations::Machine {
+    pub(crate) fn machine(&self, simulates_guests: bool) -> Result<calor_scripts::Machine> {
+        Ok(calor_scripts::Machine {
             may_run_locally: self.allow_local_exec,
             simulates_guests,
             known_hosts: self.state_folder()?.join("known_hosts"),

@@ -9,8 +9,8 @@ use calor_engine::{
     Change, Control, Engine, EngineError, Event, Goal, Phase, Plan, Request, StackId, StackKey,
     StackQuery, StackRecord, Store,
 };
-use calor_operations::Operations;
 use calor_resources::Resources;
+use calor_scripts::Operations;
 use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
 
