@@ -2,11 +2,11 @@
 //!
 //! A run leaves two files, written in this order before it starts:
 //!
-//! 1. a letter in the outbox, which says that the run was cut short until the result replaces it,
+//! 1. a report in the outbox, which says that the run was cut short until the result replaces it,
 //!    and is removed once the engine has it;
 //! 2. a marker, which stays. It is the one that heat-agents writes, so neither repeats the other.
 //!
-//! So a letter without a marker is of a run that never started.
+//! So a report without a marker is of a run that never started.
 
 use std::fs::TryLockError;
 use std::path::PathBuf;
@@ -32,13 +32,13 @@ pub(crate) struct Journal {
     outbox: PathBuf,
     markers: PathBuf,
     client: Client,
-    /// With none, an unsent letter waits for the agent's next start.
+    /// With none, an unsent report waits for the agent's next start.
     retry_interval: Option<Duration>,
     _lock: std::fs::File,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Letter {
+struct PendingReport {
     id: String,
     verb: String,
     url: String,
@@ -61,8 +61,8 @@ impl Journal {
         make_folder(&outbox)?;
         let journal = Self { outbox, markers, client, retry_interval, _lock: lock };
         for path in journal.unsent()? {
-            match read_json::<Letter>(&path)? {
-                Some(letter) if journal.marker(&letter.id).exists() => journal.post(letter),
+            match read_json::<PendingReport>(&path)? {
+                Some(pending) if journal.marker(&pending.id).exists() => journal.post(pending),
                 _ => fs_err::remove_file(path)?,
             }
         }
@@ -74,8 +74,8 @@ impl Journal {
     }
 
     pub(crate) fn begin(&self, deployment: &Deployment) -> Result<()> {
-        match Letter::new(deployment, &Report::failure(CUT_SHORT)) {
-            Some(letter) => self.keep(&letter)?,
+        match PendingReport::new(deployment, &Report::failure(CUT_SHORT)) {
+            Some(pending) => self.keep(&pending)?,
             None if deployment.input("deploy_signal_transport") == Some("NO_SIGNAL") => {}
             None => log(format_args!("{deployment} has no URL to send its result to")),
         }
@@ -83,17 +83,17 @@ impl Journal {
     }
 
     pub(crate) fn finish(&self, deployment: &Deployment, report: &Report) {
-        let Some(letter) = Letter::new(deployment, report) else { return };
+        let Some(pending) = PendingReport::new(deployment, report) else { return };
         // A run that filled the disk must still be heard of.
-        if let Err(error) = self.keep(&letter) {
+        if let Err(error) = self.keep(&pending) {
             log(format_args!("could not keep the result of {deployment}: {error:#}"));
         }
-        self.post(letter);
+        self.post(pending);
     }
 
     /// Tells the engine, if it is there, about a run that could not begin.
     pub(crate) fn abandon(&self, deployment: &Deployment, report: &Report) {
-        let sent = Letter::new(deployment, report).map(|letter| letter.send(&self.client));
+        let sent = PendingReport::new(deployment, report).map(|pending| pending.send(&self.client));
         if let Some(Err(error)) = sent {
             log(format_args!("{error:#}"));
         }
@@ -110,19 +110,19 @@ impl Journal {
         self.markers.join(format!("{id}.json"))
     }
 
-    fn place(&self, letter: &Letter) -> PathBuf {
-        self.outbox.join(format!("{}.json", letter.id))
+    fn place(&self, pending: &PendingReport) -> PathBuf {
+        self.outbox.join(format!("{}.json", pending.id))
     }
 
-    fn keep(&self, letter: &Letter) -> Result<()> {
-        commit(&self.place(letter), serde_json::to_vec(letter)?)
+    fn keep(&self, pending: &PendingReport) -> Result<()> {
+        commit(&self.place(pending), serde_json::to_vec(pending)?)
     }
 
     /// Tries once now, which keeps results in order. Retries do not hold up later deployments.
-    fn post(&self, letter: Letter) {
-        let (client, path) = (self.client.clone(), self.place(&letter));
+    fn post(&self, pending: PendingReport) {
+        let (client, path) = (self.client.clone(), self.place(&pending));
         let deliver = move || -> Result<()> {
-            letter.send(&client)?;
+            pending.send(&client)?;
             optional(fs_err::remove_file(&path))?;
             Ok(())
         };
@@ -139,7 +139,7 @@ impl Journal {
     }
 }
 
-impl Letter {
+impl PendingReport {
     fn new(deployment: &Deployment, report: &Report) -> Option<Self> {
         Some(Self {
             id: deployment.id().to_owned(),

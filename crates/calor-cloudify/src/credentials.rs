@@ -7,7 +7,7 @@ use calor_source::Source;
 
 use crate::blueprint::Blueprint;
 use crate::files::Files;
-use crate::functions::{Lowering, Party, Place};
+use crate::functions::{EvaluationSite, Lowering, Party};
 use crate::report::Report;
 
 /// Each setting's name in a blueprint, and as an `OS_` variable.
@@ -46,7 +46,9 @@ pub fn credentials(source: &Source) -> Result<BTreeMap<String, String>, Box<Diag
             ["openstack_config", "client_config"].into_iter().filter_map(|key| holder.get(key))
         });
         let mut own = BTreeMap::new();
-        for config in written.map(|it| lowering.preview(it, Place::Node(Party::any(number)))) {
+        for config in
+            written.map(|it| lowering.preview(it, EvaluationSite::Node(Party::any(number))))
+        {
             for (key, variable) in VARIABLES {
                 let is_set = |value: &&Value| value.is_known() && python::truthy(value);
                 let value = [&config["kwargs"][key], &config[key]].into_iter().find(is_set);

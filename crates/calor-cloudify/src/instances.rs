@@ -9,7 +9,7 @@ use calor_model::{Diagnostic, Expr, Name, Value, limits};
 use sha2::{Digest, Sha256};
 
 use crate::blueprint::{Relationship, Template};
-use crate::functions::{Lowering, Party, Place, derive, list, of_stack};
+use crate::functions::{EvaluationSite, Lowering, Party, derive, list, of_stack};
 
 const MOST_LINKS: usize = 1_000_000;
 
@@ -52,7 +52,7 @@ impl Instances {
             .groups
             .counts
             .values()
-            .map(|count| lowering.count(count, Place::Outside))
+            .map(|count| lowering.count(count, EvaluationSite::Outside))
             .collect();
         let mut instances = Self { all: Vec::new(), nodes: Vec::new() };
         let mut links = 0;
@@ -65,7 +65,7 @@ impl Instances {
             }
             axes.push((
                 Axis::Node(number),
-                lowering.count(&node.count, Place::Node(Party::any(number))),
+                lowering.count(&node.count, EvaluationSite::Node(Party::any(number))),
             ));
             let total = axes.iter().fold(1_usize, |total, (_, count)| total.saturating_mul(*count));
             let first = instances.all.len();

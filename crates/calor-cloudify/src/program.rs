@@ -11,7 +11,7 @@ use calor_source::{File, Purpose, Reader, Source};
 
 use crate::blueprint::{Blueprint, Sections, VERSION_KEY};
 use crate::files::{BINARY, Files};
-use crate::functions::{Lowering, Place, literal};
+use crate::functions::{EvaluationSite, Lowering, literal};
 use crate::install::{self, Install};
 use crate::instances::Instances;
 use crate::report::Report;
@@ -82,7 +82,7 @@ fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) 
     let mut unread = Report::default();
     let mut lowering = Lowering::new(&blueprint, files, Some(&bound), &mut unread);
     let parameters = blueprint.inputs.iter().map(|(name, input)| {
-        let value = lowering.preview(&bound[name], Place::Outside);
+        let value = lowering.preview(&bound[name], EvaluationSite::Outside);
         (name.clone(), input.marked(literal(value.clone())).constant().cloned().unwrap_or(value))
     });
     let parameters = parameters.collect();

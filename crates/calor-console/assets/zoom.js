@@ -1,4 +1,4 @@
-// Scales the graph, and lets it be dragged. It fits its frame until the visitor says otherwise.
+// Scales the graph, and lets it be dragged. It fits its frame until the user says otherwise.
 
 const SMALLEST_FIT = 0.6;
 const [SMALLEST, LARGEST] = [0.1, 2];

@@ -11,10 +11,10 @@ use calor_api::Service;
 use calor_engine::{MemoryStore, Store};
 use url::Url;
 
-use crate::access::{Console, Door, Links, Sessions, entry, guard, random_key};
+use crate::access::{Console, Links, Sessions, SignInMethod, entry, guard, random_key};
+use crate::context::{Answer, handle};
 use crate::pages::{details, drift, events, graph, launch, resources, stacks, timeline};
-use crate::visit::{Answer, attend};
-use crate::{Desk, Fault, Result, assets};
+use crate::{ApiError, Backend, Result, assets};
 
 /// The console at `/console`.
 pub fn for_service(service: &Arc<Service>) -> Router {
@@ -25,8 +25,8 @@ pub fn for_service(service: &Arc<Service>) -> Router {
     let console = Console {
         root: format!("{prefix}{MOUNT}"),
         is_secure: public.as_ref().map_or(settings.tls.is_some(), |url| url.scheme() == "https"),
-        sessions: Sessions::new(service.offline_engine().store.cabinet()),
-        door: Door::Keystone(service.clone()),
+        sessions: Sessions::new(service.offline_engine().store.documents()),
+        sign_in_method: SignInMethod::Keystone(service.clone()),
         mount: MOUNT.to_owned(),
         public,
     };
@@ -36,7 +36,7 @@ pub fn for_service(service: &Arc<Service>) -> Router {
 /// A console to serve at `address`. `announce` is given a link that lets one browser in: now, and
 /// again whenever the last has been used.
 pub fn for_one_user(
-    desk: Arc<dyn Desk>,
+    backend: Arc<dyn Backend>,
     address: SocketAddr,
     announce: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<Router> {
@@ -47,8 +47,8 @@ pub fn for_one_user(
     let console = Console {
         root: mount.clone(),
         is_secure: false,
-        sessions: Sessions::new(MemoryStore::default().cabinet()),
-        door: Door::Link { desk, links },
+        sessions: Sessions::new(MemoryStore::default().documents()),
+        sign_in_method: SignInMethod::Link { backend, links },
         mount,
         public: None,
     };
@@ -59,10 +59,10 @@ pub fn for_one_user(
 fn router(console: Console) -> Router {
     let console = Arc::new(console);
     let at = |path: &str| format!("{}{path}", console.mount);
-    let handler = |answer: Answer| move |State(console), request| attend(console, request, answer);
+    let handler = |answer: Answer| move |State(console), request| handle(console, request, answer);
     macro_rules! page {
         ($answer:path) => {
-            handler(|visit| Box::pin($answer(visit)))
+            handler(|context| Box::pin($answer(context)))
         };
     }
     let mut router = Router::new()
@@ -81,7 +81,7 @@ fn router(console: Console) -> Router {
             .route(&format!("{path}/plan"), post(page!(launch::plan)))
             .route(&format!("{path}/start"), post(page!(launch::start)));
     }
-    let nothing = || Fault::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such page");
+    let nothing = || ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such page");
     router
         .route(&at("/enter"), get(entry::by_link))
         .route(&at("/sign-in"), get(entry::form).post(entry::by_keystone))

@@ -1,20 +1,20 @@
-//! A caller's desk at the service, which applies the API's scope, roles and limits.
+//! A caller's backend at the service, which applies the API's scope, roles and limits.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_api::{Caller, Role, Service};
+use calor_api::{Access, Caller, Service};
 use calor_engine::{Change, Engine, Plan, StackId, StackRecord};
 
-use crate::{Desk, Order, Result, Visitor};
+use crate::{Backend, DeployRequest, Result, User};
 
-pub(crate) struct ServiceDesk {
+pub(crate) struct ServiceBackend {
     service: Arc<Service>,
     caller: Arc<Caller>,
     project: String,
 }
 
-impl ServiceDesk {
+impl ServiceBackend {
     pub(crate) async fn open(service: &Arc<Service>, token: Option<&str>) -> Result<Self> {
         let caller = service.caller(token).await?;
         let name = caller.session.identity().await.ok().and_then(|known| known.project_name);
@@ -24,12 +24,12 @@ impl ServiceDesk {
 }
 
 #[async_trait]
-impl Desk for ServiceDesk {
-    fn visitor(&self) -> Visitor {
-        Visitor {
+impl Backend for ServiceBackend {
+    fn user(&self) -> User {
+        User {
             name: self.caller.user_name.clone(),
-            scope: format!("{} of {}", self.caller.role.name(), self.project),
-            may_change: self.caller.role > Role::Reader,
+            scope: format!("{} of {}", self.caller.access.name(), self.project),
+            may_change: self.caller.access > Access::Reader,
         }
     }
 
@@ -63,11 +63,25 @@ impl Desk for ServiceDesk {
         self.service.drift(&self.caller, stack).await
     }
 
-    async fn plan(&self, order: &Order) -> Result<Plan> {
-        self.service.preview(&self.caller, &order.name, order.stack.as_ref(), &order.source).await
+    async fn plan(&self, deploy_request: &DeployRequest) -> Result<Plan> {
+        self.service
+            .preview(
+                &self.caller,
+                &deploy_request.name,
+                deploy_request.stack.as_ref(),
+                &deploy_request.source,
+            )
+            .await
     }
 
-    async fn start(&self, order: Order) -> Result<StackId> {
-        self.service.deploy(&self.caller, &order.name, order.stack.as_ref(), &order.source).await
+    async fn start(&self, deploy_request: DeployRequest) -> Result<StackId> {
+        self.service
+            .deploy(
+                &self.caller,
+                &deploy_request.name,
+                deploy_request.stack.as_ref(),
+                &deploy_request.source,
+            )
+            .await
     }
 }

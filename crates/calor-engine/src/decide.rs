@@ -126,14 +126,14 @@ pub(crate) fn differing(old: &Value, new: &Value) -> Vec<Name> {
 impl Fit {
     pub(crate) fn new(leaf: &Leaf, record: &Arc<ResourceRecord>, properties: &Value) -> Self {
         let mut changed = differing(&record.properties, properties);
-        let unsettled: Vec<Name> = record
-            .unsettled
+        let pending: Vec<Name> = record
+            .pending
             .entries()
             .keys()
             .filter(|name| !changed.contains(name))
             .cloned()
             .collect();
-        changed.extend(unsettled);
+        changed.extend(pending);
         let (old, new) = (&record.metadata, &leaf.site.metadata);
         let metadata_changed = new.is_unknown() || !differing(old, new).is_empty();
         let diff = Diff {

@@ -50,8 +50,8 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
-    /// What resources that exist only in their records take over from an earlier stack. See
-    /// [`Engine::prepare_take_over`] for a whole stack, with nothing run again.
+    /// What resources that exist only in their records inherit from an earlier stack. See
+    /// [`Engine::prepare_adoption`] for a whole stack, with nothing run again.
     pub inherited: BTreeMap<Address, Inherited>,
     /// A change that a resource does not allow fails when it is reached, and not the plan.
     pub defer_refusals: bool,
@@ -146,7 +146,7 @@ pub enum EngineError {
     #[error("stack `{0}` has changed since the plan was made")]
     Stale(String),
     #[error("the cloud already holds resources of a stack `{name}` that this state does not know: {}", found.join(", "))]
-    Twin { name: String, found: Vec<String> },
+    DuplicateStack { name: String, found: Vec<String> },
 }
 
 impl Engine {

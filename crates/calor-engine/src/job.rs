@@ -4,7 +4,7 @@ use calor_model::{Address, Map, Name, Value};
 use parking_lot::Mutex;
 
 use crate::context::{Context, Secrets};
-use crate::mail::{Mail, PostOffice};
+use crate::guest::{Endpoint, SignalStore};
 use crate::{Failure, Marker, ResourceRecord, Role, StackQuery, Store, lifecycle};
 
 /// A resource type's view of the one resource that it is working on.
@@ -214,23 +214,23 @@ impl Job {
 
     /// The body of a document that belongs to the stack's project.
     pub async fn document(&self, kind: &str, id: &str) -> Result<Option<Value>, Failure> {
-        let document = self.store()?.cabinet().get(kind, id).await?;
+        let document = self.store()?.documents().get(kind, id).await?;
         let project_id = self.context.identity.project_id.as_str();
         Ok(document
             .filter(|document| Some(&*document.owner) == project_id)
             .map(|document| document.body))
     }
 
-    /// Sets the resource's mail, in the same commit as its data.
-    pub fn set_mail(&self, mail: Mail) {
+    /// Sets the resource's endpoint, in the same commit as its data.
+    pub fn set_endpoint(&self, endpoint: Endpoint) {
         if let Some(journal) = self.context.journal.as_ref().filter(|_| !self.stray) {
-            journal.add(|batch| batch.mail.push((self.record.id, mail)));
+            journal.add(|batch| batch.endpoints.push((self.record.id, endpoint)));
         }
     }
 
-    /// It shows the job's own mail only after [`Job::save`].
-    pub fn post_office(&self) -> Result<Arc<dyn PostOffice>, Failure> {
-        Ok(self.store()?.post_office())
+    /// It shows the job's own endpoint only after [`Job::save`].
+    pub fn signal_store(&self) -> Result<Arc<dyn SignalStore>, Failure> {
+        Ok(self.store()?.signal_store())
     }
 
     /// Masks the resource's secrets. The engine does so in notes and failures, but cannot find a
@@ -245,19 +245,19 @@ impl Job {
     }
 
     /// Makes or updates something that belongs to this resource, journalled like any resource and
-    /// deleted after its owner. `key` tells it from the owner's other parts. Ids in `properties` are
+    /// deleted after its owner. `key` tells it from the owner's others. Ids in `properties` are
     /// taken as they are.
-    pub async fn part(
+    pub async fn converge_owned(
         &self,
         key: &str,
         type_name: &str,
         properties: Value,
     ) -> Result<Arc<ResourceRecord>, Failure> {
-        lifecycle::converge_part(&self.context, &self.record, key, type_name, &properties).await
+        lifecycle::converge_owned(&self.context, &self.record, key, type_name, &properties).await
     }
 
-    /// Records as a part what the resource's former owner made for it.
-    pub fn take_over_part(
+    /// Records as owned what the resource's former owner made for it.
+    pub fn adopt_owned(
         &self,
         key: &str,
         type_name: &str,
@@ -267,37 +267,37 @@ impl Job {
         let (context, owner) = (&self.context, &self.record);
         let properties = context.type_of(type_name)?.schema().check(properties).value;
         let (id, address) = (context.ledger().next_id(), Address::new(Some(&owner.address), key));
-        let part = ResourceRecord {
+        let record = ResourceRecord {
             parent: Some(owner.id),
-            role: Role::Part,
+            role: Role::Owned,
             status: crate::Action::Adopt.complete(),
             physical_id: Some(physical_id.to_owned()),
             properties,
             ready: true,
             ..ResourceRecord::new(id, context.new_uuid(), key.into(), address, type_name.into())
         };
-        context.write(|ledger| ledger.insert(part));
+        context.write(|ledger| ledger.insert(record));
         Ok(())
     }
 
-    /// The parts, oldest first. Each one's `name` is its key.
-    pub fn parts(&self) -> Vec<Arc<ResourceRecord>> {
+    /// The resources that it owns, oldest first. Each one's `name` is its key.
+    pub fn owned(&self) -> Vec<Arc<ResourceRecord>> {
         let ledger = self.context.ledger();
         let is_live = |record: &&Arc<ResourceRecord>| {
-            record.role == Role::Part && !record.superseded && !self.stray
+            record.role == Role::Owned && !record.superseded && !self.stray
         };
-        let mut parts: Vec<_> =
+        let mut owned: Vec<_> =
             ledger.children(Some(self.record.id)).filter(is_live).cloned().collect();
-        parts.sort_by_key(|part| part.id);
-        parts
+        owned.sort_by_key(|record| record.id);
+        owned
     }
 
-    /// Deletes a part now, if there is one with this key.
-    pub async fn remove_part(&self, key: &str) -> Result<(), Failure> {
+    /// Deletes an owned resource now, if there is one with this key.
+    pub async fn remove_owned(&self, key: &str) -> Result<(), Failure> {
         if self.stray {
             return Ok(());
         }
-        lifecycle::delete_parts(&self.context, self.record.id, |part| &*part.name == key).await
+        lifecycle::delete_owned(&self.context, self.record.id, |record| &*record.name == key).await
     }
 
     fn store(&self) -> Result<&dyn Store, Failure> {

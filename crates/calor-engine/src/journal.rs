@@ -14,7 +14,7 @@ use crate::{Batch, Lease, StackId, StoreError};
 /// How long a change that nobody waits for may stay unwritten.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// How many turns the operation is given to add to mail that is about to be written.
+/// How many turns the operation is given to add to endpoints that are about to be written.
 const GATHERING_TURNS: usize = 256;
 
 pub(crate) struct Journal {
@@ -76,7 +76,7 @@ impl Journal {
                 () = self.awaited.notified() => {}
                 () = lingered => {}
             }
-            self.gather_mail().await;
+            self.gather_endpoints().await;
             let (mut batch, number) = {
                 let mut next = self.next.lock();
                 let fresh = (Batch::new(next.0.stack_id), next.1 + 1);
@@ -85,7 +85,7 @@ impl Journal {
             ledger.lock().drain_into(&mut batch);
             let is_empty = batch.stack.is_none()
                 && batch.records.is_empty()
-                && batch.mail.is_empty()
+                && batch.endpoints.is_empty()
                 && batch.removed.is_empty()
                 && batch.events.is_empty();
             if !is_empty && let Err(error) = lease.commit(batch).await {
@@ -97,10 +97,11 @@ impl Journal {
     }
 
     /// A guest orders only the tasks that it sees at once. So those that are ready together are
-    /// written together: mail waits until the operation has had a turn with nothing to add.
-    async fn gather_mail(&self) {
+    /// written together: an endpoint waits until the operation has had a turn with nothing to add.
+    async fn gather_endpoints(&self) {
         for _ in 0..GATHERING_TURNS {
-            if self.next.lock().0.mail.is_empty() || !self.is_active.swap(false, Ordering::Relaxed)
+            if self.next.lock().0.endpoints.is_empty()
+                || !self.is_active.swap(false, Ordering::Relaxed)
             {
                 return;
             }

@@ -15,11 +15,11 @@ mod decide;
 mod edit;
 mod engine;
 mod graph;
+pub mod guest;
 mod job;
 mod journal;
 mod ledger;
 mod lifecycle;
-pub mod mail;
 mod ordering;
 mod outline;
 mod plan;
@@ -34,8 +34,8 @@ mod walk;
 pub use apply::Visit;
 pub use context::Secrets;
 pub use edit::{
-    Export, ForeignResource, ForeignStack, Standing, forget, forget_stack, mark_health, relocate,
-    undone_move,
+    Export, ForeignResource, ForeignStack, ForeignStatus, forget, forget_stack, mark_health,
+    relocate, undone_move,
 };
 pub use engine::{
     Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Resize,
@@ -49,11 +49,12 @@ pub use record::{
     Revision, Role, StackId, StackKey, StackRecord, Status,
 };
 pub use store::{
-    Batch, Cabinet, Document, Fence, Lease, MemoryStore, Message, StackQuery, Store, StoreError,
+    Batch, Document, DocumentStore, Fence, Lease, MemoryStore, Message, StackQuery, Store,
+    StoreError,
 };
 pub use types::{
-    Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, Group, GroupType,
-    Health, Kind, Members, Memory, Nested, Observation, Peer, Peers, Prediction, Relations,
-    Release, ResourceType, Topic,
+    Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, FormerOwner, Group,
+    GroupType, Health, Members, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
+    ResourceType, Topic, TypeKind,
 };
 pub use validate::{validate, validate_with_types};

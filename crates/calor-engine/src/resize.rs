@@ -22,17 +22,18 @@ pub(crate) fn announce_order(context: &Context) {
     }
 }
 
-pub(crate) fn is_bystander(context: &Context, address: &Address) -> bool {
+pub(crate) fn is_outside_resize(context: &Context, address: &Address) -> bool {
     context.announced.resize.as_ref().is_some_and(|resize| !resize.group.contains(address))
 }
 
-/// The bystander's record, which is then kept as it is, if the decision would destroy it.
+/// The record of a resource outside the resize, which is then kept as it is, if the decision would
+/// destroy it.
 pub(crate) fn spare(
     context: &Context,
     site: &Site,
     decision: &Decision,
 ) -> Option<Arc<ResourceRecord>> {
-    if site.role == Role::Part || !is_bystander(context, &site.address) {
+    if site.role == Role::Owned || !is_outside_resize(context, &site.address) {
         return None;
     }
     let current = decision.current.clone().filter(|current| current.ready)?;

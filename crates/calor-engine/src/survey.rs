@@ -42,19 +42,19 @@ pub(crate) async fn survey(
     join_all(records.iter().cloned().map(look)).await.into_iter().collect::<Result<(), _>>()?;
     records
         .iter()
-        .filter(|it| it.role == Role::Part)
-        .for_each(|part| _ = tell_owner(context, part));
+        .filter(|it| it.role == Role::Owned)
+        .for_each(|owned| _ = tell_owner(context, owned));
     Ok(())
 }
 
-/// A part is mended only by an update of its owner.
-fn tell_owner(context: &Context, part: &ResourceRecord) -> Option<()> {
-    let part = context.record(part.id).filter(|part| part.broken || !part.unsettled.is_null())?;
-    let owner = context.record(part.parent?).filter(|owner| owner.ready)?;
-    let property = context.type_of(&owner.implementation).ok()?.property_of_parts()?;
-    context.change(owner.id, |owner| {
-        owner.unsettled = owner.unsettled.with(property, Value::unknown())
-    });
+/// An owned resource is repaired only by an update of its owner.
+fn tell_owner(context: &Context, owned: &ResourceRecord) -> Option<()> {
+    let owned =
+        context.record(owned.id).filter(|owned| owned.broken || !owned.pending.is_null())?;
+    let owner = context.record(owned.parent?).filter(|owner| owner.ready)?;
+    let property = context.type_of(&owner.implementation).ok()?.property_of_owned()?;
+    context
+        .change(owner.id, |owner| owner.pending = owner.pending.with(property, Value::unknown()));
     Some(())
 }
 
@@ -107,7 +107,7 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
                 let secrets = Secrets::of([&record.properties]);
                 for (name, seen) in differences {
                     let seen = secrets.mark(&seen).marked_like(&record.properties[&name]);
-                    record.unsettled = record.unsettled.with(name, seen);
+                    record.pending = record.pending.with(name, seen);
                 }
                 // The cloud refused to delete it and it is whole, so it can be wanted again.
                 if has_failed && record.status.action == Action::Delete {
@@ -122,7 +122,7 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
 /// What it takes to make the cloud agree with a surveyed record again.
 fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
     let kind = context.type_of(&record.implementation).ok()?;
-    let changed: Vec<Name> = record.unsettled.entries().keys().cloned().collect();
+    let changed: Vec<Name> = record.pending.entries().keys().cloned().collect();
     let diff = Diff {
         old: record.properties.clone(),
         new: record.properties.clone(),
@@ -135,7 +135,7 @@ fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
         new: record.properties[name].clone(),
         effect: kind.assess(&diff, name).effect,
     };
-    let properties: Vec<_> = record.unsettled.entries().iter().map(describe).collect();
+    let properties: Vec<_> = record.pending.entries().iter().map(describe).collect();
     let effect = properties.iter().map(|property| property.effect).max();
     let (action, reasons) = match effect {
         _ if record.is_hollow() => {

@@ -66,5 +66,5 @@ impl Pass for Validation {
         true
     }
 
-    async fn breathe(&self) {}
+    async fn yield_now(&self) {}
 }

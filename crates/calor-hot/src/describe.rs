@@ -8,7 +8,7 @@ use crate::environment::{Environment, Settings};
 pub use crate::environment::{RESTRICTED_ACTIONS, SECTIONS as ENVIRONMENT_SECTIONS};
 use crate::functions::Definition;
 pub use crate::gather::is_template_name;
-use crate::parameters::{Kind, outlines, pseudo_names};
+use crate::parameters::{ParameterType, outlines, pseudo_names};
 use crate::program::report_unread;
 use crate::report::Report;
 pub use crate::template::DELETION_POLICIES;
@@ -69,7 +69,7 @@ impl Format {
         Vocabulary {
             sections: version.sections(),
             parameter_keys: version.parameter_keys(),
-            parameter_types: Kind::ALL.map(|kind| kind.name(version)).into(),
+            parameter_types: ParameterType::ALL.map(|kind| kind.name(version)).into(),
             constraint_rules: version.constraint_rules().into(),
             pseudo_parameters: pseudo_names(version).into(),
             resource_keys: version.resource_keys(),

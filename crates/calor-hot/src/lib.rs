@@ -5,7 +5,7 @@
 //! 2. [`compile`] makes a [`calor_model::Program`] of it, with no I/O. Nested templates are
 //!    compiled when the engine first links to them.
 //!
-//! Values come out as Heat's do, Python's habits included. What Heat refuses is an error; what it
+//! Values come out as Heat's do, Python's quirks included. What Heat refuses is an error; what it
 //! accepts but nobody would mean is a warning. This crate knows nothing of clouds or storage.
 
 mod built_in;

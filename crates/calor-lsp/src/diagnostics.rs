@@ -6,7 +6,7 @@ use calor_model::{Diagnostic, Span};
 use calor_source::Source;
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
 
-use crate::project::{Kind, Project};
+use crate::project::{FileKind, Project};
 
 /// In one file. An editor grows slow with more, and nobody reads them.
 const MOST_SHOWN: usize = 1000;
@@ -100,18 +100,18 @@ impl Diagnostics {
 
 fn check(project: &Project, path: &str) -> Check {
     let Some(file) = project.file(path) else { return Check::default() };
-    let (source, found, borrowed) = match Kind::of(&file) {
-        Kind::Template | Kind::Blueprint => {
+    let (source, found, borrowed) = match FileKind::of(&file) {
+        FileKind::Template | FileKind::Blueprint => {
             let source = project.stack(path).unwrap_or_default();
             let (found, borrowed) = ((project.host.validate)(&source), source.environments.clone());
             (source, found, borrowed)
         }
-        Kind::Environment => {
+        FileKind::Environment => {
             let source = project.lone_environment(path).unwrap_or_default();
             let found = calor_hot::describe::environment_mistakes(&source);
             (source, found, Vec::new())
         }
-        Kind::Other => return Check::default(),
+        FileKind::Other => return Check::default(),
     };
     let mut check = Check { read: paths(project, &source), ..Check::default() };
     for mut diagnostic in found {

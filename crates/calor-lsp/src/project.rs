@@ -31,14 +31,14 @@ pub(crate) struct Project<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     Template,
     Blueprint,
     Environment,
     Other,
 }
 
-impl Kind {
+impl FileKind {
     pub(crate) fn of(file: &File) -> Self {
         if calor_cloudify::is_blueprint(file) {
             return Self::Blueprint;
@@ -85,7 +85,7 @@ impl<'a> Project<'a> {
 
     /// The template or blueprint at `path`, with its files and the environments that it needs.
     pub(crate) fn stack(&self, path: &str) -> Option<Source> {
-        let is_template = Kind::of(&self.file(path)?) == Kind::Template;
+        let is_template = FileKind::of(&self.file(path)?) == FileKind::Template;
         let (mut source, folder) = self.disk.open(path, &[""; 0]).ok()?;
         (self.host.gather)(&mut source, &folder);
         while is_template && let Some(next) = self.next_environment(path, &source) {

@@ -14,7 +14,7 @@ use crate::Host;
 use crate::buffers::{Buffer, path_of};
 use crate::diagnostics::Diagnostics;
 use crate::features::{self, Question};
-use crate::project::{Kind, Project, Workspace};
+use crate::project::{FileKind, Project, Workspace};
 
 /// Validation waits for this long a pause in the typing, so that completion does not wait for it.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -170,8 +170,8 @@ impl Server<'_> {
                 change.content_changes.into_iter().for_each(|change| buffer.apply(change));
                 buffer.version = change.text_document.version;
                 // Any template may need what an environment has come to map.
-                match Kind::of(&calor_source::File::new("", buffer.text.clone())) {
-                    Kind::Environment => self.diagnostics.forget_all(),
+                match FileKind::of(&calor_source::File::new("", buffer.text.clone())) {
+                    FileKind::Environment => self.diagnostics.forget_all(),
                     _ => self.diagnostics.forget(&path),
                 }
                 return Ok(true);

@@ -62,7 +62,7 @@ pub struct Resource {
     /// Gives what the type needs for its work that is no part of the resource, such as the inputs
     /// of an uninstall script. It is recorded and never compared, and it orders nothing: it is
     /// evaluated when the resource is reached, and again when the walk ends.
-    pub aside: Option<Expr>,
+    pub late_inputs: Option<Expr>,
     /// Its address, if that is not its name inside its module's.
     pub address: Option<Address>,
 }
@@ -192,7 +192,7 @@ impl Resource {
             condition: None,
             depends_on: Vec::new(),
             existing: None,
-            aside: None,
+            late_inputs: None,
             address: None,
         }
     }

@@ -24,7 +24,7 @@ const RETRIES: u32 = 8;
 /// For a cloud that has never answered: its address is more likely wrong than down.
 const FEW_RETRIES: u32 = 2;
 /// How long one call may spend being told to wait.
-const PATIENCE: Duration = Duration::from_secs(600);
+const RETRY_BUDGET: Duration = Duration::from_secs(600);
 const REDIRECTS: usize = 5;
 
 #[derive(Clone)]
@@ -68,7 +68,7 @@ impl Call {
 
 /// How long an unanswered write gets to land before it is repeated. Landing after the caller's next
 /// write, it would undo that one.
-const ADRIFT: Duration = Duration::from_secs(1);
+const UNKNOWN_OUTCOME_PAUSE: Duration = Duration::from_secs(1);
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
@@ -103,8 +103,8 @@ impl Wire {
         mut prepare: impl FnMut(&mut Call) -> Result<(), Error>,
     ) -> Result<Response, Error> {
         let throttle = Arc::clone(self.throttles.lock().entry(call.service).or_default());
-        let (mut failures, mut rebuffs) = (0, 0);
-        let mut first_rebuff = None;
+        let (mut failures, mut rejections) = (0, 0);
+        let mut first_rejection = None;
         let mut may_have_landed = false;
         loop {
             let slot = throttle.admit().await;
@@ -123,27 +123,27 @@ impl Wire {
             };
             let kind = error.kind();
             may_have_landed |= kind == ErrorKind::OutcomeUnknown;
-            let wait = asked.unwrap_or_default().min(PATIENCE * 2);
-            let backoff = self.backoff(failures + rebuffs);
+            let wait = asked.unwrap_or_default().min(RETRY_BUDGET * 2);
+            let backoff = self.backoff(failures + rejections);
             if kind == ErrorKind::Rate || error.status() == Some(503) {
                 let pause = if wait.is_zero() { backoff } else { wait };
-                slot.pushed_back(if pause < PATIENCE { pause } else { Duration::ZERO });
+                slot.pushed_back(if pause < RETRY_BUDGET { pause } else { Duration::ZERO });
             } else {
                 drop(slot);
             }
-            let is_hasty = call.optional || !self.has_answered.load(Ordering::Relaxed);
-            let retries = if is_hasty { FEW_RETRIES } else { RETRIES };
+            let fails_fast = call.optional || !self.has_answered.load(Ordering::Relaxed);
+            let retries = if fails_fast { FEW_RETRIES } else { RETRIES };
             let again = match kind {
                 ErrorKind::Rate => {
                     // A service that says how long to wait needs no guess of ours on top.
-                    rebuffs += u32::from(wait.is_zero());
-                    let waited = first_rebuff.get_or_insert_with(Instant::now).elapsed();
-                    !call.optional && waited + wait < PATIENCE
+                    rejections += u32::from(wait.is_zero());
+                    let waited = first_rejection.get_or_insert_with(Instant::now).elapsed();
+                    !call.optional && waited + wait < RETRY_BUDGET
                 }
                 ErrorKind::OutcomeUnknown if !call.repeatable => false,
                 ErrorKind::OutcomeUnknown | ErrorKind::Unreachable => {
                     failures += 1;
-                    failures <= retries && wait < PATIENCE
+                    failures <= retries && wait < RETRY_BUDGET
                 }
                 _ => return Err(error),
             };
@@ -155,9 +155,13 @@ impl Wire {
                 });
             }
             tracing::debug!(%error, "retrying");
-            let is_adrift = kind == ErrorKind::OutcomeUnknown && !call.method.is_safe();
-            tokio::time::sleep(if is_adrift { ADRIFT.max(wait + backoff) } else { wait + backoff })
-                .await;
+            let is_unknown = kind == ErrorKind::OutcomeUnknown && !call.method.is_safe();
+            tokio::time::sleep(if is_unknown {
+                UNKNOWN_OUTCOME_PAUSE.max(wait + backoff)
+            } else {
+                wait + backoff
+            })
+            .await;
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 pub enum Tone {
     Plain,
     Quiet,
-    Aside,
+    Note,
     Added,
     Changed,
     Replaced,

@@ -2,7 +2,7 @@
 
 use calor_engine::{Change, ChangeAction, Effect, PropertyChange, Reason};
 
-use crate::Tone::{Added, Aside, Changed, Plain, Quiet, Removed, Replaced};
+use crate::Tone::{Added, Changed, Note, Plain, Quiet, Removed, Replaced};
 use crate::fold::{Fold, fold};
 use crate::{Passage, Tone, by_address};
 
@@ -95,7 +95,7 @@ fn details(fold: &Fold, writer: Writer) -> Passage {
     let reasons: Vec<_> = change.reasons.iter().filter(|reason| !is_evident(reason)).collect();
     if fold.size > 1 && !(properties.is_empty() && reasons.is_empty()) {
         let note = format!("as for `{}`; {} shows each one", change.address, writer.expander);
-        text.add(Aside, note).end();
+        text.add(Note, note).end();
     }
     for PropertyChange { name, old, new, effect } in properties {
         if change.action == ChangeAction::Create {

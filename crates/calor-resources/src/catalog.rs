@@ -1,7 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use calor_engine::{Catalog, Failure, Kind};
+use calor_engine::{Catalog, Failure, TypeKind};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 
@@ -14,7 +14,7 @@ use crate::software::{self, Callbacks};
 pub struct Resources {
     cloud: Cloud,
     /// In the order of [`type_names`], each built when it is first used.
-    kinds: Vec<OnceLock<Kind>>,
+    kinds: Vec<OnceLock<TypeKind>>,
 }
 
 /// One type, for a list of them.
@@ -45,7 +45,7 @@ impl Resources {
     }
 
     pub fn describe(&self, name: &str) -> Option<Listing> {
-        let implemented = !matches!(self.kind(name)?, Kind::Unimplemented(_));
+        let implemented = !matches!(self.kind(name)?, TypeKind::Unimplemented(_));
         Some(Listing { schema: schema(name)?.clone(), implemented })
     }
 
@@ -56,20 +56,20 @@ impl Resources {
         }
     }
 
-    fn implement(&self, schema: &'static Arc<TypeSchema>) -> Kind {
+    fn implement(&self, schema: &'static Arc<TypeSchema>) -> TypeKind {
         heat::kind(schema)
             .or_else(|| crate::scaling::kind(schema, &self.cloud.guests))
             .or_else(|| software::kind(schema, &self.cloud.guests))
-            .or_else(|| self.cloud.resource_type(schema).map(Kind::Resource))
+            .or_else(|| self.cloud.resource_type(schema).map(TypeKind::Resource))
             .or_else(|| crate::aws::kind(schema, &self.cloud))
             .or_else(|| heat::retired(schema))
-            .unwrap_or_else(|| Kind::Unimplemented(schema.clone()))
+            .unwrap_or_else(|| TypeKind::Unimplemented(schema.clone()))
     }
 }
 
 #[async_trait]
 impl Catalog for Resources {
-    fn kind(&self, name: &str) -> Option<Kind> {
+    fn kind(&self, name: &str) -> Option<TypeKind> {
         let (kind, schema) = (self.kinds.get(position(name)?)?, schema(name)?);
         Some(kind.get_or_init(|| self.implement(schema)).clone())
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, check_new};
+use crate::collection::{self, Field, RecordKind, check_new};
 use crate::json::{Json, plain, wrap};
 use crate::service::{Service, fault_string};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -49,7 +49,7 @@ const RULES: &[(&str, &[&str])] = &[
     ("threshold", &["threshold", "meter_name"]),
 ];
 
-static ALARM: Kind = Kind {
+static ALARM: RecordKind = RecordKind {
     fields: &[
         Field::text("name").required(),
         Field::text("type").required(),
@@ -71,7 +71,7 @@ static ALARM: Kind = Kind {
         let id = view.unset("id");
         view.set("alarm_id", id);
     },
-    ..Kind::of(&AODH, "Alarm", "alarm", "alarms")
+    ..RecordKind::of(&AODH, "Alarm", "alarm", "alarms")
 };
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {

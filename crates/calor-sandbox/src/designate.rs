@@ -6,7 +6,7 @@ use axum::http::Method;
 use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, OnDelete, Removal};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal};
 use crate::json::Json;
 use crate::service::{Paging, Service};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -50,7 +50,7 @@ const RECORD_TYPES: &[&str] = &[
     "TXT",
 ];
 
-static ZONE: Kind = Kind {
+static ZONE: RecordKind = RecordKind {
     fields: &[
         Field::text("name").required(),
         Field::text("email").updatable(),
@@ -70,10 +70,10 @@ static ZONE: Kind = Kind {
     },
     delete: |context, zone| begin_delete(context, &ZONE, zone),
     advance: |context, zone| finish(context, &ZONE, &zone),
-    ..Kind::of(&DESIGNATE, "Zone", "zone", "zones")
+    ..RecordKind::of(&DESIGNATE, "Zone", "zone", "zones")
 };
 
-static RECORD_SET: Kind = Kind {
+static RECORD_SET: RecordKind = RecordKind {
     path: "zones/{zone_id}/recordsets",
     fields: &[
         Field::reference("zone_id", &ZONE, OnDelete::Ignore).required(),
@@ -94,7 +94,7 @@ static RECORD_SET: Kind = Kind {
         Ok(Removal::Later)
     },
     advance: |context, set| finish(context, &RECORD_SET, &set),
-    ..Kind::of(&DESIGNATE, "RecordSet", "recordset", "recordsets")
+    ..RecordKind::of(&DESIGNATE, "RecordSet", "recordset", "recordsets")
 };
 
 /// A zone is changed with `PATCH`, and a record set with `PUT`.
@@ -183,14 +183,18 @@ fn begin(context: &Context, record: &mut Value, action: &str) -> Outcome<()> {
     Ok(())
 }
 
-fn begin_delete(context: &mut Context, kind: &'static Kind, record: &Value) -> Outcome<Removal> {
+fn begin_delete(
+    context: &mut Context,
+    kind: &'static RecordKind,
+    record: &Value,
+) -> Outcome<Removal> {
     let mut record = record.clone();
     begin(context, &mut record, "DELETE")?;
     context.save(kind, record);
     Ok(Removal::Later)
 }
 
-fn finish(context: &mut Context, kind: &'static Kind, record: &Value) {
+fn finish(context: &mut Context, kind: &'static RecordKind, record: &Value) {
     if record["action"] != "DELETE" {
         return context.amend(kind, record.id(), json!({"status": "ACTIVE", "action": "NONE"}));
     }

@@ -9,7 +9,7 @@
 //!
 //! The core is a synchronous state machine: a request is a transaction on tables of JSON records, and
 //! whatever takes time is a deadline on a record, applied when the next request arrives. A service
-//! describes its resources as data (`collection::Kind`) and adds code only for what is particular to them.
+//! describes its resources as data (`collection::RecordKind`) and adds code only for what is particular to them.
 //!
 //! The crate knows nothing of templates, stacks or any other part of calor.
 

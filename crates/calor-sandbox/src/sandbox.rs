@@ -142,8 +142,8 @@ impl Sandbox {
     }
 
     /// How many records of each kind the whole cloud holds, tokens aside. It shows leaks that belong to no project.
-    pub fn census(&self) -> Result<BTreeMap<&'static str, usize>, Error> {
-        self.state().cloud.census()
+    pub fn counts(&self) -> Result<BTreeMap<&'static str, usize>, Error> {
+        self.state().cloud.counts()
     }
 
     fn at(options: Options, url: String) -> Result<Self, Error> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cloud::Context;
-use crate::collection::{self, Kind};
+use crate::collection::{self, RecordKind};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, reason};
 
@@ -23,7 +23,7 @@ pub(crate) struct Service {
     /// The id in its version document, which has a minor number that the path may lack.
     pub(crate) version_id: &'static str,
     pub(crate) microversions: Option<Microversions>,
-    pub(crate) kinds: &'static [&'static Kind],
+    pub(crate) kinds: &'static [&'static RecordKind],
     /// Answers the requests that need no token, and no others.
     pub(crate) open: fn(&mut Context, &Request, &[&str]) -> Option<Outcome>,
     pub(crate) route: Route,

@@ -1,13 +1,13 @@
 //! The resource types that act from the machine that calor runs on: a blueprint's scripts and
 //! fabric tasks, here or over SSH, and its keys and key files.
 //!
-//! Wrap another catalog in [`Operations`] to add them. A program whose catalog is not wrapped
+//! Wrap another catalog in [`Scripts`] to add them. A program whose catalog is not wrapped
 //! can run no command and write no file.
 //!
 //! This crate knows nothing of blueprint syntax or of OpenStack.
 
 mod keys;
-mod operation;
+mod script;
 mod shell;
 
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Catalog, Failure, Kind, ResourceType};
+use calor_engine::{Catalog, Failure, ResourceType, TypeKind};
 use calor_model::schema::TypeSchema;
 
 /// What may be done from this machine, and how.
@@ -26,25 +26,25 @@ pub struct Machine {
     pub simulates_guests: bool,
     /// The folder in which host keys are remembered, in a file for each stack.
     pub known_hosts: PathBuf,
-    /// For an operation that does not set its own. None is without end.
+    /// For a script that does not set its own. None is without end.
     pub retries: Option<u32>,
     pub retry_interval: Duration,
 }
 
 /// A catalog with these types added.
-pub struct Operations {
+pub struct Scripts {
     inner: Arc<dyn Catalog>,
     own: [Arc<dyn ResourceType>; 4],
 }
 
-impl Operations {
+impl Scripts {
     pub fn new(inner: Arc<dyn Catalog>, machine: Machine) -> Self {
         let own: [Arc<dyn ResourceType>; 4] = [
-            Arc::new(operation::Operation::new(
+            Arc::new(script::Script::new(
                 schema(include_str!("../schemas/operation.yaml")),
                 machine,
             )),
-            Arc::new(operation::Files(schema(include_str!("../schemas/files.yaml")))),
+            Arc::new(script::Files(schema(include_str!("../schemas/files.yaml")))),
             Arc::new(keys::RsaKey(schema(include_str!("../schemas/rsa_key.yaml")))),
             Arc::new(keys::KeyFile(schema(include_str!("../schemas/key_file.yaml")))),
         ];
@@ -53,10 +53,10 @@ impl Operations {
 }
 
 #[async_trait]
-impl Catalog for Operations {
-    fn kind(&self, name: &str) -> Option<Kind> {
+impl Catalog for Scripts {
+    fn kind(&self, name: &str) -> Option<TypeKind> {
         let own = self.own.iter().find(|kind| kind.schema().name == name);
-        own.cloned().map(Kind::Resource).or_else(|| self.inner.kind(name))
+        own.cloned().map(TypeKind::Resource).or_else(|| self.inner.kind(name))
     }
 
     /// No template is meant to name these types, so they are not offered.

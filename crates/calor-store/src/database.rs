@@ -1,6 +1,6 @@
 //! The two databases, behind what the store asks of either.
 
-use calor_engine::mail::Bells;
+use calor_engine::guest::Notifier;
 use calor_engine::{Fence, Message, StackKey, StoreError};
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
@@ -95,10 +95,10 @@ impl Database {
         .map_err(|cause| lock_failure(key, cause))
     }
 
-    pub(crate) fn bells(&self) -> &Bells {
+    pub(crate) fn notifier(&self) -> &Notifier {
         match self {
-            Self::Sqlite(folder) => folder.bells(),
-            Self::Postgres(server) => server.bells(),
+            Self::Sqlite(folder) => folder.notifier(),
+            Self::Postgres(server) => server.notifier(),
         }
     }
 

@@ -7,14 +7,14 @@
 //!    [`SqlStore::keyring_for_sealing`].
 //!
 //! What is read and written (`store`, `rows`) is said once, as statements that both databases
-//! take. `sqlite` and `postgres` run them, and each has its own leases and bells.
+//! take. `sqlite` and `postgres` run them, and each has its own leases and notifications.
 //! This crate knows nothing of clouds or templates.
 
 mod database;
 mod encoding;
+mod endpoint_rows;
 mod key_file;
 mod keyring;
-mod mail_rows;
 mod postgres;
 mod rows;
 mod selection;

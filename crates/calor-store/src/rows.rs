@@ -7,7 +7,7 @@ use calor_engine::{Batch, StackId, StackRecord, StoreError};
 
 use crate::sharing::Shares;
 use crate::statement::{Change, Column, Statement};
-use crate::{Keyring, encode, mail_rows, selection};
+use crate::{Keyring, encode, endpoint_rows, selection};
 
 const LAST_EVENT: &str =
     "SELECT number FROM events WHERE stack_id = ? ORDER BY number DESC LIMIT 1";
@@ -58,11 +58,12 @@ pub(crate) fn change(
         return Ok(remove_stack(id));
     }
     let removed: HashSet<_> = batch.removed.iter().collect();
-    // Only a record's last mail counts, and none if the record goes.
+    // Only a record's last endpoint counts, and none if the record goes.
     let mut settled = removed.clone();
-    let mut mail: Vec<_> = batch.mail.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
-    mail.reverse();
-    let Change { mut steps, topics } = mail_rows::post(keyring, id, &mail)?;
+    let mut endpoints: Vec<_> =
+        batch.endpoints.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
+    endpoints.reverse();
+    let Change { mut steps, topics } = endpoint_rows::upsert(keyring, id, &endpoints)?;
 
     let own_identity = stack_identity(&id.to_string());
     if let Some(stack) = &batch.stack {
@@ -128,7 +129,7 @@ fn append_events(stack: StackId, bodies: Vec<String>) -> Statement {
     Statement::new(sql).texts([stack, stack]).rows([order, Column::texts(bodies)])
 }
 
-/// Their mail and own ids go with them.
+/// Their endpoints and own ids go with them.
 fn remove_resources(stack: StackId, numbers: impl Iterator<Item = i64>) -> Statement {
     let sql = "DELETE FROM resources WHERE stack_id = ? AND number IN (SELECT column1 FROM ?)";
     let on_postgres = Some("SELECT remove_resource(?, column1) FROM ?");

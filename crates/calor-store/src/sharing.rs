@@ -197,7 +197,7 @@ const FIELDS: [Field; 4] = [
     ("properties", |record| &record.properties, |record| &mut record.properties),
     ("metadata", |record| &record.metadata, |record| &mut record.metadata),
     ("attributes", |record| &record.attributes, |record| &mut record.attributes),
-    ("aside", |record| &record.aside, |record| &mut record.aside),
+    ("aside", |record| &record.late_inputs, |record| &mut record.late_inputs),
 ];
 
 /// A shared value, and where it goes.

@@ -28,7 +28,7 @@ pub(crate) enum Column {
 #[derive(Default)]
 pub(crate) struct Change {
     pub(crate) steps: Vec<Statement>,
-    /// The bells to ring once it is durable.
+    /// The topics to notify once it is durable.
     pub(crate) topics: BTreeSet<String>,
 }
 

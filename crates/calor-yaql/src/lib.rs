@@ -1,7 +1,7 @@
 //! The yaql query language and its standard library, as of yaql 3.2.
 //!
 //! yaql picks apart and reshapes JSON-like data. OpenStack's Heat, Mistral and Murano embed it.
-//! This crate follows the Python implementation down to its habits (unbounded integers, floor
+//! This crate follows the Python implementation down to its quirks (unbounded integers, floor
 //! division, ordered dictionaries, sequences that are spent after one use), so that existing
 //! expressions keep their meaning. It knows nothing of templates or clouds.
 //!

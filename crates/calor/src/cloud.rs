@@ -11,7 +11,7 @@ use calor_model::Value;
 use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
 use calor_resources::{Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
-use calor_scripts::Operations;
+use calor_scripts::Scripts;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
@@ -26,7 +26,7 @@ const SETTING: &str = "cloud";
 
 /// A stack's key, and the way to its cloud. The stack need not exist.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct StackLocation {
     pub(crate) key: StackKey,
     route: Route,
 }
@@ -90,12 +90,12 @@ impl Choice {
 
     /// Where a new stack of this name would be. Only a bare token, which does not say whose it
     /// is, costs a request.
-    pub(crate) async fn place(&self, name: &str) -> Result<Place> {
+    pub(crate) async fn location(&self, name: &str) -> Result<StackLocation> {
         let name = name.to_owned();
         let Self::Cloud(config) = self else {
             let [cloud, region, project] = [SANDBOX, SANDBOX_REGION, SANDBOX].map(String::from);
             let key = StackKey { cloud, region, project, name };
-            return Ok(Place { key, route: Route::Sandbox });
+            return Ok(StackLocation { key, route: Route::Sandbox });
         };
         let project = match configured_project(config) {
             Some(project) => project,
@@ -109,22 +109,32 @@ impl Choice {
             Origin::Program => Route::Blueprint,
             Origin::Variables => Route::Variables,
         };
-        Ok(Place { key: StackKey { cloud: config.cloud_id(), region, project, name }, route })
+        Ok(StackLocation {
+            key: StackKey { cloud: config.cloud_id(), region, project, name },
+            route,
+        })
     }
 
     /// The one of `namesakes` that is in this cloud and project, or else a new place.
     ///
     /// A project can be given by name, by id or by a credential. Keystone is asked only when a
     /// stack's project is spelled otherwise and may be the same.
-    pub(crate) async fn find(&self, name: &str, namesakes: &[StackRecord]) -> Result<Place> {
-        let place = self.place(name).await?;
-        let near = || namesakes.iter().filter(|stack| place.shares_region(&stack.key));
-        let mut found = near().find(|stack| place.shares_project(stack));
+    pub(crate) async fn find(
+        &self,
+        name: &str,
+        namesakes: &[StackRecord],
+    ) -> Result<StackLocation> {
+        let location = self.location(name).await?;
+        let near = || namesakes.iter().filter(|stack| location.shares_region(&stack.key));
+        let mut found = near().find(|stack| location.shares_project(stack));
         if found.is_none() && near().next().is_some() {
             let project_id = self.project_id().await?;
             found = near().find(|stack| stack.project_id == project_id);
         }
-        Ok(Place { key: found.map_or(&place.key, |stack| &stack.key).clone(), ..place })
+        Ok(StackLocation {
+            key: found.map_or(&location.key, |stack| &stack.key).clone(),
+            ..location
+        })
     }
 
     pub(crate) async fn connect(
@@ -136,7 +146,7 @@ impl Choice {
         let machine = options.machine(callbacks.simulated)?;
         let resources = Arc::new(Resources::with_callbacks(Session::new(config), callbacks));
         Ok(Connection {
-            catalog: Arc::new(Operations::new(resources, machine)),
+            catalog: Arc::new(Scripts::new(resources, machine)),
             settings,
             _sandbox: sandbox,
         })
@@ -177,7 +187,7 @@ impl Choice {
     }
 }
 
-impl Place {
+impl StackLocation {
     pub(crate) fn of(stack: &StackRecord) -> Self {
         let route = serde_json::from_value(stack.settings[SETTING].to_json()).unwrap_or_default();
         Self { key: stack.key.clone(), route }
@@ -252,7 +262,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for StackLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let StackKey { cloud, region, project, .. } = &self.key;
         match &self.route {

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use url::Url;
 
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::options::socket_address;
 use crate::refusal::Refusal;
 use crate::render;
@@ -63,13 +63,17 @@ pub(crate) struct Setup {
 }
 
 /// The guest endpoints, being served.
-pub(crate) struct Endpoints {
+pub(crate) struct GuestServer {
     stop: oneshot::Sender<()>,
     server: JoinHandle<std::io::Result<()>>,
 }
 
 impl GuestOptions {
-    pub(crate) fn setup(&self, place: &Place, stack: Option<&StackRecord>) -> Result<Setup> {
+    pub(crate) fn setup(
+        &self,
+        location: &StackLocation,
+        stack: Option<&StackRecord>,
+    ) -> Result<Setup> {
         let before = Setup::of(stack);
         // Port 0 means any, and the one that guests already know is the best.
         let is_kept = |given: &SocketAddr| {
@@ -82,7 +86,7 @@ impl GuestOptions {
             guests: self.guests.or(before.guests),
         };
         let refusal = match (setup.listen, setup.advertise.as_deref()) {
-            (None, None) if place.is_sandbox() && !setup.is_simulated(place) => {
+            (None, None) if location.is_sandbox() && !setup.is_simulated(location) => {
                 setup.listen = Some((Ipv4Addr::LOCALHOST, 0).into());
                 return Ok(setup);
             }
@@ -110,8 +114,8 @@ impl Setup {
         Ok(settings.with(SETTING, serde_json::to_value(self)?))
     }
 
-    pub(crate) fn callbacks(&self, place: &Place) -> Callbacks {
-        let simulated = self.is_simulated(place);
+    pub(crate) fn callbacks(&self, location: &StackLocation) -> Callbacks {
+        let simulated = self.is_simulated(location);
         let callback = match (self.advertise.as_deref(), self.listen) {
             (Some(SWIFT), _) => Some(Callback::Swift),
             (Some(url), _) => Some(Callback::Endpoint(url.to_owned())),
@@ -119,29 +123,29 @@ impl Setup {
             (None, None) => simulated.then(|| Callback::Endpoint(NOWHERE.to_owned())),
         };
         // The embedded sandbox has a new port in each command.
-        Callbacks { callback, simulated, avoid_swift: place.is_sandbox() }
+        Callbacks { callback, simulated, avoid_swift: location.is_sandbox() }
     }
 
     /// Starts to answer guests, if there is an address for that, and settles its port.
-    pub(crate) async fn serve(&mut self, store: &dyn Store) -> Result<Option<Endpoints>> {
+    pub(crate) async fn serve(&mut self, store: &dyn Store) -> Result<Option<GuestServer>> {
         let Some(address) = self.listen else { return Ok(None) };
         let listener = TcpListener::bind(address).await.map_err(|error| {
             Refusal::new(format!("could not listen for guests on {address}: {error}"))
                 .hint("free the address, or give another with `--listen`".to_owned())
         })?;
         self.listen = Some(listener.local_addr()?);
-        let router = guest::router(store.post_office(), guest::agent_beside_calor());
+        let router = guest::router(store.signal_store(), guest::agent_beside_calor());
         let (stop, stopped) = oneshot::channel();
         let server =
             axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
-        Ok(Some(Endpoints { stop, server: tokio::spawn(server.into_future()) }))
+        Ok(Some(GuestServer { stop, server: tokio::spawn(server.into_future()) }))
     }
 
     /// Adds a warning to the plan if a change of address leaves guests calling the old one.
     pub(crate) async fn warn_of_stranded(
         &self,
         store: &dyn Store,
-        place: &Place,
+        location: &StackLocation,
         plan: &mut Plan,
     ) -> Result<()> {
         let Some(stack) = plan.stack.as_ref().filter(|stack| Self::of(Some(stack)) != *self) else {
@@ -151,7 +155,7 @@ impl Setup {
         let leaving = plan.changes.iter().filter(|change| leaves(change.action));
         let leaving: HashSet<_> = leaving.map(|change| &change.address).collect();
         let records = store.resources(stack.id).await?;
-        let mut stranded = self.callbacks(place).stranded(&records);
+        let mut stranded = self.callbacks(location).stranded(&records);
         stranded.retain(|(address, _)| !leaving.contains(address));
         let Some((_, old)) = stranded.first() else { return Ok(()) };
         let names =
@@ -163,14 +167,14 @@ impl Setup {
         Ok(())
     }
 
-    fn is_simulated(&self, place: &Place) -> bool {
-        self.guests.map_or(place.is_sandbox(), |who| who == Who::Simulated)
+    fn is_simulated(&self, location: &StackLocation) -> bool {
+        self.guests.map_or(location.is_sandbox(), |who| who == Who::Simulated)
     }
 }
 
-impl Endpoints {
-    pub(crate) async fn close(endpoints: Option<Self>) {
-        if let Some(Self { stop, server }) = endpoints {
+impl GuestServer {
+    pub(crate) async fn close(guest_server: Option<Self>) {
+        if let Some(Self { stop, server }) = guest_server {
             drop(stop);
             tokio::time::timeout(LAST_ANSWERS, server).await.ok();
         }

@@ -1,7 +1,7 @@
 //! Tunes glibc's allocator for the two commands that its defaults serve badly.
 
 #[derive(Clone, Copy)]
-pub(crate) enum Habit {
+pub(crate) enum AllocatorTuning {
     /// A short command that allocates on several threads. Left alone, a thread's heap grows by a
     /// page at a time, and each of those calls holds up the other threads' page faults.
     GrowInLargeSteps,
@@ -10,11 +10,11 @@ pub(crate) enum Habit {
     KeepLittle,
 }
 
-impl Habit {
+impl AllocatorTuning {
     /// Call it before a second thread starts.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[expect(unsafe_code, reason = "`mallopt` has only C's interface")]
-    pub(crate) fn adopt(self) {
+    pub(crate) fn apply(self) {
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         let settings: &[_] = match self {
             Self::GrowInLargeSteps => &[(libc::M_TOP_PAD, 16 << 20)],
@@ -30,5 +30,5 @@ impl Habit {
     }
 
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-    pub(crate) fn adopt(self) {}
+    pub(crate) fn apply(self) {}
 }

@@ -56,8 +56,8 @@ enum Exit {
 fn main() -> ExitCode {
     let Arguments { command, options } =
         Arguments::try_parse().unwrap_or_else(|error| tips::advise(error).exit());
-    if let Some(habit) = command.heap_habit() {
-        habit.adopt();
+    if let Some(tuning) = command.allocator_tuning() {
+        tuning.apply();
     }
     let worker = thread::Builder::new().stack_size(STACK_BYTES);
     let outcome = match worker.spawn(move || command.run(&options)) {

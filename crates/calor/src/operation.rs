@@ -10,8 +10,8 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::Exit;
-use crate::cloud::Place;
-use crate::guests::{Endpoints, Setup};
+use crate::cloud::StackLocation;
+use crate::guests::{GuestServer, Setup};
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange};
@@ -48,7 +48,7 @@ impl OperationOptions {
 pub(crate) struct Locked<'a> {
     workspace: &'a Workspace<'a>,
     lease: Box<dyn Lease>,
-    pub(crate) place: Place,
+    pub(crate) location: StackLocation,
     /// The stack as it is before the operation.
     pub(crate) stack: Option<StackRecord>,
 }
@@ -56,7 +56,7 @@ pub(crate) struct Locked<'a> {
 pub(crate) struct Operation<'a> {
     connected: Connected,
     guests: Setup,
-    endpoints: Option<Endpoints>,
+    guest_server: Option<GuestServer>,
     locked: Locked<'a>,
     pub(crate) rollback: bool,
 }
@@ -73,12 +73,12 @@ struct Report<'a> {
 impl<'a> Locked<'a> {
     pub(crate) async fn take(
         workspace: &'a Workspace<'a>,
-        place: Place,
+        location: StackLocation,
         command: &str,
     ) -> Result<Self> {
-        let lease = workspace.lock(&place, command).await?;
-        let stack = workspace.store.stack(&place.key).await?;
-        Ok(Self { workspace, lease, place, stack })
+        let lease = workspace.lock(&location, command).await?;
+        let stack = workspace.store.stack(&location.key).await?;
+        Ok(Self { workspace, lease, location, stack })
     }
 
     /// The endpoints answer guests until the operation has run.
@@ -87,11 +87,11 @@ impl<'a> Locked<'a> {
         request: Request,
         compiler: Compiler,
         guests: Setup,
-        endpoints: Option<Endpoints>,
+        guest_server: Option<GuestServer>,
     ) -> Result<(Operation<'a>, Plan)> {
         let (connected, plan) =
-            self.workspace.plan(&self.place, request, compiler, &guests).await?;
-        Ok((Operation { connected, guests, endpoints, locked: self, rollback: false }, plan))
+            self.workspace.plan(&self.location, request, compiler, &guests).await?;
+        Ok((Operation { connected, guests, guest_server, locked: self, rollback: false }, plan))
     }
 }
 
@@ -99,7 +99,7 @@ impl Operation<'_> {
     pub(crate) fn show(&self, plan: &Plan, full: bool) {
         let detail = Detail { full, show_secrets: self.locked.workspace.options.show_secrets };
         render::diagnostics::print(&plan.warnings);
-        render::plan::plan(&self.locked.place, plan, detail).end().report();
+        render::plan::plan(&self.locked.location, plan, detail).end().report();
     }
 
     /// Asks `question` unless `--yes` was given, then applies the plan.
@@ -138,13 +138,13 @@ impl Operation<'_> {
 
     /// The stack remembers its place and its guests. The lease is given up at the end.
     pub(crate) async fn apply(self, plan: Plan, control: Control) -> Result<Outcome> {
-        let Self { connected, guests, endpoints, locked, rollback } = self;
-        let Locked { lease, place, stack, .. } = locked;
-        let settings = Some(guests.remember(place.settings(stack.as_ref())?)?);
+        let Self { connected, guests, guest_server, locked, rollback } = self;
+        let Locked { lease, location, stack, .. } = locked;
+        let settings = Some(guests.remember(location.settings(stack.as_ref())?)?);
         let control = Control { rollback, settings, ..control };
         let applied = connected.engine.apply(&*lease, plan, &control);
         let outcome = calor_openstack::fenced(lease.fence(), applied).await;
-        Endpoints::close(endpoints).await;
+        GuestServer::close(guest_server).await;
         outcome.map_err(|error| match error {
             EngineError::Store(error @ StoreError::Backend { .. }) => {
                 let hint =
@@ -157,7 +157,7 @@ impl Operation<'_> {
 
     async fn apply_with_progress(self, plan: Plan, timeout: Duration) -> Result<Outcome> {
         let mut signals = Signals::catch()?;
-        let progress = Progress::start(&self.locked.place.key.name, &plan.changes);
+        let progress = Progress::start(&self.locked.location.key.name, &plan.changes);
         let control =
             Control { timeout, observer: Some(progress.observer()), ..Control::default() };
         let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());

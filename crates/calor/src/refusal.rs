@@ -69,7 +69,7 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
             Some(format!("`calor history {name}` lists its revisions"))
         }
         Some(EngineError::Stale(_)) => Some("make a new plan with `calor plan --out`".into()),
-        Some(EngineError::Twin { .. }) => Some(
+        Some(EngineError::DuplicateStack { .. }) => Some(
             "use the state that made them (`--state`, or `calor state import`), \
              or add `--allow-twin` to build a second stack of this name"
                 .into(),

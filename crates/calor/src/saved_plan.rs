@@ -12,7 +12,7 @@ use calor_model::Address;
 use calor_store::Keyring;
 use serde::{Deserialize, Serialize};
 
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::refusal::Refusal;
 use crate::{files, render};
 
@@ -22,7 +22,8 @@ const IDENTITY: &str = "saved plan";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SavedPlan {
-    pub(crate) place: Place,
+    #[serde(rename = "place")]
+    pub(crate) location: StackLocation,
     /// The stack and its serial, if it existed.
     basis: Option<(StackId, u64)>,
     source: Option<Arc<str>>,
@@ -32,12 +33,12 @@ pub(crate) struct SavedPlan {
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
     /// An address can have two: its own change, and the deletion of a leftover.
-    harms: Vec<(Address, Harm)>,
+    harms: Vec<(Address, DestructiveChange)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Harm {
+enum DestructiveChange {
     Rebuild,
     Replace,
     Delete,
@@ -45,7 +46,7 @@ enum Harm {
 
 impl SavedPlan {
     pub(crate) fn new(
-        place: Place,
+        location: StackLocation,
         stack: Option<&StackRecord>,
         request: Request,
         plan: &Plan,
@@ -58,7 +59,7 @@ impl SavedPlan {
         };
         let harms = plan.changes.iter().filter_map(harm).collect();
         let basis = basis(stack);
-        Self { place, basis, source, revision, refresh, replace, imports, allow_twin, harms }
+        Self { location, basis, source, revision, refresh, replace, imports, allow_twin, harms }
     }
 
     pub(crate) fn write(&self, keyring: &Keyring, path: &Path) -> Result<()> {
@@ -77,7 +78,7 @@ impl SavedPlan {
     /// What was asked for, unless the stack has changed since.
     pub(crate) fn request(&self, stack: Option<&StackRecord>) -> Result<Request> {
         if basis(stack) != self.basis {
-            return Err(EngineError::Stale(self.place.key.name.clone()).into());
+            return Err(EngineError::Stale(self.location.key.name.clone()).into());
         }
         let goal = self.source.clone().map(Goal::Source).or(self.revision.map(Goal::Revision));
         Ok(Request {
@@ -110,12 +111,12 @@ fn basis(stack: Option<&StackRecord>) -> Option<(StackId, u64)> {
     stack.map(|stack| (stack.id, stack.serial))
 }
 
-fn harm(change: &Change) -> Option<(Address, Harm)> {
+fn harm(change: &Change) -> Option<(Address, DestructiveChange)> {
     let harm = match change.action {
         _ if !change.destroys() => return None,
-        ChangeAction::Delete => Harm::Delete,
-        ChangeAction::Replace => Harm::Replace,
-        ChangeAction::Create | ChangeAction::Update => Harm::Rebuild,
+        ChangeAction::Delete => DestructiveChange::Delete,
+        ChangeAction::Replace => DestructiveChange::Replace,
+        ChangeAction::Create | ChangeAction::Update => DestructiveChange::Rebuild,
     };
     Some((change.address.clone(), harm))
 }

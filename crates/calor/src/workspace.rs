@@ -9,7 +9,7 @@ use calor_model::{Address, Hook, did_you_mean};
 use calor_source::Source;
 use calor_store::{Keyring, SqlStore};
 
-use crate::cloud::{Choice, Connection, Place};
+use crate::cloud::{Choice, Connection, StackLocation};
 use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
@@ -49,31 +49,35 @@ impl<'a> Workspace<'a> {
     }
 
     /// Where the stack of this name is, or would be made.
-    pub(crate) async fn place(&self, name: &str, source: &SourceOptions) -> Result<Place> {
+    pub(crate) async fn location(
+        &self,
+        name: &str,
+        source: &SourceOptions,
+    ) -> Result<StackLocation> {
         if !Choice::is_explicit(self.options)
             && self.namesakes(name).await?.is_empty()
             && let Some(config) = source.declared_cloud(&self.disk)?
         {
-            return Choice::Cloud(config.into()).place(name).await;
+            return Choice::Cloud(config.into()).location(name).await;
         }
         match self.locate(name).await? {
-            Some(place) => Ok(place),
-            None => Choice::load(None)?.place(name).await,
+            Some(location) => Ok(location),
+            None => Choice::load(None)?.location(name).await,
         }
     }
 
     /// The stack that the name and the cloud options pick out, if there is one.
-    pub(crate) async fn find(&self, name: &str) -> Result<Option<(Place, StackRecord)>> {
-        let Some(place) = self.locate(name).await? else { return Ok(None) };
-        Ok(self.store.stack(&place.key).await?.map(|stack| (place, stack)))
+    pub(crate) async fn find(&self, name: &str) -> Result<Option<(StackLocation, StackRecord)>> {
+        let Some(location) = self.locate(name).await? else { return Ok(None) };
+        Ok(self.store.stack(&location.key).await?.map(|stack| (location, stack)))
     }
 
-    pub(crate) async fn existing(&self, name: &str) -> Result<(Place, StackRecord)> {
+    pub(crate) async fn existing(&self, name: &str) -> Result<(StackLocation, StackRecord)> {
         if let Some(found) = self.find(name).await? {
             return Ok(found);
         }
         let stacks = self.store.stacks().await?;
-        let namesake = stacks.iter().find(|stack| stack.key.name == name).map(Place::of);
+        let namesake = stacks.iter().find(|stack| stack.key.name == name).map(StackLocation::of);
         Err(match namesake {
             Some(other) => Refusal::new(format!("there is no stack `{name}` in the chosen cloud"))
                 .hint(format!("there is one in {other}: choose it with {}", other.selector())),
@@ -90,29 +94,37 @@ impl<'a> Workspace<'a> {
     }
 
     /// `command` is what a second comer is told. Its arguments are left out, as they may be secret.
-    pub(crate) async fn lock(&self, place: &Place, command: &str) -> Result<Box<dyn Lease>> {
+    pub(crate) async fn lock(
+        &self,
+        location: &StackLocation,
+        command: &str,
+    ) -> Result<Box<dyn Lease>> {
         let (process, time) = (std::process::id(), render::time(jiff::Timestamp::now()));
         let holder = format!("`calor {command}` (process {process}, started {time})");
-        Ok(self.store.lock(&place.key, &holder).await?)
+        Ok(self.store.lock(&location.key, &holder).await?)
     }
 
     /// For work that involves no guests.
-    pub(crate) async fn connect(&self, place: &Place, compiler: Compiler) -> Result<Connected> {
-        self.connect_with(place, compiler, &Setup::default()).await
+    pub(crate) async fn connect(
+        &self,
+        location: &StackLocation,
+        compiler: Compiler,
+    ) -> Result<Connected> {
+        self.connect_with(location, compiler, &Setup::default()).await
     }
 
     /// Also gives the engine that can apply the plan.
     pub(crate) async fn plan(
         &self,
-        place: &Place,
+        location: &StackLocation,
         request: Request,
         compiler: Compiler,
         guests: &Setup,
     ) -> Result<(Connected, Plan)> {
-        let connected = self.connect_with(place, compiler, guests).await?;
-        let mut plan = connected.engine.plan(&place.key, request).await?;
+        let connected = self.connect_with(location, compiler, guests).await?;
+        let mut plan = connected.engine.plan(&location.key, request).await?;
         if plan.source.is_some() {
-            guests.warn_of_stranded(&self.store, place, &mut plan).await?;
+            guests.warn_of_stranded(&self.store, location, &mut plan).await?;
         }
         Ok((connected, plan))
     }
@@ -120,13 +132,13 @@ impl<'a> Workspace<'a> {
     /// Refuses an alias that has come to mean another cloud or project than the stack's.
     async fn connect_with(
         &self,
-        place: &Place,
+        location: &StackLocation,
         compiler: Compiler,
         guests: &Setup,
     ) -> Result<Connected> {
-        let stack = self.store.stack(&place.key).await?;
+        let stack = self.store.stack(&location.key).await?;
         let declared = match (compiler.source(), &stack) {
-            _ if !place.is_declared() || Choice::is_explicit(self.options) => None,
+            _ if !location.is_declared() || Choice::is_explicit(self.options) => None,
             (Some(source), _) => declared_cloud(source)?,
             (None, Some(stack)) => match self.store.source(stack.id, stack.revision).await? {
                 Some(text) => declared_cloud(&Source::from_stored(&text)?)?,
@@ -136,15 +148,15 @@ impl<'a> Workspace<'a> {
         };
         let choice = match declared {
             Some(config) => Choice::Cloud(config.into()),
-            None => Choice::named(self.options)?.map_or_else(|| place.recall(), Ok)?,
+            None => Choice::named(self.options)?.map_or_else(|| location.recall(), Ok)?,
         };
-        let reached = choice.find(&place.key.name, stack.as_slice()).await?;
-        if reached.key != place.key {
-            let name = &place.key.name;
-            let message = format!("stack `{name}` belongs to {place}, but this is {reached}");
+        let reached = choice.find(&location.key.name, stack.as_slice()).await?;
+        if reached.key != location.key {
+            let name = &location.key.name;
+            let message = format!("stack `{name}` belongs to {location}, but this is {reached}");
             return Err(Refusal::new(message).hint("name its cloud with `--os-cloud`".to_owned()));
         }
-        let connection = choice.connect(self.options, guests.callbacks(place)).await?;
+        let connection = choice.connect(self.options, guests.callbacks(location)).await?;
         let engine = Engine {
             store: Arc::new(self.store.clone()),
             compiler: Arc::new(compiler),
@@ -185,22 +197,22 @@ impl<'a> Workspace<'a> {
     }
 
     /// None if no cloud is named and no stack has the name.
-    async fn locate(&self, name: &str) -> Result<Option<Place>> {
+    async fn locate(&self, name: &str) -> Result<Option<StackLocation>> {
         let namesakes = self.namesakes(name).await?;
         if let [only] = &namesakes[..]
-            && Place::of(only).is_declared()
+            && StackLocation::of(only).is_declared()
             && !Choice::is_explicit(self.options)
         {
-            return Ok(Some(Place::of(only)));
+            return Ok(Some(StackLocation::of(only)));
         }
         if let Some(choice) = Choice::named(self.options)? {
             return choice.find(name, &namesakes).await.map(Some);
         }
         if let [] | [_] = &namesakes[..] {
-            return Ok(namesakes.first().map(Place::of));
+            return Ok(namesakes.first().map(StackLocation::of));
         }
-        let places = namesakes.iter().map(Place::of);
-        let choices: Vec<_> = places.map(|at| format!("{} for {at}", at.selector())).collect();
+        let locations = namesakes.iter().map(StackLocation::of);
+        let choices: Vec<_> = locations.map(|at| format!("{} for {at}", at.selector())).collect();
         let message = format!("there are {} stacks named `{name}`", namesakes.len());
         Err(Refusal::new(message).hint(format!("choose one:\n{}", choices.join("\n"))))
     }

@@ -78,8 +78,8 @@ impl Engine {
     }
 
     pub(crate) fn wait_until(&self, is_ready: impl Fn(&State) -> bool) {
-        let patience = Duration::from_secs(60);
-        let waited = self.shared.1.wait_timeout_while(self.state(), patience, |s| !is_ready(s));
+        let limit = Duration::from_secs(60);
+        let waited = self.shared.1.wait_timeout_while(self.state(), limit, |s| !is_ready(s));
         assert!(!waited.unwrap().1.timed_out(), "the agent did not call");
     }
 

@@ -1,6 +1,6 @@
 //! The routes of Heat's CloudFormation API that guests call.
 //!
-//! The access key is the token of a resource's mail, so it is all the authority there is, as on
+//! The access key is the token of a resource's endpoint, so it is all the authority there is, as on
 //! the other guest routes. The stack, the resource and the signature in the URL are not read.
 
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use calor_engine::mail::{Token, document};
+use calor_engine::guest::{Token, document};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -47,7 +47,7 @@ pub(super) async fn describe(
         }
     }
     let reader = guests.reader(&Token::presented(&parameters.access_key).key()).await?;
-    let metadata = document(&*guests.post_office, &reader).await?;
+    let metadata = document(&*guests.signal_store, &reader).await?;
     let text = metadata::written(&metadata)?;
     if parameters.content_type == "JSON" {
         let detail = json!({"LogicalResourceId": parameters.logical_resource_id, "Metadata": metadata.revealed()});

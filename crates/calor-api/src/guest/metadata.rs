@@ -10,7 +10,9 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::StoreError;
-use calor_engine::mail::{Mail, MailKey, MailKind, MailQuery, Sender, Signal, Token, document};
+use calor_engine::guest::{
+    Endpoint, EndpointKey, EndpointKind, EndpointQuery, Sender, Signal, Token, document,
+};
 use calor_model::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
@@ -27,13 +29,13 @@ pub(super) async fn read(
     Path(token): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let (post, key) = (&*guests.post_office, Token::presented(&token).key());
+    let (signal_store, key) = (&*guests.signal_store, Token::presented(&token).key());
     let deadline = Instant::now() + wanted_wait(&headers).min(LONGEST_WAIT);
-    let mut listener = post.bells().listen(key.as_str());
+    let mut listener = signal_store.notifier().listen(key.as_str());
     loop {
         let reader = guests.reader(&key).await?;
         reader.topics().for_each(|topic| listener.add(topic));
-        let body = written(&document(post, &reader).await?)?;
+        let body = written(&document(signal_store, &reader).await?)?;
         let tag = format!("\"{:.32}\"", hex::encode(Sha256::digest(&body)));
         let is_known = listed(&headers, header::IF_NONE_MATCH)
             .any(|known| known.trim_start_matches("W/") == tag);
@@ -42,29 +44,30 @@ pub(super) async fn read(
             let content_type = [(header::CONTENT_TYPE, "application/json")];
             return Ok((caching, content_type, body).into_response());
         }
-        if timeout_at(deadline, listener.rung()).await.is_err() {
+        if timeout_at(deadline, listener.notified()).await.is_err() {
             return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
         }
     }
 }
 
 impl Guests {
-    /// The mail of a server that is calling.
-    pub(super) async fn reader(&self, key: &MailKey) -> Result<Mail, Refusal> {
-        let reader = self.post_office.find_one(MailQuery::Key(key)).await?;
-        let reader =
-            reader.filter(|mail| mail.kind == MailKind::Reader).ok_or_else(Refusal::unknown)?;
+    /// The endpoint of a server that is calling.
+    pub(super) async fn reader(&self, key: &EndpointKey) -> Result<Endpoint, Refusal> {
+        let reader = self.signal_store.find_one(EndpointQuery::Key(key)).await?;
+        let reader = reader
+            .filter(|endpoint| endpoint.kind == EndpointKind::Reader)
+            .ok_or_else(Refusal::unknown)?;
         self.record_first_call(key).await?;
         Ok(reader)
     }
 
     /// So that a timeout can tell a guest that never called from one that never finished.
-    async fn record_first_call(&self, key: &MailKey) -> Result<(), StoreError> {
+    async fn record_first_call(&self, key: &EndpointKey) -> Result<(), StoreError> {
         let callers = || self.callers.lock();
         if callers().contains(key) {
             return Ok(());
         }
-        self.post_office.deliver(key, Signal::new(Sender::Guest, Value::NULL)).await?;
+        self.signal_store.deliver(key, Signal::new(Sender::Guest, Value::NULL)).await?;
         let mut callers = callers();
         if callers.len() >= MOST_CALLERS {
             callers.clear();

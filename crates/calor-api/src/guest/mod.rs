@@ -23,13 +23,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use calor_engine::StoreError;
-use calor_engine::mail::{METADATA_PATH, MailKey, PostOffice, SIGNAL_PATH};
+use calor_engine::guest::{EndpointKey, METADATA_PATH, SIGNAL_PATH, SignalStore};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
 /// `agent` is the executable to serve; see [`agent_beside_calor`].
-pub fn router(post_office: Arc<dyn PostOffice>, agent: Option<PathBuf>) -> Router {
+pub fn router(signal_store: Arc<dyn SignalStore>, agent: Option<PathBuf>) -> Router {
     let agent = agent.map(|path| (path, OnceCell::new()));
     Router::new()
         .route(&format!("{METADATA_PATH}{{token}}"), get(metadata::read))
@@ -38,7 +38,7 @@ pub fn router(post_office: Arc<dyn PostOffice>, agent: Option<PathBuf>) -> Route
         .route("/v1/signal/{*arn}", post(cfn::signal))
         .route("/v1/waitcondition/{*arn}", axum::routing::put(cfn::signal))
         .route("/guest/calor-agent", get(serve_agent))
-        .with_state(Arc::new(Guests { post_office, agent, callers: Mutex::default() }))
+        .with_state(Arc::new(Guests { signal_store, agent, callers: Mutex::default() }))
 }
 
 /// Where a release puts `calor-agent`: in the folder of the running executable.
@@ -47,11 +47,11 @@ pub fn agent_beside_calor() -> Option<PathBuf> {
 }
 
 struct Guests {
-    post_office: Arc<dyn PostOffice>,
+    signal_store: Arc<dyn SignalStore>,
     /// Read once, and shared by all who download it.
     agent: Option<(PathBuf, OnceCell<axum::body::Bytes>)>,
     /// Servers whose first call is known to be recorded.
-    callers: Mutex<HashSet<MailKey>>,
+    callers: Mutex<HashSet<EndpointKey>>,
 }
 
 struct Refusal(StatusCode, String);

@@ -6,7 +6,9 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use calor_engine::mail::{Delivery, MailKind, MailQuery, SIGNAL_BYTES, Sender, Signal, Token};
+use calor_engine::guest::{
+    Delivery, EndpointKind, EndpointQuery, SIGNAL_BYTES, Sender, Signal, Token,
+};
 use serde_json::json;
 
 use super::{Guests, Refusal};
@@ -17,17 +19,17 @@ pub(super) async fn take(
     Path(token): Path<String>,
     body: Body,
 ) -> Result<Json<serde_json::Value>, Refusal> {
-    let (post, key) = (&*guests.post_office, Token::presented(&token).key());
-    let kind = post.find_one(MailQuery::Key(&key)).await?.map(|mail| mail.kind);
-    let kind = kind.filter(|kind| *kind != MailKind::Reader).ok_or_else(Refusal::unknown)?;
+    let (signal_store, key) = (&*guests.signal_store, Token::presented(&token).key());
+    let kind = signal_store.find_one(EndpointQuery::Key(&key)).await?.map(|endpoint| endpoint.kind);
+    let kind = kind.filter(|kind| *kind != EndpointKind::Reader).ok_or_else(Refusal::unknown)?;
     let body = read_body(body, SIGNAL_BYTES).await;
-    let body = body.map_err(|fault| Refusal(fault.status, fault.message))?;
+    let body = body.map_err(|error| Refusal(error.status, error.message))?;
     let signal = Signal::parse(Sender::Guest, &body)
         .map_err(|problem| Refusal(StatusCode::BAD_REQUEST, problem))?;
-    match post.deliver(&key, signal).await? {
+    match signal_store.deliver(&key, signal).await? {
         Delivery::Stored => Ok(Json(json!({"signal": "recorded"}))),
         // A guest that lost our answer sends its result again, and should hear that all is well.
-        Delivery::Full if kind == MailKind::Task => Ok(Json(json!({"signal": "repeated"}))),
+        Delivery::Full if kind == EndpointKind::Task => Ok(Json(json!({"signal": "repeated"}))),
         Delivery::Full => {
             Err(Refusal(StatusCode::CONFLICT, "the handle can hold no more signals".to_owned()))
         }

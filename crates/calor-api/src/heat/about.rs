@@ -13,7 +13,7 @@ use serde_json::json;
 use super::call::{Call, root_url};
 use super::wire::{link, ok};
 use crate::Service;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 pub(super) async fn versions(State(service): State<Arc<Service>>, headers: HeaderMap) -> Response {
     let links = [link("self", root_url(&service, &headers) + "/v1/")];
@@ -59,7 +59,7 @@ pub(super) async fn functions(call: Call) -> Result<Response> {
     let (name, with_conditions) = (call.path("version"), call.is_set("with_condition_func")?);
     let format =
         formats().into_iter().find(|format| names(format).iter().any(|known| known == name));
-    let format = format.ok_or_else(|| Fault::missing("NotFound", "template version", name))?;
+    let format = format.ok_or_else(|| ApiError::missing("NotFound", "template version", name))?;
     let listed =
         format.functions().filter(|function| with_conditions || !function.is_only_for_conditions);
     let listed = listed.map(|function| {

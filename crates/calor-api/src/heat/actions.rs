@@ -5,7 +5,7 @@ use calor_engine::{Action, Phase, StackRecord, Visit};
 
 use super::call::Call;
 use super::wire::ok;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::service::{Order, Work};
 
 const ACTIONS: &str = "`suspend`, `resume`, `check`, `cancel_update` or `cancel_without_rollback`";
@@ -20,7 +20,7 @@ pub(super) async fn act(call: Call) -> Result<Response> {
         ["check"] => Visit::Check,
         ["cancel_update"] => return cancel(&call, stack, true).await,
         ["cancel_without_rollback"] => return cancel(&call, stack, false).await,
-        _ => return Err(Fault::bad(format!("the body must have one key: {ACTIONS}"))),
+        _ => return Err(ApiError::bad(format!("the body must have one key: {ACTIONS}"))),
     };
     call.service.start(&call.caller, Order::on(stack, Work::Visit(visit))).await?;
     ok(())
@@ -32,7 +32,7 @@ async fn cancel(call: &Call, stack: &StackRecord, rollback: bool) -> Result<Resp
         status.action == Action::Update || (status.action == Action::Create && !rollback);
     if status.phase != Phase::InProgress || !is_cancellable {
         let message = format!("stack `{name}` is {status}, which cannot be cancelled in this way");
-        return Err(Fault::refused("NotSupported", message));
+        return Err(ApiError::refused("NotSupported", message));
     }
     call.service.cancel(stack, rollback).await?;
     ok(())

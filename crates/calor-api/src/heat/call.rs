@@ -9,8 +9,8 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use calor_model::{Value, python};
 
 use super::wire::segment;
-use crate::fault::{Fault, Result};
-use crate::service::{Caller, Role, Stack};
+use crate::error::{ApiError, Result};
+use crate::service::{Access, Caller, Stack};
 use crate::{Service, read_body};
 
 pub(super) struct Call {
@@ -30,7 +30,7 @@ impl Call {
     pub(super) async fn admit(
         service: Arc<Service>,
         request: Request,
-        least: Role,
+        least: Access,
     ) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let token = parts.headers.get("x-auth-token").and_then(|token| token.to_str().ok());
@@ -40,24 +40,24 @@ impl Call {
             .record("user", &caller.user_id);
 
         let path = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &()).await;
-        let Path(path) = path.map_err(|_| Fault::bad("the path is not UTF-8"))?;
+        let Path(path) = path.map_err(|_| ApiError::bad("the path is not UTF-8"))?;
         let query = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         let query: Vec<(String, String)> = query.into_owned().collect();
         // PostgreSQL cannot so much as look for such text.
         if path.values().chain(query.iter().map(|pair| &pair.1)).any(|text| text.contains('\0')) {
-            return Err(Fault::bad("the URL holds a NUL character"));
+            return Err(ApiError::bad("the URL holds a NUL character"));
         }
         if !path.get("project").is_some_and(|project| caller.reaches(project)) {
             let message = "the token is for another project";
-            return Err(Fault::new(StatusCode::FORBIDDEN, "HTTPForbidden", message));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "HTTPForbidden", message));
         }
         caller.require(least)?;
 
         let bytes = read_body(body, service.settings.body_limit(&caller.project_id)).await;
-        let bytes = bytes.map_err(|fault| match fault.status {
+        let bytes = bytes.map_err(|error| match error.status {
             // As Heat does.
-            StatusCode::PAYLOAD_TOO_LARGE => Fault { status: StatusCode::BAD_REQUEST, ..fault },
-            _ => fault,
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError { status: StatusCode::BAD_REQUEST, ..error },
+            _ => error,
         })?;
         let root = root_url(&service, &parts.headers);
         Ok(Self { service, caller, method: parts.method, uri: parts.uri, root, bytes, path, query })
@@ -73,7 +73,7 @@ impl Call {
         let name = self.path("stack");
         let stack = self.service.stack_by_id(&self.caller, self.path("id")).await?;
         let stack =
-            stack.filter(|stack| stack.name == name).ok_or_else(|| Fault::no_stack(name))?;
+            stack.filter(|stack| stack.name == name).ok_or_else(|| ApiError::no_stack(name))?;
         tracing::Span::current().record("stack", name);
         Ok(stack)
     }
@@ -88,17 +88,21 @@ impl Call {
 
     /// A JSON object. No body at all counts as an empty one.
     pub(super) fn body(&self) -> Result<Value> {
-        let text = str::from_utf8(&self.bytes).map_err(|_| Fault::bad("the body is not UTF-8"))?;
+        let text =
+            str::from_utf8(&self.bytes).map_err(|_| ApiError::bad("the body is not UTF-8"))?;
         if text.trim().is_empty() {
             return Ok(Value::empty_map());
         }
         let body = python::loads(text).map_err(|error| {
-            Fault::bad(format!("the body is not JSON: {} at byte {}", error.reason, error.offset))
+            ApiError::bad(format!(
+                "the body is not JSON: {} at byte {}",
+                error.reason, error.offset
+            ))
         })?;
         match body.as_map() {
             Some(_) => Ok(body),
             None => {
-                Err(Fault::bad(format!("the body must be an object, but it is {}", body.kind())))
+                Err(ApiError::bad(format!("the body must be an object, but it is {}", body.kind())))
             }
         }
     }
@@ -125,7 +129,7 @@ impl Call {
     pub(super) fn flag(&self, name: &str) -> Result<Option<bool>> {
         let read = |text: &str| {
             let flag = text.to_lowercase().parse();
-            flag.map_err(|_| Fault::bad(format!("`{name}` must be true or false")))
+            flag.map_err(|_| ApiError::bad(format!("`{name}` must be true or false")))
         };
         self.one(name).map(read).transpose()
     }
@@ -136,7 +140,8 @@ impl Call {
 
     pub(super) fn count(&self, name: &str) -> Result<Option<usize>> {
         let read = |text: &str| {
-            text.parse().map_err(|_| Fault::bad(format!("`{name}` must be a whole number, from 0")))
+            text.parse()
+                .map_err(|_| ApiError::bad(format!("`{name}` must be a whole number, from 0")))
         };
         self.one(name).map(read).transpose()
     }
@@ -155,7 +160,7 @@ impl Call {
             Some("asc") => Ok(false),
             Some("desc") => Ok(true),
             None => Ok(self.one("sort_keys").is_none()),
-            Some(_) => Err(Fault::refused("Invalid", "`sort_dir` must be `asc` or `desc`")),
+            Some(_) => Err(ApiError::refused("Invalid", "`sort_dir` must be `asc` or `desc`")),
         }
     }
 

@@ -14,15 +14,15 @@ use super::call::Call;
 use super::listing::List;
 use super::stacks::show::nested_reason;
 use super::wire::{self, Link, known, link, ok, or_empty, segment, time};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::service::{Contents, Stack};
 
 const STACK_TYPE: &str = "OS::Heat::Stack";
 
 /// An event as one stack has it.
-struct Told<'a> {
+struct StackEvent<'a> {
     event: &'a Event,
-    teller: &'a Linked,
+    reporter: &'a Linked,
     /// None if it is about the stack itself.
     resource: Option<Cow<'a, str>>,
     status: Option<Status>,
@@ -58,47 +58,49 @@ struct History {
 pub(super) async fn list(call: Call) -> Result<Response> {
     let (depth, resource) = (call.depth()?, call.path("resource"));
     let history = History::read(&call, depth).await?;
-    let mut told = history.told();
+    let mut reported = history.reported();
     if !resource.is_empty() {
-        told.retain(|told| told.name() == resource);
-        if told.is_empty() {
+        reported.retain(|reported| reported.name() == resource);
+        if reported.is_empty() {
             // One that is not begun has no events, but is not missing.
             super::resources::named(&call).await?;
         }
     }
     if call.one("sort_keys") == Some("resource_type") {
-        told.sort_by(|left, right| left.type_name().cmp(right.type_name()));
+        reported.sort_by(|left, right| left.type_name().cmp(right.type_name()));
     }
     if call.is_descending()? {
-        told.reverse();
+        reported.reverse();
     }
-    let is_wanted = |told: &Told| {
-        let (action, phase) = wire::state(told.status);
+    let is_wanted = |reported: &StackEvent| {
+        let (action, phase) = wire::state(reported.status);
         call.admits("resource_action", action)
             && call.admits("resource_status", phase)
-            && call.admits("resource_name", told.name())
-            && call.admits("resource_type", told.type_name())
+            && call.admits("resource_name", reported.name())
+            && call.admits("resource_type", reported.type_name())
     };
-    let page = call.page(told, |told| told.id().to_string(), is_wanted)?;
+    let page = call.page(reported, |reported| reported.id().to_string(), is_wanted)?;
     let root = history.stacks.first().filter(|_| depth > 0);
     let mut events = List::new("events");
-    page.iter().try_for_each(|told| events.push(&told.describe(root)))?;
+    page.iter().try_for_each(|reported| events.push(&reported.describe(root)))?;
     events.ok()
 }
 
 pub(super) async fn show(call: Call) -> Result<Response> {
     let (history, id) = (History::read(&call, 0).await?, call.path("event"));
-    let is_it = |told: &Told| Ok(told.id()) == id.parse() && told.name() == call.path("resource");
-    let told = history.told().into_iter().find(is_it);
-    let told = told.ok_or_else(|| Fault::missing("HTTPNotFound", "event", id))?;
+    let is_it = |reported: &StackEvent| {
+        Ok(reported.id()) == id.parse() && reported.name() == call.path("resource")
+    };
+    let reported = history.reported().into_iter().find(is_it);
+    let reported = reported.ok_or_else(|| ApiError::missing("HTTPNotFound", "event", id))?;
     // Only the present properties are kept, which are the event's if nothing has changed since.
     let record = history.contents.all_records().find(|record| {
-        Some(record.id) == told.event.record
-            && record.updated_at.is_none_or(|updated| updated <= told.event.time)
+        Some(record.id) == reported.event.record
+            && record.updated_at.is_none_or(|updated| updated <= reported.event.time)
     });
     let properties = record.map_or(Value::NULL, |record| known(&record.properties).masked());
-    let mut event = serde_json::to_value(told.describe(None))?;
-    event["resource_type"] = told.type_name().into();
+    let mut event = serde_json::to_value(reported.describe(None))?;
+    event["resource_type"] = reported.type_name().into();
     event["resource_properties"] = or_empty(&properties).to_json();
     ok(json!({"event": event}))
 }
@@ -117,7 +119,7 @@ impl History {
     }
 
     /// Oldest first.
-    fn told(&self) -> Vec<Told<'_>> {
+    fn reported(&self) -> Vec<StackEvent<'_>> {
         let by_address = self.stacks.iter().map(|it| (it.stack.address().map(Address::as_str), it));
         let stacks: HashMap<_, _> = by_address.collect();
         let mut statuses: HashMap<&Address, Status> = HashMap::new();
@@ -127,8 +129,8 @@ impl History {
             let itself = itself
                 .filter(|it| it.stack.module.as_ref().map(|module| module.id) == event.record);
             let nested = itself.map(|it| &it.stack);
-            let mut tell = |teller, resource, status| {
-                all.push(Told { event, teller, resource, status, nested });
+            let mut tell = |reporter, resource, status| {
+                all.push(StackEvent { event, reporter, resource, status, nested });
             };
             // A nested stack starts after its resource does, and ends before it.
             let is_start = event.status.phase == Phase::InProgress;
@@ -159,15 +161,15 @@ impl History {
     }
 }
 
-impl Told<'_> {
+impl StackEvent<'_> {
     /// The same whenever it is asked for, and different for each stack that tells of the event.
     fn id(&self) -> Uuid {
         let number = u128::from(self.event.sequence) << 1 | u128::from(self.resource.is_some());
-        Uuid::from_u128(self.teller.stack.id.as_u128() ^ (number << 80) ^ number)
+        Uuid::from_u128(self.reporter.stack.id.as_u128() ^ (number << 80) ^ number)
     }
 
     fn name(&self) -> &str {
-        self.resource.as_deref().unwrap_or(&self.teller.stack.name)
+        self.resource.as_deref().unwrap_or(&self.reporter.stack.name)
     }
 
     fn type_name(&self) -> &str {
@@ -183,7 +185,7 @@ impl Told<'_> {
     }
 
     fn describe<'a>(&'a self, root: Option<&'a Linked>) -> Described<'a> {
-        let (id, event, stack) = (self.id(), self.event, self.teller.url.as_str());
+        let (id, event, stack) = (self.id(), self.event, self.reporter.url.as_str());
         let resource = format!("{stack}/resources/{}", segment(self.name()));
         let links = [
             link("self", format!("{resource}/events/{id}").into()),

@@ -11,7 +11,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::fault::Result;
+use crate::error::Result;
 
 const PIECE_BYTES: usize = 64 << 10;
 /// A piece with less room than this takes no further item.

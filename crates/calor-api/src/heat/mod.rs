@@ -1,4 +1,4 @@
-//! Heat's API, version 1. Each route is a line of one table, with the role that it takes.
+//! Heat's API, version 1. Each route is a line of one table, with the access that it takes.
 
 mod about;
 mod actions;
@@ -30,20 +30,18 @@ use self::software::{configs, deployments};
 use self::stacks::{change, export, list, preview, show, source};
 pub use self::validate::describe_parameters;
 use crate::Service;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::server::RouteName;
-use crate::service::{Role, aside};
+use crate::service::{Access, blocking};
 
 /// A body of this many bytes is likely to hold templates, which take time to plan.
 const LARGE_BODY: usize = 4096;
-
-/// The least role that a route takes.
-pub type Access = Role;
 
 struct Route {
     method: Method,
     /// After `/v1/{project}`.
     path: &'static str,
+    /// The least that it takes.
     access: Access,
     answer: fn(Call) -> BoxFuture<'static, Result<Response>>,
 }
@@ -130,7 +128,7 @@ static ROUTES: &[Route] = routes! {
     DELETE "/software_deployments/{deployment}" Member deployments::delete;
 };
 
-/// Every route that takes a token: its method, its path after `/v1/{project}`, and its role.
+/// Every route that takes a token: its method, its path after `/v1/{project}`, and its access.
 pub fn routes() -> impl Iterator<Item = (Method, &'static str, Access)> {
     ROUTES.iter().map(|route| (route.method.clone(), route.path, route.access))
 }
@@ -146,10 +144,10 @@ pub(crate) fn router() -> Router<Arc<Service>> {
     let wrong_method = "this path does not take that method";
     router
         .method_not_allowed_fallback(async move || {
-            Fault::new(StatusCode::METHOD_NOT_ALLOWED, "HTTPMethodNotAllowed", wrong_method)
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "HTTPMethodNotAllowed", wrong_method)
         })
         .fallback(async || {
-            Fault::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such path")
+            ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such path")
         })
 }
 
@@ -159,22 +157,22 @@ async fn answer(route: &'static Route, service: Arc<Service>, request: Request) 
         let (is_large, work) = (call.bytes.len() >= LARGE_BODY, (route.answer)(call));
         match route.method {
             Method::GET => work.await,
-            _ if is_large => service.turnstile.pass(work).await,
-            _ => aside(work).await,
+            _ if is_large => service.admission_limiter.pass(work).await,
+            _ => blocking(work).await,
         }
     };
     let answered = AssertUnwindSafe(answered).catch_unwind();
     let mut response = match answered.await {
-        Ok(Err(fault)) if fault.status == StatusCode::UNAUTHORIZED => {
+        Ok(Err(error)) if error.status == StatusCode::UNAUTHORIZED => {
             let challenge = format!("Keystone uri=\"{}\"", service.keystone.url());
             let body = serde_json::json!({
-                "error": {"code": 401, "title": "Unauthorized", "message": fault.message},
+                "error": {"code": 401, "title": "Unauthorized", "message": error.message},
             });
-            (fault.status, [(header::WWW_AUTHENTICATE, challenge)], axum::Json(body))
+            (error.status, [(header::WWW_AUTHENTICATE, challenge)], axum::Json(body))
                 .into_response()
         }
         Ok(answer) => answer.into_response(),
-        Err(_) => Fault::internal(&"it panicked").into_response(),
+        Err(_) => ApiError::internal(&"it panicked").into_response(),
     };
     response.extensions_mut().insert(RouteName(format!("{} {}", route.method, route.path)));
     response

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use calor_engine::mail::{self, Delivery, Mail, MailKind, MailQuery, Owner, Sender, Signal};
+use calor_engine::guest::{
+    self, Delivery, Endpoint, EndpointKind, EndpointQuery, Owner, Sender, Signal,
+};
 use calor_engine::{Message, Phase, ResourceRecord, Role, mark_health};
 use calor_model::{Hook, Name, Value};
 use serde::Serialize;
@@ -13,7 +15,7 @@ use serde_json::{Value as Json, json};
 use super::call::Call;
 use super::listing::List;
 use super::wire::{self, Fields, Link, known, link, ok, or_empty, segment, time};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::service::{Contents, Entry, Stack};
 
 const FILTERS: [&str; 6] = ["type", "status", "name", "action", "id", "physical_resource_id"];
@@ -53,7 +55,7 @@ pub(super) async fn list(call: Call) -> Result<Response> {
     let is_known =
         |name: &str| FILTERS.contains(&name) || ["nested_depth", "with_detail"].contains(&name);
     if let Some((name, _)) = call.query().iter().find(|(name, _)| !is_known(name)) {
-        return Err(Fault::bad(format!("resources cannot be filtered by `{name}`")));
+        return Err(ApiError::bad(format!("resources cannot be filtered by `{name}`")));
     }
     let (outer, with_detail) = (call.stack().await?, call.is_set("with_detail")?);
     let contents = Contents::expected(&call.service, &outer.top).await?;
@@ -84,9 +86,9 @@ pub(super) async fn show(call: Call) -> Result<Response> {
 
 pub(super) async fn metadata(call: Call) -> Result<Response> {
     let (stack, entry) = named(&call).await?;
-    let metadata = match mail_of(&call, &stack, &entry).await? {
-        Some(reader) if reader.kind == MailKind::Reader => {
-            mail::document(&*call.service.store.post_office(), &reader).await?
+    let metadata = match endpoint_of(&call, &stack, &entry).await? {
+        Some(reader) if reader.kind == EndpointKind::Reader => {
+            guest::document(&*call.service.store.signal_store(), &reader).await?
         }
         _ => entry.record.map(|record| record.metadata.clone()).unwrap_or_default(),
     };
@@ -95,7 +97,7 @@ pub(super) async fn metadata(call: Call) -> Result<Response> {
 
 pub(super) async fn signal(call: Call) -> Result<Response> {
     let (stack, entry) = named(&call).await?;
-    let signal = Signal::parse(Sender::User, &call.bytes).map_err(Fault::bad)?;
+    let signal = Signal::parse(Sender::User, &call.bytes).map_err(ApiError::bad)?;
     if let Some(hook) = signal.body.text("unset_hook")? {
         return clear_hook(&call, &stack, entry, hook).await;
     }
@@ -107,15 +109,19 @@ pub(super) async fn signal(call: Call) -> Result<Response> {
     }
     let refusal = || {
         let message = format!("resource `{}` is not waiting for a signal", entry.name);
-        Fault::refused("ResourceActionNotSupported", message)
+        ApiError::refused("ResourceActionNotSupported", message)
     };
-    let mail = mail_of(&call, &stack, &entry).await?.filter(|mail| mail.kind != MailKind::Reader);
-    let mail = mail.ok_or_else(refusal)?;
-    match call.service.store.post_office().deliver(&mail.key, signal).await? {
+    let endpoint = endpoint_of(&call, &stack, &entry)
+        .await?
+        .filter(|endpoint| endpoint.kind != EndpointKind::Reader);
+    let endpoint = endpoint.ok_or_else(refusal)?;
+    match call.service.store.signal_store().deliver(&endpoint.key, signal).await? {
         Delivery::Unknown => Err(refusal()),
-        Delivery::Full if mail.kind == MailKind::Collector => {
-            Err(Fault::new(StatusCode::CONFLICT, "Conflict", "the handle can hold no more signals"))
-        }
+        Delivery::Full if endpoint.kind == EndpointKind::Collector => Err(ApiError::new(
+            StatusCode::CONFLICT,
+            "Conflict",
+            "the handle can hold no more signals",
+        )),
         Delivery::Full | Delivery::Stored => ok(()),
     }
 }
@@ -124,13 +130,13 @@ pub(super) async fn mark(call: Call) -> Result<Response> {
     let ((stack, entry), body) = (named(&call).await?, call.body()?);
     let is_known = |name: &&Name| ["mark_unhealthy", "resource_status_reason"].contains(&&***name);
     if let Some(name) = body.entries().keys().find(|name| !is_known(name)) {
-        return Err(Fault::bad(format!("`{name}` of a resource cannot be changed")));
+        return Err(ApiError::bad(format!("`{name}` of a resource cannot be changed")));
     }
     let is_unhealthy = body.flag("mark_unhealthy")?;
-    let is_unhealthy = is_unhealthy.ok_or_else(|| Fault::bad("`mark_unhealthy` is required"))?;
+    let is_unhealthy = is_unhealthy.ok_or_else(|| ApiError::bad("`mark_unhealthy` is required"))?;
     let reason = body.text("resource_status_reason")?.filter(|reason| !reason.is_empty());
     let reason = reason.unwrap_or(if is_unhealthy { "marked unhealthy" } else { "marked healthy" });
-    let not_made = || Fault::bad(format!("resource `{}` has not been created", entry.name));
+    let not_made = || ApiError::bad(format!("resource `{}` has not been created", entry.name));
     let id = entry.record.as_ref().ok_or_else(not_made)?.id;
     let lease = call.service.take_idle(&stack.top).await?;
     mark_health(&*call.service.store, &*lease, &stack.top.key, id, is_unhealthy, reason).await?;
@@ -186,7 +192,7 @@ pub(super) async fn named(call: &Call) -> Result<(Stack, Entry)> {
     let entries = Contents::expected(&call.service, &stack.top).await?.entries(&stack);
     let by_id = || entries.iter().find(|entry| entry.physical_id() == name);
     let entry = entries.iter().find(|entry| &*entry.name == name).or_else(by_id).cloned();
-    Ok((stack, entry.ok_or_else(|| Fault::missing("ResourceNotFound", "resource", name))?))
+    Ok((stack, entry.ok_or_else(|| ApiError::missing("ResourceNotFound", "resource", name))?))
 }
 
 fn passes_filters(call: &Call, entry: &Entry) -> bool {
@@ -221,14 +227,14 @@ async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Resu
     })
 }
 
-async fn mail_of(call: &Call, stack: &Stack, entry: &Entry) -> Result<Option<Mail>> {
+async fn endpoint_of(call: &Call, stack: &Stack, entry: &Entry) -> Result<Option<Endpoint>> {
     let Some(record) = &entry.record else { return Ok(None) };
     let owner = Owner { stack: stack.top.id, record: record.id };
-    Ok(call.service.store.post_office().find_one(MailQuery::Owner(owner)).await?)
+    Ok(call.service.store.signal_store().find_one(EndpointQuery::Owner(owner)).await?)
 }
 
 async fn clear_hook(call: &Call, stack: &Stack, entry: Entry, name: &str) -> Result<Response> {
-    let invalid = |message| Fault::refused("InvalidBreakPointHook", message);
+    let invalid = |message| ApiError::refused("InvalidBreakPointHook", message);
     let hook = name.parse::<Hook>().map_err(invalid)?;
     if stack.top.status.phase != Phase::InProgress {
         return Err(invalid(format!("resource `{}` is not waiting at a hook", entry.name)));

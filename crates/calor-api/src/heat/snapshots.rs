@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::call::Call;
 use super::stacks::export::exported;
 use super::wire::{Fields, accepted, no_content, ok, time};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::service::{Order, Snapshot, Stack, Work};
 
 pub(super) async fn list(call: Call) -> Result<Response> {
@@ -46,7 +46,7 @@ pub(super) async fn restore(call: Call) -> Result<Response> {
     let (stack, snapshot) = named(&call).await?;
     let top = stack.changeable()?;
     if snapshot.state(top).0 != Phase::Complete {
-        return Err(Fault::refused("NotSupported", "only a complete snapshot can be restored"));
+        return Err(ApiError::refused("NotSupported", "only a complete snapshot can be restored"));
     }
     let request = Request {
         goal: Goal::Revision(snapshot.revision),
@@ -69,7 +69,7 @@ async fn of(call: &Call, stack: &Stack) -> Result<Vec<Snapshot>> {
 async fn named(call: &Call) -> Result<(Stack, Snapshot)> {
     let (stack, id) = (call.stack().await?, call.path("snapshot"));
     let found = of(call, &stack).await?.into_iter().find(|snapshot| Ok(snapshot.id) == id.parse());
-    Ok((stack, found.ok_or_else(|| Fault::missing("NotFound", "snapshot", id))?))
+    Ok((stack, found.ok_or_else(|| ApiError::missing("NotFound", "snapshot", id))?))
 }
 
 fn describe(stack: &Stack, snapshot: &Snapshot) -> Json {

@@ -12,17 +12,20 @@ use serde_json::{Map, Value as Json, json};
 
 use super::call::Call;
 use super::wire::ok;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 const STATUSES: [&str; 5] = ["UNKNOWN", "SUPPORTED", "DEPRECATED", "UNSUPPORTED", "HIDDEN"];
 
 /// Only the types that can be deployed are listed, so that clients can tell what works.
 pub(super) async fn list(call: Call) -> Result<Response> {
     if call.one("support_status").is_some_and(|status| !STATUSES.contains(&status)) {
-        return Err(Fault::refused("Invalid", format!("the statuses are {}", STATUSES.join(", "))));
+        return Err(ApiError::refused(
+            "Invalid",
+            format!("the statuses are {}", STATUSES.join(", ")),
+        ));
     }
     let pattern = regex::Regex::new(&format!("^(?:{})", call.one("name").unwrap_or_default()));
-    let pattern = pattern.map_err(|_| Fault::bad("`name` is not a regular expression"))?;
+    let pattern = pattern.map_err(|_| ApiError::bad("`name` is not a regular expression"))?;
     let with_description = call.is_set("with_description")?;
     let resources = Resources::offline();
     let schemas =
@@ -70,7 +73,7 @@ pub(super) async fn template(call: Call) -> Result<Response> {
     let is_hot = match call.one("template_type").unwrap_or("cfn") {
         "hot" => true,
         "cfn" => false,
-        _ => return Err(Fault::bad("`template_type` must be `hot` or `cfn`")),
+        _ => return Err(ApiError::bad("`template_type` must be `hot` or `cfn`")),
     };
     let word = |hot: &'static str, cfn: &'static str| if is_hot { hot } else { cfn };
     let name = schema.name.rsplit("::").next().unwrap_or_default();
@@ -103,7 +106,7 @@ pub(super) async fn template(call: Call) -> Result<Response> {
 fn named(call: &Call) -> Result<&'static TypeSchema> {
     let name = call.path("type");
     let schema = calor_resources::schema(name).map(Arc::as_ref);
-    schema.ok_or_else(|| Fault::missing("EntityNotFound", "resource type", name))
+    schema.ok_or_else(|| ApiError::missing("EntityNotFound", "resource type", name))
 }
 
 fn status(support: Support) -> &'static str {

@@ -11,7 +11,7 @@ use super::call::Call;
 use super::stacks::request::source_of;
 use super::stacks::source::{environment_of, template_of};
 use super::wire::ok;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::service::Contents;
 
 const TYPES: [(&str, &str); 5] = [
@@ -42,7 +42,7 @@ pub(super) async fn validate(call: Call) -> Result<Response> {
     let mut diagnostics = calor_engine::validate(&program, engine.catalog.clone());
     // Heat looks at the resources of the top template alone, and clients use that to make forms.
     diagnostics.retain(|found| !found.notes.iter().any(|note| note.starts_with("in resource `")));
-    Fault::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
+    ApiError::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
 
     let environment = describe::environment(&source);
     let mut body = describe_parameters(&source, &program);

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -88,7 +88,7 @@ pub(super) trait Fields {
     }
 
     fn required_text(&self, name: &str) -> Result<&str> {
-        self.text(name)?.ok_or_else(|| Fault::bad(format!("`{name}` is required")))
+        self.text(name)?.ok_or_else(|| ApiError::bad(format!("`{name}` is required")))
     }
 
     fn flag(&self, name: &str) -> Result<Option<bool>> {
@@ -113,7 +113,7 @@ impl Fields for Value {
         wanted: &str,
         read: impl FnOnce(&'a Value) -> Option<T>,
     ) -> Result<Option<T>> {
-        let wrong = || Fault::bad(format!("`{name}` must be {wanted}"));
+        let wrong = || ApiError::bad(format!("`{name}` must be {wanted}"));
         let given = self.get(name).filter(|value| !value.is_null());
         given.map(|value| read(value).ok_or_else(wrong)).transpose()
     }

@@ -66,9 +66,9 @@ pub(super) async fn answer(
         stream.set_nodelay(true).ok();
         let (tls, router, closing) = (tls.clone(), router.clone(), closing.clone());
         connections.spawn(async move {
-            let Some(tls) = tls else { return converse(stream, router, closing).await };
+            let Some(tls) = tls else { return serve_connection(stream, router, closing).await };
             if let Ok(Ok(stream)) = timeout(LONGEST_HANDSHAKE, tls.accept(stream)).await {
-                converse(stream, router, closing).await;
+                serve_connection(stream, router, closing).await;
             }
         });
     }
@@ -77,7 +77,7 @@ pub(super) async fn answer(
     timeout(LAST_REQUESTS, async { while connections.join_next().await.is_some() {} }).await.ok();
 }
 
-async fn converse(
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     router: Router,
     closing: CancellationToken,

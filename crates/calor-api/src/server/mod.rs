@@ -13,12 +13,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use calor_engine::StackQuery;
-use calor_engine::mail::WEBHOOK_PATH;
+use calor_engine::guest::WEBHOOK_PATH;
 use tokio::net::TcpListener;
 
 pub(crate) use requests::RouteName;
 
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::{Authentication, Service, guest, heat};
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +65,7 @@ pub async fn serve_with(
 }
 
 fn router(service: &Arc<Service>, pages: Router) -> Router {
-    let guests = guest::router(service.store.post_office(), guest::agent_beside_calor());
+    let guests = guest::router(service.store.signal_store(), guest::agent_beside_calor());
     heat::router()
         .route(&format!("{WEBHOOK_PATH}{{token}}"), post(webhook::call).put(webhook::call))
         .route("/healthz", get(async || "alive\n"))
@@ -74,7 +74,7 @@ fn router(service: &Arc<Service>, pages: Router) -> Router {
         .with_state(service.clone())
         .merge(guests)
         .merge(pages)
-        .layer(middleware::from_fn_with_state(service.clone(), requests::attend))
+        .layer(middleware::from_fn_with_state(service.clone(), requests::track))
 }
 
 async fn readiness(State(service): State<Arc<Service>>) -> Result<&'static str> {
@@ -82,12 +82,12 @@ async fn readiness(State(service): State<Arc<Service>>) -> Result<&'static str> 
     // The store itself waits out a restart of its database.
     let read = service.store.select(StackQuery::Id(uuid::Uuid::nil()));
     let read = tokio::time::timeout(Duration::from_secs(2), read).await;
-    read.map_err(|_| Fault::unavailable("the state does not answer"))??;
+    read.map_err(|_| ApiError::unavailable("the state does not answer"))??;
     Ok("ready\n")
 }
 
 async fn metrics(State(service): State<Arc<Service>>) -> Result<Response> {
-    let text = service.metrics.text().map_err(|error| Fault::internal(&error))?;
+    let text = service.metrics.text().map_err(|error| ApiError::internal(&error))?;
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok(([(header::CONTENT_TYPE, format)], text).into_response())
 }

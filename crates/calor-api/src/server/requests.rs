@@ -11,7 +11,7 @@ use tracing::Instrument;
 use url::{Host, Url};
 use uuid::Uuid;
 
-use crate::fault::Fault;
+use crate::error::ApiError;
 use crate::{Authentication, Service};
 
 const REQUEST_ID: &str = "x-openstack-request-id";
@@ -22,7 +22,7 @@ const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 #[derive(Clone)]
 pub(crate) struct RouteName(pub String);
 
-pub(super) async fn attend(
+pub(super) async fn track(
     State(service): State<Arc<Service>>,
     request: Request,
     next: Next,
@@ -43,7 +43,8 @@ pub(super) async fn attend(
     );
     let is_open = service.settings.authentication == Authentication::None;
     let mut response = if is_open && !is_local(request.headers()) {
-        Fault::forbidden("a service with no authentication answers no other site").into_response()
+        ApiError::forbidden("a service with no authentication answers no other site")
+            .into_response()
     } else {
         next.run(request).instrument(span.clone()).await
     };

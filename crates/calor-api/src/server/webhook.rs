@@ -5,32 +5,33 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use calor_engine::mail::Token;
+use calor_engine::guest::Token;
 use calor_resources::scaling::Verdict;
 use serde_json::json;
 
 use crate::Service;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 pub(super) async fn call(
     State(service): State<Arc<Service>>,
     Path(token): Path<String>,
 ) -> Result<Json<serde_json::Value>> {
     let unknown =
-        || Fault::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is nothing at this URL");
+        || ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is nothing at this URL");
     let (stack, policy) =
         service.policy_with(&Token::presented(&token).key()).await?.ok_or_else(unknown)?;
     // A caller that hangs up must not stop it halfway.
     let scaled = tokio::spawn(async move { service.scale(&stack, policy).await }).await;
-    let verdict =
-        scaled.map_err(|error| Fault::internal(&error))?.map_err(|fault| match fault.status {
+    let verdict = scaled.map_err(|error| ApiError::internal(&error))?.map_err(|error| {
+        match error.status {
             // A plan's errors quote the template, which the token gives no right to read.
             StatusCode::BAD_REQUEST => {
-                tracing::warn!(error = fault.message, "a webhook was refused");
-                Fault::bad("the group cannot be resized; a signal through the API tells why")
+                tracing::warn!(error = error.message, "a webhook was refused");
+                ApiError::bad("the group cannot be resized; a signal through the API tells why")
             }
-            _ => fault,
-        })?;
+            _ => error,
+        }
+    })?;
     Ok(Json(match verdict {
         Verdict::Resize(resize) => {
             json!({"resizing": true, "reason": resize.order.map(|(_, reason)| reason)})

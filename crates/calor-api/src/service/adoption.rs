@@ -1,10 +1,10 @@
 //! Makes a stack of resources that exist. It is one commit, so there is nothing to resume.
 
-use calor_engine::{ForeignResource, ForeignStack, StackId, StackKey, Standing};
+use calor_engine::{ForeignResource, ForeignStack, ForeignStatus, StackId, StackKey};
 use uuid::Uuid;
 
-use super::{Caller, Notes, Service, exists};
-use crate::fault::Result;
+use super::{Caller, Service, StackMetadata, exists};
+use crate::error::Result;
 
 impl Service {
     pub(crate) async fn adopt(
@@ -13,7 +13,7 @@ impl Service {
         key: &StackKey,
         source: std::sync::Arc<str>,
         resources: Vec<ForeignResource>,
-        notes: Notes,
+        metadata: StackMetadata,
     ) -> Result<StackId> {
         self.admit(caller, key, None).await?;
         let lease =
@@ -22,12 +22,13 @@ impl Service {
         let foreign = ForeignStack {
             id,
             project_id: caller.project_id.clone(),
-            standing: Standing::adopted("Stack ADOPT completed successfully"),
-            settings: Notes { delegation: Some(delegation.clone()), ..notes }.settings(None)?,
+            state: ForeignStatus::adopted("Stack ADOPT completed successfully"),
+            settings: StackMetadata { delegation: Some(delegation.clone()), ..metadata }
+                .settings(None)?,
             source,
             resources,
         };
-        match self.engine(Some(&caller.session)).prepare_take_over(key, foreign).await {
+        match self.engine(Some(&caller.session)).prepare_adoption(key, foreign).await {
             Ok((batch, _)) => Ok(lease.commit(batch).await.map(|()| id)?),
             Err(error) => {
                 self.keystone.revoke(&delegation, Some(&caller.session)).await;

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::stack::outline;
 use super::{Service, Stack};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// All of one top stack, nested stacks included.
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Contents {
     async fn in_store(store: &dyn Store, top: &StackRecord) -> Result<Self> {
         let mut contents = Self::default();
         for record in store.resources(top.id).await? {
-            if record.role == Role::Part {
+            if record.role == Role::Owned {
                 continue;
             }
             let siblings = contents.recorded.entry(record.parent).or_default();

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::identity::{Keystone, refusal};
 use super::{Authentication, Caller};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// It has no `Debug`, as it may hold a token.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

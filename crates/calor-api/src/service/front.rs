@@ -7,8 +7,8 @@ use calor_openstack::{Credentials, Scope};
 use secrecy::SecretString;
 
 use super::identity::refusal;
-use super::{Caller, Notes, Service, Settings};
-use crate::fault::Result;
+use super::{Caller, Service, Settings, StackMetadata};
+use crate::error::Result;
 
 impl Service {
     pub fn settings(&self) -> &Settings {
@@ -33,7 +33,8 @@ impl Service {
     pub async fn listed_for(&self, caller: &Caller) -> Result<Vec<StackRecord>> {
         let mut stacks = self.stacks_in_reach(caller).await?;
         let hidden = &self.settings.hidden_tags;
-        stacks.retain(|stack| !Notes::of(stack).tags.iter().any(|tag| hidden.contains(tag)));
+        stacks
+            .retain(|stack| !StackMetadata::of(stack).tags.iter().any(|tag| hidden.contains(tag)));
         Ok(stacks)
     }
 

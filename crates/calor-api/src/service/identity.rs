@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::{Authentication, Settings};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 type TokenDigest = [u8; 32];
 
@@ -22,7 +22,7 @@ const GUEST_ROLE: &str = "heat_stack_user";
 
 /// Each may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum Access {
     Reader,
     Member,
     Admin,
@@ -32,7 +32,7 @@ pub struct Caller {
     pub user_id: String,
     pub user_name: String,
     pub project_id: String,
-    pub role: Role,
+    pub access: Access,
     /// As Keystone names them.
     pub roles: Vec<String>,
     pub session: Session,
@@ -47,7 +47,7 @@ pub(crate) struct Keystone {
     cache: Mutex<HashMap<TokenDigest, (Arc<Caller>, Instant)>>,
 }
 
-impl Role {
+impl Access {
     pub fn name(self) -> &'static str {
         match self {
             Self::Reader => "reader",
@@ -58,20 +58,20 @@ impl Role {
 }
 
 impl Caller {
-    pub(crate) fn require(&self, least: Role) -> Result<()> {
-        if self.role < least {
-            return Err(Fault::forbidden(format!("this takes the role `{}`", least.name())));
+    pub(crate) fn require(&self, least: Access) -> Result<()> {
+        if self.access < least {
+            return Err(ApiError::forbidden(format!("this takes the role `{}`", least.name())));
         }
         Ok(())
     }
 
     pub(crate) fn reaches(&self, project_id: &str) -> bool {
-        self.role == Role::Admin || self.project_id == project_id
+        self.access == Access::Admin || self.project_id == project_id
     }
 
     /// A secret can be a password or a URL that takes signals, so a reader is shown none.
     pub(crate) fn shown(&self, value: &Value) -> Value {
-        if self.role == Role::Reader { value.masked() } else { value.clone() }
+        if self.access == Access::Reader { value.masked() } else { value.clone() }
     }
 }
 
@@ -125,32 +125,32 @@ impl Keystone {
 
     async fn caller(&self, session: Session) -> Result<Caller> {
         let identity = session.identity().await.map_err(refusal)?;
-        let no_project = || Fault::forbidden("the token is not scoped to a project");
+        let no_project = || ApiError::forbidden("the token is not scoped to a project");
         let project_id = identity.project_id.ok_or_else(no_project)?;
         let has = |name: &str| identity.roles.iter().any(|role| role.eq_ignore_ascii_case(name));
         let Settings { admin_project, member_roles, .. } = &self.settings;
-        let role = if has("admin") && admin_project.as_ref().is_none_or(|id| *id == project_id) {
-            Role::Admin
+        let access = if has("admin") && admin_project.as_ref().is_none_or(|id| *id == project_id) {
+            Access::Admin
         } else if has("admin") || member_roles.iter().any(|role| has(role)) {
-            Role::Member
+            Access::Member
         } else if has("reader") && !has(GUEST_ROLE) {
-            Role::Reader
+            Access::Reader
         } else {
-            return Err(Fault::forbidden("the token has no role that gives access to stacks"));
+            return Err(ApiError::forbidden("the token has no role that gives access to stacks"));
         };
         let (user_id, user_name, roles) = (identity.user_id, identity.user_name, identity.roles);
-        Ok(Caller { user_id, user_name, project_id, role, roles, session })
+        Ok(Caller { user_id, user_name, project_id, access, roles, session })
     }
 }
 
-fn unauthorized(message: &str) -> Fault {
-    Fault::new(StatusCode::UNAUTHORIZED, "Unauthorized", message)
+fn unauthorized(message: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, "Unauthorized", message)
 }
 
-pub(super) fn refusal(error: calor_openstack::Error) -> Fault {
+pub(super) fn refusal(error: calor_openstack::Error) -> ApiError {
     if matches!(error.kind(), ErrorKind::Unauthorized | ErrorKind::BadRequest) {
         return unauthorized("Keystone does not accept the token");
     }
     tracing::error!(%error, "Keystone did not answer");
-    Fault::unavailable("Keystone cannot be reached; try again")
+    ApiError::unavailable("Keystone cannot be reached; try again")
 }

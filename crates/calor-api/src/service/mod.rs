@@ -1,13 +1,14 @@
 //! Stacks as a shared service: who may do what, and operations that outlive their requests.
 
 mod adoption;
+mod blocking;
 mod contents;
 mod delegation;
+mod failover;
 mod front;
-mod heavy;
 mod identity;
+mod maintenance;
 mod metrics;
-mod notes;
 mod operation;
 mod replicas;
 mod resumption;
@@ -15,10 +16,9 @@ mod scaling;
 mod settings;
 mod snapshots;
 mod stack;
+mod stack_metadata;
 mod supervision;
-mod takeover;
 mod trusts;
-mod upkeep;
 
 use std::sync::Arc;
 
@@ -30,18 +30,18 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use blocking::AdmissionLimiter;
+pub use blocking::blocking;
 pub use contents::{Contents, Entry};
-use heavy::Turnstile;
-pub use heavy::aside;
 use identity::Keystone;
-pub use identity::{Caller, Role};
+pub use identity::{Access, Caller};
 use metrics::Metrics;
-pub(crate) use notes::{Notes, from_value, to_secret};
 use operation::exists;
 pub(crate) use operation::{Order, Work};
 pub use settings::{Authentication, Limits, Location, Settings, Tls};
 pub(crate) use snapshots::Snapshot;
 pub(crate) use stack::Stack;
+pub(crate) use stack_metadata::{StackMetadata, from_value, to_secret};
 
 /// What a service is made from.
 pub struct Parts {
@@ -61,7 +61,7 @@ pub struct Service {
     pub(crate) settings: Settings,
     pub(crate) keystone: Keystone,
     pub(crate) metrics: Metrics,
-    pub(crate) turnstile: Turnstile,
+    pub(crate) admission_limiter: AdmissionLimiter,
     /// No more operations are started.
     draining: CancellationToken,
     /// Those that still run are dropped, for another replica or the next start to resume.
@@ -84,7 +84,7 @@ impl Service {
             region: account.region.clone().unwrap_or_default(),
             keystone: Keystone::new(account, &settings),
             metrics: Metrics::new(),
-            turnstile: Turnstile::default(),
+            admission_limiter: AdmissionLimiter::default(),
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             running: watch::Sender::new(0),

@@ -11,13 +11,13 @@ use calor_engine::{
 use calor_openstack::Session;
 use tokio::time::Instant;
 
-use super::notes::Particulars;
+use super::stack_metadata::Particulars;
 use super::supervision::Run;
-use super::{Caller, Notes, Service, aside};
-use crate::fault::{Fault, Result};
+use super::{Caller, Service, StackMetadata, blocking};
+use crate::error::{ApiError, Result};
 
 /// How long a running operation is given to make way.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(20);
 const LOOK_AGAIN: Duration = Duration::from_millis(40);
 
 pub(crate) struct Order<'a> {
@@ -25,7 +25,7 @@ pub(crate) struct Order<'a> {
     /// The stack as the caller found it; none for a new one.
     pub stack: Option<&'a StackRecord>,
     pub work: Work,
-    pub notes: Notes,
+    pub metadata: StackMetadata,
 }
 
 #[derive(Clone)]
@@ -37,7 +37,12 @@ pub(crate) enum Work {
 impl<'a> Order<'a> {
     /// It keeps the stack's tags, timeout and choice of rollback.
     pub(crate) fn on(stack: &'a StackRecord, work: Work) -> Self {
-        Self { key: stack.key.clone(), stack: Some(stack), work, notes: Notes::of(stack) }
+        Self {
+            key: stack.key.clone(),
+            stack: Some(stack),
+            work,
+            metadata: StackMetadata::of(stack),
+        }
     }
 }
 
@@ -52,7 +57,7 @@ impl Work {
                 Self::Visit(visit) => engine.plan_visit(key, visit).await,
             }
         };
-        aside(Box::pin(planned)).await
+        blocking(Box::pin(planned)).await
     }
 
     fn is_deletion(&self) -> bool {
@@ -68,14 +73,14 @@ impl Work {
         }
     }
 
-    /// As in Heat, a delete takes over from anything, and an update from a create or an update.
+    /// As in Heat, a delete supersedes anything, and an update a create or an update.
     fn check_against(&self, stack: &StackRecord) -> Result<()> {
         let (name, status) = (&stack.key.name, stack.status);
         let is_update = matches!(self, Self::Converge(_));
         let can_give_way =
             matches!(status.action, Action::Create | Action::Update | Action::Rollback);
         let refused = |advice: &str| {
-            Err(Fault::refused("NotSupported", format!("stack `{name}` is {status}: {advice}")))
+            Err(ApiError::refused("NotSupported", format!("stack `{name}` is {status}: {advice}")))
         };
         match status.action {
             _ if self.is_deletion() => Ok(()),
@@ -95,7 +100,7 @@ impl Service {
         caller: &Caller,
         order: Order<'_>,
     ) -> Result<StackId> {
-        let Order { key, stack: found, work, notes } = order;
+        let Order { key, stack: found, work, metadata } = order;
         self.admit(caller, &key, found).await?;
         let engine = self.engine(Some(&self.session_for(caller, found)?));
         if let Some(stack) = found {
@@ -109,14 +114,14 @@ impl Service {
         let last = work.particulars();
         let plan = work.plan(&engine, &key).await?;
 
-        let before = plan.stack.as_ref().and_then(|stack| Notes::of(stack).delegation);
+        let before = plan.stack.as_ref().and_then(|stack| StackMetadata::of(stack).delegation);
         let delegation = match before.clone().filter(|_| plan.project_id != caller.project_id) {
             Some(delegation) => delegation,
             None => self.keystone.delegate(caller).await?,
         };
-        let timeout = self.timeout(&notes);
-        let notes = Notes { delegation: Some(delegation.clone()), last, ..notes };
-        let run = Run { lease, plan, notes, timeout, caller: Some(caller.session.clone()) };
+        let timeout = self.timeout(&metadata);
+        let metadata = StackMetadata { delegation: Some(delegation.clone()), last, ..metadata };
+        let run = Run { lease, plan, metadata, timeout, caller: Some(caller.session.clone()) };
         self.launch_replacing(before, run).await
     }
 
@@ -130,7 +135,7 @@ impl Service {
 
     pub(crate) fn refuse_if_draining(&self) -> Result<()> {
         match self.draining.is_cancelled() {
-            true => Err(Fault::unavailable("this replica is shutting down; try again")),
+            true => Err(ApiError::unavailable("this replica is shutting down; try again")),
             false => Ok(()),
         }
     }
@@ -138,7 +143,7 @@ impl Service {
     /// Takes the stack for a change to its record alone.
     pub(crate) async fn take_idle(&self, found: &StackRecord) -> Result<Box<dyn Lease>> {
         let check = |stack: Option<&StackRecord>| match stack.filter(|stack| stack.id == found.id) {
-            None => Err(Fault::no_stack(&found.key.name)),
+            None => Err(ApiError::no_stack(&found.key.name)),
             Some(stack) if stack.status.phase == Phase::InProgress => Err(busy(stack)),
             Some(_) => Ok(()),
         };
@@ -155,14 +160,14 @@ impl Service {
         let Some(stack) = stack.filter(|stack| stack.project_id != caller.project_id) else {
             return Ok(caller.session.clone());
         };
-        let delegation = Notes::of(stack).delegation.ok_or_else(|| {
-            Fault::forbidden("this stack has no trust, so it takes a token of its own project")
+        let delegation = StackMetadata::of(stack).delegation.ok_or_else(|| {
+            ApiError::forbidden("this stack has no trust, so it takes a token of its own project")
         })?;
         Ok(self.keystone.session_of(&delegation))
     }
 
-    pub(super) fn timeout(&self, notes: &Notes) -> Duration {
-        let minutes = notes.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
+    pub(super) fn timeout(&self, metadata: &StackMetadata) -> Duration {
+        let minutes = metadata.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
         Duration::from_secs(u64::from(minutes) * 60)
     }
 
@@ -185,7 +190,7 @@ impl Service {
         }
         if found.is_none() && stacks.len() >= limit {
             let message = format!("the project is at its limit of {limit} stacks");
-            return Err(Fault::refused("RequestLimitExceeded", message));
+            return Err(ApiError::refused("RequestLimitExceeded", message));
         }
         self.admit_operation(project_id, key, &stacks)
     }
@@ -201,7 +206,11 @@ impl Service {
         let others = stacks.iter().filter(|stack| stack.key != *key);
         if others.filter(|stack| stack.status.phase == Phase::InProgress).count() >= limit {
             let message = format!("the project is at its limit of {limit} operations at once");
-            return Err(Fault::new(StatusCode::TOO_MANY_REQUESTS, "RequestLimitExceeded", message));
+            return Err(ApiError::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "RequestLimitExceeded",
+                message,
+            ));
         }
         Ok(())
     }
@@ -219,7 +228,7 @@ impl Service {
         key: &StackKey,
         check: impl Fn(Option<&StackRecord>) -> Result<()>,
     ) -> Result<Box<dyn Lease>> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + LEASE_TIMEOUT;
         loop {
             let taken = self.store.lock(key, &self.holder()).await;
             let stack = self.store.stack(key).await?;
@@ -260,14 +269,14 @@ fn check_unchanged(
                 false => Err(EngineError::Superseded.into()),
             }
         }
-        (Some(found), _) => Err(Fault::no_stack(&found.key.name)),
+        (Some(found), _) => Err(ApiError::no_stack(&found.key.name)),
     }
 }
 
-pub(super) fn exists(name: &str) -> Fault {
-    Fault::new(StatusCode::CONFLICT, "StackExists", format!("there is already a stack `{name}`"))
+pub(super) fn exists(name: &str) -> ApiError {
+    ApiError::new(StatusCode::CONFLICT, "StackExists", format!("there is already a stack `{name}`"))
 }
 
-fn busy(stack: &StackRecord) -> Fault {
-    Fault::busy(format!("stack `{}` is {}", stack.key.name, stack.status))
+fn busy(stack: &StackRecord) -> ApiError {
+    ApiError::busy(format!("stack `{}` is {}", stack.key.name, stack.status))
 }

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Service;
-use crate::fault::Result;
+use crate::error::Result;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(30);
 /// How long a silent replica stays in the list.
-const MOURNING: SignedDuration = SignedDuration::from_hours(24);
+const REPLICA_TTL: SignedDuration = SignedDuration::from_hours(24);
 const REPLICA: &str = "replica";
 
 #[derive(Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Replica {
 
 impl Service {
     pub(crate) async fn replicas(&self) -> Result<Vec<Replica>> {
-        let documents = self.store.cabinet().list(REPLICA, &self.cloud).await?;
+        let documents = self.store.documents().list(REPLICA, &self.cloud).await?;
         let read = |document: Document| Ok(serde_json::from_value(document.body.to_json())?);
         documents.into_iter().map(read).collect()
     }
@@ -50,13 +50,13 @@ impl Service {
         let (id, body) = (self.replica.to_string(), Value::from(serde_json::to_value(replica)?));
         Ok(self
             .store
-            .cabinet()
+            .documents()
             .put(REPLICA, Document { id, owner: self.cloud.clone(), body })
             .await?)
     }
 
     pub(super) async fn forget_silent_replicas(&self) -> Result<()> {
-        let is_silent = |it: &&Replica| Timestamp::now().duration_since(it.seen) > MOURNING;
+        let is_silent = |it: &&Replica| Timestamp::now().duration_since(it.seen) > REPLICA_TTL;
         for replica in self.replicas().await?.iter().filter(is_silent) {
             self.forget_replica(replica.id).await?;
         }
@@ -64,6 +64,6 @@ impl Service {
     }
 
     pub(super) async fn forget_replica(&self, id: Uuid) -> Result<()> {
-        Ok(self.store.cabinet().remove(REPLICA, &id.to_string()).await?)
+        Ok(self.store.documents().remove(REPLICA, &id.to_string()).await?)
     }
 }

@@ -10,19 +10,19 @@ use calor_engine::{
 use jiff::Timestamp;
 
 use super::supervision::Run;
-use super::{Notes, Service, Work};
-use crate::fault::{Fault, Result};
+use super::{Service, StackMetadata, Work};
+use crate::error::{ApiError, Result};
 
 impl Service {
     pub(super) async fn resume_orphans(self: &Arc<Self>) -> Result<()> {
         for stack in self.store.maybe_orphans().await? {
-            if !self.serves(&stack.key) || Notes::of(&stack).delegation.is_none() {
+            if !self.serves(&stack.key) || StackMetadata::of(&stack).delegation.is_none() {
                 continue;
             }
             let service = self.clone();
             tokio::spawn(async move {
-                if let Err(fault) = service.resume(&stack.key).await {
-                    let (stack, error) = (stack.key.name, fault.message);
+                if let Err(error) = service.resume(&stack.key).await {
+                    let (stack, error) = (stack.key.name, error.message);
                     tracing::warn!(stack, error, "an operation could not be resumed yet");
                 }
             });
@@ -36,30 +36,30 @@ impl Service {
         let Some(stack) = stack.filter(|stack| stack.status.phase == Phase::InProgress) else {
             return Ok(());
         };
-        let notes = Notes::of(&stack);
-        let Some(delegation) = &notes.delegation else { return Ok(()) };
+        let metadata = StackMetadata::of(&stack);
+        let Some(delegation) = &metadata.delegation else { return Ok(()) };
         tracing::info!(stack = key.name, "taking over");
         let left = stack.deadline.map(|deadline| deadline.duration_since(Timestamp::now()));
         let timeout = left.and_then(|left| left.try_into().ok()).unwrap_or(Duration::ZERO);
         let engine = self.engine(Some(&self.keystone.session_of(delegation)));
-        match unfinished_work(&stack, &notes).plan(&engine, key).await {
+        match unfinished_work(&stack, &metadata).plan(&engine, key).await {
             Ok(plan) => {
                 tracing::info!(stack = key.name, status = %stack.status, "resuming an operation");
                 self.metrics.resumed.inc();
                 self.repeat_cancel(&stack).await?;
-                self.launch(Run { lease, plan, notes, timeout, caller: None }).await.map(drop)
+                self.launch(Run { lease, plan, metadata, timeout, caller: None }).await.map(drop)
             }
             Err(error) if may_pass(&error) && !timeout.is_zero() => Err(error.into()),
             Err(error) => {
-                let fault = Fault::from(error);
-                Ok(lease.commit(failed(stack, &fault.message)).await?)
+                let error = ApiError::from(error);
+                Ok(lease.commit(failed(stack, &error.message)).await?)
             }
         }
     }
 }
 
-fn unfinished_work(stack: &StackRecord, notes: &Notes) -> Work {
-    let (action, last) = (stack.status.action, notes.last.clone());
+fn unfinished_work(stack: &StackRecord, metadata: &StackMetadata) -> Work {
+    let (action, last) = (stack.status.action, metadata.last.clone());
     let visit = last.visit.filter(|visit| visit.action() == action);
     let goal = match (action, visit) {
         (_, Some(visit)) if !matches!(visit, Visit::Restore(_)) => return Work::Visit(visit),

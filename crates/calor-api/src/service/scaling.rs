@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_engine::mail::{MailKey, MailQuery, Owner};
+use calor_engine::guest::{EndpointKey, EndpointQuery, Owner};
 use calor_engine::{RecordId, Request, StackQuery, StackRecord};
 use calor_resources::scaling::{self, Verdict};
 use jiff::Timestamp;
 
 use super::delegation::Delegation;
-use super::notes::Particulars;
+use super::stack_metadata::Particulars;
 use super::supervision::Run;
-use super::{Authentication, Notes, Service, Work};
-use crate::fault::{Fault, Result};
+use super::{Authentication, Service, StackMetadata, Work};
+use crate::error::{ApiError, Result};
 
 /// Long enough for an operation that has just ended to let go of its stack.
 const LETTING_GO: Duration = Duration::from_millis(200);
@@ -21,19 +21,19 @@ impl Service {
     /// The stack and the policy that a webhook's token is good for.
     pub(crate) async fn policy_with(
         &self,
-        key: &MailKey,
+        key: &EndpointKey,
     ) -> Result<Option<(StackRecord, RecordId)>> {
-        let post = self.store.post_office();
-        let mail = post.find_one(MailQuery::Key(key)).await?;
-        let Some(id) = mail.as_ref().and_then(scaling::policy_of) else { return Ok(None) };
+        let signal_store = self.store.signal_store();
+        let endpoint = signal_store.find_one(EndpointQuery::Key(key)).await?;
+        let Some(id) = endpoint.as_ref().and_then(scaling::policy_of) else { return Ok(None) };
         for stack in self.select(StackQuery::Id(id)).await? {
             for record in self.store.resources(stack.id).await?.iter().filter(|it| it.uuid == id) {
                 // Adoption lets a user choose a resource's id, so only the token is proof.
                 let owner = Owner { stack: stack.id, record: record.id };
-                if post
-                    .find_one(MailQuery::Owner(owner))
+                if signal_store
+                    .find_one(EndpointQuery::Owner(owner))
                     .await?
-                    .is_some_and(|mail| mail.key == *key)
+                    .is_some_and(|endpoint| endpoint.key == *key)
                 {
                     return Ok(Some((stack, record.id)));
                 }
@@ -59,34 +59,36 @@ impl Service {
             return Ok(Verdict::Ignored("the stack is busy with another operation".to_owned()));
         };
         let stack = self.store.stack(key).await?.filter(|stack| stack.id == found.id);
-        let stack = stack.ok_or_else(|| Fault::no_stack(&key.name))?;
+        let stack = stack.ok_or_else(|| ApiError::no_stack(&key.name))?;
         let records = self.store.resources(stack.id).await?;
         let policy = records.iter().find(|record| record.id == policy);
-        let policy =
-            policy.ok_or_else(|| Fault::missing("ResourceNotFound", "resource", "the policy"))?;
+        let policy = policy
+            .ok_or_else(|| ApiError::missing("ResourceNotFound", "resource", "the policy"))?;
         let verdict = scaling::weigh(&stack, &records, policy, Timestamp::now());
-        let resize = match verdict.map_err(|failure| Fault::bad(failure.message))? {
+        let resize = match verdict.map_err(|failure| ApiError::bad(failure.message))? {
             Verdict::Resize(resize) => resize,
             ignored @ Verdict::Ignored(_) => return Ok(ignored),
         };
         let stacks = self.select(StackQuery::Project(&stack.project_id)).await?;
         self.admit_operation(&stack.project_id, key, &stacks)?;
 
-        let notes = Notes::of(&stack);
+        let metadata = StackMetadata::of(&stack);
         let is_open = self.settings.authentication == Authentication::None;
         let delegation =
-            notes.delegation.clone().or(is_open.then_some(Delegation::Own)).ok_or_else(|| {
-                Fault::forbidden(
-                    "this stack has no trust: update it once through the API to give it one",
-                )
-            })?;
+            metadata.delegation.clone().or(is_open.then_some(Delegation::Own)).ok_or_else(
+                || {
+                    ApiError::forbidden(
+                        "this stack has no trust: update it once through the API to give it one",
+                    )
+                },
+            )?;
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
         let request = Request { resize: Some(resize.clone()), ..Request::default() };
         let plan = Work::Converge(request).plan(&engine, key).await?;
-        let timeout = self.timeout(&notes);
+        let timeout = self.timeout(&metadata);
         let last = Particulars { resized: Some(resize.group.clone()), ..Particulars::default() };
-        let notes = Notes { delegation: Some(delegation), last, ..notes };
-        self.launch(Run { lease, plan, notes, timeout, caller: None }).await?;
+        let metadata = StackMetadata { delegation: Some(delegation), last, ..metadata };
+        self.launch(Run { lease, plan, metadata, timeout, caller: None }).await?;
         Ok(Verdict::Resize(resize))
     }
 }

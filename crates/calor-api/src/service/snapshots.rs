@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Action, Document, Kind, Phase, StackRecord, StoreError, Visit};
+use calor_engine::{Action, Document, Phase, StackRecord, StoreError, TypeKind, Visit};
 use calor_model::{Address, Name, Value};
 use calor_openstack::Session;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Caller, Contents, Notes, Order, Service, Work, from_value, to_secret};
-use crate::fault::{Fault, Result};
+use super::{Caller, Contents, Order, Service, StackMetadata, Work, from_value, to_secret};
+use crate::error::{ApiError, Result};
 
 const KIND: &str = "snapshot";
 
@@ -32,7 +32,7 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     pub(crate) fn state(&self, stack: &StackRecord) -> (Phase, Option<&str>) {
         let is_running = stack.status == Action::Snapshot.in_progress()
-            && Notes::of(stack).last.visit == Some(Visit::Snapshot(self.id));
+            && StackMetadata::of(stack).last.visit == Some(Visit::Snapshot(self.id));
         match &self.outcome {
             Some((true, reason)) => (Phase::Complete, Some(reason)),
             Some((false, reason)) => (Phase::Failed, Some(reason)),
@@ -59,12 +59,12 @@ impl Service {
         let limit = self.settings.snapshot_limit(&stack.project_id);
         if self.snapshots(stack).await?.len() >= limit {
             let message = format!("the stack is at its limit of {limit} snapshots");
-            return Err(Fault::refused("RequestLimitExceeded", message));
+            return Err(ApiError::refused("RequestLimitExceeded", message));
         }
         let (contents, catalog) =
             (Contents::recorded(self, stack).await?, self.engine(None).catalog);
         let has_copy = |name: &str| match catalog.kind(name) {
-            Some(Kind::Resource(kind)) => kind.holds_data() && !kind.is_local(),
+            Some(TypeKind::Resource(kind)) => kind.holds_data() && !kind.is_local(),
             _ => false,
         };
         let copied = contents.all_records().filter(|record| has_copy(&record.implementation));
@@ -72,21 +72,21 @@ impl Service {
         let (id, created_at, revision) = (Uuid::new_v4(), Timestamp::now(), stack.revision);
         let snapshot = Snapshot { id, name, created_at, revision, data, copied, outcome: None };
 
-        let (cabinet, body) =
-            (self.store.cabinet(), Value::map([("snapshot", to_secret(&snapshot)?)]));
-        cabinet
+        let (document_store, body) =
+            (self.store.documents(), Value::map([("snapshot", to_secret(&snapshot)?)]));
+        document_store
             .put(KIND, Document { id: id.to_string(), owner: stack.id.to_string(), body })
             .await?;
         let started = self.start(caller, Order::on(stack, Work::Visit(Visit::Snapshot(id)))).await;
         if started.is_err() {
-            cabinet.remove(KIND, &id.to_string()).await?;
+            document_store.remove(KIND, &id.to_string()).await?;
         }
         started.map(|_| snapshot)
     }
 
     /// Oldest first.
     pub(crate) async fn snapshots(&self, stack: &StackRecord) -> Result<Vec<Snapshot>> {
-        let documents = self.store.cabinet().list(KIND, &stack.id.to_string()).await?;
+        let documents = self.store.documents().list(KIND, &stack.id.to_string()).await?;
         let mut snapshots = documents.iter().map(Snapshot::read).collect::<Result<Vec<_>>>()?;
         snapshots.sort_by_key(|snapshot| snapshot.created_at);
         Ok(snapshots)
@@ -104,16 +104,18 @@ impl Service {
     }
 
     pub(super) async fn forget_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
-        Ok(self.store.cabinet().remove(KIND, &snapshot.id.to_string()).await?)
+        Ok(self.store.documents().remove(KIND, &snapshot.id.to_string()).await?)
     }
 
     /// If the operation that ends with `stack` took a snapshot, records how that went.
     pub(super) async fn settle_snapshot(&self, stack: &StackRecord) -> Result<(), StoreError> {
-        let Some(Visit::Snapshot(id)) = Notes::of(stack).last.visit else { return Ok(()) };
-        let cabinet = self.store.cabinet();
-        let Some(document) = cabinet.get(KIND, &id.to_string()).await? else { return Ok(()) };
+        let Some(Visit::Snapshot(id)) = StackMetadata::of(stack).last.visit else { return Ok(()) };
+        let document_store = self.store.documents();
+        let Some(document) = document_store.get(KIND, &id.to_string()).await? else {
+            return Ok(());
+        };
         let body = document.body.with("complete", stack.status.is_complete());
         let body = body.with("reason", stack.reason.as_str());
-        cabinet.put(KIND, Document { body, ..document }).await
+        document_store.put(KIND, Document { body, ..document }).await
     }
 }

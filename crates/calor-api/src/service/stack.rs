@@ -9,13 +9,13 @@ use calor_source::Source;
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::{Caller, Contents, Notes, Role, Service};
-use crate::fault::{Fault, Result};
+use super::{Access, Caller, Contents, Service, StackMetadata};
+use crate::error::{ApiError, Result};
 
 #[derive(Clone)]
 pub(crate) struct Stack {
     pub top: Arc<StackRecord>,
-    pub notes: Arc<Notes>,
+    pub metadata: Arc<StackMetadata>,
     /// The resource that it is, if it is nested.
     pub module: Option<Arc<ResourceRecord>>,
     pub id: Uuid,
@@ -25,8 +25,8 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub(crate) fn new(top: StackRecord) -> Self {
-        let (id, name, notes) = (top.id.0, top.key.name.clone(), Notes::of(&top).into());
-        Self { top: top.into(), notes, module: None, id, name, parent: None }
+        let (id, name, metadata) = (top.id.0, top.key.name.clone(), StackMetadata::of(&top).into());
+        Self { top: top.into(), metadata, module: None, id, name, parent: None }
     }
 
     pub(crate) fn nested(&self, module: &Arc<ResourceRecord>) -> Self {
@@ -58,11 +58,11 @@ impl Stack {
     /// The stack's record, if an operation can be run on this stack by itself.
     pub(crate) fn changeable(&self) -> Result<&StackRecord> {
         match &self.module {
-            _ if self.top.is_deleted() => Err(Fault::no_stack(&self.name)),
+            _ if self.top.is_deleted() => Err(ApiError::no_stack(&self.name)),
             Some(_) => {
                 let (name, top) = (&self.name, &self.top.key.name);
                 let message = format!("`{name}` is a part of stack `{top}`: change that one");
-                Err(Fault::refused("NotSupported", message))
+                Err(ApiError::refused("NotSupported", message))
             }
             None => Ok(&self.top),
         }
@@ -79,7 +79,7 @@ impl Service {
 
     /// The top stacks of the caller's project or, for an administrator, of every project.
     pub(crate) async fn stacks_in_reach(&self, caller: &Caller) -> Result<Vec<StackRecord>> {
-        if caller.role != Role::Admin {
+        if caller.access != Access::Admin {
             return self.select(StackQuery::Project(&caller.project_id)).await;
         }
         let mut stacks = self.store.stacks().await?;
@@ -135,7 +135,7 @@ impl Service {
                 return Ok(found);
             }
         }
-        Err(Fault::no_stack(identity))
+        Err(ApiError::no_stack(identity))
     }
 
     /// Every stack inside this one.
@@ -159,11 +159,11 @@ impl Service {
 
 pub(super) async fn outline(engine: &Engine, top: &StackRecord) -> Result<Outline> {
     let program = engine.compiler.compile(&source_text(&*engine.store, top).await?);
-    let program = program.map_err(|cause| Fault::internal(&cause))?;
+    let program = program.map_err(|cause| ApiError::internal(&cause))?;
     Ok(engine.outline(&top.key, Some(top), &program).await?)
 }
 
 /// The text of the source that the stack is at, or is heading for.
 async fn source_text(store: &dyn Store, top: &StackRecord) -> Result<Arc<str>> {
-    store.source(top.id, top.revision).await?.ok_or_else(|| Fault::no_stack(&top.key.name))
+    store.source(top.id, top.revision).await?.ok_or_else(|| ApiError::no_stack(&top.key.name))
 }

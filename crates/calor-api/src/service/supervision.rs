@@ -16,14 +16,14 @@ use tokio::sync::oneshot;
 use tracing::Instrument;
 
 use super::delegation::Delegation;
-use super::takeover::Intents;
-use super::{Notes, Service, aside};
-use crate::fault::{Fault, Result};
+use super::failover::Intents;
+use super::{Service, StackMetadata, blocking};
+use crate::error::{ApiError, Result};
 
 pub(super) struct Run {
     pub lease: Box<dyn Lease>,
     pub plan: Plan,
-    pub notes: Notes,
+    pub metadata: StackMetadata,
     pub timeout: Duration,
     /// None when an operation is resumed.
     pub caller: Option<Session>,
@@ -49,13 +49,13 @@ struct Running(Arc<Service>);
 impl Service {
     /// Returns once the operation's start is recorded.
     pub(super) async fn launch(self: &Arc<Self>, run: Run) -> Result<StackId> {
-        let Run { lease, plan, notes, timeout, caller } = run;
-        let delegation = notes.delegation.clone().unwrap_or(Delegation::Own);
+        let Run { lease, plan, metadata, timeout, caller } = run;
+        let delegation = metadata.delegation.clone().unwrap_or(Delegation::Own);
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
         let control = Control {
             timeout,
-            rollback: notes.rolls_back(),
-            settings: Some(notes.settings(plan.stack.as_ref())?),
+            rollback: metadata.rolls_back(),
+            settings: Some(metadata.settings(plan.stack.as_ref())?),
             keep_deleted: true,
             ..Control::default()
         };
@@ -74,7 +74,7 @@ impl Service {
                 cancelled: OnceLock::new(),
             };
             let applied =
-                aside(fenced(lease.fence(), engine.apply(&lease, plan, &control)).boxed());
+                blocking(fenced(lease.fence(), engine.apply(&lease, plan, &control)).boxed());
             let outcome = service.stopped.run_until_cancelled(applied).await;
             match outcome {
                 Some(Ok(outcome)) => {
@@ -92,14 +92,19 @@ impl Service {
                     );
                     service.metrics.dropped.inc();
                     lease.tell(Err(error));
-                    lease.intents.into_iter().for_each(|intents| service.watch_for_twins(intents));
+                    lease
+                        .intents
+                        .into_iter()
+                        .for_each(|intents| service.watch_for_duplicates(intents));
                 }
                 None => tracing::info!("the operation is left to be resumed"),
             }
             drop(running);
         };
         tokio::spawn(operation.instrument(span));
-        started.await.unwrap_or_else(|_| Err(Fault::unavailable("the operation could not start")))
+        started
+            .await
+            .unwrap_or_else(|_| Err(ApiError::unavailable("the operation could not start")))
     }
 
     /// Starts no more operations, gives the running ones some time, and then drops them.
@@ -123,17 +128,17 @@ impl Service {
 
     /// Deletes what a deleted stack leaves behind: its snapshots, and then its trust.
     pub(super) async fn tidy_after(&self, stack: &StackRecord, caller: Option<&Session>) {
-        let Some(delegation) = Notes::of(stack).delegation else { return };
+        let Some(delegation) = StackMetadata::of(stack).delegation else { return };
         let session = self.keystone.session_of(&delegation);
         let discard = async {
             for snapshot in self.snapshots(stack).await? {
                 self.discard_snapshot(stack, &snapshot, &session).await?;
             }
-            Ok::<_, Fault>(())
+            Ok::<_, ApiError>(())
         };
         match discard.await {
             Ok(()) => self.revoke_last(delegation, caller).await,
-            Err(fault) => tracing::warn!(error = fault.message, "a snapshot could not be deleted"),
+            Err(error) => tracing::warn!(error = error.message, "a snapshot could not be deleted"),
         }
     }
 }
@@ -149,7 +154,7 @@ impl Watched {
             return;
         }
         let cancelled = self.cancelled.get().copied();
-        if cancelled.unwrap_or_else(|| Notes::of(stack).rolls_back()) {
+        if cancelled.unwrap_or_else(|| StackMetadata::of(stack).rolls_back()) {
             stack.status = Action::Rollback.in_progress();
             stack.deadline = jiff::Timestamp::now().checked_add(self.timeout).ok();
         }
@@ -162,7 +167,7 @@ impl Watched {
 
     fn tell(&self, outcome: Result<StackId, EngineError>) {
         if let Some(sender) = self.started.lock().take() {
-            sender.send(outcome.map_err(Fault::from)).ok();
+            sender.send(outcome.map_err(ApiError::from)).ok();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Deletes the trusts that a stack no longer needs, even if the replica that knew of them has died.
 //!
-//! An operation's start leaves a reminder of the trusts that it may make useless. It goes once they
+//! An operation's start leaves a note of the trusts that it may make useless. It goes once they
 //! are dealt with. Keystone's own list is no guide, as other services may share this one's user.
 
 use std::sync::Arc;
@@ -13,17 +13,17 @@ use serde::{Deserialize, Serialize};
 
 use super::delegation::Delegation;
 use super::supervision::Run;
-use super::{Notes, Service};
-use crate::fault::Result;
+use super::{Service, StackMetadata};
+use crate::error::Result;
 
-const REMINDER: &str = "trust_reminder";
+const PENDING_REVOCATION: &str = "trust_reminder";
 
-/// How long a reminder is left to the replica that wrote it.
+/// How long a note is left to the replica that wrote it.
 const GRACE: SignedDuration = SignedDuration::from_secs(30);
 
 /// It is filed under the id of the operation's trust.
 #[derive(Serialize, Deserialize)]
-struct Reminder {
+struct PendingRevocation {
     key: StackKey,
     /// None if the operation creates it.
     stack: Option<StackId>,
@@ -39,25 +39,26 @@ impl Service {
         before: Option<Delegation>,
         run: Run,
     ) -> Result<StackId> {
-        let (new, caller) = (run.notes.delegation.clone(), run.caller.clone());
+        let (new, caller) = (run.metadata.delegation.clone(), run.caller.clone());
         // A deletion's own trust is dealt with when it ends.
-        let is_deletion = run.plan.source.is_none() && run.notes.last.visit.is_none();
-        let reminder = Reminder {
+        let is_deletion = run.plan.source.is_none() && run.metadata.last.visit.is_none();
+        let pending = PendingRevocation {
             key: run.plan.key.clone(),
             stack: run.plan.stack.as_ref().map(|stack| stack.id),
             before: trust_id(&before).map(str::to_owned),
             time: Timestamp::now(),
         };
-        let (started, reminded) = tokio::join!(self.launch(run), self.remind(&new, &reminder));
+        let (started, recorded) =
+            tokio::join!(self.launch(run), self.record_pending(&new, &pending));
         let service = self.clone();
         let spent = match &started {
             Ok(_) => before.clone(),
-            Err(fault) if fault.status.is_client_error() => new.clone(),
+            Err(error) if error.status.is_client_error() => new.clone(),
             // The start may yet have been recorded.
-            Err(_) if reminded.is_ok() => return started,
+            Err(_) if recorded.is_ok() => return started,
             Err(_) => {
                 tokio::spawn(async move {
-                    while service.remind(&new, &reminder).await.is_err() {
+                    while service.record_pending(&new, &pending).await.is_err() {
                         tokio::time::sleep(GRACE.unsigned_abs()).await;
                     }
                 });
@@ -69,7 +70,7 @@ impl Service {
                 service.keystone.revoke(&spent, caller.as_ref()).await;
             }
             if !is_deletion {
-                service.forget_reminder(&new).await;
+                service.forget_pending(&new).await;
             }
         });
         started
@@ -78,12 +79,15 @@ impl Service {
     /// Deletes a deleted stack's trust.
     pub(super) async fn revoke_last(&self, delegation: Delegation, caller: Option<&Session>) {
         self.keystone.revoke(&delegation, caller).await;
-        self.forget_reminder(&Some(delegation)).await;
+        self.forget_pending(&Some(delegation)).await;
     }
 
     pub(super) async fn revoke_forgotten_trusts(&self) -> Result<()> {
-        for Document { id, body, .. } in self.store.cabinet().list(REMINDER, &self.cloud).await? {
-            let Reminder { key, stack, before, time } = serde_json::from_value(body.to_json())?;
+        for Document { id, body, .. } in
+            self.store.documents().list(PENDING_REVOCATION, &self.cloud).await?
+        {
+            let PendingRevocation { key, stack, before, time } =
+                serde_json::from_value(body.to_json())?;
             let is_running = |stack: &StackRecord| stack.status.phase == Phase::InProgress;
             if !self.serves(&key)
                 || Timestamp::now().duration_since(time) < GRACE
@@ -105,7 +109,7 @@ impl Service {
             if present.as_ref().is_some_and(|stack| !stack.settings.is_known()) {
                 continue;
             }
-            let in_use = present.as_ref().and_then(|stack| Notes::of(stack).delegation);
+            let in_use = present.as_ref().and_then(|stack| StackMetadata::of(stack).delegation);
             for trust in before.into_iter().chain([id.clone()]).map(Delegation::Trust) {
                 if in_use.as_ref() != Some(&trust) {
                     self.keystone.revoke(&trust, None).await;
@@ -114,21 +118,29 @@ impl Service {
             if let Some(stack) = present.filter(StackRecord::is_deleted) {
                 self.tidy_after(&stack, None).await;
             }
-            self.store.cabinet().remove(REMINDER, &id).await?;
+            self.store.documents().remove(PENDING_REVOCATION, &id).await?;
         }
         Ok(())
     }
 
-    async fn remind(&self, delegation: &Option<Delegation>, reminder: &Reminder) -> Result<()> {
+    async fn record_pending(
+        &self,
+        delegation: &Option<Delegation>,
+        pending: &PendingRevocation,
+    ) -> Result<()> {
         let Some(id) = trust_id(delegation) else { return Ok(()) };
-        let (owner, body) = (self.cloud.clone(), Value::from(serde_json::to_value(reminder)?));
-        Ok(self.store.cabinet().put(REMINDER, Document { id: id.to_owned(), owner, body }).await?)
+        let (owner, body) = (self.cloud.clone(), Value::from(serde_json::to_value(pending)?));
+        Ok(self
+            .store
+            .documents()
+            .put(PENDING_REVOCATION, Document { id: id.to_owned(), owner, body })
+            .await?)
     }
 
     /// One that stays is only acted on twice.
-    async fn forget_reminder(&self, delegation: &Option<Delegation>) {
+    async fn forget_pending(&self, delegation: &Option<Delegation>) {
         if let Some(id) = trust_id(delegation) {
-            self.store.cabinet().remove(REMINDER, id).await.ok();
+            self.store.documents().remove(PENDING_REVOCATION, id).await.ok();
         }
     }
 }

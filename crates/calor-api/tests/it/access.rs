@@ -4,7 +4,7 @@ use calor_api::Access;
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
-use crate::rig::{Client, Rig, template};
+use crate::harness::{Client, Harness, template};
 
 /// It is in the name or the body of all that the member makes.
 const PRIVATE: &str = "marmalade";
@@ -90,21 +90,22 @@ fn body(pattern: &str, fixture: &Fixture) -> Value {
 
 #[tokio::test]
 async fn no_route_reads_or_changes_what_it_should_not() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let fixture = Fixture::make(&member).await;
     let before = fixture.view(&member).await;
     for (pattern, status, text) in &before {
         assert!([200, 302].contains(status) || *pattern == "/services", "{pattern}: {text}");
     }
 
-    let (reader, other) = (rig.client(Account::Reader).await, rig.client(Account::Other).await);
+    let (reader, other) =
+        (harness.client(Account::Reader).await, harness.client(Account::Other).await);
     let with_token = |token: Option<&str>| {
         let mut client = member.clone();
         client.token = token.map(str::to_owned);
         client
     };
-    let strangers = [
+    let outsiders = [
         (with_token(None), 401),
         (with_token(Some("made-up")), 401),
         (with_token(other.token.as_deref()), 403),
@@ -112,7 +113,7 @@ async fn no_route_reads_or_changes_what_it_should_not() {
     for (method, pattern, access) in calor_api::routes() {
         let (method, path, body) =
             (method.as_str(), fixture.path(pattern), body(pattern, &fixture));
-        for (client, status) in &strangers {
+        for (client, status) in &outsiders {
             client.expect(*status, method, &path, &body).await;
         }
 
@@ -135,36 +136,41 @@ async fn no_route_reads_or_changes_what_it_should_not() {
     }
     other.expect(404, "GET", &fixture.path("/stacks/{id}"), "").await;
     let listed = other.get("/stacks?global_tenant=true").await;
-    assert_eq!(crate::rig::lines(&listed["stacks"], &["project"]), [Account::Other.project_id()]);
+    assert_eq!(
+        crate::harness::lines(&listed["stacks"], &["project"]),
+        [Account::Other.project_id()]
+    );
     assert_eq!(fixture.view(&member).await, before);
 }
 
 #[tokio::test]
 async fn an_administrator_works_on_a_stack_in_its_own_project() {
-    let rig = Rig::start().await;
-    let (member, admin) = (rig.client(Account::Member).await, rig.client(Account::Admin).await);
-    let (networks, stack) = (rig.count("networks"), member.create("theirs", template("")).await);
+    let harness = Harness::start().await;
+    let (member, admin) =
+        (harness.client(Account::Member).await, harness.client(Account::Admin).await);
+    let (networks, stack) =
+        (harness.count("networks"), member.create("theirs", template("")).await);
     assert_eq!(admin.get("/stacks").await["stacks"][0]["project"], Account::Member.project_id());
     admin.expect(202, "PUT", &stack, template("resources: {net: {type: OS::Neutron::Net}}")).await;
     member.reach(&stack, "UPDATE_COMPLETE").await;
-    assert_eq!(rig.count("networks"), networks + 1);
+    assert_eq!(harness.count("networks"), networks + 1);
     assert_eq!(admin.get("/services").await["services"][0]["status"], "up");
 }
 
 #[tokio::test]
 async fn admin_project_keeps_other_administrators_out() {
-    let rig = Rig::with(json!({"admin_project": "elsewhere"})).await;
-    let stack = rig.client(Account::Member).await.create("theirs", template("")).await;
-    rig.client(Account::Admin).await.expect(404, "GET", &stack, "").await;
+    let harness = Harness::with(json!({"admin_project": "elsewhere"})).await;
+    let stack = harness.client(Account::Member).await.create("theirs", template("")).await;
+    harness.client(Account::Admin).await.expect(404, "GET", &stack, "").await;
 }
 
 #[tokio::test]
 async fn a_token_is_validated_once() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
-    rig.sandbox.clear_requests();
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
+    harness.sandbox.clear_requests();
     for _ in 0..3 {
         member.get("/stacks").await;
     }
-    assert_eq!(rig.sandbox.request_count(), 1);
+    assert_eq!(harness.sandbox.request_count(), 1);
 }

@@ -1,12 +1,12 @@
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, template};
+use crate::harness::{Harness, template};
 
 #[tokio::test]
 async fn mistakes_get_the_types_that_heat_gives_them() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     member.create("taken", template("")).await;
     let with = |key: &str, value: Value| {
         let mut body = template("");
@@ -49,8 +49,8 @@ async fn mistakes_get_the_types_that_heat_gives_them() {
 
 #[tokio::test]
 async fn no_body_is_the_servers_fault() {
-    let rig = Rig::with(json!({"limits": {"body_bytes": 300_000}})).await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::with(json!({"limits": {"body_bytes": 300_000}})).await;
+    let member = harness.client(Account::Member).await;
     let stack = member.create("target", template("resources: {a: {type: OS::Heat::None}}")).await;
     let targets = [
         ("POST", "/stacks/preview".to_owned()),
@@ -106,8 +106,8 @@ async fn a_template_reaches_no_file_and_no_url_that_is_not_allowed() {
     };
     tokio::spawn(async { axum::serve(listener, axum::Router::new().fallback(answer)).await });
 
-    let rig = Rig::with(json!({"allowed_urls": [format!("{site}/public")]})).await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::with(json!({"allowed_urls": [format!("{site}/public")]})).await;
+    let member = harness.client(Account::Member).await;
     let (local, private) = (format!("file://{}", file.display()), format!("{site}/private/t.yaml"));
     for name in [&file.display().to_string(), &local, &private, &format!("{site}/public/t.yaml")] {
         for sections in [
@@ -137,8 +137,8 @@ async fn a_template_reaches_no_file_and_no_url_that_is_not_allowed() {
 
 #[tokio::test]
 async fn errors_begin_with_the_formats_that_clients_match_on() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let undeclared = "resources:\n  a:\n    type: OS::Heat::Value\n    properties:\n      \
                       value: [{get_param: p}]";
     for (mut body, start) in [

@@ -1,4 +1,4 @@
-//! Taking stacks over. One service stands in for Heat, behind a relay that gives it Heat's habits.
+//! Adopting stacks. One service stands in for Heat, behind a relay that gives it Heat's quirks.
 
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use calor_resources::{Callback, Callbacks};
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
+use crate::harness::{Client, Harness, Hot, config, lines, template};
 use crate::lifecycle::{has_paused, paused};
-use crate::rig::{Client, Hot, Rig, config, lines, template};
 
 const TOP: &str = "parameters:
   password: {type: string, hidden: true}
@@ -57,14 +57,14 @@ resources:
 outputs: {secret: {value: {get_attr: [secret, value]}}}";
 
 struct Move {
-    old: Rig,
+    old: Harness,
     member: Client,
     store: MemoryStore,
 }
 
 impl Move {
     async fn start() -> Self {
-        let old = Rig::start().await;
+        let old = Harness::start().await;
         Self { member: old.client(Account::Member).await, old, store: MemoryStore::default() }
     }
 
@@ -86,9 +86,9 @@ impl Move {
 }
 
 /// Like Heat as it is installed, it allows no export, and keeps a deployment's run as a config.
-async fn relay(client: Client, rig: &Rig) -> String {
+async fn relay(client: Client, harness: &Harness) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, origin) = (format!("http://{}", listener.local_addr().unwrap()), rig.url.clone());
+    let (url, origin) = (format!("http://{}", listener.local_addr().unwrap()), harness.url.clone());
     let answer = async move |request: Request| {
         assert_eq!(request.method(), "GET");
         let (uri, mut client) = (request.uri().to_string(), client.clone());
@@ -235,7 +235,7 @@ async fn an_import_can_be_repeated_and_follows_heat_until_calor_has_worked_on_th
 }
 
 #[tokio::test]
-async fn what_cannot_be_taken_over_whole_leaves_no_record() {
+async fn what_cannot_be_adopted_whole_leaves_no_record() {
     let moving = Move::start().await;
     let member = &moving.member;
     let running = member.begin("running", paused()).await;
@@ -290,8 +290,8 @@ resources:
 
 #[tokio::test]
 async fn an_adoption_runs_nothing_again_and_takes_a_servers_own_ports() {
-    let rig = Rig::start().await;
-    let (member, ports) = (rig.client(Account::Member).await, rig.count("ports"));
+    let harness = Harness::start().await;
+    let (member, ports) = (harness.client(Account::Member).await, harness.count("ports"));
     let stack = make_demo(&member).await;
     let (.., outputs) = view(&member, &stack).await;
     let data = member.expect(200, "DELETE", &format!("{stack}/abandon"), "").await;
@@ -309,5 +309,5 @@ async fn an_adoption_runs_nothing_again_and_takes_a_servers_own_ports() {
     assert_eq!(member.reach(&stack, "ADOPT_COMPLETE").await["outputs"], outputs);
     member.expect(204, "DELETE", &stack, "").await;
     member.reach(&stack, "DELETE_COMPLETE").await;
-    assert_eq!([rig.count("servers"), rig.count("ports")], [0, ports]);
+    assert_eq!([harness.count("servers"), harness.count("ports")], [0, ports]);
 }

@@ -3,10 +3,10 @@
 mod access;
 mod bad_input;
 mod guest;
+mod harness;
 mod import;
 mod lifecycle;
 mod operating;
 mod reading;
-mod rig;
 mod scaling;
 mod software;

@@ -3,26 +3,26 @@ use calor_openstack::Service;
 use calor_sandbox::Account;
 use serde_json::json;
 
+use crate::harness::{Harness, lines, template};
 use crate::lifecycle::{has_paused, paused};
-use crate::rig::{Rig, lines, template};
 
 #[tokio::test]
 async fn an_operation_outlasts_its_token_and_its_process() {
-    let rig = Rig::start().await;
-    let (first, networks) = (rig.client(Account::Member).await, rig.count("networks"));
+    let harness = Harness::start().await;
+    let (first, networks) = (harness.client(Account::Member).await, harness.count("networks"));
     let mut body = paused();
     body["template"] =
         body["template"].as_str().unwrap().replace("OS::Heat::None", "OS::Neutron::Net").into();
     let stack = first.begin("demo", body).await;
     first.until(&format!("{stack}/events"), has_paused(1)).await;
-    let session = rig.session(Account::Member);
+    let session = harness.session(Account::Member);
     let revoke = session.delete(Service::Identity, ["auth", "tokens"]);
     revoke.header("x-subject-token", first.token.as_ref().unwrap()).send().await.unwrap();
-    let stored = serde_json::to_string(&rig.store.stacks().await.unwrap()).unwrap();
+    let stored = serde_json::to_string(&harness.store.stacks().await.unwrap()).unwrap();
     assert!(!stored.contains(first.token.as_ref().unwrap()));
 
-    let rig = rig.restart().await;
-    let member = rig.client(Account::Member).await;
+    let harness = harness.restart().await;
+    let member = harness.client(Account::Member).await;
     member.until(&format!("{stack}/events"), has_paused(2)).await;
     member
         .expect(
@@ -33,27 +33,27 @@ async fn an_operation_outlasts_its_token_and_its_process() {
         )
         .await;
     member.reach(&stack, "CREATE_COMPLETE").await;
-    assert_eq!(rig.count("networks"), networks + 2);
-    let metrics = member.send("GET", &format!("{}/metrics", rig.url), "").await.text;
+    assert_eq!(harness.count("networks"), networks + 2);
+    let metrics = member.send("GET", &format!("{}/metrics", harness.url), "").await.text;
     assert!(metrics.contains("calor_operations_resumed_total 1"), "{metrics}");
 
     member.expect(204, "DELETE", &stack, "").await;
     member.reach(&stack, "DELETE_COMPLETE").await;
-    let trusts = format!("{}/OS-TRUST/trusts", rig.sandbox.auth_url());
+    let trusts = format!("{}/OS-TRUST/trusts", harness.sandbox.auth_url());
     member.until(&trusts, |listed| listed["trusts"] == json!([])).await;
 }
 
 #[tokio::test]
 async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let stack = member.create("demo", template("")).await;
     member.expect(202, "PUT", &stack, paused()).await;
-    let key = rig.store.stacks().await.unwrap().remove(0).key;
+    let key = harness.store.stacks().await.unwrap().remove(0).key;
     let deaf = loop {
-        rig.store.send(&key, Message::GiveWay).await.unwrap();
+        harness.store.send(&key, Message::GiveWay).await.unwrap();
         tokio::task::yield_now().await;
-        if let Ok(lease) = rig.store.lock(&key, "a stalled replica").await {
+        if let Ok(lease) = harness.store.lock(&key, "a stalled replica").await {
             break lease;
         }
     };
@@ -62,8 +62,8 @@ async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
     member.reach(&stack, "ROLLBACK_COMPLETE").await;
 
     member.expect(202, "PUT", &stack, paused()).await;
-    let rig = rig.restart().await;
-    let member = rig.client(Account::Member).await;
+    let harness = harness.restart().await;
+    let member = harness.client(Account::Member).await;
     let has_resumed = |events: &serde_json::Value| {
         let text = events.to_string();
         text.matches("Stack UPDATE started").count() >= 4
@@ -74,8 +74,8 @@ async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
 
 #[tokio::test]
 async fn old_events_go_when_an_operation_starts() {
-    let rig = Rig::with(json!({"limits": {"events": 1}})).await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::with(json!({"limits": {"events": 1}})).await;
+    let member = harness.client(Account::Member).await;
     let stack = member.create("demo", template("resources: {one: {type: OS::Heat::None}}")).await;
     member.expect(202, "PUT", &stack, template("")).await;
     member.reach(&stack, "UPDATE_COMPLETE").await;
@@ -95,12 +95,13 @@ async fn old_events_go_when_an_operation_starts() {
 #[tokio::test]
 async fn limits_hold_for_each_project() {
     let own = json!({Account::Other.project_id(): {"stacks": 0}});
-    let rig =
-        Rig::with(json!({"limits": {"stacks": 2, "operations": 1}, "project_limits": own})).await;
-    let member = rig.client(Account::Member).await;
+    let harness =
+        Harness::with(json!({"limits": {"stacks": 2, "operations": 1}, "project_limits": own}))
+            .await;
+    let member = harness.client(Account::Member).await;
     let mut third = template("");
     third["stack_name"] = "third".into();
-    rig.client(Account::Other).await.expect(400, "POST", "/stacks", &third).await;
+    harness.client(Account::Other).await.expect(400, "POST", "/stacks", &third).await;
     let idle = member.create("idle", template("")).await;
     let busy = member.begin("busy", paused()).await;
     let refusal = member.expect(400, "POST", "/stacks", &third).await;
@@ -111,11 +112,11 @@ async fn limits_hold_for_each_project() {
 
 #[tokio::test]
 async fn with_no_authentication_only_this_machines_programs_are_answered() {
-    let rig = Rig::with(json!({"authentication": "none"})).await;
-    let mut anyone = rig.client(Account::Admin).await;
+    let harness = Harness::with(json!({"authentication": "none"})).await;
+    let mut anyone = harness.client(Account::Admin).await;
     anyone.token = None;
     anyone.create("demo", template("")).await;
-    let reply = anyone.send("GET", &format!("{}/readyz", rig.url), "").await;
+    let reply = anyone.send("GET", &format!("{}/readyz", harness.url), "").await;
     assert!(reply.status == 200 && reply.headers.contains_key("x-openstack-request-id"));
     let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap();
     for (header, value) in [("origin", "http://site.invalid"), ("host", "site.invalid")] {

@@ -1,7 +1,7 @@
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, lines, template};
+use crate::harness::{Harness, lines, template};
 
 fn nested() -> Value {
     let mut body = template(
@@ -20,8 +20,8 @@ outputs: {text: {value: {get_attr: [inner, value]}}}"});
 
 #[tokio::test]
 async fn a_nested_stack_is_a_stack_with_its_own_id() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let stack = member.create("demo", nested()).await;
     let top = member.get(&stack).await["stack"].take();
     assert_eq!(lines(&json!([top["parameters"]]), &["word", "key"]), ["one ******"]);
@@ -65,8 +65,8 @@ async fn a_nested_stack_is_a_stack_with_its_own_id() {
 
 #[tokio::test]
 async fn resources_and_events_have_heats_fields_whatever_their_names() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let mut body = template("resources: {a.b: {type: child.yaml}}");
     body["files"] = json!({"child.yaml": "heat_template_version: wallaby
 resources: {'c.\"d': {type: OS::Heat::None}, e: {type: OS::Heat::None, depends_on: 'c.\"d'}}"});
@@ -103,8 +103,8 @@ resources: {'c.\"d': {type: OS::Heat::None}, e: {type: OS::Heat::None, depends_o
 
 #[tokio::test]
 async fn a_resource_that_is_not_begun_has_no_events() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let mut body = template(
         "resources: {a: {type: OS::Heat::None}, b: {type: OS::Heat::None, depends_on: a}}",
     );
@@ -117,8 +117,8 @@ async fn a_resource_that_is_not_begun_has_no_events() {
 
 #[tokio::test]
 async fn a_long_list_comes_whole() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let group = "{type: OS::Heat::ResourceGroup, properties: {count: 300, resource_def: {type: OS::Heat::None}}}";
     let stack = member.create("demo", template(&format!("resources: {{group: {group}}}"))).await;
     let reply = member.send("GET", &format!("{stack}/resources?nested_depth=1"), "").await;
@@ -128,8 +128,8 @@ async fn a_long_list_comes_whole() {
 
 #[tokio::test]
 async fn lists_filter_sort_and_page() {
-    let rig = Rig::with(json!({"hidden_tags": ["hush"]})).await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::with(json!({"hidden_tags": ["hush"]})).await;
+    let member = harness.client(Account::Member).await;
     for (name, tags) in [("b", "red,blue"), ("a", "red"), ("c", ""), ("d", "hush"), ("gone", "")] {
         let mut body = template("");
         body["tags"] = tags.into();
@@ -168,8 +168,8 @@ async fn lists_filter_sort_and_page() {
 
 #[tokio::test]
 async fn previews_and_validation_change_nothing() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let mut body = nested();
     body["stack_name"] = "demo".into();
     let preview = member.expect(200, "POST", "/stacks/preview", &body).await["stack"].take();
@@ -181,23 +181,23 @@ async fn previews_and_validation_change_nothing() {
     let valid = member.expect(200, "POST", "/validate?show_nested=true", &body).await;
     assert_eq!(valid["Parameters"]["key"]["NoEcho"], "true");
     assert_eq!(valid["NestedParameters"]["child"]["Parameters"]["text"]["Type"], "String");
-    assert_eq!(rig.store.commits(), 0);
+    assert_eq!(harness.store.commits(), 0);
 
     let stack = member.create("demo", nested()).await;
-    let (commits, patch) = (rig.store.commits(), json!({"parameters": {"word": "two"}}));
+    let (commits, patch) = (harness.store.commits(), json!({"parameters": {"word": "two"}}));
     let changes =
         member.expect(200, "PATCH", &format!("{stack}/preview?show_nested=true"), patch).await;
     assert_eq!(
         lines(&changes["resource_changes"]["updated"], &["resource_name"]),
         ["first", "child", "inner"]
     );
-    assert_eq!(rig.store.commits(), commits);
+    assert_eq!(harness.store.commits(), commits);
 }
 
 #[tokio::test]
 async fn every_listed_type_is_described() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let types = member.get("/resource_types").await["resource_types"].take();
     assert!(types.as_array().unwrap().contains(&json!("OS::Nova::Server")));
     for name in types.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

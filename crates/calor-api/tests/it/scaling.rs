@@ -3,7 +3,7 @@
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
-use crate::rig::{Client, Rig, lines, template};
+use crate::harness::{Client, Harness, lines, template};
 
 const FLEET: &str = "resources:
   group:
@@ -24,45 +24,45 @@ async fn webhook(client: &Client, stack: &str) -> String {
     url[url.find("/guest/").unwrap()..].to_owned()
 }
 
-async fn call(rig: &Rig, client: &Client, status: u16, path: &str) -> Value {
-    let mut stranger = client.clone();
-    stranger.token = None;
-    stranger.expect(status, "POST", &format!("{}{path}", rig.url), "").await
+async fn call(harness: &Harness, client: &Client, status: u16, path: &str) -> Value {
+    let mut anonymous = client.clone();
+    anonymous.token = None;
+    anonymous.expect(status, "POST", &format!("{}{path}", harness.url), "").await
 }
 
 #[tokio::test]
 async fn a_webhook_resizes_on_the_trust_and_the_next_replica_finishes() {
-    let rig = Rig::start().await;
-    let client = rig.client(Account::Member).await;
-    let before = rig.count("networks");
+    let harness = Harness::start().await;
+    let client = harness.client(Account::Member).await;
+    let before = harness.count("networks");
     let stack = client.create("fleet", template(FLEET)).await;
     let path = webhook(&client, &stack).await;
-    call(&rig, &client, 404, &format!("{path}0")).await;
-    let answer = call(&rig, &client, 200, &path).await;
+    call(&harness, &client, 404, &format!("{path}0")).await;
+    let answer = call(&harness, &client, 200, &path).await;
     assert_eq!(answer, json!({"resizing": true, "reason": "`more` resizes `group` from 1 to 3"}));
 
-    let rig = rig.restart().await;
-    let client = rig.client(Account::Member).await;
+    let harness = harness.restart().await;
+    let client = harness.client(Account::Member).await;
     client.reach(&stack, "UPDATE_COMPLETE").await;
-    assert_eq!(rig.count("networks"), before + 3);
-    assert_eq!(call(&rig, &client, 200, &path).await["resizing"], false);
+    assert_eq!(harness.count("networks"), before + 3);
+    assert_eq!(call(&harness, &client, 200, &path).await["resizing"], false);
 
     client.expect(200, "POST", &format!("{stack}/resources/fewer/signal"), "").await;
     client.reach(&stack, "UPDATE_COMPLETE").await;
     client.expect(202, "PUT", &stack, template(FLEET)).await;
     client.reach(&stack, "UPDATE_COMPLETE").await;
-    assert_eq!(rig.count("networks"), before + 2);
+    assert_eq!(harness.count("networks"), before + 2);
 
     client.expect(204, "DELETE", &stack, "").await;
     client.reach(&stack, "DELETE_COMPLETE").await;
-    call(&rig, &client, 404, &path).await;
-    assert_eq!(rig.count("networks"), before);
+    call(&harness, &client, 404, &path).await;
+    assert_eq!(harness.count("networks"), before);
 }
 
 #[tokio::test]
 async fn a_stack_resource_is_a_stack_in_the_api_and_stays_in_its_region() {
-    let rig = Rig::start().await;
-    let client = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let client = harness.client(Account::Member).await;
     let request = |region: &str| {
         let mut request = template(&format!(
             "resources: {{it: {{type: 'OS::Heat::Stack', properties:

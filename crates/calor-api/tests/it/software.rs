@@ -1,12 +1,12 @@
 use calor_sandbox::Account;
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, lines, template};
+use crate::harness::{Harness, lines, template};
 
 #[tokio::test]
 async fn a_stack_deploys_a_config_made_through_the_api_to_a_cloudformation_guest() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let config = json!({"name": "hello", "group": "script", "config": "echo <&>", "outputs": [{"name": "result"}]});
     let config =
         member.expect(200, "POST", "/software_configs", config).await["software_config"]["id"]
@@ -21,7 +21,7 @@ async fn a_stack_deploys_a_config_made_through_the_api_to_a_cloudformation_guest
     let token = |url: &Value| url.as_str().unwrap().rsplit('/').next().unwrap().to_owned();
 
     let key = token(&metadata["os-collect-config"]["request"]["metadata_url"]);
-    let poll = format!("{}/v1/?Action=DescribeStackResource&AWSAccessKeyId=", rig.url);
+    let poll = format!("{}/v1/?Action=DescribeStackResource&AWSAccessKeyId=", harness.url);
     let reply = member.send("GET", &format!("{poll}{key}"), "").await;
     assert!(
         reply.text.contains("<Metadata>{") && reply.text.contains("echo &lt;&amp;&gt;"),
@@ -33,7 +33,7 @@ async fn a_stack_deploys_a_config_made_through_the_api_to_a_cloudformation_guest
     let inputs = metadata["deployments"][0]["inputs"].as_array().unwrap();
     let key =
         token(&inputs.iter().find(|input| input["name"] == "deploy_signal_id").unwrap()["value"]);
-    let signal = format!("{}/v1/signal/arn%3Aopenstack%2Fdemo?AWSAccessKeyId={key}", rig.url);
+    let signal = format!("{}/v1/signal/arn%3Aopenstack%2Fdemo?AWSAccessKeyId={key}", harness.url);
     member.expect(200, "POST", &signal, json!({"result": "done"})).await;
     member.reach(&stack, "CREATE_COMPLETE").await;
 
@@ -45,8 +45,8 @@ async fn a_stack_deploys_a_config_made_through_the_api_to_a_cloudformation_guest
 
 #[tokio::test]
 async fn a_deployment_outside_any_stack_holds_its_config() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let config = member.expect(200, "POST", "/software_configs", json!({"name": "hello"})).await;
     let id = config["software_config"]["id"].as_str().unwrap();
     let made = member
@@ -70,8 +70,8 @@ async fn a_deployment_outside_any_stack_holds_its_config() {
 
 #[tokio::test]
 async fn a_user_signals_a_wait_handle() {
-    let rig = Rig::start().await;
-    let member = rig.client(Account::Member).await;
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
     let stack = member.begin("demo", template("resources:
   handle: {type: OS::Heat::WaitConditionHandle}
   wait: {type: OS::Heat::WaitCondition, properties: {handle: {get_resource: handle}, timeout: 600}}")).await;

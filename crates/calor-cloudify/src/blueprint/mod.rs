@@ -24,7 +24,7 @@ pub(crate) use self::inputs::Bound;
 use self::inputs::Input;
 use self::nodes::Templates;
 pub(crate) use self::nodes::{Relationship, Template};
-pub(crate) use self::operations::Operation;
+pub(crate) use self::operations::InterfaceOperation;
 pub(crate) use self::scaling::Count;
 use self::scaling::Groups;
 use self::schema::{Filler, Schema};

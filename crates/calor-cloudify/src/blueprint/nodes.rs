@@ -7,7 +7,7 @@ use calor_source::{Entry, Node};
 use indexmap::IndexMap;
 
 use super::imports::Sections;
-use super::operations::{Operations, Owner};
+use super::operations::{InterfaceOperations, Owner};
 use super::order::needs_first;
 use super::scaling::Count;
 use super::schema::{Filler, Subject};
@@ -29,7 +29,7 @@ pub(crate) struct Template {
     pub type_name: Name,
     kind: Rc<Type>,
     pub properties: Node,
-    pub operations: Operations,
+    pub operations: InterfaceOperations,
     pub relationships: Vec<Relationship>,
     pub count: Count,
     pub container: Option<usize>,
@@ -42,8 +42,8 @@ pub(crate) struct Relationship {
     kind: Rc<Type>,
     pub target: usize,
     pub properties: Node,
-    pub source_operations: Operations,
-    pub target_operations: Operations,
+    pub source_operations: InterfaceOperations,
+    pub target_operations: InterfaceOperations,
 }
 
 impl Template {
@@ -51,7 +51,7 @@ impl Template {
         &self.kind.lineage
     }
 
-    pub(crate) fn lifecycle(&self, operation: &str) -> Option<&super::Operation> {
+    pub(crate) fn lifecycle(&self, operation: &str) -> Option<&super::InterfaceOperation> {
         self.operations.get(format!("{LIFECYCLE}.{operation}").as_str())
     }
 }

@@ -19,7 +19,7 @@ const SETTINGS: [&str; 5] =
 pub(super) type Interfaces = IndexMap<Name, Declared>;
 
 /// A node's or a relationship's operations that do something, by `interface.operation`.
-pub(crate) type Operations = IndexMap<Name, Operation>;
+pub(crate) type InterfaceOperations = IndexMap<Name, InterfaceOperation>;
 
 #[derive(Clone, Default)]
 pub(super) struct Declared {
@@ -27,7 +27,7 @@ pub(super) struct Declared {
     inputs: Schema,
 }
 
-pub(crate) struct Operation {
+pub(crate) struct InterfaceOperation {
     pub implementation: String,
     /// It is a script's path or text, not a plug-in's function.
     pub is_script: bool,
@@ -72,7 +72,7 @@ impl Owner<'_> {
         report: &mut Report,
         inherited: Option<&Interfaces>,
         own: Option<&Node>,
-    ) -> Operations {
+    ) -> InterfaceOperations {
         let own: IndexMap<Name, &Entry> = listed(own).collect();
         own.values().for_each(|entry| check_settings(report, &entry.value));
         let from_type = inherited.into_iter().flatten().map(|(name, _)| name);
@@ -91,7 +91,7 @@ impl Owner<'_> {
         name: &str,
         declared: Option<&Declared>,
         own: Option<&Node>,
-    ) -> Option<Operation> {
+    ) -> Option<InterfaceOperation> {
         if own.is_some_and(cancels) {
             return None;
         }
@@ -130,7 +130,7 @@ impl Owner<'_> {
             let hint = "put the node in a `Compute`, or set `executor: central_deployment_agent`";
             report.error(&span, message, hint);
         }
-        Some(Operation {
+        Some(InterfaceOperation {
             implementation: written.as_str()?.to_owned(),
             is_script,
             inputs: Node::map(span.clone(), inputs),

@@ -62,7 +62,7 @@ pub(crate) struct Call<'a> {
 
 /// Where a value is read, which gives `SELF`, `SOURCE` and `TARGET` their meaning.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum EvaluationSite {
     Outside,
     Node(Party),
     Link { source: Party, target: Party },
@@ -144,7 +144,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// A mistake is reported, and its place in the value is unknown.
-    pub(crate) fn lower(&mut self, node: &Node, place: Place) -> Expr {
+    pub(crate) fn lower(&mut self, node: &Node, place: EvaluationSite) -> Expr {
         let lowered = match Call::of(node) {
             Some(_) => self.try_lower(node, place),
             None => self.structure(node, |this, child| Ok(this.lower(child, place))),
@@ -156,7 +156,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The value as far as it is known before anything runs.
-    pub(crate) fn preview(&mut self, node: &Node, place: Place) -> Value {
+    pub(crate) fn preview(&mut self, node: &Node, place: EvaluationSite) -> Value {
         let reading = self.reading.take();
         let lowered = self.lower(node, place);
         self.reading = reading;
@@ -170,11 +170,11 @@ impl<'a> Lowering<'a> {
             let source = Party::any(number);
             let own = node.operations.values().map(|operation| &operation.inputs);
             for value in own.chain([&node.properties]) {
-                self.lower(value, Place::Node(source));
+                self.lower(value, EvaluationSite::Node(source));
             }
-            self.count(&node.count, Place::Node(source));
+            self.count(&node.count, EvaluationSite::Node(source));
             for link in &node.relationships {
-                let place = Place::Link { source, target: Party::any(link.target) };
+                let place = EvaluationSite::Link { source, target: Party::any(link.target) };
                 for operation in
                     link.source_operations.values().chain(link.target_operations.values())
                 {
@@ -183,17 +183,21 @@ impl<'a> Lowering<'a> {
             }
         }
         for count in blueprint.groups.counts.values() {
-            self.count(count, Place::Outside);
+            self.count(count, EvaluationSite::Outside);
         }
         for section in ["outputs", "capabilities", "labels", "resource_tags", "deployment_settings"]
         {
             for entry in blueprint.sections.all(section) {
-                self.lower(&entry.value, Place::Outside);
+                self.lower(&entry.value, EvaluationSite::Outside);
             }
         }
     }
 
-    pub(crate) fn count(&mut self, count: &crate::blueprint::Count, place: Place) -> usize {
+    pub(crate) fn count(
+        &mut self,
+        count: &crate::blueprint::Count,
+        place: EvaluationSite,
+    ) -> usize {
         let lowered = self.lower(&count.0, place);
         let value = lowered.constant().cloned().ok_or_else(|| {
             Box::new(Diagnostic::error(
@@ -207,7 +211,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub(crate) fn try_lower(&mut self, node: &Node, place: Place) -> Lowered {
+    pub(crate) fn try_lower(&mut self, node: &Node, place: EvaluationSite) -> Lowered {
         let Some(call) = Call::of(node) else {
             return self.structure(node, |this, child| this.try_lower(child, place));
         };

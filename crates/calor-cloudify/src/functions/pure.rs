@@ -2,10 +2,10 @@
 
 use calor_model::{EvalError, Map, Value, limits, python};
 
-use super::{Call, Lowered, Lowering, Outcome, Place, apply, list, too_large};
+use super::{Call, EvaluationSite, Lowered, Lowering, Outcome, apply, list, too_large};
 
 impl Lowering<'_> {
-    pub(super) fn pure(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn pure(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         let (since, counts, form, compute): (_, _, _, fn(&[Value]) -> Outcome) = match call.name {
             "concat" => (1, 0..=usize::MAX, "[PART, ...]", concat),
             "merge" => (3, 0..=usize::MAX, "[MAP, ...]", merge),

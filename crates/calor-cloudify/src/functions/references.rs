@@ -4,8 +4,8 @@ use calor_model::{EvalError, Expr, Value, python};
 use calor_source::Node;
 
 use super::{
-    Call, Lowered, Lowering, Party, Place, apply, derive, failing, first_set, list, literal, map,
-    secret_text, unknown,
+    Call, EvaluationSite, Lowered, Lowering, Party, apply, derive, failing, first_set, list,
+    literal, map, secret_text, unknown,
 };
 use crate::report;
 
@@ -17,7 +17,7 @@ pub(super) enum Miss {
 }
 
 impl Lowering<'_> {
-    pub(super) fn get_input(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_input(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "NAME`, or `[NAME, KEY, ...]";
         let written = call.argument.one_or_more();
         let (first, path) = written.split_first().ok_or_else(|| call.misuse(FORM))?;
@@ -40,7 +40,7 @@ impl Lowering<'_> {
         Ok(lowered)
     }
 
-    pub(super) fn get_property(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_property(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "[NODE, PROPERTY, KEY, ...]";
         let [node, path @ ..] = call.argument.items() else { return Err(call.misuse(FORM)) };
         let path = Some(self.path(call, FORM, path, place)?).filter(|path| !path.is_empty());
@@ -50,7 +50,7 @@ impl Lowering<'_> {
         self.property(party, &path, Miss::Error)
     }
 
-    pub(super) fn get_attributes(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_attributes(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "[NODE, NAME, KEY, ...]";
         let [node, rest @ ..] = call.argument.items() else { return Err(call.misuse(FORM)) };
         let written: Vec<&[Node]> = match call.name {
@@ -134,7 +134,7 @@ impl Lowering<'_> {
 
     fn property(&mut self, party: Party, path: &[Expr], miss: Miss) -> Lowered {
         let node = &self.blueprint.nodes[party.node];
-        self.inside(&node.name, &node.properties, path, miss, Place::Node(party))
+        self.inside(&node.name, &node.properties, path, miss, EvaluationSite::Node(party))
     }
 
     /// The part of `whole` at `path`. The rest of it is not evaluated, so one part may read another.
@@ -144,7 +144,7 @@ impl Lowering<'_> {
         whole: &Node,
         path: &[Expr],
         miss: Miss,
-        place: Place,
+        place: EvaluationSite,
     ) -> Lowered {
         let (mut node, mut rest, mut name) = (whole, path, owner.to_owned());
         let mut is_secret = false;
@@ -164,7 +164,7 @@ impl Lowering<'_> {
             is_secret = step.as_str().is_some_and(super::names_a_secret);
             (node, rest, name) = (found, after, format!("{name}.{}", python::str(&step.masked())));
         }
-        let instance = if let Place::Node(party) = place { party.instance } else { None };
+        let instance = if let EvaluationSite::Node(party) = place { party.instance } else { None };
         let lowered = self.following(name.clone(), instance, |this| this.try_lower(node, place))?;
         select(if is_secret { secret_text(lowered) } else { lowered }, rest, miss, &name)
     }
@@ -175,7 +175,7 @@ impl Lowering<'_> {
         call: Call,
         form: &str,
         written: &Node,
-        place: Place,
+        place: EvaluationSite,
     ) -> Result<Option<String>, EvalError> {
         match self.try_lower(written, place)?.constant() {
             Some(name) if name.is_unknown() => Ok(None),
@@ -194,7 +194,7 @@ impl Lowering<'_> {
         call: Call,
         form: &str,
         written: &[Node],
-        place: Place,
+        place: EvaluationSite,
     ) -> Result<Vec<Expr>, EvalError> {
         let is_step = |it: &Node| {
             it.as_str().is_some() || it.value().as_i64().is_some() || Call::of(it).is_some()
@@ -210,7 +210,7 @@ impl Lowering<'_> {
         call: Call,
         form: &str,
         written: &Node,
-        place: Place,
+        place: EvaluationSite,
     ) -> Result<Option<Party>, EvalError> {
         let Some(name) = self.name(call, form, written, place)? else { return Ok(None) };
         let misplaced = |home: &str| {
@@ -218,9 +218,9 @@ impl Lowering<'_> {
             Err(error.with_hint("write the node's name".to_owned()).at(written.span()))
         };
         match (name.as_str(), place) {
-            ("SELF", Place::Node(party))
-            | ("SOURCE", Place::Link { source: party, .. })
-            | ("TARGET", Place::Link { target: party, .. }) => Ok(Some(party)),
+            ("SELF", EvaluationSite::Node(party))
+            | ("SOURCE", EvaluationSite::Link { source: party, .. })
+            | ("TARGET", EvaluationSite::Link { target: party, .. }) => Ok(Some(party)),
             ("SELF", _) => misplaced("a node's own properties and operations"),
             ("SOURCE" | "TARGET", _) => misplaced("a relationship's operations"),
             _ => {
@@ -232,14 +232,14 @@ impl Lowering<'_> {
     }
 
     /// The instance that is meant, once there are instances.
-    fn instance(&self, party: Party, place: Place) -> Result<Option<usize>, EvalError> {
+    fn instance(&self, party: Party, place: EvaluationSite) -> Result<Option<usize>, EvalError> {
         let (None, Some(reading)) = (party.instance, &self.reading) else {
             return Ok(party.instance);
         };
         let readers = match place {
-            Place::Outside => [None, None],
-            Place::Node(party) => [party.instance, None],
-            Place::Link { source, target } => [source.instance, target.instance],
+            EvaluationSite::Outside => [None, None],
+            EvaluationSite::Node(party) => [party.instance, None],
+            EvaluationSite::Link { source, target } => [source.instance, target.instance],
         };
         let chosen = reading.instances.choose(party.node, readers.into_iter().flatten());
         chosen.map(Some).ok_or_else(|| {

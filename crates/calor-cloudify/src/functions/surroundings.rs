@@ -3,11 +3,11 @@
 use calor_model::{EvalError, Value, python};
 
 use super::references::{Miss, select};
-use super::{Call, Lowered, Lowering, Place, apply, failing, literal, of_stack, unknown};
+use super::{Call, EvaluationSite, Lowered, Lowering, apply, failing, literal, of_stack, unknown};
 use crate::report;
 
 impl Lowering<'_> {
-    pub(super) fn get_secret(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_secret(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "NAME`, or `[NAME, KEY, ...]";
         let (first, path) = match call.argument.as_list() {
             Some([first, path @ ..]) if !path.is_empty() => (first, path),
@@ -37,7 +37,7 @@ impl Lowering<'_> {
         select(parsed?, &path, Miss::Error, &name)
     }
 
-    pub(super) fn get_sys(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_sys(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "[deployment, id|name|blueprint|owner]`, or `[tenant, name]";
         let [entity, property, ..] = call.argument.items() else { return Err(call.misuse(FORM)) };
         let pair = [self.name(call, FORM, entity, place)?, self.name(call, FORM, property, place)?];
@@ -58,7 +58,7 @@ impl Lowering<'_> {
         file.rsplit_once('.').map_or(file, |(stem, _)| stem)
     }
 
-    pub(super) fn get_label(&mut self, call: Call, place: Place) -> Lowered {
+    pub(super) fn get_label(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "KEY`, or `[KEY, INDEX]";
         let (first, path) = match call.argument.as_list() {
             Some([first, index]) => (first, std::slice::from_ref(index)),
@@ -70,7 +70,7 @@ impl Lowering<'_> {
         let lowered = match sections.get("labels", &key).and_then(|label| label.value.get("values"))
         {
             Some(values) => self.following(format!("label {key}"), None, |this| {
-                this.try_lower(values, Place::Outside)
+                this.try_lower(values, EvaluationSite::Outside)
             })?,
             None => failing(
                 report::unknown(first.span(), "label", &key, sections.names("labels")).into(),

@@ -21,8 +21,8 @@ use calor_model::{Address, Diagnostic, Expr, Module, Name, Output, Resource, Spa
 pub(crate) use self::graph::Reading;
 use self::graph::{Graph, Layer, Sight, Step};
 use crate::Purpose;
-use crate::blueprint::{Blueprint, Operation, Template};
-use crate::functions::{Lowering, Place, literal, preview};
+use crate::blueprint::{Blueprint, InterfaceOperation, Template};
+use crate::functions::{EvaluationSite, Lowering, literal, preview};
 use crate::instances::Instances;
 
 #[derive(Default)]
@@ -69,8 +69,8 @@ struct Chain {
 struct Task<'a> {
     /// Such as `cloudify.interfaces.lifecycle.create`.
     name: &'a str,
-    operation: &'a Operation,
-    place: Place,
+    operation: &'a InterfaceOperation,
+    place: EvaluationSite,
     /// The instance in whose chain it stands.
     instance: usize,
     link: Option<Link<'a>>,
@@ -134,8 +134,8 @@ impl<'a> Layout<'a> {
         &self.blueprint.nodes[self.instances[instance].node]
     }
 
-    fn place(&self, instance: usize) -> Place {
-        Place::Node(self.instances.party(instance))
+    fn place(&self, instance: usize) -> EvaluationSite {
+        EvaluationSite::Node(self.instances.party(instance))
     }
 
     /// One of an instance's properties, as far as it is known before anything runs.
@@ -233,7 +233,7 @@ impl<'a> Layout<'a> {
 
     /// Refuses a task that calor cannot run.
     fn refuse(&mut self, task: Task, hint: &str) {
-        let Operation { implementation, span, .. } = task.operation;
+        let InterfaceOperation { implementation, span, .. } = task.operation;
         let (node, name) =
             (&self.node(task.instance).name, task.name.trim_start_matches("cloudify.interfaces."));
         let message =
@@ -279,7 +279,7 @@ fn outputs(lowering: &mut Lowering) -> indexmap::IndexMap<Name, Output> {
     let capabilities =
         sections.all("capabilities").filter(|it| sections.get("outputs", &it.key).is_none());
     let output = |entry: &calor_source::Entry| {
-        let value = lowering.lower(entry.value.get("value")?, Place::Outside);
+        let value = lowering.lower(entry.value.get("value")?, EvaluationSite::Outside);
         let description = entry.value.value()["description"].as_str().map(str::to_owned);
         Some((
             entry.key.clone(),

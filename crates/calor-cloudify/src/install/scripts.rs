@@ -1,7 +1,7 @@
 //! Scripts and fabric tasks, as `Calor::Operation` resources.
 //!
 //! An operation runs again when one of its properties changes. What it only needs in order to run,
-//! such as its login and the runtime properties so far, is set aside and never compared.
+//! such as its login and the runtime properties so far, is a late input and never compared.
 
 use calor_model::{Expr, Name, Resource, Value};
 
@@ -9,9 +9,10 @@ use super::graph::{Layer, Sight, Step};
 use super::python::missing_module;
 use super::{Layout, Task, look, resource};
 use crate::Purpose;
-use crate::blueprint::Operation;
+use crate::blueprint::InterfaceOperation;
 use crate::functions::{
-    Lowering, Place, attribute, first_set, id_of, joined, lazy, list, literal, map, of_stack,
+    EvaluationSite, Lowering, attribute, first_set, id_of, joined, lazy, list, literal, map,
+    of_stack,
 };
 
 /// A script that says one of these may ask for any file beside the blueprint.
@@ -28,7 +29,7 @@ pub(super) enum Runner {
 }
 
 impl Runner {
-    pub(super) fn of(operation: &Operation) -> Option<Self> {
+    pub(super) fn of(operation: &InterfaceOperation) -> Option<Self> {
         Some(match operation.implementation.as_str() {
             _ if operation.is_script => Self::Script,
             "script.script_runner.tasks.run" => Self::Script,
@@ -40,7 +41,7 @@ impl Runner {
         })
     }
 
-    fn name(self, operation: &Operation) -> &'static str {
+    fn name(self, operation: &InterfaceOperation) -> &'static str {
         match self {
             Self::Script if operation.runs_on_host => "host script",
             Self::Script => "local script",
@@ -118,7 +119,7 @@ impl<'a> Layout<'a> {
                 .iter()
                 .map(|(role, it)| (*role, party(lowering, *it)))
                 .collect::<Vec<_>>());
-            let mut aside = vec![
+            let mut late_inputs = vec![
                 ("parties", parties),
                 ("relationships", related),
                 ("login", login(lowering, host)),
@@ -127,10 +128,13 @@ impl<'a> Layout<'a> {
                 ("deployment", of_stack(|stack| stack.name)),
                 ("blueprint", literal(lowering.blueprint_id())),
             ];
-            aside.extend(folder_id.map(|id| ("folder", id)));
-            if task.is_uninstall { &mut aside } else { &mut compared }.extend(causes);
+            late_inputs.extend(folder_id.map(|id| ("folder", id)));
+            if task.is_uninstall { &mut late_inputs } else { &mut compared }.extend(causes);
             compared.retain(|(_, value)| !value.constant().is_some_and(Value::is_null));
-            Resource { aside: Some(map(aside)), ..resource("Calor::Operation", map(compared)) }
+            Resource {
+                late_inputs: Some(map(late_inputs)),
+                ..resource("Calor::Operation", map(compared))
+            }
         });
         self.graph.steps[step].requires.extend(folder);
         if !task.is_uninstall {
@@ -143,7 +147,7 @@ impl<'a> Layout<'a> {
 
     /// The script's path and its text. Either is null if there is none.
     fn script_file(&mut self, task: Task, runner: Runner) -> (Value, Value) {
-        let Operation { implementation, is_script, span, .. } = task.operation;
+        let InterfaceOperation { implementation, is_script, span, .. } = task.operation;
         let key = match runner {
             Runner::Script if *is_script && implementation.contains('\n') => {
                 return (Value::NULL, implementation.as_str().into());
@@ -224,7 +228,7 @@ impl<'a> Layout<'a> {
             let sealed =
                 Value::from(calor_model::python::dumps(&lowering.files.folder())).into_secret();
             Resource {
-                aside: Some(map([("files", literal(sealed))])),
+                late_inputs: Some(map([("files", literal(sealed))])),
                 ..resource("Calor::Files", literal(Value::NULL))
             }
         }));
@@ -237,8 +241,8 @@ fn properties(lowering: &mut Lowering, instance: usize) -> Expr {
     let Some(party) = lowering.reading.as_ref().map(|it| it.instances.party(instance)) else {
         return literal(Value::NULL);
     };
-    let whole =
-        lowering.lower(&lowering.blueprint.nodes[party.node].properties, Place::Node(party));
+    let whole = lowering
+        .lower(&lowering.blueprint.nodes[party.node].properties, EvaluationSite::Node(party));
     let calor_model::ExprKind::Map(entries) = whole.kind() else { return whole };
     let lenient = |value: &Expr| match value.constant() {
         Some(_) => value.clone(),

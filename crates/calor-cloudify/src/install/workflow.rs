@@ -3,7 +3,7 @@
 use self::Stage::{Node, Relationship};
 use super::{Chain, Layout, Link, Task, openstack, scripts, utilities};
 use crate::Purpose;
-use crate::functions::Place;
+use crate::functions::EvaluationSite;
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -114,7 +114,7 @@ impl<'a> Layout<'a> {
         };
         let mut tasks = Vec::new();
         for link in self.links(instance) {
-            let place = Place::Link {
+            let place = EvaluationSite::Link {
                 source: self.instances.party(instance),
                 target: self.instances.party(link.target),
             };

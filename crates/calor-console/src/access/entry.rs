@@ -12,10 +12,10 @@ use calor_api::{Service, read_body};
 use calor_openstack::{Credentials, Domain, Named, Scope};
 use secrecy::ExposeSecret;
 
-use super::{Console, Door, session_key};
+use super::{Console, SignInMethod, session_key};
 use crate::pages::{Frame, render};
 use crate::query::{Query, link};
-use crate::{Fault, Result};
+use crate::{ApiError, Result};
 
 const LONGEST_FORM: usize = 16 << 10;
 
@@ -46,7 +46,7 @@ pub(crate) async fn form(
     headers: HeaderMap,
 ) -> Response {
     let given = Query::parse(query.unwrap_or_default().as_bytes());
-    match console.desk(&headers).await {
+    match console.backend(&headers).await {
         Ok(Some(_)) => onward(&console, &given).into_response(),
         _ => page(&console, &given, ""),
     }
@@ -58,8 +58,8 @@ pub(crate) async fn by_link(
 ) -> Response {
     let given = Query::parse(query.unwrap_or_default().as_bytes());
     let entered = async {
-        match &console.door {
-            Door::Link { links, .. } if links.redeem(given.get("key"))? => {
+        match &console.sign_in_method {
+            SignInMethod::Link { links, .. } if links.redeem(given.get("key"))? => {
                 console.sessions.open("", "").await
             }
             _ => Err(refused("That link has been used, or is not this console's.")),
@@ -71,20 +71,20 @@ pub(crate) async fn by_link(
 pub(crate) async fn by_keystone(State(console): State<Arc<Console>>, body: Body) -> Response {
     let given = match read_body(body, LONGEST_FORM).await {
         Ok(body) => Query::parse(&body),
-        Err(fault) => return Frame::outside(&console).problem(&fault),
+        Err(error) => return Frame::outside(&console).problem(&error),
     };
-    let entered = match &console.door {
-        Door::Keystone(service) => sign_in(&console, service, &given).await,
-        Door::Link { .. } => Err(refused("This console takes no password.")),
+    let entered = match &console.sign_in_method {
+        SignInMethod::Keystone(service) => sign_in(&console, service, &given).await,
+        SignInMethod::Link { .. } => Err(refused("This console takes no password.")),
     };
     conclude(&console, &given, entered)
 }
 
 pub(crate) async fn leave(State(console): State<Arc<Console>>, headers: HeaderMap) -> Response {
     if let Some(key) = session_key(&headers)
-        && let Err(fault) = console.sessions.close(key).await
+        && let Err(error) = console.sessions.close(key).await
     {
-        return Frame::outside(&console).problem(&fault);
+        return Frame::outside(&console).problem(&error);
     }
     let form = Redirect::to(&format!("{}/sign-in", console.root));
     ([(header::SET_COOKIE, console.cookie(None))], form).into_response()
@@ -108,9 +108,9 @@ async fn sign_in(console: &Console, service: &Service, given: &Query) -> Result<
         ),
     };
     let token =
-        service.token_for(credentials, scope).await.map_err(|fault| match fault.status {
+        service.token_for(credentials, scope).await.map_err(|error| match error.status {
             StatusCode::UNAUTHORIZED => refused("Keystone does not accept these credentials."),
-            _ => fault,
+            _ => error,
         })?;
     let caller = service.caller(Some(token.expose_secret())).await?;
     console.sessions.open(&caller.user_id, token.expose_secret()).await
@@ -120,7 +120,7 @@ fn conclude(console: &Console, given: &Query, key: Result<String>) -> Response {
     match key {
         Ok(key) => ([(header::SET_COOKIE, console.cookie(Some(&key)))], onward(console, given))
             .into_response(),
-        Err(fault) => (fault.status, page(console, given, &fault.message)).into_response(),
+        Err(error) => (error.status, page(console, given, &error.message)).into_response(),
     }
 }
 
@@ -133,12 +133,12 @@ fn onward(console: &Console, given: &Query) -> Redirect {
 }
 
 fn page(console: &Console, given: &Query, problem: &str) -> Response {
-    let is_by_link = matches!(console.door, Door::Link { .. });
+    let is_by_link = matches!(console.sign_in_method, SignInMethod::Link { .. });
     render(&SignIn { frame: Frame::outside(console), is_by_link, given, problem })
 }
 
-fn refused(message: &str) -> Fault {
-    Fault::new(StatusCode::UNAUTHORIZED, "Unauthorized", message)
+fn refused(message: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, "Unauthorized", message)
 }
 
 impl SignIn<'_> {

@@ -15,8 +15,8 @@ use url::Url;
 pub(crate) use self::guard::guard;
 pub(crate) use self::links::Links;
 pub(crate) use self::sessions::Sessions;
-use crate::service::ServiceDesk;
-use crate::{Desk, Fault, Result};
+use crate::service::ServiceBackend;
+use crate::{ApiError, Backend, Result};
 
 const COOKIE: &str = "calor_session";
 
@@ -28,37 +28,40 @@ pub(crate) struct Console {
     pub public: Option<Url>,
     /// Browsers come by HTTPS.
     pub is_secure: bool,
-    pub door: Door,
+    pub sign_in_method: SignInMethod,
     pub sessions: Sessions,
 }
 
-pub(crate) enum Door {
+pub(crate) enum SignInMethod {
     Keystone(Arc<Service>),
-    Link { desk: Arc<dyn Desk>, links: Links },
+    Link { backend: Arc<dyn Backend>, links: Links },
 }
 
 impl Console {
     /// None if the request has no live session.
-    pub(crate) async fn desk(&self, headers: &HeaderMap) -> Result<Option<Arc<dyn Desk>>> {
+    pub(crate) async fn backend(&self, headers: &HeaderMap) -> Result<Option<Arc<dyn Backend>>> {
         let token = match session_key(headers) {
             Some(key) => self.sessions.token(key).await?,
             None => None,
         };
-        match &self.door {
-            Door::Link { desk, .. } => Ok(token.map(|_| desk.clone())),
-            Door::Keystone(service) => match ServiceDesk::open(service, token.as_deref()).await {
-                Ok(desk) => Ok(Some(Arc::new(desk))),
-                // The token has expired, or its user has lost the role.
-                Err(Fault { status: StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, .. }) => {
-                    Ok(None)
+        match &self.sign_in_method {
+            SignInMethod::Link { backend, .. } => Ok(token.map(|_| backend.clone())),
+            SignInMethod::Keystone(service) => {
+                match ServiceBackend::open(service, token.as_deref()).await {
+                    Ok(backend) => Ok(Some(Arc::new(backend))),
+                    // The token has expired, or its user has lost the role.
+                    Err(ApiError {
+                        status: StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN,
+                        ..
+                    }) => Ok(None),
+                    Err(error) => Err(error),
                 }
-                Err(fault) => Err(fault),
-            },
+            }
         }
     }
 
     pub(crate) fn has_sessions(&self) -> bool {
-        !matches!(&self.door, Door::Keystone(service)
+        !matches!(&self.sign_in_method, SignInMethod::Keystone(service)
             if service.settings().authentication == Authentication::None)
     }
 
@@ -79,7 +82,7 @@ fn session_key(headers: &HeaderMap) -> Option<&str> {
 
 pub(crate) fn random_key<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(|error| Fault::internal(&error))?;
+    getrandom::fill(&mut bytes).map_err(|error| ApiError::internal(&error))?;
     Ok(hex::encode(bytes))
 }
 

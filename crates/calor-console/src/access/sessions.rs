@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Cabinet, Document};
+use calor_engine::{Document, DocumentStore};
 use calor_model::Value;
 use jiff::Timestamp;
 
@@ -16,11 +16,11 @@ const OWNER: &str = "console";
 const LIFE_SECONDS: i64 = 12 * 60 * 60;
 const MOST_FOR_A_USER: usize = 20;
 
-pub(crate) struct Sessions(Arc<dyn Cabinet>);
+pub(crate) struct Sessions(Arc<dyn DocumentStore>);
 
 impl Sessions {
-    pub(crate) fn new(cabinet: Arc<dyn Cabinet>) -> Self {
-        Self(cabinet)
+    pub(crate) fn new(document_store: Arc<dyn DocumentStore>) -> Self {
+        Self(document_store)
     }
 
     /// Gives the key.

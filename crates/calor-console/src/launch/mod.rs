@@ -14,8 +14,8 @@ use serde::Deserialize;
 
 use self::fields::Form;
 use self::upload::{Content, Upload};
-use crate::visit::Visit;
-use crate::{Fault, Order, Result};
+use crate::context::PageContext;
+use crate::{ApiError, DeployRequest, Result};
 
 /// What the browser sends at each step. It has no `Debug`, as values may be secret.
 #[derive(Default, Deserialize)]
@@ -42,14 +42,14 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    pub(crate) async fn read(visit: &Visit) -> Result<Self> {
-        let stack = visit.stack_if_named().await?;
+    pub(crate) async fn read(context: &PageContext) -> Result<Self> {
+        let stack = context.stack_if_named().await?;
         // The parser's own message may quote a value.
-        let mut request: Request = serde_json::from_slice(&visit.body)
-            .map_err(|_| Fault::bad("this is not a request that the console's form sends"))?;
+        let mut request: Request = serde_json::from_slice(&context.body)
+            .map_err(|_| ApiError::bad("this is not a request that the console's form sends"))?;
         let upload = Upload::new(std::mem::take(&mut request.files))?;
         let stored = match &stack {
-            Some(stack) => Some(stored_source(visit, stack).await?),
+            Some(stack) => Some(stored_source(context, stack).await?),
             None => None,
         };
         let (template, source) = match stored {
@@ -70,7 +70,7 @@ impl Draft {
     }
 
     /// A field that is left as it was gives no value, so a default stays a default.
-    pub(crate) fn into_order(self) -> Result<(Order, Request)> {
+    pub(crate) fn into_order(self) -> Result<(DeployRequest, Request)> {
         let (form, _) = self.form();
         let Self { request, stack, mut source, .. } = self;
         for field in form.groups.iter().flat_map(|group| &group.fields) {
@@ -79,21 +79,21 @@ impl Draft {
             if let Some(file) = overriding_file(&source, &field.name) {
                 let name = &field.name;
                 let message = format!("`{name}` is set by `{file}`, which beats this form");
-                return Err(Fault::bad(message + ": choose the stack's files anew"));
+                return Err(ApiError::bad(message + ": choose the stack's files anew"));
             }
             source.parameters.insert(field.name.as_str().into(), Given::typed(typed.as_str()));
         }
         let name = stack.as_ref().map_or(request.name.trim(), |stack| &stack.key.name).to_owned();
-        Ok((Order { name, stack, source }, request))
+        Ok((DeployRequest { name, stack, source }, request))
     }
 }
 
-async fn stored_source(visit: &Visit, stack: &StackRecord) -> Result<Source> {
-    let text = visit.desk.engine().store.source(stack.id, stack.revision).await?;
-    let source = Source::from_stored(&text.ok_or_else(|| Fault::no_stack(&stack.key.name))?)?;
+async fn stored_source(context: &PageContext, stack: &StackRecord) -> Result<Source> {
+    let text = context.backend.engine().store.source(stack.id, stack.revision).await?;
+    let source = Source::from_stored(&text.ok_or_else(|| ApiError::no_stack(&stack.key.name))?)?;
     match source.file(&source.template).is_some_and(calor_hot::is_template) {
         true => Ok(source),
-        false => Err(Fault::bad("this stack is from a blueprint: change it with `calor up`")),
+        false => Err(ApiError::bad("this stack is from a blueprint: change it with `calor up`")),
     }
 }
 

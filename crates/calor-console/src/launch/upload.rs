@@ -1,4 +1,4 @@
-//! The files that a visitor chose. A template can name no others: no disk is read, and no URL.
+//! The files that a user chose. A template can name no others: no disk is read, and no URL.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,7 +8,7 @@ use calor_model::{Span, closest};
 use calor_source::{File, ReadError, Reader, Source};
 use serde::Deserialize;
 
-use crate::{Fault, Result};
+use crate::{ApiError, Result};
 
 const ENVIRONMENT_SECTIONS: [&str; 3] = ["parameters", "parameter_defaults", "resource_registry"];
 
@@ -35,7 +35,7 @@ impl Upload {
             let file = match content {
                 Content::Text(text) => File::new(&path, text),
                 Content::Base64(text) => {
-                    let unreadable = |_| Fault::bad(format!("`{path}` did not arrive whole"));
+                    let unreadable = |_| ApiError::bad(format!("`{path}` did not arrive whole"));
                     File::from_bytes(&path, &BASE64_STANDARD.decode(text).map_err(unreadable)?)
                 }
             };
@@ -71,12 +71,13 @@ impl Upload {
             (**path != wanted, named.contains(name_of(path)), path.matches('/').count())
         };
         let chosen = templates.iter().min_by_key(unlikeliness).map(|path| path.to_string());
-        chosen.ok_or_else(|| Fault::bad("none of these files is a HOT or CloudFormation template"))
+        chosen
+            .ok_or_else(|| ApiError::bad("none of these files is a HOT or CloudFormation template"))
     }
 
     pub(super) fn source(&self, template: &str, environments: &[String]) -> Result<Source> {
         let (reader, key) = (Beside { upload: self, template }, name_of(template));
-        let file = self.0.get(template).ok_or_else(|| Fault::bad("the template is missing"))?;
+        let file = self.0.get(template).ok_or_else(|| ApiError::bad("the template is missing"))?;
         let mut source = Source::new(key, File::new(key, file.text().clone()));
         for path in environments {
             let key = reader.key_of(path);
@@ -90,7 +91,7 @@ impl Upload {
                 let place = unread.span.location().map(|at| format!("{at}: ")).unwrap_or_default();
                 let hint = unread.error.hint();
                 let hint = hint.as_deref().unwrap_or("choose a folder that holds every file");
-                Err(Fault::bad(format!("{place}cannot read `{key}`: {} ({hint})", unread.error)))
+                Err(ApiError::bad(format!("{place}cannot read `{key}`: {} ({hint})", unread.error)))
             }
         }
     }

@@ -24,7 +24,7 @@ impl<'a> Changes<'a> {
         match tone {
             Tone::Plain => "plain",
             Tone::Quiet => "quiet",
-            Tone::Aside => "aside",
+            Tone::Note => "aside",
             Tone::Added => "added",
             Tone::Changed => "changed",
             Tone::Replaced => "replaced",

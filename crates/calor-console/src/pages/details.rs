@@ -4,11 +4,11 @@ use askama::Template;
 use axum::response::Response;
 use calor_engine::OutputRecord;
 
-use super::sheet::{Head, Sheet};
+use super::stack_view::{Head, StackView};
 use super::words::Pair;
 use super::{Frame, render};
 use crate::Result;
-use crate::visit::Visit;
+use crate::context::PageContext;
 
 #[derive(Template)]
 #[template(path = "details.html")]
@@ -19,17 +19,17 @@ struct Page<'a> {
     parameters: Vec<Pair>,
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<Response> {
+pub(crate) async fn show(context: PageContext) -> Result<Response> {
     let output = |output: &OutputRecord| Pair {
         note: output.error.clone().or(output.description.clone()).unwrap_or_default(),
         ..Pair::new(&output.name, &output.value)
     };
-    Sheet::answer(visit, move |sheet| {
+    StackView::answer(context, move |stack_view| {
         Ok(render(&Page {
-            frame: &sheet.visit.frame,
-            head: sheet.head("Outputs"),
-            outputs: sheet.stack.outputs.iter().map(output).collect(),
-            parameters: Pair::all(&sheet.stack.parameters),
+            frame: &stack_view.context.frame,
+            head: stack_view.head("Outputs"),
+            outputs: stack_view.stack.outputs.iter().map(output).collect(),
+            parameters: Pair::all(&stack_view.stack.parameters),
         }))
     })
     .await

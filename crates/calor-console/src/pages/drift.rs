@@ -5,11 +5,11 @@ use axum::response::Response;
 use calor_engine::Change;
 
 use super::changes::Changes;
-use super::sheet::{Head, Sheet};
+use super::stack_view::{Head, StackView};
 use super::{Frame, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::Query;
-use crate::visit::Visit;
 
 #[derive(Template)]
 #[template(path = "drift.html")]
@@ -21,20 +21,25 @@ struct Page<'a> {
     found: Option<(usize, Changes<'a>)>,
 }
 
-pub(crate) async fn offer(visit: Visit) -> Result<Response> {
-    show(visit, None).await
+pub(crate) async fn offer(context: PageContext) -> Result<Response> {
+    show(context, None).await
 }
 
-pub(crate) async fn check(visit: Visit) -> Result<Response> {
-    let changes = visit.desk.drift(&visit.stack().await?).await?;
-    show(visit, Some(changes)).await
+pub(crate) async fn check(context: PageContext) -> Result<Response> {
+    let changes = context.backend.drift(&context.stack().await?).await?;
+    show(context, Some(changes)).await
 }
 
-async fn show(visit: Visit, changes: Option<Vec<Change>>) -> Result<Response> {
-    let full = !Query::parse(&visit.body).get("full").is_empty();
-    Sheet::answer(visit, move |sheet| {
+async fn show(context: PageContext, changes: Option<Vec<Change>>) -> Result<Response> {
+    let full = !Query::parse(&context.body).get("full").is_empty();
+    StackView::answer(context, move |stack_view| {
         let found = changes.as_ref().map(|changes| (changes.len(), Changes::new(changes, full)));
-        Ok(render(&Page { frame: &sheet.visit.frame, head: sheet.head("Drift"), full, found }))
+        Ok(render(&Page {
+            frame: &stack_view.context.frame,
+            head: stack_view.head("Drift"),
+            full,
+            found,
+        }))
     })
     .await
 }

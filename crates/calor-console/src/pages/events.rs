@@ -4,13 +4,13 @@ use askama::Template;
 use axum::response::Response;
 use calor_engine::Event;
 
-use super::sheet::{Head, Link, Sheet};
+use super::stack_view::{Head, Link, StackView};
 use super::words::moment;
 use super::{Frame, ROWS, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::{Pager, Query};
 use crate::stack::state::{Badge, State};
-use crate::visit::Visit;
 
 #[derive(Template)]
 #[template(path = "events.html")]
@@ -44,17 +44,17 @@ impl Row {
     }
 }
 
-pub(crate) async fn list(visit: Visit) -> Result<Response> {
-    Sheet::answer(visit, |sheet| {
-        let Visit { frame, query, .. } = &sheet.visit;
+pub(crate) async fn list(context: PageContext) -> Result<Response> {
+    StackView::answer(context, |stack_view| {
+        let PageContext { frame, query, .. } = &stack_view.context;
         let matches = query.search();
-        let events = sheet.events.iter().rev().filter(|event| {
+        let events = stack_view.events.iter().rev().filter(|event| {
             let subject = event.address.as_ref().map_or("", |address| address.as_str());
             State::of(event.status).passes(query.get("state")) && matches(&[subject, &event.reason])
         });
         let (events, pager) = query.page(events.collect(), ROWS);
         let rows = events.into_iter().map(|event| Row::new(query, event)).collect();
-        Ok(render(&Page { frame, query, head: sheet.head("Events"), rows, pager }))
+        Ok(render(&Page { frame, query, head: stack_view.head("Events"), rows, pager }))
     })
     .await
 }

@@ -5,16 +5,16 @@ use std::fmt::Write;
 use askama::Template;
 use axum::response::Response;
 
-use super::sheet::{Head, Link, Sheet};
+use super::stack_view::{Head, Link, StackView};
 use super::words::clip;
 use super::{Frame, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::{Pager, Query, link};
 use crate::stack::layout::{BOX_HEIGHT, BOX_WIDTH, Point, lay_out};
 use crate::stack::level::{Level, Member, Sketch};
 use crate::stack::state::{State, Tally};
 use crate::stack::tree::Node;
-use crate::visit::Visit;
 
 const MOST_TILES: usize = 2500;
 /// With more tiles than this they are too small for their names.
@@ -59,12 +59,12 @@ struct Arrow {
     is_selected: bool,
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<Response> {
-    Sheet::answer(visit, |sheet| {
-        let Visit { frame, query, .. } = &sheet.visit;
-        let (scope, kind, depth) = (sheet.scope(), query.get("type"), query.get("depth"));
-        let level = Level::new(&sheet.tree, scope);
-        let mut trail = sheet.trail(|address| link(&[("in", address)]));
+pub(crate) async fn show(context: PageContext) -> Result<Response> {
+    StackView::answer(context, |stack_view| {
+        let PageContext { frame, query, .. } = &stack_view.context;
+        let (scope, kind, depth) = (stack_view.scope(), query.get("type"), query.get("depth"));
+        let level = Level::new(&stack_view.tree, scope);
+        let mut trail = stack_view.trail(|address| link(&[("in", address)]));
         trail.extend((!kind.is_empty()).then(|| Link::new(kind, query.showing(""))));
 
         let sketch = kind.is_empty().then(|| level.sketch()).flatten();
@@ -76,7 +76,7 @@ pub(crate) async fn show(visit: Visit) -> Result<Response> {
         let (tiles, pager) = query.page(level.members.iter().filter(is_tile).collect(), MOST_TILES);
         let tiles = tiles.iter().map(|member| Item::single(query, member.node)).collect();
         let drawing = sketch.map(|sketch| Drawing::new(query, &sketch));
-        let head = sheet.head("Graph");
+        let head = stack_view.head("Graph");
         Ok(render(&Page { frame, query, head, trail, scope, drawing, tiles, pager }))
     })
     .await

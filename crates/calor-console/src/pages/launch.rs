@@ -1,6 +1,6 @@
 //! Creating or updating a stack: files, then a form, then the plan, and only then the start.
 //!
-//! `launch.js` sends all that the visitor has given at each step, and shows the part that answers.
+//! `launch.js` sends all that the user has given at each step, and shows the part that answers.
 
 use std::fmt::Write;
 
@@ -14,10 +14,10 @@ use serde_json::json;
 use super::changes::Changes;
 use super::{Frame, render};
 use crate::access::digest;
+use crate::context::PageContext;
 use crate::launch::Draft;
 use crate::launch::fields::{Control, Form};
-use crate::visit::Visit;
-use crate::{Fault, Result};
+use crate::{ApiError, Result};
 
 #[derive(Template)]
 #[template(path = "launch.html")]
@@ -46,24 +46,24 @@ struct PlanPart<'a> {
     fingerprint: String,
 }
 
-pub(crate) async fn begin(visit: Visit) -> Result<Response> {
-    visit.require_member()?;
-    let stack = visit.stack_if_named().await?;
-    let stack = stack.map(|stack| (stack.key.name, visit.frame.stack_url(&stack.id)));
-    Ok(render(&Page { frame: &visit.frame, stack, limit: visit.desk.upload_limit() }))
+pub(crate) async fn begin(context: PageContext) -> Result<Response> {
+    context.require_member()?;
+    let stack = context.stack_if_named().await?;
+    let stack = stack.map(|stack| (stack.key.name, context.frame.stack_url(&stack.id)));
+    Ok(render(&Page { frame: &context.frame, stack, limit: context.backend.upload_limit() }))
 }
 
-pub(crate) async fn form(visit: Visit) -> Result<Response> {
-    let draft = Draft::read(&visit).await?;
+pub(crate) async fn form(context: PageContext) -> Result<Response> {
+    let draft = Draft::read(&context).await?;
     let (form, program) = draft.form();
-    let diagnostics = calor_engine::validate(&program, visit.desk.engine().catalog);
-    let mistakes = Fault::of_mistakes(&diagnostics).map(|fault| fault.message);
+    let diagnostics = calor_engine::validate(&program, context.backend.engine().catalog);
+    let mistakes = ApiError::of_mistakes(&diagnostics).map(|error| error.message);
     Ok(render(&FormPart { draft: &draft, form, mistakes }))
 }
 
-pub(crate) async fn plan(visit: Visit) -> Result<Response> {
-    let (order, request) = Draft::read(&visit).await?.into_order()?;
-    let plan = visit.desk.plan(&order).await?;
+pub(crate) async fn plan(context: PageContext) -> Result<Response> {
+    let (deploy_request, request) = Draft::read(&context).await?.into_order()?;
+    let plan = context.backend.plan(&deploy_request).await?;
     Ok(render(&PlanPart {
         changes: Changes::new(&plan.changes, request.full),
         warnings: plan.warnings.iter().map(Diagnostic::to_string).collect(),
@@ -73,13 +73,15 @@ pub(crate) async fn plan(visit: Visit) -> Result<Response> {
     }))
 }
 
-pub(crate) async fn start(visit: Visit) -> Result<Response> {
-    let (order, request) = Draft::read(&visit).await?.into_order()?;
-    if fingerprint(&visit.desk.plan(&order).await?) != request.plan {
-        return Err(Fault::busy("the plan is no longer the one that was shown: look at it again"));
+pub(crate) async fn start(context: PageContext) -> Result<Response> {
+    let (deploy_request, request) = Draft::read(&context).await?.into_order()?;
+    if fingerprint(&context.backend.plan(&deploy_request).await?) != request.plan {
+        return Err(ApiError::busy(
+            "the plan is no longer the one that was shown: look at it again",
+        ));
     }
-    let id = visit.desk.start(order).await?;
-    Ok(Json(json!({"location": visit.frame.stack_url(&id)})).into_response())
+    let id = context.backend.start(deploy_request).await?;
+    Ok(Json(json!({"location": context.frame.stack_url(&id)})).into_response())
 }
 
 /// It holds no value, as a digest would let a secret be guessed.

@@ -8,7 +8,7 @@ pub(crate) mod graph;
 pub(crate) mod launch;
 mod panel;
 pub(crate) mod resources;
-mod sheet;
+mod stack_view;
 pub(crate) mod stacks;
 pub(crate) mod timeline;
 mod words;
@@ -19,7 +19,7 @@ use axum::response::{Html, IntoResponse, Response};
 
 pub(crate) use self::words::quoted;
 use crate::access::Console;
-use crate::{Fault, Visitor, assets};
+use crate::{ApiError, User, assets};
 
 /// The rows in one page of a list.
 const ROWS: usize = 200;
@@ -27,7 +27,7 @@ const ROWS: usize = 200;
 /// What every page has around it.
 pub(crate) struct Frame {
     pub root: String,
-    pub visitor: Option<Visitor>,
+    pub user: Option<User>,
     pub has_sessions: bool,
 }
 
@@ -40,8 +40,8 @@ struct Problem<'a> {
 }
 
 impl Frame {
-    pub(crate) fn new(console: &Console, visitor: Option<Visitor>) -> Self {
-        Self { root: console.root.clone(), visitor, has_sessions: console.has_sessions() }
+    pub(crate) fn new(console: &Console, user: Option<User>) -> Self {
+        Self { root: console.root.clone(), user, has_sessions: console.has_sessions() }
     }
 
     /// For someone who is not signed in.
@@ -50,13 +50,13 @@ impl Frame {
     }
 
     pub(crate) fn may_change(&self) -> bool {
-        self.visitor.as_ref().is_some_and(|visitor| visitor.may_change)
+        self.user.as_ref().is_some_and(|user| user.may_change)
     }
 
-    pub(crate) fn problem(&self, fault: &Fault) -> Response {
-        let title = fault.status.canonical_reason().unwrap_or_default();
-        let page = Problem { frame: self, title, message: &fault.message };
-        (fault.status, render(&page)).into_response()
+    pub(crate) fn problem(&self, error: &ApiError) -> Response {
+        let title = error.status.canonical_reason().unwrap_or_default();
+        let page = Problem { frame: self, title, message: &error.message };
+        (error.status, render(&page)).into_response()
     }
 
     pub(crate) fn asset(&self, name: &str) -> String {

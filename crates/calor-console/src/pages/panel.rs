@@ -4,7 +4,7 @@ use calor_engine::{Event, ResourceRecord};
 use calor_model::Value;
 
 use super::events::Row;
-use super::sheet::{Link, Sheet};
+use super::stack_view::{Link, StackView};
 use super::words::Pair;
 use crate::query::link;
 use crate::stack::state::{Badge, State};
@@ -36,13 +36,13 @@ pub(super) struct Neighbours {
 }
 
 impl Panel {
-    pub(super) fn new(sheet: &Sheet) -> Option<Self> {
-        let query = &sheet.visit.query;
+    pub(super) fn new(stack_view: &StackView) -> Option<Self> {
+        let query = &stack_view.context.query;
         let address = Some(query.get("resource")).filter(|address| !address.is_empty())?;
         let is_own =
             |event: &&Event| event.address.as_ref().is_some_and(|at| at.as_str() == address);
-        let events: Vec<_> = sheet.events.iter().rev().filter(is_own).collect();
-        let url = sheet.visit.frame.stack_url(&sheet.stack.id);
+        let events: Vec<_> = stack_view.events.iter().rev().filter(is_own).collect();
+        let url = stack_view.context.frame.stack_url(&stack_view.stack.id);
         // What has been deleted, or rolled back, still has its events.
         let last = events.first();
         let mut panel = Self {
@@ -59,13 +59,13 @@ impl Panel {
                 .then(|| format!("{url}/events{}", link(&[("q", address)]))),
             close: query.showing(""),
         };
-        if let Some(node) = sheet.tree.find(address) {
-            panel.describe(sheet, node);
+        if let Some(node) = stack_view.tree.find(address) {
+            panel.describe(stack_view, node);
         }
         Some(panel)
     }
 
-    fn describe(&mut self, sheet: &Sheet, node: &Node) {
+    fn describe(&mut self, stack_view: &StackView, node: &Node) {
         let entry = &node.entry;
         self.type_name = entry.type_name.to_string();
         self.badge = Badge { state: node.badge.state, text: node.badge.text.clone() };
@@ -78,7 +78,8 @@ impl Panel {
             let log = attributes.shift_remove(attribute).filter(|log| !log.is_null());
             self.logs.extend(log.map(|log| Pair::log(name, &log)));
         }
-        let outlined = sheet.contents.outline_of(&entry.address).map(|found| &found.properties);
+        let outlined =
+            stack_view.contents.outline_of(&entry.address).map(|found| &found.properties);
         let applied = record.filter(|record| !record.properties.is_null());
         let properties = applied.map(as_written).or(outlined.map(readable)).unwrap_or_default();
         self.sections = vec![
@@ -88,7 +89,7 @@ impl Panel {
         ];
         self.sections.retain(|(_, pairs)| !pairs.is_empty());
 
-        let tree = &sheet.tree;
+        let tree = &stack_view.tree;
         let siblings =
             tree.inside(tree.lineage(Some(node)).nth(1)).iter().map(|at| &tree.nodes[*at]);
         let needs_it = |other: &&Node| {
@@ -100,7 +101,7 @@ impl Panel {
         ];
         for (title, nodes) in lists.into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
             let links = nodes.iter().take(MOST_NEIGHBOURS).map(|other| {
-                let url = sheet.visit.query.showing(other.address());
+                let url = stack_view.context.query.showing(other.address());
                 (other.badge.state, Link::new(&other.entry.name, url))
             });
             let more = nodes.len().saturating_sub(MOST_NEIGHBOURS);

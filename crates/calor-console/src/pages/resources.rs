@@ -3,12 +3,12 @@
 use askama::Template;
 use axum::response::Response;
 
-use super::sheet::{Head, Sheet};
+use super::stack_view::{Head, StackView};
 use super::{Frame, ROWS, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::{Pager, Query};
 use crate::stack::tree::Node;
-use crate::visit::Visit;
 
 #[derive(Template)]
 #[template(path = "resources.html")]
@@ -20,17 +20,17 @@ struct Page<'a> {
     pager: Pager,
 }
 
-pub(crate) async fn list(visit: Visit) -> Result<Response> {
-    Sheet::answer(visit, |sheet| {
-        let Visit { frame, query, .. } = &sheet.visit;
+pub(crate) async fn list(context: PageContext) -> Result<Response> {
+    StackView::answer(context, |stack_view| {
+        let PageContext { frame, query, .. } = &stack_view.context;
         let matches = query.search();
-        let rows = sheet.tree.nodes.iter().filter(|node| {
+        let rows = stack_view.tree.nodes.iter().filter(|node| {
             !node.is_module
                 && node.badge.state.passes(query.get("state"))
                 && matches(&[node.address(), &node.entry.type_name, node.entry.physical_id()])
         });
         let (rows, pager) = query.page(rows.collect(), ROWS);
-        Ok(render(&Page { frame, query, head: sheet.head("Resources"), rows, pager }))
+        Ok(render(&Page { frame, query, head: stack_view.head("Resources"), rows, pager }))
     })
     .await
 }

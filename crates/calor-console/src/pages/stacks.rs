@@ -7,9 +7,9 @@ use calor_engine::StackRecord;
 use super::words::{ago, moment};
 use super::{Frame, ROWS, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::{Pager, Query};
 use crate::stack::state::{Badge, State, Tally};
-use crate::visit::Visit;
 
 #[derive(Template)]
 #[template(path = "stacks.html")]
@@ -32,14 +32,14 @@ struct Row {
     moment: String,
 }
 
-pub(crate) async fn list(visit: Visit) -> Result<Response> {
-    let Visit { desk, frame, query, .. } = &visit;
+pub(crate) async fn list(context: PageContext) -> Result<Response> {
+    let PageContext { backend, frame, query, .. } = &context;
     let changed = |stack: &StackRecord| stack.updated_at.unwrap_or(stack.created_at);
-    let mut stacks = desk.stacks().await?;
+    let mut stacks = backend.stacks().await?;
     stacks.sort_by_key(|stack| std::cmp::Reverse(changed(stack)));
     let mut rows = Vec::new();
     for stack in stacks {
-        let badge = Badge::of_stack(&stack, desk.is_interrupted(&stack).await?);
+        let badge = Badge::of_stack(&stack, backend.is_interrupted(&stack).await?);
         let remark = match badge.state {
             State::Failed => stack.reason.as_str(),
             _ => stack.description.as_deref().unwrap_or_default(),
@@ -48,7 +48,7 @@ pub(crate) async fn list(visit: Visit) -> Result<Response> {
             name: stack.key.name.clone(),
             url: frame.stack_url(&stack.id),
             remark: super::words::clip(remark, 200),
-            place: desk.place(&stack),
+            place: backend.place(&stack),
             changed: ago(changed(&stack)),
             moment: moment(changed(&stack)),
             badge,

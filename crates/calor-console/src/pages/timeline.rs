@@ -6,16 +6,16 @@ use askama::Template;
 use axum::response::Response;
 use calor_engine::Action;
 
-use super::sheet::{Head, Link, Sheet};
+use super::stack_view::{Head, Link, StackView};
 use super::words::{moment, seconds};
 use super::{Frame, ROWS, render};
 use crate::Result;
+use crate::context::PageContext;
 use crate::query::{Pager, link};
 use crate::stack::critical::{Step, critical_path};
 use crate::stack::history::{Operation, Span, outer_addresses};
 use crate::stack::state::{Badge, State};
 use crate::stack::tree::Tree;
-use crate::visit::Visit;
 
 /// Of a longer critical path, the longest steps are shown.
 const MOST_STEPS: usize = 40;
@@ -62,10 +62,10 @@ struct Bar {
     opens: bool,
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<Response> {
-    Sheet::answer(visit, |sheet| {
-        let operations = sheet.operations();
-        let chosen = sheet.visit.query.get("operation").parse().ok();
+pub(crate) async fn show(context: PageContext) -> Result<Response> {
+    StackView::answer(context, |stack_view| {
+        let operations = stack_view.operations();
+        let chosen = stack_view.context.query.get("operation").parse().ok();
         let chosen =
             chosen.filter(|it| (1..=operations.len()).contains(it)).unwrap_or(operations.len());
         let choices = operations.iter().enumerate().rev().map(|(place, operation)| Choice {
@@ -75,10 +75,10 @@ pub(crate) async fn show(visit: Visit) -> Result<Response> {
         });
         let operation = chosen.checked_sub(1).and_then(|place| operations.get(place));
         Ok(render(&Page {
-            frame: &sheet.visit.frame,
-            head: sheet.head("Timeline"),
+            frame: &stack_view.context.frame,
+            head: stack_view.head("Timeline"),
             choices: choices.take(MOST_OPERATIONS).collect(),
-            chart: operation.and_then(|operation| Chart::new(sheet, operation)),
+            chart: operation.and_then(|operation| Chart::new(stack_view, operation)),
         }))
     })
     .await
@@ -86,8 +86,8 @@ pub(crate) async fn show(visit: Visit) -> Result<Response> {
 
 impl Chart {
     /// None if the operation touched no resource.
-    fn new(sheet: &Sheet, operation: &Operation) -> Option<Self> {
-        let (query, tree, spans) = (&sheet.visit.query, &sheet.tree, operation.spans());
+    fn new(stack_view: &StackView, operation: &Operation) -> Option<Self> {
+        let (query, tree, spans) = (&stack_view.context.query, &stack_view.tree, operation.spans());
         let total = operation.length().as_secs_f64().max(0.001);
         let mut path = critical_path(&spans, |span| awaited(tree, span));
         let longest = path.iter().map(|step| &spans[step.span]);
@@ -110,8 +110,9 @@ impl Chart {
         let is_module = |address: &str| tree.find(address).is_some_and(|node| node.is_module);
         let bar = |span: &Span, label: &str, remark: &str| {
             let node = tree.find(span.address);
-            let is_aside = span.action != operation.status.action;
-            let action = if is_aside { span.action.name().to_lowercase() } else { String::new() };
+            let is_other_action = span.action != operation.status.action;
+            let action =
+                if is_other_action { span.action.name().to_lowercase() } else { String::new() };
             let kind = node.map_or("", |node| &node.entry.type_name);
             let notes = [&action, remark, kind].into_iter().filter(|note| !note.is_empty());
             let opens = is_module(span.address);
@@ -143,7 +144,7 @@ impl Chart {
         let step = |&Step { span, is_inferred }: &Step| {
             bar(&spans[span], spans[span].address, if is_inferred { "order inferred" } else { "" })
         };
-        let scope = sheet.scope().map(|scope| scope.address());
+        let scope = stack_view.scope().map(|scope| scope.address());
         let is_here =
             |span: &&Span| outer_addresses(span.address).find(|it| is_module(it)) == scope;
         let (here, pager) = query.page(spans.iter().filter(is_here).collect(), ROWS);
@@ -153,7 +154,7 @@ impl Chart {
         Some(Self {
             ticks: ticks(total),
             path: path.iter().map(step).collect(),
-            trail: sheet.trail(enter),
+            trail: stack_view.trail(enter),
             bars: here.into_iter().map(row).collect(),
             verdict,
             steps,

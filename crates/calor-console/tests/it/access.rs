@@ -3,7 +3,7 @@ use calor_sandbox::Account;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
-use crate::rig::{Browser, Rig, request};
+use crate::harness::{Browser, Harness, request};
 
 const NOTHING: &str = "resources: {nothing: {type: OS::Heat::None}}";
 const VIEWS: [&str; 6] = ["", "/timeline", "/resources", "/events", "/outputs", "/drift"];
@@ -11,14 +11,14 @@ const CHANGES: [&str; 4] = ["/drift", "/update/form", "/update/plan", "/update/s
 
 #[tokio::test]
 async fn each_route_keeps_to_the_project_and_the_role() {
-    let rig = Rig::start(json!({})).await;
-    let stack = rig.signed_in(Account::Member).await.launch("private", NOTHING).await;
-    let visitors = [
-        (rig.stranger(), 303, 401),
-        (rig.signed_in(Account::Other).await, 404, 404),
-        (rig.signed_in(Account::Reader).await, 200, 403),
+    let harness = Harness::start(json!({})).await;
+    let stack = harness.signed_in(Account::Member).await.launch("private", NOTHING).await;
+    let users = [
+        (harness.anonymous(), 303, 401),
+        (harness.signed_in(Account::Other).await, 404, 404),
+        (harness.signed_in(Account::Reader).await, 200, 403),
     ];
-    for (browser, reading, changing) in visitors {
+    for (browser, reading, changing) in users {
         for view in VIEWS {
             assert_eq!(browser.get(&format!("{stack}{view}")).await.status, reading, "{view}");
         }
@@ -31,11 +31,11 @@ async fn each_route_keeps_to_the_project_and_the_role() {
         }
         assert_eq!(browser.get("/console/").await.html.contains(&stack), reading == 200);
     }
-    let reader = rig.signed_in(Account::Reader).await;
+    let reader = harness.signed_in(Account::Reader).await;
     assert_eq!(reader.get("/console/launch").await.status, 403);
     assert_eq!(reader.post("/console/launch/plan", request("mine", NOTHING)).await.status, 403);
 
-    let admin = rig.signed_in(Account::Admin).await;
+    let admin = harness.signed_in(Account::Admin).await;
     assert!(admin.get("/console").await.html.contains(&stack));
     admin.post(&format!("{stack}/drift"), "").await.says("The cloud matches the record");
     for path in ["/console/stacks/%FF", "/console/stacks/%00/update", "/console/nowhere"] {
@@ -45,13 +45,13 @@ async fn each_route_keeps_to_the_project_and_the_role() {
 
 #[tokio::test]
 async fn a_session_holds_on_every_replica_until_it_is_closed() {
-    let rig = Rig::start(json!({})).await;
-    let first = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let first = harness.signed_in(Account::Member).await;
     let mut second: Browser = first.clone();
-    second.origin = rig.add_replica().await;
+    second.origin = harness.add_replica().await;
     second.get("/console/").await.ok().says("member of sandbox");
 
-    let sessions = rig.store.cabinet().list("console_session", "console").await.unwrap();
+    let sessions = harness.store.documents().list("console_session", "console").await.unwrap();
     let [Document { id, body, .. }] = &sessions[..] else { panic!("{sessions:?}") };
     assert_eq!(
         body.entries().keys().map(|key| &**key).collect::<Vec<_>>(),
@@ -68,27 +68,28 @@ async fn a_session_holds_on_every_replica_until_it_is_closed() {
 
 #[tokio::test]
 async fn sessions_end_and_do_not_pile_up() {
-    let rig = Rig::start(json!({})).await;
-    let (browser, cabinet) = (rig.signed_in(Account::Reader).await, rig.store.cabinet());
-    let session = cabinet.list("console_session", "console").await.unwrap().remove(0);
+    let harness = Harness::start(json!({})).await;
+    let (browser, document_store) =
+        (harness.signed_in(Account::Reader).await, harness.store.documents());
+    let session = document_store.list("console_session", "console").await.unwrap().remove(0);
     let ended = Document { body: session.body.with("ends", 1_i64), ..session };
-    cabinet.put("console_session", ended).await.unwrap();
+    document_store.put("console_session", ended).await.unwrap();
     assert_eq!(browser.get("/console/").await.status, 303);
     for _ in 0..22 {
-        rig.signed_in(Account::Member).await;
+        harness.signed_in(Account::Member).await;
     }
-    assert_eq!(cabinet.list("console_session", "console").await.unwrap().len(), 20);
+    assert_eq!(document_store.list("console_session", "console").await.unwrap().len(), 20);
 }
 
 #[tokio::test]
 async fn signing_in_takes_good_credentials_and_leads_only_to_the_console() {
-    let rig = Rig::start(json!({})).await;
-    let (browser, form) = (rig.stranger(), rig.form(Account::Member));
+    let harness = Harness::start(json!({})).await;
+    let (browser, form) = (harness.anonymous(), harness.form(Account::Member));
     let refused = browser.post("/console/sign-in", format!("{form}-mistyped")).await;
     assert_eq!((refused.status, refused.header("set-cookie")), (401, ""));
     assert!(!refused.html.contains("mistyped"));
 
-    let token = rig.session(Account::Member).token().await.unwrap();
+    let token = harness.session(Account::Member).token().await.unwrap();
     let by_token = format!("method=token&secret={}", token.expose_secret());
     for (next, location) in [
         ("/launch", "/console/launch"),
@@ -103,8 +104,8 @@ async fn signing_in_takes_good_credentials_and_leads_only_to_the_console() {
 
 #[tokio::test]
 async fn other_sites_are_refused() {
-    let rig = Rig::start(json!({"public_url": "https://calor.invalid/heat"})).await;
-    let browser = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({"public_url": "https://calor.invalid/heat"})).await;
+    let browser = harness.signed_in(Account::Member).await;
     let (own, named) = (("origin", "https://calor.invalid"), ("host", "calor.invalid"));
     let foreign = ("sec-fetch-site", "cross-site");
     type Headers<'a> = &'a [(&'a str, &'a str)];
@@ -131,7 +132,7 @@ async fn other_sites_are_refused() {
         assert_eq!(reply.header("cache-control"), "no-store");
     }
 
-    let reply = browser.post("/console/sign-in", rig.form(Account::Member)).await;
+    let reply = browser.post("/console/sign-in", harness.form(Account::Member)).await;
     assert!(
         reply.header("set-cookie").ends_with("/heat/console; HttpOnly; SameSite=Strict; Secure")
     );
@@ -143,7 +144,7 @@ async fn other_sites_are_refused() {
 
 #[tokio::test]
 async fn a_service_with_no_authentication_asks_for_none() {
-    let rig = Rig::start(json!({"authentication": "none"})).await;
-    let page = rig.stranger().get("/console/").await.ok();
+    let harness = Harness::start(json!({"authentication": "none"})).await;
+    let page = harness.anonymous().get("/console/").await.ok();
     assert!(!page.text().contains("Sign out"));
 }

@@ -2,7 +2,7 @@ use calor_engine::Store;
 use calor_sandbox::Account;
 use serde_json::json;
 
-use crate::rig::{Rig, request, template};
+use crate::harness::{Harness, request, template};
 
 const NETWORK: &str = "
 parameters:
@@ -15,7 +15,7 @@ outputs:
 
 #[tokio::test]
 async fn the_form_follows_the_parameters() {
-    let rig = Rig::start(json!({})).await;
+    let harness = Harness::start(json!({})).await;
     let sections = "
 parameter_groups: [{label: Size, description: How much., parameters: [count, flavor]}]
 parameters:
@@ -25,7 +25,7 @@ parameters:
   key: {type: string, hidden: true, default: open-sesame, constraints: [{length: {min: 8}}]}
   zones: {type: comma_delimited_list, default: [east, west]}
   site: {type: string}";
-    let member = rig.signed_in(Account::Member).await;
+    let member = harness.signed_in(Account::Member).await;
     let form = member.post("/console/launch/form", request("", sections)).await.ok();
     assert_eq!(form.all("<legend>(.*?)<"), ["Size", "Other parameters"]);
     assert_eq!(
@@ -43,8 +43,8 @@ parameters:
 
 #[tokio::test]
 async fn nested_files_and_environments_come_from_the_upload_alone() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let mut request = json!({"name": "site", "environments": ["production.yaml"], "files": {
         "app/main.yaml": template("parameters: {size: {type: number}}\nresources: {web: {type: lib/web.yaml}}"),
         "app/lib/web.yaml": template(
@@ -63,7 +63,7 @@ async fn nested_files_and_environments_come_from_the_upload_alone() {
     member.get(&format!("{stack}?resource=web.text")).await.says("value welcome");
 
     let on_disk = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
-    let served = format!("{}/healthz", rig.origin);
+    let served = format!("{}/healthz", harness.origin);
     for (name, refusal) in [(on_disk, "there is no file"), (served.as_str(), "fetches no URL")] {
         request["files"]["app/lib/web.yaml"] =
             template(&format!("outputs: {{o: {{value: {{get_file: '{name}'}}}}}}"));
@@ -75,8 +75,8 @@ async fn nested_files_and_environments_come_from_the_upload_alone() {
 
 #[tokio::test]
 async fn an_update_shows_its_diff_and_keeps_a_hidden_value() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let mut first = request("net", NETWORK);
     first["values"] = json!({"name": "first", "password": "typed-in"});
     let stack = member.deploy("/console/launch", first).await;
@@ -91,17 +91,17 @@ async fn an_update_shows_its_diff_and_keeps_a_hidden_value() {
 
     member.deploy(&page, rename).await;
     member.deploy(&page, request("", NETWORK)).await;
-    let record = rig.store.stacks().await.unwrap().remove(0);
+    let record = harness.store.stacks().await.unwrap().remove(0);
     assert_eq!(record.parameters.to_json(), json!({"name": "second", "password": "typed-in"}));
     assert_eq!(member.post(&format!("{page}/start"), stale).await.status, 409);
 }
 
 #[tokio::test]
 async fn a_launch_has_the_limits_of_the_api() {
-    let rig = Rig::start(json!({"limits": {"stacks": 1, "body_bytes": 2000}})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({"limits": {"stacks": 1, "body_bytes": 2000}})).await;
+    let member = harness.signed_in(Account::Member).await;
     let unplanned = member.post("/console/launch/start", request("first", NETWORK)).await;
-    assert_eq!((unplanned.status, rig.store.stacks().await.unwrap().len()), (409, 0));
+    assert_eq!((unplanned.status, harness.store.stacks().await.unwrap().len()), (409, 0));
     member.launch("first", NETWORK).await;
 
     let blueprint =

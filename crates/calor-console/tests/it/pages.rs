@@ -3,14 +3,14 @@ use calor_openstack::Service;
 use calor_sandbox::Account;
 use serde_json::json;
 
-use crate::rig::{Rig, request};
+use crate::harness::{Harness, request};
 
 const BOXES: &str = r#"<text class="name"[^>]*>(.*?)<"#;
 
 #[tokio::test]
 async fn names_and_values_stay_text_and_secrets_stay_masked() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let sections = r#"
 description: &markup '"><blink>'
 parameter_groups: [{label: *markup, description: *markup, parameters: ['<blink>']}]
@@ -32,7 +32,7 @@ outputs:
     let stack = member.deploy("/console/launch", request).await;
     pages.push(member.get("/console/").await);
     pages.push(member.post(&format!("{stack}/update/form"), "{}").await);
-    pages.push(rig.stranger().get("/console/sign-in?user=%22%3E%3Cblink%3E").await);
+    pages.push(harness.anonymous().get("/console/sign-in?user=%22%3E%3Cblink%3E").await);
     for view in ["", "/timeline", "/resources", "/events", "/outputs", "/drift"] {
         for query in ["resource=key", "resource=%22%5C%22%3E%3Cblink%3E%22", "q=%22%3E%3Cblink%3E"]
         {
@@ -49,8 +49,8 @@ outputs:
 
 #[tokio::test]
 async fn the_first_cause_leads_and_what_it_blocked_is_not_begun() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let sections = "
 resources:
   fleet:
@@ -74,8 +74,8 @@ resources:
 
 #[tokio::test]
 async fn the_timeline_marks_the_chain_that_took_longest() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let sections = "
 resources:
   quick: {type: OS::Heat::None}
@@ -90,8 +90,8 @@ resources:
 
 #[tokio::test]
 async fn a_large_stack_is_folded_bundled_and_paged() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let pairs = (0..150).map(|number| {
         format!("  a{number}: {{type: OS::Heat::None}}\n  b{number}: {{type: OS::Heat::None, depends_on: a{number}}}\n")
     });
@@ -116,14 +116,14 @@ async fn a_large_stack_is_folded_bundled_and_paged() {
 
 #[tokio::test]
 async fn drift_is_a_diff_from_the_cloud_to_the_record() {
-    let rig = Rig::start(json!({})).await;
-    let member = rig.signed_in(Account::Member).await;
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
     let stack = member
         .launch("net", "resources: {net: {type: OS::Neutron::Net, properties: {name: ours}}}")
         .await;
-    let id = rig.store.stacks().await.unwrap()[0].id;
-    let network = rig.store.resources(id).await.unwrap().remove(0).physical_id.unwrap();
-    let rename = rig.session(Account::Member).put(Service::Network, ["networks", &network]);
+    let id = harness.store.stacks().await.unwrap()[0].id;
+    let network = harness.store.resources(id).await.unwrap().remove(0).physical_id.unwrap();
+    let rename = harness.session(Account::Member).put(Service::Network, ["networks", &network]);
     rename.body(json!({"network": {"name": "theirs"}})).send().await.unwrap();
     let page = member.post(&format!("{stack}/drift"), "").await;
     page.says("1 drifted");

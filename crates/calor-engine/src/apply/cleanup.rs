@@ -18,7 +18,7 @@ use crate::{Action, Failure, RecordId, Relations, ResourceRecord, Role};
 /// up what that resource depends on, and nothing else. Linear in records and edges.
 pub(super) async fn clean_up(applier: &Applier<'_>, mut records: Vec<Arc<ResourceRecord>>) {
     let context = applier.context;
-    records.retain(|record| record.role != Role::Part);
+    records.retain(|record| record.role != Role::Owned);
     if records.iter().all(|record| context.is_kept(record.id)) {
         return;
     }
@@ -109,11 +109,11 @@ pub(super) fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>])
     }
     let mut graph = Graph::acyclic(2 * records.len(), &edges);
 
-    let doomed = records
+    let to_delete = records
         .iter()
         .enumerate()
         .filter(|(_, record)| !context.is_kept(record.id) && !record.external);
-    let relations: Vec<(usize, Relations)> = doomed
+    let relations: Vec<(usize, Relations)> = to_delete
         .filter_map(|(number, record)| {
             Some((
                 number,

@@ -96,7 +96,7 @@ async fn reach(
         });
     }
     if let Some(tree) = &mut tree {
-        tree.record_asides().await;
+        tree.record_late_inputs().await;
     }
     let is_complete = !context.pace.is_halted();
     if is_complete {
@@ -268,7 +268,7 @@ fn conclude(
             Role::Module => {
                 Failure::of_kind(FailureKind::Interrupted, "not all inside it finished")
             }
-            Role::Resource | Role::Part => context.pace.interruption(),
+            Role::Resource | Role::Owned => context.pace.interruption(),
         };
         fail(context, record.id, failure);
     }

@@ -92,7 +92,7 @@ impl Engine {
 pub(super) async fn visit_all(applier: &Applier<'_>, visit: Visit) {
     let context = applier.context;
     let is_visited =
-        |record: &&Arc<ResourceRecord>| record.role != Role::Part && !record.superseded;
+        |record: &&Arc<ResourceRecord>| record.role != Role::Owned && !record.superseded;
     let records: Vec<_> = context.ledger().all().filter(is_visited).cloned().collect();
     let is_backwards = visit == Visit::Suspend;
     let graph = deletion_order(context, &records);

@@ -19,8 +19,8 @@ use crate::ledger::Ledger;
 use crate::plan::Announced;
 use crate::walk::Parent;
 use crate::{
-    Catalog, Event, Failure, Kind, Observer, RecordId, ResourceRecord, ResourceType, Role,
-    Settings, StackId, StackKey, Status, Store,
+    Catalog, Event, Failure, Observer, RecordId, ResourceRecord, ResourceType, Role, Settings,
+    StackId, StackKey, Status, Store, TypeKind,
 };
 
 pub(crate) struct Context {
@@ -163,7 +163,7 @@ impl Context {
             record.interrupted = false;
         });
         self.awaited.lock().remove(&id);
-        if let Some(record) = self.record(id).filter(|record| record.role != Role::Part) {
+        if let Some(record) = self.record(id).filter(|record| record.role != Role::Owned) {
             self.event(&record, reason);
         }
     }
@@ -188,7 +188,7 @@ impl Context {
             &record.properties,
             &record.unresolved,
             &record.metadata,
-            &record.aside,
+            &record.late_inputs,
             &record.data,
             &record.attributes,
         ];
@@ -205,7 +205,7 @@ impl Context {
 
     pub(crate) fn type_of(&self, implementation: &str) -> Result<Arc<dyn ResourceType>, Failure> {
         match self.catalog.kind(implementation) {
-            Some(Kind::Resource(kind)) => Ok(kind),
+            Some(TypeKind::Resource(kind)) => Ok(kind),
             _ => Err(Failure::new(format!("this calor does not implement `{implementation}`"))),
         }
     }
@@ -219,7 +219,8 @@ impl Context {
         }
     }
 
-    /// The stack that the module record `id` stands for, or the top one. A part's is its owner's.
+    /// The stack that the module record `id` stands for, or the top one. An owned resource's is its
+    /// owner's.
     pub(crate) fn identity(&self, id: Option<RecordId>) -> StackIdentity {
         match id.and_then(|id| self.record(id)) {
             None => self.identity.clone(),

@@ -8,7 +8,7 @@ use calor_model::limits::MODULE_DEPTH;
 use serde::{Deserialize, Serialize};
 
 use super::{existing, refused};
-use crate::mail::{Delivery, Mail, MailKey, MailQuery, Owner, PostOffice, Signal};
+use crate::guest::{Delivery, Endpoint, EndpointKey, EndpointQuery, Owner, Signal, SignalStore};
 use crate::{
     Batch, Document, EngineError, Event, Lease, RecordId, ResourceRecord, Revision, StackKey,
     StackRecord, Store, StoreError,
@@ -23,11 +23,11 @@ pub struct Export {
     /// By revision, each a secret string.
     sources: Vec<(u32, Value)>,
     events: Vec<Event>,
-    #[serde(default)]
-    mail: Vec<(RecordId, Mail)>,
+    #[serde(default, rename = "mail")]
+    endpoints: Vec<(RecordId, Endpoint)>,
     /// By number, each the secret text of a [`Signal`].
     #[serde(default)]
-    signals: Vec<(MailKey, u64, Value)>,
+    signals: Vec<(EndpointKey, u64, Value)>,
     /// The stack's own, such as its snapshots: each a kind, an id and a body.
     #[serde(default)]
     documents: Vec<(String, String, Value)>,
@@ -44,22 +44,26 @@ impl Export {
         }
         let resources = store.resources(stack.id).await?;
         let events = store.events(stack.id, 0, usize::MAX).await?;
-        let (post, mut mail, mut signals) = (store.post_office(), Vec::new(), Vec::new());
+        let (signal_store, mut endpoints, mut signals) =
+            (store.signal_store(), Vec::new(), Vec::new());
         for record in &resources {
             let owner = Owner { stack: stack.id, record: record.id };
-            let Some(found) = post.find_one(MailQuery::Owner(owner)).await? else { continue };
-            for signal in post.signals(&found.key, 0).await? {
+            let Some(found) = signal_store.find_one(EndpointQuery::Owner(owner)).await? else {
+                continue;
+            };
+            for signal in signal_store.signals(&found.key, 0).await? {
                 let text = serde_json::to_string(&signal).map_err(|_| damaged())?;
                 signals.push((found.key.clone(), signal.number, Value::from(text).into_secret()));
             }
-            mail.push((record.id, found));
+            endpoints.push((record.id, found));
         }
-        let (cabinet, owner, mut documents) = (store.cabinet(), stack.id.to_string(), Vec::new());
-        for kind in cabinet.kinds(&owner).await? {
-            let listed = cabinet.list(&kind, &owner).await?.into_iter();
+        let (document_store, owner, mut documents) =
+            (store.documents(), stack.id.to_string(), Vec::new());
+        for kind in document_store.kinds(&owner).await? {
+            let listed = document_store.list(&kind, &owner).await?.into_iter();
             documents.extend(listed.map(|document| (kind.clone(), document.id, document.body)));
         }
-        Ok(Self { stack, resources, revisions, sources, events, mail, signals, documents })
+        Ok(Self { stack, resources, revisions, sources, events, endpoints, signals, documents })
     }
 
     /// Whether its secrets are still encrypted, for want of the key.
@@ -69,7 +73,8 @@ impl Export {
 
     /// Adds the stack to a store that does not have it. The lease is that of the stack's key.
     pub async fn write(self, store: &dyn Store, lease: &dyn Lease) -> Result<(), EngineError> {
-        let Self { stack, resources, revisions, sources, events, mail, signals, documents } = self;
+        let Self { stack, resources, revisions, sources, events, endpoints, signals, documents } =
+            self;
         if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
         {
             let message = format!("this state already has stack `{}`", stack.key.name);
@@ -93,36 +98,36 @@ impl Export {
             revisions,
             sources,
             records,
-            mail,
+            endpoints,
             events,
             ..Batch::new(id)
         };
         // These go first, since an import can be repeated only until the stack is there.
         let owner = id.to_string();
         for (kind, id, body) in documents {
-            store.cabinet().put(&kind, Document { id, owner: owner.clone(), body }).await?;
+            store.documents().put(&kind, Document { id, owner: owner.clone(), body }).await?;
         }
         lease.commit(batch).await?;
-        Ok(redeliver(&*store.post_office(), signals).await?)
+        Ok(redeliver(&*store.signal_store(), signals).await?)
     }
 }
 
 /// Signals keep their numbers, so each gap among them is filled and discarded again.
 async fn redeliver(
-    post: &dyn PostOffice,
-    signals: Vec<(MailKey, Signal)>,
+    signal_store: &dyn SignalStore,
+    signals: Vec<(EndpointKey, Signal)>,
 ) -> Result<(), StoreError> {
     for received in signals.chunk_by(|left, right| left.0 == right.0) {
         let mut next = 1;
         for (key, signal) in received {
             for gap in next..signal.number {
                 let filler = Signal::new(signal.sender, Value::NULL);
-                if post.deliver(key, filler).await? != Delivery::Stored {
+                if signal_store.deliver(key, filler).await? != Delivery::Stored {
                     break;
                 }
-                post.discard(key, &[gap]).await?;
+                signal_store.discard(key, &[gap]).await?;
             }
-            post.deliver(key, signal.clone()).await?;
+            signal_store.deliver(key, signal.clone()).await?;
             next = signal.number.saturating_add(1);
         }
     }
@@ -133,7 +138,8 @@ fn damaged() -> EngineError {
     refused("the export is damaged".to_owned(), None)
 }
 
-/// Ids are unique, and each record's parents lead to the top. Parts add a few levels to modules.
+/// Ids are unique, and each record's parents lead to the top. Owned resources add a few levels to
+/// modules.
 fn is_tree(records: &[ResourceRecord]) -> bool {
     let parents: HashMap<_, _> = records.iter().map(|record| (record.id, record.parent)).collect();
     let distinct: HashSet<_> = parents.values().copied().collect();

@@ -48,7 +48,7 @@ impl Engine {
             refused(format!("`{address}` is a nested stack or a group"), Some(hint))
         })?;
         let record = read(&context, &leaf, physical_id).await?;
-        let differences = record.unsettled.entries().keys().cloned().collect();
+        let differences = record.pending.entries().keys().cloned().collect();
 
         let mut stack = starting_record(&plan, control, Action::Adopt, self.settings.seed);
         let (revision, source) = next_revision(self, &plan, &mut stack).await?;

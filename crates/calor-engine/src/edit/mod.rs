@@ -1,21 +1,21 @@
 //! Changes to a stack's record that change nothing in the cloud. Each is one commit.
 
+mod adoption;
 mod export;
 mod forget;
 mod health;
 mod import;
 mod relocate;
-mod take_over;
 
 use calor_model::{Address, Name, did_you_mean};
 use jiff::Timestamp;
 use uuid::Uuid;
 
+pub use adoption::{ForeignResource, ForeignStack, ForeignStatus};
 pub use export::Export;
 pub use forget::{forget, forget_stack};
 pub use health::mark_health;
 pub use relocate::{relocate, undone_move};
-pub use take_over::{ForeignResource, ForeignStack, Standing};
 
 use crate::ledger::Ledger;
 use crate::{
@@ -42,12 +42,12 @@ impl Edit {
     /// Every generation at the address.
     fn at(&self, address: &Address) -> Vec<std::sync::Arc<ResourceRecord>> {
         let is_there =
-            |record: &ResourceRecord| record.address == *address && record.role != Role::Part;
+            |record: &ResourceRecord| record.address == *address && record.role != Role::Owned;
         self.ledger.all().filter(|record| is_there(record)).cloned().collect()
     }
 
     fn unknown(&self, address: &Address) -> EngineError {
-        let named = self.ledger.all().filter(|record| record.role != Role::Part);
+        let named = self.ledger.all().filter(|record| record.role != Role::Owned);
         let hint = did_you_mean(address.as_str(), named.map(|record| record.address.as_str()));
         EngineError::NoResource { address: address.clone(), hint }
     }

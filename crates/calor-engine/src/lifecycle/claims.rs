@@ -50,7 +50,7 @@ async fn release(
                 return Ok(());
             }
             context.change(holder, |record| {
-                record.unsettled = record.unsettled.with(property.clone(), Value::unknown())
+                record.pending = record.pending.with(property.clone(), Value::unknown())
             });
             context.event(
                 &record,

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use calor_model::{Address, Expr, Hook, Name, Restrictions, Span, Value};
 
-use super::adopt::adopt;
 use super::claims::take_claims;
 use super::create::create;
 use super::existing::{found, remember_name};
+use super::import::import;
 use super::update::update;
 use super::{
     announce, delete, fail, new_record, pause_at, refusal, require_announced, seat, supersede,
@@ -27,7 +27,7 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
     }
     let found = found(context, leaf).await?;
     let leaf = found.as_deref().unwrap_or(leaf);
-    let is_adopted = adopt(context, leaf).await?;
+    let is_adopted = import(context, leaf).await?;
     if leaf.external_id.is_some() {
         return current(context, site)
             .inspect(|record| remember_name(context, leaf, record))
@@ -35,7 +35,7 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
             .ok_or_else(|| context.pace.interruption());
     }
     let replace: &[Address] =
-        if site.role == Role::Part { &[] } else { &context.announced.replace };
+        if site.role == Role::Owned { &[] } else { &context.announced.replace };
     let decision = decide(context, leaf, replace, Asking::ForIds).await;
     if let Some(record) = crate::resize::spare(context, site, &decision) {
         return Ok(View::of(&record, false));
@@ -62,7 +62,7 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
     Ok(View::of(&*context.present(id)?, changed))
 }
 
-pub(crate) async fn converge_part(
+pub(crate) async fn converge_owned(
     context: &Arc<Context>,
     owner: &ResourceRecord,
     key: &str,
@@ -82,12 +82,12 @@ pub(crate) async fn converge_part(
         name: key.into(),
         address: Address::new(Some(&owner.address), key),
         span: Span::default(),
-        role: Role::Part,
+        role: Role::Owned,
         type_name: type_name.into(),
         implementation: type_name.into(),
         requires: Vec::new(),
         metadata: Value::NULL,
-        aside: Value::NULL,
+        late_inputs: Value::NULL,
         deletion_policy: DeletionPolicy::Delete,
         hooks: Vec::new(),
         restrictions: Restrictions::default(),
@@ -128,7 +128,7 @@ pub(crate) fn record_failure(
             } else {
                 Action::Create
             };
-            if failure.kind != FailureKind::Interrupted && site.role != Role::Part {
+            if failure.kind != FailureKind::Interrupted && site.role != Role::Owned {
                 announce(
                     context,
                     &site.address,
@@ -174,8 +174,8 @@ async fn change(
     let record = fit.as_ref().map(|fit| &fit.record);
     let displaced = current.filter(|current| Some(current.id) != record.map(|record| record.id));
     match (&displaced, &fit) {
-        // A part's owner has already decided on its fate.
-        (Some(part), _) if site.role == Role::Part => delete(context, part.id).await?,
+        // Its owner has already decided what becomes of an owned resource.
+        (Some(owned), _) if site.role == Role::Owned => delete(context, owned.id).await?,
         (Some(displaced), _) => require_announced(context, displaced, "replaced")?,
         (None, Some(fit))
             if fit.effect() == Effect::Rebuild

@@ -1,4 +1,5 @@
-//! Deletes from the record alone. A record goes only once its resource and its parts are gone.
+//! Deletes from the record alone. A record goes only once its resource and all that it owns are
+//! gone.
 
 use std::sync::Arc;
 
@@ -21,17 +22,20 @@ pub(crate) async fn delete(context: &Arc<Context>, id: RecordId) -> Result<(), F
     finish_deleting(context, &record).await
 }
 
-pub(crate) fn delete_parts<'a>(
+pub(crate) fn delete_owned<'a>(
     context: &'a Arc<Context>,
     owner: RecordId,
-    is_doomed: impl Fn(&ResourceRecord) -> bool,
+    is_selected: impl Fn(&ResourceRecord) -> bool,
 ) -> BoxFuture<'a, Result<(), Failure>> {
-    let parts: Vec<RecordId> = (context.ledger().children(Some(owner)))
-        .filter(|part| part.role == Role::Part && is_doomed(part))
-        .map(|part| part.id)
+    let all_owned: Vec<RecordId> = (context.ledger().children(Some(owner)))
+        .filter(|owned| owned.role == Role::Owned && is_selected(owned))
+        .map(|owned| owned.id)
         .collect();
     async move {
-        join_all(parts.into_iter().map(|part| delete(context, part))).await.into_iter().collect()
+        join_all(all_owned.into_iter().map(|owned| delete(context, owned)))
+            .await
+            .into_iter()
+            .collect()
     }
     .boxed()
 }
@@ -89,18 +93,18 @@ async fn remove_from_cloud(
             delete_strays(context, &*kind, record, found).await?;
             context.tombstones.lock().push(record.clone());
         }
-        if record.physical_id.is_some() && !has_heir(context, record) {
+        if record.physical_id.is_some() && !has_successor(context, record) {
             let job = Job::new(context, context.present(record.id)?);
             let is_retained = context.ledger().is_retained(record);
             repeating(context, || if is_retained { kind.disown(&job) } else { kind.delete(&job) })
                 .await?;
         }
     }
-    delete_parts(context, record.id, |_| true).await
+    delete_owned(context, record.id, |_| true).await
 }
 
 /// Whether the same thing in the cloud now belongs to another record, as a natural key can.
-fn has_heir(context: &Context, record: &ResourceRecord) -> bool {
+fn has_successor(context: &Context, record: &ResourceRecord) -> bool {
     let ledger = context.ledger();
     let mut sharers =
         record.physical_id.iter().flat_map(|physical_id| ledger.with_physical_id(physical_id));

@@ -1,12 +1,12 @@
 //! What is done to one resource, and what is committed before each step of it.
 
-mod adopt;
-mod aside;
 mod claims;
 mod converge;
 mod create;
 mod delete;
 mod existing;
+mod import;
+mod late_inputs;
 mod module;
 mod refusal;
 mod twins;
@@ -19,11 +19,11 @@ use calor_model::{Address, Hook, Name, Value};
 use jiff::Timestamp;
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use adopt::{Adoption, adoption, displacement, examine};
-pub(crate) use aside::set_aside;
-pub(crate) use converge::{converge, converge_part, record_failure};
-pub(crate) use delete::{begin_deleting, delete, delete_parts, finish_deleting};
+pub(crate) use converge::{converge, converge_owned, record_failure};
+pub(crate) use delete::{begin_deleting, delete, delete_owned, finish_deleting};
 pub(crate) use existing::found;
+pub(crate) use import::{ImportTarget, displacement, examine, import_target};
+pub(crate) use late_inputs::set_late_inputs;
 pub(crate) use module::{close_module, open_module};
 pub(crate) use refusal::refusal;
 pub(crate) use twins::{mark_swept, sweep};
@@ -96,7 +96,7 @@ async fn pause_at(
     hooks: &[Hook],
     hook: Hook,
 ) -> Result<(), Failure> {
-    if !hooks.contains(&hook) || crate::resize::is_bystander(context, address) {
+    if !hooks.contains(&hook) || crate::resize::is_outside_resize(context, address) {
         return Ok(());
     }
     let status = match hook {
@@ -118,8 +118,8 @@ async fn pause_at(
     Ok(())
 }
 
-/// Waits until no one else is changing the resource or its busy parents. A part works in its
-/// owner's turn.
+/// Waits until no one else is changing the resource or its busy parents. An owned resource works in
+/// its owner's turn.
 async fn take_turn(
     context: &Context,
     kind: &dyn ResourceType,
@@ -127,7 +127,7 @@ async fn take_turn(
     physical_id: Option<&str>,
     properties: &[&Value],
 ) -> Result<Vec<OwnedMutexGuard<()>>, Failure> {
-    if kind.is_local() || role == Role::Part {
+    if kind.is_local() || role == Role::Owned {
         return Ok(Vec::new());
     }
     let parents: Vec<Value> =
@@ -153,7 +153,7 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
         record.uuid = inherited.physical_id.parse().unwrap_or(record.uuid);
         record.data = inherited.data.clone();
     }
-    record.aside = site.aside.clone();
+    record.late_inputs = site.late_inputs.clone();
     describe(&mut record, site);
     record
 }
@@ -161,7 +161,7 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
 /// Makes `record` the one at `site`, wanted by this operation. It is written only if that is news.
 fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
     context.keep(record.id);
-    set_aside(context, record, &site.aside);
+    set_late_inputs(context, record, &site.late_inputs);
     let is_seated = !record.superseded
         && record.type_name == site.type_name
         && record.requires == site.requires

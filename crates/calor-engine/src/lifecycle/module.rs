@@ -7,7 +7,7 @@ use super::{new_record, pause_at, require_announced, seat, supersede};
 use crate::context::Context;
 use crate::decide::{displaced_by, generations, module_record};
 use crate::walk::{Closing, Site};
-use crate::{Action, Failure, Kind, RecordId};
+use crate::{Action, Failure, RecordId, TypeKind};
 
 pub(crate) async fn open_module(context: &Context, site: &Site) -> Result<RecordId, Failure> {
     let generations = generations(context, site);
@@ -60,7 +60,7 @@ pub(crate) async fn close_module(context: &Context, closing: &Closing) -> Result
         });
     }
     if !record.status.is_complete() {
-        if let Some(Kind::Group(kind)) = context.catalog.kind(&record.implementation)
+        if let Some(TypeKind::Group(kind)) = context.catalog.kind(&record.implementation)
             && let Some(data) = kind.completed(properties, &record.data)
         {
             context.change(record.id, |record| record.data = data);

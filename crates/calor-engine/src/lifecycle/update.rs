@@ -10,7 +10,7 @@ use crate::walk::Leaf;
 use crate::{Action, Failure, Job, ResourceRecord};
 
 /// Changes a resource in place. Until that is done the record keeps the old properties and lists
-/// the changing ones as unsettled, so that any later goal sets them again.
+/// the changing ones as pending, so that any later goal sets them again.
 pub(super) async fn update(
     context: &Arc<Context>,
     leaf: &Leaf,
@@ -20,8 +20,8 @@ pub(super) async fn update(
     let (id, kind, diff) = (fit.record.id, &leaf.kind, &fit.diff);
     let predicted = kind.predict_update(diff, &fit.record.attributes);
     context.change(id, |record| {
-        for name in diff.changed.iter().filter(|name| fit.record.unsettled.get(name).is_none()) {
-            record.unsettled = record.unsettled.with(name.clone(), Value::unknown());
+        for name in diff.changed.iter().filter(|name| fit.record.pending.get(name).is_none()) {
+            record.pending = record.pending.with(name.clone(), Value::unknown());
         }
         for properties in [&diff.old, &diff.new].into_iter().filter(|_| !kind.is_local()) {
             if !record.attempted.contains(properties) {
@@ -54,7 +54,7 @@ pub(super) async fn update(
     repeating(context, || kind.update(&job, diff)).await?;
     context.change(id, |record| {
         aim(record);
-        record.unsettled = Value::NULL;
+        record.pending = Value::NULL;
         record.attempted.clear();
     });
     context.set_status(id, Action::Update.complete(), "");

@@ -4,7 +4,7 @@ use calor_model::{Diagnostic, Name, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, Fit, Misfit, decide};
-use crate::lifecycle::{Adoption, adoption, displacement, examine, found, refusal};
+use crate::lifecycle::{ImportTarget, displacement, examine, found, import_target, refusal};
 use crate::walk::{Leaf, Pass, View};
 use crate::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
 
@@ -16,8 +16,8 @@ impl Planner<'_> {
             None
         });
         let leaf = found.as_deref().unwrap_or(leaf);
-        if let Some(adoption) = adoption(self.context, leaf, &self.request.imports) {
-            return Box::pin(self.plan_adoption(leaf, adoption)).await;
+        if let Some(import_target) = import_target(self.context, leaf, &self.request.imports) {
+            return Box::pin(self.plan_adoption(leaf, import_target)).await;
         }
         let mut decision = decide(self.context, leaf, &self.request.replace, Asking::ForAll).await;
         if let Some(record) = crate::resize::spare(self.context, site, &decision) {
@@ -132,7 +132,7 @@ impl Planner<'_> {
     async fn plan_adoption(
         &self,
         leaf: &Leaf,
-        Adoption { physical_id, current, is_recorded }: Adoption,
+        ImportTarget { physical_id, current, is_recorded }: ImportTarget,
     ) -> View {
         let site = &leaf.site;
         let reasons = vec![Reason::Adopted(
@@ -197,7 +197,7 @@ fn describe(leaf: &Leaf, fit: &Fit, effect: Effect) -> (Vec<PropertyChange>, Vec
         let written = (record.unresolved.get(name).unwrap_or(recorded), &leaf.properties[name]);
         // Names are shown as they were written. What was seen in the cloud has ids, and only
         // compares with ids.
-        let (old, shown) = match record.unsettled.get(name).filter(|seen| seen.is_known()) {
+        let (old, shown) = match record.pending.get(name).filter(|seen| seen.is_known()) {
             Some(seen) => (seen, new),
             None if written.0 != written.1 => written,
             None => (recorded, new),

@@ -139,7 +139,7 @@ pub(crate) async fn plan(
             .await
             .map_err(EngineError::Cloud)?;
         if !found.is_empty() {
-            return Err(EngineError::Twin { name: key.name.clone(), found });
+            return Err(EngineError::DuplicateStack { name: key.name.clone(), found });
         }
     }
     let (changes, announced) = removals::complete(&context, findings);

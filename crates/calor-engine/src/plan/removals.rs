@@ -20,14 +20,14 @@ pub(super) fn complete(context: &Context, findings: Findings) -> (Vec<Change>, A
                 ledger.lineage(record).map(|record| (record.id, record.role)).collect();
             (lineage, ledger.is_retained(record))
         };
-        let owner = lineage.iter().find(|(_, role)| *role != Role::Part);
+        let owner = lineage.iter().find(|(_, role)| *role != Role::Owned);
         if owner.is_some_and(|(id, _)| context.is_kept(*id)) {
-            announced.safe.extend((record.role != Role::Part).then_some(record.id));
+            announced.safe.extend((record.role != Role::Owned).then_some(record.id));
             continue;
         }
         announced.touched.extend(lineage.iter().skip(1).map(|(id, _)| *id));
         note_claims(context, record, is_retained, &mut announced);
-        if record.role != Role::Part && !findings.displaced.contains(&record.id) {
+        if record.role != Role::Owned && !findings.displaced.contains(&record.id) {
             let is_undecided =
                 !record.superseded && lineage.iter().any(|(id, _)| findings.undecided.contains(id));
             removals.push(removal(context, record, is_undecided, is_retained));
@@ -98,7 +98,7 @@ fn with_takings(
             .filter(|(id, _)| Some(*id) != record);
         if let Some(holder) = holders
             .filter_map(|(id, _)| context.record(*id))
-            .min_by_key(|holder| holder.role == Role::Part)
+            .min_by_key(|holder| holder.role == Role::Owned)
         {
             change
                 .reasons

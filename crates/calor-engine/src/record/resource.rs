@@ -18,7 +18,7 @@ pub struct ResourceRecord {
     pub id: RecordId,
     /// Random, and never reused. Markers, generated names and nested stacks' ids come from it.
     pub uuid: Uuid,
-    /// The nested stack or group that holds it or, for a part, its owner.
+    /// The nested stack or group that holds it or, for an owned resource, its owner.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<RecordId>,
     pub name: Name,
@@ -48,8 +48,8 @@ pub struct ResourceRecord {
     pub unresolved: Value,
     /// Properties that the cloud may hold another value of, after drift or half an update, with
     /// that value if it was seen.
-    #[serde(default, skip_serializing_if = "is_empty")]
-    pub unsettled: Value,
+    #[serde(rename = "unsettled", default, skip_serializing_if = "is_empty")]
+    pub pending: Value,
     /// The properties that unfinished updates started from or aimed for. The resource may hold
     /// something of each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -62,9 +62,9 @@ pub struct ResourceRecord {
     /// Later readings of volatile attributes, which only outputs see.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub latest: Value,
-    /// The latest known value of each part of [`calor_model::Resource::aside`].
-    #[serde(default, skip_serializing_if = "is_empty")]
-    pub aside: Value,
+    /// The latest known value of each part of [`calor_model::Resource::late_inputs`].
+    #[serde(rename = "aside", default, skip_serializing_if = "is_empty")]
+    pub late_inputs: Value,
     /// The type's own notes.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub data: Value,
@@ -113,7 +113,8 @@ pub enum Role {
     /// A nested template or a group.
     Module,
     /// Something that a resource made for itself, such as a server's port. No template names it.
-    Part,
+    #[serde(rename = "part")]
+    Owned,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,12 +167,12 @@ impl ResourceRecord {
             reference: Value::NULL,
             properties: Value::NULL,
             unresolved: Value::NULL,
-            unsettled: Value::NULL,
+            pending: Value::NULL,
             attempted: Vec::new(),
             metadata: Value::NULL,
             attributes: Value::NULL,
             latest: Value::NULL,
-            aside: Value::NULL,
+            late_inputs: Value::NULL,
             data: Value::NULL,
             requires: Vec::new(),
             required_before: Vec::new(),

@@ -5,9 +5,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::cabinet::MemoryCabinet;
-use super::{Batch, Cabinet, Lease, Message, StackQuery, Store, StoreError};
-use crate::mail::{MemoryPostOffice, PostOffice};
+use super::document_store::MemoryDocumentStore;
+use super::{Batch, DocumentStore, Lease, Message, StackQuery, Store, StoreError};
+use crate::guest::{MemorySignalStore, SignalStore};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
 /// A store that lasts as long as its clones do, for tests and simulations.
@@ -19,8 +19,8 @@ struct State {
     stacks: BTreeMap<StackId, Stored>,
     holders: HashMap<StackKey, (String, mpsc::UnboundedSender<Message>)>,
     commits: usize,
-    post: Arc<MemoryPostOffice>,
-    cabinet: Arc<MemoryCabinet>,
+    signal_store: Arc<MemorySignalStore>,
+    document_store: Arc<MemoryDocumentStore>,
 }
 
 #[derive(Default)]
@@ -146,12 +146,12 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    fn post_office(&self) -> Arc<dyn PostOffice> {
-        self.0.lock().post.clone()
+    fn signal_store(&self) -> Arc<dyn SignalStore> {
+        self.0.lock().signal_store.clone()
     }
 
-    fn cabinet(&self) -> Arc<dyn Cabinet> {
-        self.0.lock().cabinet.clone()
+    fn documents(&self) -> Arc<dyn DocumentStore> {
+        self.0.lock().document_store.clone()
     }
 }
 
@@ -160,7 +160,7 @@ impl Lease for MemoryLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let mut state = self.store.0.lock();
         state.commits += 1;
-        state.post.commit(&batch);
+        state.signal_store.commit(&batch);
         let stored = state.stacks.entry(batch.stack_id).or_default();
         stored.stack = batch.stack.or(stored.stack.take());
         stored

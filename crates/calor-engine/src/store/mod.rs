@@ -1,4 +1,4 @@
-mod cabinet;
+mod document_store;
 mod memory;
 
 use std::num::NonZeroU32;
@@ -9,10 +9,10 @@ use async_trait::async_trait;
 use calor_model::{Address, Hook};
 use serde::{Deserialize, Serialize};
 
-use crate::mail::{Mail, PostOffice};
+use crate::guest::{Endpoint, SignalStore};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
-pub use cabinet::{Cabinet, Document};
+pub use document_store::{Document, DocumentStore};
 pub use memory::MemoryStore;
 
 /// Where stacks are recorded. Anyone may read; only the holder of a stack's [`Lease`] writes.
@@ -61,9 +61,9 @@ pub trait Store: Send + Sync {
     async fn send(&self, key: &StackKey, message: Message) -> Result<(), StoreError>;
 
     /// What guests read and send. It needs no lease.
-    fn post_office(&self) -> Arc<dyn PostOffice>;
+    fn signal_store(&self) -> Arc<dyn SignalStore>;
 
-    fn cabinet(&self) -> Arc<dyn Cabinet>;
+    fn documents(&self) -> Arc<dyn DocumentStore>;
 }
 
 /// Which stacks to select. Deleted ones count only where it says so.
@@ -114,9 +114,9 @@ pub struct Batch {
     pub sources: Vec<(u32, Arc<str>)>,
     /// Inserted or overwritten, by id.
     pub records: Vec<Arc<ResourceRecord>>,
-    /// Each record's mail, inserted or overwritten in this order.
-    pub mail: Vec<(RecordId, Mail)>,
-    /// Their mail goes with them.
+    /// Each record's endpoint, inserted or overwritten in this order.
+    pub endpoints: Vec<(RecordId, Endpoint)>,
+    /// Their endpoints go with them.
     pub removed: Vec<RecordId>,
     pub events: Vec<Event>,
     /// Of the events from before this batch, keep only this many of the newest.
@@ -164,7 +164,7 @@ impl Batch {
             revisions: Vec::new(),
             sources: Vec::new(),
             records: Vec::new(),
-            mail: Vec::new(),
+            endpoints: Vec::new(),
             removed: Vec::new(),
             events: Vec::new(),
             keep_events: None,

@@ -40,7 +40,7 @@ pub trait GroupType: Send + Sync {
 
     /// The [`Expansion::data`] with which these properties give the members that another owner
     /// has made. They are the group's `existing` ones, and come oldest first.
-    fn take_over(&self, _properties: &Value, _members: &[Name]) -> Value {
+    fn adopt(&self, _properties: &Value, _members: &[Name]) -> Value {
         Value::NULL
     }
 

@@ -2,8 +2,8 @@
 
 mod change;
 mod failure;
+mod former_owner;
 mod group;
-mod memory;
 mod peer;
 mod relations;
 mod resource;
@@ -15,8 +15,8 @@ use calor_model::schema::TypeSchema;
 
 pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
+pub use former_owner::FormerOwner;
 pub use group::{Expansion, Group, GroupType, Members, Nested};
-pub use memory::Memory;
 pub use peer::{Peer, Peers};
 pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};
@@ -25,7 +25,7 @@ pub use resource::{Health, Observation, ResourceType};
 #[async_trait]
 pub trait Catalog: Send + Sync {
     /// Asked once for every resource, so it should be quick.
-    fn kind(&self, name: &str) -> Option<Kind>;
+    fn kind(&self, name: &str) -> Option<TypeKind>;
 
     fn names(&self) -> Vec<String>;
 
@@ -46,25 +46,25 @@ pub trait Catalog: Send + Sync {
 }
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum TypeKind {
     Resource(Arc<dyn ResourceType>),
     Group(Arc<dyn GroupType>),
     /// Templates that use it can be validated, but not planned.
     Unimplemented(Arc<TypeSchema>),
 }
 
-impl AsRef<TypeSchema> for Kind {
+impl AsRef<TypeSchema> for TypeKind {
     fn as_ref(&self) -> &TypeSchema {
         self.schema()
     }
 }
 
-impl Kind {
+impl TypeKind {
     pub fn schema(&self) -> &TypeSchema {
         match self {
-            Kind::Resource(resource) => resource.schema(),
-            Kind::Group(group) => group.schema(),
-            Kind::Unimplemented(schema) => schema,
+            TypeKind::Resource(resource) => resource.schema(),
+            TypeKind::Group(group) => group.schema(),
+            TypeKind::Unimplemented(schema) => schema,
         }
     }
 }

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
-use super::{Assessment, Diff, Failure, Memory, Peers, Prediction, Relations};
+use super::{Assessment, Diff, Failure, FormerOwner, Peers, Prediction, Relations};
 use crate::Job;
 
 /// One type of resource.
@@ -32,8 +32,9 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
-    /// It is made up of its parts, and an update of this property mends any that has drifted.
-    fn property_of_parts(&self) -> Option<&'static str> {
+    /// It is made up of owned resources, and an update of this property repairs any that has
+    /// drifted.
+    fn property_of_owned(&self) -> Option<&'static str> {
         None
     }
 
@@ -78,8 +79,8 @@ pub trait ResourceType: Send + Sync {
         Relations::default()
     }
 
-    /// Runs before the intent is committed: makes parts, generates data that must not be lost, and
-    /// checks that a natural key is free.
+    /// Runs before the intent is committed: makes owned resources, generates data that must not be
+    /// lost, and checks that a natural key is free.
     async fn prepare(&self, _job: &Job) -> Result<(), Failure> {
         Ok(())
     }
@@ -100,7 +101,7 @@ pub trait ResourceType: Send + Sync {
 
     /// Sets what `create` and `finish` would have, for a resource that another owner has made. It
     /// changes nothing in the cloud, runs nothing and waits for nothing. `observe` follows.
-    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         if self.is_local() {
             self.create(job).await?;
             self.finish(job).await?;
@@ -111,8 +112,8 @@ pub trait ResourceType: Send + Sync {
     /// Changes the resource in place and sets its attributes. [`Job::properties`] are the new ones.
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure>;
 
-    /// Deletes the resource and waits until it is gone. Gone already is success. Its parts are
-    /// deleted afterwards.
+    /// Deletes the resource and waits until it is gone. Gone already is success. Its owned
+    /// resources are deleted afterwards.
     async fn delete(&self, _job: &Job) -> Result<(), Failure> {
         Ok(())
     }

@@ -11,7 +11,7 @@ use calor_model::{
 use super::peers::Surroundings;
 use super::tree::Tree;
 use super::{Leaf, ModuleSite, NodeId, Site};
-use crate::{DeletionPolicy, GroupType, Kind, Role};
+use crate::{DeletionPolicy, GroupType, Role, TypeKind};
 
 #[expect(clippy::large_enum_variant, reason = "leaves are the common case, and none is kept")]
 pub(super) enum Evaluated {
@@ -62,7 +62,7 @@ impl Tree {
                 .filter_map(|required| self.record_of(*required))
                 .collect(),
             metadata: evaluation.map(resource.metadata.as_ref(), "metadata"),
-            aside: evaluation.map(resource.aside.as_ref(), "aside"),
+            late_inputs: evaluation.map(resource.late_inputs.as_ref(), "aside"),
             deletion_policy: evaluation.deletion_policy(),
             hooks: Vec::new(),
             restrictions: calor_model::Restrictions::default(),
@@ -136,8 +136,8 @@ impl Evaluation<'_> {
             None => self.check(kind.schema(), &properties),
         };
         match kind {
-            Kind::Unimplemented(schema) => Evaluated::Unimplemented(schema),
-            Kind::Group(kind) => {
+            TypeKind::Unimplemented(schema) => Evaluated::Unimplemented(schema),
+            TypeKind::Group(kind) => {
                 self.require_ordinary(site);
                 if !self.has_failed() {
                     self.place(kind.validate(&checked.value));
@@ -166,7 +166,7 @@ impl Evaluation<'_> {
                     update_policy,
                 )
             }
-            Kind::Resource(kind) => {
+            TypeKind::Resource(kind) => {
                 let surroundings = Surroundings { tree: self.tree, site };
                 if external_id.is_none() && !self.has_failed() {
                     self.place(kind.validate(&checked.value));

@@ -36,7 +36,7 @@ use self::tree::{Instance, InstanceId, State};
 use crate::context::Context;
 use crate::{Failure, ResourceType};
 
-const STEPS_BETWEEN_BREATHS: usize = 256;
+const STEPS_BETWEEN_YIELDS: usize = 256;
 
 pub(crate) async fn walk(
     context: Arc<Context>,
@@ -95,8 +95,8 @@ impl<'a> Walk<'a> {
                     Step::Close(instance) => self.close(instance),
                 }
                 steps += 1;
-                if steps.is_multiple_of(STEPS_BETWEEN_BREATHS) {
-                    self.pass.breathe().await;
+                if steps.is_multiple_of(STEPS_BETWEEN_YIELDS) {
+                    self.pass.yield_now().await;
                 }
             }
             match self.tasks.next().await {

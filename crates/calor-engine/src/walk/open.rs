@@ -78,7 +78,7 @@ impl Tree {
             let ledger = self.context.ledger();
             ledger
                 .children(Some(group.id))
-                .filter(|member| !member.superseded && member.role != Role::Part)
+                .filter(|member| !member.superseded && member.role != Role::Owned)
                 .cloned()
                 .collect()
         });

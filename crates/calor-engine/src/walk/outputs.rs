@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use super::tree::{InstanceId, Reading, TOP, Tree};
 use crate::context::Context;
-use crate::lifecycle::{repeating, set_aside};
+use crate::lifecycle::{repeating, set_late_inputs};
 use crate::{Failure, Job, OutputRecord, RecordId};
 
 /// Stands for the cloud among the records whose attributes are wanted. It has only its zones.
@@ -34,25 +34,25 @@ impl Tree {
         diagnostics
     }
 
-    /// Records what each resource that was reached sets aside, now that more is known.
-    pub(crate) async fn record_asides(&mut self) {
-        self.evaluate_asides();
+    /// Records the late inputs of each resource that was reached, now that more is known.
+    pub(crate) async fn record_late_inputs(&mut self) {
+        self.evaluate_late_inputs();
         let wanted = self.wanted.take();
         // What cannot be read stays as it was recorded.
         if !wanted.is_empty() && read_attributes(self.context.clone(), wanted, false).await.is_ok()
         {
-            self.evaluate_asides();
+            self.evaluate_late_inputs();
             self.wanted.take();
         }
     }
 
-    fn evaluate_asides(&self) {
+    fn evaluate_late_inputs(&self) {
         for (number, node) in self.nodes.iter().enumerate() {
-            if let Some(aside) = &self.resource(number).1.aside
+            if let Some(late_inputs) = &self.resource(number).1.late_inputs
                 && let Some(record) = self.record_of(number).and_then(|id| self.context.record(id))
             {
-                let value = aside.evaluate_all(&self.scope(node.instance), &mut Vec::new());
-                set_aside(&self.context, &record, &value);
+                let value = late_inputs.evaluate_all(&self.scope(node.instance), &mut Vec::new());
+                set_late_inputs(&self.context, &record, &value);
             }
         }
     }

@@ -41,7 +41,7 @@ pub(crate) trait Pass: Send + Sync {
     }
 
     /// Lets other work run during a long stretch of evaluation.
-    async fn breathe(&self) {
+    async fn yield_now(&self) {
         tokio::task::yield_now().await;
     }
 }
@@ -59,7 +59,7 @@ pub(crate) struct Site {
     pub implementation: Name,
     pub requires: Vec<RecordId>,
     pub metadata: Value,
-    pub aside: Value,
+    pub late_inputs: Value,
     pub deletion_policy: DeletionPolicy,
     pub hooks: Vec<Hook>,
     pub restrictions: Restrictions,

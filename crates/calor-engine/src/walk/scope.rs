@@ -9,7 +9,7 @@ use calor_model::{
 
 use super::tree::{Instance, InstanceId, Reading, State, Tree};
 use super::{NodeId, View};
-use crate::{GroupType, Kind, Members};
+use crate::{GroupType, Members, TypeKind};
 
 /// How many conditions may be waiting on one another.
 const CONDITION_DEPTH: usize = 64;
@@ -275,8 +275,8 @@ impl<'a> InstanceScope<'a> {
             return None;
         }
         match self.tree.context.catalog.kind(name)? {
-            Kind::Group(kind) => Some(kind),
-            Kind::Resource(_) | Kind::Unimplemented(_) => None,
+            TypeKind::Group(kind) => Some(kind),
+            TypeKind::Resource(_) | TypeKind::Unimplemented(_) => None,
         }
     }
 

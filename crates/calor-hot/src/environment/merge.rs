@@ -6,7 +6,7 @@ use calor_model::{Data, Name, Value, python};
 use calor_source::Entry;
 
 use super::{Setting, Settings};
-use crate::parameters::{Kind, Outline};
+use crate::parameters::{Outline, ParameterType};
 use crate::report::Report;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,11 +95,13 @@ impl<'a> Merger<'a> {
 }
 
 /// `old` is null if there is none.
-fn merged(kind: Kind, old: &Value, new: &Value, is_deep: bool) -> Option<Value> {
+fn merged(kind: ParameterType, old: &Value, new: &Value, is_deep: bool) -> Option<Value> {
     match kind {
-        Kind::Json => merged_maps(old, &kind.read(new).ok()?, is_deep),
-        Kind::List if new.as_list().is_some() || new.as_str().is_some() => merged_lists(old, new),
-        Kind::String => joined(old, "", new),
+        ParameterType::Json => merged_maps(old, &kind.read(new).ok()?, is_deep),
+        ParameterType::List if new.as_list().is_some() || new.as_str().is_some() => {
+            merged_lists(old, new)
+        }
+        ParameterType::String => joined(old, "", new),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use calor_model::schema::{Bounds, Constraint, Pattern, Rule};
 use calor_model::{Severity, Span, Value, python};
 use calor_source::{Entry, Node};
 
-use super::Kind;
+use super::ParameterType;
 use crate::report::Report;
 use crate::version::Version;
 
@@ -12,7 +12,7 @@ use crate::version::Version;
 pub(super) fn read(
     report: &mut Report,
     node: &Node,
-    kind: Kind,
+    kind: ParameterType,
     version: Version,
 ) -> Vec<Constraint> {
     let written = if version.is_cfn() { cfn(report, node) } else { hot(report, node, version) };

@@ -5,7 +5,7 @@ use calor_model::{Diagnostic, Name, Problem, Severity, Span, Step, Value, python
 use calor_source::{Entry, Node};
 
 use super::kind::problem;
-use super::{Kind, constraints};
+use super::{ParameterType, constraints};
 use crate::environment::Setting;
 use crate::functions::is_number_or_flag;
 use crate::report::{Report, one_of};
@@ -15,7 +15,7 @@ pub(crate) struct Declaration {
     pub name: Name,
     pub span: Span,
     /// Nothing if the declaration is too broken to tell.
-    pub kind: Option<Kind>,
+    pub kind: Option<ParameterType>,
     pub default: Option<Setting>,
     pub is_hidden: bool,
     pub is_immutable: bool,
@@ -23,12 +23,12 @@ pub(crate) struct Declaration {
 }
 
 /// Type names from other languages, and HOT's for the same thing.
-const FALSE_FRIENDS: [(&[&str], Kind); 5] = [
-    (&["str", "text"], Kind::String),
-    (&["int", "integer", "float"], Kind::Number),
-    (&["list", "array"], Kind::List),
-    (&["map", "dict", "object"], Kind::Json),
-    (&["bool"], Kind::Boolean),
+const FALSE_FRIENDS: [(&[&str], ParameterType); 5] = [
+    (&["str", "text"], ParameterType::String),
+    (&["int", "integer", "float"], ParameterType::Number),
+    (&["list", "array"], ParameterType::List),
+    (&["map", "dict", "object"], ParameterType::Json),
+    (&["bool"], ParameterType::Boolean),
 ];
 
 impl Declaration {
@@ -68,7 +68,7 @@ impl Declaration {
 
     /// The parameter's value for a property given to its template.
     pub(super) fn accept_property(&self, property: &Value) -> Result<Value, Problem> {
-        self.convert(property, Kind::read_property)
+        self.convert(property, ParameterType::read_property)
     }
 
     /// Heat holds a default to the constraints even when it is not used, and as it is written.
@@ -76,8 +76,8 @@ impl Declaration {
         let (Some(kind), Some(default)) = (self.kind, &self.default) else { return Ok(()) };
         let raw = self.marked(default.value.clone());
         let value = match (kind, raw.as_str()) {
-            (Kind::List, Some("")) => Value::list([raw.clone()]),
-            (Kind::List, _) => kind.read(&raw)?,
+            (ParameterType::List, Some("")) => Value::list([raw.clone()]),
+            (ParameterType::List, _) => kind.read(&raw)?,
             _ => raw,
         };
         self.require_text(kind, &value)?;
@@ -118,7 +118,7 @@ impl Declaration {
     fn convert(
         &self,
         raw: &Value,
-        read: impl FnOnce(Kind, &Value) -> Result<Value, Problem>,
+        read: impl FnOnce(ParameterType, &Value) -> Result<Value, Problem>,
     ) -> Result<Value, Problem> {
         let Some(kind) = self.kind else { return Ok(self.unknown()) };
         let value = self.marked(read(kind, &self.marked(raw.clone()))?);
@@ -130,13 +130,13 @@ impl Declaration {
     }
 
     /// Heat measures and matches a value before it makes a string of it.
-    fn require_text(&self, kind: Kind, raw: &Value) -> Result<(), Problem> {
+    fn require_text(&self, kind: ParameterType, raw: &Value) -> Result<(), Problem> {
         let needs_text = |constraint: &&Constraint| match constraint.rule {
             Rule::Length(_) => is_number_or_flag(raw),
             Rule::AllowedPattern(_) => raw.as_str().is_none(),
             _ => false,
         };
-        match self.constraints.iter().find(needs_text).filter(|_| kind != Kind::List) {
+        match self.constraints.iter().find(needs_text).filter(|_| kind != ParameterType::List) {
             None => Ok(()),
             Some(constraint) => {
                 let message =
@@ -176,7 +176,7 @@ fn check_keys(report: &mut Report, node: &Node, version: Version, keys: &[&str])
     }
 }
 
-fn read_kind(report: &mut Report, entry: &Entry, version: Version) -> Option<Kind> {
+fn read_kind(report: &mut Report, entry: &Entry, version: Version) -> Option<ParameterType> {
     let key = version.word("type");
     let Some(node) = entry.value.get(key) else {
         let [string, default] = ["string", "default"].map(|word| version.word(word));
@@ -186,11 +186,11 @@ fn read_kind(report: &mut Report, entry: &Entry, version: Version) -> Option<Kin
         return None;
     };
     let name = node.as_str().unwrap_or_default();
-    Kind::named(name, version).or_else(|| {
+    ParameterType::named(name, version).or_else(|| {
         let friend = FALSE_FRIENDS.iter().find(|(names, _)| names.contains(&&*name.to_lowercase()));
         let hint = match friend {
             Some((_, kind)) => format!("did you mean `{}`?", kind.name(version)),
-            None => one_of(name, &Kind::ALL.map(|kind| kind.name(version))),
+            None => one_of(name, &ParameterType::ALL.map(|kind| kind.name(version))),
         };
         report.error(
             node.span(),

@@ -6,7 +6,7 @@ use calor_model::{Data, Problem, Step, Unknown, Value, python};
 use crate::version::Version;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum ParameterType {
     String,
     Number,
     List,
@@ -14,7 +14,7 @@ pub(crate) enum Kind {
     Boolean,
 }
 
-impl Kind {
+impl ParameterType {
     pub(crate) const ALL: [Self; 5] =
         [Self::String, Self::Number, Self::List, Self::Json, Self::Boolean];
 
@@ -75,7 +75,7 @@ impl Kind {
     }
 
     /// Reads a property of the resource that a nested template implements. This is stricter than
-    /// [`Kind::read`], and null means empty rather than the default.
+    /// [`ParameterType::read`], and null means empty rather than the default.
     pub(super) fn read_property(self, property: &Value) -> Result<Value, Problem> {
         let value_type = self.value_type();
         match (self, property.data()) {

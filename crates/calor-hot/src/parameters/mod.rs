@@ -12,7 +12,7 @@ use calor_source::{Node, Source};
 use indexmap::IndexMap;
 
 use self::declaration::{Declaration, is_hidden};
-pub(crate) use self::kind::Kind;
+pub(crate) use self::kind::ParameterType;
 use crate::Purpose;
 use crate::gather::template_root;
 use crate::report::Report;
@@ -30,7 +30,7 @@ pub(crate) struct Declarations {
 /// What an environment needs to know of a parameter in any of the stack's templates.
 #[derive(Clone, Copy)]
 pub(crate) struct Outline {
-    pub kind: Option<Kind>,
+    pub kind: Option<ParameterType>,
     pub is_hidden: bool,
 }
 
@@ -129,7 +129,7 @@ pub(crate) fn outlines(source: &Source) -> HashMap<Name, Outline> {
         for entry in root.get(version.word("parameters")).map(Node::entries).unwrap_or_default() {
             let kind = entry.value.value()[version.word("type")]
                 .as_str()
-                .and_then(|name| Kind::named(name, version));
+                .and_then(|name| ParameterType::named(name, version));
             let was_hidden = outlines.get(&entry.key).is_some_and(|outline| outline.is_hidden);
             let is_hidden = was_hidden || is_hidden(&entry.value, version);
             outlines.insert(entry.key.clone(), Outline { kind, is_hidden });

@@ -9,20 +9,20 @@ use crate::version::Version;
 
 /// Where a value stands, which decides the functions that it may use and what a mistake costs.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct ExpressionContext {
     pub is_condition: bool,
     /// The last stage that Heat is sure to reach here, whatever the conditions turn out to be.
     pub reached: Option<Stage>,
 }
 
-impl Place {
+impl ExpressionContext {
     pub(super) const VALUE: Self = Self { is_condition: false, reached: Some(Stage::Checking) };
     pub(super) const CONDITION: Self = Self { is_condition: true, ..Self::VALUE };
     pub(super) const BRANCH: Self = Self { reached: None, ..Self::VALUE };
 }
 
 impl Compiler<'_> {
-    pub(super) fn expression(&mut self, node: &Node, place: Place) -> Expr {
+    pub(super) fn expression(&mut self, node: &Node, place: ExpressionContext) -> Expr {
         if let [entry] = node.entries()
             && let Some(call) = self.call(entry, place).transpose()
         {
@@ -45,8 +45,8 @@ impl Compiler<'_> {
     }
 
     /// A condition where it is used, as an expression that gives a boolean.
-    pub(super) fn condition(&mut self, node: &Node, place: Place) -> Expr {
-        let place = Place { is_condition: true, ..place };
+    pub(super) fn condition(&mut self, node: &Node, place: ExpressionContext) -> Expr {
+        let place = ExpressionContext { is_condition: true, ..place };
         match node.as_str().filter(|name| !self.conditions.contains_key(*name)) {
             Some(name) => {
                 let hint = if self.context.has_parameter(name) {
@@ -65,7 +65,7 @@ impl Compiler<'_> {
     }
 
     /// Reports a mistake, and gives what stands in for the value that it spoils.
-    pub(super) fn mistaken(&mut self, mistake: Mistake, place: Place) -> Expr {
+    pub(super) fn mistaken(&mut self, mistake: Mistake, place: ExpressionContext) -> Expr {
         let diagnostic = *mistake.diagnostic;
         let span = diagnostic.span.clone();
         if place.reached >= Some(mistake.stage) {
@@ -80,7 +80,7 @@ impl Compiler<'_> {
     }
 
     /// The call that a map with this one entry is, unless it is a plain map.
-    fn call(&mut self, entry: &Written, place: Place) -> Result<Option<Expr>, Mistake> {
+    fn call(&mut self, entry: &Written, place: ExpressionContext) -> Result<Option<Expr>, Mistake> {
         let version = self.context.version;
         let Some(definition) = Definition::named(&entry.key) else { return Ok(None) };
         let refusal = |problem: &str, hint: String| {
@@ -130,7 +130,7 @@ impl Compiler<'_> {
         &mut self,
         definition: &Definition,
         entry: &Written,
-        place: Place,
+        place: ExpressionContext,
     ) -> Result<Expr, Mistake> {
         let version = self.context.version;
         let refusal = |hint| {
@@ -150,8 +150,9 @@ impl Compiler<'_> {
         };
         let kind = ExprKind::If {
             condition: self.condition(condition, place),
-            then: self.expression(then, Place::BRANCH),
-            otherwise: otherwise.map(|otherwise| self.expression(otherwise, Place::BRANCH)),
+            then: self.expression(then, ExpressionContext::BRANCH),
+            otherwise: otherwise
+                .map(|otherwise| self.expression(otherwise, ExpressionContext::BRANCH)),
         };
         Ok(Expr::new(entry.key_span.clone(), kind))
     }

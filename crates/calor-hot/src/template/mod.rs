@@ -1,9 +1,9 @@
 //! Compiles one template to a module.
 
 mod expression;
+mod mistyped_calls;
 mod outputs;
 mod resources;
-mod slips;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use calor_source::{File, Node, Source, conceal};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use self::expression::Place;
+use self::expression::ExpressionContext;
 pub use self::resources::DELETION_POLICIES;
 use crate::Purpose;
 use crate::environment::Settings;
@@ -128,7 +128,7 @@ impl Compiler<'_> {
         let entries =
             root.get(name).and_then(|section| self.report.map(section, &format!("`{name}`"), hint));
         let conditions = entries.unwrap_or_default().iter().map(|entry| {
-            let condition = self.expression(&entry.value, Place::CONDITION);
+            let condition = self.expression(&entry.value, ExpressionContext::CONDITION);
             let condition = if is_function(&condition) || entry.value.value().as_bool().is_some() {
                 condition
             } else {
@@ -139,7 +139,7 @@ impl Compiler<'_> {
                 );
                 let hint = "give `true`, `false` or a function such as `equals`; to reuse another \
                             condition, write `{and: [name, true]}`";
-                self.mistaken(error.with_hint(hint.to_owned()).into(), Place::CONDITION)
+                self.mistaken(error.with_hint(hint.to_owned()).into(), ExpressionContext::CONDITION)
             };
             (entry.key.clone(), condition)
         });

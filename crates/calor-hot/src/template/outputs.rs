@@ -4,7 +4,7 @@ use calor_model::{Expr, Name, Output, Severity, Value};
 use calor_source::{Entry, Node};
 use indexmap::IndexMap;
 
-use super::expression::Place;
+use super::expression::ExpressionContext;
 use super::{Compiler, Role, description};
 use crate::version::Version;
 
@@ -26,11 +26,13 @@ impl Compiler<'_> {
             self.report.error(&entry.key_span, message, hint);
         }
         let condition = node.get(condition_key).filter(|_| version.has_conditions());
-        let place = if condition.is_some() { Place::BRANCH } else { Place::VALUE };
+        let place =
+            if condition.is_some() { ExpressionContext::BRANCH } else { ExpressionContext::VALUE };
         Output {
             span: entry.key_span.clone(),
             description: description(node, version),
-            condition: condition.map(|condition| self.condition(condition, Place::CONDITION)),
+            condition: condition
+                .map(|condition| self.condition(condition, ExpressionContext::CONDITION)),
             value: match value {
                 Some(value) => self.expression(value, place),
                 None => Expr::literal(entry.key_span.clone(), Value::unknown()),

@@ -6,7 +6,7 @@ use calor_model::{
 use calor_source::{Entry, Node};
 use indexmap::IndexMap;
 
-use super::expression::Place;
+use super::expression::ExpressionContext;
 use super::{ANY_TYPE, Compiler, is_function};
 use crate::functions::{self, Mistake, Stage};
 use crate::parameters::pseudo_names;
@@ -33,9 +33,9 @@ impl Compiler<'_> {
                 .and_then(|key| node.entry(key))
         };
         let is_certain = field("condition").or(field("external_id")).is_none();
-        let place = Place {
+        let place = ExpressionContext {
             reached: Some(if is_certain { Stage::Checking } else { Stage::Reading }),
-            ..Place::VALUE
+            ..ExpressionContext::VALUE
         };
 
         let (type_name, type_span) = self.type_name(entry, field("type"));
@@ -48,7 +48,7 @@ impl Compiler<'_> {
         }
         let resource = Resource {
             existing: None,
-            aside: None,
+            late_inputs: None,
             address: None,
             span: entry.key_span.clone(),
             type_name,
@@ -134,7 +134,7 @@ impl Compiler<'_> {
         )
     }
 
-    fn map_field(&mut self, field: Option<&Entry>, place: Place) -> Option<Expr> {
+    fn map_field(&mut self, field: Option<&Entry>, place: ExpressionContext) -> Option<Expr> {
         let field = field?;
         let value = self.expression(&field.value, place);
         if is_function(&value) || matches!(value.kind(), ExprKind::Map(_)) {
@@ -144,7 +144,7 @@ impl Compiler<'_> {
         Some(Expr::literal(field.key_span.clone(), Value::unknown()))
     }
 
-    fn text_field(&mut self, field: Option<&Entry>, place: Place) -> Option<Expr> {
+    fn text_field(&mut self, field: Option<&Entry>, place: ExpressionContext) -> Option<Expr> {
         let field = field?;
         let value = self.expression(&field.value, place);
         if is_function(&value) || value.constant().and_then(Value::as_str).is_some() {
@@ -154,7 +154,7 @@ impl Compiler<'_> {
         None
     }
 
-    fn deletion_policy(&mut self, field: Option<&Entry>, place: Place) -> Option<Expr> {
+    fn deletion_policy(&mut self, field: Option<&Entry>, place: ExpressionContext) -> Option<Expr> {
         let (policy, version) = (self.text_field(field, place)?, self.context.version);
         match policy.constant().map(|value| policy_name(value, version)) {
             None => Some(functions::checked(policy, move |_, value| policy_name(&value, version))),
@@ -170,7 +170,7 @@ impl Compiler<'_> {
         if field.value.value().is_null() {
             self.wrong_field(field, "a condition");
         }
-        self.condition(&field.value, Place::CONDITION)
+        self.condition(&field.value, ExpressionContext::CONDITION)
     }
 
     fn depends_on(&mut self, field: &Entry) -> Vec<(Name, Span)> {

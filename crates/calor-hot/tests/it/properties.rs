@@ -86,14 +86,14 @@ fn trees() -> impl Strategy<Value = String> {
 }
 
 /// Whether `early` is `late` with some parts not yet known.
-fn foretells(early: &Value, late: &Value) -> bool {
+fn predicts(early: &Value, late: &Value) -> bool {
     match (early.is_known(), early.is_unknown()) {
         (true, _) => early == late,
         (_, true) => true,
         _ => {
             early.entries().keys().eq(late.entries().keys())
                 && early.children().count() == late.children().count()
-                && early.children().zip(late.children()).all(|(early, late)| foretells(early, late))
+                && early.children().zip(late.children()).all(|(early, late)| predicts(early, late))
         }
     }
 }
@@ -113,7 +113,7 @@ proptest! {
         let with = |filling| Stack::giving("wallaby", &expression.replace(HOLE, filling)).output();
         if let Ok(late) = with(&format!("{{if: [true, {value}]}}")) {
             let early = with("{get_attr: [server, name]}");
-            prop_assert!(early.as_ref().is_ok_and(|early| foretells(early, &late)), "{early:?} became {late}");
+            prop_assert!(early.as_ref().is_ok_and(|early| predicts(early, &late)), "{early:?} became {late}");
         }
     }
 

@@ -14,7 +14,7 @@ use calor_model::{Span, Step};
 use calor_source::{File, Node};
 use gen_lsp_types::CompletionItemKind;
 
-use crate::project::{Kind, Project};
+use crate::project::{FileKind, Project};
 use crate::sketch;
 
 #[derive(Clone)]
@@ -65,14 +65,14 @@ pub(crate) fn at(project: &Project, path: &str, file: &File, steps: &[Step], wor
         Step::Index(index) => Part::Item(*index),
     });
     let parts: Vec<_> = parts.collect();
-    let slot = match Kind::of(file) {
-        Kind::Template => template::slot(&scope, &parts),
-        Kind::Blueprint => blueprint::slot(&scope, &parts),
-        Kind::Environment => environment::slot(&scope, &parts),
-        Kind::Other if parts.is_empty() && scope.root.entries().len() <= 1 => {
+    let slot = match FileKind::of(file) {
+        FileKind::Template => template::slot(&scope, &parts),
+        FileKind::Blueprint => blueprint::slot(&scope, &parts),
+        FileKind::Environment => environment::slot(&scope, &parts),
+        FileKind::Other if parts.is_empty() && scope.root.entries().len() <= 1 => {
             Slot::keys(words::explained(["heat_template_version", "resource_registry"]))
         }
-        Kind::Other => Slot::default(),
+        FileKind::Other => Slot::default(),
     };
     let present = scope.node(&parts).map(Node::entries).unwrap_or_default();
     Slot { present: present.iter().map(|entry| entry.key.to_string()).collect(), ..slot }

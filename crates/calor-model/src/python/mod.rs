@@ -1,4 +1,4 @@
-//! Python's habits, where they show through templates: how values are spelt, read and compared.
+//! Python's quirks, where they show through templates: how values are spelt, read and compared.
 //!
 //! These functions look through the secret mark and expect known values. Callers carry the marks.
 

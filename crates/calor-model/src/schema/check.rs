@@ -32,8 +32,8 @@ struct Checker<'a> {
 }
 
 /// Where a value stands. It lives on the call stack, so a sound value costs no path.
-struct Place<'a> {
-    parent: Option<&'a Place<'a>>,
+struct ValuePath<'a> {
+    parent: Option<&'a ValuePath<'a>>,
     position: Position<'a>,
 }
 
@@ -47,11 +47,11 @@ enum Position<'a> {
 }
 
 impl Checker<'_> {
-    fn map(&mut self, parent: Option<&Place<'_>>, fields: &Fields, given: &Value) -> Value {
+    fn map(&mut self, parent: Option<&ValuePath<'_>>, fields: &Fields, given: &Value) -> Value {
         let meant = self.unknown_keys(parent, fields, given);
         let mut checked = Map::new();
         for (name, field) in fields.iter().filter(|(_, field)| !field.dropped) {
-            let mut place = Place::key(parent, name);
+            let mut place = ValuePath::key(parent, name);
             let mut value = given.get(name).cloned();
             if let Some(older) = older_value(field, given) {
                 let is_taken = value.as_ref().is_some_and(is_surely_set);
@@ -89,7 +89,7 @@ impl Checker<'_> {
 
     fn value(
         &mut self,
-        place: &Place<'_>,
+        place: &ValuePath<'_>,
         field: &PropertySchema,
         mut given: Value,
         resolve: Option<&Name>,
@@ -109,7 +109,7 @@ impl Checker<'_> {
     /// A value that is refused comes back unknown, so that one mistake is reported once.
     fn converted(
         &mut self,
-        place: &Place<'_>,
+        place: &ValuePath<'_>,
         field: &PropertySchema,
         given: &Value,
         resolve: Option<&Name>,
@@ -127,7 +127,7 @@ impl Checker<'_> {
             (Some(fields), _) => self.map(Some(place), fields, &value),
             (_, Some(items)) => {
                 let checked = value.items().iter().enumerate().map(|(index, item)| {
-                    self.value(&Place::index(place, index), items, item.clone(), resolve)
+                    self.value(&ValuePath::index(place, index), items, item.clone(), resolve)
                 });
                 keeping_secrecy(Value::list(checked), &value)
             }
@@ -149,7 +149,7 @@ impl Checker<'_> {
         if self.problems.len() == reported { value } else { Value::unknown() }
     }
 
-    fn look_up(&mut self, place: &Place<'_>, kind: &Name, value: &Value, resolve: bool) {
+    fn look_up(&mut self, place: &ValuePath<'_>, kind: &Name, value: &Value, resolve: bool) {
         if value.as_str().is_some_and(|name| !name.is_empty()) {
             self.lookups.push(Lookup {
                 path: place.path(false),
@@ -159,14 +159,14 @@ impl Checker<'_> {
             });
         }
         for (index, item) in value.items().iter().enumerate() {
-            self.look_up(&Place::index(place, index), kind, item, resolve);
+            self.look_up(&ValuePath::index(place, index), kind, item, resolve);
         }
     }
 
     /// Reports them, and returns the names that they look like misspellings of.
     fn unknown_keys<'f>(
         &mut self,
-        parent: Option<&Place<'_>>,
+        parent: Option<&ValuePath<'_>>,
         fields: &'f Fields,
         given: &Value,
     ) -> Vec<&'f Name> {
@@ -191,7 +191,7 @@ impl Checker<'_> {
             let shown = if given.is_secret() { MASK } else { key };
             let (holder, noun) = self.holder(parent);
             let problem = Problem::error(
-                Place::key(parent, key).path(true),
+                ValuePath::key(parent, key).path(true),
                 format!("`{holder}` has no {noun} `{shown}`"),
             );
             self.problems.push(problem.at_key().with_hint(hint));
@@ -200,7 +200,7 @@ impl Checker<'_> {
         meant
     }
 
-    fn missing(&mut self, parent: Option<&Place<'_>>, name: &str, field: &PropertySchema) {
+    fn missing(&mut self, parent: Option<&ValuePath<'_>>, name: &str, field: &PropertySchema) {
         let (holder, noun) = self.holder(parent);
         let path = parent.map(|place| place.path(true)).unwrap_or_default();
         let hint =
@@ -211,27 +211,27 @@ impl Checker<'_> {
     }
 
     /// What to call a map, and one of its keys.
-    fn holder(&self, place: Option<&Place<'_>>) -> (String, &str) {
+    fn holder(&self, place: Option<&ValuePath<'_>>) -> (String, &str) {
         place.map_or_else(|| (self.owner.name.clone(), self.noun), |place| (place.label(), "key"))
     }
 
-    fn report(&mut self, place: &Place<'_>, predicate: &str, hint: impl Into<Option<String>>) {
+    fn report(&mut self, place: &ValuePath<'_>, predicate: &str, hint: impl Into<Option<String>>) {
         self.place(place, Problem::error(Vec::<Step>::new(), predicate).with_hint(hint));
     }
 
     /// The problem's message goes on from the name of what is at `place`.
-    fn place(&mut self, place: &Place<'_>, problem: Problem) {
+    fn place(&mut self, place: &ValuePath<'_>, problem: Problem) {
         let message = format!("{} `{}` {}", self.noun, place.label(), problem.message);
         self.problems.push(Problem { path: place.path(true), message, ..problem });
     }
 }
 
-impl<'a> Place<'a> {
-    fn key(parent: Option<&'a Place<'a>>, name: &'a Name) -> Self {
+impl<'a> ValuePath<'a> {
+    fn key(parent: Option<&'a ValuePath<'a>>, name: &'a Name) -> Self {
         Self { parent, position: Position::Key { name, written: std::slice::from_ref(name) } }
     }
 
-    fn index(parent: &'a Place<'a>, index: usize) -> Self {
+    fn index(parent: &'a ValuePath<'a>, index: usize) -> Self {
         Self { parent: Some(parent), position: Position::Index(index) }
     }
 

@@ -119,8 +119,8 @@ impl Watch {
         // A cloud that is slow to answer our changes is busy, and polls would take its time from
         // them. So the reading waits as long as they have, or until they are all answered.
         let backlog = &self.session.connection.wire.backlog;
-        let patience = backlog.age().min(LONGEST_INTERVAL);
-        if patience <= interval || self.peers == Peers::None {
+        let limit = backlog.age().min(LONGEST_INTERVAL);
+        if limit <= interval || self.peers == Peers::None {
             return self.reading(interval).await;
         }
         let hurry_when_clear = async {
@@ -132,7 +132,7 @@ impl Watch {
         let held_since = Instant::now();
         let reading = tokio::select! {
             biased;
-            reading = self.reading(patience) => reading,
+            reading = self.reading(limit) => reading,
             never = hurry_when_clear => never,
         };
         // What was held up by them may finish soon after, so that time does not slow the readings.

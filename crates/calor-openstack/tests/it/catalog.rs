@@ -4,24 +4,24 @@ use calor_openstack::Service::{self, Compute, Image, LoadBalancer, Network, Volu
 use calor_openstack::{Config, ErrorKind, Microversion, ServiceSettings, Session};
 use serde_json::{Value, json};
 
-use crate::rig::{Answer, Rig, ok, reply};
+use crate::harness::{Answer, Harness, ok, reply};
 
 /// Each entry is a type, an interface, a region and a URL.
 async fn with_catalog(
     entries: &[[&str; 4]],
     adjust: impl FnOnce(&mut Config),
-) -> (Arc<Rig>, Session) {
+) -> (Arc<Harness>, Session) {
     let entry = |[kind, interface, region, url]: &[&str; 4]| json!({"type": kind, "endpoints": [{"interface": interface, "region_id": region, "url": url}]});
     let token = json!({"token": {
         "issued_at": "2030-01-01T00:00:00", "expires_at": "2030-01-01T01:00:00.000000Z",
         "user": {"id": "u"}, "project": {"id": "p"}, "catalog": entries.iter().map(entry).collect::<Value>(),
     }});
-    let rig = Rig::new("");
-    rig.script([reply(201, &[("x-subject-token", "t")], &token.to_string())]);
-    let session = rig.session(adjust);
+    let harness = Harness::new("");
+    harness.script([reply(201, &[("x-subject-token", "t")], &token.to_string())]);
+    let session = harness.session(adjust);
     session.identity().await.unwrap();
-    rig.take();
-    (rig, session)
+    harness.take();
+    (harness, session)
 }
 
 #[tokio::test]
@@ -45,14 +45,14 @@ async fn catalog_urls_are_completed_without_a_request() {
         (Service::Alarming, "alarming", "", "/v2"),
         (Service::Orchestration, "orchestration", "/heat-api/v1/p", "/heat-api/v1/p"),
     ] {
-        let (rig, session) =
+        let (harness, session) =
             with_catalog(&[[kind, "public", "r", &format!("https://a.invalid{listed}")]], |_| {})
                 .await;
         assert_eq!(
             session.endpoint(service).await.unwrap().as_str(),
             format!("https://a.invalid{expected}")
         );
-        assert!(rig.take().is_empty());
+        assert!(harness.take().is_empty());
     }
 }
 
@@ -120,14 +120,14 @@ async fn versions_are_discovered_once_at_the_catalogs_host() {
         (Image, vec![page(), page()], &["/", "/v2/"], false),
     ];
     for (service, answers, paths, is_offered) in cases {
-        let (rig, session) =
+        let (harness, session) =
             with_catalog(&[[&service.to_string(), "public", "r", "https://a.invalid"]], |_| {})
                 .await;
-        rig.script(answers);
+        harness.script(answers);
         assert_eq!(session.supports(service, Microversion(2, 90)).await.unwrap(), is_offered);
         assert!(!session.supports(service, Microversion(2, 100)).await.unwrap());
         assert_eq!(
-            rig.take_urls(),
+            harness.take_urls(),
             paths.iter().map(|path| format!("https://a.invalid{path}")).collect::<Vec<_>>()
         );
     }

@@ -3,11 +3,11 @@ use calor_openstack::ErrorKind::{
 };
 use calor_openstack::Service;
 
-use crate::rig::{connect, reply};
+use crate::harness::{connect, reply};
 
 #[tokio::test(start_paused = true)]
 async fn each_services_error_is_classified_and_its_words_are_kept() {
-    let (rig, session) = connect("").await;
+    let (harness, session) = connect("").await;
     for (status, body, kind, words) in [
         (
             409,
@@ -78,7 +78,7 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
         (200, "<html>Please sign in</html>", OutcomeUnknown, "the reply is not JSON"),
     ] {
         let headers = [("x-openstack-request-id", "req-1"), ("retry-after", "0")];
-        rig.script([reply(status, &headers, &body.replace("WORDS", words))]);
+        harness.script([reply(status, &headers, &body.replace("WORDS", words))]);
         let error = session
             .post(Service::Identity, ["things"])
             .query("k", "hush")
@@ -87,6 +87,6 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
             .unwrap_err();
         let call = "POST http://sandbox.invalid/identity/v3/things";
         assert_eq!(error.to_string(), format!("{words} ({call}, HTTP {status}, req-1)"));
-        assert_eq!((error.kind(), rig.take().len()), (kind, 1), "{error}");
+        assert_eq!((error.kind(), harness.take().len()), (kind, 1), "{error}");
     }
 }

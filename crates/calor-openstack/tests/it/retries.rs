@@ -10,7 +10,7 @@ use futures_util::future::{join_all, try_join_all};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Answer, Rig, connect, reply};
+use crate::harness::{Answer, Harness, connect, reply};
 
 const OUTCOME_HIDERS: [(Fault, usize); 5] = [
     (Fault::InternalError, 0),
@@ -30,63 +30,67 @@ async fn read_many(session: &Session, count: usize) {
 }
 
 /// How many of the requests were sent at the busiest instant.
-fn widest_wave(rig: &Rig) -> usize {
-    rig.take().chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap()
+fn widest_wave(harness: &Harness) -> usize {
+    harness.take().chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap()
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_read_is_repeated_but_a_create_is_not() {
     for (fault, made) in OUTCOME_HIDERS {
-        let (rig, session) = connect("").await;
-        let before = rig.count("networks");
-        rig.sandbox.aim(fault, "GET", "/networks", 3);
+        let (harness, session) = connect("").await;
+        let before = harness.count("networks");
+        harness.sandbox.aim(fault, "GET", "/networks", 3);
         session.get(Network, ["networks"]).send().await.unwrap();
-        assert_eq!(rig.take().len(), 4, "{fault:?}");
+        assert_eq!(harness.take().len(), 4, "{fault:?}");
 
-        rig.sandbox.aim(fault, "*", "/networks", 2);
+        harness.sandbox.aim(fault, "*", "/networks", 2);
         let create = session.post(Network, ["networks"]).body(json!({"network": {}}));
         for request in [create, session.put(Network, ["networks", "x"]).once()] {
             assert_eq!(request.send().await.unwrap_err().kind(), OutcomeUnknown, "{fault:?}");
         }
-        assert_eq!((rig.take().len(), rig.count("networks") - before), (2, made), "{fault:?}");
+        assert_eq!(
+            (harness.take().len(), harness.count("networks") - before),
+            (2, made),
+            "{fault:?}"
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_create_that_surely_had_no_effect_is_repeated() {
-    let (rig, session) = connect("").await;
-    let before = rig.count("networks");
-    rig.script([not_sent(), reply(429, &[], ""), reply(413, &[], "Over the rate limit")]);
+    let (harness, session) = connect("").await;
+    let before = harness.count("networks");
+    harness.script([not_sent(), reply(429, &[], ""), reply(413, &[], "Over the rate limit")]);
     session.post(Network, ["networks"]).body(json!({"network": {}})).send().await.unwrap();
-    assert_eq!((rig.take().len(), rig.count("networks") - before), (4, 1));
+    assert_eq!((harness.take().len(), harness.count("networks") - before), (4, 1));
 }
 
 #[tokio::test(start_paused = true)]
 async fn retries_end_and_say_whether_anything_may_have_landed() {
-    let rig = Rig::new("");
-    rig.intercept(|_| Some(not_sent()));
-    let error = rig.session(|_| {}).identity().await.unwrap_err();
+    let harness = Harness::new("");
+    harness.intercept(|_| Some(not_sent()));
+    let error = harness.session(|_| {}).identity().await.unwrap_err();
     assert!(
         error.to_string().starts_with("cannot reach cloud `test`: connection refused (POST "),
         "{error}"
     );
-    assert_eq!((error.kind(), rig.take().len()), (Unreachable, 3));
+    assert_eq!((error.kind(), harness.take().len()), (Unreachable, 3));
 
-    let (rig, session) = connect("").await;
+    let (harness, session) = connect("").await;
     let delete = session.delete(Network, ["ports", "p"]);
     for (first, kind) in [(not_sent(), Unreachable), (reply(500, &[], ""), OutcomeUnknown)] {
-        rig.script([first].into_iter().chain(std::iter::repeat_with(not_sent).take(20)));
-        assert_eq!((delete.send().await.unwrap_err().kind(), rig.take().len()), (kind, 9));
+        harness.script([first].into_iter().chain(std::iter::repeat_with(not_sent).take(20)));
+        assert_eq!((delete.send().await.unwrap_err().kind(), harness.take().len()), (kind, 9));
     }
     for wait in ["30", "86400", "1e18", "soon"] {
-        rig.intercept(move |_| Some(reply(429, &[("retry-after", wait)], "")));
+        harness.intercept(move |_| Some(reply(429, &[("retry-after", wait)], "")));
         assert_eq!(delete.send().await.unwrap_err().kind(), Rate);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_slow_create_times_out_with_an_unknown_outcome() {
-    let (_rig, session) = connect("latency=10s").await;
+    let (_harness, session) = connect("latency=10s").await;
     let create = session.post(Network, ["networks"]).timeout(Duration::from_secs(7));
     let error = create.send().await.unwrap_err();
     assert_eq!((error.kind(), error.message()), (OutcomeUnknown, "timed out after 7s"));
@@ -96,8 +100,8 @@ async fn a_slow_create_times_out_with_an_unknown_outcome() {
 async fn retry_after_holds_back_the_whole_service_and_no_other() {
     let date = ("date", "Tue, 01 Jan 2030 00:00:00 GMT");
     for wait in ["20", "Tue, 01 Jan 2030 00:00:20 GMT"] {
-        let (rig, session) = connect("").await;
-        rig.script([reply(429, &[date, ("retry-after", wait)], "")]);
+        let (harness, session) = connect("").await;
+        harness.script([reply(429, &[date, ("retry-after", wait)], "")]);
         let started = Instant::now();
         let calls = [(0, Network, "ports"), (1, Network, "routers"), (1, Compute, "flavors")];
         let ended = calls.map(async |(delay, service, path)| {
@@ -110,28 +114,28 @@ async fn retry_after_holds_back_the_whole_service_and_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn concurrency_grows_while_replies_are_quick_and_halves_once_per_rebuff() {
-    let (rig, session) = connect("latency=4s").await;
+async fn concurrency_grows_while_replies_are_quick_and_halves_once_per_rejection() {
+    let (harness, session) = connect("latency=4s").await;
     read_many(&session, 64).await;
-    assert_eq!(widest_wave(&rig), 16);
-    rig.sandbox.aim(Fault::Unavailable, "GET", "/networks", 16);
+    assert_eq!(widest_wave(&harness), 16);
+    harness.sandbox.aim(Fault::Unavailable, "GET", "/networks", 16);
     read_many(&session, 16).await;
-    rig.take();
+    harness.take();
     read_many(&session, 64).await;
-    assert_eq!(widest_wave(&rig), 8);
+    assert_eq!(widest_wave(&harness), 8);
 
-    let (rig, session) = connect("latency=50ms").await;
+    let (harness, session) = connect("latency=50ms").await;
     read_many(&session, 600).await;
-    assert_eq!(widest_wave(&rig), 128);
+    assert_eq!(widest_wave(&harness), 128);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_rate_limit_is_used_well() {
     for rate in [10, 50, 200] {
-        let (rig, session) = connect(&format!("latency=50ms,rate={rate}")).await;
+        let (harness, session) = connect(&format!("latency=50ms,rate={rate}")).await;
         let started = Instant::now();
         read_many(&session, rate * 10).await;
-        let (took, sent) = (started.elapsed(), rig.take().len());
+        let (took, sent) = (started.elapsed(), harness.take().len());
         assert!(
             took < Duration::from_millis(11_500) && sent < rate * 15,
             "{rate}/s: {sent} in {took:?}"
@@ -142,10 +146,11 @@ async fn a_rate_limit_is_used_well() {
 #[tokio::test(start_paused = true)]
 async fn a_seeded_run_repeats_exactly() {
     let run = async || {
-        let (rig, session) = connect("latency=10ms,faults=0.03,fault.token=0").await;
+        let (harness, session) = connect("latency=10ms,faults=0.03,fault.token=0").await;
         let started = Instant::now();
         read_many(&session, 100).await;
-        rig.take()
+        harness
+            .take()
             .iter()
             .map(|(at, request)| (*at - started, request.uri().clone()))
             .collect::<Vec<_>>()

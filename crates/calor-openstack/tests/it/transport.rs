@@ -12,7 +12,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
 
-use crate::rig::config_of;
+use crate::harness::config_of;
 
 #[tokio::test]
 async fn a_connection_that_drops_gives_an_unknown_outcome() {

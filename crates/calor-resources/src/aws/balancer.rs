@@ -1,6 +1,6 @@
-//! `AWS::ElasticLoadBalancing::LoadBalancer`, made up of Octavia's types as its parts.
+//! `AWS::ElasticLoadBalancing::LoadBalancer`, made up of Octavia's types as owned resources.
 //!
-//! Octavia takes one change at a time, so the parts are made one after another.
+//! Octavia takes one change at a time, so they are made one after another.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use calor_openstack::{Service, Session};
 
 use super::elastic_ip::first_port;
 use super::given;
-use crate::cloud::{Cloud, Fault, Items, Outcome, Text, claims};
+use crate::cloud::{Cloud, Items, Outcome, StepError, Text, claims};
 use crate::heat::NAME_LENGTH;
 
 /// The note of the subnet that its address is in.
@@ -40,7 +40,7 @@ impl ResourceType for Balancer {
         self.schema
     }
 
-    fn property_of_parts(&self) -> Option<&'static str> {
+    fn property_of_owned(&self) -> Option<&'static str> {
         Some("Instances")
     }
 
@@ -75,14 +75,15 @@ impl ResourceType for Balancer {
     async fn preflight(&self, _properties: &Value) -> Vec<Problem> {
         let has_octavia =
             async { Outcome::Ok(self.cloud.session()?.has_service(Service::LoadBalancer).await?) };
-        let fault = match has_octavia.await {
+        let error = match has_octavia.await {
             Ok(true) => return Vec::new(),
-            Ok(false) => {
-                Fault::new(format!("`{}` needs Octavia, which this cloud lacks", self.schema.name))
-            }
-            Err(fault) => fault,
+            Ok(false) => StepError::new(format!(
+                "`{}` needs Octavia, which this cloud lacks",
+                self.schema.name
+            )),
+            Err(error) => error,
         };
-        vec![fault.into_problem()]
+        vec![error.into_problem()]
     }
 
     fn relations(&self, _properties: &Value) -> Relations {
@@ -103,9 +104,9 @@ impl ResourceType for Balancer {
         if job.data(SUBNET).is_null() {
             job.set_data(SUBNET, vip_subnet(session, instances.first()).await?);
         }
-        let mut parts = Parts::of(job);
+        let mut owned = OwnedResources::of(job);
         let own = [("name", job.physical_id().into()), ("vip_subnet", job.data(SUBNET))];
-        let balancer = parts.keep("balancer".into(), "LoadBalancer", given(own)).await?;
+        let balancer = owned.keep("balancer".into(), "LoadBalancer", given(own)).await?;
         let check = &properties["HealthCheck"];
         let probe = probe(check["Target"].str());
         let mut pools = Vec::new();
@@ -116,9 +117,9 @@ impl ResourceType for Balancer {
                 protocol(),
                 ("protocol_port", entry["LoadBalancerPort"].clone()),
             ];
-            let listener = parts.keep(format!("listener-{index}"), "Listener", given(own)).await?;
+            let listener = owned.keep(format!("listener-{index}"), "Listener", given(own)).await?;
             let own = [("listener", listener), protocol(), ("lb_algorithm", "ROUND_ROBIN".into())];
-            let pool = parts.keep(format!("pool-{index}"), "Pool", given(own)).await?;
+            let pool = owned.keep(format!("pool-{index}"), "Pool", given(own)).await?;
             if let Some((kind, _, path)) = &probe {
                 let own = given([
                     ("pool", pool.clone()),
@@ -128,7 +129,7 @@ impl ResourceType for Balancer {
                     ("timeout", check["Timeout"].clone()),
                     ("max_retries", check["HealthyThreshold"].clone()),
                 ]);
-                parts.keep(format!("monitor-{index}"), "HealthMonitor", own).await?;
+                owned.keep(format!("monitor-{index}"), "HealthMonitor", own).await?;
             }
             let monitor_port = probe.as_ref().map(|(_, port, _)| i64::from(*port)).into();
             pools.push(given([
@@ -139,10 +140,11 @@ impl ResourceType for Balancer {
         }
         job.set_data(POOLS, pools.clone());
         for instance in instances {
-            parts.keep_members(session, &pools, instance.str()).await?;
+            owned.keep_members(session, &pools, instance.str()).await?;
         }
-        parts.remove_others().await?;
-        let address = job.peer(balancer.str()).map(|part| part.attributes["vip_address"].clone());
+        owned.remove_others().await?;
+        let address =
+            job.peer(balancer.str()).map(|record| record.attributes["vip_address"].clone());
         let value =
             |name: &str| if name == "DNSName" { address.clone().into() } else { Value::from("") };
         let names = self.schema.attributes.keys().filter(|name| &***name != "show");
@@ -160,7 +162,7 @@ impl ResourceType for Balancer {
     }
 
     async fn delete(&self, job: &Job) -> Result<(), Failure> {
-        Parts::of(job).remove_others().await
+        OwnedResources::of(job).remove_others().await
     }
 }
 
@@ -170,7 +172,7 @@ impl ResourceType for Backend {
         self.schema
     }
 
-    fn property_of_parts(&self) -> Option<&'static str> {
+    fn property_of_owned(&self) -> Option<&'static str> {
         Some("Instance")
     }
 
@@ -204,7 +206,7 @@ impl ResourceType for Backend {
                 "refer to one with `Ref` or `get_resource`; its name is not enough".to_owned(),
             )
         })?;
-        Parts::of(job)
+        OwnedResources::of(job)
             .keep_members(self.cloud.session()?, pools.items(), properties["Instance"].str())
             .await
     }
@@ -214,31 +216,34 @@ impl ResourceType for Backend {
     }
 
     async fn delete(&self, job: &Job) -> Result<(), Failure> {
-        Parts::of(job).remove_others().await
+        OwnedResources::of(job).remove_others().await
     }
 }
 
-/// A resource's parts, and the keys of those that are wanted.
-struct Parts<'a> {
+/// What a resource owns, and the keys of those that are wanted.
+struct OwnedResources<'a> {
     job: &'a Job,
     kept: HashSet<String>,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> OwnedResources<'a> {
     fn of(job: &'a Job) -> Self {
         Self { job, kept: HashSet::new() }
     }
 
-    /// Gives the part's id.
+    /// Gives the owned resource's id.
     async fn keep(
         &mut self,
         key: String,
         octavia_type: &str,
         properties: Value,
     ) -> Result<Value, Failure> {
-        let part = self.job.part(&key, &format!("OS::Octavia::{octavia_type}"), properties).await?;
+        let record = self
+            .job
+            .converge_owned(&key, &format!("OS::Octavia::{octavia_type}"), properties)
+            .await?;
         self.kept.insert(key);
-        Ok(part.physical_id.as_deref().into())
+        Ok(record.physical_id.as_deref().into())
     }
 
     async fn keep_members(
@@ -259,8 +264,10 @@ impl<'a> Parts<'a> {
 
     /// The youngest first, so each goes before what it belongs to.
     async fn remove_others(&self) -> Result<(), Failure> {
-        for part in self.job.parts().iter().rev().filter(|part| !self.kept.contains(&*part.name)) {
-            self.job.remove_part(&part.name).await?;
+        for record in
+            self.job.owned().iter().rev().filter(|record| !self.kept.contains(&*record.name))
+        {
+            self.job.remove_owned(&record.name).await?;
         }
         Ok(())
     }
@@ -295,7 +302,7 @@ async fn vip_subnet(session: &Session, instance: Option<&Value>) -> Outcome<Valu
             "it has no instance to tell its subnet by, and the project has {} networks",
             networks.len()
         );
-        return Err(Fault::hinting(
+        return Err(StepError::hinting(
             message,
             "use `OS::Octavia::LoadBalancer`, which names its subnet",
         ));

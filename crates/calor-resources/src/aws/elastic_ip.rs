@@ -10,7 +10,7 @@ use calor_openstack::collections::FLOATING_IPS;
 use serde_json::Value as Json;
 
 use super::{Translation, given};
-use crate::cloud::{Fault, Outcome, Patience, Text, claims, having};
+use crate::cloud::{Outcome, RetryBudget, StepError, Text, claims, having};
 use crate::neutron::{only_external_network, ports_of};
 
 const OF_INSTANCE: &str = "the elastic address of instance";
@@ -98,7 +98,7 @@ impl Translation for Association {
             Some(address) => {
                 let listed =
                     having(session, &FLOATING_IPS, &[("floating_ip_address", address)]).await?;
-                let missing = || Fault::new(format!("there is no floating IP {address}"));
+                let missing = || StepError::new(format!("there is no floating IP {address}"));
                 (&listed.first().ok_or_else(missing)?["id"]).into()
             }
         };
@@ -130,15 +130,15 @@ impl Translation for Association {
 /// The port that the instance has had the longest.
 pub(super) async fn first_port(session: &Session, instance: &str) -> Outcome<Json> {
     // One list may leave a port out.
-    let mut patience = Patience::new(Duration::from_secs(2));
+    let mut retry_budget = RetryBudget::new(Duration::from_secs(2));
     loop {
         let ports = ports_of(session, instance).await?;
         let age = |port: &Json| ["created_at", "id"].map(|key| port[key].str().to_owned());
         if let Some(first) = ports.into_iter().min_by_key(age) {
             return Ok(first);
         }
-        if !patience.wait().await {
-            return Err(Fault::new(format!("instance {instance} has no port")));
+        if !retry_budget.wait().await {
+            return Err(StepError::new(format!("instance {instance} has no port")));
         }
     }
 }

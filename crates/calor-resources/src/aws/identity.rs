@@ -2,7 +2,7 @@
 //! so they exist only for the templates that mention them.
 
 use async_trait::async_trait;
-use calor_engine::mail::Token;
+use calor_engine::guest::Token;
 use calor_engine::{Diff, Failure, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};

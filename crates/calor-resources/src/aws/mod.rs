@@ -9,7 +9,7 @@ mod security_group;
 mod translation;
 mod volume;
 
-use calor_engine::Kind;
+use calor_engine::TypeKind;
 use calor_model::Value;
 use calor_model::schema::TypeSchema;
 
@@ -17,7 +17,7 @@ use self::translation::{Translated, Translation};
 use crate::cloud::{Cloud, Text};
 use crate::heat::resource;
 
-pub(crate) fn kind(schema: &'static TypeSchema, cloud: &Cloud) -> Option<Kind> {
+pub(crate) fn kind(schema: &'static TypeSchema, cloud: &Cloud) -> Option<TypeKind> {
     let cloud = cloud.clone();
     let translation: &dyn Translation = match schema.name.as_str() {
         "AWS::EC2::EIP" => &elastic_ip::Address,

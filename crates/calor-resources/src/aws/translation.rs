@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Effect, Failure, Job, Memory, Observation, Relations, Release, ResourceType,
-    Visit,
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Observation, Relations, Release,
+    ResourceType, Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Severity, Step, Value};
@@ -168,9 +168,9 @@ impl ResourceType for Translated {
         self.native.release(&self.job(job), self.targets(property).next().unwrap_or(property)).await
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         self.ensure_looked_up(job).await?;
-        self.native.take_over(&self.job(job), memory).await
+        self.native.adopt(&self.job(job), former_owner).await
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {
@@ -272,7 +272,7 @@ impl Translated {
         Ok(())
     }
 
-    /// What is being imported or taken over has had no look-up.
+    /// What is being imported or adopted has had no look-up.
     async fn ensure_looked_up(&self, job: &Job) -> Result<(), Failure> {
         if job.data(FOUND).is_null() && !job.properties().entries().is_empty() {
             self.look_up(job).await?;

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::IN_TRANSIT;
 use crate::cloud::{
-    Definition, Fault, Items, Link, Linked, Outcome, Patience, Text, Work, claims,
+    Definition, Items, Link, Linked, Outcome, RetryBudget, StepError, Text, Work, claims,
     despite_conflicts, marker,
 };
 
@@ -67,14 +67,14 @@ impl Link for Attachment {
         let request =
             session.post(Service::Compute, path).microversion(can_share.then_some(MULTI_ATTACH));
         let request = request.body(json!({"volumeAttachment": attachment}));
-        let mut patience = Patience::new(Duration::from_secs(15));
+        let mut retry_budget = RetryBudget::new(Duration::from_secs(15));
         loop {
             match despite_conflicts(|| request.send()).await {
                 // Another attachment of this operation may be about to let go of the volume.
                 Err(error)
                     if error.kind() == ErrorKind::BadRequest
                         && is_elsewhere(session, volume).await?
-                        && patience.wait().await => {}
+                        && retry_budget.wait().await => {}
                 outcome => return Ok(outcome.map(drop)?),
             }
         }
@@ -90,7 +90,7 @@ impl Link for Attachment {
             }
             if volume.is_null() || self.read(work.session, link).await?.is_none() {
                 let status = volume["status"].text().unwrap_or("deleted");
-                return Err(Fault::new(format!(
+                return Err(StepError::new(format!(
                     "the server did not take the volume, which is now {status}"
                 )));
             }
@@ -101,7 +101,7 @@ impl Link for Attachment {
         let session = work.session;
         let request = session.delete(Service::Compute, path(link));
         work.job.waiting_for("the volume to be detached");
-        let (mut watch, mut patience) = (watch(work, link), Patience::new(DETACHING));
+        let (mut watch, mut retry_budget) = (watch(work, link), RetryBudget::new(DETACHING));
         loop {
             let refusal = match request.optional().await {
                 Ok(None) => return Ok(()),
@@ -117,10 +117,11 @@ impl Link for Attachment {
             if !is_attached(&volume, link) && self.read(session, link).await?.is_none() {
                 return Ok(());
             }
-            if !patience.wait().await {
+            if !retry_budget.wait().await {
                 let server = link["instance_uuid"].str();
-                let held = || Fault::new(format!("server {server} does not let go of the volume"));
-                return Err(refusal.map_or_else(held, Fault::from));
+                let held =
+                    || StepError::new(format!("server {server} does not let go of the volume"));
+                return Err(refusal.map_or_else(held, StepError::from));
             }
         }
     }

@@ -4,7 +4,7 @@ use calor_openstack::http::Method;
 use serde_json::{Value as Json, json};
 
 use super::BACKUPS;
-use crate::cloud::{Fault, Outcome, Text, having};
+use crate::cloud::{Outcome, StepError, Text, having};
 use crate::rest::Remote;
 
 /// A repeated step finds the backup by its name.
@@ -30,7 +30,7 @@ pub(super) async fn take(remote: &Remote<'_>, name: &str) -> Outcome {
     let backup = watch.until(|backup| Some(backup.unwrap_or_default()).filter(is_over)).await?;
     if backup["status"] != "available" {
         let reason = backup["fail_reason"].text().unwrap_or("no reason was given");
-        return Err(Fault::new(format!("backup {id} failed, so the volume is kept: {reason}")));
+        return Err(StepError::new(format!("backup {id} failed, so the volume is kept: {reason}")));
     }
     remote.job.note(&format!("the volume's contents are in backup {id}"));
     Ok(())
@@ -51,11 +51,11 @@ pub(super) fn usable(mut backups: Vec<Json>, name: &str) -> Outcome<Json> {
     backups.sort_by_key(|backup| backup["status"] == "available");
     match backups.pop() {
         Some(backup) if backup["status"] == "available" => Ok(backup),
-        Some(backup) => Err(Fault::new(format!(
+        Some(backup) => Err(StepError::new(format!(
             "the backup `{name}` cannot be restored: its status is `{}`",
             backup["status"].str()
         ))),
-        None => Err(Fault::new(format!("the backup `{name}` is gone"))),
+        None => Err(StepError::new(format!("the backup `{name}` is gone"))),
     }
 }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::attachment::Attachment;
 use super::{BACKUPS, IN_TRANSIT, backup};
-use crate::cloud::{Checks, Definition, Fault, Items, Link, Outcome, Text, claims, having};
+use crate::cloud::{Checks, Definition, Items, Link, Outcome, StepError, Text, claims, having};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status, describe_all};
 
 const GROWTH_IN_USE: Microversion = Microversion(3, 42);
@@ -54,7 +54,7 @@ const REST: Rest = Rest {
         Field::new("source_volid").compared(Compare::Never),
         Field::new("volume_type").via(Route::Create).compared(Compare::Never),
     ],
-    landmark: true,
+    identifies_stack: true,
     status: Some(Status { pending: IN_TRANSIT, going: &["deleting"], ..Status::PLAIN }),
     hooks: &Volume,
     ..Rest::new(VOLUMES, Mark::Metadata)
@@ -164,7 +164,7 @@ impl Hooks for Volume {
     async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
         let backups = match backup::named(remote, &remote.copy_name(snapshot)).await {
             // A cloud with no backup service has none.
-            Err(fault) if fault.is(ErrorKind::NotFound) => Vec::new(),
+            Err(error) if error.is(ErrorKind::NotFound) => Vec::new(),
             listed => listed?,
         };
         for backup in backups {
@@ -228,7 +228,7 @@ fn growth(properties: &Value, item: &Json) -> Outcome<Option<i64>> {
         Some((wanted, held)) if wanted > held => Ok(Some(wanted)),
         Some((wanted, held)) if wanted < held && !is_larger_for_backup(properties, item) => {
             let message = format!("the volume has {held} GiB, and cannot shrink to {wanted}");
-            Err(Fault::hinting(message, &format!("set `size` to {held}")))
+            Err(StepError::hinting(message, &format!("set `size` to {held}")))
         }
         _ => Ok(None),
     }
@@ -251,7 +251,7 @@ async fn retype(remote: &Remote<'_>) -> Outcome<Json> {
     let item = remote.act(remote.action(action)).await?;
     if has_other_type(remote, &item).await? {
         let message = format!("Cinder did not change the volume's type to `{wanted}`");
-        return Err(Fault::hinting(message, "a type on another back end takes a migration"));
+        return Err(StepError::hinting(message, "a type on another back end takes a migration"));
     }
     Ok(item)
 }
@@ -282,7 +282,7 @@ async fn reattach(remote: &Remote<'_>) -> Outcome<bool> {
     for link in links.items() {
         match Attachment.ensure(remote, link).await {
             // The server has gone meanwhile.
-            Err(fault) if fault.is(ErrorKind::NotFound) => {}
+            Err(error) if error.is(ErrorKind::NotFound) => {}
             outcome => drop(outcome?),
         }
     }

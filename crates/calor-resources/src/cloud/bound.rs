@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Failure, Job, Memory, Observation, Prediction, Relations, ResourceType, Visit,
+    Assessment, Diff, Failure, FormerOwner, Job, Observation, Prediction, Relations, ResourceType,
+    Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
@@ -44,7 +45,7 @@ impl ResourceType for Bound {
     }
 
     async fn preflight(&self, properties: &Value) -> Vec<Problem> {
-        self.obstacles(properties).await.unwrap_or_else(|fault| vec![fault.into_problem()])
+        self.obstacles(properties).await.unwrap_or_else(|error| vec![error.into_problem()])
     }
 
     fn assess(&self, diff: &Diff, property: &str) -> Assessment {
@@ -123,8 +124,8 @@ impl ResourceType for Bound {
         Ok(self.steps().discard_snapshot(&self.work(job)?, snapshot).await?)
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
-        Ok(self.steps().take_over(&self.work(job)?, memory).await?)
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        Ok(self.steps().adopt(&self.work(job)?, former_owner).await?)
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {

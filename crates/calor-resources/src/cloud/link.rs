@@ -2,12 +2,12 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Doubt, Health, Memory, Observation};
+use calor_engine::{Diff, Doubt, FormerOwner, Health, Observation};
 use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
-use super::{Fault, Outcome, Steps, Text, Work};
+use super::{Outcome, StepError, Steps, Text, Work};
 
 /// `link` is the properties of one link: the wanted one, or one that is being left.
 #[async_trait]
@@ -71,7 +71,7 @@ pub(crate) trait Link: Sync {
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome;
 
     /// Notes what `prepare` would have, for a link that another owner has made.
-    async fn take_over(&self, _work: &Work<'_>, _memory: &dyn Memory) -> Outcome {
+    async fn adopt(&self, _work: &Work<'_>, _former_owner: &dyn FormerOwner) -> Outcome {
         Ok(())
     }
 
@@ -98,7 +98,10 @@ impl<L: Link> Steps for Linked<L> {
         if let Some(message) = self.0.taken(link)
             && self.0.read(work.session, link).await?.is_some()
         {
-            return Err(Fault::hinting(message, "remove it, or take it in with `calor import`"));
+            return Err(StepError::hinting(
+                message,
+                "remove it, or take it in with `calor import`",
+            ));
         }
         self.0.prepare(work).await
     }
@@ -140,12 +143,12 @@ impl<L: Link> Steps for Linked<L> {
     }
 
     /// The former owner may have had another id for it, which stays what templates get.
-    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
+    async fn adopt(&self, work: &Work<'_>, former_owner: &dyn FormerOwner) -> Outcome {
         let (id, reference) = (self.0.id(work.properties()), self.0.reference(work.properties()));
         let is_respelled = reference.is_null() && id != work.id();
         work.job.set_reference(if is_respelled { work.id().into() } else { reference });
         work.job.set_physical_id(id);
-        self.0.take_over(work, memory).await
+        self.0.adopt(work, former_owner).await
     }
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {

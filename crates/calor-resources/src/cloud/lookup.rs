@@ -6,7 +6,7 @@ use calor_openstack::collections as known;
 use calor_openstack::{Collection, ErrorKind, Search, Session};
 use serde_json::Value as Json;
 
-use super::{Fault, Outcome, Text, having};
+use super::{Outcome, StepError, Text, having};
 use crate::keystone::{self, DOMAINS};
 use crate::{barbican, manila, octavia};
 
@@ -66,7 +66,7 @@ fn first_id(items: &[Json], collection: &Collection, name: &str) -> Outcome<Stri
     items.first().map(|item| item["id"].str().to_owned()).ok_or_else(|| not_found(collection, name))
 }
 
-fn not_found(collection: &Collection, name: &str) -> Fault {
+fn not_found(collection: &Collection, name: &str) -> StepError {
     let message = format!("no {} is named `{name}`", collection.singular);
     Failure::of_kind(FailureKind::NotFound, message).into()
 }

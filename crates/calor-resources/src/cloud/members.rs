@@ -7,7 +7,7 @@ use calor_openstack::{Request, Session};
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use super::{Fault, Items, Outcome, Work, claims};
+use super::{Items, Outcome, StepError, Work, claims};
 
 /// Each `&str` is the owner's id, unless it is said to be something else.
 pub(crate) struct Members {
@@ -104,8 +104,8 @@ impl Members {
             return Ok(());
         }
         let held = self.held(work.session, owner).await?.unwrap_or_default();
-        let has_strays = self.others == Others::Removed && !keys(&held).is_subset(&keys(&wanted));
-        if has_strays || !keys(&lacking(&wanted, &held)).is_empty() {
+        let has_extras = self.others == Others::Removed && !keys(&held).is_subset(&keys(&wanted));
+        if has_extras || !keys(&lacking(&wanted, &held)).is_empty() {
             let held = Value::from(&held).marked_like(&work.properties()[self.property]);
             differences.insert(self.property.into(), held);
         }
@@ -145,7 +145,7 @@ impl Members {
                 let member = Value::from(member).marked_like(&work.properties()[self.property]);
                 let message =
                     format!("`{}` already has {}", self.property, member.masked().to_json());
-                Err(Fault::hinting(message, "remove it there, or leave it out here"))
+                Err(StepError::hinting(message, "remove it there, or leave it out here"))
             }
             None => Ok(()),
         }

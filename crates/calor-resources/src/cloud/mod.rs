@@ -8,7 +8,7 @@ mod bound;
 mod checks;
 pub(crate) mod claims;
 mod definition;
-mod fault;
+mod error;
 mod link;
 mod listing;
 mod lookup;
@@ -16,9 +16,9 @@ pub(crate) mod marker;
 mod members;
 mod membership;
 mod near_miss;
-mod patience;
 mod place;
 mod quota;
+mod retry_budget;
 mod text;
 mod turns;
 mod work;
@@ -36,13 +36,13 @@ use crate::{
 };
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
-pub(crate) use fault::{Fault, Outcome};
+pub(crate) use error::{Outcome, StepError};
 pub(crate) use link::{Link, Linked};
 pub(crate) use listing::having;
 pub(crate) use members::{Members, Others, spelled};
 pub(crate) use membership::Membership;
-pub(crate) use patience::{Patience, despite_conflicts, despite_conflicts_for};
 pub(crate) use quota::{Limits, Quota};
+pub(crate) use retry_budget::{RetryBudget, despite_conflicts, despite_conflicts_for};
 pub(crate) use text::{Items, Text};
 pub(crate) use turns::Turn;
 pub(crate) use work::{Steps, Work};
@@ -110,7 +110,7 @@ impl Cloud {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
         let searches = definitions().map(|definition| async move {
             match definition.steps.marked(session, stack_tag).await {
-                Err(fault) if fault.is_lasting() => Ok(Vec::new()),
+                Err(error) if error.is_lasting() => Ok(Vec::new()),
                 outcome => outcome,
             }
         });
@@ -119,7 +119,7 @@ impl Cloud {
 
     pub(crate) async fn project_id(&self) -> Result<String, Failure> {
         let Some(session) = &self.session else { return Ok(String::new()) };
-        Ok(session.project_id().await.map_err(Fault::from)?)
+        Ok(session.project_id().await.map_err(StepError::from)?)
     }
 
     pub(crate) fn session(&self) -> Result<&Session, Failure> {

@@ -4,13 +4,13 @@ use calor_engine::Failure;
 use calor_model::Value;
 use calor_openstack::{Config, Service, Session};
 
-use super::{Cloud, Fault, Items};
+use super::{Cloud, Items, StepError};
 
 impl Cloud {
     pub(crate) async fn availability_zones(&self) -> Result<Value, Failure> {
         let Some(session) = &self.session else { return Ok(Value::unknown()) };
         let request = session.get(Service::Compute, ["os-availability-zone"]);
-        let zones = request.field("availabilityZoneInfo").await.map_err(Fault::from)?;
+        let zones = request.field("availabilityZoneInfo").await.map_err(StepError::from)?;
         Ok(Value::list(zones.items().iter().map(|zone| &zone["zoneName"])))
     }
 
@@ -20,7 +20,7 @@ impl Cloud {
         let is_own = match &session.config().region {
             Some(own) => own == region,
             None => {
-                let own = session.endpoint(Service::Compute).await.map_err(Fault::from)?;
+                let own = session.endpoint(Service::Compute).await.map_err(StepError::from)?;
                 let mut config = Config::clone(session.config());
                 config.region = Some(region.to_owned());
                 Session::new(config)

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Job, Memory, Observation, Visit};
+use calor_engine::{Diff, FormerOwner, Job, Observation, Visit};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -39,7 +39,7 @@ pub(crate) trait Steps: Sync {
         Ok(())
     }
 
-    async fn take_over(&self, _work: &Work<'_>, _memory: &dyn Memory) -> Outcome {
+    async fn adopt(&self, _work: &Work<'_>, _former_owner: &dyn FormerOwner) -> Outcome {
         Ok(())
     }
 

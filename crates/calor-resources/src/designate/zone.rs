@@ -19,7 +19,7 @@ pub(super) const ZONE: Definition = Definition {
 
 const REST: Rest = Rest {
     fields: &[Field::new("masters").encoded(|list| python::truthy(list).then(|| list.to_json()))],
-    landmark: true,
+    identifies_stack: true,
     status: STATUS,
     hooks: &Zone,
     ..Rest::new(Collection { patched: true, ..ZONES }, MARK)

@@ -5,7 +5,7 @@ use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Service, Session};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Fault, Items, Outcome, Text};
+use crate::cloud::{Items, Outcome, StepError, Text};
 use crate::rest::Remote;
 
 const METHOD: &str = "web-download";
@@ -46,7 +46,7 @@ pub(super) async fn complete(remote: &Remote<'_>, mut item: Json) -> Outcome<Jso
         let latest = tasks.iter().max_by_key(|task| task["created_at"].str());
         if let Some(task) = latest.filter(|_| tasks.iter().all(has_failed)) {
             let reason = task["message"].text().unwrap_or("no reason was given");
-            return Err(Fault::new(format!("Glance could not download the image: {reason}")));
+            return Err(StepError::new(format!("Glance could not download the image: {reason}")));
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 
 use super::random_number;
@@ -28,7 +28,7 @@ impl ResourceType for Delay {
         delay(job, "CREATE").await
     }
 
-    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         self.create(job).await.map(drop)
     }
 

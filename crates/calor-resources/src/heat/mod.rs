@@ -12,7 +12,7 @@ mod value;
 
 use std::sync::Arc;
 
-use calor_engine::{Failure, Kind, Prediction, ResourceType};
+use calor_engine::{Failure, Prediction, ResourceType, TypeKind};
 use calor_model::schema::{Support, TypeSchema};
 use calor_model::{Map, Value};
 
@@ -22,14 +22,14 @@ use config::{Config, Flavor};
 /// The most characters in a generated name.
 pub(crate) const NAME_LENGTH: usize = 255;
 
-pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
+pub(crate) fn kind(schema: &'static TypeSchema) -> Option<TypeKind> {
     Some(match schema.name.as_str() {
         "OS::Heat::Delay" => resource(delay::Delay(schema)),
         "OS::Heat::RandomString" => resource(random_string::RandomString(schema)),
-        "OS::Heat::ResourceChain" => Kind::Group(Arc::new(group::ResourceChain(schema))),
-        "OS::Heat::ResourceGroup" => Kind::Group(Arc::new(group::ResourceGroup(schema))),
-        "OS::Heat::Stack" => Kind::Group(Arc::new(stack::HeatStack(schema))),
-        "AWS::CloudFormation::Stack" => Kind::Group(Arc::new(stack::AwsStack(schema))),
+        "OS::Heat::ResourceChain" => TypeKind::Group(Arc::new(group::ResourceChain(schema))),
+        "OS::Heat::ResourceGroup" => TypeKind::Group(Arc::new(group::ResourceGroup(schema))),
+        "OS::Heat::Stack" => TypeKind::Group(Arc::new(stack::HeatStack(schema))),
+        "AWS::CloudFormation::Stack" => TypeKind::Group(Arc::new(stack::AwsStack(schema))),
         "OS::Heat::TestResource" => resource(test_resource::TestResource(schema)),
         "OS::Heat::Value" => resource(value::NamedValue(schema)),
         "OS::Heat::None" => resource(none::Nothing(schema)),
@@ -38,12 +38,12 @@ pub(crate) fn kind(schema: &'static TypeSchema) -> Option<Kind> {
 }
 
 /// What stands for a type that Heat has retired, where no living service does its work.
-pub(crate) fn retired(schema: &'static TypeSchema) -> Option<Kind> {
+pub(crate) fn retired(schema: &'static TypeSchema) -> Option<TypeKind> {
     (schema.support == Support::Retired).then(|| resource(none::Nothing(schema)))
 }
 
-pub(crate) fn resource(implementation: impl ResourceType + 'static) -> Kind {
-    Kind::Resource(Arc::new(implementation))
+pub(crate) fn resource(implementation: impl ResourceType + 'static) -> TypeKind {
+    TypeKind::Resource(Arc::new(implementation))
 }
 
 /// A time as Heat's API writes it.

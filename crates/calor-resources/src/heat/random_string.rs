@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 
@@ -61,8 +61,8 @@ impl ResourceType for RandomString {
         Ok(job.physical_name(NAME_LENGTH))
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
-        let value = memory.attribute("value").await?;
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        let value = former_owner.attribute("value").await?;
         publish(job, value.as_str().ok_or_else(|| Failure::new("its value is not known"))?);
         Ok(())
     }

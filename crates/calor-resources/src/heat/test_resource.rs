@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Job, Memory, Prediction, ResourceType};
+use calor_engine::{Assessment, Diff, Effect, Failure, FormerOwner, Job, Prediction, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Value};
 
@@ -62,7 +62,7 @@ impl ResourceType for TestResource {
         Ok(())
     }
 
-    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         job.set_attributes(self.predict(job.properties()).attributes);
         Ok(())
     }

@@ -105,8 +105,8 @@ impl Hooks for Domain {
     /// Keystone deletes only a domain that is disabled.
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         match remote.put(json!({"enabled": false})).await {
-            Err(fault) if fault.is(ErrorKind::NotFound) => Ok(()),
-            Err(fault) => Err(fault),
+            Err(error) if error.is(ErrorKind::NotFound) => Ok(()),
+            Err(error) => Err(error),
             Ok(_) => remote.remove().await,
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use calor_model::Value;
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Fault, Items, Outcome, Patience, Text};
+use crate::cloud::{Items, Outcome, RetryBudget, StepError, Text};
 use crate::rest::Remote;
 
 pub(super) const PROPERTY: &str = "access_rules";
@@ -37,7 +37,7 @@ pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
         }
     }
     match at_rest(remote).await?.iter().find(|rule| rule["state"] == "error") {
-        Some(rule) => Err(Fault::new(format!("the access rule for `{}` failed", key(rule).1))),
+        Some(rule) => Err(StepError::new(format!("the access rule for `{}` failed", key(rule).1))),
         None => Ok(()),
     }
 }
@@ -74,13 +74,13 @@ async fn list(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
 }
 
 async fn at_rest(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
-    let mut patience = Patience::new(UNBOUNDED);
+    let mut retry_budget = RetryBudget::new(UNBOUNDED);
     loop {
         let rules = list(remote).await?;
         if rules.iter().all(|rule| matches!(rule["state"].str(), "active" | "error")) {
             return Ok(rules);
         }
         remote.job.waiting_for("the share's access rules to take effect");
-        patience.wait().await;
+        retry_budget.wait().await;
     }
 }

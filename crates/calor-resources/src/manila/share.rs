@@ -27,7 +27,7 @@ const REST: Rest = Rest {
             .encoded(|protocol| Some(protocol.as_str()?.to_uppercase().into())),
         Field::new("snapshot").to("snapshot_id"),
     ],
-    landmark: true,
+    identifies_stack: true,
     status: Some(Status {
         pending: &["creating", "creating_from_snapshot", "extending", "shrinking", "reverting"],
         going: &["deleting"],

@@ -6,7 +6,7 @@ use calor_openstack::{Collection, Request, Session};
 use serde_json::{Value as Json, json};
 
 use super::{MARK, SECURITY_SERVICES, collection};
-use crate::cloud::{Checks, Definition, Fault, Items, Members, Others, Outcome, Text};
+use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, StepError, Text};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 pub(crate) const SHARE_NETWORKS: Collection =
@@ -76,7 +76,9 @@ impl Hooks for ShareNetwork {
         if let Some(network) =
             properties["neutron_network"].text().filter(|it| subnet["network_id"] != *it)
         {
-            return Err(Fault::new(format!("`neutron_subnet` is not on the network {network}")));
+            return Err(StepError::new(format!(
+                "`neutron_subnet` is not on the network {network}"
+            )));
         }
         body.set("neutron_net_id", subnet["network_id"].clone());
         body.set("neutron_subnet_id", subnet["id"].clone());

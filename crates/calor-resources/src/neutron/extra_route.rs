@@ -101,7 +101,7 @@ impl Link for Route {
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
         match change(work.session, link, Change::Remove).await {
-            Err(fault) if fault.is(ErrorKind::NotFound) => Ok(()),
+            Err(error) if error.is(ErrorKind::NotFound) => Ok(()),
             outcome => outcome,
         }
     }

@@ -29,7 +29,7 @@ const REST: Rest = Rest {
         Field::new("floating_network").to("floating_network_id"),
         Field::new("floating_subnet").to("subnet_id"),
     ],
-    landmark: true,
+    identifies_stack: true,
     hooks: &FloatingIp,
     ..Rest::new(FLOATING_IPS, MARK)
 };

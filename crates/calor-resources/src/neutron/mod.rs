@@ -29,7 +29,7 @@ use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
 
-use crate::cloud::{Definition, Fault, Need, Outcome, Text, having};
+use crate::cloud::{Definition, Need, Outcome, StepError, Text, having};
 use crate::rest::{Field, Mark, Route, Status, describe_all};
 pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, dissociate};
@@ -95,9 +95,10 @@ pub(crate) async fn only_external_network(session: &Session, hint: &str) -> Outc
     }
     match &networks[..] {
         [only] => Ok(only["id"].clone()),
-        _ => {
-            Err(Fault::hinting(format!("the cloud has {} external networks", networks.len()), hint))
-        }
+        _ => Err(StepError::hinting(
+            format!("the cloud has {} external networks", networks.len()),
+            hint,
+        )),
     }
 }
 

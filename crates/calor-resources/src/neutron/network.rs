@@ -31,7 +31,7 @@ const REST: Rest = Rest {
         Field::new("port_security_enabled").cleared(|| json!(true)),
         Field::new("qos_policy").to("qos_policy_id"),
     ],
-    landmark: true,
+    identifies_stack: true,
     status: STATUS,
     hooks: &Network,
     ..Rest::new(NETWORKS, MARK)
@@ -78,7 +78,7 @@ impl Hooks for Network {
     }
 
     async fn differences(&self, remote: &Remote<'_>, _: &Json, differences: &mut Map) -> Outcome {
-        rbac_policy::excuse(remote, differences).await?;
+        rbac_policy::ignore_policy_sharing(remote, differences).await?;
         agents::DHCP.differences(remote, differences).await
     }
 

@@ -72,7 +72,7 @@ const REST: Rest = Rest {
         Field::new("qos_policy").to("qos_policy_id"),
         Field::apart("replacement_policy"),
     ],
-    landmark: true,
+    identifies_stack: true,
     status: STATUS,
     hooks: &Port,
     ..Rest::new(PORTS, MARK)

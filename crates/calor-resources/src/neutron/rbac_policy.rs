@@ -36,7 +36,7 @@ fn relations(properties: &Value) -> Relations {
 }
 
 /// Neutron shows a policy's effect in its object's own flags, which is no drift if the stack made it.
-pub(super) async fn excuse(remote: &Remote<'_>, differences: &mut Map) -> Outcome {
+pub(super) async fn ignore_policy_sharing(remote: &Remote<'_>, differences: &mut Map) -> Outcome {
     for (property, action) in
         [("shared", "access_as_shared"), ("router_external", "access_as_external")]
     {
@@ -61,6 +61,6 @@ pub(super) struct Shareable;
 #[async_trait]
 impl Hooks for Shareable {
     async fn differences(&self, remote: &Remote<'_>, _: &Json, differences: &mut Map) -> Outcome {
-        excuse(remote, differences).await
+        ignore_policy_sharing(remote, differences).await
     }
 }

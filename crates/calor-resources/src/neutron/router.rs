@@ -33,7 +33,7 @@ const REST: Rest = Rest {
             .compared(Compare::Among),
         Field::apart("l3_agent_ids"),
     ],
-    landmark: true,
+    identifies_stack: true,
     status: STATUS,
     hooks: &Router,
     ..Rest::new(ROUTERS, MARK)

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::rule::{FALSE_CONFLICTS, identity};
 use super::{MARK, blocking_ports};
-use crate::cloud::{Checks, Definition, Items, Need, Outcome, Patience, Text, marker};
+use crate::cloud::{Checks, Definition, Items, Need, Outcome, RetryBudget, Text, marker};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 /// The note of the rules that the cloud put in the new group.
@@ -40,7 +40,7 @@ const REST: Rest = Rest {
         Field::apart(DEFAULT_EGRESS),
         Field::new("stateful").cleared(|| json!(true)),
     ],
-    landmark: true,
+    identifies_stack: true,
     hooks: &Group,
     ..Rest::new(SECURITY_GROUPS, MARK)
 };
@@ -100,7 +100,7 @@ impl Hooks for Group {
         if diff.is_none() && remote.job.data(DEFAULTS).is_null() {
             note_defaults(remote, &item);
         }
-        let (session, mut patience) = (remote.session, Patience::new(FALSE_CONFLICTS));
+        let (session, mut retry_budget) = (remote.session, RetryBudget::new(FALSE_CONFLICTS));
         loop {
             let Changes { stale, missing } = changes(remote, &item);
             // The note must outlive the rules that it lists.
@@ -113,7 +113,7 @@ impl Hooks for Group {
             match join_all(creates).await.into_iter().find_map(Result::err) {
                 None => return Ok(item),
                 // The conflict may be false, or with an earlier request of ours that landed late.
-                Some(error) if error.kind() == ErrorKind::Conflict && patience.wait().await => {
+                Some(error) if error.kind() == ErrorKind::Conflict && retry_budget.wait().await => {
                     item = remote.present().await?;
                 }
                 Some(error) => return Err(error.into()),

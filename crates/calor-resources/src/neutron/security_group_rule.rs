@@ -75,9 +75,11 @@ impl Hooks for Rule {
             return Ok(());
         };
         let mut listed = security_group::inline_rules(id, &group.properties);
-        let Some(mut heir) = listed.remove(&identity(remote.properties())) else { return Ok(()) };
-        heir["security_group_id"] = id.into();
-        let create = || remote.session.create(&SECURITY_GROUP_RULES, heir.clone());
+        let Some(mut replacement) = listed.remove(&identity(remote.properties())) else {
+            return Ok(());
+        };
+        replacement["security_group_id"] = id.into();
+        let create = || remote.session.create(&SECURITY_GROUP_RULES, replacement.clone());
         match despite_conflicts_for(rule::FALSE_CONFLICTS, create).await {
             Err(error) if !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound) => {
                 Err(error.into())

@@ -69,6 +69,6 @@ impl Hooks for Pool {
         {
             differences.shift_remove("prefixes");
         }
-        rbac_policy::excuse(remote, differences).await
+        rbac_policy::ignore_policy_sharing(remote, differences).await
     }
 }

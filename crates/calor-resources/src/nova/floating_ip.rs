@@ -9,7 +9,7 @@ use calor_openstack::collections::FLOATING_IPS;
 use calor_openstack::{Peers, Service, Session};
 use serde_json::Value as Json;
 
-use crate::cloud::{Definition, Fault, Items, Link, Linked, Outcome, Text, Work, claims};
+use crate::cloud::{Definition, Items, Link, Linked, Outcome, StepError, Text, Work, claims};
 use crate::neutron::{MARK, associate, dissociate, only_external_network, ports_of};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
@@ -78,7 +78,7 @@ impl Link for Association {
         let (port, address) = interfaces
             .iter()
             .find_map(ipv4_address)
-            .ok_or_else(|| Fault::new(format!("server {server} has no IPv4 address")))?;
+            .ok_or_else(|| StepError::new(format!("server {server} has no IPv4 address")))?;
         associate(work.session, link["floating_ip"].str(), port, &address.into()).await
     }
 

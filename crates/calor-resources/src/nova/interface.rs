@@ -8,7 +8,8 @@ use calor_openstack::{Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{
-    Definition, Fault, Link, Linked, Outcome, Patience, Text, Work, claims, despite_conflicts,
+    Definition, Link, Linked, Outcome, RetryBudget, StepError, Text, Work, claims,
+    despite_conflicts,
 };
 
 /// A guest can be slow to let go of a device.
@@ -53,10 +54,10 @@ impl Link for Interface {
             work.session.delete(Service::Compute, ["servers", server, "os-interface", port]);
         despite_conflicts(|| request.optional()).await?;
         work.job.waiting_for("the port to be detached");
-        let mut patience = Patience::new(DETACHING);
+        let mut retry_budget = RetryBudget::new(DETACHING);
         while self.read(work.session, link).await?.is_some() {
-            if !patience.wait().await {
-                return Err(Fault::new(format!("server {server} does not let go of the port")));
+            if !retry_budget.wait().await {
+                return Err(StepError::new(format!("server {server} does not let go of the port")));
             }
         }
         Ok(())

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Memory, Relations, Release};
+use calor_engine::{FormerOwner, Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::collections::KEY_PAIRS;
 use calor_openstack::http::Method;
@@ -7,7 +7,9 @@ use calor_openstack::{Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::rsa_key_pair;
-use crate::cloud::{Checks, Definition, Fault, Link, Linked, Need, Outcome, Text, Work, claims};
+use crate::cloud::{
+    Checks, Definition, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
+};
 
 const KEY_TYPES: Microversion = Microversion(2, 2);
 const OTHER_USERS: Microversion = Microversion(2, 10);
@@ -52,7 +54,7 @@ impl Link for KeyPair {
         }
         let (public, private) = rsa_key_pair(RSA_BITS)
             .await
-            .map_err(|error| Fault::new(format!("no key could be generated: {error}")))?;
+            .map_err(|error| StepError::new(format!("no key could be generated: {error}")))?;
         work.job.set_data("public_key", format!("{public} Generated-by-calor"));
         work.job.set_data("private_key", Value::from(private).into_secret());
         Ok(())
@@ -89,10 +91,13 @@ impl Link for KeyPair {
     }
 
     /// Nova shows a key pair only to its user, so what is known without it is set here.
-    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
+    async fn adopt(&self, work: &Work<'_>, former_owner: &dyn FormerOwner) -> Outcome {
         let link = work.properties();
         if link["save_private_key"].as_bool() == Some(true) {
-            work.job.set_data("private_key", memory.attribute("private_key").await?.into_secret());
+            work.job.set_data(
+                "private_key",
+                former_owner.attribute("private_key").await?.into_secret(),
+            );
         }
         let private_key = ("private_key", self.attribute(work, &Json::Null, "private_key"));
         let given = link["public_key"].text().map(|_| ("public_key", link["public_key"].clone()));

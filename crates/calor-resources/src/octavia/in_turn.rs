@@ -10,11 +10,11 @@ use calor_openstack::{Error, ErrorKind, Peers, Service, Session};
 use serde_json::Value as Json;
 
 use super::{L7_POLICIES, LISTENERS, PENDING, POOLS, STATUS, ours};
-use crate::cloud::{Fault, Outcome, Patience, Steps, Text, Turn, Work};
+use crate::cloud::{Outcome, RetryBudget, StepError, Steps, Text, Turn, Work};
 use crate::rest::Rest;
 
 /// How long to go on losing the race for a load balancer to someone else's changes.
-const OUTRUN: Duration = Duration::from_secs(600);
+const CONFLICT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The steps of a [`Rest`], each change sent only while the load balancer is at rest.
 pub(super) struct InTurn(pub(super) Rest);
@@ -41,13 +41,16 @@ impl Steps for InTurn {
     }
 
     async fn create(&self, work: &Work<'_>) -> Outcome<String> {
-        let mut patience = None;
+        let mut retry_budget = None;
         loop {
             let _balancer = sound_balancer(work).await?;
             match self.0.create(work).await {
-                Err(Fault::Cloud(error))
+                Err(StepError::Cloud(error))
                     if is_locked(&error)
-                        && patience.get_or_insert_with(|| Patience::new(OUTRUN)).wait().await => {}
+                        && retry_budget
+                            .get_or_insert_with(|| RetryBudget::new(CONFLICT_TIMEOUT))
+                            .wait()
+                            .await => {}
                 outcome => return outcome,
             }
         }
@@ -150,8 +153,8 @@ fn is_being_deleted(work: &Work<'_>, balancer: &str) -> bool {
     ours(work, balancer).is_some_and(|record| work.job.is_leaving(&record))
 }
 
-fn broken(balancer: &Balancer) -> Fault {
-    Fault::hinting(
+fn broken(balancer: &Balancer) -> StepError {
+    StepError::hinting(
         format!("the load balancer {} is in status ERROR, and takes no changes", balancer.id),
         "have it failed over, or replace it with `calor up --refresh`",
     )

@@ -24,7 +24,7 @@ const FIELDS: &[Field<'static>] = &[
 ];
 
 const REST: Rest =
-    Rest { landmark: true, hooks: &LoadBalancer, ..provisioned(LOAD_BALANCERS, FIELDS) };
+    Rest { identifies_stack: true, hooks: &LoadBalancer, ..provisioned(LOAD_BALANCERS, FIELDS) };
 
 fn relations(properties: &Value) -> Relations {
     let (subnet, address) = (&properties["vip_subnet"], &properties["vip_address"]);

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Memory, Visit};
+use calor_engine::{Diff, FormerOwner, Visit};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::Session;
 use serde_json::Value as Json;
@@ -48,7 +48,7 @@ pub(crate) trait Hooks: Sync {
         remote.clear(property).await
     }
 
-    async fn take_over(&self, _remote: &Remote<'_>, _memory: &dyn Memory) -> Outcome {
+    async fn adopt(&self, _remote: &Remote<'_>, _former_owner: &dyn FormerOwner) -> Outcome {
         Ok(())
     }
 

@@ -16,7 +16,7 @@ mod status;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Memory, Observation, Visit};
+use calor_engine::{Diff, FormerOwner, Observation, Visit};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
@@ -45,7 +45,7 @@ pub(crate) struct Rest {
     /// The filters without which a list leaves some items out.
     pub(crate) listing: &'static [(&'static str, &'static str)],
     /// A search for a lost stack lists this collection. Keep it to types that stand on their own.
-    pub(crate) landmark: bool,
+    pub(crate) identifies_stack: bool,
     /// The longest name to generate for a resource that is given none.
     pub(crate) name_limit: usize,
     /// How long to repeat a create that meets a conflict, where conflicts can pass.
@@ -65,7 +65,7 @@ impl Rest {
             shown_as: &[],
             mark,
             listing: &[],
-            landmark: false,
+            identifies_stack: false,
             name_limit: 255,
             conflicts_pass: Duration::ZERO,
             status: None,
@@ -139,8 +139,8 @@ impl Steps for Rest {
         self.hooks.discard_snapshot(&Remote::new(self, work), snapshot).await
     }
 
-    async fn take_over(&self, work: &Work<'_>, memory: &dyn Memory) -> Outcome {
-        self.hooks.take_over(&Remote::new(self, work), memory).await
+    async fn adopt(&self, work: &Work<'_>, former_owner: &dyn FormerOwner) -> Outcome {
+        self.hooks.adopt(&Remote::new(self, work), former_owner).await
     }
 
     async fn disown(&self, work: &Work<'_>) -> Outcome {
@@ -174,7 +174,7 @@ impl Steps for Rest {
     }
 
     async fn marked(&self, session: &Session, stack_tag: &str) -> Outcome<Vec<String>> {
-        if !self.landmark {
+        if !self.identifies_stack {
             return Ok(Vec::new());
         }
         let mut items = self.mark.of_stack(session, &self.collection, stack_tag).await?;

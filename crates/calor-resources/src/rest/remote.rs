@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Rest, State, id_of};
 use crate::cloud::{
-    Fault, Outcome, Patience, Text, Work, despite_conflicts, despite_conflicts_for, marker,
+    Outcome, RetryBudget, StepError, Text, Work, despite_conflicts, despite_conflicts_for, marker,
 };
 
 /// How long something that is in use gets to fall free. Ports can outlive their owner for a while.
@@ -46,12 +46,13 @@ impl Remote<'_> {
     /// The item, which must be there.
     pub(crate) async fn present(&self) -> Outcome<Json> {
         let is_new = !self.job.record().ready;
-        let mut patience = Patience::new(if is_new { REPLICATION_LAG } else { Duration::ZERO });
+        let mut retry_budget =
+            RetryBudget::new(if is_new { REPLICATION_LAG } else { Duration::ZERO });
         loop {
             if let Some(item) = self.read().await? {
                 return Ok(item);
             }
-            if !patience.wait().await {
+            if !retry_budget.wait().await {
                 let message = format!("the {} {} no longer exists", self.rest.noun(), self.id());
                 let hint = "`calor up --refresh` makes it again".to_owned();
                 return Err(Failure::of_kind(FailureKind::NotFound, message)
@@ -79,8 +80,8 @@ impl Remote<'_> {
         let item = self.at_rest(item).await?;
         match self.state(&item) {
             State::Ready | State::Pending => Ok(item),
-            State::Failed { why, .. } => Err(Fault::new(self.is(&why))),
-            State::Going | State::Gone => Err(Fault::new(self.is("being deleted"))),
+            State::Failed { why, .. } => Err(StepError::new(self.is(&why))),
+            State::Going | State::Gone => Err(StepError::new(self.is("being deleted"))),
         }
     }
 
@@ -117,7 +118,7 @@ impl Remote<'_> {
     pub(crate) async fn clear(&self, property: &str) -> Outcome {
         let field = self.rest.field(property);
         match self.put(json!({field.name: field.cleared_value(self.schema)})).await {
-            Err(fault) if fault.is(ErrorKind::NotFound) => Ok(()),
+            Err(error) if error.is(ErrorKind::NotFound) => Ok(()),
             outcome => outcome.map(drop),
         }
     }
@@ -136,7 +137,7 @@ impl Remote<'_> {
     /// Deletes the item and waits until it is gone.
     pub(crate) async fn remove(&self) -> Outcome {
         let is_gradual = self.rest.status.is_some_and(|status| !status.going.is_empty());
-        let mut patience = Patience::new(IN_USE);
+        let mut retry_budget = RetryBudget::new(IN_USE);
         loop {
             let refusal = match self.home.remove(&self.rest.collection, self.id()).await {
                 Ok(true) if is_gradual => return self.until_gone().await,
@@ -160,7 +161,7 @@ impl Remote<'_> {
                     _ => {}
                 }
             }
-            if !patience.wait().await {
+            if !retry_budget.wait().await {
                 return Err(self.held(refusal).await);
             }
         }
@@ -305,7 +306,7 @@ impl<'a> Remote<'a> {
         self.job.waiting_for(format!("the {} to be deleted", self.rest.noun()));
         let verdict = |item: Option<Json>| match item.map(|item| self.state(&item)) {
             None | Some(State::Gone) => Some(Ok(())),
-            Some(State::Failed { why, .. }) => Some(Err(Fault::new(self.is(&why)))),
+            Some(State::Failed { why, .. }) => Some(Err(StepError::new(self.is(&why)))),
             Some(_) => None,
         };
         self.watch().until(verdict).await?
@@ -320,7 +321,7 @@ impl<'a> Remote<'a> {
                 && self.rest.collection.service == Service::SharedFileSystem)
     }
 
-    async fn held(&self, refusal: Error) -> Fault {
+    async fn held(&self, refusal: Error) -> StepError {
         let mut holders = self.rest.hooks.holders(self).await.unwrap_or_default();
         if holders.is_empty() {
             return refusal.into();
@@ -328,7 +329,7 @@ impl<'a> Remote<'a> {
         let unnamed = holders.split_off(holders.len().min(MOST_HOLDERS_NAMED)).len();
         holders.extend((unnamed > 0).then(|| format!("and {unnamed} more")));
         let message = format!("{}: {refusal}", self.is(&format!("held by {}", holders.join(", "))));
-        Fault::hinting(message, "remove what holds it, and try again")
+        StepError::hinting(message, "remove what holds it, and try again")
     }
 
     fn is(&self, predicate: &str) -> String {

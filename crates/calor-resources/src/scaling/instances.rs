@@ -11,7 +11,7 @@ use calor_model::{
 use jiff::SignedDuration;
 
 use super::launch_configuration::{self, INSTANCE, METADATA, modelled_on};
-use super::roster::Roster;
+use super::member_list::MemberList;
 use super::size::Terms;
 use crate::cloud::Text;
 use crate::heat::group::{check_room, member};
@@ -61,7 +61,7 @@ impl GroupType for InstanceFleet {
         let (definition, rolling) = (definition(group).map_err(one)?, rolling(group).map_err(one)?);
         let balancers = &group.properties["LoadBalancerNames"];
         if definition.is_unknown() || balancers.is_unknown() {
-            return Ok(Roster::sample(group).expansion);
+            return Ok(MemberList::sample(group).expansion);
         }
         let mut launched: HashMap<&str, &Value> = HashMap::new();
         for batch in group.data[LAUNCHED].items() {
@@ -79,8 +79,8 @@ impl GroupType for InstanceFleet {
         let existing_names: HashSet<&str> = existing.iter().map(|it| &***it).collect();
         launched.retain(|name, _| rolling.is_none() && existing_names.contains(name));
         group.unsound.iter().for_each(|name| _ = launched.remove(&**name));
-        let Roster { names, mut expansion } =
-            Roster::draw_up(group, self.terms, existing, rolling)?;
+        let MemberList { names, mut expansion } =
+            MemberList::draw_up(group, self.terms, existing, rolling)?;
         check_room(group, self.terms.max, names.len().saturating_mul(1 + balancers.items().len()))?;
 
         let mut in_use: Vec<(&Value, Vec<Name>)> = vec![(&definition, Vec::new())];
@@ -175,7 +175,7 @@ fn definition(group: &Group<'_>) -> Result<Value, Problem> {
     ]))
 }
 
-/// The group's `UpdatePolicy`, in the roster's terms.
+/// The group's `UpdatePolicy`, in the member list's terms.
 fn rolling(group: &Group<'_>) -> Result<Option<Value>, Problem> {
     let Some(policy) = group.update_policy.children().find(|it| it.as_map().is_some()) else {
         return Ok(None);

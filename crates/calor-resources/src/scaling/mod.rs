@@ -5,15 +5,15 @@
 
 mod instances;
 mod launch_configuration;
+mod member_list;
 mod policy;
 mod resources;
-mod roster;
 mod signal;
 mod size;
 
 use std::sync::Arc;
 
-use calor_engine::Kind;
+use calor_engine::TypeKind;
 use calor_model::schema::TypeSchema;
 
 pub(crate) use launch_configuration::check_block_devices;
@@ -23,7 +23,7 @@ pub use signal::{Verdict, weigh};
 use crate::heat::resource;
 use crate::software::Guests;
 
-pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<Kind> {
+pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<TypeKind> {
     let name = schema.name.as_str();
     if let Some(terms) = policy::Terms::of(name) {
         return Some(resource(policy::Policy { schema, terms, guests: guests.clone() }));
@@ -32,7 +32,7 @@ pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<
         return Some(resource(launch_configuration::LaunchConfiguration(schema)));
     }
     let terms = size::Terms::of(name)?;
-    Some(Kind::Group(match name {
+    Some(TypeKind::Group(match name {
         size::OF_RESOURCES => Arc::new(resources::ResourceFleet { schema, terms }),
         _ => Arc::new(instances::InstanceFleet { schema, terms }),
     }))

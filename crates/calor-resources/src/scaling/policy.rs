@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::mail::{Mail, MailKind, Token, WEBHOOK_PATH};
-use calor_engine::{Diff, Failure, Job, Memory, ResourceRecord, ResourceType};
+use calor_engine::guest::{Endpoint, EndpointKind, Token, WEBHOOK_PATH};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 use uuid::Uuid;
@@ -13,7 +13,7 @@ use crate::cloud::Text;
 use crate::software::Guests;
 
 const TOKEN: &str = "token";
-/// In the notes of a policy's mail: its id.
+/// In the notes of a policy's endpoint: its id.
 const POLICY: &str = "scaling_policy";
 /// Where the URLs lead when calor has no address. No such name can resolve.
 const NOWHERE: &str = "http://no-service.invalid";
@@ -65,9 +65,9 @@ pub fn is_policy(record: &ResourceRecord) -> bool {
     Terms::of(&record.implementation).is_some()
 }
 
-/// The id of the policy whose mail this is, if it is a policy's.
-pub fn policy_of(mail: &Mail) -> Option<Uuid> {
-    mail.notes[POLICY].as_str()?.parse().ok()
+/// The id of the policy whose endpoint this is, if it is a policy's.
+pub fn policy_of(endpoint: &Endpoint) -> Option<Uuid> {
+    endpoint.notes[POLICY].as_str()?.parse().ok()
 }
 
 impl Terms {
@@ -127,10 +127,10 @@ impl ResourceType for Policy {
         let token =
             job.data(TOKEN).text().map(Token::presented).map_or_else(Token::generate, Ok)?;
         job.set_data(TOKEN, token.value());
-        job.set_mail(Mail {
+        job.set_endpoint(Endpoint {
             key: token.key(),
-            kind: MailKind::Collector,
-            board: None,
+            kind: EndpointKind::Collector,
+            server_key: None,
             content: Value::NULL,
             notes: Value::map([(POLICY, job.physical_id())]),
         });
@@ -146,7 +146,7 @@ impl ResourceType for Policy {
     }
 
     /// The former owner's webhook led to the former owner, so the policy gets a new one.
-    async fn take_over(&self, job: &Job, _memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         self.guests.require_endpoint()?;
         self.finish(job).await
     }

@@ -4,7 +4,7 @@ use calor_engine::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, did_you_mean};
 
-use super::roster::Roster;
+use super::member_list::MemberList;
 use super::size::Terms;
 use crate::heat::group::{member, references_by_name, written};
 
@@ -49,12 +49,13 @@ impl GroupType for ResourceFleet {
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let definition = &group.properties["resource"];
         let Some(type_name) = definition["type"].as_str() else {
-            return Ok(Roster::sample(group).expansion);
+            return Ok(MemberList::sample(group).expansion);
         };
         let rolling = (group.old_properties["resource"] != *definition)
             .then(|| group.properties["rolling_updates"].clone());
         let existing = group.existing.iter().map(|(name, _)| name).collect();
-        let Roster { names, expansion } = Roster::draw_up(group, self.terms, existing, rolling)?;
+        let MemberList { names, expansion } =
+            MemberList::draw_up(group, self.terms, existing, rolling)?;
 
         let at = |key| written(group, &["resource", key]);
         let part = |key| Expr::computed(definition[key].clone(), at(key));

@@ -86,7 +86,7 @@ impl Terms {
     /// overrules what policies have done; as in Heat, 0 counts as none.
     pub(super) fn settle(&self, group: &Group<'_>, members: usize) -> Option<(usize, Value)> {
         let desired = Some(&group.properties[self.desired]).filter(|it| it.is_known())?;
-        // A group that was taken over from Heat has members and no data.
+        // A group that was adopted from Heat has members and no data.
         let (present, applied) = match group.data[SIZE].as_f64() {
             Some(size) => (size, &group.data[DESIRED]),
             None if members > 0 && !group.old_properties.is_null() => {

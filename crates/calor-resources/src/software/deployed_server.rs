@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -40,8 +40,8 @@ impl ResourceType for DeployedServer {
         self.publish(job, None).await
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
-        self.guests.take_over_server(job, memory).await?;
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        self.guests.adopt_server(job, former_owner).await?;
         describe(job);
         Ok(())
     }

@@ -1,26 +1,28 @@
 //! Guests that were set up by their stack's former owner, and may still poll it.
 
-use calor_engine::mail::{MailQuery, Owner, PostOffice};
+use calor_engine::guest::{EndpointQuery, Owner, SignalStore};
 use calor_engine::{ResourceRecord, StackId, StoreError};
 use calor_model::Value;
 
 use crate::cloud::Text;
 
-/// A server's note of what its guest polled when it was taken over.
+/// A server's note of what its guest polled when it was adopted.
 pub(super) const FORMER_SOURCE: &str = "former_source";
 
 /// What the server's guest was told to poll by its former owner, unless it has called calor since.
 pub async fn former_source(
-    post: &(dyn PostOffice + 'static),
+    signal_store: &(dyn SignalStore + 'static),
     stack: StackId,
     server: &ResourceRecord,
 ) -> Result<Option<String>, StoreError> {
     let Some(source) = server.data[FORMER_SOURCE].text() else { return Ok(None) };
-    let has_called =
-        match post.find_one(MailQuery::Owner(Owner { stack, record: server.id })).await? {
-            Some(reader) => !post.signals(&reader.key, 0).await?.is_empty(),
-            None => false,
-        };
+    let has_called = match signal_store
+        .find_one(EndpointQuery::Owner(Owner { stack, record: server.id }))
+        .await?
+    {
+        Some(reader) => !signal_store.signals(&reader.key, 0).await?.is_empty(),
+        None => false,
+    };
     Ok((!has_called).then(|| source.to_owned()))
 }
 

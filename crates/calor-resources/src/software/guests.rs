@@ -6,7 +6,7 @@ use calor_openstack::{Service, Session};
 
 use super::server::Copies;
 use super::swift::Swift;
-use crate::cloud::Fault;
+use crate::cloud::StepError;
 
 /// The note in which a resource keeps the address that it gave to guests.
 pub(super) const ADDRESS: &str = "address";
@@ -102,7 +102,7 @@ impl Guests {
         }
     }
 
-    /// The address for a guest that is taken over, when nothing may be made in Swift.
+    /// The address for a guest that is adopted, when nothing may be made in Swift.
     pub(crate) fn require_endpoint(&self) -> Result<&str, Failure> {
         self.address().ok_or_else(|| {
             Failure::new("its guests need an address to call from now on")
@@ -116,7 +116,7 @@ impl Guests {
             return Vec::new();
         }
         let failure = self.require_carrier(transport).await.err();
-        failure.map(|failure| Fault::from(failure).into_problem()).into_iter().collect()
+        failure.map(|failure| StepError::from(failure).into_problem()).into_iter().collect()
     }
 }
 
@@ -132,6 +132,6 @@ pub(super) fn no_callback() -> Failure {
     )
 }
 
-async fn has_swift(session: &Session) -> Result<bool, Fault> {
+async fn has_swift(session: &Session) -> Result<bool, StepError> {
     Ok(session.has_service(Service::ObjectStore).await?)
 }

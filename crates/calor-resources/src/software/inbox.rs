@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_engine::mail::{Listener, MailKey, PostOffice, SIGNAL_PATH, Sender, Signal, Token};
+use calor_engine::guest::{EndpointKey, Listener, SIGNAL_PATH, Sender, Signal, SignalStore, Token};
 use calor_engine::{Failure, Job};
 use calor_model::Value;
 
@@ -18,7 +18,7 @@ pub(super) const PLACEHOLDER: &[u8] = b"in progress";
 const FIRST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_secs(3);
 
-/// It always has mail, for `calor signal`. Guests write to that or to an object in Swift.
+/// It always has an endpoint, for `calor signal`. Guests write to that or to an object in Swift.
 pub(super) struct Inbox {
     pub token: Token,
     pub object: Option<Object>,
@@ -29,7 +29,7 @@ pub(super) struct Inbox {
 pub(super) struct Watch<'a> {
     guests: &'a Guests,
     inbox: &'a Inbox,
-    post: Arc<dyn PostOffice>,
+    signal_store: Arc<dyn SignalStore>,
     listener: Listener,
     last_number: u64,
     /// The timestamps of the object's versions that were read.
@@ -68,7 +68,7 @@ impl Inbox {
         ])
     }
 
-    pub(super) fn key(&self) -> MailKey {
+    pub(super) fn key(&self) -> EndpointKey {
         self.token.key()
     }
 
@@ -109,12 +109,12 @@ impl Inbox {
     }
 
     pub(super) fn watch<'a>(&'a self, guests: &'a Guests, job: &Job) -> Result<Watch<'a>, Failure> {
-        let post = job.post_office()?;
-        let listener = post.bells().listen(self.key().as_str());
+        let signal_store = job.signal_store()?;
+        let listener = signal_store.notifier().listen(self.key().as_str());
         Ok(Watch {
             guests,
             inbox: self,
-            post,
+            signal_store,
             listener,
             last_number: 0,
             seen: HashSet::new(),
@@ -130,7 +130,7 @@ impl Watch<'_> {
             Some(object) => self.read_swift(object).await?,
             None => Vec::new(),
         };
-        let signals = self.post.signals(&self.inbox.key(), self.last_number).await?;
+        let signals = self.signal_store.signals(&self.inbox.key(), self.last_number).await?;
         self.last_number = signals.last().map_or(self.last_number, |signal| signal.number);
         arrivals.extend(signals.into_iter().map(Ok));
         Ok(arrivals)
@@ -139,15 +139,19 @@ impl Watch<'_> {
     /// Waits until more may have come.
     pub(super) async fn wait(&mut self) {
         if self.inbox.object.is_none() {
-            return self.listener.rung().await;
+            return self.listener.notified().await;
         }
-        tokio::time::timeout(self.pause, self.listener.rung()).await.ok();
+        tokio::time::timeout(self.pause, self.listener.notified()).await.ok();
         self.pause = self.pause.mul_f32(1.25).min(SLOWEST_POLL);
     }
 
     /// Signals in a guest's stead.
     pub(super) async fn answer(&self, sender: Sender, body: Value) -> Result<(), Failure> {
-        Ok(self.post.deliver(&self.inbox.key(), Signal::new(sender, body)).await.map(drop)?)
+        Ok(self
+            .signal_store
+            .deliver(&self.inbox.key(), Signal::new(sender, body))
+            .await
+            .map(drop)?)
     }
 
     async fn read_swift(&mut self, object: &Object) -> Result<Vec<Arrival>, Failure> {

@@ -16,7 +16,7 @@ mod wait;
 
 use std::sync::Arc;
 
-use calor_engine::Kind;
+use calor_engine::TypeKind;
 use calor_model::schema::TypeSchema;
 
 pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};
@@ -29,9 +29,9 @@ use crate::heat::resource;
 use deployment::{Deployment, DeploymentGroup};
 use wait::{Condition, Dialect, Handle};
 
-pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<Kind> {
+pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<TypeKind> {
     let guests = guests.clone();
-    let group = |member| Kind::Group(Arc::new(DeploymentGroup { schema, member }));
+    let group = |member| TypeKind::Group(Arc::new(DeploymentGroup { schema, member }));
     Some(match schema.name.strip_prefix("OS::Heat::").unwrap_or(&schema.name) {
         "DeployedServer" => resource(deployed_server::DeployedServer { schema, guests }),
         "SoftwareDeployment" | "StructuredDeployment" => resource(Deployment { schema, guests }),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use calor_engine::mail::{self, METADATA_PATH, Mail, MailKind, MailQuery, Token};
-use calor_engine::{Diff, Failure, Job, Memory, ResourceRecord};
+use calor_engine::guest::{self, Endpoint, EndpointKind, EndpointQuery, METADATA_PATH, Token};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceRecord};
 use calor_model::Value;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -22,13 +22,13 @@ const COPIES: &str = "metadata_copies";
 pub(super) const TRANSPORT: &str = "software_config_transport";
 const SWIFT_DATA: &str = "deployment_swift_data";
 
-/// For each board, the hash of what was last copied to Swift.
+/// For each server, the hash of what was last copied to Swift.
 #[derive(Default)]
 pub(super) struct Copies(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Vec<u8>>>>>);
 
 /// A server as its deployments see it, whichever stack it is in.
 pub(super) struct Target {
-    pub board: String,
+    pub server_key: String,
     /// For messages.
     pub label: String,
     /// Its guest polls calor, so calor can tell whether it ever has.
@@ -89,21 +89,21 @@ impl Guests {
             Some(Callback::Swift) => self.add_copy(job, &token).await?,
         };
         job.set_data(URL, url);
-        post(job, &token);
+        set_reader(job, &token);
         Ok(())
     }
 
     /// A guest that polls an object in Swift goes on with that one. Any other has a URL of calor's
     /// ready for it, and is noted as yet to be told.
-    pub(crate) async fn take_over_server(
+    pub(crate) async fn adopt_server(
         &self,
         job: &Job,
-        memory: &dyn Memory,
+        former_owner: &dyn FormerOwner,
     ) -> Result<(), Failure> {
         if !takes_deployments(job.properties()) {
             return Ok(());
         }
-        let (token, metadata) = (Token::generate()?, memory.metadata().await?);
+        let (token, metadata) = (Token::generate()?, former_owner.metadata().await?);
         let settings = &metadata["os-collect-config"];
         let polled = &settings["request"][URL];
         job.set_data(TOKEN, token.value());
@@ -116,7 +116,7 @@ impl Guests {
             job.set_data(URL, token.after(&format!("{address}{METADATA_PATH}")));
             job.set_data(FORMER_SOURCE, source_in(settings));
         }
-        post(job, &token);
+        set_reader(job, &token);
         Ok(())
     }
 
@@ -130,7 +130,7 @@ impl Guests {
             self.prepare_server(job).await?;
         }
         let Some(token) = token(job) else { return Ok(()) };
-        post(job, &token);
+        set_reader(job, &token);
         let copies = copies(&job.data(COPIES));
         if copies.is_empty() {
             return Ok(());
@@ -139,11 +139,11 @@ impl Guests {
         for copy in copies.iter().filter(|copy| copy.container == job.marker().to_string()) {
             self.swift.make_container(copy, &token.value(), Keeping::Latest).await?;
         }
-        self.copy_to_swift(job, &board(job, job.physical_id())).await
+        self.copy_to_swift(job, &server_key(job, job.physical_id())).await
     }
 
     pub(crate) async fn withdraw_server(&self, job: &Job) -> Result<(), Failure> {
-        // A twin has the record's notes, and must leave the real server's objects alone.
+        // A duplicate has the record's notes, and must leave the real server's objects alone.
         if job.peer(job.physical_id()).is_some() {
             for copy in copies(&job.data(COPIES)) {
                 self.swift.remove(&copy, Keeping::Latest).await?;
@@ -153,13 +153,15 @@ impl Guests {
     }
 
     /// Brings a server's objects up to date. Of changes that come together, the first writes for all.
-    pub(super) async fn copy_to_swift(&self, job: &Job, board: &str) -> Result<(), Failure> {
-        let post = job.post_office()?;
-        let turn = self.copies.0.lock().entry(board.to_owned()).or_default().clone();
+    pub(super) async fn copy_to_swift(&self, job: &Job, server_key: &str) -> Result<(), Failure> {
+        let signal_store = job.signal_store()?;
+        let turn = self.copies.0.lock().entry(server_key.to_owned()).or_default().clone();
         let mut written = turn.lock().await;
         // Another process may write too, so the last word is a look at the store.
-        while let Some(reader) = post.find_one(MailQuery::Board(board, MailKind::Reader)).await? {
-            let document = mail::document(&*post, &reader).await?;
+        while let Some(reader) =
+            signal_store.find_one(EndpointQuery::Server(server_key, EndpointKind::Reader)).await?
+        {
+            let document = guest::document(&*signal_store, &reader).await?;
             let body =
                 serde_json::to_vec(&document.revealed()).ok().filter(|_| document.is_known());
             let body = body.ok_or_else(|| {
@@ -171,7 +173,7 @@ impl Guests {
             }
             for copy in copies(&reader.notes[COPIES]) {
                 match self.swift.write(&copy, body.clone()).await {
-                    Err(fault) if fault.is(calor_openstack::ErrorKind::NotFound) => {}
+                    Err(error) if error.is(calor_openstack::ErrorKind::NotFound) => {}
                     outcome => outcome?,
                 }
             }
@@ -204,17 +206,19 @@ impl Guests {
 impl Target {
     pub(super) async fn of(job: &Job) -> Result<Self, Failure> {
         let id = job.properties()["server"].str();
-        let board = board(job, id);
+        let server_key = server_key(job, id);
         let notes = match job.peer(id) {
             Some(server) => notes(&server, &server.data),
             None => {
-                let post = job.post_office()?;
-                let reader = post.find_one(MailQuery::Board(&board, MailKind::Reader)).await?;
+                let signal_store = job.signal_store()?;
+                let reader = signal_store
+                    .find_one(EndpointQuery::Server(&server_key, EndpointKind::Reader))
+                    .await?;
                 reader.map(|reader| reader.notes).unwrap_or_default()
             }
         };
         Ok(Self {
-            board,
+            server_key,
             label: notes["label"].text().map_or_else(|| format!("server {id}"), str::to_owned),
             polls_calor: !notes[ADDRESS].is_null(),
             is_copied: !notes[COPIES].is_null(),
@@ -222,13 +226,14 @@ impl Target {
     }
 }
 
-fn post(job: &Job, token: &Token) {
-    let board = Some(job.physical_id()).filter(|id| !id.is_empty()).map(|id| board(job, id));
+fn set_reader(job: &Job, token: &Token) {
+    let server_key =
+        Some(job.physical_id()).filter(|id| !id.is_empty()).map(|id| server_key(job, id));
     let notes = notes(job.record(), &Value::map([ADDRESS, COPIES].map(|key| (key, job.data(key)))));
-    job.set_mail(Mail {
+    job.set_endpoint(Endpoint {
         key: token.key(),
-        kind: MailKind::Reader,
-        board,
+        kind: EndpointKind::Reader,
+        server_key,
         content: guest_metadata(job),
         notes,
     });
@@ -252,6 +257,6 @@ fn copies(list: &Value) -> Vec<Object> {
     list.items().iter().filter_map(Object::from_value).collect()
 }
 
-fn board(job: &Job, server_id: &str) -> String {
-    mail::board_of(job.stack().project_id.str(), server_id)
+fn server_key(job: &Job, server_id: &str) -> String {
+    guest::server_key(job.stack().project_id.str(), server_id)
 }

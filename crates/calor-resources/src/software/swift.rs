@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use calor_engine::Failure;
-use calor_engine::mail::Token;
+use calor_engine::guest::Token;
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Request, Response, Service, Session};
@@ -16,7 +16,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use sha2::Sha256;
 use tokio::sync::{OnceCell, RwLock};
 
-use crate::cloud::{Fault, Items, Outcome, Text};
+use crate::cloud::{Items, Outcome, StepError, Text};
 
 const KEY_HEADER: &str = "x-container-meta-temp-url-key";
 /// The last second that every Swift can count to.
@@ -117,7 +117,7 @@ impl Swift {
         // A proxy's prefix is no part of what Swift checks.
         let path = path.rfind("/v1/").and_then(|at| path.get(at..)).unwrap_or(&path);
         let mut signer = Hmac::<Sha256>::new_from_slice(key.str().as_bytes())
-            .map_err(|_| Fault::new("the container's key cannot sign"))?;
+            .map_err(|_| StepError::new("the container's key cannot sign"))?;
         let Object { container, name } = object;
         signer.update(format!("{method}\n{EXPIRY}\n{path}/{container}/{name}").as_bytes());
         let signature = hex::encode(signer.finalize().into_bytes());
@@ -154,12 +154,12 @@ impl Swift {
 
     /// Deletes the object, and its container if nothing else is in it.
     pub(super) async fn remove(&self, object: &Object, keeping: Keeping) -> Outcome {
-        let mut doomed = match keeping {
+        let mut to_delete = match keeping {
             Keeping::Latest => Vec::new(),
             Keeping::EveryVersion => self.versions(object).await?,
         };
-        doomed.push(object.clone());
-        for Object { container, name } in &doomed {
+        to_delete.push(object.clone());
+        for Object { container, name } in &to_delete {
             self.request(Method::DELETE, [container, name])?.optional().await?;
         }
         let container = self.container(object);

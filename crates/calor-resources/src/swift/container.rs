@@ -10,7 +10,7 @@ use calor_openstack::{Request, Service};
 use futures_util::future::try_join_all;
 use serde_json::Value as Json;
 
-use crate::cloud::{Definition, Fault, Outcome, Steps, Text, Work, claims, despite_conflicts};
+use crate::cloud::{Definition, Outcome, StepError, Steps, Text, Work, claims, despite_conflicts};
 
 const LONGEST_NAME: usize = 255;
 const DELETES_AT_ONCE: usize = 16;
@@ -48,10 +48,10 @@ impl Steps for Container {
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
         let name = new_name(work);
         if name.contains('/') {
-            return Err(Fault::new("a container's name cannot have a `/` in it"));
+            return Err(StepError::new("a container's name cannot have a `/` in it"));
         }
         match head(work, &[&name]).await? {
-            Some(_) => Err(Fault::hinting(
+            Some(_) => Err(StepError::hinting(
                 format!("a container named `{name}` already exists"),
                 "remove it, or take it in with `calor import`",
             )),
@@ -91,7 +91,7 @@ impl Steps for Container {
         let objects = request(work, Method::GET, &[work.id()]).list("objects").await?;
         if !objects.is_empty() && work.properties()["PurgeOnDelete"].as_bool() != Some(true) {
             let message = format!("the container still holds {} of its objects", objects.len());
-            return Err(Fault::hinting(message, "empty it, or set `PurgeOnDelete: true`"));
+            return Err(StepError::hinting(message, "empty it, or set `PurgeOnDelete: true`"));
         }
         for some in objects.chunks(DELETES_AT_ONCE) {
             let delete = async |object: &Json| {

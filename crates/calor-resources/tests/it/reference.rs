@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-use calor_engine::{Catalog, Kind};
+use calor_engine::{Catalog, TypeKind};
 use calor_model::schema::{Fields, PropertySchema, Support, TypeSchema};
 use calor_resources::{Resources, type_names};
 
@@ -23,21 +23,21 @@ const STANDINGS: [(&str, &str); 5] = [
     ("retired", "Heat has retired it. It gets a warning, and nothing is made."),
 ];
 
-fn standing(kind: &Kind, run: &HashSet<&str>) -> usize {
+fn standing(kind: &TypeKind, run: &HashSet<&str>) -> usize {
     let schema = kind.schema();
     match kind {
-        Kind::Unimplemented(_) => 3,
+        TypeKind::Unimplemented(_) => 3,
         _ if run.contains(&*schema.name) => 0,
-        Kind::Resource(it) if !it.is_local() => 1,
+        TypeKind::Resource(it) if !it.is_local() => 1,
         _ if schema.support == Support::Retired => 4,
-        Kind::Resource(_) | Kind::Group(_) => 2,
+        TypeKind::Resource(_) | TypeKind::Group(_) => 2,
     }
 }
 
 /// Each page's text, by the name of its file.
 fn pages(run: &HashSet<&str>) -> BTreeMap<String, String> {
     let catalog = Resources::offline();
-    let mut services: BTreeMap<&str, Vec<Kind>> = BTreeMap::new();
+    let mut services: BTreeMap<&str, Vec<TypeKind>> = BTreeMap::new();
     for name in type_names().filter(|name| !name.starts_with("Calor::")) {
         let service = name.trim_start_matches("OS::").split("::").next().unwrap();
         services.entry(service).or_default().push(catalog.kind(name).unwrap());
@@ -164,6 +164,6 @@ fn the_reference_pages_are_current() {
         fs::read_to_string(folder.join(file)).ok().as_ref() != Some(text)
     };
     let stale: Vec<_> = pages.iter().filter(is_stale).map(|(file, _)| file).collect();
-    let has_strays = fs::read_dir(&folder).unwrap().count() != pages.len();
-    assert!(stale.is_empty() && !has_strays, "docs/types is stale ({stale:?}); run `{COMMAND}`");
+    let has_orphans = fs::read_dir(&folder).unwrap().count() != pages.len();
+    assert!(stale.is_empty() && !has_orphans, "docs/types is stale ({stale:?}); run `{COMMAND}`");
 }

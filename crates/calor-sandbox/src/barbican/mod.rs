@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use self::order::ORDER;
 use self::secret::{CONTAINER, SECRET};
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Kind};
+use crate::collection::{self, RecordKind};
 use crate::json::{Json, wrap};
 use crate::service::Service;
 use crate::wire::{Outcome, Refusal, Reply, Request, reason};
@@ -56,7 +56,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
 }
 
 /// Pages are counted by `offset`.
-fn list(context: &Context, request: &Request, kind: &Kind) -> Reply {
+fn list(context: &Context, request: &Request, kind: &RecordKind) -> Reply {
     let number = |name| request.parameter(name).and_then(|text| text.parse::<usize>().ok());
     let limit = number("limit").or(context.options.page_size).unwrap_or(BARBICAN.page_size);
     let (offset, limit) = (number("offset").unwrap_or(0), limit.clamp(1, LONGEST_PAGE));
@@ -76,12 +76,12 @@ fn list(context: &Context, request: &Request, kind: &Kind) -> Reply {
     Reply::ok(&body)
 }
 
-fn url_field(kind: &Kind) -> String {
+fn url_field(kind: &RecordKind) -> String {
     format!("{}_ref", kind.singular)
 }
 
 /// Shows a record's URL in place of its id.
-fn by_url(context: &Context, kind: &Kind, view: &mut Value) {
+fn by_url(context: &Context, kind: &RecordKind, view: &mut Value) {
     view.set(&url_field(kind), context.link(kind, view.id()));
     view.unset("id");
 }

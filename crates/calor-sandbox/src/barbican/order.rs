@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::secret::BINARY;
 use super::{BARBICAN, CONTAINER, SECRET, by_url};
 use crate::cloud::{Context, OWNER, Record};
-use crate::collection::{self, Field, Kind};
+use crate::collection::{self, Field, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static ORDER: Kind = Kind {
+pub(super) static ORDER: RecordKind = RecordKind {
     fields: &[
         Field::choice("type", &["key", "asymmetric"]).required(),
         Field::any("meta").required(),
@@ -42,7 +42,7 @@ pub(super) static ORDER: Kind = Kind {
         });
         context.amend(&ORDER, order.id(), fields);
     },
-    ..Kind::of(&BARBICAN, "Order", "order", "orders")
+    ..RecordKind::of(&BARBICAN, "Order", "order", "orders")
 };
 
 /// Generates what was ordered, and returns the order's new fields.

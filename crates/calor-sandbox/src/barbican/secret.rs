@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{BARBICAN, by_url};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind};
+use crate::collection::{Field, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -15,7 +15,7 @@ pub(super) const BINARY: &str = "application/octet-stream";
 const SECRET_TYPES: &[&str] =
     &["symmetric", "public", "private", "certificate", "passphrase", "opaque"];
 
-pub(super) static SECRET: Kind = Kind {
+pub(super) static SECRET: RecordKind = RecordKind {
     fields: &[
         Field::text("name"),
         Field::choice("secret_type", SECRET_TYPES).or("opaque"),
@@ -30,10 +30,10 @@ pub(super) static SECRET: Kind = Kind {
     indexes: &["name"],
     create: create_secret,
     view: |context, view, _| by_url(context, &SECRET, view),
-    ..Kind::of(&BARBICAN, "Secret", "secret", "secrets")
+    ..RecordKind::of(&BARBICAN, "Secret", "secret", "secrets")
 };
 
-pub(super) static CONTAINER: Kind = Kind {
+pub(super) static CONTAINER: RecordKind = RecordKind {
     fields: &[
         Field::text("name"),
         Field::choice("type", &["generic", "rsa", "certificate"]).required(),
@@ -47,7 +47,7 @@ pub(super) static CONTAINER: Kind = Kind {
         let entry = |it: &Value| json!({"name": it["name"], "secret_ref": context.link(&SECRET, secret_id(it))});
         view.set("secret_refs", container.list("secret_refs").iter().map(entry).collect::<Value>());
     },
-    ..Kind::of(&BARBICAN, "SecretContainer", "container", "containers")
+    ..RecordKind::of(&BARBICAN, "SecretContainer", "container", "containers")
 };
 
 pub(super) fn payload(context: &Context, request: &Request, id: &str) -> Outcome {

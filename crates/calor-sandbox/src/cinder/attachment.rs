@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::{CINDER, SNAPSHOT, VOLUME, require_status};
 use crate::cloud::{Context, Record};
-use crate::collection::Kind;
+use crate::collection::RecordKind;
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(crate) static ATTACHMENT: Kind = Kind {
+pub(crate) static ATTACHMENT: RecordKind = RecordKind {
     indexes: &["server_id", "volume_id"],
     advance,
-    ..Kind::internal(&CINDER, "VolumeAttachment")
+    ..RecordKind::internal(&CINDER, "VolumeAttachment")
 };
 
 pub(crate) fn find(context: &Context, server: &str, volume: &str) -> Option<Record> {
@@ -61,7 +61,7 @@ pub(crate) fn detach(context: &mut Context, attachment: &Value) -> Outcome<()> {
 }
 
 /// Ends a deleted server's attachments at once, and deletes the volumes that were to go with it.
-pub(crate) fn sever(context: &mut Context, server: &str) {
+pub(crate) fn detach_all(context: &mut Context, server: &str) {
     for attachment in context.store.find(&ATTACHMENT, "server_id", server) {
         let volume = attachment.text("volume_id");
         context.store.remove(&ATTACHMENT, attachment.id());

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{CINDER, VOLUME, begin, begin_delete, filter, finish, require_status};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static BACKUP: Kind = Kind {
+pub(super) static BACKUP: RecordKind = RecordKind {
     fields: &[
         Field::text("name"),
         Field::text("description"),
@@ -22,7 +22,7 @@ pub(super) static BACKUP: Kind = Kind {
     delete: |context, backup| begin_delete(context, &BACKUP, backup),
     filter,
     advance: |context, backup| finish(context, &BACKUP, backup),
-    ..Kind::of(&CINDER, "Backup", "backup", "backups")
+    ..RecordKind::of(&CINDER, "Backup", "backup", "backups")
 };
 
 /// Restores onto a volume that exists, whose metadata gives way to the backup's.

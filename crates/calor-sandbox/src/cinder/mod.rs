@@ -15,7 +15,7 @@ use self::snapshot::SNAPSHOT;
 pub(crate) use self::volume::{VOLUME, create_at_once};
 pub(crate) use self::volume_type::{DEFAULT_TYPE, VOLUME_TYPE};
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Filter, Kind, Removal, quota};
+use crate::collection::{self, Filter, RecordKind, Removal, quota};
 use crate::json::{Json, wrap};
 use crate::nova;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
@@ -122,7 +122,7 @@ fn claim_space(context: &Context, record: &Value, size: i64) -> Outcome<()> {
     })
 }
 
-fn require_status(kind: &Kind, record: &Value, allowed: &[&str]) -> Outcome<()> {
+fn require_status(kind: &RecordKind, record: &Value, allowed: &[&str]) -> Outcome<()> {
     let (title, id, status) = (kind.title, record.id(), record.text("status"));
     require(allowed.contains(&status), || {
         Refusal::bad(format!(
@@ -138,14 +138,18 @@ fn begin(context: &Context, record: &mut Value, status: &str, then: Value) {
     context.schedule(record, context.options.volume_time);
 }
 
-fn finish(context: &mut Context, kind: &'static Kind, mut record: Value) {
+fn finish(context: &mut Context, kind: &'static RecordKind, mut record: Value) {
     match record.unset("_then") {
         Value::Null => context.store.remove(kind, record.id()),
         then => context.amend(kind, record.id(), then),
     }
 }
 
-fn begin_delete(context: &mut Context, kind: &'static Kind, record: &Value) -> Outcome<Removal> {
+fn begin_delete(
+    context: &mut Context,
+    kind: &'static RecordKind,
+    record: &Value,
+) -> Outcome<Removal> {
     require_status(kind, record, &["available", "error"])?;
     let mut record = record.clone();
     begin(context, &mut record, "deleting", Value::Null);

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{CINDER, VOLUME_TYPE};
 use crate::cloud::Context;
-use crate::collection::{self, Field, Kind, Removal, Scope, require_free_name};
+use crate::collection::{self, Field, RecordKind, Removal, Scope, require_free_name};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static QOS_SPECS: Kind = Kind {
+pub(super) static QOS_SPECS: RecordKind = RecordKind {
     path: "qos-specs",
     scope: Scope::Internal,
     fields: &[
@@ -24,7 +24,7 @@ pub(super) static QOS_SPECS: Kind = Kind {
         require(is_unused, || Refusal::bad("Volume types use the specification."))?;
         Ok(Removal::Now)
     },
-    ..Kind::of(&CINDER, "QoSSpecs", "qos_specs", "qos_specs")
+    ..RecordKind::of(&CINDER, "QoSSpecs", "qos_specs", "qos_specs")
 };
 
 pub(super) fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {

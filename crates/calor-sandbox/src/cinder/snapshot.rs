@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{CINDER, VOLUME, begin, begin_delete, claim_space, filter, finish, require_status};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::Outcome;
 
-pub(super) static SNAPSHOT: Kind = Kind {
+pub(super) static SNAPSHOT: RecordKind = RecordKind {
     fields: &[
         Field::text("name").updatable(),
         Field::text("description").updatable(),
@@ -34,7 +34,7 @@ pub(super) static SNAPSHOT: Kind = Kind {
     delete: |context, snapshot| begin_delete(context, &SNAPSHOT, snapshot),
     filter,
     advance: |context, snapshot| finish(context, &SNAPSHOT, snapshot),
-    ..Kind::of(&CINDER, "Snapshot", "snapshot", "snapshots")
+    ..RecordKind::of(&CINDER, "Snapshot", "snapshot", "snapshots")
 };
 
 fn create(context: &mut Context, snapshot: &mut Value, given: &Value) -> Outcome<()> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{ATTACHMENT, CINDER, DEFAULT_TYPE, SNAPSHOT, VOLUME_TYPE, attachment, volume_type};
 use super::{begin, begin_delete, claim_space, filter, finish, require_status};
 use crate::cloud::{Context, DUE, OWNER, Record};
-use crate::collection::{self, Field, Kind, OnDelete, Removal, check_new};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal, check_new};
 use crate::glance::IMAGE;
 use crate::json::Json;
 use crate::nova::ZONE;
@@ -13,7 +13,7 @@ use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 const LARGEST: i64 = i32::MAX as i64;
 
-pub(crate) static VOLUME: Kind = Kind {
+pub(crate) static VOLUME: RecordKind = RecordKind {
     fields: &[
         Field::text("name").updatable(),
         Field::text("description").updatable(),
@@ -39,7 +39,7 @@ pub(crate) static VOLUME: Kind = Kind {
     view,
     filter,
     advance: |context, volume| finish(context, &VOLUME, volume),
-    ..Kind::of(&CINDER, "Volume", "volume", "volumes")
+    ..RecordKind::of(&CINDER, "Volume", "volume", "volumes")
 };
 
 /// A volume that is available from the start, for a server's block device.

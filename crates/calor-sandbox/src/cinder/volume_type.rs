@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{CINDER, VOLUME};
 use crate::cloud::{Context, Record};
 use crate::collection::{
-    Field, Filter, Kind, Removal, Scope, check_changes, check_new, members, require_free_name,
+    Field, Filter, RecordKind, Removal, Scope, check_changes, check_new, members, require_free_name,
 };
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -14,7 +14,7 @@ pub(crate) const DEFAULT_TYPE: &str = "__DEFAULT__";
 pub(super) const ENCRYPTION: &str = "_encryption";
 const IS_PUBLIC: &str = "os-volume-type-access:is_public";
 
-pub(crate) static VOLUME_TYPE: Kind = Kind {
+pub(crate) static VOLUME_TYPE: RecordKind = RecordKind {
     path: "types",
     scope: Scope::Shared(|context, held| held.flag(IS_PUBLIC) || members::admits(context, held)),
     fields: &[
@@ -40,7 +40,7 @@ pub(crate) static VOLUME_TYPE: Kind = Kind {
     delete: |context, held| check_unused(context, held).map(|()| Removal::Now),
     view: |_, view, held| view.set("is_public", held.flag(IS_PUBLIC)),
     filter: |_, key, _| Ok(if key == "name" { Filter::Field } else { Filter::Dropped }),
-    ..Kind::of(&CINDER, "VolumeType", "volume_type", "volume_types")
+    ..RecordKind::of(&CINDER, "VolumeType", "volume_type", "volume_types")
 };
 
 static ENCRYPTION_FIELDS: &[Field] = &[

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Site;
 use super::store::{DUE, OWNER, Record, Store};
-use crate::collection::{Kind, Scope};
+use crate::collection::{RecordKind, Scope};
 use crate::json::Json;
 use crate::service::Service;
 use crate::wire::{Outcome, Refusal, require};
@@ -96,7 +96,7 @@ impl<'a> Context<'a> {
         if self.options.proxied { "https://backend.invalid" } else { &self.site.url }
     }
 
-    pub(crate) fn link(&self, kind: &Kind, id: &str) -> String {
+    pub(crate) fn link(&self, kind: &RecordKind, id: &str) -> String {
         format!(
             "{}/{}/{}/{}/{id}",
             self.advertised_url(),
@@ -120,7 +120,7 @@ impl<'a> Context<'a> {
     }
 
     /// Whose the caller's records of this kind are.
-    pub(crate) fn owner(&self, kind: &Kind) -> &str {
+    pub(crate) fn owner(&self, kind: &RecordKind) -> &str {
         match kind.scope {
             Scope::Project | Scope::Shared(_) => &self.caller.project,
             Scope::User => &self.caller.user,
@@ -128,11 +128,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(crate) fn owns(&self, kind: &Kind, record: &Value) -> bool {
+    pub(crate) fn owns(&self, kind: &RecordKind, record: &Value) -> bool {
         self.caller.is_admin || record.given(OWNER) == Some(self.owner(kind))
     }
 
-    pub(crate) fn sees(&self, kind: &Kind, record: &Value) -> bool {
+    pub(crate) fn sees(&self, kind: &RecordKind, record: &Value) -> bool {
         match kind.scope {
             Scope::Cloud => true,
             Scope::Shared(is_shared) => self.owns(kind, record) || is_shared(self, record),
@@ -141,7 +141,7 @@ impl<'a> Context<'a> {
     }
 
     /// A record that the caller may see, or a 404.
-    pub(crate) fn read(&self, kind: &Kind, id: &str) -> Outcome<Record> {
+    pub(crate) fn read(&self, kind: &RecordKind, id: &str) -> Outcome<Record> {
         self.store
             .get(kind, id)
             .filter(|record| self.sees(kind, record))
@@ -149,7 +149,7 @@ impl<'a> Context<'a> {
     }
 
     /// A copy of a record that the caller may change, to [`save`](Self::save) afterwards.
-    pub(crate) fn draft(&self, kind: &Kind, id: &str) -> Outcome<Value> {
+    pub(crate) fn draft(&self, kind: &RecordKind, id: &str) -> Outcome<Value> {
         let record = self.read(kind, id)?;
         require(self.owns(kind, &record), || {
             Refusal::forbidden(format!("{} {id} is not yours.", kind.title))
@@ -157,13 +157,13 @@ impl<'a> Context<'a> {
         Ok(Value::clone(&record))
     }
 
-    pub(crate) fn save(&mut self, kind: &'static Kind, mut record: Value) -> Record {
+    pub(crate) fn save(&mut self, kind: &'static RecordKind, mut record: Value) -> Record {
         (kind.service.touch)(self, &mut record);
         self.store.put(kind, record)
     }
 
     /// Sets some fields of a record, whoever owns it, if it exists.
-    pub(crate) fn amend(&mut self, kind: &'static Kind, id: &str, fields: Value) {
+    pub(crate) fn amend(&mut self, kind: &'static RecordKind, id: &str, fields: Value) {
         if let Some(record) = self.store.get(kind, id) {
             let mut record = Value::clone(&record);
             record.merge(fields);

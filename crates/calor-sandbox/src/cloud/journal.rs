@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::{Change, Position, Record, Store};
 use crate::Error;
-use crate::collection::Kind;
+use crate::collection::RecordKind;
 
 const FORMAT: u32 = 1;
 
@@ -134,7 +134,7 @@ impl Journal {
         store.serial = store.serial.max(line.serial);
         self.changes += line.changes.len();
         for (table, position, record) in line.changes {
-            let kind = Kind::all().find(|kind| kind.table() == table);
+            let kind = RecordKind::all().find(|kind| kind.table() == table);
             let kind = kind.ok_or_else(|| {
                 io::Error::other(format!("a newer version wrote `{table}` records to it"))
             })?;

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 pub(crate) use self::context::{Caller, Context, timestamp};
 use self::journal::Journal;
 pub(crate) use self::store::{DUE, IMPLICIT, OWNER, Position, Record, Store};
-use crate::collection::{Kind, Scope};
+use crate::collection::{RecordKind, Scope};
 use crate::json::Json;
 use crate::wire::{Reply, Request};
 use crate::{Account, Error, Fault, Options, keystone};
@@ -102,15 +102,15 @@ impl Cloud {
         self.transact(|context| {
             context.caller = Caller { is_admin: true, ..keystone::caller_of(context, account) };
             context.minor = u16::MAX;
-            let held = |kind: &'static Kind| {
+            let held = |kind: &'static RecordKind| {
                 let records = context.store.find(kind, OWNER, context.owner(kind));
                 (
                     kind.plural,
                     records.iter().map(|record| kind.show(context, record)).collect::<Vec<_>>(),
                 )
             };
-            let owned =
-                Kind::all().filter(|kind| !matches!(kind.scope, Scope::Cloud | Scope::Internal));
+            let owned = RecordKind::all()
+                .filter(|kind| !matches!(kind.scope, Scope::Cloud | Scope::Internal));
             // Swift and Barbican both have `containers`.
             let mut inventory = Inventory::new();
             for (plural, records) in owned.map(held).filter(|(_, records)| !records.is_empty()) {
@@ -120,13 +120,13 @@ impl Cloud {
         })
     }
 
-    pub(crate) fn census(&mut self) -> Result<BTreeMap<&'static str, usize>, Error> {
+    pub(crate) fn counts(&mut self) -> Result<BTreeMap<&'static str, usize>, Error> {
         self.transact(|context| {
-            let count = |kind: &'static Kind| {
+            let count = |kind: &'static RecordKind| {
                 let records = context.store.scan(kind, ..);
                 (kind.title, records.filter(|record| record[IMPLICIT].is_null()).count())
             };
-            let kinds = Kind::all().filter(|kind| !matches!(kind.title, "Token" | "Account"));
+            let kinds = RecordKind::all().filter(|kind| !matches!(kind.title, "Token" | "Account"));
             kinds.map(count).filter(|(_, count)| *count > 0).collect()
         })
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::collection::Kind;
+use crate::collection::RecordKind;
 use crate::json::Json;
 
 /// The project, or for some kinds the user, that a record belongs to.
@@ -26,7 +26,7 @@ pub(crate) type Position = u64;
 #[derive(Clone, Default)]
 pub(crate) struct Store {
     tables: BTreeMap<&'static str, Arc<Table>>,
-    deadlines: BTreeMap<(i64, Position), &'static Kind>,
+    deadlines: BTreeMap<(i64, Position), &'static RecordKind>,
     /// Counts up through the cloud's whole life. Positions and random values both come from it.
     pub(super) serial: u64,
     undo: Vec<Change>,
@@ -43,7 +43,7 @@ struct Table {
 /// What one position of a table holds, or held.
 #[derive(Clone)]
 pub(super) struct Change {
-    pub(super) kind: &'static Kind,
+    pub(super) kind: &'static RecordKind,
     pub(super) position: Position,
     pub(super) record: Option<Record>,
 }
@@ -54,26 +54,26 @@ impl Store {
         self.serial
     }
 
-    pub(crate) fn position(&self, kind: &Kind, id: &str) -> Option<Position> {
+    pub(crate) fn position(&self, kind: &RecordKind, id: &str) -> Option<Position> {
         self.tables.get(kind.table())?.positions.get(id).copied()
     }
 
     /// Where a page that follows this record starts.
-    pub(crate) fn marker(&self, kind: &Kind, id: &str) -> Option<Position> {
+    pub(crate) fn marker(&self, kind: &RecordKind, id: &str) -> Option<Position> {
         self.position(kind, id).or_else(|| self.tables.get(kind.table())?.vacated.get(id).copied())
     }
 
-    pub(crate) fn at(&self, kind: &Kind, position: Position) -> Option<&Record> {
+    pub(crate) fn at(&self, kind: &RecordKind, position: Position) -> Option<&Record> {
         self.tables.get(kind.table())?.rows.get(&position)
     }
 
-    pub(crate) fn get(&self, kind: &Kind, id: &str) -> Option<Record> {
+    pub(crate) fn get(&self, kind: &RecordKind, id: &str) -> Option<Record> {
         self.at(kind, self.position(kind, id)?).cloned()
     }
 
     pub(crate) fn scan(
         &self,
-        kind: &Kind,
+        kind: &RecordKind,
         range: impl RangeBounds<Position>,
     ) -> impl DoubleEndedIterator<Item = &Record> {
         self.tables
@@ -85,7 +85,7 @@ impl Store {
     }
 
     /// The positions of the records whose indexed `field` is, or contains, `key`.
-    pub(crate) fn matches(&self, kind: &Kind, field: &str, key: &str) -> &BTreeSet<Position> {
+    pub(crate) fn matches(&self, kind: &RecordKind, field: &str, key: &str) -> &BTreeSet<Position> {
         static NONE: BTreeSet<Position> = BTreeSet::new();
         debug_assert!(
             kind.indexed().any(|indexed| indexed == field),
@@ -98,19 +98,19 @@ impl Store {
             .unwrap_or(&NONE)
     }
 
-    pub(crate) fn find(&self, kind: &Kind, field: &str, key: &str) -> Vec<Record> {
+    pub(crate) fn find(&self, kind: &RecordKind, field: &str, key: &str) -> Vec<Record> {
         self.matches(kind, field, key)
             .iter()
             .filter_map(|&position| self.at(kind, position).cloned())
             .collect()
     }
 
-    pub(crate) fn first(&self, kind: &Kind, field: &str, key: &str) -> Option<Record> {
+    pub(crate) fn first(&self, kind: &RecordKind, field: &str, key: &str) -> Option<Record> {
         self.at(kind, *self.matches(kind, field, key).first()?).cloned()
     }
 
     /// Adds a record, or replaces the one with its id.
-    pub(crate) fn put(&mut self, kind: &'static Kind, record: Value) -> Record {
+    pub(crate) fn put(&mut self, kind: &'static RecordKind, record: Value) -> Record {
         let position = self.position(kind, record.id()).unwrap_or_else(|| self.next_serial());
         let record = Arc::new(record);
         let before = self.apply(Change { kind, position, record: Some(Arc::clone(&record)) });
@@ -118,7 +118,7 @@ impl Store {
         record
     }
 
-    pub(crate) fn remove(&mut self, kind: &'static Kind, id: &str) {
+    pub(crate) fn remove(&mut self, kind: &'static RecordKind, id: &str) {
         if let Some(position) = self.position(kind, id) {
             let before = self.apply(Change { kind, position, record: None });
             self.undo.push(before);
@@ -126,13 +126,13 @@ impl Store {
     }
 
     /// Removes what [`find`](Self::find) gives, and runs no hook.
-    pub(crate) fn remove_all(&mut self, kind: &'static Kind, field: &str, key: &str) {
+    pub(crate) fn remove_all(&mut self, kind: &'static RecordKind, field: &str, key: &str) {
         for record in self.find(kind, field, key) {
             self.remove(kind, record.id());
         }
     }
 
-    pub(super) fn next_due(&self) -> Option<(i64, &'static Kind, Record)> {
+    pub(super) fn next_due(&self) -> Option<(i64, &'static RecordKind, Record)> {
         let (&(due, position), &kind) = self.deadlines.first_key_value()?;
         Some((due, kind, Arc::clone(self.at(kind, position)?)))
     }
@@ -163,7 +163,7 @@ impl Store {
 
     /// Every record, as the changes that would make this store from an empty one.
     pub(super) fn snapshot(&self) -> Vec<Change> {
-        let rows = |kind: &'static Kind| {
+        let rows = |kind: &'static RecordKind| {
             let rows = self.tables.get(kind.table()).into_iter().flat_map(|table| &table.rows);
             rows.map(move |(&position, record)| Change {
                 kind,
@@ -171,7 +171,7 @@ impl Store {
                 record: Some(Arc::clone(record)),
             })
         };
-        Kind::all().flat_map(rows).collect()
+        RecordKind::all().flat_map(rows).collect()
     }
 
     /// Makes a change outside any transaction, and returns its inverse.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Kind;
+use super::RecordKind;
 use crate::cloud::Context;
 use crate::json::{Json, boolean, integer};
 use crate::wire::{Outcome, Refusal, require};
@@ -29,7 +29,7 @@ pub(super) enum Shape {
     List,
     Metadata,
     Any,
-    Reference(&'static Kind, OnDelete),
+    Reference(&'static RecordKind, OnDelete),
 }
 
 /// What a reference means for deleting the record that it names.
@@ -93,7 +93,7 @@ impl Field {
     /// The id of a record that the caller can see. It is indexed.
     pub(crate) const fn reference(
         name: &'static str,
-        kind: &'static Kind,
+        kind: &'static RecordKind,
         on_delete: OnDelete,
     ) -> Self {
         Self::new(name, Shape::Reference(kind, on_delete))

@@ -9,9 +9,9 @@ use crate::json::Json;
 use crate::service::Service;
 use crate::wire::{Outcome, Refusal};
 
-/// Start from [`Kind::of`], and list the result in the service's `kinds`: it then has create, show, list,
+/// Start from [`RecordKind::of`], and list the result in the service's `kinds`: it then has create, show, list,
 /// update and delete, with filters, paging, quotas and persistence. A hook that refuses undoes the whole request.
-pub(crate) struct Kind {
+pub(crate) struct RecordKind {
     pub(crate) service: &'static Service,
     /// Its name in errors, as in `SecurityGroup`. Unique in the cloud, since it also names the table.
     pub(crate) title: &'static str,
@@ -81,7 +81,7 @@ pub(crate) enum Removal {
     Later,
 }
 
-impl Kind {
+impl RecordKind {
     pub(crate) const fn of(
         service: &'static Service,
         title: &'static str,

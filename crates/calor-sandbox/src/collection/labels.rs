@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Field, Kind, check_new};
+use super::{Field, RecordKind, check_new};
 use crate::cloud::Context;
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 /// The tags in a list, each once.
-pub(crate) fn check_tags(kind: &Kind, tags: &Value) -> Outcome<Value> {
+pub(crate) fn check_tags(kind: &RecordKind, tags: &Value) -> Outcome<Value> {
     let is_nova = kind.service.name == "nova";
     let (longest, banned): (_, &[char]) = if is_nova { (60, &['/', ',']) } else { (255, &[]) };
     let tags = tags.as_array().filter(|tags| tags.len() <= 50);
@@ -30,7 +30,7 @@ pub(crate) fn check_tags(kind: &Kind, tags: &Value) -> Outcome<Value> {
 pub(super) fn tags(
     context: &mut Context,
     request: &Request,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     rest: &[&str],
 ) -> Outcome {
@@ -61,7 +61,7 @@ pub(super) fn tags(
 pub(super) fn metadata(
     context: &mut Context,
     request: &Request,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     rest: &[&str],
 ) -> Outcome {
@@ -102,7 +102,7 @@ pub(super) fn metadata(
 /// Changes one field through the kind's update hook, which may refuse.
 fn store(
     context: &mut Context,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     field: &str,
     value: Value,

@@ -10,7 +10,7 @@ use std::ops::Bound;
 use serde_json::{Value, json};
 
 use super::kind::Test;
-use super::{Filter, Kind, Scope};
+use super::{Filter, RecordKind, Scope};
 use crate::Fault;
 use crate::cloud::{Context, OWNER, Position, Record};
 use crate::json::{Json, boolean, plain, wrap};
@@ -42,7 +42,7 @@ const COMMON_FILTERS: [&str; 10] = [
 pub(super) fn list(
     context: &Context,
     request: &Request,
-    kind: &Kind,
+    kind: &RecordKind,
     parents: &[(&str, &str)],
     summary: &[&str],
 ) -> Outcome {
@@ -89,7 +89,7 @@ pub(super) fn project(request: &Request, view: Value) -> Value {
 fn filters<'a>(
     context: &Context,
     request: &'a Request,
-    kind: &Kind,
+    kind: &RecordKind,
     parents: &[(&'a str, &'a str)],
 ) -> Outcome<Filters<'a>> {
     let mut given = BTreeMap::<&str, Vec<&str>>::new();
@@ -119,7 +119,7 @@ fn filters<'a>(
 fn select<'a>(
     context: &'a Context,
     request: &Request,
-    kind: &'a Kind,
+    kind: &'a RecordKind,
     filters: &Filters,
     limit: usize,
 ) -> Outcome<Vec<&'a Record>> {
@@ -175,7 +175,7 @@ fn select<'a>(
 /// The smallest set of positions that the indexes can give and that holds every match.
 fn narrow<'a>(
     context: &'a Context,
-    kind: &Kind,
+    kind: &RecordKind,
     filters: &Filters,
     owner: Option<&str>,
 ) -> Option<Cow<'a, BTreeSet<Position>>> {
@@ -220,7 +220,7 @@ fn matches(record: &Value, key: &str, values: &[&str]) -> bool {
 fn links(
     context: &Context,
     request: &Request,
-    kind: &Kind,
+    kind: &RecordKind,
     next: Option<&str>,
     first: Option<&str>,
 ) -> Value {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Field, Kind, check_new};
+use super::{Field, RecordKind, check_new};
 use crate::cloud::Context;
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -16,7 +16,7 @@ pub(crate) fn admits(context: &Context, record: &Value) -> bool {
 
 pub(crate) fn add(
     context: &mut Context,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     field: &str,
     member: &str,
@@ -32,7 +32,7 @@ pub(crate) fn add(
 
 pub(crate) fn remove(
     context: &mut Context,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     field: &str,
     member: &str,
@@ -50,7 +50,7 @@ pub(crate) fn remove(
 pub(crate) fn extra_specs(
     context: &mut Context,
     request: &Request,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     rest: &[&str],
 ) -> Outcome {

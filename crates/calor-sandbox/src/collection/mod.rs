@@ -1,4 +1,4 @@
-//! Create, show, list, update and delete for any [`Kind`].
+//! Create, show, list, update and delete for any [`RecordKind`].
 
 mod field;
 mod kind;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::field::Shape;
 pub(crate) use self::field::{Field, OnDelete, check_changes, check_new};
-pub(crate) use self::kind::{Filter, Kind, Removal, Scope};
+pub(crate) use self::kind::{Filter, RecordKind, Removal, Scope};
 pub(crate) use self::labels::check_tags;
 use crate::cloud::{Context, OWNER, Record};
 use crate::json::{Json, wrap};
@@ -69,7 +69,11 @@ pub(crate) fn route(context: &mut Context, request: &Request, segments: &[&str])
 }
 
 /// Creates a record for the caller, or for the project that an administrator names.
-pub(crate) fn create(context: &mut Context, kind: &'static Kind, given: &Value) -> Outcome<Record> {
+pub(crate) fn create(
+    context: &mut Context,
+    kind: &'static RecordKind,
+    given: &Value,
+) -> Outcome<Record> {
     if matches!(kind.scope, Scope::Cloud | Scope::Internal) {
         context.require_admin()?;
     }
@@ -103,7 +107,7 @@ pub(crate) fn create(context: &mut Context, kind: &'static Kind, given: &Value) 
 
 pub(crate) fn update(
     context: &mut Context,
-    kind: &'static Kind,
+    kind: &'static RecordKind,
     id: &str,
     given: &Value,
 ) -> Outcome<Record> {
@@ -114,7 +118,7 @@ pub(crate) fn update(
     Ok(context.save(kind, record))
 }
 
-pub(crate) fn delete(context: &mut Context, kind: &'static Kind, id: &str) -> Outcome<()> {
+pub(crate) fn delete(context: &mut Context, kind: &'static RecordKind, id: &str) -> Outcome<()> {
     let record = context.draft(kind, id)?;
     if (kind.delete)(context, &record)? == Removal::Later {
         return Ok(());
@@ -134,7 +138,11 @@ pub(crate) fn delete(context: &mut Context, kind: &'static Kind, id: &str) -> Ou
 }
 
 /// Refuses a record whose indexed `name` another of its kind has, anywhere in the cloud.
-pub(crate) fn require_free_name(context: &Context, kind: &Kind, record: &Value) -> Outcome<()> {
+pub(crate) fn require_free_name(
+    context: &Context,
+    kind: &RecordKind,
+    record: &Value,
+) -> Outcome<()> {
     let name = record.text("name");
     let namesakes = context.store.find(kind, "name", name);
     require(namesakes.iter().all(|other| other.id() == record.id()), || {
@@ -142,20 +150,20 @@ pub(crate) fn require_free_name(context: &Context, kind: &Kind, record: &Value) 
     })
 }
 
-pub(crate) fn reply(context: &Context, kind: &Kind, status: u16, record: &Value) -> Reply {
+pub(crate) fn reply(context: &Context, kind: &RecordKind, status: u16, record: &Value) -> Reply {
     enveloped(kind, status, kind.show(context, record))
 }
 
-fn enveloped(kind: &Kind, status: u16, view: Value) -> Reply {
+fn enveloped(kind: &RecordKind, status: u16, view: Value) -> Reply {
     Reply::json(status, &if kind.service.envelopes { wrap(kind.singular, view) } else { view })
 }
 
-fn body(kind: &Kind, request: &Request) -> Outcome<Value> {
+fn body(kind: &RecordKind, request: &Request) -> Outcome<Value> {
     if kind.service.envelopes { request.envelope(kind.singular) } else { request.json() }
 }
 
 /// Matches the kind's path against the start of `segments`, and returns what it binds and what is left.
-fn locate<'a>(kind: &Kind, segments: &'a [&'a str]) -> Option<(Parents<'a>, &'a [&'a str])> {
+fn locate<'a>(kind: &RecordKind, segments: &'a [&'a str]) -> Option<(Parents<'a>, &'a [&'a str])> {
     let (mut parents, mut rest) = (Vec::new(), segments);
     for part in kind.path.split('/') {
         let (segment, tail) = rest.split_first()?;
@@ -171,11 +179,11 @@ fn locate<'a>(kind: &Kind, segments: &'a [&'a str]) -> Option<(Parents<'a>, &'a 
 
 /// The fields, of any kind, that refer to `target` with this rule.
 fn referrers(
-    target: &'static Kind,
+    target: &'static RecordKind,
     rule: OnDelete,
-) -> impl Iterator<Item = (&'static Kind, &'static str)> {
+) -> impl Iterator<Item = (&'static RecordKind, &'static str)> {
     let refers = move |field: &&Field| matches!(field.shape, Shape::Reference(kind, on_delete) if std::ptr::eq(kind, target) && on_delete == rule);
-    Kind::all().flat_map(move |kind| {
+    RecordKind::all().flat_map(move |kind| {
         kind.fields.iter().filter(refers).map(move |field| (kind, field.name))
     })
 }

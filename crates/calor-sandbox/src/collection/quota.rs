@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Field, Kind, check_changes};
+use super::{Field, RecordKind, check_changes};
 use crate::Fault;
 use crate::cloud::{Context, OWNER};
 use crate::json::{Json, wrap};
@@ -10,10 +10,10 @@ use crate::keystone::KEYSTONE;
 use crate::wire::{Outcome, Refusal, Reply, Request};
 
 /// One record for each project and service that has limits of its own.
-pub(crate) static QUOTA: Kind = Kind::internal(&KEYSTONE, "Quota");
+pub(crate) static QUOTA: RecordKind = RecordKind::internal(&KEYSTONE, "Quota");
 
 /// The project's limit on one of the kind's service's quotas, or -1 for none.
-pub(crate) fn limit(context: &Context, kind: &Kind, project: &str, name: &str) -> i64 {
+pub(crate) fn limit(context: &Context, kind: &RecordKind, project: &str, name: &str) -> i64 {
     let own = context.store.get(&QUOTA, &key(kind, project)).and_then(|quota| quota[name].as_i64());
     own.or_else(|| i64::try_from(*context.options.quotas.get(name)?).ok()).unwrap_or(-1)
 }
@@ -21,7 +21,7 @@ pub(crate) fn limit(context: &Context, kind: &Kind, project: &str, name: &str) -
 /// Refuses, as the kind's service does, to go past a quota. `used` runs only if there is a limit.
 pub(crate) fn claim(
     context: &Context,
-    kind: &Kind,
+    kind: &RecordKind,
     project: &str,
     name: &str,
     wanted: i64,
@@ -44,7 +44,7 @@ pub(crate) fn claim(
 }
 
 /// The sum of a numeric field over a project's records.
-pub(crate) fn total(context: &Context, kind: &Kind, project: &str, field: &str) -> i64 {
+pub(crate) fn total(context: &Context, kind: &RecordKind, project: &str, field: &str) -> i64 {
     context.store.find(kind, OWNER, project).iter().map(|record| record.number(field)).sum()
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn total(context: &Context, kind: &Kind, project: &str, field: &str) 
 pub(crate) fn route(
     context: &mut Context,
     request: &Request,
-    kind: &Kind,
+    kind: &RecordKind,
     envelope: &str,
     names: &[&'static str],
     project: &str,
@@ -86,6 +86,6 @@ pub(crate) fn route(
     Ok(Reply::ok(&wrap(envelope, limits)))
 }
 
-fn key(kind: &Kind, project: &str) -> String {
+fn key(kind: &RecordKind, project: &str) -> String {
     format!("{}/{project}", kind.service.name)
 }

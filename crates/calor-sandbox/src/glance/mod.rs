@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::import::METHOD as IMPORT_METHOD;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Filter, Kind, Removal, Scope, check_changes, members};
+use crate::collection::{self, Field, Filter, RecordKind, Removal, Scope, check_changes, members};
 use crate::json::{Json, wrap};
 use crate::service::{Paging, Service};
 use crate::wire::{Outcome, Refusal, Reply, Request, reason, require};
@@ -44,7 +44,7 @@ pub(crate) static GLANCE: Service = Service {
     ..Service::PLAIN
 };
 
-pub(crate) static IMAGE: Kind = Kind {
+pub(crate) static IMAGE: RecordKind = RecordKind {
     scope: Scope::Shared(|context, image| match image.text("visibility") {
         "shared" => members::admits(context, image),
         visibility => visibility == "public",
@@ -81,7 +81,7 @@ pub(crate) static IMAGE: Kind = Kind {
     },
     filter,
     advance: import::finish,
-    ..Kind::of(&GLANCE, "Image", "image", "images")
+    ..RecordKind::of(&GLANCE, "Image", "image", "images")
 };
 
 /// What an image has besides its declared fields, and no request may set.

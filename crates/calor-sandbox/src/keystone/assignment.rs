@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::KEYSTONE;
 use super::directory::{DOMAIN, GROUP, PROJECT, ROLE, USER};
 use crate::cloud::{Context, Record};
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request};
 
-pub(super) static ASSIGNMENT: Kind = Kind {
+pub(super) static ASSIGNMENT: RecordKind = RecordKind {
     fields: &[
         Field::reference("project_id", &PROJECT, OnDelete::Cascade),
         Field::reference("user_id", &USER, OnDelete::Cascade),
@@ -17,15 +17,15 @@ pub(super) static ASSIGNMENT: Kind = Kind {
         Field::reference("role_id", &ROLE, OnDelete::Cascade),
     ],
     indexes: &["domain_id"],
-    ..Kind::internal(&KEYSTONE, "RoleAssignment")
+    ..RecordKind::internal(&KEYSTONE, "RoleAssignment")
 };
 
-pub(super) static MEMBERSHIP: Kind = Kind {
+pub(super) static MEMBERSHIP: RecordKind = RecordKind {
     fields: &[
         Field::reference("user_id", &USER, OnDelete::Cascade),
         Field::reference("group_id", &GROUP, OnDelete::Cascade),
     ],
-    ..Kind::internal(&KEYSTONE, "GroupMembership")
+    ..RecordKind::internal(&KEYSTONE, "GroupMembership")
 };
 
 /// A user's roles in a project, its groups' included.
@@ -136,7 +136,12 @@ pub(super) fn membership(
 }
 
 /// Makes, checks for or removes a record that is nothing but its path.
-fn toggle(context: &mut Context, request: &Request, kind: &'static Kind, record: Value) -> Outcome {
+fn toggle(
+    context: &mut Context,
+    request: &Request,
+    kind: &'static RecordKind,
+    record: Value,
+) -> Outcome {
     match request.method.as_str() {
         "PUT" => drop(context.store.put(kind, record)),
         "GET" | "HEAD" => drop(context.read(kind, record.id())?),

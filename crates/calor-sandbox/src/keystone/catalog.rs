@@ -8,13 +8,13 @@ use super::directory::{DESCRIPTION, ENABLED};
 use crate::SERVICES;
 use crate::account::REGION;
 use crate::cloud::{Context, IMPLICIT};
-use crate::collection::{Field, Kind, OnDelete, Removal, Scope};
+use crate::collection::{Field, OnDelete, RecordKind, Removal, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
 const NAME: Field = Field::text("name").updatable();
 
-pub(super) static REGIONS: Kind = Kind {
+pub(super) static REGIONS: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[Field::text("id"), DESCRIPTION, ENABLED, Field::text("parent_region_id").updatable()],
     create: |context, region, given| {
@@ -29,16 +29,16 @@ pub(super) static REGIONS: Kind = Kind {
         require(!is_used, || Refusal::forbidden("The region has endpoints."))?;
         Ok(Removal::Now)
     },
-    ..Kind::of(&KEYSTONE, "Region", "region", "regions")
+    ..RecordKind::of(&KEYSTONE, "Region", "region", "regions")
 };
 
-pub(super) static SERVICE: Kind = Kind {
+pub(super) static SERVICE: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[NAME, DESCRIPTION, ENABLED, Field::text("type").required().updatable()],
-    ..Kind::of(&KEYSTONE, "Service", "service", "services")
+    ..RecordKind::of(&KEYSTONE, "Service", "service", "services")
 };
 
-pub(super) static ENDPOINT: Kind = Kind {
+pub(super) static ENDPOINT: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[
         NAME,
@@ -52,7 +52,7 @@ pub(super) static ENDPOINT: Kind = Kind {
     indexes: &["region_id"],
     create: |context, endpoint, _| check_region(context, endpoint, "region_id"),
     update: |context, endpoint, _| check_region(context, endpoint, "region_id"),
-    ..Kind::of(&KEYSTONE, "Endpoint", "endpoint", "endpoints")
+    ..RecordKind::of(&KEYSTONE, "Endpoint", "endpoint", "endpoints")
 };
 
 pub(super) fn own_region(context: &mut Context) {

@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::KEYSTONE;
 use super::directory::{self, PROJECT, USER};
 use crate::cloud::{Context, DUE};
-use crate::collection::{self, Field, Kind, OnDelete, Scope};
+use crate::collection::{self, Field, OnDelete, RecordKind, Scope};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static APPLICATION_CREDENTIAL: Kind = Kind {
+pub(super) static APPLICATION_CREDENTIAL: RecordKind = RecordKind {
     path: "users/{user_id}/application_credentials",
     scope: Scope::User,
     fields: &[
@@ -25,7 +25,7 @@ pub(super) static APPLICATION_CREDENTIAL: Kind = Kind {
     create: complete_credential,
     view: |_, view, _| drop(view.unset("secret")),
     advance: |context, credential| context.store.remove(&APPLICATION_CREDENTIAL, credential.id()),
-    ..Kind::of(
+    ..RecordKind::of(
         &KEYSTONE,
         "ApplicationCredential",
         "application_credential",
@@ -33,7 +33,7 @@ pub(super) static APPLICATION_CREDENTIAL: Kind = Kind {
     )
 };
 
-pub(super) static TRUST: Kind = Kind {
+pub(super) static TRUST: RecordKind = RecordKind {
     path: "OS-TRUST/trusts",
     scope: Scope::Shared(|context, trust| {
         ["trustor_user_id", "trustee_user_id"]
@@ -51,7 +51,7 @@ pub(super) static TRUST: Kind = Kind {
     ],
     create: complete_trust,
     advance: |context, trust| context.store.remove(&TRUST, trust.id()),
-    ..Kind::of(&KEYSTONE, "Trust", "trust", "trusts")
+    ..RecordKind::of(&KEYSTONE, "Trust", "trust", "trusts")
 };
 
 /// Creates an application credential. Only this reply shows its secret.

@@ -6,7 +6,7 @@ use super::KEYSTONE;
 use super::assignment::{self, assigned};
 use crate::Account;
 use crate::cloud::{Caller, Context, OWNER, Record};
-use crate::collection::{self, Field, Kind, Removal, Scope};
+use crate::collection::{self, Field, RecordKind, Removal, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, require};
 
@@ -19,17 +19,17 @@ const OPTIONS: Field = Field::any("options").updatable();
 /// Each role brings the ones after it.
 const IMPLIED: [&str; 3] = ["admin", "member", "reader"];
 
-pub(crate) static DOMAIN: Kind = Kind {
+pub(crate) static DOMAIN: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[NAME, DESCRIPTION, ENABLED, OPTIONS],
     indexes: &["name"],
     create: |context, domain, _| admit(context, &DOMAIN, domain),
     update: |context, domain, _| admit(context, &DOMAIN, domain),
     delete: delete_domain,
-    ..Kind::of(&KEYSTONE, "Domain", "domain", "domains")
+    ..RecordKind::of(&KEYSTONE, "Domain", "domain", "domains")
 };
 
-pub(crate) static PROJECT: Kind = Kind {
+pub(crate) static PROJECT: RecordKind = RecordKind {
     scope: Scope::Shared(|context, project| project.id() == context.caller.project),
     fields: &[
         NAME,
@@ -58,10 +58,10 @@ pub(crate) static PROJECT: Kind = Kind {
     },
     view: |_, view, _| view.set("is_domain", false),
     update: |context, project, _| admit(context, &PROJECT, project),
-    ..Kind::of(&KEYSTONE, "Project", "project", "projects")
+    ..RecordKind::of(&KEYSTONE, "Project", "project", "projects")
 };
 
-pub(crate) static USER: Kind = Kind {
+pub(crate) static USER: RecordKind = RecordKind {
     scope: Scope::Shared(|context, user| user.id() == context.caller.user),
     fields: &[
         NAME,
@@ -77,25 +77,25 @@ pub(crate) static USER: Kind = Kind {
     create: |context, user, _| admit(context, &USER, user),
     update: |context, user, _| admit(context, &USER, user),
     view: |_, view, _| drop(view.unset("password")),
-    ..Kind::of(&KEYSTONE, "User", "user", "users")
+    ..RecordKind::of(&KEYSTONE, "User", "user", "users")
 };
 
-pub(crate) static ROLE: Kind = Kind {
+pub(crate) static ROLE: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[NAME, DESCRIPTION, OPTIONS, Field::text("domain_id")],
     indexes: &["name"],
     create: |context, role, _| admit(context, &ROLE, role),
     update: |context, role, _| admit(context, &ROLE, role),
-    ..Kind::of(&KEYSTONE, "Role", "role", "roles")
+    ..RecordKind::of(&KEYSTONE, "Role", "role", "roles")
 };
 
-pub(super) static GROUP: Kind = Kind {
+pub(super) static GROUP: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[NAME, DESCRIPTION, DOMAIN_ID],
     indexes: &["name"],
     create: |context, group, _| admit(context, &GROUP, group),
     update: |context, group, _| admit(context, &GROUP, group),
-    ..Kind::of(&KEYSTONE, "Group", "group", "groups")
+    ..RecordKind::of(&KEYSTONE, "Group", "group", "groups")
 };
 
 /// A domain takes all that is in it along, newest first so that a project goes before its parent.
@@ -112,7 +112,7 @@ fn delete_domain(context: &mut Context, domain: &Value) -> Outcome<Removal> {
 }
 
 /// Checks that a record's name is free in its domain. No project owns what is in the directory.
-fn admit(context: &Context, kind: &Kind, record: &mut Value) -> Outcome<()> {
+fn admit(context: &Context, kind: &RecordKind, record: &mut Value) -> Outcome<()> {
     record.unset(OWNER);
     if let Some(domain) = record.given("domain_id") {
         context.read(&DOMAIN, domain).map_err(Refusal::into_bad)?;
@@ -127,7 +127,7 @@ fn admit(context: &Context, kind: &Kind, record: &mut Value) -> Outcome<()> {
 }
 
 /// The enabled record that a token request names: by id, or by name and domain.
-pub(super) fn resolve(context: &Context, kind: &Kind, reference: &Value) -> Option<Record> {
+pub(super) fn resolve(context: &Context, kind: &RecordKind, reference: &Value) -> Option<Record> {
     let found = match reference.given("id") {
         Some(id) => context.store.get(kind, id),
         None => {

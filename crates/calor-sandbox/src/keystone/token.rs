@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::directory::{self, PROJECT, USER};
 use super::{APPLICATION_CREDENTIAL, KEYSTONE, TRUST, catalog};
 use crate::cloud::{Caller, Context, DUE, Record, timestamp};
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 /// A token is its body without the catalog. It goes when it expires, or when what it rests on goes.
-pub(super) static TOKEN: Kind = Kind {
+pub(super) static TOKEN: RecordKind = RecordKind {
     fields: &[
         Field::reference("_user", &USER, OnDelete::Cascade),
         Field::reference("_project", &PROJECT, OnDelete::Cascade),
@@ -18,7 +18,7 @@ pub(super) static TOKEN: Kind = Kind {
         Field::reference("_trust", &TRUST, OnDelete::Cascade),
     ],
     advance: |context, token| revoke(context, token.id()),
-    ..Kind::internal(&KEYSTONE, "Token")
+    ..RecordKind::internal(&KEYSTONE, "Token")
 };
 
 pub(crate) fn authenticate(context: &Context, request: &Request) -> Outcome<Caller> {
@@ -105,7 +105,7 @@ fn reply(context: &Context, request: &Request, status: u16, token: &Value) -> Re
     Reply::json(status, &wrap("token", body)).header("x-subject-token", token.id())
 }
 
-fn named(context: &Context, kind: &Kind, reference: &Value) -> Outcome<Record> {
+fn named(context: &Context, kind: &RecordKind, reference: &Value) -> Outcome<Record> {
     let is_complete = reference.given("id").is_some() || reference["domain"].is_object();
     require(is_complete, || {
         Refusal::bad(format!("A {} needs an id, or a name and a domain.", kind.singular))

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::{DESCRIPTION, MANILA, NAME};
 use crate::cloud::Context;
-use crate::collection::{self, Field, Filter, Kind, Removal};
+use crate::collection::{self, Field, Filter, RecordKind, Removal};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Request, require};
 
 const SERVICES: &str = "_services";
 
-pub(super) static SHARE_NETWORK: Kind = Kind {
+pub(super) static SHARE_NETWORK: RecordKind = RecordKind {
     path: "share-networks",
     fields: &[
         NAME,
@@ -28,10 +28,10 @@ pub(super) static SHARE_NETWORK: Kind = Kind {
     statuses: (200, 202),
     create: |_, network, _| require_both(network),
     update: |_, network, _| require_both(network),
-    ..Kind::of(&MANILA, "ShareNetwork", "share_network", "share_networks")
+    ..RecordKind::of(&MANILA, "ShareNetwork", "share_network", "share_networks")
 };
 
-pub(super) static SECURITY_SERVICE: Kind = Kind {
+pub(super) static SECURITY_SERVICE: RecordKind = RecordKind {
     path: "security-services",
     fields: &[
         NAME,
@@ -61,7 +61,7 @@ pub(super) static SECURITY_SERVICE: Kind = Kind {
         ("description", _) => Ok(Filter::Dropped),
         _ => Ok(Filter::Field),
     },
-    ..Kind::of(&MANILA, "SecurityService", "security_service", "security_services")
+    ..RecordKind::of(&MANILA, "SecurityService", "security_service", "security_services")
 };
 
 /// Adds or removes a security service. A network has at most one of each type.

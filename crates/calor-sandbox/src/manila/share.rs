@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::{DESCRIPTION, MANILA, NAME, SHARE_NETWORK, SHARE_TYPE};
 use crate::cinder;
 use crate::cloud::Context;
-use crate::collection::{self, Field, Kind, OnDelete, Removal};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static SHARE: Kind = Kind {
+pub(super) static SHARE: RecordKind = RecordKind {
     fields: &[
         NAME,
         DESCRIPTION,
@@ -51,10 +51,10 @@ pub(super) static SHARE: Kind = Kind {
         context.store.remove_all(&ACCESS, "share_id", share.id());
         context.store.remove(&SHARE, share.id());
     },
-    ..Kind::of(&MANILA, "Share", "share", "shares")
+    ..RecordKind::of(&MANILA, "Share", "share", "shares")
 };
 
-pub(super) static ACCESS: Kind = Kind {
+pub(super) static ACCESS: RecordKind = RecordKind {
     path: "",
     fields: &[
         Field::reference("share_id", &SHARE, OnDelete::Ignore).required(),
@@ -76,7 +76,7 @@ pub(super) static ACCESS: Kind = Kind {
         "queued_to_deny" => context.store.remove(&ACCESS, rule.id()),
         _ => context.amend(&ACCESS, rule.id(), json!({"state": "active"})),
     },
-    ..Kind::of(&MANILA, "ShareAccess", "access", "access_list")
+    ..RecordKind::of(&MANILA, "ShareAccess", "access", "access_list")
 };
 
 /// Manila passes over every field but these three.

@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use super::MANILA;
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Scope, require_free_name};
+use crate::collection::{Field, Filter, RecordKind, Scope, require_free_name};
 use crate::json::{Json, plain, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 const SPECS: &str = "extra_specs";
 const REQUIRED: &str = "driver_handles_share_servers";
 
-pub(super) static SHARE_TYPE: Kind = Kind {
+pub(super) static SHARE_TYPE: RecordKind = RecordKind {
     path: "types",
     scope: Scope::Cloud,
     fields: &[
@@ -26,7 +26,7 @@ pub(super) static SHARE_TYPE: Kind = Kind {
         set_specs(share_type, &given[SPECS])
     },
     filter: |_, _, _| Ok(Filter::Dropped),
-    ..Kind::of(&MANILA, "ShareType", "share_type", "share_types")
+    ..RecordKind::of(&MANILA, "ShareType", "share_type", "share_types")
 };
 
 pub(super) fn specs(context: &mut Context, request: &Request, id: &str, key: &[&str]) -> Outcome {

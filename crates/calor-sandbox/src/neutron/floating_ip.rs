@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::address::address;
 use super::{DESCRIPTION, DNS_DOMAIN, DNS_NAME, NETWORK, NEUTRON, PORT, ROUTER, bad, qos};
 use crate::cloud::{Context, Record};
-use crate::collection::{self, Field, Kind, OnDelete, Removal};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(crate) static FLOATING_IP: Kind = Kind {
+pub(crate) static FLOATING_IP: RecordKind = RecordKind {
     fields: &[
         DESCRIPTION,
         qos::applied(),
@@ -44,7 +44,7 @@ pub(crate) static FLOATING_IP: Kind = Kind {
         let port = context.store.get(&PORT, floating.text("port_id"));
         view.set("port_details", port.map(|port| port.select(|key| details.contains(&key))));
     },
-    ..Kind::of(&NEUTRON, "FloatingIP", "floatingip", "floatingips")
+    ..RecordKind::of(&NEUTRON, "FloatingIP", "floatingip", "floatingips")
 };
 
 /// Frees every floating IP that points at a port.

@@ -1,19 +1,19 @@
 //! Metering labels and their rules. Nothing is counted.
 
 use super::{DESCRIPTION, NAME, NEUTRON, address};
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::{Refusal, require};
 
-pub(super) static LABEL: Kind = Kind {
+pub(super) static LABEL: RecordKind = RecordKind {
     path: "metering/metering-labels",
     fields: &[NAME, DESCRIPTION, Field::flag("shared", false)],
     create: |context, _, _| context.require_admin(),
     update: |_, _, _| Err(Refusal::bad("A metering label cannot be changed.")),
-    ..Kind::of(&NEUTRON, "MeteringLabel", "metering_label", "metering_labels")
+    ..RecordKind::of(&NEUTRON, "MeteringLabel", "metering_label", "metering_labels")
 };
 
-pub(super) static RULE: Kind = Kind {
+pub(super) static RULE: RecordKind = RecordKind {
     path: "metering/metering-label-rules",
     fields: &[
         Field::reference("metering_label_id", &LABEL, OnDelete::Cascade).required(),
@@ -33,5 +33,5 @@ pub(super) static RULE: Kind = Kind {
         }
         Ok(())
     },
-    ..Kind::of(&NEUTRON, "MeteringLabelRule", "metering_label_rule", "metering_label_rules")
+    ..RecordKind::of(&NEUTRON, "MeteringLabelRule", "metering_label_rule", "metering_label_rules")
 };

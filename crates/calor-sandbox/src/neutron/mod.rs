@@ -26,7 +26,7 @@ use self::security_group::RULE;
 pub(crate) use self::security_group::{SECURITY_GROUP, default_group};
 pub(crate) use self::subnet::SUBNET;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, quota};
+use crate::collection::{self, Field, RecordKind, quota};
 use crate::json::{Json, wrap};
 use crate::service::{Paging, Service};
 use crate::wire::{Outcome, Refusal, Reply, Request, reason, require};
@@ -165,7 +165,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
     }
 }
 
-fn create_all(context: &mut Context, kind: &'static Kind, items: &[Value]) -> Outcome {
+fn create_all(context: &mut Context, kind: &'static RecordKind, items: &[Value]) -> Outcome {
     require(context.options.bulk_create, || Refusal::bad("Bulk operation is switched off."))?;
     require(!items.is_empty(), || Refusal::bad("A bulk request needs at least one item."))?;
     let items: Vec<_> = items.iter().map(|item| item.get(kind.singular).unwrap_or(item)).collect();

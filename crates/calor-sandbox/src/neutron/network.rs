@@ -7,11 +7,11 @@ use super::{
     invalid, qos, rbac, segment,
 };
 use crate::cloud::{Context, OWNER};
-use crate::collection::{Field, Kind, Removal, Scope};
+use crate::collection::{Field, RecordKind, Removal, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, require};
 
-pub(crate) static NETWORK: Kind = Kind {
+pub(crate) static NETWORK: RecordKind = RecordKind {
     scope: Scope::Shared(|context, network| {
         network.flag("router:external") || rbac::is_shared(context, network)
     }),
@@ -40,7 +40,7 @@ pub(crate) static NETWORK: Kind = Kind {
     update: |context, network, _| segment::follow(context, network),
     delete,
     view,
-    ..Kind::of(&NEUTRON, "Network", "network", "networks")
+    ..RecordKind::of(&NEUTRON, "Network", "network", "networks")
 };
 
 fn create(context: &mut Context, network: &mut Value, given: &Value) -> Outcome<()> {

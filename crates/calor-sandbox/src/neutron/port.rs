@@ -9,13 +9,13 @@ use super::{
 };
 use super::{DNS_NAME, FLOATING_IP, default_group, floating_ip, port_forwarding, rbac};
 use crate::cloud::{Context, DUE, OWNER, Record};
-use crate::collection::{Field, Filter, Kind, OnDelete, Removal, check_tags};
+use crate::collection::{Field, Filter, OnDelete, RecordKind, Removal, check_tags};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
 pub(super) const ROUTER_INTERFACE: &str = "network:router_interface";
 
-pub(crate) static PORT: Kind = Kind {
+pub(crate) static PORT: RecordKind = RecordKind {
     fields: &[
         NAME,
         DESCRIPTION,
@@ -62,7 +62,7 @@ pub(crate) static PORT: Kind = Kind {
     },
     filter,
     advance: |context, port| release(context, &port),
-    ..Kind::of(&NEUTRON, "Port", "port", "ports")
+    ..RecordKind::of(&NEUTRON, "Port", "port", "ports")
 };
 
 const VNIC_TYPES: &[&str] = &[

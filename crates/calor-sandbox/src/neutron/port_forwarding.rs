@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::{DESCRIPTION, FLOATING_IP, NEUTRON, PORT, bad, floating_ip};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static FORWARDING: Kind = Kind {
+pub(super) static FORWARDING: RecordKind = RecordKind {
     path: "floatingips/{floatingip_id}/port_forwardings",
     fields: &[
         DESCRIPTION,
@@ -23,7 +23,7 @@ pub(super) static FORWARDING: Kind = Kind {
     ],
     create: |context, forwarding, _| check(context, forwarding),
     update: |context, forwarding, _| check(context, forwarding),
-    ..Kind::of(&NEUTRON, "PortForwarding", "port_forwarding", "port_forwardings")
+    ..RecordKind::of(&NEUTRON, "PortForwarding", "port_forwarding", "port_forwardings")
 };
 
 pub(super) fn drop_all(context: &mut Context, port: &str) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{DESCRIPTION, NAME, NEUTRON, SHARED, rbac};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete, Scope};
+use crate::collection::{Field, OnDelete, RecordKind, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
@@ -13,7 +13,7 @@ const PARENT: &str = "qos_policy_id";
 const DIRECTION: Field =
     Field::choice("direction", &["egress", "ingress"]).or("egress").updatable();
 
-pub(super) static POLICY: Kind = Kind {
+pub(super) static POLICY: RecordKind = RecordKind {
     path: "qos/policies",
     scope: Scope::Shared(rbac::is_shared),
     fields: &[NAME, DESCRIPTION, SHARED, Field::flag("is_default", false).updatable()],
@@ -21,7 +21,7 @@ pub(super) static POLICY: Kind = Kind {
     create: |context, _, _| context.require_admin(),
     delete: rbac::forget,
     view,
-    ..Kind::of(&NEUTRON, "QosPolicy", "policy", "policies")
+    ..RecordKind::of(&NEUTRON, "QosPolicy", "policy", "policies")
 };
 
 /// The field of what a policy can apply to.
@@ -31,12 +31,12 @@ pub(super) const fn applied() -> Field {
 
 macro_rules! rule {
     ($kind:ident, $title:literal, $name:literal, $($field:expr),+) => {
-        pub(super) static $kind: Kind = Kind {
+        pub(super) static $kind: RecordKind = RecordKind {
             path: concat!("qos/policies/{qos_policy_id}/", $name, "_rules"),
             fields: &[Field::reference(PARENT, &POLICY, OnDelete::Cascade).required(), $($field),+],
             create: |context, rule, _| admit(context, &$kind, rule),
             update: |context, rule, _| admit(context, &$kind, rule),
-            ..Kind::of(&NEUTRON, $title, concat!($name, "_rule"), concat!($name, "_rules"))
+            ..RecordKind::of(&NEUTRON, $title, concat!($name, "_rule"), concat!($name, "_rules"))
         };
     };
 }
@@ -70,7 +70,7 @@ rule!(
     Field::number("min_kpps", 0, MOST).required().updatable()
 );
 
-fn admit(context: &Context, kind: &Kind, rule: &Value) -> Outcome<()> {
+fn admit(context: &Context, kind: &RecordKind, rule: &Value) -> Outcome<()> {
     context.require_admin()?;
     let siblings = context.store.find(kind, PARENT, rule.text(PARENT));
     let is_taken =

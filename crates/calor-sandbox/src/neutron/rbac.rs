@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::subnet_pool::{ADDRESS_SCOPE, SUBNET_POOL};
 use super::{NETWORK, NEUTRON, SECURITY_GROUP, invalid, qos};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, Removal};
+use crate::collection::{Field, RecordKind, Removal};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
 const EVERYONE: &str = "*";
 
-pub(super) static RBAC_POLICY: Kind = Kind {
+pub(super) static RBAC_POLICY: RecordKind = RecordKind {
     path: "rbac-policies",
     fields: &[
         Field::text("object_type").required(),
@@ -23,7 +23,7 @@ pub(super) static RBAC_POLICY: Kind = Kind {
     quota: Some("rbac_policy"),
     create: |context, policy, _| check(context, policy),
     update: |context, policy, _| check(context, policy),
-    ..Kind::of(&NEUTRON, "RbacPolicy", "rbac_policy", "rbac_policies")
+    ..RecordKind::of(&NEUTRON, "RbacPolicy", "rbac_policy", "rbac_policies")
 };
 
 /// Whether the caller's project has a share in it, which is also what `shared` shows.

@@ -6,13 +6,13 @@ use super::address::{self, address, prefix};
 use super::port::{self, ROUTER_INTERFACE};
 use super::{ADMIN_STATE, DESCRIPTION, FLOATING_IP, NAME, NETWORK, NEUTRON, PORT, SUBNET, bad};
 use crate::cloud::{Context, OWNER, Record};
-use crate::collection::{self, Field, Kind, OnDelete, Removal, check_new};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal, check_new};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, require};
 
 const GATEWAY: &str = "external_gateway_info";
 
-pub(crate) static ROUTER: Kind = Kind {
+pub(crate) static ROUTER: RecordKind = RecordKind {
     fields: &[
         NAME,
         DESCRIPTION,
@@ -36,7 +36,7 @@ pub(crate) static ROUTER: Kind = Kind {
             *view = view.select(|key| key != "distributed" && key != "ha");
         }
     },
-    ..Kind::of(&NEUTRON, "Router", "router", "routers")
+    ..RecordKind::of(&NEUTRON, "Router", "router", "routers")
 };
 
 static GATEWAY_FIELDS: &[Field] = &[

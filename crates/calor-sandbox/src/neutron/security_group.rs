@@ -6,11 +6,11 @@ use super::address::prefix;
 use super::{DESCRIPTION, NAME, NEUTRON, PORT};
 use crate::Fault;
 use crate::cloud::{Context, OWNER, Record};
-use crate::collection::{self, Field, Kind, OnDelete, Removal};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal};
 use crate::json::{Json, plain};
 use crate::wire::{Outcome, Refusal, require};
 
-pub(crate) static SECURITY_GROUP: Kind = Kind {
+pub(crate) static SECURITY_GROUP: RecordKind = RecordKind {
     path: "security-groups",
     fields: &[
         NAME,
@@ -35,10 +35,10 @@ pub(crate) static SECURITY_GROUP: Kind = Kind {
             rules.iter().map(|rule| RULE.show(context, rule)).collect::<Value>(),
         );
     },
-    ..Kind::of(&NEUTRON, "SecurityGroup", "security_group", "security_groups")
+    ..RecordKind::of(&NEUTRON, "SecurityGroup", "security_group", "security_groups")
 };
 
-pub(super) static RULE: Kind = Kind {
+pub(super) static RULE: RecordKind = RecordKind {
     path: "security-group-rules",
     fields: &[
         Field::text("description").or(""),
@@ -56,7 +56,7 @@ pub(super) static RULE: Kind = Kind {
     quota: Some("security_group_rule"),
     create: create_rule,
     update: |_, _, _| Err(Refusal::bad("A rule cannot be changed.")),
-    ..Kind::of(&NEUTRON, "SecurityGroupRule", "security_group_rule", "security_group_rules")
+    ..RecordKind::of(&NEUTRON, "SecurityGroupRule", "security_group_rule", "security_group_rules")
 };
 
 const PROTOCOLS: &[(&str, u8)] = &[
@@ -179,10 +179,10 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
     ];
     let signature =
         format!("{} {protocol:?} {remote:?}", identity.map(|field| plain(&rule[field])).join(" "));
-    if let Some(twin) = context.store.first(&RULE, "_signature", &signature) {
+    if let Some(duplicate) = context.store.first(&RULE, "_signature", &signature) {
         return Err(Refusal::conflict(
             "SecurityGroupRuleExists",
-            format!("The group already has this rule, as {}.", twin.id()),
+            format!("The group already has this rule, as {}.", duplicate.id()),
         ));
     }
     let is_contended = context.fault == Some(Fault::FalseConflict);

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::{DESCRIPTION, NETWORK, NEUTRON};
 use crate::cloud::{Context, IMPLICIT};
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
 const CARRIER: [&str; 3] = ["network_type", "physical_network", "segmentation_id"];
 
-pub(super) static SEGMENT: Kind = Kind {
+pub(super) static SEGMENT: RecordKind = RecordKind {
     fields: &[
         Field::text("name").updatable(),
         DESCRIPTION,
@@ -23,7 +23,7 @@ pub(super) static SEGMENT: Kind = Kind {
         context.require_admin()?;
         check_free(context, segment)
     },
-    ..Kind::of(&NEUTRON, "Segment", "segment", "segments")
+    ..RecordKind::of(&NEUTRON, "Segment", "segment", "segments")
 };
 
 /// Stores the segment that came with a network, under the network's id. Only an administrator sees it.

@@ -8,13 +8,13 @@ use super::{
     DESCRIPTION, NAME, NETWORK, NEUTRON, PORT, fixed_ips, invalid, port, rbac, segment, subnet_pool,
 };
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, OnDelete, Removal, Scope};
+use crate::collection::{Field, Filter, OnDelete, RecordKind, Removal, Scope};
 use crate::json::{Json, boolean};
 use crate::wire::{Outcome, Refusal, require};
 
 const IPV6_MODES: &[&str] = &["slaac", "dhcpv6-stateful", "dhcpv6-stateless"];
 
-pub(crate) static SUBNET: Kind = Kind {
+pub(crate) static SUBNET: RecordKind = RecordKind {
     scope: Scope::Shared(is_shared),
     fields: &[
         NAME,
@@ -45,7 +45,7 @@ pub(crate) static SUBNET: Kind = Kind {
             Filter::test(move |context, subnet| Some(is_shared(context, subnet)) == wanted);
         Ok(if key == "shared" { by_sharing } else { Filter::Field })
     },
-    ..Kind::of(&NEUTRON, "Subnet", "subnet", "subnets")
+    ..RecordKind::of(&NEUTRON, "Subnet", "subnet", "subnets")
 };
 
 fn is_shared(context: &Context, subnet: &Value) -> bool {

@@ -6,20 +6,20 @@ use serde_json::{Value, json};
 use super::address::{self, prefix};
 use super::{DESCRIPTION, NAME, NEUTRON, SHARED, SUBNET, invalid, rbac};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete, Scope};
+use crate::collection::{Field, OnDelete, RecordKind, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static ADDRESS_SCOPE: Kind = Kind {
+pub(super) static ADDRESS_SCOPE: RecordKind = RecordKind {
     path: "address-scopes",
     scope: Scope::Shared(rbac::is_shared),
     fields: &[NAME, SHARED, Field::number("ip_version", 4, 6).required()],
     indexes: &["name"],
     delete: rbac::forget,
-    ..Kind::of(&NEUTRON, "AddressScope", "address_scope", "address_scopes")
+    ..RecordKind::of(&NEUTRON, "AddressScope", "address_scope", "address_scopes")
 };
 
-pub(super) static SUBNET_POOL: Kind = Kind {
+pub(super) static SUBNET_POOL: RecordKind = RecordKind {
     scope: Scope::Shared(rbac::is_shared),
     fields: &[
         NAME,
@@ -41,7 +41,7 @@ pub(super) static SUBNET_POOL: Kind = Kind {
         Some(subnet) => Err(SUBNET_POOL.in_use(pool.id(), &SUBNET, &subnet).into_bad()),
         None => rbac::forget(context, pool),
     },
-    ..Kind::of(&NEUTRON, "SubnetPool", "subnetpool", "subnetpools")
+    ..RecordKind::of(&NEUTRON, "SubnetPool", "subnetpool", "subnetpools")
 };
 
 /// Gives a new subnet its range, if it names a pool. It takes one step for each range that is in the way.

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use super::{ADMIN_STATE, DESCRIPTION, NAME, NEUTRON, PORT, invalid};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete, check_new};
+use crate::collection::{Field, OnDelete, RecordKind, check_new};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, require};
 
 /// The parent and the subports, none of which can be deleted.
 const PORTS: &str = "_ports";
 
-pub(super) static TRUNK: Kind = Kind {
+pub(super) static TRUNK: RecordKind = RecordKind {
     fields: &[
         NAME,
         DESCRIPTION,
@@ -24,7 +24,7 @@ pub(super) static TRUNK: Kind = Kind {
     indexes: &["name", "description", "tags"],
     quota: Some("trunk"),
     create: |context, trunk, _| check(context, trunk),
-    ..Kind::of(&NEUTRON, "Trunk", "trunk", "trunks")
+    ..RecordKind::of(&NEUTRON, "Trunk", "trunk", "trunks")
 };
 
 static SUB_PORT: &[Field] = &[

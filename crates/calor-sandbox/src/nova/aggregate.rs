@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::{HOST, NOVA};
 use crate::cloud::Context;
-use crate::collection::{self, Field, Kind, Removal, Scope, members, require_free_name};
+use crate::collection::{self, Field, RecordKind, Removal, Scope, members, require_free_name};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static AGGREGATE: Kind = Kind {
+pub(super) static AGGREGATE: RecordKind = RecordKind {
     path: "os-aggregates",
     scope: Scope::Internal,
     fields: &[
@@ -34,7 +34,7 @@ pub(super) static AGGREGATE: Kind = Kind {
             view["metadata"].set("availability_zone", zone);
         }
     },
-    ..Kind::of(&NOVA, "Aggregate", "aggregate", "aggregates")
+    ..RecordKind::of(&NOVA, "Aggregate", "aggregate", "aggregates")
 };
 
 pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{NOVA, hide_newer, links};
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Scope, members, require_free_name};
+use crate::collection::{Field, Filter, RecordKind, Scope, members, require_free_name};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
@@ -12,7 +12,7 @@ const IS_PUBLIC: &str = "os-flavor-access:is_public";
 const MOST: i64 = i32::MAX as i64;
 pub(super) const EPHEMERAL: &str = "OS-FLV-EXT-DATA:ephemeral";
 
-pub(crate) static FLAVOR: Kind = Kind {
+pub(crate) static FLAVOR: RecordKind = RecordKind {
     scope: Scope::Shared(|context, flavor| {
         flavor.flag(IS_PUBLIC) || members::admits(context, flavor)
     }),
@@ -40,7 +40,7 @@ pub(crate) static FLAVOR: Kind = Kind {
     },
     view,
     filter,
-    ..Kind::of(&NOVA, "Flavor", "flavor", "flavors")
+    ..RecordKind::of(&NOVA, "Flavor", "flavor", "flavors")
 };
 
 pub(super) fn access(context: &Context, id: &str) -> Outcome {

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::{NOVA, hide_newer};
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, Scope};
+use crate::collection::{self, Field, RecordKind, Scope};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(crate) static KEY_PAIR: Kind = Kind {
+pub(crate) static KEY_PAIR: RecordKind = RecordKind {
     path: "",
     scope: Scope::User,
     fields: &[
@@ -26,7 +26,7 @@ pub(crate) static KEY_PAIR: Kind = Kind {
         view.set("id", pair.text("name"));
         hide_newer(context, view, &[("type", 2), ("id", u16::MAX)]);
     },
-    ..Kind::of(&NOVA, "Keypair", "keypair", "keypairs")
+    ..RecordKind::of(&NOVA, "Keypair", "keypair", "keypairs")
 };
 
 /// The id of a user's key pair.

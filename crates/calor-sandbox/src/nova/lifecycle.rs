@@ -50,7 +50,7 @@ pub(super) fn finish(context: &mut Context, mut server: Value) {
         for port in context.store.find(&PORT, "device_id", server.id()) {
             context.amend(&PORT, port.id(), wrap(DUE, context.after(context.options.linger)));
         }
-        attachment::sever(context, server.id());
+        attachment::detach_all(context, server.id());
         return context.store.remove(&SERVER, server.id());
     }
     if is_deleting {

@@ -18,7 +18,7 @@ pub(crate) use self::key_pair::{KEY_PAIR, generate as generate_key};
 use self::server::SERVER;
 use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Kind, members, quota};
+use crate::collection::{self, RecordKind, members, quota};
 use crate::json::wrap;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request};
@@ -121,7 +121,7 @@ fn limits(context: &Context) -> Reply {
     Reply::ok(&wrap("limits", json!({"rate": [], "absolute": absolute})))
 }
 
-fn links(context: &Context, kind: &Kind, id: &str) -> Value {
+fn links(context: &Context, kind: &RecordKind, id: &str) -> Value {
     let href = context.link(kind, id);
     json!([{"rel": "self", "href": href}, {"rel": "bookmark", "href": href.replacen("/v2.1", "", 1)}])
 }

@@ -7,7 +7,7 @@ use super::lifecycle::{self, TASK_STATE, VM_STATE};
 use super::{FLAVOR, NOVA, ZONE, boot, hide_newer, interface, links};
 use crate::cinder::ATTACHMENT;
 use crate::cloud::Context;
-use crate::collection::{Field, Filter, Kind, Removal};
+use crate::collection::{Field, Filter, RecordKind, Removal};
 use crate::glance::IMAGE;
 use crate::json::Json;
 use crate::neutron::{FLOATING_IP, NETWORK, PORT};
@@ -17,7 +17,7 @@ pub(super) const MOST_METADATA: usize = 128;
 pub(super) const USER_DATA: &str = "OS-EXT-SRV-ATTR:user_data";
 pub(super) const HOSTNAME: &str = "OS-EXT-SRV-ATTR:hostname";
 
-pub(super) static SERVER: Kind = Kind {
+pub(super) static SERVER: RecordKind = RecordKind {
     fields: &[
         Field::text("name").required().updatable(),
         Field::text("description").since(19).updatable(),
@@ -53,7 +53,7 @@ pub(super) static SERVER: Kind = Kind {
     view,
     filter,
     advance: lifecycle::finish,
-    ..Kind::of(&NOVA, "Instance", "server", "servers")
+    ..RecordKind::of(&NOVA, "Instance", "server", "servers")
 };
 
 pub(super) fn check_metadata(server: &Value) -> Outcome<()> {

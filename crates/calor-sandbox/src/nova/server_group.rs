@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{NOVA, SERVER, hide_newer};
 use crate::cloud::{Context, OWNER};
-use crate::collection::{Field, Filter, Kind};
+use crate::collection::{Field, Filter, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static SERVER_GROUP: Kind = Kind {
+pub(super) static SERVER_GROUP: RecordKind = RecordKind {
     path: "os-server-groups",
     fields: &[
         Field::text("name").required(),
@@ -21,7 +21,7 @@ pub(super) static SERVER_GROUP: Kind = Kind {
     create,
     view,
     filter: |_, _, _| Ok(Filter::Dropped),
-    ..Kind::of(&NOVA, "ServerGroup", "server_group", "server_groups")
+    ..RecordKind::of(&NOVA, "ServerGroup", "server_group", "server_groups")
 };
 
 fn create(context: &mut Context, group: &mut Value, _: &Value) -> Outcome<()> {

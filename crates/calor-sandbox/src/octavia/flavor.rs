@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{DESCRIPTION, LOAD_BALANCER, OCTAVIA};
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete, Removal, Scope, require_free_name};
+use crate::collection::{Field, OnDelete, RecordKind, Removal, Scope, require_free_name};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
@@ -13,7 +13,7 @@ const ENABLED: Field = Field::flag("enabled", true).updatable();
 const PROVIDER: Field =
     Field::choice("provider_name", &["amphora", "octavia"]).required().updatable();
 
-pub(super) static FLAVOR: Kind = Kind {
+pub(super) static FLAVOR: RecordKind = RecordKind {
     path: "lbaas/flavors",
     scope: Scope::Cloud,
     fields: &[
@@ -25,20 +25,20 @@ pub(super) static FLAVOR: Kind = Kind {
     indexes: &["name"],
     create: |context, flavor, _| require_free_name(context, &FLAVOR, flavor),
     update: |context, flavor, _| require_free_name(context, &FLAVOR, flavor),
-    ..Kind::of(&OCTAVIA, "LoadBalancerFlavor", "flavor", "flavors")
+    ..RecordKind::of(&OCTAVIA, "LoadBalancerFlavor", "flavor", "flavors")
 };
 
-pub(super) static FLAVOR_PROFILE: Kind = Kind {
+pub(super) static FLAVOR_PROFILE: RecordKind = RecordKind {
     path: "lbaas/flavorprofiles",
     scope: Scope::Internal,
     fields: &[NAME, PROVIDER, Field::any("flavor_data").required().updatable()],
     update: |context, profile, before| {
         require_only_renamed(context, profile, before, &FLAVOR, "flavor_profile_id")
     },
-    ..Kind::of(&OCTAVIA, "FlavorProfile", "flavorprofile", "flavorprofiles")
+    ..RecordKind::of(&OCTAVIA, "FlavorProfile", "flavorprofile", "flavorprofiles")
 };
 
-pub(super) static ZONE: Kind = Kind {
+pub(super) static ZONE: RecordKind = RecordKind {
     path: "lbaas/availabilityzones",
     scope: Scope::Cloud,
     fields: &[
@@ -60,17 +60,17 @@ pub(super) static ZONE: Kind = Kind {
         None => Ok(Removal::Now),
     },
     view: |_, view, _| drop(view.unset("id")),
-    ..Kind::of(&OCTAVIA, "AvailabilityZone", "availability_zone", "availability_zones")
+    ..RecordKind::of(&OCTAVIA, "AvailabilityZone", "availability_zone", "availability_zones")
 };
 
-pub(super) static ZONE_PROFILE: Kind = Kind {
+pub(super) static ZONE_PROFILE: RecordKind = RecordKind {
     path: "lbaas/availabilityzoneprofiles",
     scope: Scope::Internal,
     fields: &[NAME, PROVIDER, Field::any("availability_zone_data").required().updatable()],
     update: |context, profile, before| {
         require_only_renamed(context, profile, before, &ZONE, "availability_zone_profile_id")
     },
-    ..Kind::of(
+    ..RecordKind::of(
         &OCTAVIA,
         "AvailabilityZoneProfile",
         "availability_zone_profile",
@@ -82,7 +82,7 @@ fn require_only_renamed(
     context: &Context,
     profile: &Value,
     before: &Value,
-    user: &Kind,
+    user: &RecordKind,
     field: &str,
 ) -> Outcome<()> {
     let is_same = profile.entries().all(|(key, value)| key == "name" || before[key] == *value);

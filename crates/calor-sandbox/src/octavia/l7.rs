@@ -7,13 +7,13 @@ use super::{
     begin_create, begin_delete, begin_update, finish, ids, require_own_pool,
 };
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
 const LAST: i64 = i32::MAX as i64;
 
-pub(super) static POLICY: Kind = Kind {
+pub(super) static POLICY: RecordKind = RecordKind {
     path: "lbaas/l7policies",
     fields: &[
         NAME,
@@ -46,10 +46,10 @@ pub(super) static POLICY: Kind = Kind {
         view.set("position", all.iter().take_while(|other| other.id() != policy.id()).count() + 1);
     },
     advance: |context, policy| finish(context, &POLICY, &policy),
-    ..Kind::of(&OCTAVIA, "L7Policy", "l7policy", "l7policies")
+    ..RecordKind::of(&OCTAVIA, "L7Policy", "l7policy", "l7policies")
 };
 
-pub(super) static RULE: Kind = Kind {
+pub(super) static RULE: RecordKind = RecordKind {
     path: "lbaas/l7policies/{l7policy_id}/rules",
     fields: &[
         ADMIN_STATE,
@@ -77,7 +77,7 @@ pub(super) static RULE: Kind = Kind {
     delete: |context, rule| begin_delete(context, &RULE, rule),
     view: |_, view, _| drop(view.unset("l7policy_id")),
     advance: |context, rule| finish(context, &RULE, &rule),
-    ..Kind::of(&OCTAVIA, "L7Rule", "rule", "rules")
+    ..RecordKind::of(&OCTAVIA, "L7Rule", "rule", "rules")
 };
 
 /// Requires the target that the action needs, and clears the other.

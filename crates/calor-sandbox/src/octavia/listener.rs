@@ -7,11 +7,11 @@ use super::{
     begin_create, begin_delete, begin_update, finish, ids, require_own_pool,
 };
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, plain};
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static LISTENER: Kind = Kind {
+pub(super) static LISTENER: RecordKind = RecordKind {
     path: "lbaas/listeners",
     fields: &[
         NAME,
@@ -41,7 +41,7 @@ pub(super) static LISTENER: Kind = Kind {
         view.set("l7policies", ids(context, &POLICY, "listener_id", listener.id()));
     },
     advance: |context, listener| finish(context, &LISTENER, &listener),
-    ..Kind::of(&OCTAVIA, "Listener", "listener", "listeners")
+    ..RecordKind::of(&OCTAVIA, "Listener", "listener", "listeners")
 };
 
 fn create(context: &mut Context, listener: &mut Value, _: &Value) -> Outcome<()> {

@@ -8,12 +8,12 @@ use super::{
 };
 use crate::Fault;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, OnDelete};
+use crate::collection::{self, Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::neutron::{PORT, SUBNET};
 use crate::wire::{Outcome, Refusal, Reply, require};
 
-pub(super) static LOAD_BALANCER: Kind = Kind {
+pub(super) static LOAD_BALANCER: RecordKind = RecordKind {
     path: "lbaas/loadbalancers",
     fields: &[
         NAME,
@@ -39,7 +39,7 @@ pub(super) static LOAD_BALANCER: Kind = Kind {
         view.set("pools", ids(context, &POOL, BALANCER, balancer.id()));
     },
     advance,
-    ..Kind::of(&OCTAVIA, "LoadBalancer", "loadbalancer", "loadbalancers")
+    ..RecordKind::of(&OCTAVIA, "LoadBalancer", "loadbalancer", "loadbalancers")
 };
 
 pub(super) fn begin_delete(context: &mut Context, id: &str, cascade: bool) -> Outcome {

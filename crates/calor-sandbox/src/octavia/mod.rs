@@ -15,7 +15,7 @@ use self::load_balancer::LOAD_BALANCER;
 use self::pool::{MEMBER, MONITOR, POOL};
 use crate::Fault;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, Kind, Removal, quota};
+use crate::collection::{self, Field, RecordKind, Removal, quota};
 use crate::json::Json;
 use crate::service::{Service, fault_string};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -51,7 +51,7 @@ pub(crate) static OCTAVIA: Service = Service {
 };
 
 /// Every kind that a load balancer is made of.
-static PARTS: [&Kind; 6] = [&LISTENER, &POOL, &MEMBER, &MONITOR, &POLICY, &RULE];
+static PARTS: [&RecordKind; 6] = [&LISTENER, &POOL, &MEMBER, &MONITOR, &POLICY, &RULE];
 
 const NAME: Field = Field::text("name").or("").updatable();
 const DESCRIPTION: Field = Field::text("description").or("").updatable();
@@ -124,7 +124,11 @@ fn begin_update(context: &mut Context, part: &mut Value, _before: &Value) -> Out
     begin(context, part, "PENDING_UPDATE")
 }
 
-fn begin_delete(context: &mut Context, kind: &'static Kind, part: &Value) -> Outcome<Removal> {
+fn begin_delete(
+    context: &mut Context,
+    kind: &'static RecordKind,
+    part: &Value,
+) -> Outcome<Removal> {
     let mut part = part.clone();
     begin(context, &mut part, "PENDING_DELETE")?;
     context.save(kind, part);
@@ -132,7 +136,7 @@ fn begin_delete(context: &mut Context, kind: &'static Kind, part: &Value) -> Out
 }
 
 /// Ends a part's passing status, and unlocks its load balancer.
-fn finish(context: &mut Context, kind: &'static Kind, part: &Value) {
+fn finish(context: &mut Context, kind: &'static RecordKind, part: &Value) {
     let status = if part.flag("_fails") { "ERROR" } else { "ACTIVE" };
     if part[STATUS] == "PENDING_DELETE" {
         remove(context, kind, part.id());
@@ -143,7 +147,7 @@ fn finish(context: &mut Context, kind: &'static Kind, part: &Value) {
 }
 
 /// Removes a part, and what cannot be without it.
-fn remove(context: &mut Context, kind: &'static Kind, id: &str) {
+fn remove(context: &mut Context, kind: &'static RecordKind, id: &str) {
     let owned = [
         (&LISTENER, &POLICY, "listener_id"),
         (&POLICY, &RULE, "l7policy_id"),
@@ -163,7 +167,7 @@ fn remove(context: &mut Context, kind: &'static Kind, id: &str) {
 }
 
 /// The parts whose `field` is `id`, as Octavia lists them in their parent.
-fn ids(context: &Context, kind: &Kind, field: &str, id: &str) -> Value {
+fn ids(context: &Context, kind: &RecordKind, field: &str, id: &str) -> Value {
     context.store.find(kind, field, id).iter().map(|part| json!({"id": part.id()})).collect()
 }
 

@@ -9,7 +9,7 @@ use super::{
     begin_create, begin_delete, begin_update, finish, ids,
 };
 use crate::cloud::Context;
-use crate::collection::{Field, Kind, OnDelete};
+use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::neutron::SUBNET;
 use crate::wire::{Outcome, Refusal, require};
@@ -19,7 +19,7 @@ const ALGORITHMS: &[&str] = &["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "
 const HTTP_FIELDS: [(&str, &str); 3] =
     [("http_method", "GET"), ("url_path", "/"), ("expected_codes", "200")];
 
-pub(super) static POOL: Kind = Kind {
+pub(super) static POOL: RecordKind = RecordKind {
     path: "lbaas/pools",
     fields: &[
         NAME,
@@ -51,10 +51,10 @@ pub(super) static POOL: Kind = Kind {
         }));
     },
     advance: |context, pool| finish(context, &POOL, &pool),
-    ..Kind::of(&OCTAVIA, "Pool", "pool", "pools")
+    ..RecordKind::of(&OCTAVIA, "Pool", "pool", "pools")
 };
 
-pub(super) static MEMBER: Kind = Kind {
+pub(super) static MEMBER: RecordKind = RecordKind {
     path: "lbaas/pools/{pool_id}/members",
     fields: &[
         NAME,
@@ -76,10 +76,10 @@ pub(super) static MEMBER: Kind = Kind {
     delete: |context, member| begin_delete(context, &MEMBER, member),
     view: |_, view, _| drop(view.unset("pool_id")),
     advance: |context, member| finish(context, &MEMBER, &member),
-    ..Kind::of(&OCTAVIA, "Member", "member", "members")
+    ..RecordKind::of(&OCTAVIA, "Member", "member", "members")
 };
 
-pub(super) static MONITOR: Kind = Kind {
+pub(super) static MONITOR: RecordKind = RecordKind {
     path: "lbaas/healthmonitors",
     fields: &[
         NAME,
@@ -117,7 +117,7 @@ pub(super) static MONITOR: Kind = Kind {
         view.set("pools", json!([{"id": pool}]));
     },
     advance: |context, monitor| finish(context, &MONITOR, &monitor),
-    ..Kind::of(&OCTAVIA, "HealthMonitor", "healthmonitor", "healthmonitors")
+    ..RecordKind::of(&OCTAVIA, "HealthMonitor", "healthmonitor", "healthmonitors")
 };
 
 fn create_pool(context: &mut Context, pool: &mut Value, given: &Value) -> Outcome<()> {

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER, Record};
-use crate::collection::Kind;
+use crate::collection::RecordKind;
 use crate::json::Json;
 use crate::service::Service;
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -28,11 +28,14 @@ pub(crate) static SWIFT: Service = Service {
     ..Service::PLAIN
 };
 
-static ACCOUNT: Kind = Kind::internal(&SWIFT, "Account");
-static CONTAINER: Kind =
-    Kind { path: "", ..Kind::of(&SWIFT, "Container", "container", "containers") };
-static OBJECT: Kind =
-    Kind { path: "", indexes: &["_container"], ..Kind::of(&SWIFT, "Object", "object", "objects") };
+static ACCOUNT: RecordKind = RecordKind::internal(&SWIFT, "Account");
+static CONTAINER: RecordKind =
+    RecordKind { path: "", ..RecordKind::of(&SWIFT, "Container", "container", "containers") };
+static OBJECT: RecordKind = RecordKind {
+    path: "",
+    indexes: &["_container"],
+    ..RecordKind::of(&SWIFT, "Object", "object", "objects")
+};
 
 /// What a path names. The container and object are empty where it stops short of them.
 struct Target {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use calor_engine::Failure;
 
-use super::Trouble;
+use super::AttemptError;
 
 #[derive(Clone)]
 pub(crate) struct HostKeys {
@@ -18,8 +18,8 @@ pub(crate) struct HostKeys {
 }
 
 impl HostKeys {
-    pub(super) fn admit(&self, address: &str, fingerprint: &str) -> Result<(), Trouble> {
-        let unusable = |error: std::io::Error| Trouble::lasting(error.to_string());
+    pub(super) fn admit(&self, address: &str, fingerprint: &str) -> Result<(), AttemptError> {
+        let unusable = |error: std::io::Error| AttemptError::lasting(error.to_string());
         let text = match fs_err::read_to_string(&self.file) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             text => text.map_err(unusable)?,
@@ -46,6 +46,6 @@ impl HostKeys {
             "if the host has really changed, remove its lines from `{}`",
             self.file.display()
         );
-        Err(Trouble::Final(Failure::new(message).with_hint(hint)))
+        Err(AttemptError::Final(Failure::new(message).with_hint(hint)))
     }
 }

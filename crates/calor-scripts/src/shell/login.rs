@@ -4,7 +4,7 @@ use std::path::Path;
 
 use calor_model::{Value, python};
 
-use super::Trouble;
+use super::AttemptError;
 
 /// Settings that would change where a connection leads, and that calor does not have.
 const UNSUPPORTED: [&str; 2] = ["gateway", "ssh_config_path"];
@@ -22,9 +22,13 @@ pub(crate) struct Login {
 impl Login {
     /// `fabric_env`, over the `host`, `user`, `key`, `password` and `port` of the node's host.
     /// A relative path to a key starts at `folder`.
-    pub(crate) fn new(fabric_env: &Value, host: &Value, folder: &Path) -> Result<Self, Trouble> {
+    pub(crate) fn new(
+        fabric_env: &Value,
+        host: &Value,
+        folder: &Path,
+    ) -> Result<Self, AttemptError> {
         if let Some(key) = UNSUPPORTED.iter().find(|key| python::truthy(&fabric_env[**key])) {
-            return Err(Trouble::lasting(format!(
+            return Err(AttemptError::lasting(format!(
                 "calor cannot log in with the `{key}` of `fabric_env`"
             )));
         }
@@ -37,7 +41,7 @@ impl Login {
         };
         let text = |keys: &[&str]| setting(keys).map(|value| python::str(&value).into_owned());
         let missing = |what: &str, hint: &str| {
-            Trouble::Final(
+            AttemptError::Final(
                 calor_engine::Failure::new(format!("there is no {what} to log in with"))
                     .with_hint(hint.to_owned()),
             )
@@ -58,7 +62,7 @@ impl Login {
             _ => (address, text(&["port"])),
         };
         let port = port.map_or(Ok(22), |port| {
-            port.parse().map_err(|_| Trouble::lasting(format!("`{port}` is not a port")))
+            port.parse().map_err(|_| AttemptError::lasting(format!("`{port}` is not a port")))
         })?;
         let given = setting(&["key_filename", "pkey", "key"]).unwrap_or_default();
         let given = given
@@ -85,13 +89,13 @@ impl Login {
     }
 }
 
-fn key_text(key: &str, folder: &Path) -> Result<String, Trouble> {
+fn key_text(key: &str, folder: &Path) -> Result<String, AttemptError> {
     if key.contains("PRIVATE KEY") {
         return Ok(key.to_owned());
     }
     let path = crate::local_path(folder, key);
-    let bytes = crate::keys::read(&path).map_err(Trouble::Final)?;
-    let missing = || Trouble::lasting(format!("there is no key file `{}`", path.display()));
+    let bytes = crate::keys::read(&path).map_err(AttemptError::Final)?;
+    let missing = || AttemptError::lasting(format!("there is no key file `{}`", path.display()));
     Ok(String::from_utf8_lossy(&bytes.ok_or_else(missing)?).into_owned())
 }
 

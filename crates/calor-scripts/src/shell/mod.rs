@@ -23,7 +23,7 @@ const MOST_OUTPUT: usize = 64 << 20;
 
 /// Why an attempt failed.
 #[derive(Debug)]
-pub(crate) enum Trouble {
+pub(crate) enum AttemptError {
     /// Another attempt may work, after this long if that is said.
     Passing(String, Option<Duration>),
     Final(calor_engine::Failure),
@@ -76,7 +76,7 @@ pub(crate) fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-impl Trouble {
+impl AttemptError {
     pub(crate) fn passing(message: impl ToString) -> Self {
         Self::Passing(message.to_string(), None)
     }
@@ -94,30 +94,32 @@ impl Trouble {
 }
 
 impl Shell {
-    pub(crate) async fn connect(login: &Login, host_keys: &HostKeys) -> Result<Self, Trouble> {
+    pub(crate) async fn connect(login: &Login, host_keys: &HostKeys) -> Result<Self, AttemptError> {
         Ok(Self::Remote(Arc::new(ssh::connect(login, host_keys).await?)))
     }
 
     /// Starts `sh -c command` as the leader of a process group.
-    pub(crate) async fn start(&self, command: &str) -> Result<Process, Trouble> {
+    pub(crate) async fn start(&self, command: &str) -> Result<Process, AttemptError> {
         let pipes = match self {
             Self::Local => {
                 let mut sh = Command::new("sh");
                 sh.args(["-c", command]).process_group(0);
                 let child =
                     sh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-                let mut child = child
-                    .map_err(|error| Trouble::lasting(format!("`sh` did not start: {error}")))?;
+                let mut child = child.map_err(|error| {
+                    AttemptError::lasting(format!("`sh` did not start: {error}"))
+                })?;
                 let (stdin, stdout, stderr) =
                     (child.stdin.take(), child.stdout.take(), child.stderr.take());
                 Pipes::Local(Box::new(Local { child, stdin, stdout, stderr }))
             }
             Self::Remote(connection) => {
-                let channel = connection.channel_open_session().await.map_err(Trouble::passing)?;
+                let channel =
+                    connection.channel_open_session().await.map_err(AttemptError::passing)?;
                 channel
                     .exec(true, format!("exec sh -c {}", quote(command)))
                     .await
-                    .map_err(Trouble::passing)?;
+                    .map_err(AttemptError::passing)?;
                 Pipes::Remote(Channel(Some(channel)))
             }
         };
@@ -130,7 +132,7 @@ impl Shell {
         command: &str,
         input: &[u8],
         mut observe: impl FnMut(&Output),
-    ) -> Result<Finished, Trouble> {
+    ) -> Result<Finished, AttemptError> {
         let mut process = self.start(command).await?;
         process.end_input(input).await;
         let mut finished = Finished::default();
@@ -150,12 +152,12 @@ impl Shell {
     }
 
     /// Runs one of calor's own commands, which must succeed, and gives its output.
-    pub(crate) async fn call(&self, command: &str, input: &[u8]) -> Result<Vec<u8>, Trouble> {
+    pub(crate) async fn call(&self, command: &str, input: &[u8]) -> Result<Vec<u8>, AttemptError> {
         let Finished { status, stdout, stderr } = self.run(command, input, |_| {}).await?;
         if status == 0 {
             Ok(stdout)
         } else {
-            Err(Trouble::passing(String::from_utf8_lossy(&stderr).trim()))
+            Err(AttemptError::passing(String::from_utf8_lossy(&stderr).trim()))
         }
     }
 }
@@ -177,7 +179,7 @@ impl Process {
         }
     }
 
-    pub(crate) async fn next(&mut self) -> Result<Output, Trouble> {
+    pub(crate) async fn next(&mut self) -> Result<Output, AttemptError> {
         loop {
             let read = self.pipes.read(self.exit.is_some());
             let output = match self.exit {
@@ -191,7 +193,7 @@ impl Process {
                 }
                 (Some(output), _) => return Ok(output),
                 (None, Some((status, _))) => return Ok(Output::Exit(status)),
-                (None, None) => return Err(Trouble::passing("the connection was lost")),
+                (None, None) => return Err(AttemptError::passing("the connection was lost")),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use russh::client::{self, Config, Handle};
 use russh::keys::{HashAlg, PrivateKeyWithHashAlg, PublicKeyOrCertificate, decode_secret_key};
 
-use super::{HostKeys, Login, Trouble};
+use super::{AttemptError, HostKeys, Login};
 
 const LOGGING_IN: Duration = Duration::from_secs(30);
 const KEEPALIVE: Duration = Duration::from_secs(20);
@@ -16,44 +16,51 @@ pub(crate) struct Client {
     host_keys: HostKeys,
 }
 
-impl From<russh::Error> for Trouble {
+impl From<russh::Error> for AttemptError {
     fn from(error: russh::Error) -> Self {
         Self::passing(error)
     }
 }
 
 impl client::Handler for Client {
-    type Error = Trouble;
+    type Error = AttemptError;
 
-    async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Trouble> {
+    async fn check_server_key(
+        &mut self,
+        key: &PublicKeyOrCertificate,
+    ) -> Result<bool, AttemptError> {
         let fingerprint = key.public_key().fingerprint(HashAlg::Sha256);
         self.host_keys.admit(&self.address, &fingerprint.to_string()).map(|()| true)
     }
 }
 
 /// A refusal may pass too, as a new guest takes a while to learn its keys.
-pub(super) async fn connect(login: &Login, host_keys: &HostKeys) -> Result<Connection, Trouble> {
+pub(super) async fn connect(
+    login: &Login,
+    host_keys: &HostKeys,
+) -> Result<Connection, AttemptError> {
     let connected = tokio::time::timeout(LOGGING_IN, log_in(login, host_keys)).await;
-    connected.unwrap_or_else(|_| Err(Trouble::passing("it does not answer"))).map_err(|trouble| {
-        match trouble {
-            Trouble::Passing(why, _) => Trouble::passing(format!(
+    connected.unwrap_or_else(|_| Err(AttemptError::passing("it does not answer"))).map_err(
+        |attempt_error| match attempt_error {
+            AttemptError::Passing(why, _) => AttemptError::passing(format!(
                 "could not log in to {}@{}: {why}",
                 login.user,
                 login.address()
             )),
             lasting => lasting,
-        }
-    })
+        },
+    )
 }
 
-async fn log_in(login: &Login, host_keys: &HostKeys) -> Result<Connection, Trouble> {
+async fn log_in(login: &Login, host_keys: &HostKeys) -> Result<Connection, AttemptError> {
     let decode = |text: &String| {
         decode_secret_key(text, None)
             .or_else(|_| decode_secret_key(text, login.password.as_deref()))
     };
     let keys: Result<Vec<_>, _> = login.keys.iter().map(decode).collect();
-    let keys =
-        keys.map_err(|error| Trouble::lasting(format!("the private key cannot be read: {error}")))?;
+    let keys = keys.map_err(|error| {
+        AttemptError::lasting(format!("the private key cannot be read: {error}"))
+    })?;
     let config = Config { keepalive_interval: Some(KEEPALIVE), nodelay: true, ..Config::default() };
     let client = Client { address: login.address(), host_keys: host_keys.clone() };
     let mut connection =
@@ -71,6 +78,6 @@ async fn log_in(login: &Login, host_keys: &HostKeys) -> Result<Connection, Troub
         {
             Ok(connection)
         }
-        _ => Err(Trouble::passing("it refuses the key or password")),
+        _ => Err(AttemptError::passing("it refuses the key or password")),
     }
 }

@@ -37,7 +37,7 @@ fn each_change_waits_at_the_fence() {
 }
 
 #[test]
-fn a_late_twin_is_deleted_and_what_has_no_record_is_only_named() {
+fn a_late_duplicate_is_deleted_and_what_has_no_record_is_only_named() {
     scenario(async |rig| {
         let before = count(rig, "networks");
         rig.up(stack(NETWORKS)).await?;
@@ -45,9 +45,9 @@ fn a_late_twin_is_deleted_and_what_has_no_record_is_only_named() {
         let intents: Vec<_> = rig.records().await?.into_iter().map(unanswered).collect();
         let (first, second) = (rig.id("first").await?, rig.id("second").await?);
         let [name, description] = ["name", "description"].map(|key| held(rig, &first)[key].clone());
-        let twin = json!({"network": {"name": name, "description": description}});
+        let duplicate = json!({"network": {"name": name, "description": description}});
         let session = rig.session()?;
-        session.post(Service::Network, ["networks"]).body(twin).send().await?;
+        session.post(Service::Network, ["networks"]).body(duplicate).send().await?;
         let lease = rig.store.lock(&rig.key, "a test").await?;
         calor_engine::forget(&rig.store, &*lease, &rig.key, &"second".into()).await?;
 

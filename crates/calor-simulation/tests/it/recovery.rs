@@ -63,7 +63,7 @@ fn a_create_with_no_answer_is_adopted_and_not_sent_again() {
 }
 
 #[test]
-fn a_twin_that_lands_after_the_second_request_is_swept_away() {
+fn a_duplicate_that_lands_after_the_second_request_is_swept_away() {
     simulate(async {
         let rig = Rig::new(Options { late_by: Duration::from_secs(5), ..Options::default() })?;
         let before = Census::of(&rig.sandbox)?;
@@ -145,7 +145,7 @@ fn a_blocked_delete_names_the_holder_spares_no_other_branch_and_can_be_run_again
 }
 
 #[test]
-fn a_second_state_does_not_build_a_twin_of_the_stack() {
+fn a_second_state_does_not_build_a_duplicate_of_the_stack() {
     scenario(async |rig| {
         rig.up(stack(NETWORK)).await?;
         let colleague = Rig::on(rig.sandbox.clone(), &rig.key.name, 1);

@@ -16,13 +16,13 @@ pub(super) struct Parser<'a> {
 }
 
 pub(super) struct Event {
-    pub kind: Kind,
+    pub kind: EventKind,
     pub anchor: Option<String>,
     pub tag: Option<String>,
     pub range: Range<usize>,
 }
 
-pub(super) enum Kind {
+pub(super) enum EventKind {
     /// `is_plain` when the text decides the type: there are no quotes and no tag.
     Scalar {
         text: Arc<str>,
@@ -115,20 +115,22 @@ unsafe fn copy_event(event: &sys::yaml_event_t) -> Event {
                     std::slice::from_raw_parts(data.scalar.value, data.scalar.length as usize);
                 // libyaml reads only UTF-8, and refuses an escape that is no character.
                 let text = str::from_utf8(bytes).unwrap_or_default().into();
-                let kind = Kind::Scalar { text, is_plain: data.scalar.plain_implicit };
+                let kind = EventKind::Scalar { text, is_plain: data.scalar.plain_implicit };
                 (kind, data.scalar.anchor, data.scalar.tag)
             }
-            sys::YAML_ALIAS_EVENT => (Kind::Alias, data.alias.anchor, none),
+            sys::YAML_ALIAS_EVENT => (EventKind::Alias, data.alias.anchor, none),
             sys::YAML_SEQUENCE_START_EVENT => {
-                (Kind::ListStart, data.sequence_start.anchor, data.sequence_start.tag)
+                (EventKind::ListStart, data.sequence_start.anchor, data.sequence_start.tag)
             }
             sys::YAML_MAPPING_START_EVENT => {
-                (Kind::MapStart, data.mapping_start.anchor, data.mapping_start.tag)
+                (EventKind::MapStart, data.mapping_start.anchor, data.mapping_start.tag)
             }
-            sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => (Kind::End, none, none),
-            sys::YAML_DOCUMENT_START_EVENT => (Kind::DocumentStart, none, none),
-            sys::YAML_STREAM_END_EVENT | sys::YAML_NO_EVENT => (Kind::StreamEnd, none, none),
-            _ => (Kind::Other, none, none),
+            sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => {
+                (EventKind::End, none, none)
+            }
+            sys::YAML_DOCUMENT_START_EVENT => (EventKind::DocumentStart, none, none),
+            sys::YAML_STREAM_END_EVENT | sys::YAML_NO_EVENT => (EventKind::StreamEnd, none, none),
+            _ => (EventKind::Other, none, none),
         };
         let range = event.start_mark.index as usize..event.end_mark.index as usize;
         Event { kind, anchor: copy_text(anchor), tag: copy_text(tag), range }

@@ -14,7 +14,7 @@ use calor_model::limits::{VALUE_BYTES, VALUE_DEPTH};
 use calor_model::{Data, Diagnostic, Name, SourceFile, Span, Value, python};
 
 pub use self::emitter::dump;
-use self::events::{Event, Kind, Parser};
+use self::events::{Event, EventKind, Parser};
 use crate::node::repeated_keys;
 use crate::{Document, Entry, Node, limits};
 
@@ -103,13 +103,13 @@ impl<'a> Builder<'a> {
         loop {
             let event = self.next()?;
             match event.kind {
-                Kind::StreamEnd => break,
-                Kind::DocumentStart if root.is_some() => {
+                EventKind::StreamEnd => break,
+                EventKind::DocumentStart if root.is_some() => {
                     let span = self.places.span(&event.range);
                     let hint = "remove this `---`, or move what follows to a file of its own";
                     return Err(refusal(&span, "a file can hold only one YAML document", hint));
                 }
-                Kind::DocumentStart | Kind::Other => {}
+                EventKind::DocumentStart | EventKind::Other => {}
                 _ => root = Some(self.node(event, 0)?),
             }
         }
@@ -127,13 +127,14 @@ impl<'a> Builder<'a> {
 
     /// The next event inside a list or a map, unless that has ended.
     fn next_inside(&mut self) -> Result<Option<Event>, Failure> {
-        Ok(Some(self.next()?).filter(|event| !matches!(event.kind, Kind::End | Kind::StreamEnd)))
+        Ok(Some(self.next()?)
+            .filter(|event| !matches!(event.kind, EventKind::End | EventKind::StreamEnd)))
     }
 
     fn node(&mut self, event: Event, depth: usize) -> Result<Node, Failure> {
         let (Event { kind, anchor, tag, range }, places) = (event, self.places);
         let span = || places.span(&range);
-        if let Kind::Alias = kind {
+        if let EventKind::Alias = kind {
             let node = self.alias(&anchor.unwrap_or_default(), &span())?;
             return self.check_limits(node.value(), depth, &range).map(|()| node);
         }
@@ -148,8 +149,8 @@ impl<'a> Builder<'a> {
         self.check_limits(&Value::NULL, depth, &range)?;
         let tag = tag.as_deref().map_or(Ok(None), |tag| standard_tag(tag, &span()))?;
         let node = match kind {
-            Kind::Scalar { text, is_plain } => self.scalar(text, is_plain, tag, span())?,
-            Kind::ListStart => retag(self.list(range.start, depth)?, tag)?,
+            EventKind::Scalar { text, is_plain } => self.scalar(text, is_plain, tag, span())?,
+            EventKind::ListStart => retag(self.list(range.start, depth)?, tag)?,
             _ => retag(self.map(range.start, depth)?, tag)?,
         };
         self.check_limits(node.value(), depth, &range)?;
@@ -237,8 +238,8 @@ impl<'a> Builder<'a> {
         while let Some(event) = self.next_inside()? {
             let key_span = self.places.span(&event.range);
             let key = match &event.kind {
-                Kind::Scalar { text, is_plain: true } if &**text == "<<" => None,
-                Kind::Scalar { text, is_plain: true } if &**text == "=" => Some("=".into()),
+                EventKind::Scalar { text, is_plain: true } if &**text == "<<" => None,
+                EventKind::Scalar { text, is_plain: true } if &**text == "=" => Some("=".into()),
                 _ => Some(key_name(&self.node(event, depth + 1)?)?),
             };
             let event = self.next()?;

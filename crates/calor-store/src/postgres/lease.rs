@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use calor_engine::{Fence, Message, StackKey, StoreError};
 use tokio::sync::{Mutex, mpsc};
 
-use super::session::{Inbox, MESSAGES, Shared, Standing};
+use super::session::{Inbox, MESSAGES, SessionState, Shared};
 use super::{Server, code, explain};
 use crate::selection::{HAS_KEY, key_parts};
 use crate::statement::{Change, Column, Statement};
@@ -94,11 +94,11 @@ impl Held {
         let (shared, session) = (self.shared.clone(), self.session.clone());
         Arc::new(move || {
             let (shared, session) = (shared.clone(), session.clone());
-            let is_sure = move |now: &Standing| now.id == session && now.is_sure();
+            let is_sure = move |now: &SessionState| now.id == session && now.is_sure();
             Box::pin(async move {
-                let mut standing = shared.standing.subscribe();
+                let mut state = shared.state.subscribe();
                 // The sender lives in `shared`, so the wait cannot fail.
-                standing.wait_for(|now| now.as_ref().is_some_and(&is_sure)).await.ok();
+                state.wait_for(|now| now.as_ref().is_some_and(&is_sure)).await.ok();
             })
         })
     }

@@ -1,7 +1,7 @@
 //! The state on a PostgreSQL server, which is all that coordinates the processes that share it.
 //!
 //! Each change is a single statement. That takes one round trip, and a process that stalls never
-//! leaves a transaction open, so it holds no lock that a take-over would wait for.
+//! leaves a transaction open, so it holds no lock that a failover would wait for.
 
 mod address;
 mod lease;
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
 use calor_engine::StoreError;
-use calor_engine::mail::Bells;
+use calor_engine::guest::Notifier;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{ConnectOptions, Connection, Executor, PgPool, Postgres, QueryBuilder};
 use tokio::time::Instant;
@@ -32,7 +32,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a statement is tried again. A session gives up sooner, so an operation is dropped, to
 /// be resumed, before a read can fail one of its resources.
-const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_BUDGET: Duration = Duration::from_secs(30);
 const BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 /// Every statement has an index, and a plan cached while a table was small must go on using it.
@@ -41,7 +41,7 @@ const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 
-/// Well within the limit on a notification. An empty one rings every bell.
+/// Well within the limit on a notification. An empty one wakes every listener.
 const LONGEST_TOPIC: usize = 4000;
 
 pub(crate) struct Server {
@@ -75,7 +75,7 @@ impl Server {
     }
 
     pub(crate) async fn read<T: Row>(&self, statement: &Statement) -> sqlx::Result<Vec<T>> {
-        patiently(|| async {
+        with_retries(|| async {
             let mut query = QueryBuilder::new("");
             render(&mut query, statement);
             query.build_query_as().fetch_all(&self.pool).await
@@ -85,11 +85,11 @@ impl Server {
 
     pub(crate) async fn write(&self, Change { mut steps, topics }: Change) -> sqlx::Result<()> {
         let told = topics.iter().map(|it| if it.len() > LONGEST_TOPIC { "" } else { it });
-        let notify = Statement::new("SELECT pg_notify(?, column1) FROM ?").text(session::BELLS);
+        let notify = Statement::new("SELECT pg_notify(?, column1) FROM ?").text(session::TOPICS);
         steps.push(notify.rows([Column::texts(told.map(str::to_owned))]));
         steps.retain(|step| step.row_count() > 0);
-        patiently(|| async { as_one(&steps).build().execute(&self.pool).await }).await?;
-        self.session.bells().ring(topics.iter().map(String::as_str));
+        with_retries(|| async { as_one(&steps).build().execute(&self.pool).await }).await?;
+        self.session.notifier().notify(topics.iter().map(String::as_str));
         Ok(())
     }
 
@@ -103,9 +103,9 @@ impl Server {
         transaction.commit().await
     }
 
-    pub(crate) fn bells(&self) -> &Bells {
+    pub(crate) fn notifier(&self) -> &Notifier {
         self.session.start();
-        self.session.bells()
+        self.session.notifier()
     }
 
     /// Gives up this process's leases.
@@ -116,14 +116,14 @@ impl Server {
 }
 
 /// Rides out a restart of the server. An attempt that got no answer may have taken effect.
-async fn patiently<T, F>(attempt: impl FnMut() -> F) -> sqlx::Result<T>
+async fn with_retries<T, F>(attempt: impl FnMut() -> F) -> sqlx::Result<T>
 where
     F: Future<Output = sqlx::Result<T>>,
 {
     let mut first_failure = None;
     let pauses = ConstantBuilder::new().with_delay(BETWEEN_TRIES).with_jitter().without_max_times();
     let is_worth_it = |error: &sqlx::Error| {
-        may_pass(error) && first_failure.get_or_insert_with(Instant::now).elapsed() < PATIENCE
+        may_pass(error) && first_failure.get_or_insert_with(Instant::now).elapsed() < RETRY_BUDGET
     };
     attempt.retry(pauses).when(is_worth_it).await
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use calor_engine::Message;
-use calor_engine::mail::Bells;
+use calor_engine::guest::Notifier;
 use parking_lot::Mutex;
 use sqlx::Executor;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
@@ -18,12 +18,12 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{BETWEEN_TRIES, PATIENCE, Server, explain};
+use super::{BETWEEN_TRIES, RETRY_BUDGET, Server, explain};
 use crate::statement::Statement;
 use crate::{Cause, Keyring};
 
 /// The channel whose notifications are topics.
-pub(super) const BELLS: &str = "calor_bells";
+pub(super) const TOPICS: &str = "calor_bells";
 /// The channel whose notifications name a session that has a new message.
 pub(super) const MESSAGES: &str = "calor_messages";
 
@@ -40,19 +40,19 @@ pub(super) struct Session {
 }
 
 pub(super) struct Shared {
-    pub(super) standing: watch::Sender<Option<Standing>>,
+    pub(super) state: watch::Sender<Option<SessionState>>,
     pub(super) leases: Mutex<Leases>,
     /// Asks for a renewal now, which also frees the leases that were dropped.
     pub(super) wake: Notify,
     options: PgConnectOptions,
     keyring: Arc<Keyring>,
-    bells: Bells,
+    notifier: Notifier,
     ending: CancellationToken,
     ended: CancellationToken,
 }
 
 #[derive(Clone)]
-pub(super) struct Standing {
+pub(super) struct SessionState {
     pub(super) id: Arc<str>,
     renewed: Instant,
 }
@@ -81,20 +81,20 @@ pub(crate) struct Peer {
 impl Session {
     pub(super) fn new(options: PgConnectOptions, keyring: Arc<Keyring>) -> Self {
         let shared = Shared {
-            standing: watch::Sender::new(None),
+            state: watch::Sender::new(None),
             leases: Mutex::default(),
             wake: Notify::new(),
             options,
             keyring,
-            bells: Bells::default(),
+            notifier: Notifier::default(),
             ending: CancellationToken::new(),
             ended: CancellationToken::new(),
         };
         Self { shared: Arc::new(shared), started: Once::new() }
     }
 
-    pub(super) fn bells(&self) -> &Bells {
-        &self.shared.bells
+    pub(super) fn notifier(&self) -> &Notifier {
+        &self.shared.notifier
     }
 
     pub(super) fn start(&self) {
@@ -113,9 +113,9 @@ impl Session {
     /// The session's id, once it is sure to last.
     pub(super) async fn sure(&self) -> Result<Arc<str>, Cause> {
         self.start();
-        let mut standing = self.shared.standing.subscribe();
-        let sure = standing.wait_for(|now| now.as_ref().is_some_and(Standing::is_sure));
-        let sure = self.shared.ended.run_until_cancelled(timeout(PATIENCE, sure)).await;
+        let mut state = self.shared.state.subscribe();
+        let sure = state.wait_for(|now| now.as_ref().is_some_and(SessionState::is_sure));
+        let sure = self.shared.ended.run_until_cancelled(timeout(RETRY_BUDGET, sure)).await;
         let id = sure.and_then(|sure| Some(sure.ok()?.ok()?.as_ref()?.id.clone()));
         id.ok_or_else(|| "this process could not renew its session in the database".into())
     }
@@ -134,7 +134,7 @@ impl Drop for Session {
     }
 }
 
-impl Standing {
+impl SessionState {
     pub(super) fn is_sure(&self) -> bool {
         self.renewed.elapsed() < SURE_FOR
     }
@@ -158,27 +158,27 @@ impl Shared {
     async fn keep(&self) {
         let mut was_in_touch = true;
         while !self.ending.is_cancelled() {
-            if let Err(cause) = self.attend(&mut was_in_touch).await {
+            if let Err(cause) = self.serve(&mut was_in_touch).await {
                 if std::mem::take(&mut was_in_touch) {
                     tracing::warn!(%cause, "the database is out of reach");
                 }
                 if self.present().is_some_and(|it| it.renewed.elapsed() > LONGEST_OUTAGE) {
-                    self.forfeit();
+                    self.give_up();
                 }
                 sleep(BETWEEN_TRIES).await;
             }
         }
-        self.forfeit();
+        self.give_up();
     }
 
     /// Serves on one connection, until that fails or the session ends.
-    async fn attend(&self, is_in_touch: &mut bool) -> Result<(), Cause> {
+    async fn serve(&self, is_in_touch: &mut bool) -> Result<(), Cause> {
         let mut listener = promptly(self.listen()).await?;
         // Notifications were lost while there was no connection.
-        self.bells.ring_all();
+        self.notifier.notify_all();
         while !self.ending.is_cancelled() {
             promptly(self.renew(&mut listener)).await?;
-            promptly(self.tend_leases(&mut listener)).await?;
+            promptly(self.maintain_leases(&mut listener)).await?;
             if !std::mem::replace(is_in_touch, true) {
                 tracing::info!("the database answers again");
             }
@@ -190,8 +190,8 @@ impl Shared {
                 heard = self.relay(&mut listener) => heard?,
             }
         }
-        let id = self.present().map(|standing| standing.id);
-        self.forfeit();
+        let id = self.present().map(|state| state.id);
+        self.give_up();
         let end = sqlx::query("DELETE FROM sessions WHERE id = $1").bind(id.as_deref());
         promptly(end.execute(&mut listener)).await.map(drop)
     }
@@ -200,7 +200,7 @@ impl Shared {
         let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(self.options.clone());
         let mut listener = PgListener::connect_with(&pool).await?;
         listener.eager_reconnect(false);
-        listener.listen_all([BELLS, MESSAGES]).await?;
+        listener.listen_all([TOPICS, MESSAGES]).await?;
         // A busy disk must not delay a renewal, and one that a crash loses is made again.
         let sql = "SET synchronous_commit = off;
             DELETE FROM sessions WHERE id IN (
@@ -210,14 +210,14 @@ impl Shared {
         Ok(listener)
     }
 
-    /// Rings the bells, until this session has a message.
+    /// Passes on notifications, until this session has a message.
     async fn relay(&self, listener: &mut PgListener) -> Result<(), Cause> {
         loop {
             let heard = listener.try_recv().await.map_err(explain)?;
             let heard = heard.ok_or("the connection was closed")?;
             match (heard.channel(), heard.payload()) {
-                (BELLS, "") => self.bells.ring_all(),
-                (BELLS, topic) => self.bells.ring([topic]),
+                (TOPICS, "") => self.notifier.notify_all(),
+                (TOPICS, topic) => self.notifier.notify([topic]),
                 (_, id) if self.present().is_some_and(|own| *own.id == *id) => return Ok(()),
                 _ => {}
             }
@@ -227,28 +227,28 @@ impl Shared {
     async fn renew(&self, listener: &mut PgListener) -> sqlx::Result<()> {
         self.keyring.refresh();
         let (keys, renewed) = (self.keyring.ids().join(" "), Instant::now());
-        if let Some(Standing { id, .. }) = self.present() {
+        if let Some(SessionState { id, .. }) = self.present() {
             let sql = "UPDATE sessions SET expires_at = now() + lifetime, keys = $2 WHERE id = $1";
             let updated = sqlx::query(sql).bind(&*id).bind(&keys).execute(&mut *listener).await?;
             if updated.rows_affected() > 0 {
-                self.standing.send_replace(Some(Standing { id, renewed }));
+                self.state.send_replace(Some(SessionState { id, renewed }));
                 return Ok(());
             }
-            self.forfeit();
+            self.give_up();
         }
         let id: Arc<str> = Uuid::new_v4().to_string().into();
         let sql = "INSERT INTO sessions (id, process, keys, expires_at, lifetime)
                    VALUES ($1, $2, $3, now() + $4, $4)";
         let insert = sqlx::query(sql).bind(&*id).bind(this_process()).bind(&keys).bind(LIFETIME);
         insert.execute(listener).await?;
-        self.standing.send_replace(Some(Standing { id, renewed }));
+        self.state.send_replace(Some(SessionState { id, renewed }));
         Ok(())
     }
 
     /// Frees each lease that is not in use, even one whose taking was cut short, and passes on
     /// the messages of the others.
-    async fn tend_leases(&self, listener: &mut PgListener) -> sqlx::Result<()> {
-        let Some(Standing { id, .. }) = self.present() else { return Ok(()) };
+    async fn maintain_leases(&self, listener: &mut PgListener) -> sqlx::Result<()> {
+        let Some(SessionState { id, .. }) = self.present() else { return Ok(()) };
         let (last, used) = {
             let mut leases = self.leases.lock();
             leases.inboxes.retain(|_, inbox| inbox.session == id);
@@ -276,12 +276,12 @@ impl Shared {
         Ok(())
     }
 
-    pub(super) fn present(&self) -> Option<Standing> {
-        self.standing.borrow().clone()
+    pub(super) fn present(&self) -> Option<SessionState> {
+        self.state.borrow().clone()
     }
 
-    fn forfeit(&self) {
-        self.standing.send_replace(None);
+    fn give_up(&self) {
+        self.state.send_replace(None);
         self.leases.lock().inboxes.clear();
     }
 }

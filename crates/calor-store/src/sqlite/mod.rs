@@ -1,7 +1,7 @@
 //! The state as a folder: one SQLite database, and a lock file for each running operation.
 
 mod locks;
-mod ringer;
+mod poller;
 mod schema;
 
 use std::ops::Range;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use calor_engine::StoreError;
-use calor_engine::mail::Bells;
+use calor_engine::guest::Notifier;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{QueryBuilder, Sqlite, SqlitePool};
 
@@ -20,7 +20,7 @@ use crate::statement::{Bound, Change, Column, Statement};
 use crate::{Cause, failed};
 pub(crate) use locks::Held;
 use locks::Locks;
-use ringer::Ringer;
+use poller::Poller;
 
 /// How long a write waits for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,7 +36,7 @@ pub(crate) struct Folder {
     /// Waiting for SQLite's own lock means sleeping and trying again, which is left to other
     /// processes.
     turn_to_write: tokio::sync::Mutex<()>,
-    ringer: Arc<Ringer>,
+    poller: Arc<Poller>,
 }
 
 impl Folder {
@@ -56,7 +56,7 @@ impl Folder {
         let pool = pool.acquire_timeout(2 * BUSY_TIMEOUT).connect_lazy_with(options);
         schema::migrate(&pool, &locks.join("migration")).await.map_err(refusal)?;
         let locks = Locks::in_folder(locks);
-        Ok(Self { place, locks, pool, turn_to_write: Default::default(), ringer: Arc::default() })
+        Ok(Self { place, locks, pool, turn_to_write: Default::default(), poller: Arc::default() })
     }
 
     pub(crate) async fn read<T: Row>(&self, query: &Statement) -> sqlx::Result<Vec<T>> {
@@ -74,14 +74,14 @@ impl Folder {
                 query.build().execute(&mut *transaction).await?;
             }
         }
-        self.ringer.announce(&mut transaction, &change.topics).await?;
+        self.poller.announce(&mut transaction, &change.topics).await?;
         transaction.commit().await?;
-        self.ringer.ring(&change.topics);
+        self.poller.notify(&change.topics);
         Ok(())
     }
 
-    pub(crate) fn bells(&self) -> &Bells {
-        self.ringer.relaying(&self.pool)
+    pub(crate) fn notifier(&self) -> &Notifier {
+        self.poller.relaying(&self.pool)
     }
 
     /// Folds the write-ahead log into the database.

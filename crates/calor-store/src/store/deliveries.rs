@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use calor_engine::StoreError;
-use calor_engine::mail::{Delivery, MailKey, MailKind};
+use calor_engine::guest::{Delivery, EndpointKey, EndpointKind};
 
 use super::SqlStore;
 use super::queue::Queue;
 use crate::database::Database;
+use crate::endpoint_rows::kind_named;
 use crate::failed;
-use crate::mail_rows::kind_named;
 use crate::sqlite::ROWS_A_STATEMENT;
 use crate::statement::{Change, Column, Statement};
 
@@ -20,9 +20,9 @@ pub(super) struct Pending {
     sealed: String,
 }
 
-/// What a piece of mail has taken so far.
+/// What an endpoint has taken so far.
 struct Tally {
-    kind: MailKind,
+    kind: EndpointKind,
     signals: i64,
     bytes: i64,
 }
@@ -32,7 +32,7 @@ type Admitted<'a> = (&'a Pending, i64, i64);
 
 pub(super) async fn deliver(
     store: &SqlStore,
-    key: &MailKey,
+    key: &EndpointKey,
     sealed: String,
 ) -> Result<Delivery, StoreError> {
     let pending = Pending { key: key.as_str().to_owned(), sealed };
@@ -87,7 +87,7 @@ fn admit(
     (outcomes, rows)
 }
 
-/// A signal whose mail has gone since it was counted goes with that mail.
+/// A signal whose endpoint has gone since it was counted goes with that endpoint.
 fn insert(rows: &[Admitted<'_>]) -> Change {
     let keys = || rows.iter().map(|(pending, ..)| pending.key.clone());
     let sql = "INSERT INTO signals (key, number, bytes, body)

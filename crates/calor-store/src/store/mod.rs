@@ -1,21 +1,21 @@
 //! The store's traits, on either database.
 
-mod cabinet;
+mod coalesced_reads;
 mod deliveries;
+mod document_store;
 mod dump;
-mod pickups;
-mod post_office;
 mod queue;
 mod rotation;
+mod signal_store;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::mail::PostOffice;
+use calor_engine::guest::SignalStore;
 use calor_engine::{
-    Batch, Cabinet, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId, StackKey,
-    StackQuery, StackRecord, Store, StoreError,
+    Batch, DocumentStore, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId,
+    StackKey, StackQuery, StackRecord, Store, StoreError,
 };
 use parking_lot::Mutex;
 
@@ -25,9 +25,9 @@ use crate::selection::{self, HAS_KEY, key_parts};
 use crate::sharing::{self, Shares};
 use crate::statement::Statement;
 use crate::{Keyring, decode, postgres, sqlite};
+use coalesced_reads::CoalescedReads;
 use deliveries::Deliveries;
 pub use dump::Dump;
-use pickups::Pickups;
 
 /// Stacks in a folder on a local disk, or on a PostgreSQL server. Clones share their connections.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub struct SqlStore {
     database: Arc<Database>,
     keyring: Arc<Keyring>,
     deliveries: Arc<Deliveries>,
-    pickups: Arc<Pickups>,
+    coalesced_reads: Arc<CoalescedReads>,
 }
 
 struct SqlLease {
@@ -85,7 +85,7 @@ impl SqlStore {
             database: database.into(),
             keyring,
             deliveries: Arc::default(),
-            pickups: Arc::default(),
+            coalesced_reads: Arc::default(),
         }
     }
 
@@ -201,11 +201,11 @@ impl Store for SqlStore {
         self.database.send(key, &message).await
     }
 
-    fn cabinet(&self) -> Arc<dyn Cabinet> {
+    fn documents(&self) -> Arc<dyn DocumentStore> {
         Arc::new(self.clone())
     }
 
-    fn post_office(&self) -> Arc<dyn PostOffice> {
+    fn signal_store(&self) -> Arc<dyn SignalStore> {
         Arc::new(self.clone())
     }
 }

@@ -8,12 +8,12 @@ use std::time::Duration;
 use calor_engine::StoreError;
 use tokio::time::{Instant, sleep};
 
-use super::{SqlStore, cabinet};
+use super::{SqlStore, document_store};
 use crate::database::Database;
 use crate::postgres::Peer;
 use crate::rows::{Table, stack_identity};
 use crate::statement::{Bound, Column, Statement};
-use crate::{encoding, failed, mail_rows};
+use crate::{encoding, endpoint_rows, failed};
 
 /// A process that shares the key file tells of a change to it with its next renewal.
 const TIME_TO_NOTICE: Duration = Duration::from_secs(5);
@@ -23,7 +23,7 @@ const ROWS_A_PAGE: i64 = 100;
 const MOST_PASSES: usize = 5;
 
 /// A table that holds secrets.
-struct Vault {
+struct SealedTable {
     table: &'static str,
     /// The columns that tell its rows apart.
     key: [&'static str; 2],
@@ -34,14 +34,14 @@ struct Vault {
 
 const NUMBERED: [&str; 2] = ["stack_id", "number"];
 
-const VAULTS: [Vault; 7] = [
-    Vault::new("stacks", ["id", "id"], |id, _| stack_identity(id)),
-    Vault::new("resources", NUMBERED, |id, number| Table::Resources.identity(id, number)),
-    Vault::new("revisions", NUMBERED, |id, number| Table::Revisions.identity(id, number)),
-    Vault::new("sources", NUMBERED, |id, number| Table::Sources.identity(id, number)).whole(),
-    Vault::new("mail", ["key", "key"], |key, _| mail_rows::identity(key)),
-    Vault::new("signals", ["key", "number"], |key, _| mail_rows::identity(key)).whole(),
-    Vault::new("documents", ["kind", "id"], cabinet::identity),
+const SEALED_TABLES: [SealedTable; 7] = [
+    SealedTable::new("stacks", ["id", "id"], |id, _| stack_identity(id)),
+    SealedTable::new("resources", NUMBERED, |id, number| Table::Resources.identity(id, number)),
+    SealedTable::new("revisions", NUMBERED, |id, number| Table::Revisions.identity(id, number)),
+    SealedTable::new("sources", NUMBERED, |id, number| Table::Sources.identity(id, number)).whole(),
+    SealedTable::new("mail", ["key", "key"], |key, _| endpoint_rows::identity(key)),
+    SealedTable::new("signals", ["key", "number"], |key, _| endpoint_rows::identity(key)).whole(),
+    SealedTable::new("documents", ["kind", "id"], document_store::identity),
 ];
 
 impl SqlStore {
@@ -90,8 +90,8 @@ impl SqlStore {
         // A commit that was sealed before the change may land behind a pass.
         for _ in 0..MOST_PASSES {
             let before = total;
-            for vault in &VAULTS {
-                total += self.reseal_table(vault).await?;
+            for sealed_table in &SEALED_TABLES {
+                total += self.reseal_table(sealed_table).await?;
             }
             if total == before {
                 return Ok(total);
@@ -100,16 +100,17 @@ impl SqlStore {
         Err(failed("seal the state again", "some process goes on writing with another key"))
     }
 
-    async fn reseal_table(&self, vault: &Vault) -> Result<usize, StoreError> {
+    async fn reseal_table(&self, sealed_table: &SealedTable) -> Result<usize, StoreError> {
         let (mut count, mut after) = (0, None);
         loop {
-            let page: Vec<(String, String, String)> = self.database.read(vault.page(after)).await?;
+            let page: Vec<(String, String, String)> =
+                self.database.read(sealed_table.page(after)).await?;
             let Some((first, second, _)) = page.last() else { return Ok(count) };
             after = Some((first.clone(), second.clone()));
             let mut rows = Vec::new();
             for (first, second, old) in page {
-                let identity = (vault.identity)(&first, &second);
-                let new = match vault.is_whole {
+                let identity = (sealed_table.identity)(&first, &second);
+                let new = match sealed_table.is_whole {
                     true => self.keyring.reseal(&identity, &old)?,
                     false => encoding::reseal(&self.keyring, &identity, &old)?,
                 };
@@ -117,20 +118,20 @@ impl SqlStore {
             }
             count += rows.len();
             if !rows.is_empty() {
-                self.database.write(vault.swap(&rows)).await?;
+                self.database.write(sealed_table.swap(&rows)).await?;
             }
         }
     }
 
-    /// Names the other processes of which `is_so` still holds after `patience`. Those that share
+    /// Names the other processes of which `is_so` still holds after `limit`. Those that share
     /// a folder are not known, and are taken to share the key file too.
     async fn peers_that(
         &self,
         is_so: impl Fn(&Peer) -> bool,
-        patience: Duration,
+        limit: Duration,
     ) -> Result<Option<String>, StoreError> {
         let Database::Postgres(server) = &*self.database else { return Ok(None) };
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + limit;
         loop {
             let peers = server.peers().await.map_err(|cause| failed("list the replicas", cause))?;
             let found: Vec<_> = peers.into_iter().filter(&is_so).map(|it| it.process).collect();
@@ -142,7 +143,7 @@ impl SqlStore {
     }
 }
 
-impl Vault {
+impl SealedTable {
     const fn new(
         table: &'static str,
         key: [&'static str; 2],

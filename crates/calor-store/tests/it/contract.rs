@@ -1,7 +1,7 @@
 //! What the engine may rely on, whatever the store.
 
 use calor_engine::MemoryStore;
-use calor_engine::mail::{Mail, MailQuery, Sender, Signal};
+use calor_engine::guest::{Endpoint, EndpointQuery, Sender, Signal};
 use calor_engine::{Batch, Document, Export, Message, RecordId, StackRecord, Store, StoreError};
 use calor_model::Value;
 use calor_model::limits::VALUE_DEPTH;
@@ -41,7 +41,7 @@ on_every_store![
     events_are_numbered_and_paged,
     old_events_are_pruned_and_numbers_go_on,
     removing_a_stack_leaves_the_others,
-    an_export_carries_mail_signals_and_documents,
+    an_export_carries_endpoints_signals_and_documents,
     one_holder_at_a_time,
     messages_reach_only_the_present_holder,
 ];
@@ -133,34 +133,38 @@ async fn removing_a_stack_leaves_the_others(store: &dyn Store) {
     assert_eq!(store.stacks().await.unwrap().len(), 1);
 }
 
-async fn an_export_carries_mail_signals_and_documents(store: &dyn Store) {
+async fn an_export_carries_endpoints_signals_and_documents(store: &dyn Store) {
     let origin = MemoryStore::default();
     let id = create(&origin, "web").await;
-    let mail = json!({"key": "k", "kind": "collector", "content": "read me", "notes": null});
-    let mail: Mail = serde_json::from_value(mail).unwrap();
-    commit(&origin, "web", Batch { mail: vec![(RecordId(1), mail.clone())], ..Batch::new(id) })
-        .await;
+    let endpoint = json!({"key": "k", "kind": "collector", "content": "read me", "notes": null});
+    let endpoint: Endpoint = serde_json::from_value(endpoint).unwrap();
+    commit(
+        &origin,
+        "web",
+        Batch { endpoints: vec![(RecordId(1), endpoint.clone())], ..Batch::new(id) },
+    )
+    .await;
     for count in 1..=3 {
         let signal = Signal::new(Sender::Guest, Value::map([("count", count)]));
-        origin.post_office().deliver(&mail.key, signal).await.unwrap();
+        origin.signal_store().deliver(&endpoint.key, signal).await.unwrap();
     }
-    origin.post_office().discard(&mail.key, &[2]).await.unwrap();
+    origin.signal_store().discard(&endpoint.key, &[2]).await.unwrap();
 
     let document = Document { id: "1".into(), owner: id.to_string(), body: secret_properties() };
-    origin.cabinet().put("snapshot", document.clone()).await.unwrap();
+    origin.documents().put("snapshot", document.clone()).await.unwrap();
 
     let export = Export::read(&origin, &key("web")).await.unwrap();
     export.write(store, &*store.lock(&key("web"), "a test").await.unwrap()).await.unwrap();
-    let post = store.post_office();
-    let found = post.find_one(MailQuery::Key(&mail.key)).await.unwrap();
-    assert_eq!(found.unwrap().content, mail.content);
-    let signals = post.signals(&mail.key, 0).await.unwrap();
+    let signal_store = store.signal_store();
+    let found = signal_store.find_one(EndpointQuery::Key(&endpoint.key)).await.unwrap();
+    assert_eq!(found.unwrap().content, endpoint.content);
+    let signals = signal_store.signals(&endpoint.key, 0).await.unwrap();
     let signals: Vec<_> = signals.iter().map(|at| (at.number, at.body["count"].as_i64())).collect();
     assert_eq!(signals, [(1, Some(1)), (3, Some(3))]);
     let again = Export::read(store, &key("web")).await.unwrap();
     let last = MemoryStore::default();
     again.write(&last, &*last.lock(&key("web"), "a test").await.unwrap()).await.unwrap();
-    assert_eq!(last.cabinet().get("snapshot", "1").await.unwrap(), Some(document));
+    assert_eq!(last.documents().get("snapshot", "1").await.unwrap(), Some(document));
 }
 
 async fn one_holder_at_a_time(store: &dyn Store) {

@@ -5,7 +5,7 @@
 mod contract;
 mod encryption;
 mod folder;
-mod mail;
+mod guest;
 mod postgres;
 mod server;
 mod service;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use calor_engine::mail::{Delivery, MailKind};
+use calor_engine::guest::{Delivery, EndpointKind};
 use calor_engine::{Action, Batch, Message, StackRecord, Store, StoreError};
 use calor_store::{Keyring, SqlStore};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -10,7 +10,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use crate::mail::{hears, mail, post, signal};
+use crate::guest::{endpoint, hears, put_endpoint, signal};
 use crate::server::Database;
 use crate::{SOURCE, chain, connect, create, event, first_batch, key};
 
@@ -39,7 +39,7 @@ async fn relayed(database: &Database) -> (SqlStore, watch::Sender<Line>) {
 }
 
 async fn relay(mut client: UnixStream, mut server: UnixStream, line: watch::Sender<Line>) {
-    let (mut request, mut answer, mut is_doomed) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+    let (mut request, mut answer, mut will_break) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
     loop {
         tokio::select! {
             read = client.read(&mut request) => {
@@ -49,13 +49,13 @@ async fn relay(mut client: UnixStream, mut server: UnixStream, line: watch::Send
                     && String::from_utf8_lossy(&request[..length]).contains(text)
                 {
                     line.send_replace(Line::Open);
-                    is_doomed = true;
+                    will_break = true;
                 }
                 server.write_all(&request[..length]).await.ok();
             }
             read = server.read(&mut answer) => {
                 let Ok(length @ 1..) = read else { return };
-                if is_doomed || client.write_all(&answer[..length]).await.is_err() {
+                if will_break || client.write_all(&answer[..length]).await.is_err() {
                     return;
                 }
             }
@@ -102,8 +102,8 @@ async fn a_stalled_holder_loses_its_stack_and_can_write_no_more() {
 async fn what_is_written_when_the_answer_is_lost_is_written_once() {
     let database = Database::new();
     let (store, line) = relayed(&database).await;
-    let (id, handle) = (create(&store, "web").await, mail("handle", MailKind::Collector));
-    post(&store, id, 2, handle.clone()).await;
+    let (id, handle) = (create(&store, "web").await, endpoint("handle", EndpointKind::Collector));
+    put_endpoint(&store, id, 2, handle.clone()).await;
 
     line.send_replace(Line::LosesAnswerTo("the holder"));
     let lease = store.lock(&key("web"), "the holder").await.unwrap();
@@ -115,10 +115,10 @@ async fn what_is_written_when_the_answer_is_lost_is_written_once() {
 
     let key_id = database.run("SELECT split_part(body, ':', 1) FROM sources");
     line.send_replace(Line::LosesAnswerTo(format!("{}:", key_id.trim()).leak()));
-    let office = store.post_office();
-    assert_eq!(office.deliver(&handle.key, signal(1)).await.unwrap(), Delivery::Stored);
+    let signal_store = store.signal_store();
+    assert_eq!(signal_store.deliver(&handle.key, signal(1)).await.unwrap(), Delivery::Stored);
     assert!(*line.borrow() == Line::Open);
-    assert_eq!(office.signals(&handle.key, 0).await.unwrap().len(), 1);
+    assert_eq!(signal_store.signals(&handle.key, 0).await.unwrap().len(), 1);
 }
 
 #[tokio::test]
@@ -149,18 +149,18 @@ async fn racing_first_users_share_one_schema_and_number_their_signals_apart() {
         }
     };
     let racers = (0..4).map(race).collect::<tokio::task::JoinSet<_>>().join_all().await;
-    let ((id, first), handle) = (&racers[0], mail("handle", MailKind::Collector));
-    post(first, *id, 2, handle.clone()).await;
+    let ((id, first), handle) = (&racers[0], endpoint("handle", EndpointKind::Collector));
+    put_endpoint(first, *id, 2, handle.clone()).await;
     let mut sent = tokio::task::JoinSet::new();
     for (id, store) in &racers {
         assert_eq!(first.source(*id, 1).await.unwrap().as_deref(), Some(SOURCE));
         for number in 0..10 {
-            let (office, key) = (store.post_office(), handle.key.clone());
-            sent.spawn(async move { office.deliver(&key, signal(number)).await.unwrap() });
+            let (signal_store, key) = (store.signal_store(), handle.key.clone());
+            sent.spawn(async move { signal_store.deliver(&key, signal(number)).await.unwrap() });
         }
     }
     assert_eq!(sent.join_all().await, [Delivery::Stored; 40]);
-    assert_eq!(first.post_office().signals(&handle.key, 0).await.unwrap().len(), 40);
+    assert_eq!(first.signal_store().signals(&handle.key, 0).await.unwrap().len(), 40);
 }
 
 #[tokio::test]

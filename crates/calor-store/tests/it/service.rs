@@ -55,17 +55,20 @@ async fn a_deleted_stack_gives_up_its_name(store: &dyn Store) {
 }
 
 async fn documents_are_kept(store: &dyn Store) {
-    let cabinet = store.cabinet();
+    let document_store = store.documents();
     let document = |id: &str, owner: &str| Document {
         id: id.into(),
         owner: owner.into(),
         body: secret_properties(),
     };
     for (kind, id, owner) in [("a", "2", "p"), ("a", "1", "q"), ("a", "1", "p"), ("b", "1", "p")] {
-        cabinet.put(kind, document(id, owner)).await.unwrap();
+        document_store.put(kind, document(id, owner)).await.unwrap();
     }
-    assert_eq!(cabinet.list("a", "p").await.unwrap(), [document("1", "p"), document("2", "p")]);
-    cabinet.remove("a", "1").await.unwrap();
-    assert_eq!(cabinet.get("a", "1").await.unwrap(), None);
-    assert!(cabinet.get("b", "1").await.unwrap().unwrap().body.holds_secret());
+    assert_eq!(
+        document_store.list("a", "p").await.unwrap(),
+        [document("1", "p"), document("2", "p")]
+    );
+    document_store.remove("a", "1").await.unwrap();
+    assert_eq!(document_store.get("a", "1").await.unwrap(), None);
+    assert!(document_store.get("b", "1").await.unwrap().unwrap().body.holds_secret());
 }

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use calor_engine::mail::{MailKind, MailQuery};
+use calor_engine::guest::{EndpointKind, EndpointQuery};
 use calor_engine::{Batch, Document, StackId, Store};
 use calor_store::{Keyring, SqlStore};
 
-use crate::mail::{mail, post, signal};
+use crate::guest::{endpoint, put_endpoint, signal};
 use crate::server::Database;
 use crate::{
     PASSWORD, SOURCE, chain, commit, connect, create, open, open_with_key, record,
@@ -21,12 +21,12 @@ async fn fill(store: &SqlStore) -> StackId {
     let id = create(store, "web").await;
     let records = (10..RECORDS + 7).map(|number| record(number, secret_properties())).collect();
     commit(store, "web", Batch { records, ..Batch::new(id) }).await;
-    post(store, id, 3, mail("first", MailKind::Task)).await;
-    post(store, id, 2, mail("second", MailKind::Task)).await;
-    let first = mail("first", MailKind::Task).key;
-    store.post_office().deliver(&first, signal(PASSWORD)).await.unwrap();
+    put_endpoint(store, id, 3, endpoint("first", EndpointKind::Task)).await;
+    put_endpoint(store, id, 2, endpoint("second", EndpointKind::Task)).await;
+    let first = endpoint("first", EndpointKind::Task).key;
+    store.signal_store().deliver(&first, signal(PASSWORD)).await.unwrap();
     let document = Document { id: "1".into(), owner: "p".into(), body: secret_properties() };
-    store.cabinet().put("config", document).await.unwrap();
+    store.documents().put("config", document).await.unwrap();
     id
 }
 
@@ -40,16 +40,20 @@ async fn assert_whole(store: &SqlStore, id: StackId) {
     let records = store.resources(id).await.unwrap();
     let opened = records.iter().filter(|record| record.properties == secret_properties());
     assert_eq!(opened.count() as u64, RECORDS - 2);
-    let office = store.post_office();
-    let tasks = office.find(MailQuery::Board("board", MailKind::Task)).await.unwrap();
+    let signal_store = store.signal_store();
+    let tasks =
+        signal_store.find(EndpointQuery::Server("board", EndpointKind::Task)).await.unwrap();
     assert_eq!(
         tasks.iter().map(|it| it.notes.as_str().unwrap()).collect::<Vec<_>>(),
         ["first", "second"]
     );
     assert_eq!(tasks[0].content, secret_properties());
-    assert_eq!(office.signals(&tasks[0].key, 0).await.unwrap()[0].body["data"], PASSWORD.into());
     assert_eq!(
-        store.cabinet().get("config", "1").await.unwrap().unwrap().body,
+        signal_store.signals(&tasks[0].key, 0).await.unwrap()[0].body["data"],
+        PASSWORD.into()
+    );
+    assert_eq!(
+        store.documents().get("config", "1").await.unwrap().unwrap().body,
         secret_properties()
     );
 }
@@ -106,9 +110,9 @@ async fn a_rotation_waits_for_a_replica_with_a_key_file_of_its_own() {
     let copy = || fs::copy(folder.join("key"), folder.join("copy")).unwrap();
     let rotating = with_key("key").await;
     rotating.join().await.unwrap();
-    let stranger = with_key("another").await;
-    assert!(chain(&stranger.join().await.unwrap_err()).contains("the key file lacks that key"));
-    stranger.close().await;
+    let wrong_key = with_key("another").await;
+    assert!(chain(&wrong_key.join().await.unwrap_err()).contains("the key file lacks that key"));
+    wrong_key.close().await;
     let id = fill(&rotating).await;
     copy();
     let replica = with_key("copy").await;

@@ -42,17 +42,17 @@ impl Down {
             }
             return Ok(Exit::Success);
         }
-        let (place, _) = workspace.existing(name).await?;
-        let locked = Locked::take(workspace, place, "down").await?;
-        let mut guests = self.guests.setup(&locked.place, locked.stack.as_ref())?;
+        let (location, _) = workspace.existing(name).await?;
+        let locked = Locked::take(workspace, location, "down").await?;
+        let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
-        let endpoints = guests.serve(&workspace.store).await.unwrap_or_else(|error| {
+        let guest_server = guests.serve(&workspace.store).await.unwrap_or_else(|error| {
             diagnostics::warn(error.to_string());
             None
         });
         let request = Request { goal: Goal::Nothing, ..Request::default() };
         let (operation, plan) =
-            locked.plan(request, Compiler::default(), guests, endpoints).await?;
+            locked.plan(request, Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);
         operation.run(plan, &self.operation, &format!("Delete stack `{name}`?")).await
     }

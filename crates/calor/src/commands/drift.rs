@@ -25,15 +25,15 @@ pub(crate) struct Drift {
 impl Drift {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let options = workspace.options;
-        let (place, stack) = workspace.existing(&self.name).await?;
+        let (location, stack) = workspace.existing(&self.name).await?;
         workspace.require_key(&stack).await?;
-        let connected = workspace.connect(&place, Compiler::default()).await?;
-        let changes = connected.engine.drift(&place.key).await?;
-        warn_if_busy(workspace, &place).await?;
-        let mut text = render::plan::heading("Drift of", &place);
+        let connected = workspace.connect(&location, Compiler::default()).await?;
+        let changes = connected.engine.drift(&location.key).await?;
+        warn_if_busy(workspace, &location).await?;
+        let mut text = render::plan::heading("Drift of", &location);
         if options.wants_json() {
             let changes = render::plan::json(&changes, options);
-            terminal::print_json(&Report { key: &place.key, changes })?;
+            terminal::print_json(&Report { key: &location.key, changes })?;
         } else if changes.is_empty() {
             text.plain("The cloud matches the record.").end().print()?;
         } else {

@@ -30,11 +30,11 @@ pub(crate) struct Events {
 impl Events {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let store = &workspace.store;
-        let (place, stack) = workspace.existing(&self.name).await?;
+        let (location, stack) = workspace.existing(&self.name).await?;
         let (mut after, mut width, mut listed) = (0, 0, Vec::new());
         while !terminal::is_stdout_closed() {
             // Asked first, so that the holder's last events are read after it has gone.
-            let is_running = self.follow && store.holder(&place.key).await?.is_some();
+            let is_running = self.follow && store.holder(&location.key).await?.is_some();
             let mut events = store.events(stack.id, after, PAGE).await?;
             let is_last_page = events.len() < PAGE;
             after = events.last().map_or(after, |event| event.sequence);
@@ -60,7 +60,7 @@ impl Events {
         if workspace.options.wants_json() {
             terminal::print_json(&listed)?;
         }
-        match store.stack(&place.key).await? {
+        match store.stack(&location.key).await? {
             None => terminal::say(PLAIN, format_args!("Stack `{}` is deleted", self.name)),
             Some(stack) => {
                 let observed = workspace.observe(stack).await?;

@@ -29,17 +29,17 @@ pub(crate) struct Forget {
 impl Forget {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let (store, name) = (&workspace.store, &self.name);
-        let (place, _) = workspace.existing(name).await?;
-        let lease = workspace.lock(&place, "forget").await?;
+        let (location, _) = workspace.existing(name).await?;
+        let lease = workspace.lock(&location, "forget").await?;
         let mut records = match self.address.as_deref() {
             Some(address) => {
-                calor_engine::forget(store, &*lease, &place.key, &address.into()).await?
+                calor_engine::forget(store, &*lease, &location.key, &address.into()).await?
             }
             None => {
                 if !self.yes {
-                    questions::confirm(&format!("Forget stack `{name}` in {place}?"))?;
+                    questions::confirm(&format!("Forget stack `{name}` in {location}?"))?;
                 }
-                calor_engine::forget_stack(store, &*lease, &place.key).await?
+                calor_engine::forget_stack(store, &*lease, &location.key).await?
             }
         };
         records.retain(|record| record.role != Role::Module);

@@ -5,7 +5,7 @@ use calor_engine::{EngineError, Goal, Plan, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::refusal::Refusal;
 use crate::render::diagnostics;
 use crate::source::{self, Compiler, SourceOptions, Urls};
@@ -44,9 +44,13 @@ pub(super) struct GoalOptions {
 
 impl GoalOptions {
     /// With no template, the stack must exist.
-    pub(super) async fn place(&self, workspace: &Workspace<'_>, name: &str) -> Result<Place> {
+    pub(super) async fn location(
+        &self,
+        workspace: &Workspace<'_>,
+        name: &str,
+    ) -> Result<StackLocation> {
         if self.source.template.is_some() && !self.existing {
-            return workspace.place(name, &self.source).await;
+            return workspace.location(name, &self.source).await;
         }
         let hint = "a new stack needs a template: `-t FILE`, without `--existing`";
         let found = workspace.existing(name).await;

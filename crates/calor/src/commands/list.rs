@@ -2,7 +2,7 @@ use anyhow::Result;
 use calor_engine::Store;
 use clap::Args;
 
-use crate::cloud::{Choice, Place};
+use crate::cloud::{Choice, StackLocation};
 use crate::render::table::table;
 use crate::terminal::{self, BOLD, DIM, PLAIN};
 use crate::workspace::Workspace;
@@ -22,8 +22,8 @@ impl List {
         if !self.all
             && let Some(choice) = Choice::named(workspace.options)?
         {
-            let place = choice.place("").await?;
-            stacks.retain(|stack| place.holds(stack));
+            let location = choice.location("").await?;
+            stacks.retain(|stack| location.holds(stack));
         }
         let mut listed = Vec::new();
         for stack in stacks {
@@ -39,7 +39,7 @@ impl List {
                 [
                     (BOLD, stack.key.name.clone()),
                     render::stack::status(observed),
-                    (PLAIN, Place::of(stack).cloud_name().to_owned()),
+                    (PLAIN, StackLocation::of(stack).cloud_name().to_owned()),
                     (PLAIN, stack.key.region.clone()),
                     (PLAIN, stack.key.project.clone()),
                     (PLAIN, render::time(stack.updated_at.unwrap_or(stack.created_at))),

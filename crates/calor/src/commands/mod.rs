@@ -32,7 +32,7 @@ mod validate;
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::heap::Habit;
+use crate::heap::AllocatorTuning;
 use crate::options::{Format, Options};
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
@@ -100,10 +100,10 @@ pub(crate) enum StackCommand {
 }
 
 impl Command {
-    pub(crate) fn heap_habit(&self) -> Option<Habit> {
+    pub(crate) fn allocator_tuning(&self) -> Option<AllocatorTuning> {
         match self {
-            Self::Validate(_) => Some(Habit::GrowInLargeSteps),
-            Self::Stack(StackCommand::Serve(_)) => Some(Habit::KeepLittle),
+            Self::Validate(_) => Some(AllocatorTuning::GrowInLargeSteps),
+            Self::Stack(StackCommand::Serve(_)) => Some(AllocatorTuning::KeepLittle),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::goal::GoalOptions;
 use crate::Exit;
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::guests::GuestOptions;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::{self, diagnostics};
@@ -51,27 +51,27 @@ pub(super) struct Report<'a> {
 impl Plan {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let options = workspace.options;
-        let place = self.goal.place(workspace, &self.name).await?;
-        let stack = workspace.store.stack(&place.key).await?;
+        let location = self.goal.location(workspace, &self.name).await?;
+        let stack = workspace.store.stack(&location.key).await?;
         let (request, compiler) = self.goal.request(workspace, stack.as_ref()).await?;
-        let guests = self.guests.setup(&place, stack.as_ref())?;
-        let (_, plan) = workspace.plan(&place, request.clone(), compiler, &guests).await?;
+        let guests = self.guests.setup(&location, stack.as_ref())?;
+        let (_, plan) = workspace.plan(&location, request.clone(), compiler, &guests).await?;
 
         diagnostics::print(&plan.warnings);
         if let Some(message) = self.goal.undone_move(workspace, &plan).await? {
             diagnostics::warn(message);
         }
-        warn_if_busy(workspace, &place).await?;
+        warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
             let changes = render::plan::json(&plan.changes, options);
-            terminal::print_json(&Report { key: &place.key, changes })?;
+            terminal::print_json(&Report { key: &location.key, changes })?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
-            render::plan::plan(&place, &plan, detail).print()?;
+            render::plan::plan(&location, &plan, detail).print()?;
         }
         if let Some(path) = &self.out {
             let keyring = workspace.store.keyring_for_sealing().await?;
-            SavedPlan::new(place, stack.as_ref(), request, &plan).write(keyring, path)?;
+            SavedPlan::new(location, stack.as_ref(), request, &plan).write(keyring, path)?;
             let (name, path) = (&self.name, path.display());
             terminal::say(PLAIN, format_args!("Apply it with `calor up {name} --plan {path}`"));
         }
@@ -79,8 +79,11 @@ impl Plan {
     }
 }
 
-pub(super) async fn warn_if_busy(workspace: &Workspace<'_>, place: &Place) -> Result<()> {
-    if let Some(holder) = workspace.store.holder(&place.key).await? {
+pub(super) async fn warn_if_busy(
+    workspace: &Workspace<'_>,
+    location: &StackLocation,
+) -> Result<()> {
+    if let Some(holder) = workspace.store.holder(&location.key).await? {
         let message = format!("{holder} is changing the stack, so this may be out of date");
         diagnostics::warn(message);
     }

@@ -21,10 +21,10 @@ pub(crate) struct Move {
 impl Move {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let Self { name, from, to } = &self;
-        let (place, _) = workspace.existing(name).await?;
-        let lease = workspace.lock(&place, "move").await?;
+        let (location, _) = workspace.existing(name).await?;
+        let lease = workspace.lock(&location, "move").await?;
         let [old, new] = [from, to].map(|address| address.as_str().into());
-        calor_engine::relocate(&workspace.store, &*lease, &place.key, &old, &new).await?;
+        calor_engine::relocate(&workspace.store, &*lease, &location.key, &old, &new).await?;
         terminal::say(PLAIN, format_args!("Moved `{from}` to `{to}`"));
         terminal::say(
             PLAIN,

@@ -20,8 +20,8 @@ pub(super) async fn by_policy(
     address: &Address,
 ) -> Result<Exit> {
     let options = workspace.options;
-    let (place, _) = workspace.existing(name).await?;
-    let locked = Locked::take(workspace, place, "signal").await?;
+    let (location, _) = workspace.existing(name).await?;
+    let locked = Locked::take(workspace, location, "signal").await?;
     let (_, stack) = workspace.existing(name).await?;
     workspace.require_key(&stack).await?;
     let records = workspace.store.resources(stack.id).await?;
@@ -41,9 +41,9 @@ pub(super) async fn by_policy(
         }
     };
     let mut guests = Setup::of(Some(&stack));
-    let endpoints = guests.serve(&workspace.store).await?;
+    let guest_server = guests.serve(&workspace.store).await?;
     let request = Request { resize: Some(resize), ..Request::default() };
-    let (operation, plan) = locked.plan(request, Compiler::default(), guests, endpoints).await?;
+    let (operation, plan) = locked.plan(request, Compiler::default(), guests, guest_server).await?;
     operation.show(&plan, false);
     operation.run(plan, &OperationOptions::UNASKED, "").await
 }

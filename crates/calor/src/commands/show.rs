@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::Exit;
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::options::Options;
 use crate::refusal::no_resource;
 use crate::render::table::table;
@@ -27,7 +27,7 @@ pub(crate) struct Show {
 impl Show {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let options = workspace.options;
-        let (place, stack) = workspace.existing(&self.name).await?;
+        let (location, stack) = workspace.existing(&self.name).await?;
         let observed = workspace.observe(stack).await?;
         let stack = &observed.stack;
         if options.show_secrets {
@@ -48,17 +48,21 @@ impl Show {
                 .with("resources", Value::list(records.iter().map(summary)));
             terminal::print_json(&Plain(document))?;
         } else {
-            overview(&place, &observed, &paused).append(&resources(&records)).print()?;
+            overview(&location, &observed, &paused).append(&resources(&records)).print()?;
         }
         Ok(Exit::Success)
     }
 }
 
-fn overview(place: &Place, observed: &Observed, paused: &BTreeMap<Address, Hook>) -> Text {
+fn overview(
+    location: &StackLocation,
+    observed: &Observed,
+    paused: &BTreeMap<Address, Hook>,
+) -> Text {
     let stack = &observed.stack;
     let mut text = Text::default();
     text.add(BOLD, format_args!("Stack `{}`", stack.key.name));
-    text.plain(format_args!(" in {place}")).end().end();
+    text.plain(format_args!(" in {location}")).end().end();
     let mut field = |label: &str, (style, value): (Style, String)| {
         text.add(DIM, format_args!("{label:10}")).add(style, value).end();
     };

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use calor_engine::mail::{self, Delivery, Mail, MailKind, MailQuery, Owner, Sender};
+use calor_engine::guest::{self, Delivery, Endpoint, EndpointKind, EndpointQuery, Owner, Sender};
 use calor_engine::{Message, Phase, ResourceRecord, StackRecord, Store};
 use calor_model::{Address, Hook};
 use clap::Args;
@@ -36,11 +36,11 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let address = Address::from(self.address.as_str());
-        if let Some(mail) = self.mail(workspace, &address).await? {
-            if calor_resources::scaling::policy_of(&mail).is_some() {
+        if let Some(endpoint) = self.endpoint(workspace, &address).await? {
+            if calor_resources::scaling::policy_of(&endpoint).is_some() {
                 return super::resize::by_policy(workspace, &self.name, &address).await;
             }
-            return self.deliver(workspace, &address, &mail).await;
+            return self.deliver(workspace, &address, &endpoint).await;
         }
         let (stack, _) = super::cancel::running(workspace, &self.name).await?;
         let hook = self.awaited_hook(workspace, &stack, &address).await?;
@@ -53,8 +53,12 @@ impl Signal {
         Ok(Exit::Success)
     }
 
-    /// The resource's mail, unless the signal is meant for a hook.
-    async fn mail(&self, workspace: &Workspace<'_>, address: &Address) -> Result<Option<Mail>> {
+    /// The resource's endpoint, unless the signal is meant for a hook.
+    async fn endpoint(
+        &self,
+        workspace: &Workspace<'_>,
+        address: &Address,
+    ) -> Result<Option<Endpoint>> {
         let (_, stack) = workspace.existing(&self.name).await?;
         let is_paused = workspace.paused(&stack).await?.contains_key(address);
         if self.hook.is_some() || (is_paused && self.data.is_none()) {
@@ -71,28 +75,29 @@ impl Signal {
         }
         // A replaced deployment may be the one that waits, to run its DELETE action.
         let is_waiting = |record: &&ResourceRecord| record.status.phase == Phase::InProgress;
-        let mut mail = None;
+        let mut endpoint = None;
         if let Some(record) = records.iter().rfind(is_waiting).or(records.last()) {
-            let query = MailQuery::Owner(Owner { stack: stack.id, record: record.id });
-            mail = workspace.store.post_office().find_one(query).await?;
+            let query = EndpointQuery::Owner(Owner { stack: stack.id, record: record.id });
+            endpoint = workspace.store.signal_store().find_one(query).await?;
         }
-        let mail = mail.filter(|mail| mail.kind != MailKind::Reader);
-        if mail.is_none() && (self.data.is_some() || is_at_rest) {
+        let endpoint = endpoint.filter(|endpoint| endpoint.kind != EndpointKind::Reader);
+        if endpoint.is_none() && (self.data.is_some() || is_at_rest) {
             let hint = "name a wait condition's handle, or a deployment that has begun to run";
             return Err(Refusal::new(format!("`{address}` takes no signals")).hint(hint.to_owned()));
         }
-        Ok(mail)
+        Ok(endpoint)
     }
 
     async fn deliver(
         &self,
         workspace: &Workspace<'_>,
         address: &Address,
-        mail: &Mail,
+        endpoint: &Endpoint,
     ) -> Result<Exit> {
         let body = self.data.as_deref().unwrap_or_default().as_bytes();
-        let signal = mail::Signal::parse(Sender::User, body).map_err(Refusal::usage)?;
-        if workspace.store.post_office().deliver(&mail.key, signal).await? != Delivery::Stored {
+        let signal = guest::Signal::parse(Sender::User, body).map_err(Refusal::usage)?;
+        if workspace.store.signal_store().deliver(&endpoint.key, signal).await? != Delivery::Stored
+        {
             return Err(
                 Refusal::new(format!("`{address}` has had all the signals that it takes")).into()
             );

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::refusal::Refusal;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
@@ -99,9 +99,9 @@ impl State {
 }
 
 async fn export(workspace: &Workspace<'_>, name: &str) -> Result<String> {
-    let (place, _) = workspace.existing(name).await?;
-    let _lease = workspace.lock(&place, "state export").await?;
-    let content = Export::read(&workspace.store, &place.key).await?;
+    let (location, _) = workspace.existing(name).await?;
+    let _lease = workspace.lock(&location, "state export").await?;
+    let content = Export::read(&workspace.store, &location.key).await?;
     let document = Document { calor_export: FORMAT, content };
     Ok(match workspace.options.show_secrets {
         true => serde_json::to_string(&document)?,
@@ -137,13 +137,13 @@ async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {
         keyring.check()?;
         return Err(StoreError::Key("the export's secrets do not open with this key".into()).into());
     }
-    let (place, count) = (Place::of(&content.stack), content.resources.len());
-    let lease = workspace.lock(&place, "state import").await?;
+    let (location, count) = (StackLocation::of(&content.stack), content.resources.len());
+    let lease = workspace.lock(&location, "state import").await?;
     content.write(&workspace.store, &*lease).await?;
-    let (name, records) = (&place.key.name, render::count(count, "record"));
-    terminal::say(PLAIN, format_args!("Imported stack `{name}` in {place}, with {records}"));
+    let (name, records) = (&location.key.name, render::count(count, "record"));
+    terminal::say(PLAIN, format_args!("Imported stack `{name}` in {location}, with {records}"));
     if workspace.options.wants_json() {
-        terminal::print_json(&json!(place.key))?;
+        terminal::print_json(&json!(location.key))?;
     }
     Ok(())
 }

@@ -50,19 +50,19 @@ pub(crate) struct Up {
 impl Up {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let saved = self.saved_plan(workspace)?;
-        let place = match &saved {
-            Some(saved) => saved.place.clone(),
-            None => self.goal.place(workspace, &self.name).await?,
+        let location = match &saved {
+            Some(saved) => saved.location.clone(),
+            None => self.goal.location(workspace, &self.name).await?,
         };
-        let locked = Locked::take(workspace, place, "up").await?;
+        let locked = Locked::take(workspace, location, "up").await?;
         let stack = locked.stack.as_ref();
         let (request, compiler) = match &saved {
             Some(saved) => (saved.request(stack)?, Compiler::default()),
             None => self.goal.request(workspace, stack).await?,
         };
-        let mut guests = self.guests.setup(&locked.place, stack)?;
-        let endpoints = guests.serve(&workspace.store).await?;
-        let (mut operation, plan) = locked.plan(request, compiler, guests, endpoints).await?;
+        let mut guests = self.guests.setup(&locked.location, stack)?;
+        let guest_server = guests.serve(&workspace.store).await?;
+        let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
         operation.rollback = self.enable_rollback;
         operation.show(&plan, self.full);
         if let Some(saved) = &saved {
@@ -79,7 +79,7 @@ impl Up {
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<SavedPlan>> {
         let Some(path) = &self.plan else { return Ok(None) };
         let saved = SavedPlan::read(workspace.store.keyring(), path)?;
-        let (planned, named) = (&saved.place.key.name, &self.name);
+        let (planned, named) = (&saved.location.key.name, &self.name);
         if planned != named {
             let message = format!("the plan is for stack `{planned}`, not `{named}`");
             return Err(Refusal::new(message).into());

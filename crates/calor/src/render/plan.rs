@@ -7,7 +7,7 @@ use calor_report::{Entry, Tone};
 use serde::Serialize;
 
 use super::{Plain, some_of, stack, table};
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::options::Options;
 use crate::terminal::{ALARM, BOLD, DIM, GREEN, MAGENTA, PLAIN, RED, Style, Text, YELLOW};
 
@@ -33,8 +33,8 @@ struct JsonProperty {
     known: bool,
 }
 
-pub(crate) fn plan(place: &Place, plan: &Plan, detail: Detail) -> Text {
-    let mut text = heading("Plan for", place);
+pub(crate) fn plan(location: &StackLocation, plan: &Plan, detail: Detail) -> Text {
+    let mut text = heading("Plan for", location);
     if plan.changes.is_empty() {
         text.plain("No resource changes.").end();
         return text;
@@ -50,10 +50,10 @@ pub(crate) fn plan(place: &Place, plan: &Plan, detail: Detail) -> Text {
 }
 
 /// Names the stack, its cloud and its project.
-pub(crate) fn heading(title: &str, place: &Place) -> Text {
+pub(crate) fn heading(title: &str, location: &StackLocation) -> Text {
     let mut text = Text::default();
-    text.add(BOLD, format_args!("{title} stack `{}`", place.key.name));
-    text.plain(format_args!(" in {place}")).end().end();
+    text.add(BOLD, format_args!("{title} stack `{}`", location.key.name));
+    text.plain(format_args!(" in {location}")).end().end();
     text
 }
 
@@ -111,7 +111,7 @@ fn style(tone: Tone) -> Style {
     match tone {
         Tone::Plain => PLAIN,
         Tone::Quiet => DIM,
-        Tone::Aside => DIM.italic(),
+        Tone::Note => DIM.italic(),
         Tone::Added => GREEN,
         Tone::Changed => YELLOW,
         Tone::Replaced => MAGENTA,

@@ -5,7 +5,7 @@ pub(crate) use calor_report::by_address;
 use serde_json::{Value as Json, json};
 
 use super::{status_style, table, time};
-use crate::cloud::Place;
+use crate::cloud::StackLocation;
 use crate::terminal::{DIM, RED, Style, Text};
 use crate::workspace::Observed;
 
@@ -28,7 +28,7 @@ pub(crate) fn json(observed: &Observed) -> Json {
         "interrupted": observed.is_interrupted(),
         "holder": observed.holder,
         "cloud": stack.key.cloud,
-        "cloud_name": Place::of(stack).cloud_name(),
+        "cloud_name": StackLocation::of(stack).cloud_name(),
         "region": stack.key.region,
         "project": stack.key.project,
         "project_id": stack.project_id,
@@ -41,7 +41,7 @@ pub(crate) fn json(observed: &Observed) -> Json {
 
 /// The resources that templates name, each nested stack before what it holds.
 pub(crate) fn named_resources(mut records: Vec<ResourceRecord>) -> Vec<ResourceRecord> {
-    records.retain(|record| record.role != Role::Part);
+    records.retain(|record| record.role != Role::Owned);
     records.sort_by(|left, right| {
         by_address(left.address.as_str(), right.address.as_str())
             .then(left.superseded.cmp(&right.superseded))

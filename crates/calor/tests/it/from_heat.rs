@@ -14,7 +14,7 @@ resources:
 outputs: {proof: {value: {digest: [md5, {get_param: password}]}}}";
 
 #[test]
-fn a_project_is_taken_over_and_its_plan_is_empty() {
+fn a_project_is_adopted_and_its_plan_is_empty() {
     let project = Project::with_template(NETWORKS);
     let _cloud = Cloud::start(&project);
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();

@@ -1,6 +1,6 @@
 //! Reads from Heat's API.
 
-use calor_engine::{Failure, Standing};
+use calor_engine::{Failure, ForeignStatus};
 use calor_model::{Value, python};
 use calor_openstack::{Error, Request, Response, Service, Session};
 use jiff::Timestamp;
@@ -70,12 +70,12 @@ pub(super) fn body(response: &Response) -> Result<Value, Failure> {
 }
 
 /// Of a "stack" or a "resource", as Heat shows it.
-pub(super) fn standing(shown: &Value, noun: &str) -> Result<Standing, Failure> {
+pub(super) fn parse_status(shown: &Value, noun: &str) -> Result<ForeignStatus, Failure> {
     let text = |key: &str| shown[key].as_str().unwrap_or_default();
     // Older releases leave out the zone.
     let time = |key| format!("{}Z", text(key).trim_end_matches('Z')).parse::<Timestamp>().ok();
     let created_at = time("creation_time").ok_or_else(unreadable)?;
-    Ok(Standing {
+    Ok(ForeignStatus {
         status: text(&format!("{noun}_status")).parse().map_err(Failure::new)?,
         reason: text(&format!("{noun}_status_reason")).to_owned(),
         created_at,

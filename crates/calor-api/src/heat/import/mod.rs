@@ -1,4 +1,4 @@
-//! Takes stacks over from a running Heat. Heat and the cloud are only read, and each stack is
+//! Adopts stacks from a running Heat. Heat and the cloud are only read, and each stack is
 //! recorded in one commit, so an import can be stopped and repeated at any time.
 
 mod client;
@@ -9,18 +9,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use calor_engine::{
-    Action, Batch, Compiler, Engine, EngineError, Failure, ForeignResource, ForeignStack, Phase,
-    RecordId, ResourceRecord, StackId, StackKey, StackQuery, StackRecord, Standing, Store,
+    Action, Batch, Compiler, Engine, EngineError, Failure, ForeignResource, ForeignStack,
+    ForeignStatus, Phase, RecordId, ResourceRecord, StackId, StackKey, StackQuery, StackRecord,
+    Store,
 };
 use calor_model::{Address, Diagnostic, Name, Value};
 use calor_openstack::Session;
 use calor_resources::{Callbacks, Resources, former_source};
 
 pub use self::client::Listed;
-use self::client::{Heat, standing};
+use self::client::{Heat, parse_status};
 use super::stacks::request::{stored, with_options};
-use crate::fault::Fault;
-use crate::service::Notes;
+use crate::error::ApiError;
+use crate::service::StackMetadata;
 
 /// Gives the value of a hidden parameter that Heat will not show, if it can.
 pub type Hidden<'a> = &'a (dyn Fn(&str) -> Option<Value> + Sync);
@@ -87,32 +88,33 @@ impl Importer {
             return self.as_recorded(earlier.id, Progress::Kept).await;
         }
         let shown = heat.show(stack).await.map_err(EngineError::Cloud)?;
-        let standing = standing(&shown, "stack").map_err(EngineError::Cloud)?;
-        require_settled(&standing)?;
+        let state = parse_status(&shown, "stack").map_err(EngineError::Cloud)?;
+        require_settled(&state)?;
         let resources = resources::read(&heat, stack).await.map_err(EngineError::Cloud)?;
         if let Some(earlier) = &earlier
-            && self.is_unchanged(earlier, &standing, &resources).await?
+            && self.is_unchanged(earlier, &state, &resources).await?
         {
             return self.as_recorded(earlier.id, Progress::Unchanged).await;
         }
 
         let source = source::read(&heat, stack, hidden).await.map_err(EngineError::Refused)?;
         let owner = shown["stack_owner"].as_str().map(str::to_owned);
-        let notes = with_options(Notes { owner, ..Notes::default() }, &shown, &source)?;
+        let metadata =
+            with_options(StackMetadata { owner, ..StackMetadata::default() }, &shown, &source)?;
         let is_own = self.session.project_id().await.is_ok_and(|own| own == stack.project_id);
         let settings = if is_own { self.settings.clone() } else { Value::NULL };
         let foreign = ForeignStack {
             id: StackId(stack.id),
             project_id: stack.project_id.clone(),
-            standing: standing.clone(),
+            state: state.clone(),
             source: stored(&source)?,
-            settings: notes.added_to(settings).map_err(Fault::from)?,
+            settings: metadata.added_to(settings).map_err(ApiError::from)?,
             resources,
         };
-        let (batch, warnings) = self.engine(stack, is_own).prepare_take_over(&key, foreign).await?;
+        let (batch, warnings) = self.engine(stack, is_own).prepare_adoption(&key, foreign).await?;
         self.require_alone(&batch).await?;
-        let latest = heat.show(stack).await.and_then(|shown| client::standing(&shown, "stack"));
-        if latest.map_err(EngineError::Cloud)? != standing {
+        let latest = heat.show(stack).await.and_then(|shown| client::parse_status(&shown, "stack"));
+        if latest.map_err(EngineError::Cloud)? != state {
             return Err(refused("it changed in Heat while it was read", "import it again"));
         }
 
@@ -183,12 +185,12 @@ impl Importer {
     async fn is_unchanged(
         &self,
         earlier: &StackRecord,
-        standing: &Standing,
+        state: &ForeignStatus,
         resources: &[ForeignResource],
     ) -> Result<bool, EngineError> {
         let records = self.store.resources(earlier.id).await?;
         let places = records.iter().map(|record| ((record.parent, &record.name), record)).collect();
-        Ok((earlier.status, earlier.updated_at) == (standing.status, standing.updated_at)
+        Ok((earlier.status, earlier.updated_at) == (state.status, state.updated_at)
             && are_recorded(&places, None, resources))
     }
 
@@ -202,9 +204,9 @@ impl Importer {
         stack: StackId,
         records: impl IntoIterator<Item = &ResourceRecord>,
     ) -> Result<Vec<Guest>, EngineError> {
-        let (post, mut guests) = (self.store.post_office(), Vec::new());
+        let (signal_store, mut guests) = (self.store.signal_store(), Vec::new());
         for record in records {
-            guests.extend(former_source(&*post, stack, record).await?.map(|polls| Guest {
+            guests.extend(former_source(&*signal_store, stack, record).await?.map(|polls| Guest {
                 address: record.address.clone(),
                 server_id: record.physical_id.clone().unwrap_or_default(),
                 polls,
@@ -214,9 +216,9 @@ impl Importer {
     }
 }
 
-impl From<Fault> for EngineError {
-    fn from(fault: Fault) -> Self {
-        Self::Refused(Failure::new(fault.message))
+impl From<ApiError> for EngineError {
+    fn from(error: ApiError) -> Self {
+        Self::Refused(Failure::new(error.message))
     }
 }
 
@@ -229,7 +231,7 @@ fn are_recorded(
     let mut made = resources.iter().filter(|resource| resource.physical_id.is_some());
     made.all(|resource| {
         places.get(&(parent, &resource.name)).is_some_and(|record| {
-            let Standing { status, updated_at, .. } = resource.standing;
+            let ForeignStatus { status, updated_at, .. } = resource.state;
             record.status == status
                 && (resource.stack_name.is_none() || record.updated_at == updated_at)
                 && are_recorded(places, Some(record.id), &resource.members)
@@ -239,8 +241,8 @@ fn are_recorded(
 
 /// After a change that failed, Heat shows the template that it was heading for, and not what
 /// each resource was last given.
-fn require_settled(standing: &Standing) -> Result<(), EngineError> {
-    let status = standing.status;
+fn require_settled(state: &ForeignStatus) -> Result<(), EngineError> {
+    let status = state.status;
     let hint = match (status.action, status.phase) {
         (_, Phase::InProgress) => "import it once that has ended",
         (Action::Delete, _) => "finish deleting it in Heat",

@@ -1,18 +1,18 @@
 //! A stack's resources as Heat lists them, and what else Heat can tell of each.
 
 use async_trait::async_trait;
-use calor_engine::{Failure, ForeignResource, Memory, Phase, Standing};
+use calor_engine::{Failure, ForeignResource, ForeignStatus, FormerOwner, Phase};
 use calor_model::{MASK, Value};
 use calor_openstack::Service;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::client::{Heat, Listed, body, failure, read as reply, standing, unreadable};
+use super::client::{Heat, Listed, body, failure, parse_status, read as reply, unreadable};
 
 /// Heat makes a top stack for a resource of this type, where calor nests one.
 const REMOTE_STACK: &str = "OS::Heat::Stack";
 
-struct Remembered {
+struct HeatResource {
     heat: Heat,
     stack: Listed,
     resource: String,
@@ -30,7 +30,7 @@ pub(super) fn read<'a>(
                 resources.push(resource(heat, stack, shown).await?);
             }
         }
-        resources.sort_by_key(|it| (it.standing.created_at, it.name.len(), it.name.clone()));
+        resources.sort_by_key(|it| (it.state.created_at, it.name.len(), it.name.clone()));
         Ok(resources)
     }
     .boxed()
@@ -39,16 +39,17 @@ pub(super) fn read<'a>(
 async fn resource(heat: &Heat, stack: &Listed, shown: &Value) -> Result<ForeignResource, Failure> {
     let name = shown["resource_name"].as_str().ok_or_else(unreadable)?;
     let physical_id = shown["physical_resource_id"].as_str().filter(|id| !id.is_empty());
-    let memory = Remembered { heat: heat.clone(), stack: stack.clone(), resource: name.to_owned() };
+    let former_owner =
+        HeatResource { heat: heat.clone(), stack: stack.clone(), resource: name.to_owned() };
     let mut resource = ForeignResource {
         name: name.into(),
         physical_id: physical_id.map(str::to_owned),
-        standing: standing(shown, "resource")?,
+        state: parse_status(shown, "resource")?,
         stack_name: None,
         members: Vec::new(),
-        memory: Box::new(memory),
+        former_owner: Box::new(former_owner),
     };
-    require_idle(&resource.standing, &format!("`{name}` of `{}`", stack.name))?;
+    require_idle(&resource.state, &format!("`{name}` of `{}`", stack.name))?;
     let nested = match (nested_stack(stack, shown), physical_id) {
         (None, Some(id)) if shown["resource_type"].as_str() == Some(REMOTE_STACK) => {
             let elsewhere =
@@ -58,10 +59,9 @@ async fn resource(heat: &Heat, stack: &Listed, shown: &Value) -> Result<ForeignR
         (nested, _) => nested,
     };
     if let Some(nested) = nested {
-        let own = standing(&heat.show(&nested).await?, "stack")?;
+        let own = parse_status(&heat.show(&nested).await?, "stack")?;
         require_idle(&own, &format!("its nested stack `{}`", nested.name))?;
-        (resource.standing.created_at, resource.standing.updated_at) =
-            (own.created_at, own.updated_at);
+        (resource.state.created_at, resource.state.updated_at) = (own.created_at, own.updated_at);
         resource.members = read(heat, &nested).await?;
         resource.stack_name = Some(nested.name);
     }
@@ -78,16 +78,16 @@ fn nested_stack(around: &Listed, resource: &Value) -> Option<Listed> {
     Some(Listed { name, id, project_id: around.project_id.clone() })
 }
 
-fn require_idle(standing: &Standing, what: &str) -> Result<(), Failure> {
-    if standing.status.phase != Phase::InProgress {
+fn require_idle(state: &ForeignStatus, what: &str) -> Result<(), Failure> {
+    if state.status.phase != Phase::InProgress {
         return Ok(());
     }
-    let failure = Failure::new(format!("{what} is {} in Heat", standing.status));
+    let failure = Failure::new(format!("{what} is {} in Heat", state.status));
     Err(failure.with_hint("import the stack once that has ended".to_owned()))
 }
 
 #[async_trait]
-impl Memory for Remembered {
+impl FormerOwner for HeatResource {
     async fn attribute(&self, name: &str) -> Result<Value, Failure> {
         let request = self.heat.get(&self.stack, &["resources", &self.resource]);
         let value =

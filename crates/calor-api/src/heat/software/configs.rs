@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::Shelf;
+use super::SoftwareKind;
 use super::deployments::DEPLOYMENTS;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, known, no_content, ok, time};
 
-pub(super) const CONFIGS: Shelf =
-    Shelf { kind: CONFIG_DOCUMENT, noun: "software config", of_record: config_definition };
+pub(super) const CONFIGS: SoftwareKind =
+    SoftwareKind { kind: CONFIG_DOCUMENT, noun: "software config", of_record: config_definition };
 
 const VALUE_TYPES: [&str; 5] = ["String", "Number", "CommaDelimitedList", "Json", "Boolean"];
 
@@ -45,7 +45,7 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     ]);
     CONFIGS.require_room(&call).await?;
     let document = Document { id, owner: call.caller.project_id.clone(), body: config.clone() };
-    call.service.store.cabinet().put(CONFIGS.kind, document).await?;
+    call.service.store.documents().put(CONFIGS.kind, document).await?;
     ok(json!({"software_config": config.revealed()}))
 }
 
@@ -61,9 +61,9 @@ pub(crate) async fn delete(call: Call) -> Result<Response> {
         deployments.iter().find(|found| found.body["config_id"].as_str() == Some(&id))
     {
         let message = format!("software deployment {} uses the config: delete that first", user.id);
-        return Err(Fault::refused("InvalidRestrictedAction", message));
+        return Err(ApiError::refused("InvalidRestrictedAction", message));
     }
-    call.service.store.cabinet().remove(CONFIGS.kind, &id).await?;
+    call.service.store.documents().remove(CONFIGS.kind, &id).await?;
     no_content()
 }
 
@@ -73,7 +73,7 @@ fn declared(body: &Value, section: &str) -> Result<Vec<Value>> {
         entry.required_text("name")?;
         let kind = entry.text("type")?.unwrap_or("String");
         if !VALUE_TYPES.contains(&kind) {
-            return Err(Fault::bad(format!(
+            return Err(ApiError::bad(format!(
                 "the types of `{section}` are {}",
                 VALUE_TYPES.join(", ")
             )));

@@ -1,5 +1,5 @@
 use axum::response::Response;
-use calor_engine::mail::{Mail, MailKind, MailQuery, Owner, Token, board_of};
+use calor_engine::guest::{Endpoint, EndpointKind, EndpointQuery, Owner, Token, server_key};
 use calor_engine::{Document, RecordId, StackId};
 use calor_model::Value;
 use calor_resources::{DEPLOYMENT_DOCUMENT, deployment_state};
@@ -7,14 +7,17 @@ use jiff::Timestamp;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::Shelf;
+use super::SoftwareKind;
 use super::configs::CONFIGS;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, known, no_content, ok, time};
 
-pub(super) const DEPLOYMENTS: Shelf =
-    Shelf { kind: DEPLOYMENT_DOCUMENT, noun: "software deployment", of_record: deployment_state };
+pub(super) const DEPLOYMENTS: SoftwareKind = SoftwareKind {
+    kind: DEPLOYMENT_DOCUMENT,
+    noun: "software deployment",
+    of_record: deployment_state,
+};
 
 pub(crate) async fn list(call: Call) -> Result<Response> {
     let mut all = DEPLOYMENTS.list(&call).await?;
@@ -23,9 +26,13 @@ pub(crate) async fn list(call: Call) -> Result<Response> {
 }
 
 pub(crate) async fn metadata(call: Call) -> Result<Response> {
-    let board = board_of(&call.caller.project_id, call.path("server"));
-    let tasks =
-        call.service.store.post_office().find(MailQuery::Board(&board, MailKind::Task)).await?;
+    let server_key = server_key(&call.caller.project_id, call.path("server"));
+    let tasks = call
+        .service
+        .store
+        .signal_store()
+        .find(EndpointQuery::Server(&server_key, EndpointKind::Task))
+        .await?;
     let mut configs: Vec<Value> = tasks.into_iter().map(|task| task.content).collect();
     configs.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     ok(json!({"metadata": call.caller.shown(&configs.into()).revealed()}))
@@ -62,8 +69,8 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
 
 pub(crate) async fn delete(call: Call) -> Result<Response> {
     let document = DEPLOYMENTS.changeable(&call, call.path("deployment")).await?;
-    call.service.store.post_office().put(owner(&document), None).await?;
-    call.service.store.cabinet().remove(DEPLOYMENTS.kind, &document.id).await?;
+    call.service.store.signal_store().put(owner(&document), None).await?;
+    call.service.store.documents().remove(DEPLOYMENTS.kind, &document.id).await?;
     no_content()
 }
 
@@ -82,16 +89,16 @@ async fn save(call: &Call, mut document: Document, changes: &Value) -> Result<Re
         }
     }
     let deployment = document.body.clone();
-    let mail = Mail {
-        key: Token::generate().map_err(|failure| Fault::internal(&failure))?.key(),
-        kind: MailKind::Task,
-        board: Some(board_of(&document.owner, deployment.required_text("server_id")?)),
+    let endpoint = Endpoint {
+        key: Token::generate().map_err(|failure| ApiError::internal(&failure))?.key(),
+        kind: EndpointKind::Task,
+        server_key: Some(server_key(&document.owner, deployment.required_text("server_id")?)),
         content: CONFIGS.find(call, deployment.required_text("config_id")?).await?,
         notes: Value::NULL,
     };
     let owner = owner(&document);
-    call.service.store.cabinet().put(DEPLOYMENTS.kind, document).await?;
-    call.service.store.post_office().put(owner, Some(mail)).await?;
+    call.service.store.documents().put(DEPLOYMENTS.kind, document).await?;
+    call.service.store.signal_store().put(owner, Some(endpoint)).await?;
     ok(json!({"software_deployment": deployment.revealed()}))
 }
 

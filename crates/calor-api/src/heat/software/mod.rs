@@ -8,18 +8,18 @@ use calor_engine::{Document, ResourceRecord, StackQuery};
 use calor_model::Value;
 
 use super::call::Call;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 
 /// One of the two kinds.
-struct Shelf {
-    /// As [`calor_engine::Cabinet`] has it.
+struct SoftwareKind {
+    /// As [`calor_engine::DocumentStore`] has it.
     kind: &'static str,
     noun: &'static str,
     /// What a stack's resource is as one of these, if it is one.
     of_record: fn(&ResourceRecord) -> Option<Value>,
 }
 
-impl Shelf {
+impl SoftwareKind {
     /// All that the caller's project has.
     async fn list(&self, call: &Call) -> Result<Vec<Value>> {
         let mut all: Vec<Value> = self
@@ -51,7 +51,7 @@ impl Shelf {
             return Ok(document);
         }
         self.in_a_stack(call, id).await?;
-        Err(Fault::refused(
+        Err(ApiError::refused(
             "NotSupported",
             format!("{} {id} is a part of a stack: change that", self.noun),
         ))
@@ -63,15 +63,15 @@ impl Shelf {
             return Ok(());
         }
         let message = format!("the project is at its limit of {limit} {}s", self.noun);
-        Err(Fault::refused("RequestLimitExceeded", message))
+        Err(ApiError::refused("RequestLimitExceeded", message))
     }
 
     async fn documents(&self, call: &Call, project_id: &str) -> Result<Vec<Document>> {
-        Ok(call.service.store.cabinet().list(self.kind, project_id).await?)
+        Ok(call.service.store.documents().list(self.kind, project_id).await?)
     }
 
     async fn document(&self, call: &Call, id: &str) -> Result<Option<Document>> {
-        let document = call.service.store.cabinet().get(self.kind, id).await?;
+        let document = call.service.store.documents().get(self.kind, id).await?;
         Ok(document.filter(|document| call.caller.reaches(&document.owner)))
     }
 
@@ -83,6 +83,6 @@ impl Shelf {
                 return Ok(found);
             }
         }
-        Err(Fault::missing("NotFound", self.noun, id))
+        Err(ApiError::missing("NotFound", self.noun, id))
     }
 }

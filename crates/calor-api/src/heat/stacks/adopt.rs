@@ -1,20 +1,20 @@
 //! A create that is handed its resources, in the data of an abandon or an export.
 
 use async_trait::async_trait;
-use calor_engine::{Failure, ForeignResource, Memory, Standing};
+use calor_engine::{Failure, ForeignResource, ForeignStatus, FormerOwner};
 use calor_model::{Value, python};
 use calor_resources::DEPLOYMENT_DOCUMENT;
 use calor_source::Source;
 
 use super::request::source_of;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::Fields;
 
 /// A resource's entry in the data.
 struct Entry(Value);
 
-/// The stack's source, and what its resources take over.
+/// The stack's source, and the resources to adopt.
 pub(super) async fn read(call: &Call, body: &Value) -> Result<(Source, Vec<ForeignResource>)> {
     let data = body.field("adopt_stack_data", "a JSON object, or the text of one", |data| {
         data.as_str()
@@ -40,15 +40,15 @@ pub(super) async fn read(call: &Call, body: &Value) -> Result<(Source, Vec<Forei
 fn resources(stack: &Value) -> Result<Vec<ForeignResource>> {
     let resource = |(name, entry): (&calor_model::Name, &Value)| {
         if name.contains('\0') {
-            return Err(Fault::bad("a resource's name holds a NUL character"));
+            return Err(ApiError::bad("a resource's name holds a NUL character"));
         }
         Ok(ForeignResource {
             name: name.clone(),
             physical_id: entry.text("resource_id")?.map(str::to_owned),
-            standing: Standing::adopted(""),
+            state: ForeignStatus::adopted(""),
             stack_name: None,
             members: resources(entry)?,
-            memory: Box::new(Entry(entry.clone())),
+            former_owner: Box::new(Entry(entry.clone())),
         })
     };
     stack.object("resources")?.into_iter().flatten().map(resource).collect()
@@ -56,7 +56,7 @@ fn resources(stack: &Value) -> Result<Vec<ForeignResource>> {
 
 /// Heat's data has a resource's notes, and calor's its attributes too.
 #[async_trait]
-impl Memory for Entry {
+impl FormerOwner for Entry {
     async fn attribute(&self, name: &str) -> Result<Value, Failure> {
         Ok(self.0["attributes"].get(name).unwrap_or(&self.0["resource_data"][name]).clone())
     }

@@ -10,25 +10,27 @@ use serde_json::json;
 
 use super::adopt;
 use super::request::{new_name, source_of, stored, with_options};
-use crate::fault::Result;
+use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, accepted, link, no_content};
-use crate::service::{Contents, Notes, Order, Service, Work};
+use crate::service::{Contents, Order, Service, StackMetadata, Work};
 
 pub(crate) async fn create(call: Call) -> Result<Response> {
     let body = call.body()?;
     let key = call.service.key(&call.caller.project_id, new_name(&body)?);
-    let notes = Notes { owner: Some(call.caller.user_name.clone()), ..Notes::default() };
+    let metadata =
+        StackMetadata { owner: Some(call.caller.user_name.clone()), ..StackMetadata::default() };
     let id = if body["adopt_stack_data"].is_null() {
         let source = source_of(&call, &body, None).await?;
-        let notes = with_options(notes, &body, &source)?;
+        let metadata = with_options(metadata, &body, &source)?;
         let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
-        let order = Order { key: key.clone(), stack: None, work: Work::Converge(request), notes };
+        let order =
+            Order { key: key.clone(), stack: None, work: Work::Converge(request), metadata };
         call.service.start(&call.caller, order).await?
     } else {
         let (source, resources) = adopt::read(&call, &body).await?;
-        let notes = with_options(notes, &body, &source)?;
-        call.service.adopt(&call.caller, &key, stored(&source)?, resources, notes).await?
+        let metadata = with_options(metadata, &body, &source)?;
+        call.service.adopt(&call.caller, &key, stored(&source)?, resources, metadata).await?
     };
     let url = call.url_of(&key.project, &key.name, &id.to_string());
     let body = json!({"stack": {"id": id, "links": [link("self", url.clone())]}});
@@ -41,13 +43,13 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
     let (source, request) = read_update(&call, stack, &body).await?;
     // As in Heat, a change that a resource does not allow is accepted, and then fails.
     let request = Request { defer_refusals: true, ..request };
-    let mut notes = Notes::of(stack);
+    let mut metadata = StackMetadata::of(stack);
     if call.method == Method::PUT {
-        notes.tags.clear();
+        metadata.tags.clear();
     }
-    let notes = with_options(notes, &body, &source)?;
+    let metadata = with_options(metadata, &body, &source)?;
     call.service
-        .start(&call.caller, Order { notes, ..Order::on(stack, Work::Converge(request)) })
+        .start(&call.caller, Order { metadata, ..Order::on(stack, Work::Converge(request)) })
         .await?;
     accepted()
 }
@@ -57,7 +59,7 @@ pub(crate) async fn delete(call: Call) -> Result<Response> {
     let stack = stack.changeable()?;
     if stack.status != Action::Delete.in_progress() {
         // What an abandon that failed has not let go of yet is still its caller's to keep.
-        let retain = stack.status.action == Action::Delete && Notes::of(stack).last.retain;
+        let retain = stack.status.action == Action::Delete && StackMetadata::of(stack).last.retain;
         let work = Work::Converge(Request { goal: Goal::Nothing, retain, ..Request::default() });
         call.service.start(&call.caller, Order::on(stack, work)).await?;
     }

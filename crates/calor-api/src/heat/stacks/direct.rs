@@ -8,8 +8,8 @@ use calor_source::Source;
 
 use super::change::update_to;
 use super::request::{new_name, stored, with_options};
-use crate::fault::Result;
-use crate::service::{Caller, Notes, Order, Role, Service, Stack, Work};
+use crate::error::Result;
+use crate::service::{Access, Caller, Order, Service, Stack, StackMetadata, Work};
 
 impl Service {
     /// What [`Service::deploy`] would do.
@@ -33,7 +33,7 @@ impl Service {
         stack: Option<&StackRecord>,
         source: &Source,
     ) -> Result<StackId> {
-        caller.require(Role::Member)?;
+        caller.require(Access::Member)?;
         self.start(caller, self.order_for(caller, name, stack, source).await?).await
     }
 
@@ -44,7 +44,7 @@ impl Service {
     }
 
     fn engine_of_member(&self, caller: &Caller, stack: Option<&StackRecord>) -> Result<Engine> {
-        caller.require(Role::Member)?;
+        caller.require(Access::Member)?;
         Ok(self.engine(Some(&self.session_for(caller, stack)?)))
     }
 
@@ -62,9 +62,10 @@ impl Service {
         } else {
             let key = self.unused_key(project_id, new_name(&body)?).await?;
             let request = Request { goal: Goal::Source(stored(source)?), ..Request::default() };
-            let notes = Notes { owner: Some(caller.user_name.clone()), ..Notes::default() };
-            Order { key, stack, work: Work::Converge(request), notes }
+            let metadata =
+                StackMetadata { owner: Some(caller.user_name.clone()), ..StackMetadata::default() };
+            Order { key, stack, work: Work::Converge(request), metadata }
         };
-        Ok(Order { notes: with_options(order.notes, &body, source)?, ..order })
+        Ok(Order { metadata: with_options(order.metadata, &body, source)?, ..order })
     }
 }

@@ -6,7 +6,7 @@ use calor_model::Value;
 use calor_source::Source;
 
 use super::source::{environment_of, files_of, template_in};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{known, ok, or_empty};
 use crate::service::{Contents, Order, Stack, Work};
@@ -21,7 +21,7 @@ pub(crate) async fn abandon(call: Call) -> Result<Response> {
     let top = stack.changeable()?;
     // What a running operation makes next would be in nobody's data.
     if top.status.phase == Phase::InProgress {
-        return Err(Fault::busy(format!("stack `{}` is {}", stack.name, top.status)));
+        return Err(ApiError::busy(format!("stack `{}` is {}", stack.name, top.status)));
     }
     let data = exported(&call, &stack).await?;
     let work = Work::Converge(Request { goal: Goal::Nothing, retain: true, ..Request::default() });
@@ -35,7 +35,7 @@ pub(crate) async fn exported(call: &Call, stack: &Stack) -> Result<Value> {
     let mut contents = Contents::recorded(&call.service, &stack.top).await?;
     contents.expect(call.service.outline(&stack.top, None).await?.resources);
     let data = stack_data(&source, &contents, stack).with("environment", environment_of(&source));
-    Ok(data.with("files", files_of(&source)).with("tags", Value::list(stack.notes.tags.clone())))
+    Ok(data.with("files", files_of(&source)).with("tags", Value::list(stack.metadata.tags.clone())))
 }
 
 /// A nested stack's files and environment are those of the top one, and are not repeated.

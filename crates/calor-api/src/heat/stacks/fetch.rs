@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use calor_openstack::{DownloadError, Redirects, Service, download};
 use url::Url;
 
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 
 const MOST_FILES: usize = 1000;
@@ -17,10 +17,10 @@ pub(super) async fn template(call: &Call, url: &str) -> Result<String> {
     let is_allowed =
         |url: &Url| settings.allowed_urls.iter().any(|prefix| is_under(url, &prefix.0));
     let url = Url::parse(url).ok().filter(is_allowed).ok_or_else(|| {
-        Fault::bad("this service does not fetch that `template_url`; send the template itself")
+        ApiError::bad("this service does not fetch that `template_url`; send the template itself")
     })?;
     let limit = settings.body_limit(&call.caller.project_id);
-    let failed = |cause: &str| Fault::bad(format!("the template could not be fetched: {cause}"));
+    let failed = |cause: &str| ApiError::bad(format!("the template could not be fetched: {cause}"));
     let body = download(url, limit, Redirects::Refuse).await.map_err(|error| match error {
         // The cause would tell of the operator's network.
         DownloadError::Unanswered(_) => failed("the server did not answer"),
@@ -32,7 +32,7 @@ pub(super) async fn template(call: &Call, url: &str) -> Result<String> {
 /// Every object of the container, by name.
 pub(super) async fn container(call: &Call, name: &str) -> Result<BTreeMap<String, String>> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Fault::bad(format!("`files_container` cannot be read: {cause}"))
+        ApiError::bad(format!("`files_container` cannot be read: {cause}"))
     };
     let session = &call.caller.session;
     let request = session.get(Service::ObjectStore, [name]).query("format", "json");

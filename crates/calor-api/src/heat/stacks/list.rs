@@ -7,17 +7,17 @@ use calor_engine::StackQuery;
 use serde_json::{Value as Json, json};
 
 use super::show::{details, summary};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{link, ok};
-use crate::service::{Role, Stack};
+use crate::service::{Access, Stack};
 
 pub(crate) async fn brief(call: Call) -> Result<Response> {
     list(&call, |stack| {
         let mut described = summary(&call, stack);
         // Heat's list has no description, and null for no tags.
         described["description"] = "".into();
-        if stack.notes.tags.is_empty() {
+        if stack.metadata.tags.is_empty() {
             described["tags"] = Json::Null;
         }
         described
@@ -48,14 +48,14 @@ async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response
     {
         // A stack that was deleted since its page was read still marks its place in the order.
         let gone = call.service.stack_by_id(&call.caller, marker).await?;
-        let gone = gone.ok_or_else(|| Fault::no_stack(marker))?;
+        let gone = gone.ok_or_else(|| ApiError::no_stack(marker))?;
         stacks.retain(|stack| order(stack, &gone).is_gt());
     }
     let page = call.page(stacks, |stack| stack.id.to_string(), is_wanted)?;
 
     let described = page.iter().map(|stack| {
         let mut described = describe(stack);
-        if call.caller.role == Role::Admin || call.one("global_tenant").is_some() {
+        if call.caller.access == Access::Admin || call.one("global_tenant").is_some() {
             described["project"] = stack.top.project_id.as_str().into();
         }
         described
@@ -77,7 +77,7 @@ async fn list(call: &Call, describe: impl Fn(&Stack) -> Json) -> Result<Response
 /// As in Heat, an administrator sees every project's. `openstack stack list --long` asks for
 /// `global_tenant` whoever runs it, so anyone else gets their own project's, and no refusal.
 async fn candidates(call: &Call) -> Result<Vec<Stack>> {
-    let (service, is_admin) = (&call.service, call.caller.role == Role::Admin);
+    let (service, is_admin) = (&call.service, call.caller.access == Access::Admin);
     call.flag("global_tenant")?;
     let project_id = Some(call.caller.project_id.as_str()).filter(|_| !is_admin);
     let (mut stacks, show_nested) = (Vec::new(), call.is_set("show_nested")?);
@@ -96,7 +96,7 @@ async fn candidates(call: &Call) -> Result<Vec<Stack>> {
 }
 
 fn passes_filters(call: &Call, stack: &Stack, hidden: &[String]) -> bool {
-    let (status, tags) = (stack.status(), &stack.notes.tags);
+    let (status, tags) = (stack.status(), &stack.metadata.tags);
     let has = |tag: &str| tags.iter().any(|own| own == tag);
     let has_all = |name| call.one(name).map(|list| list.split(',').all(has));
     let has_any = |name| call.one(name).map(|list| list.split(',').any(has));
@@ -106,7 +106,7 @@ fn passes_filters(call: &Call, stack: &Stack, hidden: &[String]) -> bool {
         && call.admits("id", &stack.id.to_string())
         && call.admits("name", &stack.name)
         && call.admits("tenant", &stack.top.project_id)
-        && call.admits("username", stack.notes.owner.as_deref().unwrap_or_default())
+        && call.admits("username", stack.metadata.owner.as_deref().unwrap_or_default())
         && call.admits("owner_id", &parent)
         && has_all("tags") != Some(false)
         && has_any("tags_any") != Some(false)

@@ -12,11 +12,11 @@ use serde_json::{Value as Json, json};
 use super::change::read_update;
 use super::request::{new_name, source_of, stored, with_options};
 use super::show::{parameters, without_value};
-use crate::fault::Result;
+use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::resources::{CommonFields, recorded_attributes};
 use crate::heat::wire::{self, known, link, ok, or_empty, time};
-use crate::service::{Contents, Entry, Notes, Stack, Work};
+use crate::service::{Contents, Entry, Stack, StackMetadata, Work};
 
 /// Heat's id for a stack that does not exist.
 const NO_ID: &str = "None";
@@ -44,7 +44,7 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     let (body, project_id) = (call.body()?, &call.caller.project_id);
     let key = call.service.unused_key(project_id, new_name(&body)?).await?;
     let source = source_of(&call, &body, None).await?;
-    let notes = with_options(Notes::default(), &body, &source)?;
+    let metadata = with_options(StackMetadata::default(), &body, &source)?;
     let engine = call.service.engine(Some(&call.caller.session));
     let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
     Work::Converge(request).plan(&engine, &key).await?;
@@ -68,16 +68,16 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
         "updated_time": null,
         "deletion_time": null,
         "notification_topics": [],
-        "parameters": parameters(&program.parameters.clone().into(), unmade(&key), notes.is_cfn),
+        "parameters": parameters(&program.parameters.clone().into(), unmade(&key), metadata.is_cfn),
         "description": description,
         "template_description": description,
         "capabilities": [],
-        "disable_rollback": !notes.rollback,
-        "timeout_mins": notes.timeout_minutes,
+        "disable_rollback": !metadata.rollback,
+        "timeout_mins": metadata.timeout_minutes,
         "stack_owner": call.caller.user_name,
         "parent": null,
         "stack_user_project_id": null,
-        "tags": notes.tags,
+        "tags": metadata.tags,
         "outputs": outputs.collect::<Vec<_>>(),
         "resources": holder.previews(&*engine.catalog, &contents, None),
     }}))

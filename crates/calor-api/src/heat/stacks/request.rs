@@ -9,10 +9,10 @@ use calor_source::{Origin, Request, Source};
 
 use super::fetch;
 use super::source::template_of;
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::Fields;
-use crate::service::Notes;
+use crate::service::StackMetadata;
 
 const LONGEST_TAG: usize = 80;
 
@@ -44,7 +44,9 @@ pub(crate) async fn source_of(
         Some(existing) => {
             patched(existing, request, &body.texts("clear_parameters")?.unwrap_or_default())
         }
-        None if template.is_none() => Err(Fault::bad("`template` or `template_url` is required")),
+        None if template.is_none() => {
+            Err(ApiError::bad("`template` or `template_url` is required"))
+        }
         None => Ok(Source::from_request(request)),
     }
 }
@@ -54,8 +56,12 @@ pub(crate) fn stored(source: &Source) -> Result<Arc<str>> {
     Ok(serde_json::to_string(source)?.into())
 }
 
-/// `notes` with the options that the body gives.
-pub(crate) fn with_options(notes: Notes, body: &Value, source: &Source) -> Result<Notes> {
+/// `metadata` with the options that the body gives.
+pub(crate) fn with_options(
+    metadata: StackMetadata,
+    body: &Value,
+    source: &Source,
+) -> Result<StackMetadata> {
     let minutes = body.field("timeout_mins", "a whole number, from 0", |value| {
         u32::try_from(value.as_i64().or_else(|| value.as_str()?.parse().ok())?).ok()
     })?;
@@ -70,23 +76,23 @@ pub(crate) fn with_options(notes: Notes, body: &Value, source: &Source) -> Resul
         .flatten()
         .any(|tag: &String| tag.contains(',') || tag.chars().count() > LONGEST_TAG)
     {
-        return Err(Fault::bad(format!(
+        return Err(ApiError::bad(format!(
             "a tag has at most {LONGEST_TAG} characters, and no comma"
         )));
     }
-    Ok(Notes {
-        tags: tags.unwrap_or(notes.tags),
-        timeout_minutes: minutes.filter(|minutes| *minutes > 0).or(notes.timeout_minutes),
-        rollback: body.flag("disable_rollback")?.map_or(notes.rollback, |is_off| !is_off),
+    Ok(StackMetadata {
+        tags: tags.unwrap_or(metadata.tags),
+        timeout_minutes: minutes.filter(|minutes| *minutes > 0).or(metadata.timeout_minutes),
+        rollback: body.flag("disable_rollback")?.map_or(metadata.rollback, |is_off| !is_off),
         is_cfn: template_of(source, &source.template).get("heat_template_version").is_none(),
-        ..notes
+        ..metadata
     })
 }
 
 pub(super) fn new_name(body: &Value) -> Result<&str> {
     let name = body.required_text("stack_name")?;
     calor_engine::StackKey::check_name(name)
-        .map_err(|rule| Fault::refused("StackValidationFailed", rule))?;
+        .map_err(|rule| ApiError::refused("StackValidationFailed", rule))?;
     Ok(name)
 }
 
@@ -116,7 +122,7 @@ fn patched(mut existing: Source, mut patch: Request, cleared: &[String]) -> Resu
         if has_files {
             let message =
                 "the command line made this stack: patch only its parameters, or send it whole";
-            return Err(Fault::refused("NotSupported", message));
+            return Err(ApiError::refused("NotSupported", message));
         }
         existing.parameters.retain(|name, _| !cleared.iter().any(|cleared| **cleared == **name));
         existing
@@ -133,7 +139,7 @@ fn patched(mut existing: Source, mut patch: Request, cleared: &[String]) -> Resu
     }
     let (template, files) = (patch.template.clone(), patch.files.clone());
     let alone = Source::from_request(patch);
-    Fault::of_mistakes(&describe::environment_mistakes(&alone)).map_or(Ok(()), Err)?;
+    ApiError::of_mistakes(&describe::environment_mistakes(&alone)).map_or(Ok(()), Err)?;
 
     let (old, new) = (describe::environment(&existing), describe::environment(&alone));
     let declared = template_of(&alone, &alone.template);

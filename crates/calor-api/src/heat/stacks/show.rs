@@ -8,7 +8,7 @@ use calor_model::{MASK, StackIdentity, Value, python};
 use serde_json::{Value as Json, json};
 
 use super::source::{given_parameters, own_template};
-use crate::fault::{Fault, Result};
+use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{link, ok, time};
 use crate::service::Stack;
@@ -48,7 +48,7 @@ pub(crate) async fn outputs(call: Call) -> Result<Response> {
 pub(crate) async fn output(call: Call) -> Result<Response> {
     let (outputs, name) = (outputs_of(&call, &call.stack().await?).await?, call.path("output"));
     let output = outputs.iter().find(|output| &*output.name == name);
-    let output = output.ok_or_else(|| Fault::missing("NotFound", "output", name))?;
+    let output = output.ok_or_else(|| ApiError::missing("NotFound", "output", name))?;
     ok(json!({"output": with_value(&call, output)}))
 }
 
@@ -64,16 +64,16 @@ pub(super) fn summary(call: &Call, stack: &Stack) -> Json {
         "creation_time": time(stack.created_at()),
         "updated_time": stack.updated_at().map(time),
         "deletion_time": top.updated_at.filter(|_| top.is_deleted()).map(time),
-        "stack_owner": stack.notes.owner,
+        "stack_owner": stack.metadata.owner,
         "parent": stack.parent,
         "stack_user_project_id": top.project_id,
-        "tags": if stack.module.is_none() { &stack.notes.tags[..] } else { &[] },
+        "tags": if stack.module.is_none() { &stack.metadata.tags[..] } else { &[] },
     })
 }
 
 /// All but the outputs.
 pub(super) fn details(call: &Call, stack: &Stack) -> Json {
-    let (top, notes) = (&stack.top, &stack.notes);
+    let (top, metadata) = (&stack.top, &stack.metadata);
     let description = top.description.as_deref().filter(|_| stack.module.is_none());
     let description = description.unwrap_or("No description");
     let identity = StackIdentity {
@@ -83,13 +83,13 @@ pub(super) fn details(call: &Call, stack: &Stack) -> Json {
         region: top.key.region.as_str().into(),
     };
     let mut described = summary(call, stack);
-    described["parameters"] = parameters(&given_parameters(stack), identity, notes.is_cfn);
+    described["parameters"] = parameters(&given_parameters(stack), identity, metadata.is_cfn);
     described["description"] = description.into();
     described["template_description"] = description.into();
     described["notification_topics"] = json!([]);
     described["capabilities"] = json!([]);
-    described["disable_rollback"] = (!notes.rollback).into();
-    described["timeout_mins"] = notes.timeout_minutes.into();
+    described["disable_rollback"] = (!metadata.rollback).into();
+    described["timeout_mins"] = metadata.timeout_minutes.into();
     described
 }
 
@@ -145,7 +145,7 @@ fn with_value(call: &Call, output: &OutputRecord) -> Json {
     let mut described = without_value(output);
     described["output_value"] = call.caller.shown(&output.value).to_json();
     if let Some(error) = output.error.as_deref().filter(|error| *error != OutputRecord::NOT_KNOWN) {
-        described["output_error"] = crate::phrases::of_output_error(error).into();
+        described["output_error"] = crate::heat_errors::of_output_error(error).into();
     }
     described
 }

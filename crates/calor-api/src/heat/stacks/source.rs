@@ -5,10 +5,10 @@ use calor_hot::describe::{self, part};
 use calor_model::{Map, Value};
 use calor_source::Source;
 
-use crate::fault::Result;
+use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::wire::{known, ok, or_empty};
-use crate::service::{Contents, Role, Stack};
+use crate::service::{Access, Contents, Stack};
 
 pub(crate) async fn template(call: Call) -> Result<Response> {
     ok(own_template(&call, &call.stack().await?).await?.masked().revealed())
@@ -26,7 +26,7 @@ pub(crate) async fn environment(call: Call) -> Result<Response> {
 pub(crate) async fn files(call: Call) -> Result<Response> {
     let source = call.service.source(&call.stack().await?.top).await?;
     // An environment is where the values of hidden parameters are written.
-    let withheld = source.environments.iter().filter(|_| call.caller.role == Role::Reader);
+    let withheld = source.environments.iter().filter(|_| call.caller.access == Access::Reader);
     ok(withheld.fold(files_of(&source), |files, key| files.without(key)).revealed())
 }
 

@@ -4,7 +4,7 @@ use super::request::Request;
 use super::{compute, network};
 use crate::functions::Outcome;
 
-pub(super) struct Kind {
+pub(super) struct OpenStackType {
     /// Version 2's word for it, which also names its free map.
     pub word: &'static str,
     /// How its node types' names end.
@@ -20,8 +20,8 @@ pub(super) struct Kind {
     pub translate: Option<fn(Request) -> Outcome>,
 }
 
-pub(super) const KINDS: &[Kind] = &[
-    Kind {
+pub(super) const KINDS: &[OpenStackType] = &[
+    OpenStackType {
         word: "network",
         node_type: "Network",
         modules: ["neutron_plugin.network", "network.network"],
@@ -30,7 +30,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &[],
         translate: Some(network::network),
     },
-    Kind {
+    OpenStackType {
         word: "subnet",
         node_type: "Subnet",
         modules: ["neutron_plugin.subnet", "network.subnet"],
@@ -39,7 +39,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["network"],
         translate: Some(network::subnet),
     },
-    Kind {
+    OpenStackType {
         word: "router",
         node_type: "Router",
         modules: ["neutron_plugin.router", "network.router"],
@@ -48,7 +48,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["network"],
         translate: Some(network::router),
     },
-    Kind {
+    OpenStackType {
         word: "port",
         node_type: "Port",
         modules: ["neutron_plugin.port", "network.port"],
@@ -57,7 +57,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["network", "subnet", "security_group"],
         translate: Some(network::port),
     },
-    Kind {
+    OpenStackType {
         word: "floatingip",
         node_type: "FloatingIP",
         modules: ["neutron_plugin.floatingip", "network.floating_ip"],
@@ -66,7 +66,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["network", "subnet", "port"],
         translate: Some(network::floating_ip),
     },
-    Kind {
+    OpenStackType {
         word: "security_group",
         node_type: "SecurityGroup",
         modules: ["neutron_plugin.security_group", "network.security_group"],
@@ -75,7 +75,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["security_group"],
         translate: Some(network::security_group),
     },
-    Kind {
+    OpenStackType {
         word: "security_group_rule",
         node_type: "SecurityGroupRule",
         modules: ["", "network.security_group_rule"],
@@ -84,7 +84,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &[],
         translate: Some(network::security_group_rule),
     },
-    Kind {
+    OpenStackType {
         word: "keypair",
         node_type: "KeyPair",
         modules: ["nova_plugin.keypair", "compute.keypair"],
@@ -93,7 +93,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &[],
         translate: Some(compute::key_pair),
     },
-    Kind {
+    OpenStackType {
         word: "server_group",
         node_type: "ServerGroup",
         modules: ["nova_plugin.server_group", "compute.server_group"],
@@ -102,7 +102,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &[],
         translate: Some(compute::server_group),
     },
-    Kind {
+    OpenStackType {
         word: "server",
         node_type: "Server",
         modules: ["nova_plugin.server", "compute.server"],
@@ -111,7 +111,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["network", "port", "security_group", "keypair", "server_group", "volume", "image"],
         translate: Some(compute::server),
     },
-    Kind {
+    OpenStackType {
         word: "volume",
         node_type: "Volume",
         modules: ["cinder_plugin.volume", "volume.volume"],
@@ -120,7 +120,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &["image"],
         translate: Some(compute::volume),
     },
-    Kind {
+    OpenStackType {
         word: "image",
         node_type: "Image",
         modules: ["glance_plugin.image", "compute.image"],
@@ -129,7 +129,7 @@ pub(super) const KINDS: &[Kind] = &[
         reads: &[],
         translate: None,
     },
-    Kind {
+    OpenStackType {
         word: "flavor",
         node_type: "Flavor",
         modules: ["nova_plugin.flavor", "compute.flavor"],
@@ -145,7 +145,7 @@ pub(super) fn shortened(name: &str) -> &str {
     name.trim_start_matches("openstack.").trim_start_matches("openstack_plugin.resources.")
 }
 
-impl Kind {
+impl OpenStackType {
     pub(super) fn is_in(&self, module: &str) -> bool {
         module.starts_with("openstack.") && self.modules.contains(&shortened(module))
     }

@@ -9,7 +9,7 @@ mod runtime;
 
 use calor_model::{Existing, Expr, Resource, Value, python};
 
-use self::kinds::{KINDS, Kind};
+use self::kinds::{KINDS, OpenStackType};
 use self::request::{Request, is_set};
 use super::{Layout, Task, resource};
 use crate::blueprint::Template;
@@ -30,13 +30,13 @@ pub(super) fn makes_something(node: &Template) -> bool {
     made_by(node).is_some()
 }
 
-fn made_by(node: &Template) -> Option<&'static Kind> {
+fn made_by(node: &Template) -> Option<&'static OpenStackType> {
     let module = node.lifecycle("create")?.implementation.strip_suffix(".create")?;
     KINDS.iter().find(|kind| kind.is_in(module))
 }
 
 /// What a node is, even if a script makes it.
-fn kind_of(node: &Template) -> Option<&'static Kind> {
+fn kind_of(node: &Template) -> Option<&'static OpenStackType> {
     made_by(node)
         .or_else(|| KINDS.iter().find(|kind| node.lineage().iter().any(|it| kind.has_type(it))))
 }
@@ -79,7 +79,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn create(&mut self, task: Task<'a>, kind: &'static Kind) {
+    fn create(&mut self, task: Task<'a>, kind: &'static OpenStackType) {
         let (instance, node) = (task.instance, self.node(task.instance));
         let may_create =
             !is_external(node) || python::truthy(&self.property(instance, "create_if_missing"));
@@ -176,7 +176,7 @@ impl<'a> Layout<'a> {
     }
 
     /// What an instance is related to, with the facts that a resource of this kind chooses by.
-    fn related(&mut self, instance: usize, kind: &Kind) -> Expr {
+    fn related(&mut self, instance: usize, kind: &OpenStackType) -> Expr {
         let mut related = Vec::new();
         let mut seen = std::collections::HashSet::new();
         for target in self.links(instance).map(|link| link.target).filter(|it| seen.insert(*it)) {
@@ -216,7 +216,7 @@ impl<'a> Layout<'a> {
         list(related)
     }
 
-    fn default_name(&self, instance: usize, kind: &Kind) -> Expr {
+    fn default_name(&self, instance: usize, kind: &OpenStackType) -> Expr {
         let (id, stack) = (self.instances[instance].id.clone(), of_stack(|stack| stack.name));
         if !is_version_3(self.node(instance)) {
             return joined([literal(format!("{}_", kind.word)), stack, literal("_"), id]);

@@ -2,7 +2,7 @@
 
 use calor_model::{Expr, Name, Value, python};
 
-use super::kinds::Kind;
+use super::kinds::OpenStackType;
 use super::{is_external, is_version_3};
 use crate::functions::{attribute, derive, id_of, literal, map};
 use crate::install::Layout;
@@ -21,7 +21,7 @@ impl Layout<'_> {
     pub(super) fn runtime_properties(
         &mut self,
         instance: usize,
-        kind: &Kind,
+        kind: &OpenStackType,
         step: &Name,
     ) -> Vec<(&'static str, Expr)> {
         let node = self.node(instance);

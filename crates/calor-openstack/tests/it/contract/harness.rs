@@ -15,7 +15,7 @@ use calor_sandbox::{Options, Sandbox};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 
-use crate::rig::config_of;
+use crate::harness::config_of;
 
 pub(super) const NO_SUCH_ID: &str = "00000000-0000-4000-8000-000000000000";
 pub(super) const TAGGED_SERVERS: Collection = SERVERS.at(Microversion(2, 52));

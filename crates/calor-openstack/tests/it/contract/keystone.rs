@@ -71,9 +71,9 @@ async fn an_application_credential_brings_its_own_project() {
             Credentials::Application { id: id(&made).to_owned(), secret: secret() },
             Credentials::NamedApplication { user, name: cloud.marker.clone(), secret: secret() },
         ] {
-            let stray = Scope::Project(Named::in_default_domain("elsewhere"));
+            let wrong_scope = Scope::Project(Named::in_default_domain("elsewhere"));
             assert_eq!(
-                cloud.session_as(credentials, stray).project_id().await.ok(),
+                cloud.session_as(credentials, wrong_scope).project_id().await.ok(),
                 identity.project_id
             );
         }

@@ -58,7 +58,7 @@ impl GroupType for ResourceGroup {
         })
     }
 
-    fn take_over(&self, properties: &Value, members: &[Name]) -> Value {
+    fn adopt(&self, properties: &Value, members: &[Name]) -> Value {
         removal::inferred(properties, members)
     }
 

@@ -6,7 +6,7 @@ use calor_openstack::{ErrorKind, Microversion, Peers};
 use serde_json::{Value as Json, json};
 
 use super::{NO_PERSONALITY, interfaces, user_data};
-use crate::cloud::{Fault, Outcome, Text, despite_conflicts};
+use crate::cloud::{Outcome, StepError, Text, despite_conflicts};
 use crate::glance;
 use crate::rest::{Remote, State};
 
@@ -32,7 +32,7 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: Json) -> Outc
         item = confirm_resize(remote, remote.act(resize).await?).await?;
         if differs(&item, "flavor") {
             let hint = "`openstack server event list` shows Nova's reason";
-            return Err(Fault::hinting("Nova did not resize the server", hint));
+            return Err(StepError::hinting("Nova did not resize the server", hint));
         }
     }
     let has_new_user_data = properties["user_data_update_policy"].str() == "REBUILD"
@@ -70,7 +70,9 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
     let watch = session.watch(&IMAGES, id, Peers::None);
     let image = watch.until(|image| Some(image.unwrap_or_default()).filter(is_over)).await?;
     if image["status"] != "active" {
-        return Err(Fault::new(format!("image {id} could not be saved, so the server is kept")));
+        return Err(StepError::new(format!(
+            "image {id} could not be saved, so the server is kept"
+        )));
     }
     remote.job.note(&format!("the server's disk is in image {id}"));
     Ok(())

@@ -7,8 +7,8 @@ use calor_openstack::http::Method;
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
-use super::{holdings, networks};
-use crate::cloud::{Fault, Items, Outcome, Text};
+use super::{held_ports, networks};
+use crate::cloud::{Items, Outcome, StepError, Text};
 use crate::neutron;
 use crate::rest::Remote;
 
@@ -82,14 +82,14 @@ async fn network_ids(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<String>> {
     {
         return Ok(ids);
     }
-    let ports = holdings::ports(remote, item).await?;
+    let ports = held_ports::ports(remote, item).await?;
     Ok(ports.iter().map(|port| port["network_id"].str().to_owned()).collect())
 }
 
 /// The same, with each address's port, subnets and network.
 async fn addresses(remote: &Remote<'_>, item: &Json) -> Outcome<Value> {
     let session = remote.session;
-    let mut ports = holdings::ports(remote, item).await?;
+    let mut ports = held_ports::ports(remote, item).await?;
     ports.sort_by_key(|port| {
         all_addresses(item).position(|shown| shown[MAC_ADDRESS] == port["mac_address"])
     });
@@ -137,7 +137,7 @@ async fn console_urls(remote: &Remote<'_>) -> Outcome<Value> {
             Err(error) if error.status().is_some() => {
                 format!("no such console: {}", error.message())
             }
-            Err(error) => return Err(Fault::from(error)),
+            Err(error) => return Err(StepError::from(error)),
         };
         Ok((kind, url))
     });

@@ -6,7 +6,7 @@ use calor_openstack::collections::FLOATING_IPS;
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
-use super::holdings::{held, is_attached};
+use super::held_ports::{held, is_attached};
 use super::networks::{Interface, assign, entries};
 use crate::cloud::{Outcome, Text};
 use crate::rest::{Remote, State};
@@ -49,9 +49,9 @@ async fn looks_complete(remote: &Remote<'_>, entries: &[Value], item: &Json) -> 
                 entry["port"].str() == port
                     || remote
                         .job
-                        .parts()
+                        .owned()
                         .iter()
-                        .any(|part| part.physical_id.as_ref() == Some(&port))
+                        .any(|owned| owned.physical_id.as_ref() == Some(&port))
             });
         if !is_sound {
             return Ok(false);

@@ -1,7 +1,7 @@
 //! Attaches and detaches a server's ports.
 //!
-//! At boot Nova makes the ports that it can. Later ones are always parts: attaching a port that
-//! exists can be repeated, and having Nova make one cannot.
+//! At boot Nova makes the ports that it can. Later ones are always owned ports: attaching a port
+//! that exists can be repeated, and having Nova make one cannot.
 
 use std::time::Duration;
 
@@ -13,10 +13,12 @@ use calor_openstack::{ErrorKind, Microversion, Peers, Service};
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
-use super::holdings::{BOOT_MACS, held, is_attached, known_entries, with_parts};
-use super::networks::{Interface, Origin, allocation, assign, claims_of, entries, needs_part};
-use super::parts::make_ports;
-use crate::cloud::{Fault, Outcome, Patience, Text, despite_conflicts};
+use super::held_ports::{BOOT_MACS, held, is_attached, known_entries, with_owned};
+use super::networks::{
+    Interface, Origin, allocation, assign, claims_of, entries, needs_owned_port,
+};
+use super::owned_ports::make_ports;
+use crate::cloud::{Outcome, RetryBudget, StepError, Text, despite_conflicts};
 use crate::neutron;
 use crate::rest::{Body, Remote, State};
 
@@ -34,9 +36,9 @@ const ADDRESS_LAG: Duration = Duration::from_secs(10);
 
 pub(super) async fn prepare(remote: &Remote<'_>) -> Outcome {
     let entries = entries(remote.properties());
-    let (assigned, unused) = assign(entries, with_parts(remote, Vec::new()).await?);
+    let (assigned, unused) = assign(entries, with_owned(remote, Vec::new()).await?);
     discard(remote, &unused).await?;
-    let ports = make_ports(remote, entries, &assigned, needs_part).await?;
+    let ports = make_ports(remote, entries, &assigned, needs_owned_port).await?;
     if ports.iter().any(Option::is_some) {
         remote.job.set_data(BOOT_PORTS, Value::list(ports));
     } else {
@@ -99,7 +101,7 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
     let ports = make_ports(remote, &wanted, &assigned, |_| true).await?;
     for ((entry, interface), port) in wanted.iter().zip(&assigned).zip(&ports) {
         let port = port.as_deref().unwrap_or_default();
-        // An unfinished part may have been made again, as another port.
+        // An unfinished owned port may have been made again, as another port.
         match interface.as_ref().filter(|it| it.id() == port && is_attached(remote, &it.port)) {
             Some(interface) if interface.tag == entry["tag"].str() => {}
             Some(_) => {
@@ -124,7 +126,7 @@ pub(super) async fn release(remote: &Remote<'_>) -> Outcome {
         // Nova detaches nothing from such a server, and deleting it later would unbind its
         // ports from whichever server had them by then.
         if remote.job.record().deletion_policy == DeletionPolicy::Retain {
-            return Err(Fault::new(
+            return Err(StepError::new(
                 "the old server is in error and is to be retained, so it keeps its ports",
             ));
         }
@@ -155,8 +157,8 @@ async fn discard(remote: &Remote<'_>, interfaces: &[Interface]) -> Outcome {
         if is_attached(remote, &interface.port) {
             detach(remote, interface.id()).await?;
         }
-        if let Origin::Part(part) = &interface.origin {
-            remote.job.remove_part(&part.name).await?;
+        if let Origin::Owned(owned) = &interface.origin {
+            remote.job.remove_owned(&owned.name).await?;
         }
     }
     Ok(())
@@ -191,7 +193,7 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
     let request = remote.request(Method::DELETE, &["os-interface", port]);
     remote.job.set_data(DETACHING, port);
     remote.job.save().await?;
-    let mut patience = Patience::new(ALL_DETACHES);
+    let mut retry_budget = RetryBudget::new(ALL_DETACHES);
     loop {
         despite_conflicts(|| request.optional()).await?;
         let is_free =
@@ -202,8 +204,8 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
             remote.job.set_data(DETACHING, Value::NULL);
             return Ok(());
         }
-        if !patience.wait().await {
-            return Err(Fault::new(format!(
+        if !retry_budget.wait().await {
+            return Err(StepError::new(format!(
                 "server {} does not let go of port {port}",
                 remote.id()
             )));
@@ -213,13 +215,13 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
 
 /// The server, once it no longer shows these interfaces.
 async fn without(remote: &Remote<'_>, detached: &[Interface]) -> Outcome<Json> {
-    let mut patience = Patience::new(ADDRESS_LAG);
+    let mut retry_budget = RetryBudget::new(ADDRESS_LAG);
     loop {
         let item = remote.settled(remote.present().await?).await?;
         let is_shown = |it: &Interface| {
             all_addresses(&item).any(|shown| shown[MAC_ADDRESS] == it.port["mac_address"])
         };
-        if !detached.iter().any(is_shown) || !patience.wait().await {
+        if !detached.iter().any(is_shown) || !retry_budget.wait().await {
             return Ok(item);
         }
     }
@@ -258,7 +260,7 @@ async fn automatic_network(
         }
         [network] => network.clone(),
         _ => {
-            return Err(Fault::hinting(
+            return Err(StepError::hinting(
                 "the project has several networks",
                 "name one in `networks`",
             ));

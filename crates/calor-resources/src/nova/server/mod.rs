@@ -1,20 +1,20 @@
 //! `OS::Nova::Server`.
 
 mod actions;
+mod adoption;
 mod attributes;
 mod block_devices;
 mod drift;
-mod holdings;
+mod held_ports;
 mod interfaces;
 mod networks;
-mod parts;
+mod owned_ports;
 mod rules;
-mod take_over;
 mod user_data;
 mod visits;
 
 use async_trait::async_trait;
-use calor_engine::{DeletionPolicy, Diff, Memory, Visit};
+use calor_engine::{DeletionPolicy, Diff, FormerOwner, Visit};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
 use calor_openstack::{Microversion, Session};
@@ -82,7 +82,7 @@ const REST: Rest = Rest {
         Field::apart("user_data_format"),
         Field::apart("user_data_update_policy"),
     ],
-    landmark: true,
+    identifies_stack: true,
     // With Nova's `.novalocal` after it, the host name then fits Linux's 63 characters.
     name_limit: 53,
     status: Some(Status {
@@ -159,9 +159,9 @@ impl Hooks for Server {
         remote.remove().await
     }
 
-    async fn take_over(&self, remote: &Remote<'_>, memory: &dyn Memory) -> Outcome {
-        remote.guests.take_over_server(remote.job, memory).await?;
-        take_over::ports(remote).await
+    async fn adopt(&self, remote: &Remote<'_>, former_owner: &dyn FormerOwner) -> Outcome {
+        remote.guests.adopt_server(remote.job, former_owner).await?;
+        adoption::ports(remote).await
     }
 
     async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {

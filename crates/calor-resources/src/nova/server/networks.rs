@@ -23,7 +23,7 @@ pub(super) struct Interface {
 pub(super) enum Origin {
     /// An entry names it, or did.
     Given,
-    Part(Arc<ResourceRecord>),
+    Owned(Arc<ResourceRecord>),
     /// Nova made it, and deletes it when it is detached.
     Nova,
 }
@@ -106,7 +106,7 @@ pub(super) fn entries(properties: &Value) -> &[Value] {
 }
 
 /// Whether it asks for more than Nova can do when it makes a port itself.
-pub(super) fn needs_part(entry: &Value) -> bool {
+pub(super) fn needs_owned_port(entry: &Value) -> bool {
     entry["port"].text().is_none()
         && (["subnet", "floating_ip"].iter().any(|key| entry[*key].text().is_some())
             || python::truthy(&entry[EXTRA]))
@@ -157,8 +157,8 @@ impl Interface {
         };
         let is_adaptable = match &self.origin {
             Origin::Given => false,
-            Origin::Part(part) => {
-                part.properties["mac_address"].str() == entry[EXTRA]["mac_address"].str()
+            Origin::Owned(owned) => {
+                owned.properties["mac_address"].str() == entry[EXTRA]["mac_address"].str()
             }
             Origin::Nova => !python::truthy(&entry[EXTRA]) && self.tag == entry["tag"].str(),
         };
@@ -171,8 +171,8 @@ impl Interface {
     /// Whether it would need neither.
     fn is_as_asked(&self, entry: &Value) -> bool {
         let has_extras = match &self.origin {
-            Origin::Part(part) => {
-                entry[EXTRA].entries().iter().all(|(key, value)| part.properties[&**key] == *value)
+            Origin::Owned(owned) => {
+                entry[EXTRA].entries().iter().all(|(key, value)| owned.properties[&**key] == *value)
             }
             _ => true,
         };

@@ -7,7 +7,7 @@ use calor_model::{Problem, Value, python};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Fault, Outcome, Text};
+use crate::cloud::{Outcome, StepError, Text};
 use crate::heat::config_body;
 use crate::heat::mime::{self, Part};
 use crate::software::guest_metadata;
@@ -27,7 +27,7 @@ pub(super) fn encoded(job: &Job) -> Outcome<Option<String>> {
         _ => config_body(job, &properties["user_data"]),
     };
     let metadata = guest_metadata(job);
-    let user_data = build(properties, given.str(), &metadata).map_err(Fault::new)?;
+    let user_data = build(properties, given.str(), &metadata).map_err(StepError::new)?;
     Ok((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
 }
 

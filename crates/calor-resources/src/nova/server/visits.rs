@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
 use super::actions;
-use crate::cloud::{Fault, Outcome, Text};
+use crate::cloud::{Outcome, StepError, Text};
 use crate::glance;
 use crate::rest::Remote;
 
@@ -38,12 +38,12 @@ async fn change(remote: &Remote<'_>, action: &str, status: &str) -> Outcome {
     let item = remote.act(remote.action(json!({action: null}))).await?;
     match item["status"].str() {
         now if now == status => Ok(()),
-        now => Err(Fault::new(format!("Nova did not {action} the server, which is {now}"))),
+        now => Err(StepError::new(format!("Nova did not {action} the server, which is {now}"))),
     }
 }
 
 async fn restore(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
-    let missing = || Fault::new(format!("the image `{}` is gone", remote.copy_name(snapshot)));
+    let missing = || StepError::new(format!("the image `{}` is gone", remote.copy_name(snapshot)));
     let image = copies(remote, snapshot).await?.pop().ok_or_else(missing)?;
     remote.job.set_data(RESTORED, image["id"].str());
     remote.job.save().await?;

@@ -1,17 +1,17 @@
 //! `OS::Heat::SoftwareDeployment` and `OS::Heat::StructuredDeployment`.
 
+mod adoption;
 mod derive;
 mod group;
 mod result;
 mod run;
 mod state;
-mod take_over;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_engine::{
-    Assessment, Diff, Effect, Failure, Job, Memory, Peer, Peers, ResourceType, Visit,
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Peer, Peers, ResourceType, Visit,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
@@ -22,7 +22,7 @@ pub use state::{DEPLOYMENT_DOCUMENT, deployment_state};
 use super::guests::{names_swift, no_callback};
 use super::server::{TRANSPORT, has_no_url, takes_deployments};
 use super::{Callbacks, Guests};
-use crate::cloud::{Fault, Text};
+use crate::cloud::{StepError, Text};
 use crate::heat::config;
 
 /// No template gives this property. It holds the values of the inputs that the config marks so.
@@ -105,8 +105,8 @@ impl ResourceType for Deployment {
         run::apply(&self.guests, job, "UPDATE").await
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
-        take_over::last_run(job, memory).await
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        adoption::last_run(job, former_owner).await
     }
 
     async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
@@ -164,7 +164,7 @@ impl Deployment {
         let lacks_callback = self.guests.session().is_some() && callback.is_none();
         let will_poll_calor =
             server.data.is_null() && transport.is_known() && !names_swift(transport);
-        (lacks_callback && will_poll_calor).then(|| Fault::from(no_callback()).into_problem())
+        (lacks_callback && will_poll_calor).then(|| StepError::from(no_callback()).into_problem())
     }
 }
 

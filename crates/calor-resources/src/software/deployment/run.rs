@@ -1,13 +1,13 @@
 //! One run of a deployment: publishing it, and waiting for the guest's answer.
 //!
-//! A guest runs each id once. So a run's id and token are committed with its mail, and a run that
-//! is found unanswered is taken up again as it was. Each new run has a new token, which is why a
-//! late answer to one can never complete the next.
+//! A guest runs each id once. So a run's id and token are committed with its endpoint, and a run
+//! that is found unanswered is taken up again as it was. Each new run has a new token, which is why
+//! a late answer to one can never complete the next.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use calor_engine::mail::{Mail, MailKind, MailQuery, Sender, Signal};
+use calor_engine::guest::{Endpoint, EndpointKind, EndpointQuery, Sender, Signal};
 use calor_engine::{Failure, Job};
 use calor_model::Value;
 use calor_openstack::Service;
@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::derive::{derive, runs_on};
 use super::{SIGNAL_TRANSPORT, result};
-use crate::cloud::{Fault, Text};
+use crate::cloud::{StepError, Text};
 use crate::heat::{api_time, config};
 use crate::software::Guests;
 use crate::software::inbox::Inbox;
@@ -88,15 +88,15 @@ pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
     withdraw(guests, job).await
 }
 
-/// Clears up in Swift. The mail itself goes with the record.
+/// Clears up in Swift. The endpoint itself goes with the record.
 pub(super) async fn withdraw(guests: &Guests, job: &Job) -> Result<(), Failure> {
     let (note, target) = (job.data(RUN), Target::of(job).await?);
     if let Some(inbox) =
         Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| target.is_copied)
     {
-        job.set_mail(mail(&inbox, None, Value::NULL));
+        job.set_endpoint(endpoint(&inbox, None, Value::NULL));
         job.save().await?;
-        guests.copy_to_swift(job, &target.board).await?;
+        guests.copy_to_swift(job, &target.server_key).await?;
     }
     Inbox::close(guests, &note["inbox"], Keeping::Latest).await
 }
@@ -143,10 +143,10 @@ impl<'a> Run<'a> {
         }
         let derived = derive(job, &config, &note, signal)?;
         let name = derived["name"].masked().str().to_owned();
-        job.set_mail(mail(&inbox, Some(&target.board), derived));
+        job.set_endpoint(endpoint(&inbox, Some(&target.server_key), derived));
         job.save().await?;
         if target.is_copied {
-            guests.copy_to_swift(job, &target.board).await?;
+            guests.copy_to_swift(job, &target.server_key).await?;
         }
         let destination = carrier.map(|carrier| carrier.destination());
         Ok(Self { guests, job, config, target, inbox, name, destination })
@@ -212,20 +212,22 @@ impl<'a> Run<'a> {
 
     /// Keeps what a timeout would say true to whether the server has ever called.
     async fn mind_silence(&self, awaited: &str) -> Result<Infallible, Failure> {
-        let (job, post) = (self.job, self.job.post_office()?);
+        let (job, signal_store) = (self.job, self.job.signal_store()?);
         tokio::time::sleep(QUICK_RUN).await;
-        let reader = post.find_one(MailQuery::Board(&self.target.board, MailKind::Reader)).await?;
+        let reader = signal_store
+            .find_one(EndpointQuery::Server(&self.target.server_key, EndpointKind::Reader))
+            .await?;
         match reader {
             None => job.waiting_for(format!(
                 "{awaited}; no stack here gave that server an address to call"
             )),
             Some(reader) if self.target.polls_calor => {
-                let listener = post.bells().listen(reader.key.as_str());
+                let listener = signal_store.notifier().listen(reader.key.as_str());
                 job.waiting_for(format!("{awaited}; the server has never called"));
-                while post.signals(&reader.key, 0).await?.is_empty() {
-                    if tokio::time::timeout(LONG_SILENCE, listener.rung()).await.is_err() {
+                while signal_store.signals(&reader.key, 0).await?.is_empty() {
+                    if tokio::time::timeout(LONG_SILENCE, listener.notified()).await.is_err() {
                         job.note(&format!("{} has not called yet", self.target.label));
-                        listener.rung().await;
+                        listener.notified().await;
                     }
                 }
                 job.waiting_for(format!(
@@ -245,11 +247,11 @@ fn scrubbed(job: &Job, value: &Value) -> Value {
     }
 }
 
-pub(super) fn mail(inbox: &Inbox, board: Option<&str>, content: Value) -> Mail {
-    Mail {
+pub(super) fn endpoint(inbox: &Inbox, server_key: Option<&str>, content: Value) -> Endpoint {
+    Endpoint {
         key: inbox.key(),
-        kind: MailKind::Task,
-        board: board.map(str::to_owned),
+        kind: EndpointKind::Task,
+        server_key: server_key.map(str::to_owned),
         content,
         notes: Value::NULL,
     }
@@ -273,7 +275,7 @@ pub(super) async fn load_config(job: &Job) -> Result<Value, Failure> {
 }
 
 /// Returns once Nova does not have the server, which is at once for a `DeployedServer`.
-async fn server_gone(guests: &Guests, job: &Job) -> Result<(), Fault> {
+async fn server_gone(guests: &Guests, job: &Job) -> Result<(), StepError> {
     let Some(session) = guests.session() else { return Ok(()) };
     let request = session.get(Service::Compute, ["servers", job.properties()["server"].str()]);
     while request.optional().await?.is_some() {

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::mail::Sender;
-use calor_engine::{Diff, Failure, Job, Memory, Peers, ResourceRecord, ResourceType};
+use calor_engine::guest::Sender;
+use calor_engine::{Diff, Failure, FormerOwner, Job, Peers, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Address, Map, Name, Problem, Value, python};
 use futures_util::future::try_join_all;
@@ -101,9 +101,9 @@ impl ResourceType for Condition {
         self.finish(job).await
     }
 
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         let (source, name) = (self.source(job)?, self.spelled("data"));
-        let data = job.mark_echoes(&memory.attribute(name).await?);
+        let data = job.mark_echoes(&former_owner.attribute(name).await?);
         // Swift still holds the signals that it got.
         if source.inbox.object.is_none() {
             let handle = source.record.physical_id.as_deref().into();
@@ -120,10 +120,10 @@ impl ResourceType for Condition {
         let Some(source) = source.filter(|source| source.dialect != Dialect::Swift) else {
             return Ok(());
         };
-        let (post, key) = (job.post_office()?, source.inbox.key());
+        let (signal_store, key) = (job.signal_store()?, source.inbox.key());
         let numbers: Vec<_> =
-            post.signals(&key, 0).await?.iter().map(|signal| signal.number).collect();
-        Ok(post.discard(&key, &numbers).await?)
+            signal_store.signals(&key, 0).await?.iter().map(|signal| signal.number).collect();
+        Ok(signal_store.discard(&key, &numbers).await?)
     }
 
     async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
@@ -158,7 +158,7 @@ impl Condition {
 }
 
 impl Source {
-    /// What the handle had got when the condition was taken over. That still counts.
+    /// What the handle had got when the condition was adopted. That still counts.
     fn earlier_tally(&self, job: &Job) -> Tally {
         let (mut tally, earlier) = (Tally::new(self.dialect), job.data(EARLIER));
         if earlier["handle"].text().is_some_and(|id| Some(id) == self.record.physical_id.as_deref())
@@ -221,8 +221,8 @@ impl Wait<'_> {
 
     /// A failure fails one wait. The next may then succeed, once its cause is mended.
     async fn failed(&self) -> Failure {
-        if let Ok(post) = self.job.post_office() {
-            post.discard(&self.source.inbox.key(), &self.failures).await.ok();
+        if let Ok(signal_store) = self.job.signal_store() {
+            signal_store.discard(&self.source.inbox.key(), &self.failures).await.ok();
         }
         let (handle, reasons) =
             (&self.source.record.address, self.shown(&self.tally.reasons(false)));

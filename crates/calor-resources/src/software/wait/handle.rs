@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::mail::{Mail, MailKind};
-use calor_engine::{Diff, Failure, Job, Memory, ResourceType};
+use calor_engine::guest::{Endpoint, EndpointKind};
+use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value, python};
 
@@ -69,13 +69,13 @@ impl ResourceType for Handle {
 
     /// An object in Swift goes on taking signals. Any other URL led to the former owner, and gives
     /// way to one of calor's.
-    async fn take_over(&self, job: &Job, memory: &dyn Memory) -> Result<(), Failure> {
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         let transport = self.transport(job.properties());
         let mut url = match self.dialect {
             _ if !names_swift(&transport) => Value::NULL,
-            Dialect::Swift => memory.attribute("endpoint").await?,
+            Dialect::Swift => former_owner.attribute("endpoint").await?,
             _ => {
-                let signal = memory.attribute("signal").await?;
+                let signal = former_owner.attribute("signal").await?;
                 python::loads(signal.str()).unwrap_or_default()["alarm_url"].clone()
             }
         };
@@ -155,5 +155,11 @@ fn record(job: &Job, inbox: &Inbox, carrier: Option<&Callback>) {
     job.set_data(INBOX, inbox.to_value());
     job.set_data(ADDRESS, carrier.and_then(Callback::address));
     let (content, notes) = (Value::NULL, Value::NULL);
-    job.set_mail(Mail { key: inbox.key(), kind: MailKind::Collector, board: None, content, notes });
+    job.set_endpoint(Endpoint {
+        key: inbox.key(),
+        kind: EndpointKind::Collector,
+        server_key: None,
+        content,
+        notes,
+    });
 }

@@ -1,6 +1,6 @@
 //! What a handle's signals add up to.
 
-use calor_engine::mail::Signal;
+use calor_engine::guest::Signal;
 use calor_model::{Value, python};
 use indexmap::IndexMap;
 
@@ -29,8 +29,8 @@ impl Tally {
     /// Gives what the signal reports, or nothing if that is no news. An error says why it is void.
     pub(super) fn add(&mut self, signal: &Signal) -> Result<Option<Report>, String> {
         let (body, keys) = (&signal.body, self.keys());
-        let stray = body.entries().keys().find(|key| !keys.contains(&&***key));
-        if stray.is_some() && self.dialect != Dialect::Swift {
+        let unknown_key = body.entries().keys().find(|key| !keys.contains(&&***key));
+        if unknown_key.is_some() && self.dialect != Dialect::Swift {
             return Err(format!("it has a key other than {}", keys.join(", ")));
         }
         if self.dialect == Dialect::Aws && body.entries().len() < keys.len() {

@@ -27,7 +27,7 @@ use calor_openstack::{Microversion, Service};
 use calor_sandbox::Account;
 use serde_json::{Value as Json, json};
 
-use super::rig::{Rig, is_real, request};
+use super::harness::{Harness, is_real, request};
 
 pub(super) struct Case {
     pub(super) steps: Vec<Step>,
@@ -46,9 +46,9 @@ impl Case {
     }
 
     /// Nothing if the case cannot run on the cloud that is named.
-    pub(super) fn rig(&self) -> Option<Rig> {
+    pub(super) fn harness(&self) -> Option<Harness> {
         let can_run = !(is_real() && self.steps[0].given["sandbox_only"] == true);
-        Rig::anywhere_as(self.account()).filter(|_| can_run)
+        Harness::anywhere_as(self.account()).filter(|_| can_run)
     }
 
     pub(super) fn parse(text: &str) -> Self {
@@ -72,13 +72,13 @@ impl Case {
 
 impl Step {
     /// The cloud holds what the step says, no plan has work left and nothing has drifted.
-    pub(super) async fn check(&self, rig: &Rig) {
-        let (name, given) = (&self.name, self.with_ids(rig).await);
+    pub(super) async fn check(&self, harness: &Harness) {
+        let (name, given) = (&self.name, self.with_ids(harness).await);
         for (address, expected) in entries(&given["holds"]) {
-            let held = show(rig, address, expected.get("ports").is_some()).await;
+            let held = show(harness, address, expected.get("ports").is_some()).await;
             assert!(contains(&held, expected), "{name}: `{address}` is not {expected:#}\n{held:#}");
         }
-        let outputs = rig.outputs().await.to_json();
+        let outputs = harness.outputs().await.to_json();
         for (output, pair) in entries(&given["outputs"]) {
             assert!(
                 contains(&outputs[output], &pair[1]),
@@ -86,11 +86,11 @@ impl Step {
                 outputs[output]
             );
         }
-        let requests = || rig.is_sandbox().then(|| rig.cloud().request_count());
+        let requests = || harness.is_sandbox().then(|| harness.cloud().request_count());
         let before = requests();
-        let left = rig.plan(&self.template).await.unwrap().changes;
+        let left = harness.plan(&self.template).await.unwrap().changes;
         assert!(left.is_empty() && requests() == before, "{name}: {left:#?}");
-        let drift = rig.engine().drift(&rig.key).await.unwrap();
+        let drift = harness.engine().drift(&harness.key).await.unwrap();
         assert!(drift.is_empty(), "{name}: {drift:#?}");
     }
 
@@ -106,34 +106,35 @@ impl Step {
         assert_eq!(json!(replaced), json!(items(&self.given["replaces"])), "{}", self.name);
     }
 
-    pub(super) async fn check_import(&self, rig: &Rig) {
+    pub(super) async fn check_import(&self, harness: &Harness) {
         if self.given["imports"] != true {
             return;
         }
-        let (records, census, other) = (rig.records().await, rig.census(), rig.forgetful());
+        let (records, counts, other) =
+            (harness.records().await, harness.counts(), harness.with_empty_store());
         let imports = records.into_values().map(|it| (it.address, it.physical_id.unwrap()));
         let request = Request { imports: imports.collect(), ..request(Some(&self.template)) };
         let outcome = other.apply(request).await;
         assert!(outcome.succeeded(), "{}: {:?}", self.name, outcome.failures);
-        assert_eq!(rig.census(), census, "{}", self.name);
+        assert_eq!(harness.counts(), counts, "{}", self.name);
         self.check(&other).await;
     }
 
-    pub(super) async fn check_drift(&self, rig: &Rig) {
-        let given = self.with_ids(rig).await;
+    pub(super) async fn check_drift(&self, harness: &Harness) {
+        let given = self.with_ids(harness).await;
         if given["meddle"].is_null() {
             return;
         }
         for call in items(&given["meddle"]) {
             let [service, method, path] = [0, 1, 2].map(|at| call[at].as_str().unwrap());
-            let request = call_to(rig, service, method, path);
+            let request = call_to(harness, service, method, path);
             let request = if call[3].is_null() { request } else { request.body(&call[3]) };
             request.send().await.unwrap();
         }
         // Nova and Cinder answer first and act afterwards.
         let mut drifts = Json::Null;
         for _ in 0..30 {
-            let changes = rig.engine().drift(&rig.key).await.unwrap();
+            let changes = harness.engine().drift(&harness.key).await.unwrap();
             drifts = Json::from_iter(changes.iter().flat_map(|change| {
                 let names =
                     change.properties.iter().map(|it| format!("{}.{}", change.address, it.name));
@@ -145,15 +146,15 @@ impl Step {
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         }
         assert!(contains(&drifts, &given["drifts"]), "{}: {drifts}", self.name);
-        let outcome = rig.apply(Request { refresh: true, ..Request::default() }).await;
+        let outcome = harness.apply(Request { refresh: true, ..Request::default() }).await;
         assert!(outcome.succeeded(), "{}: {:?}", self.name, outcome.failures);
-        self.check(rig).await;
+        self.check(harness).await;
     }
 
-    async fn with_ids(&self, rig: &Rig) -> Json {
-        let mut text = self.given.to_string().replace("~~", &rig.key.name);
+    async fn with_ids(&self, harness: &Harness) -> Json {
+        let mut text = self.given.to_string().replace("~~", &harness.key.name);
         // In reverse, so that `@net` does not eat `@net_b`.
-        for (address, record) in rig.records().await.iter().rev() {
+        for (address, record) in harness.records().await.iter().rev() {
             text = text.replace(
                 &format!("@{address}"),
                 record.physical_id.as_ref().unwrap_or_else(|| panic!("{record:#?}")),
@@ -163,21 +164,26 @@ impl Step {
     }
 }
 
-fn call_to(rig: &Rig, service: &str, method: &str, target: &str) -> calor_openstack::Request {
+fn call_to(
+    harness: &Harness,
+    service: &str,
+    method: &str,
+    target: &str,
+) -> calor_openstack::Request {
     let service = Service::ALL.into_iter().find(|it| it.to_string() == service).unwrap();
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     // Barbican's ids are URLs.
     let path = path.rsplit("/v1/").next().unwrap();
-    let request = rig.session.request(method.parse().unwrap(), service, path.split('/'));
+    let request = harness.session.request(method.parse().unwrap(), service, path.split('/'));
     let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
     parameters.fold(request, |request, (name, value)| request.query(name, value))
 }
 
-async fn show(rig: &Rig, address: &str, with_ports: bool) -> Json {
+async fn show(harness: &Harness, address: &str, with_ports: bool) -> Json {
     if let Some((service, path)) = address.split_once(' ') {
-        return call_to(rig, service, "GET", path).json().await.unwrap();
+        return call_to(harness, service, "GET", path).json().await.unwrap();
     }
-    let record = &rig.records().await[address];
+    let record = &harness.records().await[address];
     let collection = match record.implementation.rsplit("::").next().unwrap() {
         "FloatingIP" => FLOATING_IPS,
         "EIP" => FLOATING_IPS,
@@ -195,9 +201,9 @@ async fn show(rig: &Rig, address: &str, with_ports: bool) -> Json {
         other => panic!("a {other} cannot be shown"),
     };
     let id = record.physical_id.as_ref().unwrap();
-    let mut item = rig.session.show(&collection, id).await.unwrap().unwrap();
+    let mut item = harness.session.show(&collection, id).await.unwrap().unwrap();
     if with_ports {
-        item["ports"] = rig.session.list(&PORTS, &[("device_id", id)]).await.unwrap().into();
+        item["ports"] = harness.session.list(&PORTS, &[("device_id", id)]).await.unwrap().into();
     }
     item
 }

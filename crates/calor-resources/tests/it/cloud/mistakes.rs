@@ -2,7 +2,7 @@
 
 use calor_engine::EngineError;
 
-use super::rig::Rig;
+use super::harness::Harness;
 use crate::hot::diagnostics;
 
 pub(super) fn template(type_name: &str, properties: &str) -> String {
@@ -13,8 +13,8 @@ pub(super) fn complaints(template: &str) -> Vec<String> {
     diagnostics(template).into_iter().map(|diagnostic| diagnostic.message).collect()
 }
 
-pub(super) async fn refusal(rig: &Rig, template: &str) -> String {
-    match rig.plan(template).await {
+pub(super) async fn refusal(harness: &Harness, template: &str) -> String {
+    match harness.plan(template).await {
         Err(EngineError::Invalid(diagnostics)) => {
             diagnostics.iter().map(ToString::to_string).collect()
         }
@@ -149,7 +149,7 @@ fn an_unknown_value_is_neither_missing_nor_in_conflict() {
 
 #[tokio::test(start_paused = true)]
 async fn a_plan_refuses_what_this_cloud_cannot_do() {
-    let rig = Rig::sandbox("");
+    let harness = Harness::sandbox("");
     let server = |more: &str| format!("flavor: m1.tiny, image: cirros, {more}");
     let cases = [
         ("Neutron::Port", "network: nowhere".into(), "no network has the name or id `nowhere`"),
@@ -169,14 +169,14 @@ async fn a_plan_refuses_what_this_cloud_cannot_do() {
         ("Nova::Server", server(&format!("user_data: {}", "x".repeat(48_000))), "limit is 65535"),
     ];
     for (type_name, properties, expected) in cases {
-        let said = refusal(&rig, &template(type_name, &properties)).await;
+        let said = refusal(&harness, &template(type_name, &properties)).await;
         assert!(said.contains(expected), "{expected}: {said:.400}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_misspelt_name_is_told_the_nearest() {
-    let rig = Rig::sandbox("");
+    let harness = Harness::sandbox("");
     let cases = [
         ("Nova::Server", "flavor: m1.tniy, image: cirros", Some("m1.tiny")),
         ("Nova::Server", "flavor: m1.tiny, image: ciros", Some("cirros")),
@@ -186,7 +186,7 @@ async fn a_misspelt_name_is_told_the_nearest() {
         ("Neutron::Port", "network: nowhere", None),
     ];
     for (type_name, properties, meant) in cases {
-        let Err(EngineError::Invalid(said)) = rig.plan(&template(type_name, properties)).await
+        let Err(EngineError::Invalid(said)) = harness.plan(&template(type_name, properties)).await
         else {
             panic!("{properties} was not refused");
         };
@@ -197,9 +197,9 @@ async fn a_misspelt_name_is_told_the_nearest() {
 
 #[tokio::test(start_paused = true)]
 async fn a_volume_cannot_shrink() {
-    let rig = Rig::sandbox("");
-    rig.up(&template("Cinder::Volume", "size: 2")).await;
-    let said = refusal(&rig, &template("Cinder::Volume", "size: 1")).await;
+    let harness = Harness::sandbox("");
+    harness.up(&template("Cinder::Volume", "size: 2")).await;
+    let said = refusal(&harness, &template("Cinder::Volume", "size: 1")).await;
     assert!(said.contains("a volume cannot shrink"), "{said}");
 }
 
@@ -218,16 +218,16 @@ async fn a_plan_names_the_extension_that_a_type_lacks() {
     ];
     for (lacking, type_name, properties) in cases {
         let port = "\n  port: {type: 'OS::Neutron::Port', properties: {network: private}}";
-        let rig = Rig::sandbox(&format!("without={lacking}"));
-        let said = refusal(&rig, &(template(type_name, properties) + port)).await;
+        let harness = Harness::sandbox(&format!("without={lacking}"));
+        let said = refusal(&harness, &(template(type_name, properties) + port)).await;
         assert!(said.contains(&format!("`{lacking}`, which this cloud lacks")), "{said}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_pool_cannot_shrink() {
-    let rig = Rig::sandbox("");
-    rig.up(&template("Neutron::SubnetPool", "prefixes: [10.0.0.0/16]")).await;
-    let said = refusal(&rig, &template("Neutron::SubnetPool", "prefixes: [10.0.0.0/17]")).await;
+    let harness = Harness::sandbox("");
+    harness.up(&template("Neutron::SubnetPool", "prefixes: [10.0.0.0/16]")).await;
+    let said = refusal(&harness, &template("Neutron::SubnetPool", "prefixes: [10.0.0.0/17]")).await;
     assert!(said.contains("cannot give up addresses"), "{said}");
 }

@@ -6,9 +6,9 @@
 
 mod aws;
 mod case;
-mod habits;
+mod harness;
 mod mistakes;
-mod rig;
+mod quirks;
 mod services;
 mod sources;
 mod user_data;
@@ -16,7 +16,7 @@ mod user_data;
 use calor_sandbox::{Fault, Faults};
 
 use case::Case;
-use rig::{Crash, Rig};
+use harness::{Crash, Harness};
 
 macro_rules! cases {
     ($($name:ident),* $(,)?) => {$(
@@ -27,12 +27,12 @@ macro_rules! cases {
 
             #[test]
             fn converges_and_repairs_drift() {
-                super::rig::run(super::converge(&case()));
+                super::harness::run(super::converge(&case()));
             }
 
             #[test]
             fn survives_a_crash_at_every_write() {
-                super::rig::run(super::crash_everywhere(&case()));
+                super::harness::run(super::crash_everywhere(&case()));
             }
 
             #[tokio::test(start_paused = true)]
@@ -62,77 +62,88 @@ cases! {
 cases! { aws_balancers, aws_buckets, aws_groups, aws_instances }
 
 async fn converge(case: &Case) {
-    let Some(rig) = case.rig() else { return };
-    rig.tidily(async {
-        for step in &case.steps {
-            let before = rig.ids().await;
-            rig.up(&step.template).await;
-            step.check_survivors(&before, &rig.ids().await);
-            step.check(&rig).await;
-            step.check_drift(&rig).await;
-            step.check_import(&rig).await;
-        }
-    })
-    .await;
+    let Some(harness) = case.harness() else { return };
+    harness
+        .tidily(async {
+            for step in &case.steps {
+                let before = harness.ids().await;
+                harness.up(&step.template).await;
+                step.check_survivors(&before, &harness.ids().await);
+                step.check(&harness).await;
+                step.check_drift(&harness).await;
+                step.check_import(&harness).await;
+            }
+        })
+        .await;
 }
 
 async fn crash_everywhere(case: &Case) {
-    let Some(rig) = case.rig() else { return };
-    rig.tidily(async {
-        for (step, census) in case.steps.iter().zip(censuses(case, &rig).await) {
-            rig.through_crashes(Some(&step.template)).await;
-            step.check(&rig).await;
-            assert_eq!(rig.census(), census, "a twin or an orphan after `{}`", step.name);
-        }
-        rig.through_crashes(None).await;
-    })
-    .await;
+    let Some(harness) = case.harness() else { return };
+    harness
+        .tidily(async {
+            for (step, counts) in case.steps.iter().zip(inventories(case, &harness).await) {
+                harness.through_crashes(Some(&step.template)).await;
+                step.check(&harness).await;
+                assert_eq!(
+                    harness.counts(),
+                    counts,
+                    "a duplicate or an orphan after `{}`",
+                    step.name
+                );
+            }
+            harness.through_crashes(None).await;
+        })
+        .await;
 }
 
 /// Heads for one step, crashes on the way, and then heads for another, on a cloud that misbehaves.
 async fn wander(case: &Case) {
     let histories = std::env::var("CALOR_TEST_HISTORIES").map_or(4, |count| count.parse().unwrap());
-    let censuses = censuses(case, &Rig::sandbox("")).await;
+    let inventories = inventories(case, &Harness::sandbox("")).await;
     for seed in 0..histories {
-        let rig = Rig::sandbox_as(case.account(), &format!("seed={seed}"));
+        let harness = Harness::sandbox_as(case.account(), &format!("seed={seed}"));
         let mut random = fastrand::Rng::with_seed(seed);
-        rig.tidily(async {
-            let mut earliest = 0;
-            for _ in 0..3 {
-                let [first, second] = [(); 2].map(|()| {
-                    let index = random.usize(earliest..case.steps.len());
-                    earliest = (0..=index).rfind(|at| case.steps[*at].is_final).unwrap_or(0);
-                    index
-                });
-                // A token that expires at random may be a fresh one, and that rightly ends the work.
-                rig.cloud().set_faults(Faults::transient(0.01).with(Fault::ExpiredToken, 0.0));
-                let crash = Crash::AtWrite { number: random.usize(..8), arrives: random.bool() };
-                rig.crashing(Some(&case.steps[first].template), crash).await;
-                // An update that lands after a later one cannot be guarded against.
-                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-                rig.up(&case.steps[second].template).await;
-                rig.cloud().set_faults(Faults::default());
-                case.steps[second].check(&rig).await;
-                assert_eq!(
-                    rig.census(),
-                    censuses[second],
-                    "seed {seed}, steps {first} and {second}"
-                );
-            }
-        })
-        .await;
+        harness
+            .tidily(async {
+                let mut earliest = 0;
+                for _ in 0..3 {
+                    let [first, second] = [(); 2].map(|()| {
+                        let index = random.usize(earliest..case.steps.len());
+                        earliest = (0..=index).rfind(|at| case.steps[*at].is_final).unwrap_or(0);
+                        index
+                    });
+                    // A token that expires at random may be a fresh one, and that rightly ends the work.
+                    harness
+                        .cloud()
+                        .set_faults(Faults::transient(0.01).with(Fault::ExpiredToken, 0.0));
+                    let crash =
+                        Crash::AtWrite { number: random.usize(..8), arrives: random.bool() };
+                    harness.crashing(Some(&case.steps[first].template), crash).await;
+                    // An update that lands after a later one cannot be guarded against.
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                    harness.up(&case.steps[second].template).await;
+                    harness.cloud().set_faults(Faults::default());
+                    case.steps[second].check(&harness).await;
+                    assert_eq!(
+                        harness.counts(),
+                        inventories[second],
+                        "seed {seed}, steps {first} and {second}"
+                    );
+                }
+            })
+            .await;
     }
 }
 
 /// How much a sandbox holds after each step when nothing goes wrong.
-async fn censuses(case: &Case, like: &Rig) -> Vec<rig::Census> {
-    let mut censuses = vec![rig::Census::new(); case.steps.len()];
+async fn inventories(case: &Case, like: &Harness) -> Vec<harness::Inventory> {
+    let mut inventories = vec![harness::Inventory::new(); case.steps.len()];
     if like.is_sandbox() {
-        let rig = Rig::sandbox_as(case.account(), "");
-        for (step, census) in case.steps.iter().zip(&mut censuses) {
-            rig.up(&step.template).await;
-            *census = rig.census();
+        let harness = Harness::sandbox_as(case.account(), "");
+        for (step, counts) in case.steps.iter().zip(&mut inventories) {
+            harness.up(&step.template).await;
+            *counts = harness.counts();
         }
     }
-    censuses
+    inventories
 }

@@ -4,8 +4,8 @@ use calor_openstack::Service::{Alarming, KeyManager, LoadBalancer};
 use calor_sandbox::Fault;
 use serde_json::json;
 
+use super::harness::{Harness, run};
 use super::mistakes::{complaints, refusal, template};
-use super::rig::{Rig, run};
 
 const BALANCER: &str = "resources:
   balancer: {type: 'OS::Octavia::LoadBalancer', properties: {vip_subnet: private-subnet}}";
@@ -83,7 +83,7 @@ fn validation_holds_properties_against_each_other() {
 async fn a_retired_name_validates_as_in_heat_and_is_checked_in_the_plan() {
     let text = template("Neutron::LBaaS::LoadBalancer", "vip_subnet: private-subnet, colour: red");
     assert_eq!(complaints(&text), [""; 0]);
-    assert!(refusal(&Rig::sandbox(""), &text).await.contains("`colour`"));
+    assert!(refusal(&Harness::sandbox(""), &text).await.contains("`colour`"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -96,58 +96,63 @@ async fn a_plan_names_the_service_that_a_cloud_lacks() {
         ("manilav2", "shared-file-system", "Manila::Share", "share_protocol: NFS, size: 1"),
     ];
     for (name, service, type_name, properties) in cases {
-        let rig = Rig::sandbox(&format!("without={name}"));
-        let said = refusal(&rig, &template(type_name, properties)).await;
+        let harness = Harness::sandbox(&format!("without={name}"));
+        let said = refusal(&harness, &template(type_name, properties)).await;
         assert!(said.contains(&format!("the {service} service, which this cloud lacks")), "{said}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_parts_of_a_load_balancer_never_collide() {
-    let rig = Rig::sandbox("");
-    rig.tidily(async { drop(rig.up(&[BALANCER, &pool("a", 5), &pool("b", 5)].concat()).await) })
+    let harness = Harness::sandbox("");
+    harness
+        .tidily(async {
+            drop(harness.up(&[BALANCER, &pool("a", 5), &pool("b", 5)].concat()).await)
+        })
         .await;
     let conflicts: Vec<_> =
-        rig.cloud().requests().into_iter().filter(|it| it.status == Some(409)).collect();
+        harness.cloud().requests().into_iter().filter(|it| it.status == Some(409)).collect();
     assert!(conflicts.is_empty(), "{conflicts:?}");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_part_waits_for_another_clients_change_but_not_for_a_duplicate() {
-    let rig = Rig::sandbox("boot=400s");
-    rig.up(&[BALANCER, &pool("a", 0)].concat()).await;
-    let members = rig.session.post(LoadBalancer, ["lbaas", "pools", &rig.id("a").await, "members"]);
+    let harness = Harness::sandbox("boot=400s");
+    harness.up(&[BALANCER, &pool("a", 0)].concat()).await;
+    let members =
+        harness.session.post(LoadBalancer, ["lbaas", "pools", &harness.id("a").await, "members"]);
     let theirs = json!({"member": {"address": "10.0.0.9", "protocol_port": 2}});
     members.body(theirs).send().await.unwrap();
-    rig.up(&[BALANCER, &pool("a", 1)].concat()).await;
-    let said = rig.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
+    harness.up(&[BALANCER, &pool("a", 1)].concat()).await;
+    let said = harness.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
     assert!(said.contains("has a member with this address and port"), "{said}");
-    assert_eq!(rig.cloud().requests().iter().filter(|it| it.status == Some(409)).count(), 1);
+    assert_eq!(harness.cloud().requests().iter().filter(|it| it.status == Some(409)).count(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_broken_load_balancer_keeps_its_parts_until_it_goes_itself() {
-    let rig = Rig::sandbox("");
-    rig.tidily(async {
-        rig.up(&[BALANCER, &pool("a", 1)].concat()).await;
-        rig.cloud().aim(Fault::ServerError, "POST", "/members", 1);
-        rig.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
-        let said = rig.failing(Some(&[BALANCER, &pool("a", 0)].concat())).await;
-        assert!(said.contains("is in status ERROR, and takes no changes"), "{said}");
-    })
-    .await;
+    let harness = Harness::sandbox("");
+    harness
+        .tidily(async {
+            harness.up(&[BALANCER, &pool("a", 1)].concat()).await;
+            harness.cloud().aim(Fault::ServerError, "POST", "/members", 1);
+            harness.failing(Some(&[BALANCER, &pool("a", 2)].concat())).await;
+            let said = harness.failing(Some(&[BALANCER, &pool("a", 0)].concat())).await;
+            assert!(said.contains("is in status ERROR, and takes no changes"), "{said}");
+        })
+        .await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_update_leaves_an_alarm_ringing() {
-    let rig = Rig::sandbox("");
-    rig.up(&template("Aodh::EventAlarm", "event_type: a")).await;
-    let path = ["alarms".to_owned(), rig.id("it").await];
-    let mut alarm = rig.session.get(Alarming, &path).json().await.unwrap();
+    let harness = Harness::sandbox("");
+    harness.up(&template("Aodh::EventAlarm", "event_type: a")).await;
+    let path = ["alarms".to_owned(), harness.id("it").await];
+    let mut alarm = harness.session.get(Alarming, &path).json().await.unwrap();
     alarm["state"] = json!("alarm");
-    rig.session.put(Alarming, &path).body(alarm).send().await.unwrap();
-    rig.up(&template("Aodh::EventAlarm", "event_type: b")).await;
-    let alarm = &rig.inventory()["alarms"][0];
+    harness.session.put(Alarming, &path).body(alarm).send().await.unwrap();
+    harness.up(&template("Aodh::EventAlarm", "event_type: b")).await;
+    let alarm = &harness.inventory()["alarms"][0];
     assert_eq!([&alarm["state"], &alarm["event_rule"]["event_type"]], ["alarm", "b"]);
 }
 
@@ -165,17 +170,18 @@ outputs:
   public: {value: {get_attr: [pair, public_key]}}
   private: {value: {get_attr: [pair, private_key]}}";
     run(async {
-        let rig = Rig::anywhere();
-        rig.through_crashes(Some(text)).await;
-        let (outputs, drift) = (rig.outputs().await, rig.engine().drift(&rig.key).await.unwrap());
-        rig.through_crashes(None).await;
+        let harness = Harness::anywhere();
+        harness.through_crashes(Some(text)).await;
+        let (outputs, drift) =
+            (harness.outputs().await, harness.engine().drift(&harness.key).await.unwrap());
+        harness.through_crashes(None).await;
         let mut left = Vec::new();
         for (plural, field) in [("containers", "container_ref"), ("secrets", "secret_ref")] {
-            let named = rig.session.get(KeyManager, [plural]).query("name", &rig.key.name);
+            let named = harness.session.get(KeyManager, [plural]).query("name", &harness.key.name);
             for item in named.list(plural).await.unwrap() {
                 let url = item[field].as_str().unwrap().to_owned();
                 let id = url.rsplit('/').next().unwrap();
-                rig.session.delete(KeyManager, [plural, id]).send().await.unwrap();
+                harness.session.delete(KeyManager, [plural, id]).send().await.unwrap();
                 left.push(url);
             }
         }
@@ -194,9 +200,9 @@ outputs:
 
 #[tokio::test(start_paused = true)]
 async fn a_payload_is_a_secret_on_its_way_in_and_out() {
-    let rig = Rig::sandbox("");
+    let harness = Harness::sandbox("");
     let text = template("Barbican::Secret", "payload: open sesame")
         + "\noutputs: {it: {value: {get_attr: [it, decrypted_payload]}}}";
-    assert!(rig.up(&text).await["it"].is_secret());
-    assert!(rig.records().await["it"].properties["payload"].is_secret());
+    assert!(harness.up(&text).await["it"].is_secret());
+    assert!(harness.records().await["it"].properties["payload"].is_secret());
 }

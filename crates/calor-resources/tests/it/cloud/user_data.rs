@@ -3,7 +3,7 @@ use base64::prelude::BASE64_STANDARD;
 use mail_parser::{MessageParser, MimeHeaders};
 use serde_json::{Value as Json, json};
 
-use super::rig::Rig;
+use super::harness::Harness;
 
 const BOOT_PARTS: [&str; 3] = ["cloud-config", "boothook.sh", "part-handler.py"];
 
@@ -21,16 +21,16 @@ fn template(properties: &str) -> String {
     )
 }
 
-fn held(rig: &Rig) -> String {
+fn held(harness: &Harness) -> String {
     let encoded =
-        rig.inventory()["servers"][0]["OS-EXT-SRV-ATTR:user_data"].as_str().unwrap().to_owned();
+        harness.inventory()["servers"][0]["OS-EXT-SRV-ATTR:user_data"].as_str().unwrap().to_owned();
     String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
 }
 
 async fn booted_with(properties: &str) -> String {
-    let rig = Rig::sandbox("");
-    rig.up(&template(properties)).await;
-    held(&rig)
+    let harness = Harness::sandbox("");
+    harness.up(&template(properties)).await;
+    held(&harness)
 }
 
 /// The file name, subtype and body of each part after those that every server gets.
@@ -88,17 +88,17 @@ async fn the_update_policy_decides_whether_new_user_data_arrives() {
     for (policy, expected, survives) in
         [("REPLACE", "new", false), ("REBUILD", "new", true), ("IGNORE", "old", true)]
     {
-        let rig = Rig::sandbox("");
+        let harness = Harness::sandbox("");
         let with = |text| {
             template(&format!(
                 "user_data_format: RAW, user_data_update_policy: {policy}, user_data: {text}"
             ))
         };
-        rig.up(&with("old")).await;
-        let id = rig.id("server").await;
-        rig.up(&with("new")).await;
+        harness.up(&with("old")).await;
+        let id = harness.id("server").await;
+        harness.up(&with("new")).await;
         assert_eq!(
-            (held(&rig).as_str(), rig.id("server").await == id),
+            (held(&harness).as_str(), harness.id("server").await == id),
             (expected, survives),
             "{policy}"
         );

@@ -1,4 +1,4 @@
-use calor_engine::{Catalog, Group, Kind};
+use calor_engine::{Catalog, Group, TypeKind};
 use calor_model::{Diagnostic, Expr, Name, Span, Value};
 use calor_resources::Resources;
 use serde_json::{Value as Json, json};
@@ -123,7 +123,7 @@ async fn all_of_a_groups_attributes_are_those_that_need_no_path() {
 
 /// The batches that take `existing` members to `count` changed ones. Temporary members have a `+`.
 fn rolling(existing: usize, count: usize, policy: Json) -> String {
-    let Some(Kind::Group(kind)) = Resources::offline().kind("OS::Heat::ResourceGroup") else {
+    let Some(TypeKind::Group(kind)) = Resources::offline().kind("OS::Heat::ResourceGroup") else {
         panic!("it is a group")
     };
     let properties = |type_name: &str| {

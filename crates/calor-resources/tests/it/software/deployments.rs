@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use calor_engine::mail::Delivery;
+use calor_engine::guest::Delivery;
 use calor_engine::{Control, StackKey, Visit};
 use calor_resources::{Callback, Callbacks};
 use serde_json::json;

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use calor_engine::mail::{self, Delivery, MailKind, MailQuery, Sender, Signal, Token};
+use calor_engine::guest::{self, Delivery, EndpointKind, EndpointQuery, Sender, Signal, Token};
 use calor_engine::{
     Control, Engine, EngineError, Goal, Lease, MemoryStore, Outcome, Plan, Request, ResourceRecord,
     Settings, StackKey,
@@ -158,27 +158,30 @@ impl Stack {
 
     /// What a server's guest would read. None for any other resource.
     async fn deployments(&self, server: &ResourceRecord) -> Vec<Json> {
-        let post = self.engine.store.post_office();
-        let board = mail::board_of(
+        let signal_store = self.engine.store.signal_store();
+        let server_key = guest::server_key(
             Account::Member.project_id(),
             server.physical_id.as_deref().unwrap_or_default(),
         );
-        let Some(reader) = post.find_one(MailQuery::Board(&board, MailKind::Reader)).await.unwrap()
+        let Some(reader) = signal_store
+            .find_one(EndpointQuery::Server(&server_key, EndpointKind::Reader))
+            .await
+            .unwrap()
         else {
             return Vec::new();
         };
-        let document = mail::document(&*post, &reader).await.unwrap();
+        let document = guest::document(&*signal_store, &reader).await.unwrap();
         document["deployments"].items().iter().map(Value::to_json).collect()
     }
 
     async fn signal(&self, url: &str, body: Json) -> Delivery {
-        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", mail::SIGNAL_PATH)) else {
+        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", guest::SIGNAL_PATH)) else {
             assert_eq!(self.call("PUT", url, &body.to_string()).await.0, 201);
             return Delivery::Stored;
         };
         let (key, signal) =
             (Token::presented(token).key(), Signal::new(Sender::Guest, body.into()));
-        self.engine.store.post_office().deliver(&key, signal).await.unwrap()
+        self.engine.store.signal_store().deliver(&key, signal).await.unwrap()
     }
 
     /// A request to the sandbox, with no credentials.

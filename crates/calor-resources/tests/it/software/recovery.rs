@@ -9,14 +9,14 @@ use serde_json::json;
 use super::Stack;
 
 /// Fails its last commit, before or after the store has it.
-struct Doomed {
+struct FailingLease {
     lease: Box<dyn Lease>,
     commits_left: AtomicUsize,
     last_one_lands: bool,
 }
 
 #[async_trait]
-impl Lease for Doomed {
+impl Lease for FailingLease {
     async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let is_last = self.commits_left.fetch_sub(1, Ordering::Relaxed) == 1;
         if !is_last || self.last_one_lands {
@@ -46,9 +46,9 @@ fn steps(version: u8) -> String {
 /// Whether the operation had that many commits.
 async fn dies_at(stack: &Stack, template: &str, commit: usize, last_one_lands: bool) -> bool {
     let lease = stack.engine.store.lock(&stack.key, "a test").await.unwrap();
-    let doomed = Doomed { lease, commits_left: commit.into(), last_one_lands };
+    let failing = FailingLease { lease, commits_left: commit.into(), last_one_lands };
     tokio::select! {
-        outcome = stack.apply_under(&doomed, template) => outcome.is_err(),
+        outcome = stack.apply_under(&failing, template) => outcome.is_err(),
         never = stack.play_guests(|_| json!({})) => never,
     }
 }

@@ -1,4 +1,4 @@
-mod desk;
+mod backend;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use tokio::net::TcpListener;
 
-use self::desk::LocalDesk;
+use self::backend::LocalBackend;
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::options::Options;
@@ -33,22 +33,25 @@ impl Console {
             listener.with_context(|| format!("could not listen on port {}", self.port))?;
         // Requests and operations are tasks of their own, which can borrow nothing.
         let workspace = Workspace::open(Box::leak(Box::new(options.clone()))).await?;
-        let desk = LocalDesk::new(workspace, self.guests).await?;
+        let backend = LocalBackend::new(workspace, self.guests).await?;
 
         terminal::say(BOLD, "The console is running. Ctrl-C stops it.");
         let announce = |link: &str| {
             terminal::say(DIM, "This link lets one browser in:");
             Text::default().plain(link).end().print().ok();
         };
-        let pages =
-            calor_console::for_one_user(Arc::new(desk.clone()), listener.local_addr()?, announce);
-        let pages = pages.map_err(|fault| anyhow::anyhow!(fault.message))?;
+        let pages = calor_console::for_one_user(
+            Arc::new(backend.clone()),
+            listener.local_addr()?,
+            announce,
+        );
+        let pages = pages.map_err(|error| anyhow::anyhow!(error.message))?;
         tokio::select! {
             served = axum::serve(listener, pages).into_future() => served?,
             () = signals.next() => {}
         }
         tokio::select! {
-            () = desk.close() => Ok(Exit::Success),
+            () = backend.close() => Ok(Exit::Success),
             () = signals.next() => Ok(Exit::Failure),
         }
     }

@@ -100,7 +100,7 @@ impl HeatOptions {
 
     async fn importer(&self, workspace: &Workspace<'_>) -> Result<Importer> {
         let choice = Choice::named_or_usual(workspace.options)?;
-        let (cloud, settings) = (choice.cloud_id(), choice.place("").await?.settings(None)?);
+        let (cloud, settings) = (choice.cloud_id(), choice.location("").await?.settings(None)?);
         let Choice::Cloud(mut config) = choice else {
             return Err(Refusal::usage("the sandbox has no Heat to import from").into());
         };

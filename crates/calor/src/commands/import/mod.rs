@@ -43,25 +43,25 @@ impl Import {
             return self.heat.run(workspace, &self.source).await;
         };
         let address = Address::from(address.as_str());
-        let place = match source.template {
-            Some(_) => workspace.place(name, source).await?,
+        let location = match source.template {
+            Some(_) => workspace.location(name, source).await?,
             None => workspace.existing(name).await?.0,
         };
-        let lease = workspace.lock(&place, "import").await?;
-        let stack = workspace.store.stack(&place.key).await?;
+        let lease = workspace.lock(&location, "import").await?;
+        let stack = workspace.store.stack(&location.key).await?;
         if let Some(stack) = &stack {
             workspace.require_key(stack).await?;
         }
         let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref()).await?;
-        let connected = workspace.connect(&place, compiler).await?;
+        let connected = workspace.connect(&location, compiler).await?;
         let control =
-            Control { settings: Some(place.settings(stack.as_ref())?), ..Control::default() };
+            Control { settings: Some(location.settings(stack.as_ref())?), ..Control::default() };
         let differences =
-            connected.engine.import(&*lease, &place.key, goal, (&address, id), &control).await?;
+            connected.engine.import(&*lease, &location.key, goal, (&address, id), &control).await?;
 
         terminal::say(
             PLAIN,
-            format_args!("Imported `{id}` as `{address}` of stack `{name}` in {place}"),
+            format_args!("Imported `{id}` as `{address}` of stack `{name}` in {location}"),
         );
         if !differences.is_empty() {
             let names = render::some_of(&differences);

@@ -1,0 +1,68 @@
+use async_trait::async_trait;
+use calor_engine::StoreError;
+use calor_engine::guest::{
+    Delivery, Endpoint, EndpointKey, EndpointQuery, Notifier, Owner, Signal, SignalStore,
+};
+
+use super::coalesced_reads::{ReadKey, ReadKind, coalesced_read};
+use super::{SqlStore, deliveries};
+use crate::endpoint_rows::{decode_endpoint, kind_name, open_signal, seal_signal, upsert};
+use crate::statement::{Column, Statement};
+
+#[async_trait]
+impl SignalStore for SqlStore {
+    async fn find(&self, query: EndpointQuery<'_>) -> Result<Vec<Endpoint>, StoreError> {
+        let (read_kind, name, kind, number) = match query {
+            EndpointQuery::Key(key) => (ReadKind::EndpointByKey, key.as_str().to_owned(), "", 0),
+            EndpointQuery::Server(server_key, kind) => {
+                (ReadKind::EndpointsByServer, server_key.to_owned(), kind_name(kind), 0)
+            }
+            EndpointQuery::Owner(Owner { stack, record }) => {
+                (ReadKind::EndpointByOwner, stack.to_string(), "", record.0.cast_signed())
+            }
+        };
+        let found = coalesced_read(self, read_kind, ReadKey { name, kind, number }).await?;
+        found
+            .iter()
+            .map(|endpoint| decode_endpoint(&self.keyring, &endpoint.key, &endpoint.body))
+            .collect()
+    }
+
+    async fn put(&self, owner: Owner, endpoint: Option<Endpoint>) -> Result<(), StoreError> {
+        let Owner { stack, record } = owner;
+        let change = match endpoint {
+            Some(endpoint) => {
+                upsert(self.keyring_for_sealing().await?, stack, &[&(record, endpoint)])?
+            }
+            None => {
+                let delete = Statement::new("DELETE FROM mail WHERE stack_id = ? AND number = ?");
+                delete.text(stack).number(record.0.cast_signed()).into()
+            }
+        };
+        self.database.write(change).await
+    }
+
+    async fn deliver(&self, key: &EndpointKey, signal: Signal) -> Result<Delivery, StoreError> {
+        self.keyring.refresh();
+        let sealed = seal_signal(&self.keyring, key, &signal)?;
+        deliveries::deliver(self, key, sealed).await
+    }
+
+    async fn signals(&self, key: &EndpointKey, after: u64) -> Result<Vec<Signal>, StoreError> {
+        let read_key =
+            ReadKey { name: key.as_str().to_owned(), kind: "", number: after.cast_signed() };
+        let found = coalesced_read(self, ReadKind::Signals, read_key).await?.into_iter();
+        found.map(|signal| open_signal(&self.keyring, key, (signal.number, signal.body))).collect()
+    }
+
+    async fn discard(&self, key: &EndpointKey, numbers: &[u64]) -> Result<(), StoreError> {
+        let sql =
+            "UPDATE signals SET body = NULL WHERE key = ? AND number IN (SELECT column1 FROM ?)";
+        let numbers = Column::numbers(numbers.iter().map(|number| number.cast_signed()));
+        self.database.write(Statement::new(sql).text(key.as_str()).rows([numbers])).await
+    }
+
+    fn notifier(&self) -> &Notifier {
+        self.database.notifier()
+    }
+}
