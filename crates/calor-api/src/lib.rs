@@ -18,6 +18,6 @@ mod service;
 pub use body::read_body;
 pub use error::ApiError;
 pub use heat::{describe_parameters, import, routes};
-pub use server::{ServeError, serve, serve_with};
+pub use server::{ServeError, router, serve, serve_with};
 pub use service::{Access, Caller, Contents, Entry, blocking};
 pub use service::{Authentication, Limits, Location, Parts, Service, Settings, Tls};

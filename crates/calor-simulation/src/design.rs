@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
+use crate::extras::Extras;
+
 /// How many there can be of each kind. Port, volume and server `n` belong together.
 pub(crate) const SLOTS: usize = 3;
 
@@ -18,6 +20,7 @@ pub(crate) struct Design {
     pub volumes: [Option<Volume>; SLOTS],
     pub fleet: Option<Fleet>,
     pub router_generation: u8,
+    pub extras: Extras,
 }
 
 /// A new generation has a new name in the template, so the old one goes and all its users move.
@@ -115,7 +118,7 @@ impl Designer {
 
     fn edit(&mut self, design: &mut Design) {
         let slot = self.random.usize(..SLOTS);
-        match self.random.u8(..14) {
+        match self.random.u8(..22) {
             0 | 1 => {
                 self.vary(
                     &mut design.networks[slot],
@@ -177,6 +180,10 @@ impl Designer {
                 3 => old.network = new.network,
                 _ => old.with_disks = !old.with_disks,
             }),
+            14.. => {
+                let generation = self.next_generation();
+                design.extras.edit(&mut self.random, generation);
+            }
             // Neutron lets no interface leave a router while a floating IP needs it.
             _ if self.has_floated => {}
             _ => self.router_generation = self.next_generation(),

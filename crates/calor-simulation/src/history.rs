@@ -3,63 +3,75 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use calor_engine::{Control, Doubt, Goal, Phase, Request, Role};
-use calor_sandbox::{Fault, Faults, Options};
+use anyhow::{Context, Result, anyhow, ensure};
+use calor_engine::{Control, Doubt, Goal, Request};
+use calor_sandbox::Options;
 use fastrand::Rng;
 
+use crate::audit::Audit;
 use crate::design::{Design, Designer};
+use crate::extras::POOLED;
+use crate::harness::succeeded;
 use crate::render::Rendered;
-use crate::rig::succeeded;
-use crate::{Census, Rig, crashing, goal, simulate};
+use crate::{Harness, Inventory, invariants, others, simulate};
 
 /// Long enough for whatever an operation left under way in the cloud to end.
-const LULL: Duration = Duration::from_secs(3);
+pub(crate) const LULL: Duration = Duration::from_secs(3);
 
-/// Another's resources, named like the stack's own.
-const NEIGHBOUR: &str = "
-heat_template_version: wallaby
-resources:
-  net: {type: OS::Neutron::Net, properties: {name: net0-0}}
-  firewall: {type: OS::Neutron::SecurityGroup, properties: {name: firewall}}
-  port: {type: OS::Neutron::Port, properties: {name: port0, network: private}}
-  floating: {type: OS::Neutron::FloatingIP, properties: {floating_network: public}}
-  volume: {type: OS::Cinder::Volume, properties: {name: volume0-0, size: 1}}
-  server:
-    type: OS::Nova::Server
-    properties: {name: server0, image: cirros, flavor: m1.tiny, user_data_format: RAW, networks: [{network: private}]}
-";
+/// Unoptimised, the futures of a history are large.
+const STACK_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recovery {
-    ByMarker,
-    /// Intents are not stored, so nothing is adopted after a crash. Histories must then fail.
-    IgnoringMarkers,
+/// A safeguard that is taken away. Histories must then fail.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sabotage {
+    #[default]
+    None,
+    /// Intents are not stored, so nothing is adopted after a crash.
+    NoIntents,
 }
 
 /// What histories went through, to show that they test something.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub operations: usize,
+    pub by_service: usize,
     pub crashes: usize,
-    pub failures: usize,
+    pub rollbacks: usize,
     pub faults: usize,
     pub adoptions: usize,
+    pub moves: usize,
+    pub imports: usize,
+    pub forgotten: usize,
+    pub resizes: usize,
+    pub restores: usize,
+    pub saved_plans: usize,
 }
 
-struct History<'a> {
-    rig: Rig,
-    random: Rng,
-    before: Census,
-    tally: &'a mut Tally,
+pub(crate) struct History<'a> {
+    pub harness: Harness,
+    /// A second stack in the same state.
+    pub neighbour: Harness,
+    pub neighbour_round: usize,
+    pub random: Rng,
+    pub audit: Audit,
+    pub tally: &'a mut Tally,
     /// What happened, for the error.
-    story: String,
+    pub story: String,
 }
 
-pub fn run_history(seed: u64, recovery: Recovery, tally: &mut Tally) -> Result<()> {
+pub fn run_history(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let ended = thread.spawn_scoped(scope, || run_here(seed, sabotage, tally))?.join();
+        ended.unwrap_or_else(|_| Err(anyhow!("it panicked").context(format!("history {seed}:"))))
+    })
+}
+
+fn run_here(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
+    fastrand::seed(seed);
     simulate(async {
         let mut random = Rng::with_seed(seed);
-        let mut rig = Rig::new(Options {
+        let mut harness = Harness::new(Options {
             seed: Some(seed),
             latency: Duration::from_millis(random.u64(4..60)),
             page_size: (random.u8(..4) == 0).then_some(2),
@@ -67,150 +79,148 @@ pub fn run_history(seed: u64, recovery: Recovery, tally: &mut Tally) -> Result<(
             port_tags: random.bool(),
             ..Options::default()
         })?;
-        rig.recovery = recovery;
-        Rig::on(rig.sandbox.clone(), "neighbour", !seed).up(goal(NEIGHBOUR, &[])).await?;
-        let before = Census::of(&rig.sandbox)?;
-        let mut history = History { rig, random, before, tally, story: String::new() };
+        harness.sabotage = sabotage;
+        let mut neighbour = Harness::on(harness.sandbox.clone(), "neighbour", !seed);
+        neighbour.store = harness.store.clone();
+        neighbour.up(others::neighbour(1)).await?;
+        let mut audit = Audit::default();
+        audit.foreign = Inventory::of(&harness.sandbox)?;
+        let story = String::new();
+        let mut history =
+            History { harness, neighbour, neighbour_round: 1, random, audit, tally, story };
         let result = history.live().await;
-        history.tally.faults +=
-            history.rig.sandbox.requests().iter().filter(|request| request.fault.is_some()).count();
+        let requests = history.harness.sandbox.requests();
+        history.tally.faults += requests.iter().filter(|request| request.fault.is_some()).count();
         result.with_context(|| format!("history {seed}:\n{}", history.story))
     })
 }
 
 impl History<'_> {
+    pub(crate) fn cloud(&self) -> Result<Inventory> {
+        Inventory::of(&self.harness.sandbox)
+    }
+
+    /// What must hold after every operation, however it ended.
+    pub(crate) async fn check(&mut self) -> Result<()> {
+        let (records, events) = (self.harness.records().await?, self.harness.take_events());
+        if let Some(stack) = self.harness.stack().await? {
+            invariants::check(&stack, &records)?;
+        }
+        self.audit.check(&records, &events, &self.cloud()?)
+    }
+
     async fn live(&mut self) -> Result<()> {
         let mut designer = Designer::new(self.random.fork());
         let mut designs = vec![Design::default()];
-        let rounds = self.random.usize(1..=4);
-        for round in 1..=rounds {
+        let mut rendered = Rendered::new(&designs[0]);
+        for round in 1..=self.random.usize(1..=4) {
             let is_revert = round > 2 && self.random.u8(..3) == 0;
             let design = match designs.as_slice() {
                 [.., earlier, _] if is_revert => designer.edited(earlier, 0..1),
-                [empty] => designer.edited(empty, 2..12),
-                [.., last] => designer.edited(last, 1..7),
+                [empty] => designer.edited(empty, 3..16),
+                [.., last] => designer.edited(last, 1..9),
                 [] => Design::default(),
             };
-            let rendered = Rendered::new(&design);
+            rendered = Rendered::new(&design);
             writeln!(self.story, "template {}", rendered.template)?;
             designs.push(design);
-            for _ in 0..self.random.usize(..3) {
-                self.struggle(rendered.request()).await?;
+            if self.random.u8(..5) > 0 {
+                self.follow_rename(&rendered).await?;
             }
+            self.struggle(&rendered, 3).await?;
             if self.random.u8(..10) == 0 {
-                self.struggle(Request { goal: Goal::Nothing, ..Request::default() }).await?;
+                self.delete(&rendered).await?;
             }
             tokio::time::sleep(LULL).await;
             if self.random.u8(..4) > 0 {
                 self.settle(&rendered).await?;
+                self.struggle(&rendered, 3).await?;
             }
         }
         for _ in 0..self.random.usize(..3) {
-            self.struggle(Request { goal: Goal::Nothing, ..Request::default() }).await?;
+            self.delete(&rendered).await?;
         }
         writeln!(self.story, "down")?;
-        self.tally.operations += 1;
-        self.rig.down().await?;
+        if self.harness.stack().await?.is_some() {
+            self.succeed(Request { goal: Goal::Nothing, ..Request::default() }, &rendered).await?;
+        }
         tokio::time::sleep(LULL).await;
-        let left = Census::of(&self.rig.sandbox)?.since(&self.before)?.lines()?;
+        let left = self.made()?.lines()?;
         ensure!(left.is_empty(), "`down` left {left:#?}");
         Ok(())
     }
 
-    /// An operation under faults, which may be crashed or interrupted. It need not succeed.
-    async fn struggle(&mut self, request: Request) -> Result<()> {
-        let random = &mut self.random;
-        let faults = Faults::transient([0.0, 0.03, 0.15][random.usize(..3)])
-            .with(Fault::ServerError, [0.0, 0.0, 0.3][random.usize(..3)])
-            .with(Fault::Quota, [0.0, 0.0, 0.05][random.usize(..3)]);
-        let control = Control { rollback: random.u8(..4) == 0, ..Control::default() };
-        let scale = 1 << random.usize(3..10);
-        let steps = if random.u8(..4) > 0 { random.usize(..scale) } else { usize::MAX };
-        let patience = Duration::from_millis(if random.u8(..6) == 0 {
-            random.u64(..3000)
-        } else {
-            86_400_000
-        });
-        let what = if matches!(request.goal, Goal::Nothing) { "down" } else { "up" };
+    async fn struggle(&mut self, rendered: &Rendered, most: usize) -> Result<()> {
+        for _ in 0..self.random.usize(..=most) {
+            Box::pin(self.act(rendered)).await?;
+        }
+        Ok(())
+    }
 
-        self.rig.sandbox.set_faults(faults);
-        let interrupt = control.interrupt.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(patience).await;
-            interrupt.cancel();
-        });
-        let result = crashing(steps, self.rig.attempt(request, &control)).await;
-        self.rig.sandbox.set_faults(Faults::default());
-
+    /// An operation on a sound cloud, with its hook signalled.
+    async fn succeed(&mut self, request: Request, rendered: &Rendered) -> Result<()> {
+        let records = self.harness.records().await?;
         self.tally.operations += 1;
-        self.tally.crashes += usize::from(result.is_none());
-        let ending = match result {
-            None => format!("crashed at step {steps}"),
-            Some(Err(error)) => format!("refused: {error}"),
-            Some(Ok(outcome)) => {
-                self.tally.failures += usize::from(!outcome.succeeded());
-                let records = self.rig.records().await?;
-                let stuck = records.iter().find(|record| record.status.phase == Phase::InProgress);
-                ensure!(stuck.is_none(), "an ended operation left {stuck:?}");
-                format!("{}: {}", outcome.stack.status, outcome.stack.reason)
-            }
+        self.tally.adoptions += records.iter().filter(|record| record.doubt == Doubt::Sent).count();
+        let plan = self.harness.plan(request).await?;
+        let told = plan.changes.iter().map(|it| format!("{} {}", it.action.name(), it.address));
+        writeln!(self.story, "plan: {}", told.collect::<Vec<_>>().join(", "))?;
+        self.audit.begin(&records, &self.cloud()?);
+        self.audit.agree(&plan.changes, &records);
+        let (barrier, control) = (rendered.extras.barrier_address(), Control::default());
+        self.audit.signalled.extend(barrier.clone());
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.harness.apply(plan, &control) => outcome?,
+            never = self.harness.keep_signalling(barrier.as_deref()) => never,
         };
-        Ok(writeln!(self.story, "troubled {what}: {ending}")?)
+        self.check().await?;
+        let outcome = succeeded(outcome)?;
+        let failed = outcome.stack.outputs.iter().find(|output| output.error.is_some());
+        ensure!(failed.is_none(), "an output failed: {failed:?}");
+        Ok(())
     }
 
     /// An `up` on a sound cloud, and all that must hold after it.
     async fn settle(&mut self, rendered: &Rendered) -> Result<()> {
-        let rig = &self.rig;
-        let earlier = rig.records().await?;
-        self.tally.operations += 1;
-        self.tally.adoptions += earlier.iter().filter(|record| record.doubt == Doubt::Sent).count();
-        let plan = rig.plan(rendered.request()).await?;
-        let changes = plan.changes.clone();
-        let told: Vec<_> = changes
-            .iter()
-            .map(|change| format!("{} {}", change.action.name(), change.address))
-            .collect();
-        writeln!(self.story, "up: {}", told.join(", "))?;
-        let outcome = succeeded(rig.apply(plan, &Control::default()).await?)?;
-        let failed = outcome.stack.outputs.iter().find(|output| output.error.is_some());
-        ensure!(failed.is_none(), "an output failed: {failed:?}");
-
-        let records = rig.records().await?;
+        self.succeed(Request { allow_twin: true, ..rendered.request() }, rendered).await?;
+        let harness = &self.harness;
+        let records = harness.records().await?;
         let unsettled =
             records.iter().find(|record| !record.status.is_complete() || record.superseded);
         ensure!(unsettled.is_none(), "a complete stack holds {unsettled:?}");
-        for old in
-            earlier.iter().filter(|old| old.status.is_complete() && old.role == Role::Resource)
-        {
-            let is_announced =
-                changes.iter().any(|change| change.address == old.address && change.destroys());
-            let survives = records.iter().any(|record| record.id == old.id);
-            ensure!(
-                survives || is_announced || old.superseded,
-                "`{}` went unannounced",
-                old.address
-            );
-        }
 
-        rig.sandbox.clear_requests();
-        let again = rig.plan(rendered.request()).await?;
+        harness.sandbox.clear_requests();
+        let again = harness.plan(rendered.request()).await?;
         ensure!(again.changes.is_empty(), "a second plan has {:#?}", again.changes);
-        succeeded(rig.apply(again, &Control::default()).await?)?;
+        succeeded(harness.apply(again, &Control::default()).await?)?;
         ensure!(
-            rig.sandbox.request_count() == 0,
+            harness.sandbox.request_count() == 0,
             "an unchanged stack sent {:?}",
-            rig.sandbox.requests()
+            harness.sandbox.requests()
         );
-        let drift = rig.engine()?.drift(&rig.key).await?;
+        let drift = harness.engine()?.drift(&harness.key).await?;
         ensure!(drift.is_empty(), "drift right after `up`: {drift:#?}");
 
         tokio::time::sleep(LULL).await;
         self.compare(rendered).await
     }
 
+    /// What the cloud holds that is the stack's.
+    fn made(&self) -> Result<Inventory> {
+        let mut made = self.cloud()?.since(&self.audit.foreign)?;
+        made.retain(|_, id, _| !self.audit.released.contains(id));
+        Ok(made)
+    }
+
     /// The cloud must hold what the design counts, and the same as a first `up` makes elsewhere.
     async fn compare(&self, rendered: &Rendered) -> Result<()> {
-        let made = Census::of(&self.rig.sandbox)?.since(&self.before)?;
+        let mut made = self.made()?;
+        let pooled = made.all("volumes").filter(|volume| volume["name"] == POOLED).count();
+        let records = self.harness.records().await?;
+        let members = records.iter().filter(|it| it.address.as_str().starts_with("pool.")).count();
+        ensure!(pooled == members, "the cloud holds {pooled} volumes for {members} members");
+        made.retain(is_designed);
         let lines = made.lines_for(&rendered.template)?;
         for (kind, expected) in &rendered.counts {
             let count = made.all(kind).count();
@@ -219,11 +229,12 @@ impl History<'_> {
                 "the cloud holds {count} {kind}, not {expected}: {lines:#?}"
             );
         }
-        let elsewhere = Rig::new(Options::default())?;
-        let empty = Census::of(&elsewhere.sandbox)?;
-        elsewhere.up(rendered.request()).await.context("on a fresh cloud")?;
-        let expected =
-            Census::of(&elsewhere.sandbox)?.since(&empty)?.lines_for(&rendered.template)?;
+        let elsewhere = Harness::new(Options::default())?;
+        let empty = Inventory::of(&elsewhere.sandbox)?;
+        elsewhere.up(rendered.without_hooks()).await.context("on a fresh cloud")?;
+        let mut expected = Inventory::of(&elsewhere.sandbox)?.since(&empty)?;
+        expected.retain(is_designed);
+        let expected = expected.lines_for(&rendered.template)?;
         let only = |these: &[String], those: &[String]| {
             these.iter().filter(|line| !those.contains(line)).cloned().collect::<Vec<_>>()
         };
@@ -235,4 +246,9 @@ impl History<'_> {
         );
         Ok(())
     }
+}
+
+/// A scaling group's size and the copies that snapshots keep follow from no template.
+fn is_designed(kind: &str, _id: &str, item: &serde_json::Value) -> bool {
+    item["name"] != POOLED && !["images", "backups"].contains(&kind)
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use calor_engine::Request;
+use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use crate::design::{Design, Floating, Port, Server};
+use crate::extras::{Extras, VAULT};
 
 const FLAVORS: [&str; 2] = ["m1.tiny", "m1.small"];
 
@@ -48,8 +50,15 @@ outputs:
   address: {value: {get_attr: [port, fixed_ips, 0, ip_address]}}
 ";
 
+const HOOKS: &str = "resource_registry: {resources: {barrier_*: {hooks: post-create}}}";
+
+const FILES: [(&str, &str); 3] =
+    [("member.yaml", MEMBER), ("vault.yaml", VAULT), ("environment.yaml", HOOKS)];
+
+#[derive(Clone)]
 pub(crate) struct Rendered {
     pub template: String,
+    pub extras: Extras,
     /// How many of each kind the cloud should gain, counted without the engine.
     pub counts: BTreeMap<&'static str, usize>,
 }
@@ -94,12 +103,42 @@ impl Rendered {
         }
         writer.volumes();
         writer.fleet();
+        writer.resources.extend(design.extras.resources());
+        design.extras.counts().into_iter().for_each(|(kind, count)| writer.count(kind, count));
         let template = json!({"heat_template_version": "wallaby", "resources": writer.resources, "outputs": writer.outputs});
-        Self { template: template.to_string(), counts: writer.counts }
+        Self {
+            template: template.to_string(),
+            extras: design.extras.clone(),
+            counts: writer.counts,
+        }
     }
 
     pub(crate) fn request(&self) -> Request {
-        crate::goal(&self.template, &[("member.yaml", MEMBER)])
+        crate::goal(&self.template, &FILES)
+    }
+
+    pub(crate) fn without_hooks(&self) -> Request {
+        crate::goal(&self.template, &FILES[..2])
+    }
+
+    /// As the API takes it.
+    pub(crate) fn body(&self) -> Value {
+        let files = BTreeMap::from(FILES);
+        json!({"template": self.template, "files": files, "environment_files": [FILES[2].0]})
+    }
+
+    /// With a resource that fails once some or all of the others are done.
+    pub(crate) fn failing(&self, random: &mut Rng) -> Self {
+        let mut template: Value = serde_json::from_str(&self.template).unwrap_or_default();
+        let names = template["resources"].as_object().into_iter().flat_map(Map::keys);
+        let is_last = random.bool();
+        let before: Vec<_> = names.filter(|_| is_last || random.bool()).cloned().collect();
+        template["resources"]["trap"] = json!({
+            "type": "OS::Heat::TestResource",
+            "depends_on": before,
+            "properties": {"fail": true},
+        });
+        Self { template: template.to_string(), ..self.clone() }
     }
 }
 

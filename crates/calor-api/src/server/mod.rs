@@ -55,16 +55,13 @@ pub async fn serve_with(
     let tls = service.settings.tls.as_ref().map(connections::acceptor).transpose()?;
     tracing::info!(%address, tls = tls.is_some(), "listening");
     // Guests and readers are answered throughout the drain.
-    let drained = async {
-        stop.await;
-        service.drain().await;
-    };
-    let answering = connections::answer(listener, tls, router(&service, pages), drained);
-    tokio::join!(answering, service.clone().keep_up());
+    let drained = service.clone().run(stop);
+    connections::answer(listener, tls, router(&service, pages), drained).await;
     Ok(())
 }
 
-fn router(service: &Arc<Service>, pages: Router) -> Router {
+/// All that the service answers, with the routes of `pages`.
+pub fn router(service: &Arc<Service>, pages: Router) -> Router {
     let guests = guest::router(service.store.signal_store(), guest::agent_beside_calor());
     heat::router()
         .route(&format!("{WEBHOOK_PATH}{{token}}"), post(webhook::call).put(webhook::call))

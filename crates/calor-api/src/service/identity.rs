@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use calor_model::Value;
-use calor_openstack::{Config, Credentials, ErrorKind, HttpTransport, Scope, Session};
+use calor_openstack::{Config, Credentials, ErrorKind, Scope, Session, Transport};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
@@ -42,7 +42,7 @@ pub(crate) struct Keystone {
     /// The service's own user.
     pub(super) own: Session,
     pub(super) settings: Settings,
-    transport: Arc<HttpTransport>,
+    transport: Arc<dyn Transport>,
     /// By the token's hash, each until it must be validated again.
     cache: Mutex<HashMap<TokenDigest, (Arc<Caller>, Instant)>>,
 }
@@ -76,8 +76,7 @@ impl Caller {
 }
 
 impl Keystone {
-    pub(super) fn new(account: Config, settings: &Settings) -> Self {
-        let transport = Arc::new(HttpTransport::new(account.tls.clone()));
+    pub(super) fn new(account: Config, transport: Arc<dyn Transport>, settings: &Settings) -> Self {
         let own = Session::with_transport(account, transport.clone(), fastrand::u64(..));
         Self { own, settings: settings.clone(), transport, cache: Mutex::default() }
     }

@@ -14,8 +14,16 @@ const LOOK_FOR_ORPHANS: Duration = Duration::from_millis(500);
 const PURGE: Duration = Duration::from_secs(3600);
 
 impl Service {
-    /// Runs until the service drains.
-    pub(crate) async fn keep_up(self: Arc<Self>) {
+    /// Does the replica's own work until `stop` ends, and then drains.
+    pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) {
+        let drained = async {
+            stop.await;
+            self.drain().await;
+        };
+        tokio::join!(drained, self.maintain());
+    }
+
+    async fn maintain(self: &Arc<Self>) {
         let chores = async {
             tokio::join!(
                 self.keystone.check_own_user(),

@@ -23,7 +23,7 @@ mod trusts;
 use std::sync::Arc;
 
 use calor_engine::{Compiler, Engine, StackKey, Store};
-use calor_openstack::{Config, Session};
+use calor_openstack::{Config, HttpTransport, Session, Transport};
 use calor_resources::{Callbacks, Resources};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -79,10 +79,16 @@ pub struct Service {
 
 impl Service {
     pub fn new(parts: Parts) -> Arc<Self> {
+        let transport = Arc::new(HttpTransport::new(parts.account.tls.clone()));
+        Self::with_transport(parts, transport)
+    }
+
+    /// A service that reaches its cloud through `transport`.
+    pub fn with_transport(parts: Parts, transport: Arc<dyn Transport>) -> Arc<Self> {
         let Parts { store, compiler, account, cloud, engine, callbacks, settings } = parts;
         Arc::new(Self {
             region: account.region.clone().unwrap_or_default(),
-            keystone: Keystone::new(account, &settings),
+            keystone: Keystone::new(account, transport, &settings),
             metrics: Metrics::new(),
             admission_limiter: AdmissionLimiter::default(),
             draining: CancellationToken::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use calor_engine::{Goal, Request};
-use calor_simulation::{Rig, simulate};
+use calor_simulation::{Harness, simulate};
 
 use crate::stack_with;
 
@@ -29,13 +29,13 @@ fn check(resources: &str, expected: [(usize, usize); 3]) {
     let goal = || stack_with(resources, &[("machine.yaml", MACHINE)]);
     let (mut costs, mut calls) = (Vec::new(), Vec::new());
     simulate(async {
-        let rig = Rig::new("latency=50ms,boot=5s".parse()?)?;
+        let harness = Harness::new("latency=50ms,boot=5s".parse()?)?;
         for request in [goal(), goal(), Request { goal: Goal::Nothing, ..Request::default() }] {
-            let (requests, commits) = (rig.sandbox.request_count(), rig.commits());
-            rig.up(request).await?;
-            costs.push((rig.sandbox.request_count() - requests, rig.commits() - commits));
+            let (requests, commits) = (harness.sandbox.request_count(), harness.commits());
+            harness.up(request).await?;
+            costs.push((harness.sandbox.request_count() - requests, harness.commits() - commits));
             let mut kinds = BTreeMap::<_, usize>::new();
-            for call in rig.sandbox.requests().iter().skip(requests) {
+            for call in harness.sandbox.requests().iter().skip(requests) {
                 let path: Vec<_> = call.path.split('/').filter(|part| part.len() < 32).collect();
                 *kinds.entry(format!("{} {}", call.method, path.join("/"))).or_default() += 1;
             }

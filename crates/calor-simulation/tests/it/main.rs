@@ -13,17 +13,17 @@ mod replacement;
 
 use calor_engine::{Plan, Request};
 use calor_sandbox::Options;
-use calor_simulation::{Census, Rig, goal, simulate};
+use calor_simulation::{Harness, Inventory, goal, simulate};
 use serde_json::Value;
 
 /// Runs `test` on a fresh cloud. Then the stack is deleted, and must leave nothing behind.
-fn scenario(test: impl AsyncFnOnce(&Rig) -> anyhow::Result<()>) {
+fn scenario(test: impl AsyncFnOnce(&Harness) -> anyhow::Result<()>) {
     simulate(async {
-        let rig = Rig::new(Options::default())?;
-        let before = Census::of(&rig.sandbox)?;
-        test(&rig).await?;
-        rig.down().await?;
-        assert_eq!(Census::of(&rig.sandbox)?.since(&before)?.lines()?, Vec::<String>::new());
+        let harness = Harness::new(Options::default())?;
+        let before = Inventory::of(&harness.sandbox)?;
+        test(&harness).await?;
+        harness.down().await?;
+        assert_eq!(Inventory::of(&harness.sandbox)?.since(&before)?.lines()?, Vec::<String>::new());
         Ok(())
     })
     .unwrap();
@@ -43,12 +43,12 @@ fn template(body: &str) -> String {
 }
 
 /// A resource as the cloud has it, or null.
-fn held(rig: &Rig, id: &str) -> Value {
-    Census::of(&rig.sandbox).unwrap().get(id).cloned().unwrap_or_default()
+fn held(harness: &Harness, id: &str) -> Value {
+    Inventory::of(&harness.sandbox).unwrap().get(id).cloned().unwrap_or_default()
 }
 
-fn count(rig: &Rig, kind: &str) -> usize {
-    Census::of(&rig.sandbox).unwrap().all(kind).count()
+fn count(harness: &Harness, kind: &str) -> usize {
+    Inventory::of(&harness.sandbox).unwrap().all(kind).count()
 }
 
 /// A line for each change: `?` if it is not certain, `!` if it loses data.
@@ -69,12 +69,13 @@ fn told(plan: &Plan) -> String {
 }
 
 /// Where the first event with this address and status stands among the stack's events.
-async fn moment(rig: &Rig, address: &str, status: &str) -> usize {
+async fn moment(harness: &Harness, address: &str, status: &str) -> usize {
     let is_it = |event: &calor_engine::Event| {
         event.address.as_ref().is_some_and(|at| at.as_str() == address)
             && event.status.to_string() == status
     };
-    rig.events()
+    harness
+        .events()
         .await
         .unwrap()
         .iter()

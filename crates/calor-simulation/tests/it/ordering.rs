@@ -4,7 +4,7 @@ use crate::{moment, scenario, stack, stack_with, template};
 
 #[test]
 fn a_nested_stack_is_a_barrier_on_both_sides() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let inner = template(
             "
   quick: {type: OS::Heat::Value, properties: {value: 1}}
@@ -15,24 +15,24 @@ outputs: {quick: {value: {get_attr: [quick, value]}}}",
   before: {type: OS::Heat::TestResource, properties: {wait_secs: 5}}
   box: {type: box.yaml, depends_on: before}
   after: {type: OS::Heat::Value, properties: {value: {get_attr: [box, quick]}}}";
-        rig.up(stack_with(outer, &[("box.yaml", &inner)])).await?;
+        harness.up(stack_with(outer, &[("box.yaml", &inner)])).await?;
         assert!(
-            moment(rig, "before", "CREATE_COMPLETE").await
-                < moment(rig, "box.quick", "CREATE_IN_PROGRESS").await
+            moment(harness, "before", "CREATE_COMPLETE").await
+                < moment(harness, "box.quick", "CREATE_IN_PROGRESS").await
         );
         assert!(
-            moment(rig, "box.slow", "CREATE_COMPLETE").await
-                < moment(rig, "after", "CREATE_IN_PROGRESS").await
+            moment(harness, "box.slow", "CREATE_COMPLETE").await
+                < moment(harness, "after", "CREATE_IN_PROGRESS").await
         );
 
-        rig.up(stack(" {}")).await?;
+        harness.up(stack(" {}")).await?;
         assert!(
-            moment(rig, "after", "DELETE_COMPLETE").await
-                < moment(rig, "box.quick", "DELETE_IN_PROGRESS").await
+            moment(harness, "after", "DELETE_COMPLETE").await
+                < moment(harness, "box.quick", "DELETE_IN_PROGRESS").await
         );
         assert!(
-            moment(rig, "box.slow", "DELETE_COMPLETE").await
-                < moment(rig, "before", "DELETE_IN_PROGRESS").await
+            moment(harness, "box.slow", "DELETE_COMPLETE").await
+                < moment(harness, "before", "DELETE_IN_PROGRESS").await
         );
         Ok(())
     });
@@ -55,25 +55,26 @@ parameters: {network: {type: string}}";
 
 #[test]
 fn hidden_edges_reach_into_groups_and_make_no_cycle_between_dependent_stacks() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let sites = "\n  first: {type: site.yaml}\n  second: {type: site.yaml, depends_on: first}";
-        rig.up(stack_with(
-            sites,
-            &[("site.yaml", &template(SITE)), ("host.yaml", &template(HOST))],
-        ))
-        .await?;
-        rig.up(stack(" {}")).await?;
+        harness
+            .up(stack_with(
+                sites,
+                &[("site.yaml", &template(SITE)), ("host.yaml", &template(HOST))],
+            ))
+            .await?;
+        harness.up(stack(" {}")).await?;
         for site in ["first", "second"] {
             for (provider, user) in [("subnet", "hosts.0.port"), ("interface", "hosts.0.floating")]
             {
                 let (provider, user) = (format!("{site}.{provider}"), format!("{site}.{user}"));
                 assert!(
-                    moment(rig, &provider, "CREATE_COMPLETE").await
-                        < moment(rig, &user, "CREATE_IN_PROGRESS").await
+                    moment(harness, &provider, "CREATE_COMPLETE").await
+                        < moment(harness, &user, "CREATE_IN_PROGRESS").await
                 );
                 assert!(
-                    moment(rig, &user, "DELETE_COMPLETE").await
-                        < moment(rig, &provider, "DELETE_IN_PROGRESS").await
+                    moment(harness, &user, "DELETE_COMPLETE").await
+                        < moment(harness, &provider, "DELETE_IN_PROGRESS").await
                 );
             }
         }
@@ -83,7 +84,7 @@ fn hidden_edges_reach_into_groups_and_make_no_cycle_between_dependent_stacks() {
 
 #[test]
 fn resources_that_need_no_cloud_cost_no_commit_of_their_own() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let link = |number: usize| {
             format!(
                 "\n  v{}: {{type: OS::Heat::Value, properties: {{value: {{get_attr: [v{number}, value]}}}}}}",
@@ -91,11 +92,12 @@ fn resources_that_need_no_cloud_cost_no_commit_of_their_own() {
             )
         };
         let chain: String = (0..100).map(link).collect();
-        rig.up(stack(&format!(
-            "\n  v0: {{type: OS::Heat::Value, properties: {{value: 1}}}}{chain}"
-        )))
-        .await?;
-        assert_eq!(rig.store.commits(), 2);
+        harness
+            .up(stack(&format!(
+                "\n  v0: {{type: OS::Heat::Value, properties: {{value: 1}}}}{chain}"
+            )))
+            .await?;
+        assert_eq!(harness.store.commits(), 2);
         Ok(())
     });
 }

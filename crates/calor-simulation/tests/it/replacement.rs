@@ -20,39 +20,42 @@ fn rolling_back() -> Control {
 
 #[test]
 fn an_address_is_taken_from_the_old_port_and_given_back_on_rollback() {
-    scenario(async |rig| {
-        rig.up(stack(FIXED_PORT)).await?;
-        let old = rig.id("old").await?;
+    scenario(async |harness| {
+        harness.up(stack(FIXED_PORT)).await?;
+        let old = harness.id("old").await?;
         let renamed = FIXED_PORT.replace("old:", "new:");
-        assert_snapshot!(told(&rig.plan(stack(&renamed)).await?), @"
+        assert_snapshot!(told(&harness.plan(stack(&renamed)).await?), @"
         create new: it is new; address 10.9.0.9 is first taken from the old `old`
         delete old: it is no longer wanted
         ");
 
-        let outcome = rig
+        let outcome = harness
             .attempt(
                 stack(&format!("{renamed}{}", FAILING.replace("AFTER", "new"))),
                 &rolling_back(),
             )
             .await?;
         assert_eq!(outcome.stack.status.to_string(), "ROLLBACK_COMPLETE");
-        assert_eq!(held(rig, &old)["fixed_ips"][0]["ip_address"], "10.9.0.9");
+        assert_eq!(held(harness, &old)["fixed_ips"][0]["ip_address"], "10.9.0.9");
 
-        rig.up(stack(&renamed)).await?;
-        assert_eq!(held(rig, &rig.id("new").await?)["fixed_ips"][0]["ip_address"], "10.9.0.9");
-        assert!(held(rig, &old).is_null());
+        harness.up(stack(&renamed)).await?;
+        assert_eq!(
+            held(harness, &harness.id("new").await?)["fixed_ips"][0]["ip_address"],
+            "10.9.0.9"
+        );
+        assert!(held(harness, &old).is_null());
         Ok(())
     });
 }
 
 #[test]
 fn a_key_pair_is_replaced_under_the_same_name() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let key = "\n  key: {type: OS::Nova::KeyPair, properties: {name: login}}";
-        rig.up(stack(key)).await?;
-        let fingerprint = held(rig, "login")["fingerprint"].clone();
-        rig.up(Request { replace: vec!["key".into()], ..stack(key) }).await?;
-        let now = held(rig, "login")["fingerprint"].clone();
+        harness.up(stack(key)).await?;
+        let fingerprint = held(harness, "login")["fingerprint"].clone();
+        harness.up(Request { replace: vec!["key".into()], ..stack(key) }).await?;
+        let now = held(harness, "login")["fingerprint"].clone();
         assert!(now.is_string() && now != fingerprint);
         Ok(())
     });
@@ -60,35 +63,36 @@ fn a_key_pair_is_replaced_under_the_same_name() {
 
 #[test]
 fn reverting_a_failed_replacement_brings_back_the_old_server() {
-    scenario(async |rig| {
-        rig.up(stack(SERVER)).await?;
-        let old = rig.id("server").await?;
-        rig.sandbox.aim(Fault::ServerError, "POST", "/servers", 1);
+    scenario(async |harness| {
+        harness.up(stack(SERVER)).await?;
+        let old = harness.id("server").await?;
+        harness.sandbox.aim(Fault::ServerError, "POST", "/servers", 1);
         assert!(
-            !rig.attempt(stack(&SERVER.replace("first", "second")), &Control::default())
+            !harness
+                .attempt(stack(&SERVER.replace("first", "second")), &Control::default())
                 .await?
                 .succeeded()
         );
-        assert_eq!(count(rig, "servers"), 2);
+        assert_eq!(count(harness, "servers"), 2);
 
-        rig.up(Request { goal: Goal::Revision(1), ..Request::default() }).await?;
-        assert_eq!((rig.id("server").await?, count(rig, "servers")), (old.clone(), 1));
-        assert_eq!(held(rig, &old)["addresses"]["private"].as_array().unwrap().len(), 1);
+        harness.up(Request { goal: Goal::Revision(1), ..Request::default() }).await?;
+        assert_eq!((harness.id("server").await?, count(harness, "servers")), (old.clone(), 1));
+        assert_eq!(held(harness, &old)["addresses"]["private"].as_array().unwrap().len(), 1);
         Ok(())
     });
 }
 
 #[test]
 fn a_failed_create_rolls_back_to_nothing() {
-    scenario(async |rig| {
-        let outcome = rig
+    scenario(async |harness| {
+        let outcome = harness
             .attempt(
                 stack(&format!("{SERVER}{}", FAILING.replace("AFTER", "server"))),
                 &rolling_back(),
             )
             .await?;
         assert_eq!(
-            (outcome.stack.status.to_string().as_str(), count(rig, "servers")),
+            (outcome.stack.status.to_string().as_str(), count(harness, "servers")),
             ("ROLLBACK_COMPLETE", 0)
         );
         assert!(!outcome.succeeded());
@@ -98,39 +102,42 @@ fn a_failed_create_rolls_back_to_nothing() {
 
 #[test]
 fn a_security_group_goes_after_its_users_have_moved() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let body = "
   old: {type: OS::Neutron::SecurityGroup}
   port: {type: OS::Neutron::Port, properties: {network: private, security_groups: [{get_resource: old}]}}";
-        rig.up(stack(body)).await?;
-        rig.up(stack(&body.replace("old", "new"))).await?;
+        harness.up(stack(body)).await?;
+        harness.up(stack(&body.replace("old", "new"))).await?;
         assert!(
-            moment(rig, "port", "UPDATE_COMPLETE").await
-                < moment(rig, "old", "DELETE_IN_PROGRESS").await
+            moment(harness, "port", "UPDATE_COMPLETE").await
+                < moment(harness, "old", "DELETE_IN_PROGRESS").await
         );
-        assert_eq!(held(rig, &rig.id("port").await?)["security_groups"][0], rig.id("new").await?);
+        assert_eq!(
+            held(harness, &harness.id("port").await?)["security_groups"][0],
+            harness.id("new").await?
+        );
         Ok(())
     });
 }
 
 #[test]
 fn a_volume_whose_update_failed_is_kept() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let volume = "\n  disk: {type: OS::Cinder::Volume, properties: {size: 1}}";
-        rig.up(stack(volume)).await?;
-        let id = rig.id("disk").await?;
-        rig.sandbox.aim(Fault::InternalError, "POST", "/action", 6);
+        harness.up(stack(volume)).await?;
+        let id = harness.id("disk").await?;
+        harness.sandbox.aim(Fault::InternalError, "POST", "/action", 6);
         let grown = stack(&volume.replace('1', "2"));
-        assert!(!rig.attempt(grown.clone(), &Control::default()).await?.succeeded());
-        rig.up(grown).await?;
-        assert_eq!((rig.id("disk").await?, held(rig, &id)["size"].clone()), (id, 2.into()));
+        assert!(!harness.attempt(grown.clone(), &Control::default()).await?.succeeded());
+        harness.up(grown).await?;
+        assert_eq!((harness.id("disk").await?, held(harness, &id)["size"].clone()), (id, 2.into()));
         Ok(())
     });
 }
 
 #[test]
 fn a_rolling_update_deletes_each_batch_before_the_next() {
-    scenario(async |rig| {
+    scenario(async |harness| {
         let group = "
   group:
     type: OS::Heat::ResourceGroup
@@ -138,10 +145,10 @@ fn a_rolling_update_deletes_each_batch_before_the_next() {
     properties:
       count: 3
       resource_def: {type: OS::Heat::TestResource, properties: {update_replace_value: first}}";
-        rig.up(stack(group)).await?;
-        let (seen, start) = (rig.events().await?.len(), tokio::time::Instant::now());
-        rig.up(stack(&group.replace("first", "second"))).await?;
-        let events = rig.events().await?;
+        harness.up(stack(group)).await?;
+        let (seen, start) = (harness.events().await?.len(), tokio::time::Instant::now());
+        harness.up(stack(&group.replace("first", "second"))).await?;
+        let events = harness.events().await?;
         let ends: Vec<_> = (events[seen..].iter().filter(|event| event.status.is_complete()))
             .filter_map(|event| {
                 Some(format!("{} {}", event.status.action.name(), event.address.as_ref()?))

@@ -46,6 +46,7 @@ const CHOSEN: &[&str] = &[
     "device",
     "host_name",
     "links",
+    "src_backup_id",
     "calor",
 ];
 
@@ -57,19 +58,16 @@ static VARYING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
 });
 
 /// Each resource by its kind and id.
-#[derive(Clone, Debug)]
-pub struct Census(BTreeMap<(String, String), Value>);
+#[derive(Clone, Debug, Default)]
+pub struct Inventory(BTreeMap<(String, String), Value>);
 
-impl Census {
+impl Inventory {
     pub fn of(sandbox: &Sandbox) -> Result<Self> {
         let mut found = BTreeMap::new();
         for (kind, resources) in sandbox.inventory(Account::Member)? {
             for resource in resources {
-                let id = resource["id"]
-                    .as_str()
-                    .or(resource["name"].as_str())
-                    .unwrap_or_default()
-                    .to_owned();
+                let id = ["id", "secret_ref", "name"].iter().find_map(|key| resource[key].as_str());
+                let id = last_segment(id.unwrap_or_default()).to_owned();
                 found.insert((kind.to_string(), id), resource);
             }
         }
@@ -77,7 +75,7 @@ impl Census {
     }
 
     /// What is here and was not in `before`. It is an error if any of that has changed or gone.
-    pub fn since(&self, before: &Census) -> Result<Census> {
+    pub fn since(&self, before: &Inventory) -> Result<Inventory> {
         for (key, was) in &before.0 {
             // A network lists its subnets, and nothing here adds one to another's network.
             ensure!(
@@ -87,13 +85,27 @@ impl Census {
                 self.0.get(key)
             );
         }
-        Ok(Self(
-            self.0
-                .iter()
-                .filter(|(key, _)| !before.0.contains_key(key))
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect(),
-        ))
+        Ok(self.without(before))
+    }
+
+    pub(crate) fn without(&self, other: &Self) -> Self {
+        let rest = self.0.iter().filter(|(key, _)| !other.0.contains_key(key));
+        Self(rest.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+
+    pub(crate) fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
+    /// `is_kept` is given each resource's kind, id and description.
+    pub(crate) fn retain(&mut self, is_kept: impl Fn(&str, &str, &Value) -> bool) {
+        self.0.retain(|(kind, id), resource| is_kept(kind, id, resource));
+    }
+
+    /// The ids of the resources that have this text anywhere.
+    pub(crate) fn bearing(&self, text: &str) -> impl Iterator<Item = String> + use<> {
+        let found = self.0.iter().filter(|(_, resource)| resource.to_string().contains(text));
+        found.map(|((_, id), _)| id.clone()).collect::<Vec<_>>().into_iter()
     }
 
     pub fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -101,6 +113,7 @@ impl Census {
     }
 
     pub fn get(&self, id: &str) -> Option<&Value> {
+        let id = last_segment(id);
         self.0.iter().find(|(key, _)| key.1 == id).map(|(_, resource)| resource)
     }
 
@@ -110,7 +123,7 @@ impl Census {
         self.lines_for("")
     }
 
-    /// As [`Census::lines`], with the addresses that `template` spells out. Any other may be from
+    /// As [`Inventory::lines`], with the addresses that `template` spells out. Any other may be from
     /// a pool or from an earlier template, since an interface that still fits its entry stays.
     pub(crate) fn lines_for(&self, template: &str) -> Result<Vec<String>> {
         let varying = VARYING.as_ref().map_err(Clone::clone)?;
@@ -143,6 +156,11 @@ impl Census {
         lines.sort();
         Ok(lines)
     }
+}
+
+/// Barbican's things go by a URL that ends in their id.
+fn last_segment(id: &str) -> &str {
+    id.rsplit('/').next().unwrap_or(id)
 }
 
 /// A generated name says nothing, and a server's port has one only if Nova did not make it.

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -13,20 +13,21 @@ use calor_engine::{
 };
 use calor_model::Program;
 use calor_openstack::Session;
-use calor_resources::Resources;
+use calor_resources::{Callback, Callbacks, Resources};
 use calor_sandbox::{Account, Options, Sandbox};
 use calor_source::Source;
+use parking_lot::Mutex;
 
-use crate::store::SlowLease;
-use crate::{Recovery, SandboxTransport, config};
+use crate::store::SlowStore;
+use crate::{Sabotage, SandboxTransport, config};
 
-pub struct Rig {
+pub struct Harness {
     pub sandbox: Sandbox,
     pub store: MemoryStore,
     pub key: StackKey,
-    pub recovery: Recovery,
+    pub sabotage: Sabotage,
     seeds: AtomicU64,
-    commits: Arc<AtomicUsize>,
+    events: Arc<Mutex<Vec<Event>>>,
 }
 
 /// Runs `test` on a clock that jumps ahead whenever everything waits.
@@ -67,7 +68,7 @@ pub fn goal(template: &str, files: &[(&str, &str)]) -> Request {
     }
 }
 
-impl Rig {
+impl Harness {
     pub fn new(options: Options) -> Result<Self> {
         let seed = options.seed.unwrap_or_default();
         let options = Options {
@@ -80,20 +81,21 @@ impl Rig {
 
     /// A stack with a state of its own, on a cloud that others may use.
     pub fn on(sandbox: Sandbox, name: &str, seed: u64) -> Self {
-        let key = StackKey { name: name.to_owned(), ..StackKey::default() };
+        let project = Account::Member.project_id().to_owned();
+        let key = StackKey { name: name.to_owned(), project, ..StackKey::default() };
         Self {
             sandbox,
             store: MemoryStore::default(),
             key,
-            recovery: Recovery::ByMarker,
+            sabotage: Sabotage::None,
             seeds: (seed << 20).into(),
-            commits: Arc::default(),
+            events: Arc::default(),
         }
     }
 
     /// How many commits operations have made so far.
     pub fn commits(&self) -> usize {
-        self.commits.load(Ordering::Relaxed)
+        self.store.commits()
     }
 
     pub fn session(&self) -> Result<Session> {
@@ -108,9 +110,13 @@ impl Rig {
     /// As a new process would have it: nothing is cached.
     pub fn engine(&self) -> Result<Engine> {
         Ok(Engine {
-            store: Arc::new(self.store.clone()),
+            store: Arc::new(SlowStore {
+                inner: self.store.clone(),
+                sabotage: self.sabotage,
+                events: self.events.clone(),
+            }),
             compiler: Arc::new(Hot),
-            catalog: Arc::new(Resources::new(self.session()?)),
+            catalog: Arc::new(Resources::with_callbacks(self.session()?, self.callbacks())),
             settings: Settings {
                 late_request_window: Duration::from_secs(2),
                 seed: Some(self.next_seed()),
@@ -124,12 +130,9 @@ impl Rig {
     }
 
     pub async fn apply(&self, plan: Plan, control: &Control) -> Result<Outcome> {
-        let lease = SlowLease {
-            inner: self.store.lock(&self.key, "a test").await?,
-            recovery: self.recovery,
-            commits: self.commits.clone(),
-        };
-        self.engine()?.apply(&lease, plan, control).await.map_err(explained)
+        let engine = self.engine()?;
+        let lease = engine.store.lock(&self.key, "a test").await?;
+        engine.apply(&*lease, plan, control).await.map_err(explained)
     }
 
     /// Plans and applies. The operation may fail.
@@ -171,6 +174,20 @@ impl Rig {
             .with_context(|| format!("`{address}` has no id"))
     }
 
+    pub async fn stack(&self) -> Result<Option<calor_engine::StackRecord>> {
+        Ok(self.store.stack(&self.key).await?)
+    }
+
+    /// Those that were committed since the last call, though the stack may be gone.
+    pub(crate) fn take_events(&self) -> Vec<Event> {
+        std::mem::take(&mut self.events.lock())
+    }
+
+    pub(crate) fn callbacks(&self) -> Callbacks {
+        let callback = Some(Callback::Endpoint("http://simulated.invalid".to_owned()));
+        Callbacks { callback, simulated: true, avoid_swift: true }
+    }
+
     fn next_seed(&self) -> u64 {
         self.seeds.fetch_add(1, Ordering::Relaxed)
     }
@@ -182,7 +199,7 @@ pub(crate) fn succeeded(outcome: Outcome) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn explained(error: EngineError) -> anyhow::Error {
+pub(crate) fn explained(error: EngineError) -> anyhow::Error {
     match error {
         EngineError::Invalid(diagnostics) => {
             let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
