@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use calor_engine::{EngineError, FailureKind, StoreError};
+use calor_engine::{EngineError, FailureKind, Obstacle, StoreError};
 use calor_model::Diagnostic;
 use serde_json::json;
 
@@ -82,6 +82,16 @@ impl From<EngineError> for ApiError {
         let message = error.to_string();
         match error {
             EngineError::Store(error) => error.into(),
+            EngineError::LeaseLost { cause, .. } => (*cause).into(),
+            EngineError::NotAdmitted { obstacle: Obstacle::Unfinished, .. } => Self::busy(message),
+            EngineError::NotAdmitted { .. } => Self::refused("NotSupported", message),
+            EngineError::DuplicateStack { .. } => {
+                let advice = "adopt or delete them, or choose another name";
+                Self::new(StatusCode::CONFLICT, "StackExists", format!("{message}: {advice}"))
+            }
+            EngineError::PendingMove { .. } | EngineError::PendingImport(_) => {
+                Self::refused("StackValidationFailed", format!("{message}: send a template"))
+            }
             EngineError::Invalid(diagnostics) => {
                 Self::of_mistakes(&diagnostics).unwrap_or_else(|| Self::bad(message))
             }

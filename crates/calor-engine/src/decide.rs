@@ -4,32 +4,39 @@
 use std::sync::Arc;
 
 use calor_model::schema::Lookup;
-use calor_model::{Address, Map, Name, Step, Value};
+use calor_model::{Map, Name, Step, Value};
 
 use crate::context::Context;
-use crate::walk::{Leaf, Parent, Site};
-use crate::{Action, Assessment, Diff, Effect, Failure, Reason, ResourceRecord, Role};
+use crate::site::{Leaf, Parent, Site};
+use calor_core::{
+    Assessment, Diff, Effect, Failure, Harm, Operation, OperationKind, Reason, ResourceRecord,
+    Role, Secrets,
+};
 
 pub(crate) struct Decision {
     /// The record that holds the address now.
     pub current: Option<Arc<ResourceRecord>>,
     /// Why `current` cannot stay.
-    pub misfit: Option<Misfit>,
+    pub replace_reason: Option<ReplaceReason>,
     /// The record to go on with: `current`, or one that it had replaced. Otherwise one is made.
-    pub fit: Option<Fit>,
+    pub in_place: Option<InPlaceDiff>,
     pub resolved: Resolved,
+    /// The operation may not bring `in_place` in line, so it goes on as it is.
+    pub is_spared: bool,
+    /// What a rollback cannot undo, to follow the resource's address.
+    pub residue: Option<String>,
 }
 
 /// A record, and what it takes to bring it in line.
-pub(crate) struct Fit {
+pub(crate) struct InPlaceDiff {
     pub record: Arc<ResourceRecord>,
     pub diff: Diff,
     /// One for each of `diff.changed`.
     pub assessments: Vec<Assessment>,
 }
 
-pub(crate) enum Misfit {
-    Properties(Box<Fit>),
+pub(crate) enum ReplaceReason {
+    Properties(Box<InPlaceDiff>),
     Other(Reason),
 }
 
@@ -51,33 +58,135 @@ pub(crate) enum Asking {
     ForAll,
 }
 
-pub(crate) async fn decide(
+pub(crate) async fn decide(context: &Context, leaf: &Leaf, asking: Asking) -> Decision {
+    let (operation, site) = (&context.operation, &leaf.site);
+    let generations = generations(context, site);
+    let is_named = site.role != Role::Owned;
+    let mut decision = match original(operation, site, &generations) {
+        Some(original) if is_named => going_back(context, leaf, original, asking).await,
+        _ => going_forward(context, leaf, &generations, asking).await,
+    };
+    decision.current = generations.iter().rfind(|record| !record.superseded).cloned();
+    if is_named && operation.is_outside_resize(&site.address) {
+        spare_from_resize(leaf, &mut decision);
+    }
+    tracing::debug!(
+        address = %site.address,
+        kept = decision.in_place.as_ref().map(|in_place| in_place.record.id.0),
+        changed = ?decision.in_place.as_ref().map(|in_place| &in_place.diff.changed),
+        replaced = decision.replace_reason.is_some(),
+        spared = decision.is_spared,
+        "decided"
+    );
+    decision
+}
+
+/// The present record if it can stay, or else one that an unfinished operation has replaced.
+async fn going_forward(
     context: &Context,
     leaf: &Leaf,
-    replace: &[Address],
+    generations: &[Arc<ResourceRecord>],
     asking: Asking,
 ) -> Decision {
-    let generations = generations(context, &leaf.site);
-    let current = generations.iter().rfind(|record| !record.superseded).cloned();
-    let is_requested = replace.iter().any(|address| address.contains(&leaf.site.address));
-    let mut misfit = None;
-    let earlier = generations.iter().rev().filter(|record| record.superseded && record.ready);
-    for record in current.iter().chain(earlier) {
+    let current = generations.iter().rfind(|record| !record.superseded);
+    let earlier = generations.iter().rev().filter(|record| record.superseded && record.is_ready());
+    let mut replace_reason = None;
+    for record in current.into_iter().chain(earlier) {
         let resolved = resolve(context, leaf, Some(record), asking).await;
-        let tried = if is_requested {
-            Err(Misfit::Other(Reason::Requested))
-        } else {
-            fit(leaf, record, &resolved.properties)
-        };
-        match tried {
-            Ok(fit) => {
-                return Decision { current: current.clone(), misfit, fit: Some(fit), resolved };
+        match in_place(&context.operation, leaf, record, &resolved.properties) {
+            Ok(in_place) => {
+                return Decision { replace_reason, ..Decision::new(Some(in_place), resolved) };
             }
-            Err(why) if !record.superseded => misfit = Some(why),
+            Err(why) if !record.superseded => replace_reason = Some(why),
             Err(_) => {}
         }
     }
-    Decision { current, misfit, fit: None, resolved: resolve(context, leaf, None, asking).await }
+    Decision { replace_reason, ..Decision::new(None, resolve(context, leaf, None, asking).await) }
+}
+
+/// In a rollback, the resource that was at the site before the operation, if it is still whole.
+fn original<'a>(
+    operation: &Operation,
+    site: &Site,
+    generations: &'a [Arc<ResourceRecord>],
+) -> Option<&'a Arc<ResourceRecord>> {
+    if !operation.is_rolling_back {
+        return None;
+    }
+    let whole = generations.iter().filter(|record| {
+        record.is_ready()
+            && !(operation.has_added(record) || record.is_deleting() || record.is_external())
+            && (record.role, &record.implementation) == (site.role, &site.implementation)
+    });
+    whole.max_by_key(|record| !record.superseded)
+}
+
+/// The original is kept whatever it takes, and gets back each property that can be set in place.
+async fn going_back(
+    context: &Context,
+    leaf: &Leaf,
+    record: &Arc<ResourceRecord>,
+    asking: Asking,
+) -> Decision {
+    let mut resolved = resolve(context, leaf, Some(record), asking).await;
+    let limit = match context.permit(record, Harm::Rebuild) {
+        Some(_) => Effect::Replace,
+        None => Effect::Rebuild,
+    };
+    // Half an update may have left more in the cloud than the recorded properties tell.
+    let mut seen = ResourceRecord::clone(record);
+    for (name, value) in record.pending.entries().iter().filter(|(_, value)| value.is_known()) {
+        seen.properties = seen.properties.with(name.clone(), value.clone());
+    }
+    let wanted = InPlaceDiff::new(leaf, &Arc::new(seen), &resolved.properties);
+    let stuck: Vec<&Name> = wanted.taking(limit).collect();
+    for &name in &stuck {
+        let held = wanted.record.properties[name].clone();
+        resolved.properties = resolved.properties.with(name.clone(), held);
+        resolved.unresolved = match record.unresolved.get(name) {
+            Some(written) => resolved.unresolved.with(name.clone(), written.clone()),
+            None => resolved.unresolved.without(name),
+        };
+    }
+    let possible = InPlaceDiff::new(leaf, record, &resolved.properties);
+    let is_others_work =
+        (context.good_serial + 1..context.operation.since).contains(&record.changed_in);
+    let names: Vec<String> = stuck.iter().map(|name| format!("`{name}`")).collect();
+    let (is_spared, residue) = if record.is_unhealthy() {
+        (true, Some(format!("is unhealthy, and is left as it is: {}", record.reason)))
+    } else if is_others_work {
+        let differs = !wanted.diff.changed.is_empty();
+        (true, differs.then(|| "keeps what an earlier operation changed".to_owned()))
+    } else {
+        let residue = format!("keeps its new {}, which cannot be undone", names.join(" and "));
+        (possible.effect() >= limit, (!stuck.is_empty()).then_some(residue))
+    };
+    Decision { is_spared, residue, ..Decision::new(Some(possible), resolved) }
+}
+
+/// Nobody reviews a resize, so outside its group it makes only changes in place.
+fn spare_from_resize(leaf: &Leaf, decision: &mut Decision) {
+    let Some(current) = decision.current.as_ref().filter(|current| current.is_ready()) else {
+        return;
+    };
+    let is_harmless = (decision.in_place.as_ref())
+        .is_some_and(|it| it.record.id == current.id && it.effect() == Effect::InPlace);
+    if !is_harmless {
+        decision.in_place = Some(InPlaceDiff::new(leaf, current, &current.properties));
+        decision.is_spared = true;
+    }
+}
+
+impl Decision {
+    fn new(in_place: Option<InPlaceDiff>, resolved: Resolved) -> Self {
+        let (current, replace_reason, residue) = (None, None, None);
+        Self { current, replace_reason, in_place, resolved, is_spared: false, residue }
+    }
+
+    /// The record that goes on as it is, though it is not as the template says.
+    pub(crate) fn spared(&self) -> Option<&Arc<ResourceRecord>> {
+        self.in_place.as_ref().filter(|_| self.is_spared).map(|in_place| &in_place.record)
+    }
 }
 
 /// The records at a site, oldest first.
@@ -93,13 +202,12 @@ pub(crate) fn module_record(
     generations: &[Arc<ResourceRecord>],
     site: &Site,
 ) -> Option<Arc<ResourceRecord>> {
-    generations
-        .iter()
-        .rfind(|record| {
-            record.role == Role::Module
-                && (record.implementation == site.implementation || record.is_placeholder())
-        })
-        .cloned()
+    let modules = generations.iter().filter(|record| {
+        record.role == Role::Module
+            && !record.is_absent()
+            && (record.implementation == site.implementation || record.is_placeholder())
+    });
+    modules.max_by_key(|record| !record.superseded).cloned()
 }
 
 /// For a pass that changes nothing: what holds the resources inside a nested template or group.
@@ -123,7 +231,7 @@ pub(crate) fn differing(old: &Value, new: &Value) -> Vec<Name> {
     new.entries().keys().chain(removed).filter(|name| old[name] != new[name]).cloned().collect()
 }
 
-impl Fit {
+impl InPlaceDiff {
     pub(crate) fn new(leaf: &Leaf, record: &Arc<ResourceRecord>, properties: &Value) -> Self {
         let mut changed = differing(&record.properties, properties);
         let pending: Vec<Name> = record
@@ -163,28 +271,45 @@ impl Fit {
     }
 }
 
-fn fit(leaf: &Leaf, record: &Arc<ResourceRecord>, properties: &Value) -> Result<Fit, Misfit> {
-    let other = |reason| Err(Misfit::Other(reason));
+fn in_place(
+    operation: &Operation,
+    leaf: &Leaf,
+    record: &Arc<ResourceRecord>,
+    properties: &Value,
+) -> Result<InPlaceDiff, ReplaceReason> {
+    let other = |reason| Err(ReplaceReason::Other(reason));
+    if let OperationKind::Converge { replace, .. } = &operation.kind
+        && replace.contains(&record.id)
+    {
+        return other(Reason::Requested);
+    }
     if record.role != leaf.site.role || record.implementation != leaf.site.implementation {
         return other(Reason::TypeChanged { from: record.type_name.clone() });
     }
-    if record.external {
+    if record.is_external() {
         return other(Reason::Note("the existing resource is no longer used".to_owned()));
     }
-    if record.broken {
-        return other(Reason::Broken(record.reason.clone()));
+    if record.is_unhealthy() {
+        return other(Reason::Unhealthy(record.reason.clone()));
     }
-    if record.status.action == Action::Delete {
-        return other(Reason::Broken("an earlier operation began to delete it".to_owned()));
+    if record.is_deleting() {
+        return other(Reason::Unhealthy("an earlier operation began to delete it".to_owned()));
     }
-    if let Some(why) = leaf.kind.always_replaced(properties).filter(|_| record.ready) {
+    // A resumed operation has replaced it already.
+    if record.is_ready()
+        && !operation.has_made(record)
+        && let Some(why) = leaf.kind.always_replaced(properties)
+    {
         return other(Reason::Note(why));
     }
-    let fit = Fit::new(leaf, record, properties);
+    let in_place = InPlaceDiff::new(leaf, record, properties);
     // Half a creation can only be finished as it was begun. Nothing depends on it yet.
-    let is_fit =
-        if record.ready { fit.effect() < Effect::Replace } else { fit.diff.changed.is_empty() };
-    if is_fit { Ok(fit) } else { Err(Misfit::Properties(Box::new(fit))) }
+    let is_fit = if record.is_ready() {
+        in_place.effect() < Effect::Replace
+    } else {
+        in_place.diff.changed.is_empty()
+    };
+    if is_fit { Ok(in_place) } else { Err(ReplaceReason::Properties(Box::new(in_place))) }
 }
 
 /// A property that is written as it was for `record` keeps the ids that it got then, so an
@@ -236,10 +361,10 @@ pub(crate) async fn look_up(context: &Context, lookup: &Lookup) -> Result<Value,
     if context.ledger().with_physical_id(name).next().is_some() {
         return Ok(lookup.name.clone());
     }
-    match context.pace.step(context.catalog.look_up(&lookup.kind, name)).await {
+    match context.cancellation.step(context.catalog.look_up(&lookup.kind, name)).await {
         Ok(id) => Ok(Value::from(id).marked_like(&lookup.name)),
         Err(failure) => {
-            let secrets = crate::context::Secrets::of([&lookup.name]);
+            let secrets = Secrets::of([&lookup.name]);
             let hint = failure.hint.filter(|_| !lookup.name.is_secret());
             Err(Failure { message: secrets.scrub(&failure.message), hint, kind: failure.kind })
         }

@@ -113,3 +113,20 @@ fn reach(neighbours: &[Vec<Vertex>], from: &[Vertex]) -> HashSet<Vertex> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edge_that_would_close_a_cycle_is_the_one_left_out() {
+        let graph = Graph::acyclic(4, &[(0, 1), (1, 2), (2, 0), (2, 3)]);
+        assert_eq!([0, 1, 2].map(|vertex| graph.successors(vertex)), [[1], [2], [3]]);
+    }
+
+    #[test]
+    fn what_is_behind_a_cycle_is_stuck_too() {
+        let graph = Graph::new(4, [(0, 1), (1, 2), (2, 1), (2, 3)]);
+        assert_eq!(graph.stuck(), [false, true, true, true]);
+    }
+}

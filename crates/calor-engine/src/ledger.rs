@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use calor_core::{Batch, DeletionPolicy, Operation, RecordId, ResourceRecord, Role, StackRecord};
 use calor_model::Name;
-
-use crate::{Batch, DeletionPolicy, RecordId, ResourceRecord, StackRecord};
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -14,8 +13,8 @@ pub(crate) struct Ledger {
     by_physical_id: HashMap<String, Vec<RecordId>>,
     unwritten: BTreeSet<RecordId>,
     last_id: u64,
-    /// Every record counts as having the policy `Retain`.
-    pub retains_all: bool,
+    /// The stack's own record while an operation runs, and whether it has yet to be written.
+    stack: Option<(StackRecord, bool)>,
 }
 
 impl Ledger {
@@ -90,12 +89,16 @@ impl Ledger {
         std::iter::successors(Some(record), |record| self.get(record.parent?).map(Arc::as_ref))
     }
 
-    /// Whether deleting the record leaves its resource in the cloud.
+    /// The resource that a template names: `record`, or the one that owns it.
+    pub(crate) fn owner<'a>(&'a self, record: &'a ResourceRecord) -> &'a ResourceRecord {
+        self.lineage(record).find(|record| record.role != Role::Owned).unwrap_or(record)
+    }
+
+    /// Whether its deletion policy, or one around it, leaves the resource in the cloud.
     pub(crate) fn is_retained(&self, record: &ResourceRecord) -> bool {
         // What never finished being made holds nothing to keep.
-        let is_whole = |record: &ResourceRecord| record.ready || record.role == crate::Role::Module;
-        record.external
-            || self.retains_all
+        let is_whole = |record: &ResourceRecord| record.is_ready() || record.role == Role::Module;
+        record.is_external()
             || self
                 .lineage(record)
                 .take_while(|record| is_whole(record))
@@ -140,8 +143,28 @@ impl Ledger {
         self.unwritten.insert(id);
     }
 
+    pub(crate) fn stack(&self) -> Option<&StackRecord> {
+        self.stack.as_ref().map(|(stack, _)| stack)
+    }
+
+    pub(crate) fn set_stack(&mut self, stack: StackRecord) {
+        self.stack = Some((stack, true));
+    }
+
+    pub(crate) fn change_operation(&mut self, change: impl FnOnce(&mut Operation)) {
+        if let Some((StackRecord { operation: Some(operation), .. }, is_unwritten)) =
+            &mut self.stack
+        {
+            change(operation);
+            *is_unwritten = true;
+        }
+    }
+
     /// Moves what has changed since the last call into `batch`.
     pub(crate) fn drain_into(&mut self, batch: &mut Batch) {
+        if let Some((stack, is_unwritten @ true)) = &mut self.stack {
+            (batch.stack, *is_unwritten) = (Some(stack.clone()), false);
+        }
         for id in std::mem::take(&mut self.unwritten) {
             match self.records.get(&id) {
                 Some(record) => batch.records.push(record.clone()),
@@ -164,5 +187,61 @@ impl Ledger {
         {
             ids.retain(|other| *other != id);
         }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use calor_core::{Origin, StackId};
+
+    /// Ready resources at these addresses, parents first, each with its address as its id.
+    pub(crate) fn ledger(addresses: &[&str]) -> Ledger {
+        let mut ledger = Ledger::default();
+        for address in addresses {
+            let (outer, name) = address.rsplit_once('.').unwrap_or(("", address));
+            let parent = id_at(&ledger, outer);
+            let (id, uuid, origin) = (ledger.next_id(), uuid::Uuid::nil(), Origin::Made(1));
+            let record =
+                ResourceRecord::new(id, uuid, name.into(), (*address).into(), "T".into(), origin);
+            let mut record = record.existing((*address).to_owned());
+            record.parent = parent;
+            ledger.insert(record);
+            parent.inspect(|id| ledger.change(*id, |parent| parent.role = Role::Module));
+        }
+        ledger
+    }
+
+    pub(crate) fn id_at(ledger: &Ledger, physical_id: &str) -> Option<RecordId> {
+        ledger.with_physical_id(physical_id).next().map(|record| record.id)
+    }
+
+    fn drained(ledger: &mut Ledger) -> (usize, usize) {
+        let mut batch = Batch::new(StackId(uuid::Uuid::nil()));
+        ledger.drain_into(&mut batch);
+        (batch.records.len(), batch.removed.len())
+    }
+
+    #[test]
+    fn each_change_is_written_once() {
+        let mut ledger = ledger(&["a", "b"]);
+        ledger.remove(RecordId(2));
+        assert_eq!(drained(&mut ledger), (1, 1));
+        assert_eq!(drained(&mut ledger), (0, 0));
+    }
+
+    #[test]
+    fn the_index_follows_a_new_physical_id() {
+        let mut ledger = ledger(&["a"]);
+        ledger.change(RecordId(1), |record| record.physical_id = Some("new".into()));
+        assert_eq!((id_at(&ledger, "a"), id_at(&ledger, "new")), (None, Some(RecordId(1))));
+    }
+
+    #[test]
+    fn a_modules_policy_retains_what_is_inside_it() {
+        let mut ledger = ledger(&["outer", "outer.disk", "other"]);
+        ledger.change(RecordId(1), |record| record.deletion_policy = DeletionPolicy::Retain);
+        let retained: Vec<bool> = ledger.all().map(|record| ledger.is_retained(record)).collect();
+        assert_eq!(retained, [true, true, false]);
     }
 }

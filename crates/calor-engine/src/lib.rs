@@ -2,59 +2,76 @@
 //!
 //! 1. Build an [`Engine`] from a [`Store`], a [`Compiler`] and a [`Catalog`] of resource types.
 //! 2. [`Store::lock`] the stack, then ask for an [`Engine::plan`] and show it.
-//! 3. [`Engine::apply`] that plan. Create, update, rollback and delete are all this one step.
+//! 3. [`Engine::apply`] that plan. Every kind of [`Operation`] starts and resumes by these two calls,
+//!    and is stopped by [`cancel`].
 //!
 //! [`validate`], planning and applying are one walk over the program, with more and more known.
 //! Dropping an operation at any point is as safe as killing its process.
 //!
-//! This crate knows nothing of HTTP, SQL, template syntax or any named resource type.
+//! This crate knows nothing of HTTP, SQL, template syntax, commands or any named resource type.
 
-mod apply;
-mod context;
-mod decide;
-mod edit;
-mod engine;
+// Each module uses only those above it, which `tests/layers.rs` checks.
 mod graph;
-pub mod guest;
-mod job;
-mod journal;
-mod ledger;
-mod lifecycle;
+
 mod ordering;
-mod outline;
-mod plan;
-mod record;
-mod resize;
-mod store;
-mod survey;
-mod types;
-mod validate;
+
+mod site;
+
+mod error;
+
+mod request;
+
+mod engine;
+
+mod documents;
+
+mod snapshot;
+
+mod ledger;
+
+mod moves;
+
+mod journal;
+
+mod cancellation;
+
+mod queues;
+
+mod context;
+
+mod operation;
+
+mod decide;
+
+mod lifecycle;
+
+mod refresh;
+
 mod walk;
 
-pub use apply::Visit;
-pub use context::Secrets;
+mod validate;
+
+mod outline;
+
+mod plan;
+
+mod apply;
+
+mod edit;
+
+pub use apply::{Control, Outcome};
+pub use calor_core::*;
+pub use context::Observer;
+pub use documents::{from_secret, to_secret};
 pub use edit::{
-    Export, ForeignResource, ForeignStack, ForeignStatus, forget, forget_stack, mark_health,
-    relocate, undone_move,
+    Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, mark_health, relocate,
 };
-pub use engine::{
-    Compiler, Control, Engine, EngineError, Goal, Inherited, Observer, Outcome, Request, Resize,
-    Settings,
-};
-pub use job::Job;
-pub use outline::{Outline, Outlined};
-pub use plan::{Change, ChangeAction, Plan, PropertyChange, Reason};
-pub use record::{
-    Action, DeletionPolicy, Doubt, Event, Marker, OutputRecord, Phase, RecordId, ResourceRecord,
-    Revision, Role, StackId, StackKey, StackRecord, Status,
-};
-pub use store::{
-    Batch, Document, DocumentStore, Fence, Lease, MemoryStore, Message, StackQuery, Store,
-    StoreError,
-};
-pub use types::{
-    Assessment, Catalog, Claim, Diff, Effect, Expansion, Failure, FailureKind, FormerOwner, Group,
-    GroupType, Health, Members, Nested, Observation, Peer, Peers, Prediction, Relations, Release,
-    ResourceType, Topic, TypeKind,
-};
+pub use engine::{Compiler, Engine, Settings};
+pub use error::{EngineError, Intents, Obstacle};
+pub use operation::{admit, cancel};
+pub use outline::Outline;
+pub use plan::{Plan, SavedPlan};
+pub use request::{Goal, Request};
+pub use snapshot::Snapshot;
 pub use validate::{validate, validate_with_types};
+pub use walk::Outlined;

@@ -4,7 +4,7 @@ use calor_model::{Data, Unknown};
 use indexmap::IndexMap;
 
 use crate::graph::{Graph, begin, end};
-use crate::{Relations, Topic};
+use calor_core::{Relations, Topic};
 
 /// All of `after` wait for all of `before`. Both hold resources' numbers.
 #[derive(Default)]
@@ -73,4 +73,29 @@ fn key(topic: &Topic) -> Option<(&'static str, Subject)> {
         _ => return None,
     };
     Some((topic.name, subject))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_topic_joins_only_those_with_the_same_subject() {
+        let topic = |id: &str| vec![Topic { name: "subnets", subject: id.into() }];
+        let provider = Relations { provides: topic("red"), ..Relations::default() };
+        let [red, blue] =
+            ["red", "blue"].map(|id| Relations { awaits: topic(id), ..Relations::default() });
+        let barriers = topics([(0, &provider), (1, &red), (2, &blue)]);
+        let barriers: Vec<_> = barriers.into_iter().map(|it| (it.before, it.after)).collect();
+        assert_eq!(barriers, [(vec![0], vec![1])]);
+    }
+
+    #[test]
+    fn the_templates_own_order_wins_over_a_barrier() {
+        let inner = (0..3).map(|number| (begin(number), end(number)));
+        let mut graph = Graph::new(6, inner.chain([(end(1), begin(0))]));
+        impose(&mut graph, vec![Barrier { before: vec![0], after: vec![1, 2] }]);
+        assert!(!graph.stuck().contains(&true));
+        assert!(graph.descendants(&[end(0)]).contains(&begin(2)));
+    }
 }

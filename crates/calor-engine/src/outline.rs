@@ -9,35 +9,18 @@ use parking_lot::Mutex;
 
 use crate::context::Context;
 use crate::decide::{generations, recorded_parent};
+use crate::engine::Engine;
+use crate::error::EngineError;
 use crate::lifecycle::repeating;
-use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, Tree, View, Waits, walk};
-use crate::{
-    Engine, EngineError, Failure, Job, OutputRecord, ResourceRecord, StackKey, StackRecord,
-};
+use crate::site::{Leaf, ModuleSite, Parent, Site, View};
+use crate::walk::{Outlined, Pass, Tree, Waits, walk};
+use calor_core::{Failure, Job, OutputRecord, ResourceRecord, StackKey, StackRecord};
 
 /// Every resource that a program asks for, made or not.
 pub struct Outline {
     /// Dependencies first.
     pub resources: Vec<Outlined>,
     tree: Tree,
-}
-
-/// A resource as its template describes it. Any value may be unknown.
-#[derive(Clone, Debug)]
-pub struct Outlined {
-    pub address: Address,
-    /// The nested template or group that holds it.
-    pub parent: Option<Address>,
-    pub name: Name,
-    pub type_name: Name,
-    pub implementation: Name,
-    pub is_module: bool,
-    /// The file of a nested template.
-    pub template: Option<String>,
-    /// The siblings that it depends on.
-    pub requires: Vec<Name>,
-    pub properties: Value,
-    pub metadata: Value,
 }
 
 struct Outliner<'a> {
@@ -73,7 +56,7 @@ impl Engine {
         let context = Arc::new(self.context(&stack.key, Some(stack), &stack.project_id).await?);
         let read = async {
             let kind = context.type_of(&record.implementation)?;
-            let job = Job::new(&context, context.present(record.id)?);
+            let job = Job::new(context.clone(), context.present(record.id)?);
             repeating(&context, || kind.read_attributes(&job, names)).await?;
             let read = context.present(record.id)?;
             let entry = |name: &Name| (name.clone(), read.latest_attribute(name).cloned().into());

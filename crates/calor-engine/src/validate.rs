@@ -6,9 +6,11 @@ use calor_model::{Diagnostic, Name, Program, Severity};
 use futures_util::FutureExt;
 
 use crate::context::Context;
+use crate::engine::Settings;
 use crate::ledger::Ledger;
-use crate::walk::{Leaf, Pass, Presence, Report, Site, Tree, View, Waits, walk};
-use crate::{Catalog, Settings, StackKey};
+use crate::site::{Leaf, Presence, Site, View};
+use crate::walk::{Pass, Report, Tree, Waits, walk};
+use calor_core::{Catalog, StackKey};
 
 /// Everything that can be found wrong with no cloud and no state, nested modules included.
 pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use calor_engine::Change;
+use calor_core::Change;
 use indexmap::IndexMap;
 
 /// Fewer members than this are listed one by one.

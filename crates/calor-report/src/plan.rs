@@ -1,6 +1,6 @@
 //! What happens to each resource, and why.
 
-use calor_engine::{Change, ChangeAction, Effect, PropertyChange, Reason};
+use calor_core::{Change, ChangeAction, Effect, PropertyChange, Reason};
 
 use crate::Tone::{Added, Changed, Note, Plain, Quiet, Removed, Replaced};
 use crate::fold::{Fold, fold};

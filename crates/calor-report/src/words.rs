@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use calor_engine::ResourceRecord;
+use calor_core::ResourceRecord;
 use calor_model::{MASK, Map, Value};
 
 /// `fleet.2` comes before `fleet.10`.

@@ -1,7 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use calor_engine::{Catalog, Failure, TypeKind};
+use calor_core::{Catalog, Failure, TypeKind};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 

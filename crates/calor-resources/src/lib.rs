@@ -28,6 +28,7 @@ mod swift;
 
 pub use catalog::{Listing, Resources};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
-pub use nova::rsa_key_pair;
 pub use schemas::{schema, type_names};
-pub use software::{Callback, Callbacks, DEPLOYMENT_DOCUMENT, deployment_state, former_source};
+pub use software::{
+    Callback, Callbacks, DEPLOYMENT_DOCUMENT, deployment_state, former_source, protocol,
+};

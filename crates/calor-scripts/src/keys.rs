@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Health, Job, Observation, ResourceType};
+use calor_core::{Diff, Evidence, Failure, Health, Job, Match, Observation, Permit, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -32,7 +32,7 @@ impl ResourceType for RsaKey {
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {
         let bits = job.properties()["bits"].as_i64().and_then(|bits| bits.try_into().ok());
-        let pair = calor_resources::rsa_key_pair(bits.unwrap_or_default()).await;
+        let pair = calor_keys::rsa_key_pair(bits.unwrap_or_default()).await;
         let (public, private) =
             pair.map_err(|error| Failure::new(format!("no key could be generated: {error}")))?;
         job.set_attributes([
@@ -68,17 +68,17 @@ impl ResourceType for KeyFile {
         Ok(path)
     }
 
-    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
+    async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
         let path = path_of(job);
         let is_ours = read(Path::new(&path))?.is_some_and(|held| held == content(job.properties()));
-        Ok(Vec::from_iter(is_ours.then_some(path)))
+        Ok(Vec::from_iter(is_ours.then(|| Match::new(path, Evidence::Key))))
     }
 
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
         write(Path::new(job.physical_id()), job.properties(), &diff.old)
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         let path = Path::new(job.physical_id());
         if !job.properties().is_known() {
             return Err(Failure::new(

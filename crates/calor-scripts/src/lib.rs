@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Catalog, Failure, ResourceType, TypeKind};
+use calor_core::{Catalog, Failure, ResourceType, TypeKind};
 use calor_model::schema::TypeSchema;
 
 /// What may be done from this machine, and how.

@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use calor_engine::{Control, Goal, Phase, Request, ResourceRecord, Role, StackRecord, Store};
+use calor_engine::{
+    Control, Goal, Phase, Request, ResourceRecord, Role, Snapshot, StackRecord, Store,
+};
 use calor_sandbox::{Fault, Faults};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -140,7 +142,7 @@ impl History<'_> {
         let Some(address) = addresses.into_iter().flatten().next() else { return Ok(()) };
         sleep(LULL).await;
         let (before, cloud) = (self.harness.records().await?, self.cloud()?);
-        let forgotten = self.harness.forget(&address.as_str().into()).await;
+        let forgotten = self.harness.forget(&address.as_str().into()).await.map(drop);
         writeln!(self.story, "forget {address}: {forgotten:?}")?;
         let gone = before.iter().filter(|it| it.address.as_str() == address && forgotten.is_ok());
         for record in gone {
@@ -191,22 +193,20 @@ impl History<'_> {
     }
 
     async fn restore(&mut self, stack: &StackRecord, rendered: &Rendered) -> Result<()> {
-        let Some(request) = self.harness.restore_request(stack).await? else {
+        let snapshots = Snapshot::all(&self.harness.store, stack.id).await?;
+        let Some(Snapshot { id, .. }) = self.random.choice(snapshots) else {
             return self.snapshot(stack, rendered).await;
         };
         self.tally.restores += 1;
-        let restore = format!("{}/snapshots/{}/restore", path(stack), request.0);
-        self.serve(Some(request.1), ("POST", restore, json!({})), rendered).await
+        let restore = format!("{}/snapshots/{id}/restore", path(stack));
+        self.serve(Some(Goal::Restore(id).into()), ("POST", restore, json!({})), rendered).await
     }
 
     /// Goes on with an operation whose process has died, or cancels it.
     async fn pick_up(&mut self, rendered: &Rendered) -> Result<()> {
         match self.random.u8(..4) {
             0 => self.let_others_act().await,
-            1 => {
-                self.command("resume", self.harness.resume_request(), Flags::default(), rendered)
-                    .await
-            }
+            1 => self.command("resume", Request::default(), Flags::default(), rendered).await,
             _ => {
                 let trouble = self.trouble(rendered);
                 let result = self.watch(Replica::start(&self.harness)?, &trouble).await?;

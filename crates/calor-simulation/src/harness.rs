@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use calor_engine::{
-    Compiler, Control, Engine, EngineError, Event, Goal, MemoryStore, Outcome, Plan, Request,
-    ResourceRecord, Settings, StackKey, Store,
+    Compiler, Consent, Control, Engine, EngineError, Event, Goal, MemoryStore, Outcome, Plan,
+    Request, ResourceRecord, Settings, StackKey, Store,
 };
 use calor_model::Program;
 use calor_openstack::Session;
@@ -129,7 +129,10 @@ impl Harness {
         self.engine()?.plan(&self.key, request).await.map_err(explained)
     }
 
-    pub async fn apply(&self, plan: Plan, control: &Control) -> Result<Outcome> {
+    pub async fn apply(&self, mut plan: Plan, control: &Control) -> Result<Outcome> {
+        if self.sabotage == Sabotage::NoGate {
+            plan.operation.consent = Consent::Everything;
+        }
         let engine = self.engine()?;
         let lease = engine.store.lock(&self.key, "a test").await?;
         engine.apply(&*lease, plan, control).await.map_err(explained)

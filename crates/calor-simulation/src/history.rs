@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use calor_engine::{Control, Doubt, Goal, Request};
+use calor_engine::{Control, Goal, Request};
 use calor_sandbox::Options;
 use fastrand::Rng;
 
@@ -28,6 +28,8 @@ pub enum Sabotage {
     None,
     /// Intents are not stored, so nothing is adopted after a crash.
     NoIntents,
+    /// The gate permits everything.
+    NoGate,
 }
 
 /// What histories went through, to show that they test something.
@@ -161,7 +163,7 @@ impl History<'_> {
     async fn succeed(&mut self, request: Request, rendered: &Rendered) -> Result<()> {
         let records = self.harness.records().await?;
         self.tally.operations += 1;
-        self.tally.adoptions += records.iter().filter(|record| record.doubt == Doubt::Sent).count();
+        self.tally.adoptions += records.iter().filter(|record| record.is_requested()).count();
         let plan = self.harness.plan(request).await?;
         let told = plan.changes.iter().map(|it| format!("{} {}", it.action.name(), it.address));
         writeln!(self.story, "plan: {}", told.collect::<Vec<_>>().join(", "))?;

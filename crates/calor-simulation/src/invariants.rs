@@ -31,7 +31,10 @@ pub(crate) fn check(stack: &StackRecord, records: &[ResourceRecord]) -> Result<(
             required.all(|other| other.parent == record.parent),
             "`{address}` depends on what is not its sibling"
         );
-        ensure!(!record.ready || record.physical_id.is_some(), "`{address}` is ready with no id");
+        ensure!(
+            !record.is_ready() || record.physical_id.is_some(),
+            "`{address}` is ready with no id"
+        );
         // A natural key, such as a key pair's name, passes from one generation to the next.
         if let Some(id) = record.physical_id.as_ref().filter(|id| is_generated(id)) {
             ensure!(physical_ids.insert((id, &record.implementation)), "two records hold `{id}`");

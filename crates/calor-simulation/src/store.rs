@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use calor_engine::guest::SignalStore;
 use calor_engine::{
-    Batch, DocumentStore, Doubt, Event, Fence, Lease, MemoryStore, Message, ResourceRecord,
-    Revision, StackId, StackKey, StackQuery, StackRecord, Store, StoreError,
+    Batch, DocumentStore, Event, Fence, Lease, MemoryStore, Message, ResourceRecord, Revision,
+    StackId, StackKey, StackQuery, StackRecord, Store, StoreError, Transition,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -36,8 +36,8 @@ impl Lease for SlowLease {
         batch.stack = stored(&batch.stack)?;
         for record in &mut batch.records {
             let mut stored: ResourceRecord = stored(&**record)?;
-            if self.store.sabotage == Sabotage::NoIntents {
-                stored.doubt = Doubt::None;
+            if self.store.sabotage == Sabotage::NoIntents && stored.is_requested() {
+                stored.advance(Transition::Withdraw).ok();
             }
             *record = Arc::new(stored);
         }

@@ -1,7 +1,7 @@
 //! The two databases, behind what the store asks of either.
 
-use calor_engine::guest::Notifier;
-use calor_engine::{Fence, Message, StackKey, StoreError};
+use calor_core::guest::Notifier;
+use calor_core::{Fence, Message, StackKey, StoreError};
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;

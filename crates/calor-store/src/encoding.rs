@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use calor_engine::StoreError;
+use calor_core::StoreError;
 use calor_model::limits::VALUE_DEPTH;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};

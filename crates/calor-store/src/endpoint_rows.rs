@@ -1,7 +1,7 @@
 //! Guest endpoints as rows of text, whatever the database.
 
-use calor_engine::guest::{Endpoint, EndpointKey, EndpointKind, Signal};
-use calor_engine::{RecordId, StackId, StoreError};
+use calor_core::guest::{Endpoint, EndpointKey, EndpointKind, Signal};
+use calor_core::{RecordId, StackId, StoreError};
 
 use crate::statement::{Change, Column, Statement};
 use crate::{Keyring, decode, encode, failed};

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
+use std::sync::Arc;
 
-use calor_engine::{Batch, StackId, StackRecord, StoreError};
+use calor_core::{Batch, ResourceRecord, StackId, StackRecord, StoreError};
 
 use crate::sharing::Shares;
 use crate::statement::{Change, Column, Statement};
@@ -83,7 +84,7 @@ pub(crate) fn change(
     let gone = batch.removed.iter().map(|id| id.0.cast_signed()).chain(unused);
     steps.push(remove_resources(id, gone));
     steps.extend([
-        upsert(Table::Resources, id, records, |identity, it| shares.encode(keyring, identity, it))?,
+        upsert_records(keyring, shares, records)?,
         upsert(Table::Resources, id, shares.fresh.drain(..), |_, body| Ok(body))?,
         upsert(Table::Revisions, id, revisions, |identity, it| encode(keyring, identity, it))?,
         upsert(Table::Sources, id, sources, |identity, it| keyring.seal(identity, it))?,
@@ -119,6 +120,25 @@ fn upsert<T>(
     Ok(Statement::new(sql).text(stack).rows([numbers, bodies]))
 }
 
+fn upsert_records<'a>(
+    keyring: &Keyring,
+    shares: &mut Shares,
+    records: impl Iterator<Item = (i64, &'a Arc<ResourceRecord>)>,
+) -> Result<Statement, StoreError> {
+    let (records, stack) = (records.collect::<BTreeMap<_, _>>(), shares.stack.to_string());
+    let bodies = records.iter().map(|(number, record)| {
+        shares.encode(keyring, &Table::Resources.identity(&stack, number), record)
+    });
+    let bodies = Column::texts(bodies.collect::<Result<Vec<_>, _>>()?);
+    let held = records.values().map(|it| it.physical_id.clone().filter(|_| !it.has_own_id()));
+    let sql =
+        "INSERT INTO resources (stack_id, number, body, physical_id) SELECT ?, * FROM ? WHERE TRUE
+               ON CONFLICT (stack_id, number)
+               DO UPDATE SET body = excluded.body, physical_id = excluded.physical_id";
+    let numbers = Column::numbers(records.keys().copied());
+    Ok(Statement::new(sql).text(stack).rows([numbers, bodies, Column::texts(held)]))
+}
+
 fn append_events(stack: StackId, bodies: Vec<String>) -> Statement {
     let sql = format!(
         "INSERT INTO events (stack_id, number, body)
@@ -139,6 +159,9 @@ fn remove_resources(stack: StackId, numbers: impl Iterator<Item = i64>) -> State
 fn remove_stack(id: StackId) -> Change {
     let tables = Table::ALL.map(Table::name).into_iter().chain(["mail"]);
     let deletes = tables.map(|table| format!("DELETE FROM {table} WHERE stack_id = ?"));
-    let deletes = deletes.chain(["DELETE FROM stacks WHERE id = ?".to_owned()]);
+    let deletes = deletes.chain(
+        ["DELETE FROM documents WHERE owner = ?", "DELETE FROM stacks WHERE id = ?"]
+            .map(String::from),
+    );
     Change { steps: deletes.map(|sql| Statement::new(sql).text(id)).collect(), ..Change::default() }
 }

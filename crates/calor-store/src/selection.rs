@@ -1,8 +1,9 @@
 //! A stack's own row, and which rows a query means.
 
-use calor_engine::{Phase, StackKey, StackQuery, StackRecord};
+use calor_core::{Phase, StackKey, StackQuery, StackRecord};
 
 use crate::statement::Statement;
+use crate::upgrade::LAYOUT;
 
 /// Picks one stack out of `stacks` or `leases`, given [`key_parts`].
 pub(crate) const HAS_KEY: &str = "cloud = ? AND region = ? AND project = ? AND name = ?";
@@ -21,14 +22,15 @@ pub(crate) fn upsert(stack: &StackRecord, body: String) -> Statement {
         Phase::InProgress => (name, "unfinished"),
         Phase::Complete | Phase::Failed => (name, "settled"),
     };
-    let sql = "INSERT INTO stacks (id, cloud, region, project, name, project_id, standing, body)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    let sql =
+        "INSERT INTO stacks (id, cloud, region, project, name, project_id, standing, body, layout)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
                ON CONFLICT (id) DO UPDATE
                SET cloud = excluded.cloud, region = excluded.region, project = excluded.project,
                    name = excluded.name, project_id = excluded.project_id,
                    standing = excluded.standing, body = excluded.body";
     let columns = [cloud, region, project, name, &stack.project_id, standing];
-    Statement::new(sql).text(stack.id).texts(columns).text(body)
+    Statement::new(sql).text(stack.id).texts(columns).text(body).number(LAYOUT)
 }
 
 /// A statement that gives each stack's id and body.
@@ -41,6 +43,11 @@ pub(crate) fn statement(query: StackQuery<'_>) -> Statement {
         StackQuery::Named { project_id, name } => (
             "project_id = ? AND name = ? AND standing <> 'deleted'",
             vec![project_id.to_owned(), name.to_owned()],
+        ),
+        StackQuery::Holding(id) => (
+            "id IN (SELECT stack_id FROM resources WHERE physical_id = ?
+                    UNION ALL SELECT stack_id FROM own_ids WHERE body = ?)",
+            vec![id.to_owned(); 2],
         ),
         StackQuery::Project(id) => {
             ("project_id = ? AND standing <> 'deleted'", vec![id.to_owned()])

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_engine::{RecordId, ResourceRecord, StackId, StoreError};
+use calor_core::{RecordId, ResourceRecord, StackId, StoreError};
 use calor_model::{Data, Step, Value};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};

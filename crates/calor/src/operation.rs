@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use calor_engine::{
-    Action, Control, EngineError, Lease, Outcome, Plan, Request, StackRecord, Store, StoreError,
+    Action, Control, Engine, EngineError, Intents, Lease, Outcome, Plan, Request, StackRecord,
+    Store, StoreError,
 };
 use clap::Args;
 use serde::Serialize;
@@ -53,7 +54,8 @@ pub(crate) struct Locked<'a> {
     pub(crate) stack: Option<StackRecord>,
 }
 
-pub(crate) struct Operation<'a> {
+/// A locked stack and its cloud, ready for a plan to be applied.
+pub(crate) struct Prepared<'a> {
     connected: Connected,
     guests: Setup,
     guest_server: Option<GuestServer>,
@@ -66,6 +68,7 @@ struct Report<'a> {
     name: &'a str,
     status: String,
     reason: &'a str,
+    warnings: Vec<&'a str>,
     changes: Vec<JsonChange>,
     outputs: render::Plain,
 }
@@ -88,18 +91,26 @@ impl<'a> Locked<'a> {
         compiler: Compiler,
         guests: Setup,
         guest_server: Option<GuestServer>,
-    ) -> Result<(Operation<'a>, Plan)> {
+    ) -> Result<(Prepared<'a>, Plan)> {
         let (connected, plan) =
             self.workspace.plan(&self.location, request, compiler, &guests).await?;
-        Ok((Operation { connected, guests, guest_server, locked: self, rollback: false }, plan))
+        Ok((Prepared { connected, guests, guest_server, locked: self, rollback: false }, plan))
     }
 }
 
-impl Operation<'_> {
+impl Prepared<'_> {
     pub(crate) fn show(&self, plan: &Plan, full: bool) {
         let detail = Detail { full, show_secrets: self.locked.workspace.options.show_secrets };
         render::diagnostics::print(&plan.warnings);
         render::plan::plan(&self.locked.location, plan, detail).end().report();
+    }
+
+    /// Applies a plan that only ends an operation, or undoes it.
+    pub(crate) async fn finish(self, plan: Plan) -> Result<StackRecord> {
+        let outcome = self.apply_with_progress(plan, OperationOptions::UNASKED.timeout).await?;
+        render::diagnostics::print(&outcome.failures);
+        render::diagnostics::print(&outcome.warnings);
+        Ok(outcome.stack)
     }
 
     /// Asks `question` unless `--yes` was given, then applies the plan.
@@ -109,6 +120,7 @@ impl Operation<'_> {
         given: &OperationOptions,
         question: &str,
     ) -> Result<Exit> {
+        plan.check()?;
         let options = self.locked.workspace.options;
         let is_harmless = plan.changes.is_empty() && plan.source.is_some();
         match (given.yes, is_harmless) {
@@ -128,7 +140,8 @@ impl Operation<'_> {
         if options.wants_json() {
             let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
             let outputs = outputs::json(stack, options);
-            terminal::print_json(&Report { name, status, reason, changes, outputs })?;
+            let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
+            terminal::print_json(&Report { name, status, reason, warnings, changes, outputs })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
             outputs::text(stack, options).print()?;
@@ -145,14 +158,23 @@ impl Operation<'_> {
         let applied = connected.engine.apply(&*lease, plan, &control);
         let outcome = calor_openstack::fenced(lease.fence(), applied).await;
         GuestServer::close(guest_server).await;
-        outcome.map_err(|error| match error {
-            EngineError::Store(error @ StoreError::Backend { .. }) => {
-                let hint =
-                    "all that was recorded is safe: mend the cause, then run the command again";
-                Refusal::new(format!("{:#}", anyhow::Error::from(error))).hint(hint.to_owned())
-            }
-            error => error.into(),
-        })
+        drop(lease);
+        if let Err(EngineError::LeaseLost { intents, .. }) = &outcome {
+            sweep_late(&connected.engine, intents, &control).await;
+        }
+        outcome
+            .map_err(|error| match error {
+                EngineError::LeaseLost { cause, .. } => *cause,
+                error => error,
+            })
+            .map_err(|error| match error {
+                EngineError::Store(error @ StoreError::Backend { .. }) => {
+                    let hint =
+                        "all that was recorded is safe: mend the cause, then run the command again";
+                    Refusal::new(format!("{:#}", anyhow::Error::from(error))).hint(hint.to_owned())
+                }
+                error => error.into(),
+            })
     }
 
     async fn apply_with_progress(self, plan: Plan, timeout: Duration) -> Result<Outcome> {
@@ -175,10 +197,25 @@ impl Operation<'_> {
     }
 }
 
+/// Only this process knows that its last requests may have landed after another took the stack.
+async fn sweep_late(engine: &Engine, intents: &Intents, control: &Control) {
+    terminal::say(DIM, "The lock was lost. Waiting to see what the last requests have made.");
+    let sweep = engine.sweep_late(intents, "a search for duplicates");
+    if let Some(Ok(warnings)) = control.interrupt.run_until_cancelled(sweep).await {
+        return render::diagnostics::print(&warnings);
+    }
+    let addresses: Vec<_> = intents.records.iter().map(|record| &record.address).collect();
+    let names = render::some_of(&addresses);
+    render::diagnostics::warn(format!(
+        "a request to create {names} was never answered: the stack's next operation looks for what it made"
+    ));
+}
+
 fn conclude(outcome: &Outcome, elapsed: Duration) {
     let stack = &outcome.stack;
     Text::default().end().report();
     render::diagnostics::print(&outcome.failures);
+    render::diagnostics::print(&outcome.warnings);
     let (style, link) = if outcome.succeeded() { (GREEN, "in") } else { (RED, "after") };
     let mut text = Text::default();
     text.plain(format_args!("Stack `{}`: ", stack.key.name)).add(style.bold(), stack.status);

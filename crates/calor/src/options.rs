@@ -37,6 +37,10 @@ pub(crate) struct Options {
     #[arg(long, global = true)]
     pub(crate) show_secrets: bool,
 
+    /// Log what calor decides and why: info, debug or trace
+    #[arg(long, global = true, env = "CALOR_LOG", value_name = "LEVEL")]
+    pub(crate) log: Option<tracing::Level>,
+
     /// Let a blueprint run its scripts and tasks on this machine
     #[arg(long, global = true)]
     allow_local_exec: bool,

@@ -1,6 +1,6 @@
 //! Why a command stops, and how that is told.
 
-use calor_engine::{EngineError, ResourceRecord, StoreError};
+use calor_engine::{EngineError, Obstacle, ResourceRecord, StoreError};
 use calor_model::{Diagnostic, Span, did_you_mean};
 use calor_openstack::ConfigError;
 
@@ -48,10 +48,27 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
         render::diagnostics::print(diagnostics);
         render::diagnostics::print_tally(diagnostics, "Nothing was changed");
     } else {
-        let diagnostic = Diagnostic::error(&Span::default(), format!("{error:#}"));
+        let diagnostic = Diagnostic::error(&Span::default(), explain(error));
         render::diagnostics::print(&[diagnostic.with_hint(hint(error))]);
     }
     error.downcast_ref::<Refusal>().map_or(Exit::Failure, |refusal| refusal.exit)
+}
+
+/// The error and its causes, in the words of the command line where it has its own.
+pub(crate) fn explain(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(EngineError::WouldDestroy(addresses)) => format!(
+            "`--no-destroy` refuses a plan that deletes, replaces or rebuilds {}",
+            render::some_of(addresses)
+        ),
+        Some(EngineError::BeyondReview(addresses)) => {
+            format!("{error}, and it would now also destroy {}", render::some_of(addresses))
+        }
+        Some(EngineError::PendingMove { .. } | EngineError::PendingImport(_)) => {
+            format!("{error}: give a template with `-t FILE`")
+        }
+        _ => format!("{error:#}"),
+    }
 }
 
 pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
@@ -68,7 +85,21 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
         Some(EngineError::NoRevision { name, .. }) => {
             Some(format!("`calor history {name}` lists its revisions"))
         }
-        Some(EngineError::Stale(_)) => Some("make a new plan with `calor plan --out`".into()),
+        Some(EngineError::Stale(_) | EngineError::BeyondReview(_)) => {
+            Some("make a new plan with `calor plan --out`".into())
+        }
+        Some(EngineError::StackExists(name)) => {
+            Some(format!("`calor forget {name} --all` drops its record, and deletes nothing"))
+        }
+        Some(EngineError::AddressTaken(_)) => {
+            Some("`calor move` or `calor forget` makes room there".into())
+        }
+        Some(EngineError::ImportTooEarly { address, .. }) => {
+            Some(format!("`calor up --import {address}=ID` makes that first, and then imports"))
+        }
+        Some(EngineError::NotAdmitted { name, obstacle: Obstacle::Suspended, .. }) => {
+            Some(format!("`openstack stack resume {name}` does that, through `calor serve`"))
+        }
         Some(EngineError::DuplicateStack { .. }) => Some(
             "use the state that made them (`--state`, or `calor state import`), \
              or add `--allow-twin` to build a second stack of this name"

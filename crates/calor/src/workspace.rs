@@ -6,6 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store};
 use calor_model::{Address, Hook, did_you_mean};
+use calor_resources::Resources;
+use calor_scripts::Scripts;
 use calor_source::Source;
 use calor_store::{Keyring, SqlStore};
 
@@ -113,6 +115,17 @@ impl<'a> Workspace<'a> {
         self.connect_with(location, compiler, &Setup::default()).await
     }
 
+    /// It can read records and templates, but no cloud.
+    pub(crate) fn offline_engine(&self) -> Result<Engine> {
+        let machine = self.options.machine(true)?;
+        Ok(Engine {
+            store: Arc::new(self.store.clone()),
+            compiler: Arc::new(Compiler::default()),
+            catalog: Arc::new(Scripts::new(Arc::new(Resources::offline()), machine)),
+            settings: calor_engine::Settings::default(),
+        })
+    }
+
     /// Also gives the engine that can apply the plan.
     pub(crate) async fn plan(
         &self,
@@ -177,20 +190,6 @@ impl<'a> Workspace<'a> {
         Ok(Observed { stack: latest.unwrap_or(observed.stack), holder: None })
     }
 
-    /// The resources that the latest operation has paused, and at which hooks.
-    pub(crate) async fn paused(&self, stack: &StackRecord) -> Result<BTreeMap<Address, Hook>> {
-        let mut paused = BTreeMap::new();
-        for event in self.store.events(stack.id, 0, usize::MAX).await? {
-            match (event.awaited_hook(), event.address) {
-                (_, None) => paused.clear(),
-                (Some(hook), Some(address)) => _ = paused.insert(address, hook),
-                (None, Some(address)) if event.record.is_none() => _ = paused.remove(&address),
-                (None, Some(_)) => {}
-            }
-        }
-        Ok(paused)
-    }
-
     /// Sealed values compare unequal to everything, so a plan made without the key would be false.
     pub(crate) async fn require_key(&self, stack: &StackRecord) -> Result<()> {
         Ok(self.store.source(stack.id, stack.revision).await.map(drop)?)
@@ -223,4 +222,9 @@ impl Observed {
     pub(crate) fn is_interrupted(&self) -> bool {
         self.stack.status.phase == Phase::InProgress && self.holder.is_none()
     }
+}
+
+/// The resources that the stack's unfinished operation has paused, and at which hooks.
+pub(crate) fn paused(stack: &StackRecord) -> BTreeMap<Address, Hook> {
+    stack.unfinished().iter().flat_map(|operation| operation.paused.iter().cloned()).collect()
 }

@@ -10,7 +10,8 @@ use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use calor_engine::guest::{Token, document};
+use calor_engine::guest::Token;
+use calor_resources::protocol::document;
 use serde::Deserialize;
 use serde_json::json;
 

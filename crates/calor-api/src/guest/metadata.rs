@@ -11,9 +11,10 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::StoreError;
 use calor_engine::guest::{
-    Endpoint, EndpointKey, EndpointKind, EndpointQuery, Sender, Signal, Token, document,
+    Endpoint, EndpointKey, EndpointKind, EndpointQuery, Sender, Signal, Token,
 };
 use calor_model::Value;
+use calor_resources::protocol::document;
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
 

@@ -1,12 +1,12 @@
 //! Suspend, resume, check and cancel.
 
 use axum::response::Response;
-use calor_engine::{Action, Phase, StackRecord, Visit};
+use calor_engine::{Action, Goal, OnFailure, Phase, StackAction, StackRecord};
 
 use super::call::Call;
 use super::wire::ok;
 use crate::error::{ApiError, Result};
-use crate::service::{Order, Work};
+use crate::service::Order;
 
 const ACTIONS: &str = "`suspend`, `resume`, `check`, `cancel_update` or `cancel_without_rollback`";
 
@@ -14,15 +14,15 @@ pub(super) async fn act(call: Call) -> Result<Response> {
     let (stack, body) = (call.stack().await?, call.body()?);
     let stack = stack.changeable()?;
     let names: Vec<&str> = body.entries().keys().map(AsRef::as_ref).collect();
-    let visit = match names[..] {
-        ["suspend"] => Visit::Suspend,
-        ["resume"] => Visit::Resume,
-        ["check"] => Visit::Check,
+    let action = match names[..] {
+        ["suspend"] => StackAction::Suspend,
+        ["resume"] => StackAction::Resume,
+        ["check"] => StackAction::Check,
         ["cancel_update"] => return cancel(&call, stack, true).await,
         ["cancel_without_rollback"] => return cancel(&call, stack, false).await,
         _ => return Err(ApiError::bad(format!("the body must have one key: {ACTIONS}"))),
     };
-    call.service.start(&call.caller, Order::on(stack, Work::Visit(visit))).await?;
+    call.service.start(&call.caller, Order::on(stack, Goal::Action(action).into())).await?;
     ok(())
 }
 
@@ -34,6 +34,6 @@ async fn cancel(call: &Call, stack: &StackRecord, rollback: bool) -> Result<Resp
         let message = format!("stack `{name}` is {status}, which cannot be cancelled in this way");
         return Err(ApiError::refused("NotSupported", message));
     }
-    call.service.cancel(stack, rollback).await?;
+    call.service.cancel(&call.caller, stack, OnFailure::roll_back_if(rollback)).await?;
     ok(())
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use axum::response::Response;
-use calor_engine::{Action, Event, Phase, Status};
+use calor_engine::{Action, Event, EventKind, Phase, Status};
 use calor_model::{Address, Value};
 use serde::Serialize;
 use serde_json::json;
@@ -124,7 +124,9 @@ impl History {
         let stacks: HashMap<_, _> = by_address.collect();
         let mut statuses: HashMap<&Address, Status> = HashMap::new();
         let mut all = Vec::with_capacity(self.events.len());
-        for event in &self.events {
+        // Clients that wait on a cancel stop at the first failure, so they see only its rollback.
+        let is_shown = |event: &&Event| event.address.is_some() || event.kind != EventKind::Stopped;
+        for event in self.events.iter().filter(is_shown) {
             let itself = stacks.get(&event.address.as_ref().map(Address::as_str)).copied();
             let itself = itself
                 .filter(|it| it.stack.module.as_ref().map(|module| module.id) == event.record);

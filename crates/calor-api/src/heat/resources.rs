@@ -4,9 +4,7 @@ use std::borrow::Cow;
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use calor_engine::guest::{
-    self, Delivery, Endpoint, EndpointKind, EndpointQuery, Owner, Sender, Signal,
-};
+use calor_engine::guest::{Delivery, Endpoint, EndpointKind, EndpointQuery, Owner, Sender, Signal};
 use calor_engine::{Message, Phase, ResourceRecord, Role, mark_health};
 use calor_model::{Hook, Name, Value};
 use serde::Serialize;
@@ -88,7 +86,8 @@ pub(super) async fn metadata(call: Call) -> Result<Response> {
     let (stack, entry) = named(&call).await?;
     let metadata = match endpoint_of(&call, &stack, &entry).await? {
         Some(reader) if reader.kind == EndpointKind::Reader => {
-            guest::document(&*call.service.store.signal_store(), &reader).await?
+            calor_resources::protocol::document(&*call.service.store.signal_store(), &reader)
+                .await?
         }
         _ => entry.record.map(|record| record.metadata.clone()).unwrap_or_default(),
     };
@@ -212,7 +211,8 @@ async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Resu
         return Ok(outline.attributes(&record.address).await);
     }
     let engine = call.service.engine(session);
-    let Some(kind) = engine.catalog.kind(&record.implementation).filter(|_| record.ready) else {
+    let Some(kind) = engine.catalog.kind(&record.implementation).filter(|_| record.is_ready())
+    else {
         return Ok(recorded_attributes(record));
     };
     let (schema, asked) = (kind.schema(), call.all("with_attr"));

@@ -1,7 +1,7 @@
 //! A stack's snapshots.
 
 use axum::response::Response;
-use calor_engine::{Action, Goal, Phase, Request, Visit};
+use calor_engine::{Goal, Phase, Snapshot};
 use calor_openstack::fenced;
 use serde_json::{Value as Json, json};
 
@@ -9,7 +9,7 @@ use super::call::Call;
 use super::stacks::export::exported;
 use super::wire::{Fields, accepted, no_content, ok, time};
 use crate::error::{ApiError, Result};
-use crate::service::{Order, Snapshot, Stack, Work};
+use crate::service::{Order, Stack};
 
 pub(super) async fn list(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
@@ -38,7 +38,8 @@ pub(super) async fn delete(call: Call) -> Result<Response> {
     let top = stack.changeable()?;
     let lease = call.service.take_idle(top).await?;
     let session = call.service.session_for(&call.caller, Some(top))?;
-    fenced(lease.fence(), call.service.discard_snapshot(top, &snapshot, &session)).await?;
+    let engine = call.service.engine(Some(&session));
+    fenced(lease.fence(), engine.discard_snapshot(&top.key, &snapshot)).await?;
     no_content()
 }
 
@@ -48,14 +49,7 @@ pub(super) async fn restore(call: Call) -> Result<Response> {
     if snapshot.state(top).0 != Phase::Complete {
         return Err(ApiError::refused("NotSupported", "only a complete snapshot can be restored"));
     }
-    let request = Request {
-        goal: Goal::Revision(snapshot.revision),
-        action: Some(Action::Restore),
-        visit: Some(Visit::Restore(snapshot.id)),
-        refresh: true,
-        ..Request::default()
-    };
-    call.service.start(&call.caller, Order::on(top, Work::Converge(request))).await?;
+    call.service.start(&call.caller, Order::on(top, Goal::Restore(snapshot.id).into())).await?;
     accepted()
 }
 

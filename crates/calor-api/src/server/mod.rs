@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use calor_engine::StackQuery;
-use calor_engine::guest::WEBHOOK_PATH;
+use calor_resources::protocol::WEBHOOK_PATH;
 use tokio::net::TcpListener;
 
 pub(crate) use requests::RouteName;

@@ -34,7 +34,7 @@ pub(super) async fn call(
     })?;
     Ok(Json(match verdict {
         Verdict::Resize(resize) => {
-            json!({"resizing": true, "reason": resize.order.map(|(_, reason)| reason)})
+            json!({"resizing": true, "reason": resize.reason})
         }
         Verdict::Ignored(reason) => json!({"resizing": false, "reason": reason}),
     }))

@@ -6,8 +6,8 @@ use std::time::Duration;
 use calor_engine::{Batch, StackKey, StackQuery, StackRecord};
 use jiff::{SignedDuration, Timestamp};
 
-use super::Service;
 use super::replicas::HEARTBEAT;
+use super::{Service, StackMetadata};
 use crate::error::Result;
 
 const LOOK_FOR_ORPHANS: Duration = Duration::from_millis(500);
@@ -46,15 +46,24 @@ impl Service {
             // Its name may be another stack's by now.
             let key = StackKey { name: format!("/{}", stack.id), ..stack.key.clone() };
             let Some(lease) = self.take_if_free(&key).await? else { continue };
-            if !self.snapshots(&stack).await?.is_empty() {
-                self.tidy_after(&stack, None).await;
-            }
-            for snapshot in self.snapshots(&stack).await? {
-                self.forget_snapshot(&snapshot).await?;
-            }
-            self.forget_cancel(&stack).await?;
+            self.discard_snapshots(&stack).await?;
             lease.commit(Batch { remove_stack: true, ..Batch::new(stack.id) }).await?;
         }
+        Ok(())
+    }
+
+    /// A stack's deletion takes its snapshots, so only a stack from a released format has any left.
+    async fn discard_snapshots(&self, stack: &StackRecord) -> Result<()> {
+        let snapshots = self.snapshots(stack).await?;
+        let delegation = StackMetadata::of(stack).delegation.filter(|_| !snapshots.is_empty());
+        let Some(delegation) = delegation else { return Ok(()) };
+        let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
+        for snapshot in &snapshots {
+            if let Err(error) = engine.discard_snapshot(&stack.key, snapshot).await {
+                tracing::warn!(%error, snapshot = %snapshot.id, "a snapshot could not be deleted");
+            }
+        }
+        self.revoke_last(stack, None).await;
         Ok(())
     }
 }

@@ -4,7 +4,6 @@ mod adoption;
 mod blocking;
 mod contents;
 mod delegation;
-mod failover;
 mod front;
 mod identity;
 mod maintenance;
@@ -37,11 +36,10 @@ use identity::Keystone;
 pub use identity::{Access, Caller};
 use metrics::Metrics;
 use operation::exists;
-pub(crate) use operation::{Order, Work};
+pub(crate) use operation::{Order, plan};
 pub use settings::{Authentication, Limits, Location, Settings, Tls};
-pub(crate) use snapshots::Snapshot;
 pub(crate) use stack::Stack;
-pub(crate) use stack_metadata::{StackMetadata, from_value, to_secret};
+pub(crate) use stack_metadata::StackMetadata;
 
 /// What a service is made from.
 pub struct Parts {

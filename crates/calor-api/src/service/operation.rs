@@ -6,12 +6,11 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use calor_engine::{
     Action, Engine, EngineError, Goal, Lease, Message, Phase, Plan, Request, StackId, StackKey,
-    StackQuery, StackRecord, StoreError, Visit,
+    StackQuery, StackRecord, StoreError, admit,
 };
 use calor_openstack::Session;
 use tokio::time::Instant;
 
-use super::stack_metadata::Particulars;
 use super::supervision::Run;
 use super::{Caller, Service, StackMetadata, blocking};
 use crate::error::{ApiError, Result};
@@ -24,74 +23,20 @@ pub(crate) struct Order<'a> {
     pub key: StackKey,
     /// The stack as the caller found it; none for a new one.
     pub stack: Option<&'a StackRecord>,
-    pub work: Work,
+    pub request: Request,
     pub metadata: StackMetadata,
-}
-
-#[derive(Clone)]
-pub(crate) enum Work {
-    Converge(Request),
-    Visit(Visit),
 }
 
 impl<'a> Order<'a> {
     /// It keeps the stack's tags, timeout and choice of rollback.
-    pub(crate) fn on(stack: &'a StackRecord, work: Work) -> Self {
-        Self {
-            key: stack.key.clone(),
-            stack: Some(stack),
-            work,
-            metadata: StackMetadata::of(stack),
-        }
+    pub(crate) fn on(stack: &'a StackRecord, request: Request) -> Self {
+        let (key, metadata) = (stack.key.clone(), StackMetadata::of(stack));
+        Self { key, stack: Some(stack), request, metadata }
     }
 }
 
-impl Work {
-    pub(crate) async fn plan(self, engine: &Engine, key: &StackKey) -> Result<Plan, EngineError> {
-        let planned = async {
-            match self {
-                // The service's state is the authority on which stacks exist.
-                Self::Converge(request) => {
-                    engine.plan(key, Request { allow_twin: true, ..request }).await
-                }
-                Self::Visit(visit) => engine.plan_visit(key, visit).await,
-            }
-        };
-        blocking(Box::pin(planned)).await
-    }
-
-    fn is_deletion(&self) -> bool {
-        matches!(self, Self::Converge(Request { goal: Goal::Nothing, .. }))
-    }
-
-    fn particulars(&self) -> Particulars {
-        match self.clone() {
-            Self::Converge(Request { refresh, retain, imports, inherited, visit, .. }) => {
-                Particulars { refresh, retain, imports, inherited, visit, resized: None }
-            }
-            Self::Visit(visit) => Particulars { visit: Some(visit), ..Particulars::default() },
-        }
-    }
-
-    /// As in Heat, a delete supersedes anything, and an update a create or an update.
-    fn check_against(&self, stack: &StackRecord) -> Result<()> {
-        let (name, status) = (&stack.key.name, stack.status);
-        let is_update = matches!(self, Self::Converge(_));
-        let can_give_way =
-            matches!(status.action, Action::Create | Action::Update | Action::Rollback);
-        let refused = |advice: &str| {
-            Err(ApiError::refused("NotSupported", format!("stack `{name}` is {status}: {advice}")))
-        };
-        match status.action {
-            _ if self.is_deletion() => Ok(()),
-            Action::Delete => refused("it can only be deleted"),
-            Action::Suspend if is_update => refused("resume it first"),
-            _ if status.phase == Phase::InProgress && !(is_update && can_give_way) => {
-                Err(busy(stack))
-            }
-            _ => Ok(()),
-        }
-    }
+pub(crate) async fn plan(engine: &Engine, key: &StackKey, request: Request) -> Result<Plan> {
+    Ok(blocking(Box::pin(engine.plan(key, request))).await?)
 }
 
 impl Service {
@@ -100,28 +45,28 @@ impl Service {
         caller: &Caller,
         order: Order<'_>,
     ) -> Result<StackId> {
-        let Order { key, stack: found, work, metadata } = order;
+        let Order { key, stack: found, request, metadata } = order;
+        let request = Request { heat_rules: true, ..request };
         self.admit(caller, &key, found).await?;
         let engine = self.engine(Some(&self.session_for(caller, found)?));
         if let Some(stack) = found {
-            work.check_against(stack)?;
+            admit(stack, &request)?;
             // A request that will be refused must not stop the running operation.
             if stack.status.phase == Phase::InProgress {
-                work.clone().plan(&engine, &key).await?;
+                plan(&engine, &key, request.clone()).await?.check()?;
             }
         }
-        let lease = self.take_lease(&key, |stack| check_unchanged(found, stack, &work)).await?;
-        let last = work.particulars();
-        let plan = work.plan(&engine, &key).await?;
+        let lease = self.take_lease(&key, |stack| check_unchanged(found, stack, &request)).await?;
+        let plan = plan(&engine, &key, request).await?;
+        plan.check()?;
 
         let before = plan.stack.as_ref().and_then(|stack| StackMetadata::of(stack).delegation);
         let delegation = match before.clone().filter(|_| plan.project_id != caller.project_id) {
             Some(delegation) => delegation,
             None => self.keystone.delegate(caller).await?,
         };
-        let timeout = self.timeout(&metadata);
-        let metadata = StackMetadata { delegation: Some(delegation.clone()), last, ..metadata };
-        let run = Run { lease, plan, metadata, timeout, caller: Some(caller.session.clone()) };
+        let metadata = StackMetadata { delegation: Some(delegation.clone()), ..metadata };
+        let run = Run { lease, plan, metadata, caller: Some(caller.session.clone()) };
         self.launch_replacing(before, run).await
     }
 
@@ -166,12 +111,7 @@ impl Service {
         Ok(self.keystone.session_of(&delegation))
     }
 
-    pub(super) fn timeout(&self, metadata: &StackMetadata) -> Duration {
-        let minutes = metadata.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
-        Duration::from_secs(u64::from(minutes) * 60)
-    }
-
-    fn holder(&self) -> String {
+    pub(super) fn holder(&self) -> String {
         format!("`calor serve` (replica {})", self.replica)
     }
 
@@ -248,24 +188,21 @@ impl Service {
 fn check_unchanged(
     found: Option<&StackRecord>,
     now: Option<&StackRecord>,
-    work: &Work,
+    request: &Request,
 ) -> Result<()> {
     match (found, now) {
         (None, None) => Ok(()),
         (None, Some(now)) => Err(exists(&now.key.name)),
         (Some(found), Some(now)) if found.id == now.id => {
-            let is_current = match work {
+            let is_current = match request.goal {
                 // The answer lists the resources that were found, and no others would be known.
-                Work::Converge(Request { retain: true, .. })
-                    if now.status.action != Action::Delete =>
-                {
-                    found.serial == now.serial
-                }
+                Goal::Abandon if now.status.action != Action::Delete => found.serial == now.serial,
+                Goal::Nothing | Goal::Abandon => true,
                 // What is asked for may have been built on the source that was found.
-                _ => found.revision == now.revision || work.is_deletion(),
+                _ => found.revision == now.revision,
             };
             match is_current {
-                true => work.check_against(now),
+                true => Ok(admit(now, request)?),
                 false => Err(EngineError::Superseded.into()),
             }
         }

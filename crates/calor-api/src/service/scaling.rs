@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use calor_engine::guest::{EndpointKey, EndpointQuery, Owner};
-use calor_engine::{RecordId, Request, StackQuery, StackRecord};
+use calor_engine::{Goal, RecordId, StackQuery, StackRecord};
 use calor_resources::scaling::{self, Verdict};
 use jiff::Timestamp;
 
 use super::delegation::Delegation;
-use super::stack_metadata::Particulars;
 use super::supervision::Run;
-use super::{Authentication, Service, StackMetadata, Work};
+use super::{Authentication, Service, StackMetadata, plan};
 use crate::error::{ApiError, Result};
 
 /// Long enough for an operation that has just ended to let go of its stack.
@@ -83,12 +82,9 @@ impl Service {
                 },
             )?;
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
-        let request = Request { resize: Some(resize.clone()), ..Request::default() };
-        let plan = Work::Converge(request).plan(&engine, key).await?;
-        let timeout = self.timeout(&metadata);
-        let last = Particulars { resized: Some(resize.group.clone()), ..Particulars::default() };
-        let metadata = StackMetadata { delegation: Some(delegation), last, ..metadata };
-        self.launch(Run { lease, plan, metadata, timeout, caller: None }).await?;
+        let plan = plan(&engine, key, Goal::Resize(resize.clone()).into()).await?;
+        let metadata = StackMetadata { delegation: Some(delegation), ..metadata };
+        self.launch(Run { lease, plan, metadata, caller: None }).await?;
         Ok(Verdict::Resize(resize))
     }
 }

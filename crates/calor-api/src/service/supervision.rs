@@ -1,13 +1,10 @@
 //! Runs an operation in the background, from its first commit to the tidying after its last.
 
-use std::num::NonZeroU32;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use calor_engine::{
-    Action, Batch, Control, EngineError, Fence, Lease, Message, Phase, Plan, StackId, StackRecord,
-    StoreError,
+    Control, Engine, EngineError, Event, Intents, Lease, Observer, Plan, StackId, StackRecord,
 };
 use calor_openstack::{Session, fenced};
 use futures_util::FutureExt;
@@ -16,32 +13,23 @@ use tokio::sync::oneshot;
 use tracing::Instrument;
 
 use super::delegation::Delegation;
-use super::failover::Intents;
 use super::{Service, StackMetadata, blocking};
 use crate::error::{ApiError, Result};
+
+const SWEEP_AGAIN: Duration = Duration::from_secs(2);
+const MOST_SWEEPS: u32 = 5;
 
 pub(super) struct Run {
     pub lease: Box<dyn Lease>,
     pub plan: Plan,
     pub metadata: StackMetadata,
-    pub timeout: Duration,
-    /// None when an operation is resumed.
+    /// None when nobody waits for an answer.
     pub caller: Option<Session>,
 }
 
-/// A lease that tells when the operation has started, and adds to the commit that ends it.
-struct Watched {
-    lease: Box<dyn Lease>,
-    service: Arc<Service>,
-    started: Mutex<Option<oneshot::Sender<Result<StackId>>>>,
-    timeout: Duration,
-    /// Once the operation is cancelled: whether it is to be rolled back.
-    cancelled: OnceLock<bool>,
-    /// Taken by the first commit, so that the operation's own events all stay.
-    keep_events: Mutex<Option<NonZeroU32>>,
-    /// None if the lease cannot be lost.
-    intents: Option<Intents>,
-}
+/// Tells whoever launched an operation, once, that it has started or cannot.
+#[derive(Clone)]
+struct Started(Arc<Mutex<Option<oneshot::Sender<Result<StackId>>>>>);
 
 /// Counts an operation as running until it is dropped.
 struct Running(Arc<Service>);
@@ -49,62 +37,44 @@ struct Running(Arc<Service>);
 impl Service {
     /// Returns once the operation's start is recorded.
     pub(super) async fn launch(self: &Arc<Self>, run: Run) -> Result<StackId> {
-        let Run { lease, plan, metadata, timeout, caller } = run;
+        let Run { lease, plan, metadata, caller } = run;
         let delegation = metadata.delegation.clone().unwrap_or(Delegation::Own);
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
+        let (sender, answer) = oneshot::channel();
+        let started = Started(Arc::new(Some(sender).into()));
+        let minutes = metadata.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
         let control = Control {
-            timeout,
-            rollback: metadata.rolls_back(),
+            timeout: Duration::from_secs(u64::from(minutes) * 60),
+            rollback: metadata.rollback,
+            observer: Some(started.observer()),
             settings: Some(metadata.settings(plan.stack.as_ref())?),
             keep_deleted: true,
+            keep_events: Some(self.settings.event_limit(&plan.project_id)),
             ..Control::default()
         };
         let span =
             tracing::info_span!("operation", project = plan.project_id, stack = plan.key.name);
-        let (sender, started) = oneshot::channel();
         let (service, running) = (self.clone(), Running::new(self));
         let operation = async move {
-            let lease = Watched {
-                keep_events: Some(service.settings.event_limit(&plan.project_id)).into(),
-                intents: lease.fence().map(|_| Intents::default()),
-                lease,
-                service: service.clone(),
-                started: Some(sender).into(),
-                timeout,
-                cancelled: OnceLock::new(),
-            };
             let applied =
-                blocking(fenced(lease.fence(), engine.apply(&lease, plan, &control)).boxed());
+                blocking(fenced(lease.fence(), engine.apply(&*lease, plan, &control)).boxed());
             let outcome = service.stopped.run_until_cancelled(applied).await;
+            drop(lease);
             match outcome {
-                Some(Ok(outcome)) => {
-                    drop(lease);
-                    service.conclude(&outcome.stack, caller.as_ref()).await;
-                }
-                Some(Err(error @ EngineError::Superseded)) => {
-                    tracing::info!("the operation gave way to another");
-                    lease.tell(Err(error));
-                }
+                Some(Ok(outcome)) => service.conclude(&outcome.stack, caller.as_ref()).await,
                 Some(Err(error)) => {
-                    tracing::error!(
-                        error = &error as &dyn std::error::Error,
-                        "the operation stopped"
-                    );
-                    service.metrics.dropped.inc();
-                    lease.tell(Err(error));
-                    lease
-                        .intents
-                        .into_iter()
-                        .for_each(|intents| service.watch_for_duplicates(intents));
+                    service.note_drop(&error);
+                    if let EngineError::LeaseLost { intents, .. } = &error {
+                        service.sweep_late(engine, intents.clone());
+                    }
+                    started.tell(|| Err(error.into()));
                 }
                 None => tracing::info!("the operation is left to be resumed"),
             }
             drop(running);
         };
         tokio::spawn(operation.instrument(span));
-        started
-            .await
-            .unwrap_or_else(|_| Err(ApiError::unavailable("the operation could not start")))
+        answer.await.unwrap_or_else(|_| Err(ApiError::unavailable("the operation could not start")))
     }
 
     /// Starts no more operations, gives the running ones some time, and then drops them.
@@ -122,83 +92,60 @@ impl Service {
         tracing::info!(status = %stack.status, reason = stack.reason, "the operation ended");
         self.metrics.count_operation(stack.status);
         if stack.is_deleted() {
-            self.stopped.run_until_cancelled(self.tidy_after(stack, caller)).await;
+            self.stopped.run_until_cancelled(self.revoke_last(stack, caller)).await;
         }
     }
 
-    /// Deletes what a deleted stack leaves behind: its snapshots, and then its trust.
-    pub(super) async fn tidy_after(&self, stack: &StackRecord, caller: Option<&Session>) {
-        let Some(delegation) = StackMetadata::of(stack).delegation else { return };
-        let session = self.keystone.session_of(&delegation);
-        let discard = async {
-            for snapshot in self.snapshots(stack).await? {
-                self.discard_snapshot(stack, &snapshot, &session).await?;
+    fn note_drop(&self, error: &EngineError) {
+        if let EngineError::Superseded = error {
+            return tracing::info!("the operation gave way to another");
+        }
+        tracing::error!(error = error as &dyn std::error::Error, "the operation stopped");
+        self.metrics.dropped.inc();
+    }
+
+    /// What is found goes into the stack's events. The stack may have a newer trust by then.
+    fn sweep_late(self: &Arc<Self>, first: Engine, intents: Intents) {
+        let service = self.clone();
+        let sweep = async move {
+            let mut engine = first;
+            for _ in 0..MOST_SWEEPS {
+                match engine.sweep_late(&intents, &service.holder()).await {
+                    Ok(warnings) => {
+                        return warnings.iter().for_each(|it| tracing::warn!("{}", it.message));
+                    }
+                    Err(error) => tracing::warn!(%error, "the search for duplicates failed"),
+                }
+                tokio::time::sleep(SWEEP_AGAIN).await;
+                if let Ok(Some(delegation)) = service.delegation_of(intents.stack).await {
+                    engine = service.engine(Some(&service.keystone.session_of(&delegation)));
+                }
             }
-            Ok::<_, ApiError>(())
         };
-        match discard.await {
-            Ok(()) => self.revoke_last(delegation, caller).await,
-            Err(error) => tracing::warn!(error = error.message, "a snapshot could not be deleted"),
-        }
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(sweep).in_current_span());
+    }
+
+    async fn delegation_of(&self, id: StackId) -> Result<Option<Delegation>> {
+        let stacks = self.select(calor_engine::StackQuery::Id(id.0)).await?;
+        Ok(stacks.iter().find(|it| it.id == id).and_then(|it| StackMetadata::of(it).delegation))
     }
 }
 
-impl Watched {
-    /// A failure that a rollback will follow is recorded as the start of that rollback, so that
-    /// no crash comes between the two. Clients that wait on a cancel see only the rollback.
-    fn join_rollback(&self, batch: &mut Batch) {
-        let Some(stack) = batch.stack.as_mut() else { return };
-        let can_roll_back =
-            matches!(stack.status.action, Action::Create | Action::Update | Action::Restore);
-        if stack.status.phase != Phase::Failed || !can_roll_back {
-            return;
-        }
-        let cancelled = self.cancelled.get().copied();
-        if cancelled.unwrap_or_else(|| StackMetadata::of(stack).rolls_back()) {
-            stack.status = Action::Rollback.in_progress();
-            stack.deadline = jiff::Timestamp::now().checked_add(self.timeout).ok();
-        }
-        if cancelled == Some(true) {
-            batch
-                .events
-                .retain(|event| event.address.is_some() || event.status.phase != Phase::Failed);
-        }
+impl Started {
+    /// An operation's first event is its stack's, and is heard of once it is durable.
+    fn observer(&self) -> Observer {
+        let started = self.clone();
+        Arc::new(move |event: &Event| {
+            if let Some(stack) = event.stack_id() {
+                started.tell(|| Ok(stack));
+            }
+        })
     }
 
-    fn tell(&self, outcome: Result<StackId, EngineError>) {
-        if let Some(sender) = self.started.lock().take() {
-            sender.send(outcome.map_err(ApiError::from)).ok();
+    fn tell(&self, answer: impl FnOnce() -> Result<StackId>) {
+        if let Some(sender) = self.0.lock().take() {
+            sender.send(answer()).ok();
         }
-    }
-}
-
-#[async_trait]
-impl Lease for Watched {
-    async fn commit(&self, mut batch: Batch) -> Result<(), StoreError> {
-        self.join_rollback(&mut batch);
-        if let Some(stack) = batch.stack.as_ref().filter(|at| at.status.phase != Phase::InProgress)
-        {
-            self.service.settle_snapshot(stack).await?;
-        }
-        batch.keep_events = self.keep_events.lock().take();
-        let answered = self.intents.as_ref().map(|intents| (intents, intents.follow(&batch)));
-        let id = batch.stack_id;
-        self.lease.commit(batch).await?;
-        answered.iter().for_each(|(intents, answered)| intents.settle(answered));
-        self.tell(Ok(id));
-        Ok(())
-    }
-
-    async fn receive(&self) -> Result<Message, StoreError> {
-        let message = self.lease.receive().await?;
-        if let Message::Cancel { rollback } = message {
-            self.cancelled.get_or_init(|| rollback);
-        }
-        Ok(message)
-    }
-
-    fn fence(&self) -> Option<Fence> {
-        self.lease.fence()
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Document, Phase, StackId, StackKey, StackQuery, StackRecord};
+use calor_engine::{Action, Document, Phase, StackId, StackKey, StackQuery, StackRecord};
 use calor_model::Value;
 use calor_openstack::Session;
 use jiff::{SignedDuration, Timestamp};
@@ -41,7 +41,7 @@ impl Service {
     ) -> Result<StackId> {
         let (new, caller) = (run.metadata.delegation.clone(), run.caller.clone());
         // A deletion's own trust is dealt with when it ends.
-        let is_deletion = run.plan.source.is_none() && run.metadata.last.visit.is_none();
+        let is_deletion = run.plan.action == Action::Delete;
         let pending = PendingRevocation {
             key: run.plan.key.clone(),
             stack: run.plan.stack.as_ref().map(|stack| stack.id),
@@ -77,7 +77,8 @@ impl Service {
     }
 
     /// Deletes a deleted stack's trust.
-    pub(super) async fn revoke_last(&self, delegation: Delegation, caller: Option<&Session>) {
+    pub(super) async fn revoke_last(&self, stack: &StackRecord, caller: Option<&Session>) {
+        let Some(delegation) = StackMetadata::of(stack).delegation else { return };
         self.keystone.revoke(&delegation, caller).await;
         self.forget_pending(&Some(delegation)).await;
     }
@@ -116,7 +117,7 @@ impl Service {
                 }
             }
             if let Some(stack) = present.filter(StackRecord::is_deleted) {
-                self.tidy_after(&stack, None).await;
+                self.revoke_last(&stack, None).await;
             }
             self.store.documents().remove(PENDING_REVOCATION, &id).await?;
         }

@@ -229,7 +229,9 @@ async fn an_import_can_be_repeated_and_follows_heat_until_calor_has_worked_on_th
     assert_eq!(&*moving.store.resources(record.id).await.unwrap()[0].name, "b");
 
     let lease = moving.store.lock(&record.key, "a test").await.unwrap();
-    calor_engine::forget(&moving.store, &*lease, &record.key, &"b".into()).await.unwrap();
+    calor_engine::relocate(&moving.store, &*lease, &record.key, &"b".into(), &"c".into())
+        .await
+        .unwrap();
     drop(lease);
     assert_eq!(again().await, Progress::Kept);
 }

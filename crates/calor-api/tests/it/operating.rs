@@ -66,7 +66,7 @@ async fn a_cancel_that_its_holder_never_heard_reaches_the_next() {
     let member = harness.client(Account::Member).await;
     let has_resumed = |events: &serde_json::Value| {
         let text = events.to_string();
-        text.matches("Stack UPDATE started").count() >= 4
+        text.matches("Stack UPDATE started").count() >= 3
             && text.rsplit("Stack UPDATE started").next().unwrap().contains("paused until")
     };
     member.until(&format!("{stack}/events?sort_dir=asc"), has_resumed).await;

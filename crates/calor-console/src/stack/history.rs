@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use calor_engine::{Action, Event, Phase, Status};
+use calor_engine::{Action, Event, EventKind, Phase, Status};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
@@ -59,11 +59,13 @@ pub(crate) fn operations(events: &[Event], now: Option<Timestamp>) -> Vec<Operat
 /// Of the last operation, or of the one that it rolled back.
 pub(crate) fn first_cause<'a>(operations: &[Operation<'a>], tree: &Tree) -> Option<Cause<'a>> {
     let operation = operations.iter().rfind(|it| it.status.action != Action::Rollback)?;
-    let mut failures = operation.events.iter().filter(|event| event.status.phase == Phase::Failed);
-    // What was merely stopped fails too. The operation's own reason names what really did.
-    let is_at_fault = |address: &str| match operation.status.phase {
-        Phase::Failed => operation.reason.contains(&format!("`{address}`: ")),
-        _ => tree.find(address).is_some_and(|node| node.badge.state == State::Failed),
+    // What was merely stopped fails too, and so does a nested stack around either.
+    let is_failure =
+        |event: &&Event| event.status.phase == Phase::Failed && event.kind == EventKind::Status;
+    let mut failures = operation.events.iter().filter(is_failure);
+    let is_at_fault = |address: &str| {
+        operation.status.phase == Phase::Failed
+            || tree.find(address).is_some_and(|node| node.badge.state == State::Failed)
     };
     let found = failures.find_map(|event| {
         let address = event.address.as_ref()?.as_str();

@@ -8,10 +8,15 @@ use calor_model::{Address, Diagnostic, Name, Span, Value};
 use parking_lot::Mutex;
 
 use super::cleanup::clean_up;
-use crate::context::{Context, Stop};
-use crate::lifecycle::{close_module, converge, open_module, record_failure};
-use crate::walk::{Closing, Leaf, ModuleSite, Parent, Pass, Site, View};
-use crate::{Action, Expansion, Failure, FailureKind};
+use crate::cancellation::Stop;
+use crate::context::Context;
+use crate::decide::generations;
+use crate::lifecycle::{
+    close_module, converge, keep_with_dependencies, note_expansion, open_module, record_failure,
+};
+use crate::site::{Closing, Leaf, ModuleSite, Parent, Site, View};
+use crate::walk::Pass;
+use calor_core::{Action, Expansion, Failure, FailureKind};
 
 pub(super) struct Applier<'a> {
     pub context: &'a Arc<Context>,
@@ -31,10 +36,14 @@ impl<'a> Applier<'a> {
         std::mem::take(&mut self.failures.lock())
     }
 
+    pub(super) fn add_failure(&self, failure: Diagnostic) {
+        self.failures.lock().push(failure);
+    }
+
     /// What was merely stopped is no cause, unless it is what the operation timed out on.
     pub(super) fn failed(&self, action: Action, address: &Address, span: &Span, failure: Failure) {
         if failure.kind != FailureKind::Interrupted
-            || self.context.pace.stopped_by() == Some(Stop::TimedOut)
+            || self.context.cancellation.stopped_by() == Some(Stop::TimedOut)
         {
             let message = format!(
                 "could not {} `{address}`: {}",
@@ -45,56 +54,60 @@ impl<'a> Applier<'a> {
         }
     }
 
-    fn halt_for(&self, site: &Site, properties: &Value, span: &Span, failure: Failure) {
+    fn fail_at(&self, site: &Site, properties: &Value, span: &Span, failure: Failure) {
         let (action, failure) = record_failure(self.context, site, properties, failure);
         self.failed(action, &site.address, span, failure);
-        self.context.pace.halt();
+        if !self.context.operation.is_rolling_back {
+            return self.context.cancellation.halt();
+        }
+        // A rollback undoes all else. What is here may still use what it would have removed.
+        let here = generations(self.context, site);
+        let inside = self.context.ledger().with_descendants(here);
+        keep_with_dependencies(self.context, inside);
     }
 }
 
 #[async_trait]
 impl Pass for Applier<'_> {
     async fn leaf(&self, leaf: Leaf) -> Option<View> {
-        let result = converge(self.context, &leaf).await;
-        result
-            .map_err(|failure| {
-                self.halt_for(&leaf.site, &leaf.properties, &leaf.site.span, failure)
-            })
-            .ok()
+        match converge(self.context, &leaf).await {
+            Ok(view) => return Some(view),
+            Err(failure) => self.fail_at(&leaf.site, &leaf.properties, &leaf.site.span, failure),
+        }
+        let generations = generations(self.context, &leaf.site);
+        let current = generations.iter().rfind(|it| !it.superseded && it.is_ready());
+        current.map(|record| View::of(record, false))
     }
 
-    async fn open(&self, ModuleSite { site, properties, .. }: &ModuleSite) -> Option<Parent> {
-        let result = open_module(self.context, site).await;
+    async fn open(&self, module: &ModuleSite) -> Option<Parent> {
+        let ModuleSite { site, properties, .. } = module;
+        let result = open_module(self.context, module).await;
         result
             .map(Parent::Record)
-            .map_err(|failure| self.halt_for(site, properties, &site.span, failure))
+            .map_err(|failure| self.fail_at(site, properties, &site.span, failure))
             .ok()
     }
 
-    fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion) {
+    fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion, update_policy: &Value) {
         if expansion.is_sample {
-            self.halt_for(
+            self.fail_at(
                 site,
                 &Value::NULL,
                 &site.span,
                 Failure::new("its members could not be worked out"),
             );
         }
-        if let Some(record) = group
-            .id()
-            .and_then(|id| self.context.record(id))
-            .filter(|record| record.data != expansion.data)
-        {
-            self.context.change(record.id, |record| record.data = expansion.data.clone());
+        if let Some(id) = group.id() {
+            note_expansion(self.context, id, &expansion.data, update_policy);
         }
     }
 
     async fn between_batches(&self, group: Parent, members: Vec<Name>, pause: Duration) {
         clean_up(self, self.context.members(group, &members)).await;
-        if self.has_failed() {
-            self.context.pace.halt();
+        if self.has_failed() && !self.context.operation.is_rolling_back {
+            self.context.cancellation.halt();
         } else if !pause.is_zero() {
-            self.context.pace.sleep(pause).await.ok();
+            self.context.cancellation.sleep(pause).await.ok();
         }
     }
 
@@ -102,7 +115,7 @@ impl Pass for Applier<'_> {
         let ModuleSite { site, properties, .. } = &closing.module;
         match close_module(self.context, &closing).await {
             Ok(()) => self.context.let_go(closing.record, &closing.temporary),
-            Err(failure) => self.halt_for(site, properties, &site.span, failure),
+            Err(failure) => self.fail_at(site, properties, &site.span, failure),
         }
     }
 
@@ -112,16 +125,16 @@ impl Pass for Applier<'_> {
             _ if !diagnostic.is_error() => {}
             Some(site) => {
                 let failure = Failure::new(diagnostic.message).with_hint(diagnostic.hint);
-                self.halt_for(site, &Value::NULL, &diagnostic.span, failure);
+                self.fail_at(site, &Value::NULL, &diagnostic.span, failure);
             }
             None => {
                 self.failures.lock().push(diagnostic);
-                self.context.pace.halt();
+                self.context.cancellation.halt();
             }
         }
     }
 
     fn is_halted(&self) -> bool {
-        self.context.pace.is_halted()
+        self.context.cancellation.is_halted()
     }
 }

@@ -10,15 +10,25 @@ use futures_util::{FutureExt, StreamExt};
 use super::applier::Applier;
 use crate::context::Context;
 use crate::graph::{Graph, Vertex, begin, end};
-use crate::lifecycle::{begin_deleting, delete, finish_deleting, require_announced};
+use crate::lifecycle::{begin_deleting, delete, finish_deleting, spare};
 use crate::ordering::{self, Barrier};
-use crate::{Action, Failure, RecordId, Relations, ResourceRecord, Role};
+use calor_core::{Action, Failure, RecordId, Relations, ResourceRecord, Role};
 
 /// Deletes those of `records` that are not kept; the kept ones only pass order on. A failure holds
 /// up what that resource depends on, and nothing else. Linear in records and edges.
 pub(super) async fn clean_up(applier: &Applier<'_>, mut records: Vec<Arc<ResourceRecord>>) {
     let context = applier.context;
     records.retain(|record| record.role != Role::Owned);
+    for spared in spare(context, &records) {
+        context.change(spared.id, |record| record.left_over = true);
+        if context.operation.is_rolling_back && spared.role != Role::Module {
+            let why = match context.operation.has_made(&spared) {
+                true => "as something that stays depends on it",
+                false => "as this operation did not make it",
+            };
+            context.warn(&spared, &format!("stays, {why}"));
+        }
+    }
     if records.iter().all(|record| context.is_kept(record.id)) {
         return;
     }
@@ -37,20 +47,21 @@ where
         (0..waiting.len()).filter(|vertex| waiting[*vertex] == 0).collect();
     let mut tasks = FuturesUnordered::new();
     loop {
-        let (vertex, is_done) = match ready.pop_front().filter(|_| !context.pace.is_halted()) {
-            Some(vertex) => {
-                let mut task = step(vertex).map(move |is_done| (vertex, is_done)).boxed();
-                let Some(done) = task.as_mut().now_or_never() else {
-                    tasks.push(task);
-                    continue;
-                };
-                done
-            }
-            None => match tasks.next().await {
-                Some(done) => done,
-                None => return,
-            },
-        };
+        let (vertex, is_done) =
+            match ready.pop_front().filter(|_| !context.cancellation.is_halted()) {
+                Some(vertex) => {
+                    let mut task = step(vertex).map(move |is_done| (vertex, is_done)).boxed();
+                    let Some(done) = task.as_mut().now_or_never() else {
+                        tasks.push(task);
+                        continue;
+                    };
+                    done
+                }
+                None => match tasks.next().await {
+                    Some(done) => done,
+                    None => return,
+                },
+            };
         for &next in graph.successors(vertex).iter().filter(|_| is_done) {
             waiting[next] -= 1;
             if waiting[next] == 0 {
@@ -71,9 +82,8 @@ async fn pass_through(
         return true;
     };
     let result: Result<(), Failure> = async {
-        require_announced(context, record, "deleted")?;
         match (record.role, vertex == begin(vertex / 2)) {
-            (Role::Module, true) => begin_deleting(context, record).await,
+            (Role::Module, true) => begin_deleting(context, record).await.map(drop),
             (Role::Module, false) => finish_deleting(context, record).await,
             (_, true) => Box::pin(delete(context, record.id)).await,
             (_, false) => Ok(()),
@@ -112,7 +122,7 @@ pub(super) fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>])
     let to_delete = records
         .iter()
         .enumerate()
-        .filter(|(_, record)| !context.is_kept(record.id) && !record.external);
+        .filter(|(_, record)| !context.is_kept(record.id) && !record.is_external());
     let relations: Vec<(usize, Relations)> = to_delete
         .filter_map(|(number, record)| {
             Some((

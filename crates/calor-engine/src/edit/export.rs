@@ -7,11 +7,14 @@ use calor_model::Value;
 use calor_model::limits::MODULE_DEPTH;
 use serde::{Deserialize, Serialize};
 
-use super::{existing, refused};
-use crate::guest::{Delivery, Endpoint, EndpointKey, EndpointQuery, Owner, Signal, SignalStore};
-use crate::{
-    Batch, Document, EngineError, Event, Lease, RecordId, ResourceRecord, Revision, StackKey,
-    StackRecord, Store, StoreError,
+use crate::engine::existing;
+use crate::error::EngineError;
+use calor_core::guest::{
+    Delivery, Endpoint, EndpointKey, EndpointQuery, Owner, Signal, SignalStore,
+};
+use calor_core::{
+    Batch, Document, Event, Lease, RecordId, ResourceRecord, Revision, StackKey, StackRecord,
+    Store, StoreError,
 };
 
 /// All that a store holds of one stack. Serialised, its secrets are in the clear.
@@ -77,8 +80,7 @@ impl Export {
             self;
         if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
         {
-            let message = format!("this state already has stack `{}`", stack.key.name);
-            return Err(refused(message, Some("`calor forget --all` lets go of it")));
+            return Err(EngineError::StackExists(stack.key.name));
         }
         let sources: Option<Vec<_>> = sources
             .iter()
@@ -135,7 +137,7 @@ async fn redeliver(
 }
 
 fn damaged() -> EngineError {
-    refused("the export is damaged".to_owned(), None)
+    EngineError::refused("the export is damaged", None)
 }
 
 /// Ids are unique, and each record's parents lead to the top. Owned resources add a few levels to

@@ -1,7 +1,8 @@
 //! A user's word on whether a resource is sound.
 
 use super::Edit;
-use crate::{Action, EngineError, Lease, RecordId, StackKey, Store};
+use crate::error::EngineError;
+use calor_core::{Action, EventKind, Lease, RecordId, StackKey, Store, Transition};
 
 /// The next update replaces an unhealthy resource. Only such a mark is ever taken back.
 pub async fn mark_health(
@@ -17,13 +18,16 @@ pub async fn mark_health(
     if !edit.ledger.get(id).is_some_and(|record| is_news(record.status)) {
         return Ok(());
     }
+    let (status, transition) = match is_unhealthy {
+        true => (Action::Check.failed(), Transition::MarkUnhealthy),
+        false => (Action::Check.complete(), Transition::MarkHealthy),
+    };
+    let mut marked = Ok(());
     edit.ledger.change(id, |record| {
-        record.status =
-            if is_unhealthy { Action::Check.failed() } else { Action::Check.complete() };
-        (record.broken, record.reason) = (is_unhealthy, reason.to_owned());
+        (record.status, record.reason) = (status, reason.to_owned());
+        marked = record.advance(transition);
     });
-    if let Some(record) = edit.ledger.get(id).cloned() {
-        edit.note(&record, reason.to_owned());
-    }
+    marked.map_err(|error| EngineError::Refused(error.into()))?;
+    edit.note(id, EventKind::Status, reason.to_owned());
     edit.commit(lease).await
 }

@@ -6,15 +6,19 @@ use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name};
 use parking_lot::Mutex;
 
-use super::{Edit, refused};
-use crate::apply::{next_revision, starting_record};
+use super::Edit;
+use crate::apply::{Control, next_record, next_revision};
 use crate::context::Context;
 use crate::decide::{generations, recorded_parent};
+use crate::engine::Engine;
+use crate::error::EngineError;
 use crate::lifecycle::{examine, repeating};
-use crate::walk::{Leaf, ModuleSite, Parent, Pass, Site, View, Waits, walk};
-use crate::{
-    Action, Batch, Control, Engine, EngineError, Goal, Job, Lease, Request, ResourceRecord,
-    Revision, StackKey, StackRecord,
+use crate::plan::Work;
+use crate::request::{Goal, Request};
+use crate::site::{Leaf, ModuleSite, Parent, Site, View};
+use crate::walk::{Pass, Waits, walk};
+use calor_core::{
+    Action, Batch, EventKind, Job, Lease, ResourceRecord, Revision, StackKey, StackRecord,
 };
 
 /// Walks the program over what is recorded, to learn what it says of one address.
@@ -40,17 +44,17 @@ impl Engine {
         let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
         let context = Arc::new(self.context(key, plan.stack.as_ref(), &plan.project_id).await?);
         let finder = Finder { context: &context, address, found: Mutex::default() };
-        if let Some(program) = &plan.program {
+        if let Work::Converge(Some(program), _) = &plan.work {
             walk(context.clone(), program, Waits::default(), &finder).await;
         }
         let leaf = finder.found.lock().take().ok_or_else(|| {
             let hint = "import the resources inside it one by one";
-            refused(format!("`{address}` is a nested stack or a group"), Some(hint))
+            EngineError::refused(format!("`{address}` is a nested stack or a group"), Some(hint))
         })?;
-        let record = read(&context, &leaf, physical_id).await?;
+        let mut record = read(&context, &leaf, physical_id).await?;
         let differences = record.pending.entries().keys().cloned().collect();
 
-        let mut stack = starting_record(&plan, control, Action::Adopt, self.settings.seed);
+        let mut stack = next_record(&plan, control, self.settings.seed);
         let (revision, source) = next_revision(self, &plan, &mut stack).await?;
         let summary = format!("`{address}` imported");
         let (status, reason) = match &plan.stack {
@@ -62,16 +66,17 @@ impl Engine {
         let (revisions, sources) = (revision.into_iter().collect(), source.into_iter().collect());
         let mut edit = Edit {
             batch: Batch { revisions, sources, ..Batch::new(stack.id) },
-            stack: StackRecord { status, reason, deadline: None, ..stack },
+            stack: StackRecord { status, reason, ..stack },
             ledger: std::mem::take(&mut *context.ledger()),
         };
         edit.ledger.remove(record.id);
-        for failed in edit.at(address) {
+        for failed in edit.ledger.at(address) {
             edit.ledger.change(failed.id, |failed| failed.superseded = true);
         }
-        let (parent, _) = edit.make_room(address)?;
-        edit.note(&record, "imported".to_owned());
-        edit.ledger.insert(ResourceRecord { parent, ..record });
+        let id = record.id;
+        record.parent = edit.ledger.make_room(address)?.0;
+        edit.ledger.insert(record);
+        edit.note(id, EventKind::Imported, "imported".to_owned());
         edit.commit(lease).await?;
         Ok(differences)
     }
@@ -84,26 +89,19 @@ async fn read(
     id: &str,
 ) -> Result<ResourceRecord, EngineError> {
     let address = &leaf.site.address;
-    if generations(context, &leaf.site).iter().any(|at| !at.superseded && !at.is_hollow()) {
-        let hint = "`calor forget` lets go of the one that is there";
-        return Err(refused(format!("the stack already has a resource `{address}`"), Some(hint)));
-    }
-    if let Some(owner) = context.ledger().with_physical_id(id).next() {
-        return Err(refused(
-            format!("`{id}` is already in the stack, as `{}`", owner.address),
-            None,
-        ));
+    if generations(context, &leaf.site).iter().any(|at| !at.superseded && !at.is_absent()) {
+        return Err(EngineError::AddressTaken(address.clone()));
     }
     if let Some((name, _)) = leaf.properties.entries().iter().find(|(_, value)| !value.is_known()) {
-        let message =
-            format!("`{name}` of `{address}` depends on a resource that does not exist yet");
-        let hint = "import that one first, or do it all at once with `calor up --import`";
-        return Err(refused(message, Some(hint)));
+        return Err(EngineError::ImportTooEarly {
+            address: address.clone(),
+            property: name.clone(),
+        });
     }
     let observed = async {
         let record = examine(context, leaf, id).await?.record;
         context.write(|ledger| ledger.insert((*record).clone()));
-        let job = Job::new(context, record.clone());
+        let job = Job::new(context.clone(), record.clone());
         repeating(context, || leaf.kind.observe(&job)).await?;
         context.present(record.id).map(Arc::unwrap_or_clone)
     };

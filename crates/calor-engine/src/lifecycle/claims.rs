@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use calor_model::Value;
 
-use super::{delete, repeating, take_turn};
+use super::{delete, repeating, require_permit, take_turn};
 use crate::context::Context;
-use crate::walk::Leaf;
-use crate::{Claim, Failure, Job, RecordId, Release};
+use crate::site::Leaf;
+use calor_core::{Claim, EventKind, Failure, Harm, Job, RecordId, Release, Role};
 
 pub(super) async fn take_claims(
     context: &Arc<Context>,
@@ -15,11 +15,11 @@ pub(super) async fn take_claims(
     own: Option<RecordId>,
     properties: &Value,
 ) -> Result<(), Failure> {
-    if context.announced.claims.is_empty() {
+    if context.foresight.claims.is_empty() {
         return Ok(());
     }
     for wanted in leaf.kind.relations(properties).claims {
-        for (holder, held) in context.announced.claims.get(&wanted.key).into_iter().flatten() {
+        for (holder, held) in context.foresight.claims.get(&wanted.key).into_iter().flatten() {
             if Some(*holder) != own {
                 release(context, leaf, *holder, held).await?;
             }
@@ -34,12 +34,15 @@ async fn release(
     holder: RecordId,
     claim: &Claim,
 ) -> Result<(), Failure> {
-    let _alone = context.pace.queue([format!("claims of {}", holder.0)].into()).await?;
+    let _alone = context
+        .queues
+        .take_turns(&context.cancellation, [format!("claims of {}", holder.0)].into())
+        .await?;
     let Some(record) = context.record(holder) else { return Ok(()) };
     if context
         .ledger()
         .lineage(&record)
-        .take_while(|owner| owner.role != crate::Role::Module)
+        .take_while(|owner| owner.role != Role::Module)
         .any(|owner| context.is_kept(owner.id))
     {
         return Ok(());
@@ -49,11 +52,15 @@ async fn release(
             if context.released.lock().contains(&(holder, property.clone())) {
                 return Ok(());
             }
+            let fate = format!("taken from the old `{}`", record.address);
+            let permit = require_permit(context, &record, Harm::Release, &fate)?;
             context.change(holder, |record| {
+                record.changed_in = context.serial;
                 record.pending = record.pending.with(property.clone(), Value::unknown())
             });
             context.event(
                 &record,
+                EventKind::Note,
                 &format!("giving up {} for `{}`", claim.description, taker.site.address),
             );
             let kind = context.type_of(&record.implementation)?;
@@ -66,8 +73,8 @@ async fn release(
             )
             .await?;
             context.durable().await;
-            let job = Job::new(context, context.present(holder)?);
-            let released = repeating(context, || kind.release(&job, property)).await;
+            let job = Job::new(context.clone(), context.present(holder)?);
+            let released = repeating(context, || kind.release(&job, property, &permit)).await;
             released.inspect(|()| context.released.lock().extend([(holder, property.clone())]))
         }
         _ => delete(context, holder).await,

@@ -2,28 +2,34 @@
 
 use std::sync::Arc;
 
-use calor_model::{Address, Expr, Hook, Name, Restrictions, Span, Value};
+use calor_model::{Address, Expr, Name, Restrictions, Span, Value};
 
 use super::claims::take_claims;
 use super::create::create;
 use super::existing::{found, remember_name};
+use super::hooks::Hooked;
 use super::import::import;
 use super::update::update;
 use super::{
-    announce, delete, fail, new_record, pause_at, refusal, require_announced, seat, supersede,
-    take_turn,
+    announce, delete, fail, new_record, refusal, require_permit, seat, supersede, take_turn,
 };
-use crate::context::{Context, Secrets};
-use crate::decide::{Asking, Decision, Fit, Resolved, decide, generations};
-use crate::walk::{Leaf, Parent, Presence, Site, View};
-use crate::{
-    Action, DeletionPolicy, Effect, Failure, FailureKind, Phase, RecordId, ResourceRecord, Role,
+use crate::context::Context;
+use crate::decide::{Asking, Decision, InPlaceDiff, Resolved, decide, generations};
+use crate::site::{Leaf, Parent, Presence, Site, View};
+use calor_core::{
+    Action, DeletionPolicy, EventKind, Failure, FailureKind, Harm, Phase, RecordId, ResourceRecord,
+    Role, Secrets,
 };
 
 pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View, Failure> {
     let site = &leaf.site;
     if !(leaf.properties.is_known() && site.metadata.is_known()) {
-        return Err(Failure::new("some of its properties could not be worked out"));
+        // A rollback goes on past a failure, which is then the cause of this.
+        let kind = match context.operation.is_rolling_back {
+            true => FailureKind::Interrupted,
+            false => FailureKind::Final,
+        };
+        return Err(Failure::of_kind(kind, "some of its properties could not be worked out"));
     }
     let found = found(context, leaf).await?;
     let leaf = found.as_deref().unwrap_or(leaf);
@@ -32,37 +38,36 @@ pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View
         return current(context, site)
             .inspect(|record| remember_name(context, leaf, record))
             .map(|record| View::of(&record, is_adopted))
-            .ok_or_else(|| context.pace.interruption());
+            .ok_or_else(|| context.cancellation.interruption());
     }
-    let replace: &[Address] =
-        if site.role == Role::Owned { &[] } else { &context.announced.replace };
-    let decision = decide(context, leaf, replace, Asking::ForIds).await;
-    if let Some(record) = crate::resize::spare(context, site, &decision) {
-        return Ok(View::of(&record, false));
+    let decision = decide(context, leaf, Asking::ForIds).await;
+    if let Some((in_place, residue)) = decision.in_place.as_ref().zip(decision.residue.as_ref()) {
+        context.warn(&in_place.record, residue);
+    }
+    if let Some(record) = decision.spared() {
+        reinstate(context, record, decision.current.as_deref());
+        return Ok(View::of(record, false));
     }
     if let Some((_, failure)) = decision.resolved.failures.first() {
         return Err(failure.clone());
     }
-    if let Some((_, failure)) = refusal(site, &decision) {
+    if let Some((_, failure)) = refusal(&context.operation, site, &decision) {
         return Err(failure);
     }
-    let (before, after) = match decision.current.as_ref().filter(|current| current.ready) {
-        Some(_) => (Hook::PreUpdate, Hook::PostUpdate),
-        None => (Hook::PreCreate, Hook::PostCreate),
-    };
-    pause_at(context, &site.address, &site.type_name, &site.hooks, before).await?;
-    let (id, changed) = match &decision.fit {
-        Some(fit) if !fit.needs_work() && !fit.record.superseded => {
-            (keep(context, site, fit, &decision.resolved), is_adopted)
+    let (hooked, before) = (Hooked::site(site), decision.current.clone());
+    hooked.before(context, before.as_deref()).await?;
+    let (id, changed) = match &decision.in_place {
+        Some(in_place) if !in_place.needs_work() && !in_place.record.superseded => {
+            (keep(context, site, in_place, &decision.resolved), is_adopted)
         }
         // Boxed, as most resources of most operations are kept.
         _ => (Box::pin(change(context, leaf, decision)).await?, true),
     };
-    pause_at(context, &site.address, &site.type_name, &site.hooks, after).await?;
+    hooked.after(context, before.as_deref(), changed).await?;
     Ok(View::of(&*context.present(id)?, changed))
 }
 
-pub(crate) async fn converge_owned(
+pub(super) async fn converge_owned(
     context: &Arc<Context>,
     owner: &ResourceRecord,
     key: &str,
@@ -103,9 +108,10 @@ pub(crate) async fn converge_owned(
         existing: None,
     };
     match converge(context, &leaf).await {
-        Ok(view) => {
-            view.record.and_then(|id| context.record(id)).ok_or_else(|| context.pace.interruption())
-        }
+        Ok(view) => view
+            .record
+            .and_then(|id| context.record(id))
+            .ok_or_else(|| context.cancellation.interruption()),
         Err(failure) => Err(record_failure(context, &leaf.site, &leaf.properties, failure).1),
     }
 }
@@ -123,7 +129,7 @@ pub(crate) fn record_failure(
             (record.status.action, fail(context, record.id, failure))
         }
         untouched => {
-            let action = if untouched.is_some_and(|record| record.ready) {
+            let action = if untouched.is_some_and(|record| record.is_ready()) {
                 Action::Update
             } else {
                 Action::Create
@@ -133,7 +139,7 @@ pub(crate) fn record_failure(
                     context,
                     &site.address,
                     &site.type_name,
-                    action.failed(),
+                    (action.failed(), EventKind::Status),
                     failure.message.clone(),
                 );
             }
@@ -146,8 +152,17 @@ pub(super) fn current(context: &Context, site: &Site) -> Option<Arc<ResourceReco
     generations(context, site).into_iter().rfind(|record| !record.superseded)
 }
 
-fn keep(context: &Context, site: &Site, fit: &Fit, resolved: &Resolved) -> RecordId {
-    let record = &fit.record;
+/// Keeps a record as it is, and gives it its address back if `current` has taken that.
+fn reinstate(context: &Context, record: &ResourceRecord, current: Option<&ResourceRecord>) {
+    context.keep(record.id);
+    if record.superseded {
+        supersede(context, current);
+        context.change(record.id, |record| record.superseded = false);
+    }
+}
+
+fn keep(context: &Context, site: &Site, in_place: &InPlaceDiff, resolved: &Resolved) -> RecordId {
+    let record = &in_place.record;
     seat(context, record, site);
     let turned_secret = |(name, value): (&Name, &Value)| {
         value.holds_secret() && !record.properties[name].holds_secret()
@@ -169,30 +184,23 @@ async fn change(
     leaf: &Leaf,
     decision: Decision,
 ) -> Result<RecordId, Failure> {
-    let Decision { current, fit, resolved, .. } = decision;
+    let Decision { current, in_place, resolved, .. } = decision;
     let (site, kind) = (&leaf.site, &*leaf.kind);
-    let record = fit.as_ref().map(|fit| &fit.record);
+    let record = in_place.as_ref().map(|in_place| &in_place.record);
     let displaced = current.filter(|current| Some(current.id) != record.map(|record| record.id));
-    match (&displaced, &fit) {
-        // Its owner has already decided what becomes of an owned resource.
-        (Some(owned), _) if site.role == Role::Owned => delete(context, owned.id).await?,
-        (Some(displaced), _) => require_announced(context, displaced, "replaced")?,
-        (None, Some(fit))
-            if fit.effect() == Effect::Rebuild
-                && !context.announced.rebuilds.contains(&fit.record.id) =>
-        {
-            require_announced(context, &fit.record, "rebuilt")?;
-        }
-        (None, _) => {}
+    match &displaced {
+        Some(owned) if site.role == Role::Owned => delete(context, owned.id).await?,
+        Some(displaced) => _ = require_permit(context, displaced, Harm::Release, "replaced")?,
+        None => {}
     }
-    context.pace.proceed()?;
+    context.cancellation.proceed()?;
     take_claims(context, leaf, record.map(|record| record.id), &resolved.properties).await?;
 
     let old = record.map_or(&resolved.properties, |record| &record.properties);
     let physical_id = record.and_then(|record| record.physical_id.as_deref());
     let _turn =
         take_turn(context, kind, site.role, physical_id, &[old, &resolved.properties]).await?;
-    context.pace.proceed()?;
+    context.cancellation.proceed()?;
 
     supersede(context, displaced.as_deref());
     let id = match record {
@@ -201,13 +209,16 @@ async fn change(
             record.id
         }
         None => {
-            let properties = resolved.properties.clone();
-            context.add(ResourceRecord { properties, ..new_record(context, site) })
+            let mut record = new_record(context, site, displaced.as_deref());
+            record.properties = resolved.properties.clone();
+            context.add(record)
         }
     };
-    match fit.filter(|fit| fit.record.ready) {
-        Some(fit) if fit.needs_work() => update(context, leaf, &fit, &resolved).await?,
-        Some(fit) => context.event(&fit.record, "in use again"),
+    match in_place.filter(|in_place| in_place.record.is_ready()) {
+        Some(in_place) if in_place.needs_work() => {
+            update(context, leaf, &in_place, &resolved).await?
+        }
+        Some(in_place) => context.event(&in_place.record, EventKind::Note, "in use again"),
         None => {
             context.change(id, |record| {
                 (record.metadata, record.unresolved) = (site.metadata.clone(), resolved.unresolved)

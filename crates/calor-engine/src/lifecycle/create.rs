@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::twins::search;
+use super::duplicates::search;
 use super::{ATTEMPTS, repeating};
 use crate::context::Context;
-use crate::{Action, Doubt, Failure, FailureKind, Job, RecordId, ResourceType};
+use calor_core::{
+    Action, Failure, FailureKind, Job, RecordId, ResourceRecord, ResourceType, Transition,
+    Unanswered,
+};
 
 /// Takes a record from wherever its creation stopped to ready.
 pub(super) async fn create(
@@ -15,77 +18,91 @@ pub(super) async fn create(
     kind: &dyn ResourceType,
     id: RecordId,
 ) -> Result<(), Failure> {
-    let inherited = context.announced.inherited.get(&context.present(id)?.address);
-    let action = if inherited.is_some() { Action::Adopt } else { Action::Create };
-    context.set_status(id, action.in_progress(), "");
+    context.change(id, |record| record.changed_in = context.serial);
+    context.set_status(id, Action::Create.in_progress(), "");
     if context.present(id)?.physical_id.is_none() {
-        let (physical_id, doubt) = make(context, kind, id).await?;
-        let physical_id = inherited.map_or(physical_id, |earlier| earlier.physical_id.clone());
-        context
-            .change(id, |record| (record.physical_id, record.doubt) = (Some(physical_id), doubt));
+        let physical_id = make(context, kind, id).await?;
+        context.change(id, |record| record.physical_id = Some(physical_id));
+        context.advance(id, Transition::Identify)?;
     }
-    let job = Job::new(context, context.present(id)?);
+    let job = Job::new(context.clone(), context.present(id)?);
     repeating(context, || kind.finish(&job)).await?;
-    context.change(id, |record| record.ready = true);
-    context.set_status(id, action.complete(), "");
+    context.advance(id, Transition::Finish)?;
+    context.set_status(id, Action::Create.complete(), "");
     Ok(())
 }
 
+/// Gives the resource's id.
+///
+/// A request with no answer may have been lost, may have worked, or may be still on its way. So it
+/// is searched for, for as long as requests are waited for, before another is sent. Even then it may
+/// land later, so each is counted in the record before it goes out, and stays counted until its
+/// refusal or its result has been seen. The sweeps look for the rest.
 async fn make(
     context: &Arc<Context>,
     kind: &dyn ResourceType,
     id: RecordId,
-) -> Result<(String, Doubt), Failure> {
+) -> Result<String, Failure> {
     let window = context.settings.late_request_window;
-    let job = Job::new(context, context.present(id)?);
-    // Until when a request that is already out may still land. Whoever sent it died before we began.
-    let mut open_until = (job.record().doubt == Doubt::Sent).then(|| context.started + window);
+    let job = Job::new(context.clone(), context.present(id)?);
+    // Whoever sent an earlier request died before this run began.
+    let mut open_until = job.record().is_requested().then(|| context.started + window);
     if open_until.is_none() {
         repeating(context, || kind.prepare(&job)).await?;
         if kind.is_local() {
-            return Ok((context.pace.step(kind.create(&job)).await?, Doubt::None));
+            return context.cancellation.step(kind.create(&job)).await;
         }
-        context.change(id, |record| record.doubt = Doubt::Sent);
-        context.durable().await;
     }
-
-    let job = Job::new(context, context.present(id)?);
-    let mut failures = Vec::new();
+    let mut attempts = 0;
+    let mut last_failure = None;
     loop {
         if let Some(until) = open_until
-            && let Some(found) = search(context, kind, &job, until).await?.into_iter().next()
+            && let Some(found) = search(context, &*context.present(id)?, until).await?.pop()
         {
             job.note("found by its marker");
-            return Ok((found, Doubt::Twins));
+            return Ok(found.physical_id);
         }
-        let attempts = failures.len();
-        if let Some(last) = failures.pop_if(|last: &mut Failure| {
-            last.kind != FailureKind::Uncertain || attempts >= ATTEMPTS as usize
-        }) {
-            return Err(last);
+        if let Some(failure) = last_failure {
+            return Err(failure);
         }
-        let (failure, was_sent) = match context.pace.proceed() {
-            Ok(()) => match context.pace.send(kind.create(&job)).await {
-                Ok(physical_id) => {
-                    return Ok((
-                        physical_id,
-                        if open_until.is_some() { Doubt::Twins } else { Doubt::None },
-                    ));
-                }
-                Err(failure) => (failure, true),
-            },
-            Err(interruption) => (interruption, false),
-        };
-        match failure.kind {
-            FailureKind::Interrupted if was_sent => return Err(failure),
-            FailureKind::Uncertain => open_until = Some(Instant::now() + window),
-            // The refusal may be the earlier request's doing, having just landed: look once more.
-            _ if open_until.is_some() => {}
-            _ => {
-                context.change(id, |record| record.doubt = Doubt::None);
-                return Err(failure);
+        attempts += 1;
+        match send(context, kind, id).await {
+            Err(failure) if failure.kind == FailureKind::Uncertain => {
+                open_until = Some(Instant::now() + window);
+                last_failure = (attempts >= ATTEMPTS).then_some(failure);
             }
+            // The refusal may be the earlier request's doing, having just landed: look once more.
+            Err(failure) if failure.kind != FailureKind::Interrupted && open_until.is_some() => {
+                last_failure = Some(failure);
+            }
+            ended => return ended,
         }
-        failures.push(failure);
     }
+}
+
+/// Commits the intent, and sends one request.
+async fn send(
+    context: &Arc<Context>,
+    kind: &dyn ResourceType,
+    id: RecordId,
+) -> Result<String, Failure> {
+    context.advance(id, Transition::Request)?;
+    context.durable().await;
+    let job = Job::new(context.clone(), context.present(id)?);
+    let refusal = match context.cancellation.proceed() {
+        Ok(()) => match context.cancellation.send(kind.create(&job)).await {
+            Err(failure) if matches!(failure.kind, FailureKind::Final | FailureKind::NotFound) => {
+                failure
+            }
+            answered_or_not => return answered_or_not,
+        },
+        Err(interruption) => interruption,
+    };
+    match job.record().unanswered {
+        Some(Unanswered { count: 2.., .. }) => {
+            context.change(id, ResourceRecord::account_for_request)
+        }
+        _ => context.advance(id, Transition::Withdraw)?,
+    }
+    Err(refusal)
 }

@@ -7,22 +7,29 @@ use calor_model::Hook;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 
-use super::twins::{delete_strays, search};
-use super::{fail, pause_at, repeating, take_turn};
+use super::duplicates::{bury, delete_duplicates, search};
+use super::hooks::Hooked;
+use super::{fail, repeating, require_permit, take_turn};
 use crate::context::Context;
-use crate::{Action, Doubt, Failure, Job, RecordId, ResourceRecord, Role};
+use calor_core::{
+    Action, Evidence, Failure, Harm, Job, Origin, Permit, RecordId, ResourceRecord, Role,
+    Transition,
+};
 
-/// Deletes a resource that is not a module. A failure is recorded before it is returned.
+/// Deletes a resource that is not a module. A failure past the gate is recorded before it is returned.
 pub(crate) async fn delete(context: &Arc<Context>, id: RecordId) -> Result<(), Failure> {
     let Some(record) = context.record(id) else { return Ok(()) };
-    begin_deleting(context, &record).await?;
-    if let Err(failure) = remove_from_cloud(context, &record).await {
+    let is_retained = context.is_retained(&record);
+    let permit = begin_deleting(context, &record).await?;
+    if let Err(failure) =
+        remove_from_cloud(context, &record, (!is_retained).then_some(&permit)).await
+    {
         return Err(fail(context, id, failure));
     }
     finish_deleting(context, &record).await
 }
 
-pub(crate) fn delete_owned<'a>(
+pub(super) fn delete_owned<'a>(
     context: &'a Arc<Context>,
     owner: RecordId,
     is_selected: impl Fn(&ResourceRecord) -> bool,
@@ -43,64 +50,86 @@ pub(crate) fn delete_owned<'a>(
 pub(crate) async fn begin_deleting(
     context: &Context,
     record: &ResourceRecord,
-) -> Result<(), Failure> {
-    pause_at(context, &record.address, &record.type_name, &record.hooks, Hook::PreDelete).await?;
+) -> Result<Permit, Failure> {
+    let is_retained = context.is_retained(record);
+    let harm = if is_retained { Harm::Release } else { Harm::Delete };
+    let permit = require_permit(context, record, harm, "deleted")?;
+    Hooked::record(record).pause(context, Hook::PreDelete).await?;
+    // What is only let go of stays whole, and can be wanted again if this goes no further.
+    if !is_retained {
+        context.advance(record.id, Transition::BeginDelete)?;
+    }
     context.set_status(record.id, Action::Delete.in_progress(), "");
-    Ok(())
+    Ok(permit)
 }
 
 pub(crate) async fn finish_deleting(
     context: &Context,
     record: &ResourceRecord,
 ) -> Result<(), Failure> {
-    let reason = if context.ledger().is_retained(record) { "left in the cloud" } else { "" };
+    let is_retained = context.is_retained(record);
+    let reason = if is_retained { "left in the cloud" } else { "" };
+    if let (Some(id), Origin::Imported(_), Role::Resource) =
+        (&record.physical_id, record.origin, record.role)
+        && is_retained
+        && context.operation.is_rolling_back
+    {
+        context.warn(
+            record,
+            &format!("was imported, so it is let go of, and stays in the cloud as `{id}`"),
+        );
+    }
     context.set_status(record.id, Action::Delete.complete(), reason);
+    if record.hooks.contains(&Hook::PostDelete) {
+        // The record waits too, so that a crash does not open the hook.
+        if record.physical_id.is_some() && !is_retained {
+            context.advance(record.id, Transition::MarkGone)?;
+        }
+        context.change(record.id, |record| record.unanswered = None);
+        Hooked::record(record).pause(context, Hook::PostDelete).await?;
+    }
     context.write(|ledger| ledger.remove(record.id));
-    pause_at(context, &record.address, &record.type_name, &record.hooks, Hook::PostDelete).await
+    Ok(())
 }
 
+/// Without a permit to delete it, the resource only loses its marker.
 async fn remove_from_cloud(
     context: &Arc<Context>,
     record: &Arc<ResourceRecord>,
+    permit: Option<&Permit>,
 ) -> Result<(), Failure> {
-    let is_untouchable = record.external || (record.is_hollow() && record.doubt == Doubt::None);
-    if !is_untouchable {
+    let may_exist = record.physical_id.is_some() || record.unanswered.is_some();
+    if may_exist && !record.is_external() {
         let kind = context.type_of(&record.implementation)?;
-        let _turn = take_turn(
-            context,
-            &*kind,
-            record.role,
-            record.physical_id.as_deref(),
-            &[&record.properties],
-        )
-        .await?;
+        let physical_id = record.physical_id.as_deref();
+        let _turn =
+            take_turn(context, &*kind, record.role, physical_id, &[&record.properties]).await?;
         if !kind.is_local() {
             context.durable().await;
         }
-        if record.doubt != Doubt::None {
-            let window = if record.doubt == Doubt::Sent {
-                context.settings.late_request_window
-            } else {
-                Default::default()
-            };
-            let found = search(
-                context,
-                &*kind,
-                &Job::stray(context, record, None),
-                context.started + window,
-            )
-            .await?;
-            delete_strays(context, &*kind, record, found).await?;
-            context.tombstones.lock().push(record.clone());
+        if record.unanswered.is_some() {
+            delete_unanswered(context, record).await?;
         }
-        if record.physical_id.is_some() && !has_successor(context, record) {
-            let job = Job::new(context, context.present(record.id)?);
-            let is_retained = context.ledger().is_retained(record);
-            repeating(context, || if is_retained { kind.disown(&job) } else { kind.delete(&job) })
-                .await?;
+        if physical_id.is_some() && !has_successor(context, record) {
+            let job = Job::new(context.clone(), context.present(record.id)?);
+            match permit {
+                Some(permit) => repeating(context, || kind.delete(&job, permit)).await?,
+                None => repeating(context, || kind.disown(&job)).await?,
+            }
         }
     }
     delete_owned(context, record.id, |_| true).await
+}
+
+async fn delete_unanswered(context: &Arc<Context>, record: &ResourceRecord) -> Result<(), Failure> {
+    let mut until = context.started;
+    if record.is_requested() {
+        until += context.settings.late_request_window;
+    }
+    let mut found = search(context, record, until).await?;
+    // Once the record has had its own resource, what else has that key is someone else's.
+    found.retain(|found| record.is_requested() || found.evidence == Evidence::Marker);
+    bury(context, delete_duplicates(context, record, found).await?).await
 }
 
 /// Whether the same thing in the cloud now belongs to another record, as a natural key can.
@@ -109,7 +138,8 @@ fn has_successor(context: &Context, record: &ResourceRecord) -> bool {
     let mut sharers =
         record.physical_id.iter().flat_map(|physical_id| ledger.with_physical_id(physical_id));
     sharers.any(|other| {
-        other.implementation == record.implementation
+        other.id != record.id
+            && other.implementation == record.implementation
             && !other.superseded
             && other.status.action != Action::Delete
     })

@@ -6,8 +6,8 @@ use calor_model::schema::Lookup;
 use super::converge::current;
 use crate::context::Context;
 use crate::decide::look_up;
-use crate::walk::Leaf;
-use crate::{Failure, FailureKind, ResourceRecord};
+use crate::site::Leaf;
+use calor_core::{Failure, FailureKind, ResourceRecord};
 
 /// The note of the name that found the resource. It is not looked up again while that stays.
 pub(super) const FOUND_BY: &str = "found_by";
@@ -15,8 +15,8 @@ pub(super) const FOUND_BY: &str = "found_by";
 /// `leaf` as an external resource, if it names one that is there or may be.
 pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<Leaf>>, Failure> {
     let Some(existing) = &leaf.existing else { return Ok(None) };
-    let id = match current(context, &leaf.site).filter(|record| !record.broken) {
-        Some(record) if existing.or_create && !record.external => return Ok(None),
+    let id = match current(context, &leaf.site).filter(|record| !record.is_unhealthy()) {
+        Some(record) if existing.or_create && !record.is_external() => return Ok(None),
         Some(record) if record.data[FOUND_BY] == existing.name => {
             record.physical_id.as_deref().into()
         }

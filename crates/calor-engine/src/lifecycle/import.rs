@@ -1,17 +1,19 @@
 //! Takes in what exists already: an external resource, or an import.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use calor_model::{Address, Value};
+use calor_model::Value;
 
 use super::converge::current;
 use super::existing::FOUND_BY;
-use super::{new_record, repeating, require_announced, seat, supersede};
+use super::{new_record, repeating, require_permit, require_unheld, seat, supersede};
 use crate::context::Context;
-use crate::decide::{Asking, Fit, resolve};
-use crate::walk::Leaf;
-use crate::{Action, Effect, Failure, Health, Job, Observation, ResourceRecord};
+use crate::decide::{Asking, InPlaceDiff, resolve};
+use crate::site::Leaf;
+use calor_core::{
+    Action, Effect, EventKind, Failure, Harm, Health, Job, Observation, OperationKind, Origin,
+    ResourceRecord, Transition,
+};
 
 pub(crate) struct ImportTarget {
     /// A string, or unknown.
@@ -22,21 +24,25 @@ pub(crate) struct ImportTarget {
 }
 
 /// What `leaf` is to take in, if anything. An external resource that loses its `external_id` is imported.
-pub(crate) fn import_target(
-    context: &Context,
-    leaf: &Leaf,
-    imports: &BTreeMap<Address, String>,
-) -> Option<ImportTarget> {
+pub(crate) fn import_target(context: &Context, leaf: &Leaf) -> Option<ImportTarget> {
+    let import = match &context.operation.kind {
+        OperationKind::Converge { imports, .. } if !context.operation.is_rolling_back => {
+            imports.get(&leaf.site.address)
+        }
+        _ => None,
+    };
     let current = current(context, &leaf.site);
-    let same = current
-        .as_ref()
-        .filter(|record| record.implementation == leaf.site.implementation && !record.broken);
+    let same = current.as_ref().filter(|record| {
+        record.implementation == leaf.site.implementation
+            && !record.is_unhealthy()
+            && !record.is_deleting()
+    });
     let recorded_id = Value::from(same.and_then(|record| record.physical_id.as_deref()));
-    let physical_id = match (&leaf.external_id, imports.get(&leaf.site.address)) {
+    let physical_id = match (&leaf.external_id, import) {
         (Some(external_id), _) => external_id.clone(),
         (None, Some(import)) if recorded_id.as_str() != Some(import) => import.as_str().into(),
         // What was found by name stays someone else's, and a resource is made beside it.
-        (None, _) if same.is_some_and(|it| it.external && it.data[FOUND_BY].is_null()) => {
+        (None, _) if same.is_some_and(|it| it.is_external() && it.data[FOUND_BY].is_null()) => {
             recorded_id.clone()
         }
         (None, _) => return None,
@@ -47,7 +53,9 @@ pub(crate) fn import_target(
 /// Refuses an `external_id` that is not `current`'s id. Going on would delete a resource of the
 /// stack's own for what may be a typing mistake.
 pub(crate) fn displacement(leaf: &Leaf, current: Option<&ResourceRecord>) -> Option<Failure> {
-    current.filter(|record| leaf.external_id.is_some() && record.ready && !record.external)?;
+    current.filter(|record| {
+        leaf.external_id.is_some() && record.is_ready() && !record.is_external()
+    })?;
     let message =
         format!("`{}` exists already, and its id is not this `external_id`", leaf.site.address);
     let hint = "give its own id, or give the external resource another name";
@@ -59,21 +67,22 @@ pub(crate) async fn examine(
     context: &Arc<Context>,
     leaf: &Leaf,
     physical_id: &str,
-) -> Result<Fit, Failure> {
+) -> Result<InPlaceDiff, Failure> {
     let mut resolved = resolve(context, leaf, None, Asking::ForIds).await;
     if let Some((_, failure)) = resolved.failures.pop() {
         return Err(failure);
     }
-    let mut record = ResourceRecord {
-        status: Action::Adopt.complete(),
-        physical_id: Some(physical_id.to_owned()),
-        properties: resolved.properties.clone(),
-        unresolved: resolved.unresolved,
-        ready: true,
-        external: leaf.external_id.is_some(),
-        ..new_record(context, &leaf.site)
-    };
-    let job = Job::stray(context, &record, record.physical_id.clone());
+    let before = current(context, &leaf.site);
+    let mut record =
+        new_record(context, &leaf.site, before.as_deref()).existing(physical_id.to_owned());
+    record.status = Action::Adopt.complete();
+    (record.properties, record.unresolved) = (resolved.properties.clone(), resolved.unresolved);
+    record.origin = Origin::External;
+    if leaf.external_id.is_none() {
+        record.origin = Origin::Imported(context.serial);
+        require_unheld(context, &record, physical_id).await?;
+    }
+    let job = Job::detached(context.clone(), &record, record.physical_id.clone());
     let type_name = &leaf.site.type_name;
     match repeating(context, || leaf.kind.observe(&job)).await? {
         Observation::Gone => {
@@ -81,10 +90,10 @@ pub(crate) async fn examine(
                 "the cloud has no {type_name} with the id `{physical_id}`"
             )));
         }
-        Observation::Present { health: Health::Broken(why), .. } => {
+        Observation::Present { health: Health::Unhealthy(why), .. } => {
             return Err(Failure::new(format!("`{physical_id}` cannot be used: {why}")));
         }
-        _ if record.external => {}
+        _ if record.is_external() => {}
         Observation::Unobservable => {
             return Err(Failure::new(format!(
                 "a {type_name} is nothing in the cloud, so it cannot be imported"
@@ -98,33 +107,35 @@ pub(crate) async fn examine(
             record.pending = Value::map(differences.into_iter().map(mark));
         }
     }
-    let fit = Fit::new(leaf, &Arc::new(record), &resolved.properties);
-    if let Some(name) = fit.taking(Effect::Rebuild).find(|name| fit.diff.new[name].is_known()) {
-        let seen = fit.record.pending[name].brief();
+    let in_place = InPlaceDiff::new(leaf, &Arc::new(record), &resolved.properties);
+    if let Some(name) =
+        in_place.taking(Effect::Rebuild).find(|name| in_place.diff.new[name].is_known())
+    {
+        let seen = in_place.record.pending[name].brief();
         return Err(Failure::new(format!(
             "`{physical_id}` has {seen} as its `{name}`, which cannot be changed in place"
         ))
         .with_hint("make the template say what the resource has".to_owned()));
     }
-    Ok(fit)
+    Ok(in_place)
 }
 
 /// Records what `leaf` takes in, and says whether that is news.
 pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, Failure> {
-    let Some(ImportTarget { physical_id, current, is_recorded }) =
-        import_target(context, leaf, &context.announced.imports)
+    let Some(ImportTarget { physical_id, current, is_recorded }) = import_target(context, leaf)
     else {
         return Ok(false);
     };
     if let Some(record) = current.as_ref().filter(|_| is_recorded && leaf.external_id.is_some()) {
         seat(context, record, &leaf.site);
-        if !record.external {
+        if !record.is_external() {
+            context.advance(record.id, Transition::Finish)?;
             context.change(record.id, |record| {
-                (record.external, record.ready, record.pending) = (true, true, Value::NULL)
+                (record.origin, record.pending) = (Origin::External, Value::NULL)
             });
             context.set_status(record.id, Action::Adopt.complete(), "now external");
         }
-        return Ok(!record.external);
+        return Ok(!record.is_external());
     }
     displacement(leaf, current.as_deref()).map_or(Ok(()), Err)?;
     let physical_id = physical_id
@@ -136,7 +147,7 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         Some(current) if is_recorded => {
             (record.id, record.attributes) = (current.id, current.attributes.clone())
         }
-        Some(current) => require_announced(context, current, "replaced")?,
+        Some(current) => _ = require_permit(context, current, Harm::Release, "replaced")?,
         None => {}
     }
     let id = record.id;
@@ -147,6 +158,13 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         supersede(context, current.as_deref());
         context.add(record);
     }
-    context.set_status(id, Action::Adopt.complete(), "");
+    context.write(|ledger| {
+        ledger.change_operation(|operation| {
+            if let OperationKind::Converge { imports, .. } = &mut operation.kind {
+                imports.remove(&leaf.site.address);
+            }
+        })
+    });
+    context.set_status_as(id, Action::Adopt.complete(), EventKind::Imported, "");
     Ok(true)
 }

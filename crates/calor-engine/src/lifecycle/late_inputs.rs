@@ -2,8 +2,8 @@
 
 use calor_model::Value;
 
-use crate::ResourceRecord;
 use crate::context::Context;
+use calor_core::ResourceRecord;
 
 /// An operation that stops early knows less than the one before, so an unknown part keeps what
 /// was recorded for it. The record is written only if something is new.

@@ -4,33 +4,43 @@ mod claims;
 mod converge;
 mod create;
 mod delete;
+mod duplicates;
 mod existing;
+mod holders;
+mod hooks;
+mod host;
 mod import;
 mod late_inputs;
 mod module;
 mod refusal;
-mod twins;
+mod spare;
 mod update;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use calor_model::{Address, Hook, Name, Value};
 use jiff::Timestamp;
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use converge::{converge, converge_owned, record_failure};
-pub(crate) use delete::{begin_deleting, delete, delete_owned, finish_deleting};
+use crate::cancellation::Stop;
+use crate::context::Context;
+use crate::site::Site;
+use calor_core::{
+    Event, EventKind, Failure, FailureKind, Harm, Origin, Permit, RecordId, ResourceRecord,
+    ResourceType, Role, Status,
+};
+use calor_model::{Address, Name, Value};
+pub(crate) use converge::{converge, record_failure};
+pub(crate) use delete::{begin_deleting, delete, finish_deleting};
+pub(crate) use duplicates::{look, sweep, sweep_earlier, tombstones};
 pub(crate) use existing::found;
+pub(crate) use holders::require_unheld;
+pub(crate) use hooks::clear_hook;
 pub(crate) use import::{ImportTarget, displacement, examine, import_target};
 pub(crate) use late_inputs::set_late_inputs;
-pub(crate) use module::{close_module, open_module};
+pub(crate) use module::{close_module, note_expansion, open_module};
 pub(crate) use refusal::refusal;
-pub(crate) use twins::{mark_swept, sweep};
-
-use crate::context::{Context, Stop};
-use crate::walk::Site;
-use crate::{Event, Failure, FailureKind, RecordId, ResourceRecord, ResourceType, Role, Status};
+pub(crate) use spare::{keep_with_dependencies, spare};
 
 /// How often a step whose outcome is uncertain is tried in all.
 const ATTEMPTS: u32 = 6;
@@ -43,11 +53,11 @@ where
 {
     let mut attempt = 0;
     loop {
-        match context.pace.step(step()).await {
+        match context.cancellation.step(step()).await {
             Err(failure) if failure.kind == FailureKind::Uncertain && attempt + 1 < ATTEMPTS => {}
             result => return result,
         }
-        context.pace.sleep(FIRST_RETRY * 2_u32.pow(attempt)).await?;
+        context.cancellation.sleep(FIRST_RETRY * 2_u32.pow(attempt)).await?;
         attempt += 1;
     }
 }
@@ -56,23 +66,26 @@ where
 pub(crate) fn fail(context: &Context, id: RecordId, mut failure: Failure) -> Failure {
     let Some(record) = context.record(id) else { return failure };
     let is_interrupted = failure.kind == FailureKind::Interrupted;
-    if is_interrupted && context.pace.stopped_by() == Some(Stop::TimedOut) {
+    let has_timed_out = is_interrupted && context.cancellation.stopped_by() == Some(Stop::TimedOut);
+    if has_timed_out {
         let awaited = context.awaited(id).map(|what| format!(" while waiting for {what}"));
         failure.message = format!("timed out{}", awaited.unwrap_or_default());
     }
     failure.message = context.scrub(&record, &failure.message);
     failure.hint = failure.hint.map(|hint| context.scrub(&record, &hint));
-    context.set_status(id, record.status.action.failed(), &failure.message);
+    let is_cause = !is_interrupted || (has_timed_out && record.role != Role::Module);
+    let kind = if is_cause { EventKind::Status } else { EventKind::Stopped };
+    context.set_status_as(id, record.status.action.failed(), kind, &failure.message);
     context.change(id, |record| record.interrupted = is_interrupted);
     failure
 }
 
 /// An event about a resource that may have no record.
-pub(crate) fn announce(
+fn announce(
     context: &Context,
     address: &Address,
     type_name: &Name,
-    status: Status,
+    (status, kind): (Status, EventKind),
     reason: String,
 ) {
     let (address, type_name) = (Some(address.clone()), Some(type_name.clone()));
@@ -84,38 +97,9 @@ pub(crate) fn announce(
         type_name,
         physical_id: None,
         status,
+        kind,
         reason,
     });
-}
-
-/// Waits at `hook` if it is one of `hooks`.
-async fn pause_at(
-    context: &Context,
-    address: &Address,
-    type_name: &Name,
-    hooks: &[Hook],
-    hook: Hook,
-) -> Result<(), Failure> {
-    if !hooks.contains(&hook) || crate::resize::is_outside_resize(context, address) {
-        return Ok(());
-    }
-    let status = match hook {
-        Hook::PreCreate | Hook::PostCreate => crate::Action::Create,
-        Hook::PreUpdate | Hook::PostUpdate => crate::Action::Update,
-        Hook::PreDelete | Hook::PostDelete => crate::Action::Delete,
-    }
-    .in_progress();
-    let name = hook.name();
-    announce(
-        context,
-        address,
-        type_name,
-        status,
-        format!("{} paused until Hook {name} is cleared", status.action.name()),
-    );
-    context.pace.hook_cleared(address, hook).await?;
-    announce(context, address, type_name, status, format!("Hook {name} is cleared"));
-    Ok(())
 }
 
 /// Waits until no one else is changing the resource or its busy parents. An owned resource works in
@@ -134,10 +118,10 @@ async fn take_turn(
         properties.iter().flat_map(|properties| kind.relations(properties).queues).collect();
     let names: BTreeSet<String> =
         parents.iter().filter_map(Value::as_str).chain(physical_id).map(str::to_owned).collect();
-    context.pace.queue(names).await
+    context.queues.take_turns(&context.cancellation, names).await
 }
 
-fn new_record(context: &Context, site: &Site) -> ResourceRecord {
+fn new_record(context: &Context, site: &Site, replaced: Option<&ResourceRecord>) -> ResourceRecord {
     let id = context.ledger().next_id();
     let mut record = ResourceRecord::new(
         id,
@@ -145,14 +129,13 @@ fn new_record(context: &Context, site: &Site) -> ResourceRecord {
         site.name.clone(),
         site.address.clone(),
         site.type_name.clone(),
+        Origin::Made(context.serial),
     );
+    record.changed_in = context.serial;
+    record.moves = replaced.map(|it| it.moves.clone()).unwrap_or_default();
     record.parent = site.parent.id();
     record.role = site.role;
     record.metadata = site.metadata.clone();
-    if let Some(inherited) = context.announced.inherited.get(&site.address) {
-        record.uuid = inherited.physical_id.parse().unwrap_or(record.uuid);
-        record.data = inherited.data.clone();
-    }
     record.late_inputs = site.late_inputs.clone();
     describe(&mut record, site);
     record
@@ -163,6 +146,7 @@ fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
     context.keep(record.id);
     set_late_inputs(context, record, &site.late_inputs);
     let is_seated = !record.superseded
+        && !record.left_over
         && record.type_name == site.type_name
         && record.requires == site.requires
         && record.deletion_policy == site.deletion_policy
@@ -176,7 +160,7 @@ pub(crate) fn describe(record: &mut ResourceRecord, site: &Site) {
     let requires = std::mem::replace(&mut record.requires, site.requires.clone());
     record.required_before.extend(requires);
     record.required_before.retain(|id| site.requires.binary_search(id).is_err());
-    record.superseded = false;
+    (record.superseded, record.left_over) = (false, false);
     record.type_name = site.type_name.clone();
     record.implementation = site.implementation.clone();
     record.deletion_policy = site.deletion_policy;
@@ -189,19 +173,18 @@ fn supersede(context: &Context, displaced: Option<&ResourceRecord>) {
         .for_each(|displaced| context.change(displaced.id, |record| record.superseded = true));
 }
 
-/// Fails unless the plan said that `record` may be destroyed.
-pub(crate) fn require_announced(
+/// Passes the gate, or fails. `fate` is what would happen, as in "deleted".
+pub(crate) fn require_permit(
     context: &Context,
     record: &ResourceRecord,
+    harm: Harm,
     fate: &str,
-) -> Result<(), Failure> {
-    if !context.announced.safe.contains(&record.id) {
-        return Ok(());
-    }
-    Err(Failure::new(format!(
-        "it would have to be {fate}, which the plan did not announce, so it is left as it is"
-    ))
-    .with_hint(
-        "a value turned out otherwise than planned; plan again to review the change".to_owned(),
-    ))
+) -> Result<Permit, Failure> {
+    context.permit(record, harm).ok_or_else(|| {
+        let message = format!(
+            "it would have to be {fate}, which the plan did not announce, so it is left as it is"
+        );
+        let hint = "a value turned out otherwise than planned; plan again to review the change";
+        Failure::new(message).with_hint(hint.to_owned())
+    })
 }

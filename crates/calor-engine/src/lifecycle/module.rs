@@ -1,72 +1,110 @@
 //! The records of nested templates and groups. They stand for nothing in the cloud.
 
-use calor_model::{Hook, Value};
 use jiff::Timestamp;
 
-use super::{new_record, pause_at, require_announced, seat, supersede};
+use super::hooks::Hooked;
+use super::{new_record, require_permit, seat, supersede};
 use crate::context::Context;
 use crate::decide::{displaced_by, generations, module_record};
-use crate::walk::{Closing, Site};
-use crate::{Action, Failure, RecordId, TypeKind};
+use crate::site::{Closing, ModuleSite};
+use calor_core::{Action, Failure, Harm, OperationKind, RecordId, Transition, TypeKind, Undo};
+use calor_model::Value;
 
-pub(crate) async fn open_module(context: &Context, site: &Site) -> Result<RecordId, Failure> {
+pub(crate) async fn open_module(
+    context: &Context,
+    ModuleSite { site, properties, .. }: &ModuleSite,
+) -> Result<RecordId, Failure> {
     let generations = generations(context, site);
     let found = module_record(&generations, site);
-    let displaced = displaced_by(&generations, found.as_deref());
+    let displaced = displaced_by(&generations, found.as_deref()).map(AsRef::as_ref);
     if let Some(displaced) = displaced {
-        require_announced(context, displaced, "replaced")?;
+        require_permit(context, displaced, Harm::Release, "replaced")?;
     }
-    let is_ready = found.as_ref().is_some_and(|record| record.ready);
-    let (hook, action) = if is_ready {
-        (Hook::PreUpdate, Action::Update)
-    } else {
-        (Hook::PreCreate, Action::Create)
+    Hooked::site(site).before(context, found.as_deref()).await?;
+    supersede(context, displaced);
+    let Some(record) = found else {
+        let mut record = new_record(context, site, displaced);
+        record.physical_id = Some(record.uuid.to_string());
+        record.advance(Transition::Identify)?;
+        let id = context.add(record);
+        context.set_status(id, Action::Create.in_progress(), "");
+        return Ok(id);
     };
-    pause_at(context, &site.address, &site.type_name, &site.hooks, hook).await?;
-    supersede(context, displaced.map(AsRef::as_ref));
-    let id = match found {
-        Some(record) => {
-            seat(context, &record, site);
-            if record.status.is_complete() && !context.announced.touched.contains(&record.id) {
-                return Ok(record.id);
-            }
-            record.id
+    seat(context, &record, site);
+    if record.is_ready()
+        && record.status.is_complete()
+        && !context.foresight.touched.contains(&record.id)
+    {
+        return Ok(record.id);
+    }
+    if record.is_deleting() {
+        context.advance(record.id, Transition::CancelDelete)?;
+    }
+    context.change(record.id, |record| {
+        record.changed_in = context.serial;
+        let is_group = !record.implementation.is_empty();
+        let is_news = record.properties != *properties && !record.attempted.contains(properties);
+        if is_group && record.is_ready() && is_news {
+            record.attempted.push(properties.clone());
         }
-        None => {
-            let mut record = new_record(context, site);
-            record.physical_id = Some(record.uuid.to_string());
-            context.add(record)
+    });
+    let action = if record.is_ready() { Action::Update } else { Action::Create };
+    context.set_status(record.id, action.in_progress(), "");
+    Ok(record.id)
+}
+
+/// Gives a group its new data, and keeps what a rollback would need.
+pub(crate) fn note_expansion(context: &Context, id: RecordId, data: &Value, update_policy: &Value) {
+    let Some(record) = context.record(id) else { return };
+    let operation = &context.operation;
+    let is_changing = record.data != *data || !record.status.is_complete();
+    if !is_changing {
+        return;
+    }
+    context.change(id, |record| {
+        let before = std::mem::replace(&mut record.data, data.clone());
+        let is_noted = record.undo.as_ref().is_some_and(|undo| undo.serial >= operation.since);
+        if !(is_noted || operation.is_rolling_back || operation.has_made(record)) {
+            let (serial, update_policy) = (context.serial, update_policy.clone());
+            record.undo = Some(Box::new(Undo { serial, data: before, update_policy }));
         }
-    };
-    context.set_status(id, action.in_progress(), "");
-    Ok(id)
+    });
 }
 
 pub(crate) async fn close_module(context: &Context, closing: &Closing) -> Result<(), Failure> {
     let Some(record) = closing.record.id().and_then(|id| context.record(id)) else { return Ok(()) };
     let (site, properties) = (&closing.module.site, &closing.module.properties);
     let differs = |old: &Value, new: &Value| old != new || old.holds_secret() != new.holds_secret();
-    if !record.ready
+    if !record.is_ready()
         || differs(&record.properties, properties)
         || differs(&record.metadata, &site.metadata)
         || differs(&record.reference, &closing.reference)
     {
         context.change(record.id, |record| {
-            record.updated_at = record.ready.then(Timestamp::now);
+            record.updated_at = record.is_ready().then(Timestamp::now);
             record.properties = properties.clone();
             record.metadata = site.metadata.clone();
             record.reference = closing.reference.clone();
-            record.ready = true;
         });
     }
-    if !record.status.is_complete() {
+    let has_worked = !record.status.is_complete();
+    if has_worked {
         if let Some(TypeKind::Group(kind)) = context.catalog.kind(&record.implementation)
             && let Some(data) = kind.completed(properties, &record.data)
         {
             context.change(record.id, |record| record.data = data);
         }
+        context.change(record.id, |record| record.attempted.clear());
+        // Only an update that someone asked for replaces what is inside an unhealthy module.
+        if matches!(context.operation.kind, OperationKind::Converge { .. })
+            && !context.operation.is_rolling_back
+        {
+            context.advance(record.id, Transition::MarkHealthy)?;
+        }
+        if !record.is_ready() {
+            context.advance(record.id, Transition::Finish)?;
+        }
         context.set_status(record.id, record.status.action.complete(), "");
     }
-    let hook = if record.ready { Hook::PostUpdate } else { Hook::PostCreate };
-    pause_at(context, &site.address, &site.type_name, &site.hooks, hook).await
+    Hooked::site(site).after(context, Some(&record), has_worked).await
 }

@@ -2,13 +2,20 @@
 
 use calor_model::Name;
 
-use crate::decide::{Decision, Fit, Misfit};
-use crate::walk::Site;
-use crate::{Effect, Failure};
+use crate::decide::{Decision, InPlaceDiff, ReplaceReason};
+use crate::site::Site;
+use calor_core::{Effect, Failure, Operation};
 
 /// Why the decision must not be carried out, and the property to blame if there is one.
-pub(crate) fn refusal(site: &Site, decision: &Decision) -> Option<(Option<Name>, Failure)> {
-    decision.current.as_ref().filter(|current| current.ready)?;
+pub(crate) fn refusal(
+    operation: &Operation,
+    site: &Site,
+    decision: &Decision,
+) -> Option<(Option<Name>, Failure)> {
+    if operation.is_rolling_back {
+        return None;
+    }
+    decision.current.as_ref().filter(|current| current.is_ready())?;
     let restricted = |action: &str, property: Option<&Name>| {
         let failure = Failure::new(format!(
             "`restricted_actions` forbids the {action} of `{}`",
@@ -22,13 +29,14 @@ pub(crate) fn refusal(site: &Site, decision: &Decision) -> Option<(Option<Name>,
         )
     };
     // What rests on an unknown value may yet turn out to be no change.
-    let known =
-        |fit: &Fit, effect| fit.taking(effect).find(|name| fit.diff.new[name].is_known()).cloned();
-    match (&decision.misfit, &decision.fit) {
-        (Some(Misfit::Properties(fit)), _) => {
-            match (known(fit, Effect::Refuse), known(fit, Effect::Replace)) {
+    let known = |in_place: &InPlaceDiff, effect| {
+        in_place.taking(effect).find(|name| in_place.diff.new[name].is_known()).cloned()
+    };
+    match (&decision.replace_reason, &decision.in_place) {
+        (Some(ReplaceReason::Properties(in_place)), _) => {
+            match (known(in_place, Effect::Refuse), known(in_place, Effect::Replace)) {
                 (Some(name), _) => {
-                    let mut assessed = fit.diff.changed.iter().zip(&fit.assessments);
+                    let mut assessed = in_place.diff.changed.iter().zip(&in_place.assessments);
                     let note =
                         assessed.find(|(it, _)| **it == name).and_then(|(_, it)| it.note.as_ref());
                     let failure = Failure::new(match note {
@@ -49,11 +57,11 @@ pub(crate) fn refusal(site: &Site, decision: &Decision) -> Option<(Option<Name>,
                 _ => None,
             }
         }
-        (Some(Misfit::Other(_)), _) => {
+        (Some(ReplaceReason::Other(_)), _) => {
             site.restrictions.replace.then(|| restricted("replacement", None))
         }
-        (None, Some(fit)) if site.restrictions.update => {
-            known(fit, Effect::InPlace).map(|name| restricted("update", Some(&name)))
+        (None, Some(in_place)) if site.restrictions.update => {
+            known(in_place, Effect::InPlace).map(|name| restricted("update", Some(&name)))
         }
         (None, _) => None,
     }

@@ -3,24 +3,27 @@ use std::sync::Arc;
 use calor_model::Value;
 use jiff::Timestamp;
 
-use super::repeating;
+use super::{repeating, require_permit};
 use crate::context::Context;
-use crate::decide::{Fit, Resolved};
-use crate::walk::Leaf;
-use crate::{Action, Failure, Job, ResourceRecord};
+use crate::decide::{InPlaceDiff, Resolved};
+use crate::site::Leaf;
+use calor_core::{Action, Effect, Failure, Harm, Job, ResourceRecord};
 
 /// Changes a resource in place. Until that is done the record keeps the old properties and lists
 /// the changing ones as pending, so that any later goal sets them again.
 pub(super) async fn update(
     context: &Arc<Context>,
     leaf: &Leaf,
-    fit: &Fit,
+    in_place: &InPlaceDiff,
     resolved: &Resolved,
 ) -> Result<(), Failure> {
-    let (id, kind, diff) = (fit.record.id, &leaf.kind, &fit.diff);
-    let predicted = kind.predict_update(diff, &fit.record.attributes);
+    let (id, kind, diff) = (in_place.record.id, &leaf.kind, &in_place.diff);
+    if in_place.effect() == Effect::Rebuild {
+        require_permit(context, &in_place.record, Harm::Rebuild, "rebuilt")?;
+    }
+    let predicted = kind.predict_update(diff, &in_place.record.attributes);
     context.change(id, |record| {
-        for name in diff.changed.iter().filter(|name| fit.record.pending.get(name).is_none()) {
+        for name in diff.changed.iter().filter(|name| in_place.record.pending.get(name).is_none()) {
             record.pending = record.pending.with(name.clone(), Value::unknown());
         }
         for properties in [&diff.old, &diff.new].into_iter().filter(|_| !kind.is_local()) {
@@ -36,6 +39,7 @@ pub(super) async fn update(
         record.attributes =
             Value::map(unaffected.map(|(name, value)| (name.clone(), value.clone())));
         record.latest = Value::NULL;
+        record.changed_in = context.serial;
         record.updated_at = Some(Timestamp::now());
     });
     context.set_status(id, Action::Update.in_progress(), "");
@@ -50,7 +54,7 @@ pub(super) async fn update(
     };
     let mut aimed = context.present(id)?;
     aim(Arc::make_mut(&mut aimed));
-    let job = Job::new(context, aimed);
+    let job = Job::new(context.clone(), aimed);
     repeating(context, || kind.update(&job, diff)).await?;
     context.change(id, |record| {
         aim(record);

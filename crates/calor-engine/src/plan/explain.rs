@@ -6,7 +6,7 @@ use calor_model::{Address, Unknown};
 
 use super::planner::Planned;
 use crate::walk::Tree;
-use crate::{ChangeAction, Reason};
+use calor_core::{ChangeAction, Reason};
 
 const LONGEST_CHAIN: usize = 4;
 

@@ -3,10 +3,11 @@
 use calor_model::{Diagnostic, Name, Value};
 
 use super::planner::Planner;
-use crate::decide::{Asking, Decision, Fit, Misfit, decide};
+use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
 use crate::lifecycle::{ImportTarget, displacement, examine, found, import_target, refusal};
-use crate::walk::{Leaf, Pass, View};
-use crate::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
+use crate::site::{Leaf, View};
+use crate::walk::Pass;
+use calor_core::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
 
 impl Planner<'_> {
     pub(super) async fn plan_leaf(&self, leaf: &Leaf) -> View {
@@ -16,12 +17,13 @@ impl Planner<'_> {
             None
         });
         let leaf = found.as_deref().unwrap_or(leaf);
-        if let Some(import_target) = import_target(self.context, leaf, &self.request.imports) {
+        if let Some(import_target) = import_target(self.context, leaf) {
             return Box::pin(self.plan_adoption(leaf, import_target)).await;
         }
-        let mut decision = decide(self.context, leaf, &self.request.replace, Asking::ForAll).await;
-        if let Some(record) = crate::resize::spare(self.context, site, &decision) {
-            return View::of(&record, false);
+        let mut decision = decide(self.context, leaf, Asking::ForAll).await;
+        if let Some(record) = decision.spared() {
+            self.context.keep(record.id);
+            return View::of(record, false);
         }
         for (lookup, failure) in decision.resolved.failures.drain(..) {
             self.lookup_failed(
@@ -30,25 +32,26 @@ impl Planner<'_> {
                 failure,
             );
         }
-        if let Some((property, failure)) = refusal(site, &decision)
+        if let Some((property, failure)) = refusal(&self.context.operation, site, &decision)
             && !self.request.defer_refusals
         {
             self.refuse(leaf, property, failure);
         }
-        if let Some(fit) = &decision.fit {
-            self.want(site, &fit.record);
-            if !fit.needs_work() && !fit.record.superseded {
-                return View::of(&fit.record, false);
+        if let Some(in_place) = &decision.in_place {
+            self.want(site, &in_place.record);
+            if !in_place.needs_work() && !in_place.record.superseded {
+                return View::of(&in_place.record, false);
             }
         }
         let properties = &decision.resolved.properties;
         for problem in leaf.kind.preflight(properties).await {
             self.report(Some(site), site.written.explain(problem, &site.span));
         }
-        let (change, view) = match decision.fit.as_ref().filter(|fit| fit.record.ready) {
-            Some(fit) => self.plan_update(leaf, &decision, fit),
-            None => (self.plan_creation(leaf, &decision), View::predicted(leaf, properties)),
-        };
+        let (change, view) =
+            match decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready()) {
+                Some(in_place) => self.plan_update(leaf, &decision, in_place),
+                None => (self.plan_creation(leaf, &decision), View::predicted(leaf, properties)),
+            };
         {
             let mut findings = self.findings();
             findings.makes_something |= !leaf.kind.is_local();
@@ -61,7 +64,7 @@ impl Planner<'_> {
         }
         self.add(
             site,
-            decision.fit.as_ref().map(|fit| fit.record.id),
+            decision.in_place.as_ref().map(|in_place| in_place.record.id),
             change,
             leaf.kind.relations(properties),
         );
@@ -71,13 +74,15 @@ impl Planner<'_> {
     fn plan_creation(&self, leaf: &Leaf, decision: &Decision) -> Change {
         let site = &leaf.site;
         let current = decision.current.as_deref();
-        let mut change = match (&decision.misfit, current) {
-            (Some(Misfit::Other(reason)), _) => self.creation(site, current, vec![reason.clone()]),
-            (Some(Misfit::Properties(fit)), Some(old)) if old.ready => {
-                let (properties, reasons) = describe(leaf, fit, Effect::Replace);
+        let mut change = match (&decision.replace_reason, current) {
+            (Some(ReplaceReason::Other(reason)), _) => {
+                self.creation(site, current, vec![reason.clone()])
+            }
+            (Some(ReplaceReason::Properties(in_place)), Some(old)) if old.is_ready() => {
+                let (properties, reasons) = describe(leaf, in_place, Effect::Replace);
                 return Change { properties, ..self.creation(site, current, reasons) };
             }
-            (Some(Misfit::Properties(_)), _) => {
+            (Some(ReplaceReason::Properties(_)), _) => {
                 self.creation(site, current, vec![Reason::Unfinished])
             }
             (None, Some(_)) => self.creation(site, None, vec![Reason::Unfinished]),
@@ -100,33 +105,37 @@ impl Planner<'_> {
         change
     }
 
-    fn plan_update(&self, leaf: &Leaf, decision: &Decision, fit: &Fit) -> (Change, View) {
+    fn plan_update(
+        &self,
+        leaf: &Leaf,
+        decision: &Decision,
+        in_place: &InPlaceDiff,
+    ) -> (Change, View) {
         let site = &leaf.site;
-        let (properties, mut reasons) = describe(leaf, fit, Effect::InPlace);
-        reasons.extend(fit.diff.metadata_changed.then_some(Reason::Metadata));
-        reasons.extend((!fit.record.status.is_complete()).then_some(Reason::Unfinished));
+        let (properties, mut reasons) = describe(leaf, in_place, Effect::InPlace);
+        reasons.extend(in_place.diff.metadata_changed.then_some(Reason::Metadata));
+        reasons.extend((!in_place.record.status.is_complete()).then_some(Reason::Unfinished));
         let mut change = Change::new(
             site.address.clone(),
             site.type_name.clone(),
             ChangeAction::Update,
             reasons,
         );
-        if fit.record.superseded {
+        if in_place.record.superseded {
             change.reasons.insert(0, Reason::Reverted);
             change = self.creation(site, decision.current.as_deref(), change.reasons);
             if change.action == ChangeAction::Create {
                 change.action = ChangeAction::Update;
             }
         }
-        if fit.effect() == Effect::Rebuild {
-            self.findings().rebuilds.insert(fit.record.id);
+        if in_place.effect() == Effect::Rebuild {
             change.rebuilds = true;
             change.loses_data |= leaf.kind.holds_data();
         }
-        let predicted = fit
-            .needs_work()
-            .then(|| Box::new(leaf.kind.predict_update(&fit.diff, &fit.record.attributes)));
-        (Change { properties, ..change }, View { predicted, ..View::of(&fit.record, true) })
+        let predicted = in_place.needs_work().then(|| {
+            Box::new(leaf.kind.predict_update(&in_place.diff, &in_place.record.attributes))
+        });
+        (Change { properties, ..change }, View { predicted, ..View::of(&in_place.record, true) })
     }
 
     async fn plan_adoption(
@@ -143,7 +152,7 @@ impl Planner<'_> {
         let mut change = match current.as_deref() {
             Some(record) if is_recorded => {
                 self.want(site, record);
-                view = View::of(record, record.external != leaf.external_id.is_some());
+                view = View::of(record, record.is_external() != leaf.external_id.is_some());
                 if !view.changed {
                     return view;
                 }
@@ -167,8 +176,8 @@ impl Planner<'_> {
         };
         if let Some(physical_id) = physical_id.as_str() {
             match examine(self.context, leaf, physical_id).await {
-                Ok(fit) => {
-                    let (properties, reasons) = describe(leaf, &fit, Effect::InPlace);
+                Ok(in_place) => {
+                    let (properties, reasons) = describe(leaf, &in_place, Effect::InPlace);
                     change.properties = properties;
                     change.reasons.extend(reasons);
                 }
@@ -189,8 +198,12 @@ impl Planner<'_> {
 }
 
 /// Each changing property, and as reasons those that take `effect` or worse.
-fn describe(leaf: &Leaf, fit: &Fit, effect: Effect) -> (Vec<PropertyChange>, Vec<Reason>) {
-    let Fit { record, diff, assessments } = fit;
+fn describe(
+    leaf: &Leaf,
+    in_place: &InPlaceDiff,
+    effect: Effect,
+) -> (Vec<PropertyChange>, Vec<Reason>) {
+    let InPlaceDiff { record, diff, assessments } = in_place;
     let (mut properties, mut reasons) = (Vec::new(), Vec::new());
     for (name, assessment) in diff.changed.iter().zip(assessments) {
         let (recorded, new) = (&diff.old[name], &diff.new[name]);

@@ -1,25 +1,33 @@
 //! Works out what an operation would do, by walking the program over the records.
 
-mod change;
 mod explain;
 mod leaf;
 mod planner;
+mod prepare;
 mod removals;
+mod saved;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use calor_model::{Address, Diagnostic, Program, Value, did_you_mean};
-
-pub use change::{Change, ChangeAction, PropertyChange, Reason};
+use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
 
 use self::planner::{Findings, Planner, immutable_changes};
+pub use self::saved::SavedPlan;
+use crate::context::{Context, Foresight};
+use crate::engine::Engine;
+use crate::error::EngineError;
 use crate::ledger::Ledger;
-use crate::survey::survey;
+use crate::moves::Moved;
+use crate::operation::{Destination, Intent, intent};
+use crate::ordering;
+use crate::refresh::refresh;
+use crate::request::Request;
+use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
-use crate::{
-    Action, Claim, Engine, EngineError, Goal, Marker, Phase, RecordId, Request, ResourceRecord,
-    StackKey, StackRecord, ordering, validate,
+use calor_core::{
+    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, Phase, RecordId,
+    ResourceRecord, StackAction, StackKey, StackRecord,
 };
 
 /// What reaching a goal takes, and all that [`Engine::apply`] needs to do it.
@@ -30,35 +38,40 @@ pub struct Plan {
     pub stack: Option<StackRecord>,
     /// The stack's [`StackRecord::serial`], or 0 for a new one.
     pub serial: u64,
-    /// None if the stack is to be deleted.
+    /// None if no template is applied.
     pub source: Option<Arc<str>>,
     /// What is made or changed, dependencies first, and then what is deleted.
     pub changes: Vec<Change>,
     pub warnings: Vec<Diagnostic>,
-    pub(crate) program: Option<Program>,
+    /// What is stored when it is applied. To apply a plan is to give its consent.
+    pub operation: Operation,
+    /// What the stack's status will call it.
+    pub action: Action,
+    /// It goes on with the stack's unfinished operation.
+    pub is_resumed: bool,
+    pub(crate) work: Work,
     pub(crate) ledger: Ledger,
-    pub(crate) announced: Announced,
-    pub(crate) waits: Waits,
-    pub(crate) action: Option<Action>,
-    /// With one and no program, nothing else is done.
-    pub(crate) visit: Option<crate::Visit>,
+    pub(crate) foresight: Foresight,
+    /// Made in `ledger`, and not yet told of in an event.
+    pub(crate) moves: Vec<Moved>,
+    /// The event of the group that is resized.
+    pub(crate) resize_reason: Option<(RecordId, String)>,
+    /// What a plan that is not given a template would lose.
+    unconfirmed: Option<Unconfirmed>,
 }
 
-/// What a plan binds its operation to.
-#[derive(Default)]
-pub(crate) struct Announced {
-    /// Records that must be neither replaced nor deleted.
-    pub safe: HashSet<RecordId>,
-    /// Those of them that may be rebuilt.
-    pub rebuilds: HashSet<RecordId>,
-    /// Modules in which something changes.
-    pub touched: HashSet<RecordId>,
-    /// What the records on their way out hold, by key.
-    pub claims: HashMap<String, Vec<(RecordId, Claim)>>,
-    pub replace: Vec<Address>,
-    pub imports: BTreeMap<Address, String>,
-    pub inherited: BTreeMap<Address, crate::Inherited>,
-    pub resize: Option<crate::Resize>,
+pub(crate) enum Work {
+    /// On the program, or on nothing.
+    Converge(Option<Box<Program>>, Waits),
+    Act(StackAction),
+    /// An unfinished operation only ends, for these reasons or because it was cancelled.
+    GiveUp(Vec<Diagnostic>),
+}
+
+/// A change to the record that the stored template knows nothing of.
+enum Unconfirmed {
+    Move { address: Address, from: Address },
+    Import(Address),
 }
 
 impl Plan {
@@ -70,125 +83,255 @@ impl Plan {
             counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
         if parts.is_empty() { "no changes".to_owned() } else { parts.join(", ") }
     }
-}
 
-pub(crate) async fn plan(
-    engine: &Engine,
-    key: &StackKey,
-    request: Request,
-) -> Result<Plan, EngineError> {
-    let stack = engine.store.stack(key).await?;
-    let source = source_of(engine, key, stack.as_ref(), &request.goal).await?;
-    let program = source
-        .as_deref()
-        .map(|source| engine.compiler.compile(source))
-        .transpose()
-        .map_err(EngineError::Source)?;
-    let project_id = match &stack {
-        Some(stack) => stack.project_id.clone(),
-        None => engine.catalog.project_id().await.map_err(|failure| {
-            // Mistakes in the templates come first, as they do not need the cloud.
-            let diagnostics = program
-                .iter()
-                .flat_map(|program| validate(program, engine.catalog.clone()))
-                .collect();
-            require_valid(diagnostics).err().unwrap_or(EngineError::Cloud(failure))
-        })?,
-    };
-    let mut context = engine.context(key, stack.as_ref(), &project_id).await?;
-    context.announced.resize = request.resize.clone();
-    crate::resize::take_order(&context);
-    let context = Arc::new(context);
-    require_known(&request.replace, context.ledger().all().map(|record| &record.address))?;
-
-    context.ledger().retains_all = request.retain;
-    let planner = Planner::new(&context, &request);
-    let mut tree = None;
-    if let Some(program) = &program {
-        survey(&context, |record| needs_a_look(record, request.refresh)).await?;
-        if let Some(stack) = stack.as_ref().filter(|stack| stack.good_revision.is_some()) {
-            let parameters = Value::from(program.parameters.clone());
-            immutable_changes(&program.root.immutable, &stack.parameters, &parameters)
-                .for_each(|error| planner.report(None, error));
-        }
-        for (lookup, span) in &program.lookups {
-            if stack
-                .as_ref()
-                .is_none_or(|stack| stack.parameters.at(&lookup.path) != Some(&lookup.name))
-            {
-                planner.require_existing(lookup, span).await;
+    /// Fails if the plan can be shown but not applied.
+    pub fn check(&self) -> Result<(), EngineError> {
+        match &self.unconfirmed {
+            Some(Unconfirmed::Move { address, from }) => {
+                return Err(EngineError::PendingMove {
+                    address: address.clone(),
+                    from: from.clone(),
+                });
             }
+            Some(Unconfirmed::Import(address)) => {
+                return Err(EngineError::PendingImport(address.clone()));
+            }
+            None => {}
         }
-        tree = Some(walk(context.clone(), program, Waits::default(), &planner).await);
-    }
-    let (mut findings, diagnostics) = planner.finish();
-    let warnings = require_valid(diagnostics)?;
-    let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
-    if let Some(tree) = tree {
-        require_known(request.imports.keys(), tree.addresses())?;
-        explain::add_causes(&tree, &mut findings.planned);
-    }
-    if stack.is_none()
-        && findings.makes_something
-        && !request.allow_twin
-        && request.imports.is_empty()
-    {
-        let found = engine
-            .catalog
-            .find_stack(&Marker::tag_of(&key.name))
-            .await
-            .map_err(EngineError::Cloud)?;
-        if !found.is_empty() {
-            return Err(EngineError::DuplicateStack { name: key.name.clone(), found });
+        // An operation that has begun has passed this, and the gate holds it to its consent.
+        let destroyed = self.changes.iter().filter(|change| change.destroys());
+        let destroyed: Vec<_> = destroyed.map(|change| change.address.clone()).collect();
+        match self.operation.no_destroy && !self.is_resumed && !destroyed.is_empty() {
+            true => Err(EngineError::WouldDestroy(destroyed)),
+            false => Ok(()),
         }
     }
-    let (changes, announced) = removals::complete(&context, findings);
-    let ledger = std::mem::take(&mut *context.ledger());
-    Ok(Plan {
-        key: key.clone(),
-        project_id,
-        serial: stack.as_ref().map_or(0, |stack| stack.serial),
-        stack,
-        source,
-        changes,
-        warnings,
-        program,
-        ledger,
-        announced: Announced {
-            replace: request.replace,
-            imports: request.imports,
-            inherited: request.inherited,
-            resize: request.resize,
-            ..announced
-        },
-        waits,
-        action: request.action,
-        visit: request.visit,
-    })
+
+    /// A plan with no changes, that takes the context's records.
+    fn new(context: &Context, stack: Option<&StackRecord>, intent: &Intent, work: Work) -> Self {
+        Self {
+            key: context.key.clone(),
+            project_id: context.identity.project_id.as_str().unwrap_or_default().to_owned(),
+            stack: stack.cloned(),
+            serial: stack.map_or(0, |stack| stack.serial),
+            source: None,
+            changes: Vec::new(),
+            warnings: Vec::new(),
+            operation: context.operation.clone(),
+            action: intent.action,
+            is_resumed: intent.is_resumed,
+            work,
+            ledger: std::mem::take(&mut *context.ledger()),
+            foresight: Foresight::default(),
+            moves: Vec::new(),
+            resize_reason: None,
+            unconfirmed: None,
+        }
+    }
 }
 
-async fn source_of(
-    engine: &Engine,
-    key: &StackKey,
+impl Engine {
+    /// Works out what reaching the goal takes. It writes nothing, and asks the cloud only about
+    /// what changes or was left unfinished.
+    pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
+        let stack = self.store.stack(key).await?;
+        let intent = intent(&*self.store, key, stack.as_ref(), &request).await?;
+        let (Some(stack), true) = (&stack, intent.is_resumed) else {
+            return self.plan_anew(key, stack.as_ref(), &request, &intent).await;
+        };
+        let reasons = match intent.operation.cancel {
+            Some(_) => Vec::new(),
+            None => {
+                let request = Request { defer_refusals: true, ..Request::default() };
+                let planned = self.plan_intent(key, Some(stack), &request, &intent, &[]).await;
+                let has_time =
+                    intent.operation.deadline.is_none_or(|end| jiff::Timestamp::now() < end);
+                match planned.and_then(|plan| plan.check().map(|()| plan)) {
+                    Ok(plan) => return Ok(plan),
+                    Err(error) if error.may_pass() && has_time => return Err(error),
+                    Err(error) => reasons_to_give_up(intent.action, error),
+                }
+            }
+        };
+        let mut context = self.context(key, Some(stack), &stack.project_id).await?;
+        context.operation = intent.operation.clone();
+        Ok(Plan::new(&context, Some(stack), &intent, Work::GiveUp(reasons)))
+    }
+
+    /// A move that a rollback took back is made again if the template still asks for it.
+    async fn plan_anew(
+        &self,
+        key: &StackKey,
+        stack: Option<&StackRecord>,
+        request: &Request,
+        intent: &Intent,
+    ) -> Result<Plan, EngineError> {
+        let plan = self.plan_intent(key, stack, request, intent, &[]).await?;
+        match prepare::moves_to_repeat(&plan) {
+            again if again.is_empty() => Ok(plan),
+            again => self.plan_intent(key, stack, request, intent, &again).await,
+        }
+    }
+
+    async fn plan_intent(
+        &self,
+        key: &StackKey,
+        stack: Option<&StackRecord>,
+        request: &Request,
+        intent: &Intent,
+        moves_to_repeat: &[(Address, Address)],
+    ) -> Result<Plan, EngineError> {
+        let source = self.source_of(stack, &intent.destination).await?;
+        let program = source.as_deref().map(|source| self.compiler.compile(source));
+        let program = program.transpose().map_err(EngineError::Source)?;
+        let project_id = match stack {
+            Some(stack) => stack.project_id.clone(),
+            None => self.project_id(program.as_ref()).await?,
+        };
+        let mut context = self.context(key, stack, &project_id).await?;
+        context.operation = intent.operation.clone();
+        if let OperationKind::Action(action) = intent.operation.kind {
+            return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
+        }
+        let moves = prepare::place(&context, intent, moves_to_repeat);
+        prepare::choose_replacements(&mut context, request, intent)?;
+        let resize_reason = prepare::set_group_data(&context, request);
+        let context = Arc::new(context);
+
+        let planner = Planner::new(&context, request);
+        let tree = match &program {
+            Some(program) => Some(Box::pin(plan_program(&planner, stack, program)).await?),
+            None => None,
+        };
+        let (mut findings, mut diagnostics) = planner.finish();
+        if context.operation.is_rolling_back {
+            // What cannot go back fails by itself when it is reached, and stops nothing else.
+            diagnostics.clear();
+        }
+        let mut warnings = require_valid(diagnostics)?;
+        let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
+        if let Some(tree) = tree {
+            require_known(request.imports.keys(), tree.addresses())?;
+            explain::add_causes(&tree, &mut findings.planned);
+        }
+        if stack.is_none()
+            && findings.makes_something
+            && !request.allow_twin
+            && request.imports.is_empty()
+        {
+            self.refuse_duplicate_stack(key).await?;
+        }
+        let mut outcome = removals::complete(&context, findings);
+        outcome.tell_moves(&context, &moves);
+        if let Some(stack) = stack {
+            warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
+        }
+        let keeps_template =
+            request.keeps_template || matches!(intent.destination, Destination::Stored);
+        let unconfirmed = if keeps_template { outcome.unconfirmed(&context) } else { None };
+
+        let work = Work::Converge(program.map(Box::new), waits);
+        let mut plan = Plan::new(&context, stack, intent, work);
+        plan.operation.consent = consent(intent, outcome.fates);
+        let (changes, foresight) = (outcome.changes, outcome.foresight);
+        Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })
+    }
+
+    async fn source_of(
+        &self,
+        stack: Option<&StackRecord>,
+        destination: &Destination,
+    ) -> Result<Option<Arc<str>>, EngineError> {
+        let (stack, number) = match (destination, stack) {
+            (Destination::Source(source), _) => return Ok(Some(source.clone())),
+            (Destination::Nothing | Destination::Unchanged, _) | (_, None) => return Ok(None),
+            (Destination::Stored, Some(stack)) => (stack, stack.revision),
+            (Destination::Revision(number), Some(stack)) => (stack, *number),
+        };
+        let missing = || EngineError::NoRevision { name: stack.key.name.clone(), number };
+        self.store.source(stack.id, number).await?.ok_or_else(missing).map(Some)
+    }
+
+    async fn project_id(&self, program: Option<&Program>) -> Result<String, EngineError> {
+        self.catalog.project_id().await.map_err(|failure| {
+            // Mistakes in the templates come first, as they do not need the cloud.
+            let diagnostics = program.into_iter().flat_map(|it| validate(it, self.catalog.clone()));
+            require_valid(diagnostics.collect()).err().unwrap_or(EngineError::Cloud(failure))
+        })
+    }
+
+    async fn refuse_duplicate_stack(&self, key: &StackKey) -> Result<(), EngineError> {
+        let tag = Marker::tag_of(&key.name);
+        match self.catalog.find_stack(&tag).await.map_err(EngineError::Cloud)? {
+            found if found.is_empty() => Ok(()),
+            found => Err(EngineError::DuplicateStack { name: key.name.clone(), found }),
+        }
+    }
+}
+
+async fn plan_program(
+    planner: &Planner<'_>,
     stack: Option<&StackRecord>,
-    goal: &Goal,
-) -> Result<Option<Arc<str>>, EngineError> {
-    let (stack, number) = match (goal, stack) {
-        (Goal::Source(source), _) => return Ok(Some(source.clone())),
-        (_, None) => return Err(EngineError::NoStack(key.name.clone())),
-        (Goal::Nothing, Some(_)) => return Ok(None),
-        (Goal::Stored, Some(stack)) => (stack, stack.revision),
-        (Goal::Revision(number), Some(stack)) => (stack, *number),
+    program: &Program,
+) -> Result<Tree, EngineError> {
+    let context = planner.context;
+    refresh(context, |record| needs_a_look(&context.operation, record)).await?;
+    if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some()) {
+        let parameters = Value::from(program.parameters.clone());
+        immutable_changes(&program.root.immutable, &stack.parameters, &parameters)
+            .for_each(|error| planner.report(None, error));
+    }
+    for (lookup, span) in &program.lookups {
+        if stack.is_none_or(|stack| stack.parameters.at(&lookup.path) != Some(&lookup.name)) {
+            planner.require_existing(lookup, span).await;
+        }
+    }
+    Ok(walk(context.clone(), program, Waits::default(), planner).await)
+}
+
+/// A resumed operation gets no more consent than it had.
+fn consent(intent: &Intent, mut fates: BTreeMap<RecordId, Fate>) -> Consent {
+    match (&intent.operation.kind, &intent.operation.consent) {
+        (OperationKind::Delete | OperationKind::Abandon, _) => Consent::Everything,
+        (_, Consent::Unrecorded) => Consent::Listed(fates.into()),
+        (_, given) if intent.is_resumed => given.clone(),
+        // What a killed run was allowed to change, the rollback of this one may change back.
+        (_, Consent::Listed(earlier)) => {
+            for (id, fate) in
+                earlier.iter().filter(|(_, it)| matches!(it, Fate::Update | Fate::Rebuild))
+            {
+                fates.entry(*id).or_insert(*fate);
+            }
+            Consent::Listed(fates.into())
+        }
+        (_, Consent::Everything) => Consent::Listed(fates.into()),
+    }
+}
+
+fn reasons_to_give_up(action: Action, error: EngineError) -> Vec<Diagnostic> {
+    let what = match action {
+        Action::Rollback => "could not roll back",
+        _ => "it was interrupted, and could not be resumed",
     };
-    let missing = || EngineError::NoRevision { name: key.name.clone(), number };
-    engine.store.source(stack.id, number).await?.ok_or_else(missing).map(Some)
+    let mut reasons = vec![Diagnostic::error(&Span::default(), format!("{what}: {error}"))];
+    if let EngineError::Invalid(diagnostics) = error {
+        reasons.extend(diagnostics.into_iter().filter(Diagnostic::is_error));
+    }
+    reasons
 }
 
 /// What was left unfinished is looked at, so that what is sound is kept.
-fn needs_a_look(record: &ResourceRecord, refresh: bool) -> bool {
-    let may_be_half_deleted = record.status.action == Action::Delete
-        && (record.interrupted || record.status.phase != Phase::Failed);
-    !may_be_half_deleted && (refresh || !record.status.is_complete())
+fn needs_a_look(operation: &Operation, record: &ResourceRecord) -> bool {
+    let may_be_half_deleted =
+        record.is_deleting() && (record.interrupted || record.status.phase != Phase::Failed);
+    let is_suspect = match operation.kind {
+        // Another resource's deletion may have taken it along.
+        _ if operation.is_rolling_back => operation.fate_of(record) == Some(Fate::Delete),
+        OperationKind::Converge { refresh, .. } => refresh,
+        OperationKind::Restore(_) => true,
+        _ => false,
+    };
+    !may_be_half_deleted && (is_suspect || !record.status.is_complete())
 }
 
 fn require_valid(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, EngineError> {

@@ -10,10 +10,12 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::context::Context;
 use crate::decide::{differing, displaced_by, generations, look_up, module_record};
-use crate::walk::{Closing, Leaf, ModuleSite, NodeId, Parent, Pass, Presence, Report, Site, View};
-use crate::{
+use crate::request::Request;
+use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, View};
+use crate::walk::{Pass, Report};
+use calor_core::{
     Change, ChangeAction, Effect, Expansion, Failure, FailureKind, PropertyChange, Reason,
-    RecordId, Relations, Request, ResourceRecord,
+    RecordId, Relations, ResourceRecord,
 };
 
 pub(super) struct Planner<'a> {
@@ -31,7 +33,6 @@ pub(super) struct Findings {
     pub displaced: HashSet<RecordId>,
     /// Records that may or may not be wanted, and groups of which that is so for every member.
     pub undecided: HashSet<RecordId>,
-    pub rebuilds: HashSet<RecordId>,
     pub touched: HashSet<RecordId>,
     /// Something is to be made in the cloud.
     pub makes_something: bool,
@@ -113,7 +114,7 @@ impl<'a> Planner<'a> {
         let action = if replaced.is_some() { ChangeAction::Replace } else { ChangeAction::Create };
         let mut change = Change::new(site.address.clone(), site.type_name.clone(), action, reasons);
         self.findings().displaced.extend(current.map(|current| current.id));
-        if replaced.is_some_and(|replaced| self.context.ledger().is_retained(replaced)) {
+        if replaced.is_some_and(|replaced| self.context.is_retained(replaced)) {
             change.reasons.push(Reason::Retained);
         }
         change.loses_data = change.destroys()
@@ -152,7 +153,7 @@ impl Pass for Planner<'_> {
             (Some(record), None) if record.is_placeholder() => {
                 Some(self.creation(site, None, vec![Reason::New]))
             }
-            (Some(record), None) if !record.ready => {
+            (Some(record), None) if !record.is_ready() => {
                 Some(self.creation(site, None, vec![Reason::Unfinished]))
             }
             (Some(_), None) => {
@@ -170,7 +171,7 @@ impl Pass for Planner<'_> {
         Some(id.map_or(Parent::Unmade, Parent::Record))
     }
 
-    fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion) {
+    fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion, _: &Value) {
         let note = match expansion.temporary.len() {
             _ if expansion.is_sample => "its members are known only when the stack runs".to_owned(),
             0 => return,
@@ -198,7 +199,7 @@ impl Pass for Planner<'_> {
 }
 
 pub(super) fn holds_data(context: &Context, record: &ResourceRecord) -> bool {
-    record.ready && context.type_of(&record.implementation).is_ok_and(|kind| kind.holds_data())
+    record.is_ready() && context.type_of(&record.implementation).is_ok_and(|kind| kind.holds_data())
 }
 
 pub(super) fn immutable_changes<'a>(

@@ -1,60 +1,188 @@
-//! The other half of a plan: the records that the walk did not ask for, and what they hold.
+//! The other half of a plan: the records that the walk did not ask for, and the fate of each record.
 
-use super::Announced;
+use std::collections::{BTreeMap, HashMap};
+
+use super::Unconfirmed;
 use super::planner::{Findings, Planned, holds_data};
-use crate::context::Context;
-use crate::{Change, ChangeAction, Reason, Release, ResourceRecord, Role};
+use crate::context::{Context, Foresight};
+use crate::error::EngineError;
+use crate::lifecycle::spare;
+use crate::moves::Moved;
+use crate::snapshot::Snapshot;
+use calor_core::{
+    Change, ChangeAction, Fate, OperationKind, Origin, Reason, RecordId, Release, ResourceRecord,
+    Role, StackRecord, Store,
+};
+use calor_model::{Diagnostic, Span};
 
-pub(super) fn complete(context: &Context, findings: Findings) -> (Vec<Change>, Announced) {
-    let mut announced = Announced {
-        rebuilds: findings.rebuilds,
-        touched: findings.touched,
-        ..Announced::default()
-    };
+/// What a plan shows, and the same in the terms that the operation is held to.
+pub(super) struct Announcement {
+    pub changes: Vec<Change>,
+    pub fates: BTreeMap<RecordId, Fate>,
+    pub foresight: Foresight,
+    /// The records that go with nothing in their place.
+    removed: Vec<RecordId>,
+}
+
+pub(super) fn complete(context: &Context, findings: Findings) -> Announcement {
     let records: Vec<_> = context.ledger().all().cloned().collect();
-    let mut removals = Vec::new();
+    spare(context, &records);
+    let mut foresight = Foresight { touched: findings.touched, ..Foresight::default() };
+    let mut fates = fates_of_kept(context, &findings.planned);
+    let (mut removals, mut removed) = (Vec::new(), Vec::new());
     for record in &records {
-        let (lineage, is_retained) = {
-            let ledger = context.ledger();
-            let lineage: Vec<_> =
-                ledger.lineage(record).map(|record| (record.id, record.role)).collect();
-            (lineage, ledger.is_retained(record))
-        };
+        let lineage: Vec<_> = context.ledger().lineage(record).map(|it| (it.id, it.role)).collect();
         let owner = lineage.iter().find(|(_, role)| *role != Role::Owned);
         if owner.is_some_and(|(id, _)| context.is_kept(*id)) {
-            announced.safe.extend((record.role != Role::Owned).then_some(record.id));
             continue;
         }
-        announced.touched.extend(lineage.iter().skip(1).map(|(id, _)| *id));
-        note_claims(context, record, is_retained, &mut announced);
-        if record.role != Role::Owned && !findings.displaced.contains(&record.id) {
+        let is_retained = context.is_retained(record);
+        foresight.touched.extend(lineage.iter().skip(1).map(|(id, _)| *id));
+        note_claims(context, record, is_retained, &mut foresight);
+        if record.role == Role::Owned {
+            continue;
+        }
+        fates.insert(record.id, if is_retained { Fate::LetGo } else { Fate::Delete });
+        if !findings.displaced.contains(&record.id) {
             let is_undecided =
                 !record.superseded && lineage.iter().any(|(id, _)| findings.undecided.contains(id));
             removals.push(removal(context, record, is_undecided, is_retained));
+            removed.push(record.id);
         }
     }
-    let changes =
-        findings.planned.into_iter().map(|planned| with_takings(context, &announced, planned));
-    (changes.chain(removals.into_iter().rev()).collect(), announced)
+    let changes = findings.planned.into_iter().map(|it| with_takings(context, &foresight, it));
+    Announcement {
+        changes: changes.chain(removals.into_iter().rev()).collect(),
+        fates,
+        foresight,
+        removed,
+    }
+}
+
+/// An update that can destroy nothing needs no consent, and is left out to keep the consent small.
+fn fates_of_kept(context: &Context, planned: &[Planned]) -> BTreeMap<RecordId, Fate> {
+    let ledger = context.ledger();
+    let fate = |Planned { record, change, .. }: &Planned| {
+        let id = (*record)?;
+        let owns = ledger.children(Some(id)).next().is_some_and(|it| it.role == Role::Owned);
+        match (change.rebuilds, owns) {
+            (true, _) => Some((id, Fate::Rebuild)),
+            (false, true) => Some((id, Fate::Update)),
+            (false, false) => None,
+        }
+    };
+    planned.iter().filter_map(fate).collect()
+}
+
+impl Announcement {
+    pub(super) fn tell_moves(&mut self, context: &Context, moves: &[Moved]) {
+        let moved = moves.iter().filter_map(|Moved { record, from }| {
+            Some((
+                context.record(*record).filter(|it| !it.superseded)?,
+                Reason::Moved { from: from.clone() },
+            ))
+        });
+        self.add_reasons(moved.collect(), |_| {});
+    }
+
+    /// A restore rebuilds what has a copy, and a delete takes the snapshots along.
+    pub(super) async fn tell_snapshots(
+        &mut self,
+        context: &Context,
+        store: &dyn Store,
+        stack: &StackRecord,
+    ) -> Result<Option<Diagnostic>, EngineError> {
+        match context.operation.kind {
+            OperationKind::Restore(id) if !context.operation.is_rolling_back => {
+                let snapshot = Snapshot::complete(store, stack, id).await?;
+                let mut restored = snapshot.originals(context.ledger().all());
+                restored.retain(|record| context.is_kept(record.id));
+                self.fates.extend(restored.iter().map(|record| (record.id, Fate::Rebuild)));
+                let reasons = restored.into_iter().map(|record| (record, Reason::Restored));
+                self.add_reasons(reasons.collect(), |change| {
+                    (change.rebuilds, change.loses_data) = (true, true)
+                });
+                Ok(None)
+            }
+            OperationKind::Delete | OperationKind::Abandon => {
+                let text = match Snapshot::all(store, stack.id).await?.len() {
+                    0 => return Ok(None),
+                    1 => "the stack's snapshot is deleted too, with its images and backups"
+                        .to_owned(),
+                    count => format!(
+                        "the stack's {count} snapshots are deleted too, with their images and backups"
+                    ),
+                };
+                Ok(Some(Diagnostic::warning(&Span::default(), text)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The first resource that would be deleted only because it was moved or imported since the
+    /// template was stored.
+    pub(super) fn unconfirmed(&self, context: &Context) -> Option<Unconfirmed> {
+        self.removed.iter().filter_map(|id| context.record(*id)).find_map(|record| {
+            let address = record.address.clone();
+            let is_agreed = context.operation.fate_of(&record).is_some();
+            match (record.pending_move(), record.origin) {
+                _ if is_agreed || record.superseded => None,
+                (Some(moved), _) => Some(Unconfirmed::Move { address, from: moved.from.clone() }),
+                (None, Origin::Imported(serial)) if serial > context.good_serial => {
+                    Some(Unconfirmed::Import(address))
+                }
+                (None, _) => None,
+            }
+        })
+    }
+
+    /// Gives each record's change another reason. One that has no change gets an update.
+    fn add_reasons(
+        &mut self,
+        reasons: Vec<(std::sync::Arc<ResourceRecord>, Reason)>,
+        amend: impl Fn(&mut Change),
+    ) {
+        if reasons.is_empty() {
+            return;
+        }
+        let changes = self.changes.iter().enumerate().rev();
+        let positions: HashMap<_, _> = changes.map(|(at, it)| (it.address.clone(), at)).collect();
+        let mut added = Vec::new();
+        for (record, reason) in reasons {
+            let change = match positions.get(&record.address) {
+                Some(position) if self.changes[*position].action != ChangeAction::Delete => {
+                    &mut self.changes[*position]
+                }
+                _ => {
+                    let (address, type_name) = (record.address.clone(), record.type_name.clone());
+                    let change = Change::new(address, type_name, ChangeAction::Update, Vec::new());
+                    added.push_mut(Change { is_module: record.role == Role::Module, ..change })
+                }
+            };
+            change.reasons.push(reason);
+            amend(change);
+        }
+        self.changes.splice(..0, added);
+    }
 }
 
 fn note_claims(
     context: &Context,
     record: &ResourceRecord,
     is_retained: bool,
-    announced: &mut Announced,
+    foresight: &mut Foresight,
 ) {
     let Some(kind) = context
         .type_of(&record.implementation)
         .ok()
-        .filter(|_| !record.external && !record.is_hollow())
+        .filter(|_| !record.is_external() && !record.is_absent())
     else {
         return;
     };
     let held = std::iter::once(&record.properties).chain(&record.attempted);
     for claim in held.flat_map(|properties| kind.relations(properties).claims) {
         if !(is_retained && matches!(claim.release, Release::Delete)) {
-            announced.claims.entry(claim.key.clone()).or_default().push((record.id, claim));
+            foresight.claims.entry(claim.key.clone()).or_default().push((record.id, claim));
         }
     }
 }
@@ -86,11 +214,11 @@ fn removal(
 
 fn with_takings(
     context: &Context,
-    announced: &Announced,
+    foresight: &Foresight,
     Planned { record, mut change, relations, .. }: Planned,
 ) -> Change {
     for claim in relations.claims {
-        let holders = announced
+        let holders = foresight
             .claims
             .get(&claim.key)
             .into_iter()

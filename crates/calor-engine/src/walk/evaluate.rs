@@ -10,8 +10,8 @@ use calor_model::{
 
 use super::peers::Surroundings;
 use super::tree::Tree;
-use super::{Leaf, ModuleSite, NodeId, Site};
-use crate::{DeletionPolicy, GroupType, Role, TypeKind};
+use crate::site::{Leaf, ModuleSite, NodeId, Site};
+use calor_core::{DeletionPolicy, GroupType, Role, TypeKind};
 
 #[expect(clippy::large_enum_variant, reason = "leaves are the common case, and none is kept")]
 pub(super) enum Evaluated {
@@ -272,7 +272,9 @@ impl Evaluation<'_> {
             Some("Retain") => return DeletionPolicy::Retain,
             Some("Snapshot") => return DeletionPolicy::Snapshot,
             Some("Delete") => {}
-            _ if value.is_null() || value.is_unknown() => {}
+            // Its resource is reached after those that it reads, and the policy is known by then.
+            _ if value.is_unknown() && self.tree.context.journal.is_none() => {}
+            _ if value.is_null() && !self.reads_resource(expr) => {}
             _ => self.diagnostics.push(
                 Diagnostic::error(
                     expr.span(),
@@ -282,6 +284,12 @@ impl Evaluation<'_> {
             ),
         }
         DeletionPolicy::Delete
+    }
+
+    fn reads_resource(&self, expr: &Expr) -> bool {
+        let mut found = Vec::new();
+        expr.references(&self.tree.scope(self.tree.nodes[self.node].instance), &mut found);
+        !found.is_empty()
     }
 
     fn external_id(&mut self) -> Option<Value> {

@@ -3,8 +3,8 @@
 use calor_model::{Address, Diagnostic, Reference, Span};
 
 use super::tree::{Instance, InstanceId, Node, State, Tree};
-use super::{NodeId, Presence};
 use crate::graph::Graph;
+use crate::site::{NodeId, Presence};
 
 impl Tree {
     /// Linear in the module's resources and references. Returns what is wrong.
@@ -91,7 +91,12 @@ impl Tree {
         let mut found: Vec<Reference> = (resource.depends_on.iter())
             .map(|(name, span)| Reference { resource: name.clone(), span: span.clone() })
             .collect();
-        let optional = [&resource.metadata, &resource.update_policy, &resource.external_id];
+        let optional = [
+            &resource.metadata,
+            &resource.update_policy,
+            &resource.external_id,
+            &resource.deletion_policy,
+        ];
         let existing = resource.existing.iter().map(|existing| &existing.name);
         for expr in optional.into_iter().flatten().chain(existing).chain([&resource.properties]) {
             expr.references(&scope, &mut found);

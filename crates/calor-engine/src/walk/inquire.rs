@@ -1,11 +1,29 @@
 //! Questions put to a tree that has been walked.
 
-use calor_model::{Address, Scope, Value};
+use calor_model::{Address, Name, Scope, Value};
 
-use super::Site;
 use super::outputs::read_attributes;
 use super::tree::{InstanceId, Reading, State, TOP, Tree};
-use crate::{Outlined, OutputRecord, Role};
+use crate::site::Site;
+use calor_core::{OutputRecord, Role};
+
+/// A resource as its template describes it. Any value may be unknown.
+#[derive(Clone, Debug)]
+pub struct Outlined {
+    pub address: Address,
+    /// The nested template or group that holds it.
+    pub parent: Option<Address>,
+    pub name: Name,
+    pub type_name: Name,
+    pub implementation: Name,
+    pub is_module: bool,
+    /// The file of a nested template.
+    pub template: Option<String>,
+    /// The siblings that it depends on.
+    pub requires: Vec<Name>,
+    pub properties: Value,
+    pub metadata: Value,
+}
 
 impl Tree {
     pub(crate) fn outlined(&self, site: Site, properties: Value) -> Outlined {

@@ -17,6 +17,7 @@ mod scope;
 mod tree;
 mod waits;
 
+pub use self::inquire::Outlined;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,15 +27,16 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
-pub(crate) use pass::{Closing, Leaf, ModuleSite, Parent, Pass, Presence, Site, View};
+pub(crate) use pass::Pass;
 pub(crate) use report::Report;
-pub(crate) use tree::{NodeId, Tree};
+pub(crate) use tree::Tree;
 pub(crate) use waits::Waits;
 
 use self::evaluate::{Evaluated, Opening};
 use self::tree::{Instance, InstanceId, State};
 use crate::context::Context;
-use crate::{Failure, ResourceType};
+use crate::site::{Closing, NodeId, Parent, Site, View};
+use calor_core::{Failure, ResourceType};
 
 const STEPS_BETWEEN_YIELDS: usize = 256;
 

@@ -6,8 +6,8 @@ use calor_model::schema::Checked;
 use calor_model::{Diagnostic, Module, Value, limits};
 
 use super::evaluate::Evaluation;
-use super::{Presence, Site};
-use crate::Nested;
+use crate::site::{Presence, Site};
+use calor_core::Nested;
 
 impl Evaluation<'_> {
     /// The template that a property gives, and its parameters.

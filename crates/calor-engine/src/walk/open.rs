@@ -6,11 +6,12 @@ use calor_model::{
     Diagnostic, Linker, Module, Name, Program, StackIdentity, Unknown, Value, limits,
 };
 
+use super::Pass;
 use super::evaluate::{Body, Opening};
 use super::peers::Surroundings;
 use super::tree::{GroupState, Instance, Tree};
-use super::{ModuleSite, Parent, Pass, Presence};
-use crate::{Expansion, Group, GroupType, Role};
+use crate::site::{ModuleSite, Parent, Presence};
+use calor_core::{Expansion, Group, GroupType, ResourceRecord, Role};
 
 impl Tree {
     pub(super) fn top_instance(&self, program: &Program) -> Instance {
@@ -34,7 +35,7 @@ impl Tree {
             Body::Group { kind, given } => {
                 let expansion =
                     self.expand_group(&*kind, &owner, record, &given, &update_policy)?;
-                pass.expanded(site, record, &expansion);
+                pass.expanded(site, record, &expansion, &update_policy);
                 self.group_instance(kind, expansion, linker)
             }
         };
@@ -87,7 +88,26 @@ impl Tree {
             members.iter().map(|member| (member.name.clone(), member.reference_value())).collect();
         let unsound = members.iter().filter(|member| !member.status.is_complete());
         let unsound: Vec<Name> = unsound.map(|member| member.name.clone()).collect();
+        let operation = &self.context.operation;
+        // A rollback removes the members that its operation added, however sound and young.
+        let expendable = match operation.is_rolling_back {
+            true => self.added_members(&members),
+            false => unsound.clone(),
+        };
+        // It also keeps to the batches of the change that it undoes.
+        let undo = recorded.as_ref().and_then(|group| group.undo.as_ref());
+        let update_policy = match undo {
+            Some(undo)
+                if operation.is_rolling_back
+                    && undo.serial >= operation.since
+                    && update_policy.is_null() =>
+            {
+                &undo.update_policy
+            }
+            _ => update_policy,
+        };
         let (old_properties, data) = recorded
+            .as_ref()
             .map(|group| (group.properties.clone(), group.data.clone()))
             .unwrap_or_default();
         kind.expand(&Group {
@@ -97,15 +117,25 @@ impl Tree {
             span: &site.span,
             update_policy,
             old_properties: &old_properties,
+            attempted: recorded.as_ref().map_or(&[], |group| &group.attempted),
             data: &data,
             existing: &existing,
             unsound: &unsound,
+            expendable: &expendable,
             peers: &Surroundings { tree: self, site },
             room: self.room(),
         })
         .map_err(|problems| {
             problems.into_iter().map(|problem| site.written.explain(problem, &site.span)).collect()
         })
+    }
+
+    fn added_members(&self, members: &[Arc<ResourceRecord>]) -> Vec<Name> {
+        let (ledger, operation) = (self.context.ledger(), &self.context.operation);
+        let is_added = |member: &&Arc<ResourceRecord>| {
+            ledger.generations(member.parent, &member.name).iter().all(|it| operation.has_added(it))
+        };
+        members.iter().filter(is_added).map(|member| member.name.clone()).collect()
     }
 
     fn group_instance(

@@ -9,10 +9,14 @@ use futures_util::future::join_all;
 use super::tree::{InstanceId, Reading, TOP, Tree};
 use crate::context::Context;
 use crate::lifecycle::{repeating, set_late_inputs};
-use crate::{Failure, Job, OutputRecord, RecordId};
+use calor_core::{Failure, Job, OutputRecord, RecordId};
 
-/// Stands for the cloud among the records whose attributes are wanted. It has only its zones.
-pub(super) const CLOUD: RecordId = RecordId(u64::MAX);
+/// What an evaluation asked for, and has to be read first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Wanted {
+    Attribute(RecordId, Name),
+    Zones,
+}
 
 impl Tree {
     /// What is wrong with an instance's outputs. Most of it only fails that output, as in Heat.
@@ -107,12 +111,18 @@ impl Tree {
 /// Leaves each wanted attribute in its record. Without `again`, those already there are not read.
 pub(super) async fn read_attributes(
     context: Arc<Context>,
-    wanted: Vec<(RecordId, Name)>,
+    wanted: Vec<Wanted>,
     again: bool,
 ) -> Result<(), Failure> {
     let mut by_record: BTreeMap<RecordId, BTreeSet<Name>> = BTreeMap::new();
-    for (id, name) in wanted {
-        by_record.entry(id).or_default().insert(name);
+    for wanted in wanted {
+        match wanted {
+            Wanted::Attribute(id, name) => _ = by_record.entry(id).or_default().insert(name),
+            Wanted::Zones => {
+                let read = || repeating(&context, || context.catalog.availability_zones());
+                context.zones.get_or_try_init(read).await?;
+            }
+        }
     }
     join_all(by_record.into_iter().map(|(id, names)| read_from(&context, id, names, again)))
         .await
@@ -126,12 +136,11 @@ async fn read_from(
     names: BTreeSet<Name>,
     again: bool,
 ) -> Result<(), Failure> {
-    if id == CLOUD {
-        let read = || repeating(context, || context.catalog.availability_zones());
-        return context.zones.get_or_try_init(read).await.map(drop);
-    }
     // Many dependants may want the same attribute at once; the first reads it for all.
-    let _turn = context.pace.queue([format!("attributes of {}", id.0)].into()).await?;
+    let _turn = context
+        .queues
+        .take_turns(&context.cancellation, [format!("attributes of {}", id.0)].into())
+        .await?;
     let record = context.present(id)?;
     let names: Vec<Name> =
         names.into_iter().filter(|name| again || record.attributes.get(name).is_none()).collect();
@@ -139,7 +148,7 @@ async fn read_from(
         return Ok(());
     }
     let kind = context.type_of(&record.implementation)?;
-    let job = Job::new(context, record.clone());
+    let job = Job::new(context.clone(), record.clone());
     repeating(context, || kind.read_attributes(&job, &names)).await.map_err(|failure| Failure {
         message: format!(
             "could not read `{}`: {}",

@@ -2,9 +2,9 @@
 
 use calor_model::{Unknown, Value};
 
-use super::Site;
 use super::tree::Tree;
-use crate::{Peer, Peers};
+use crate::site::Site;
+use calor_core::{Peer, Peers};
 
 /// The tree as one resource sees it.
 pub(super) struct Surroundings<'a> {

@@ -1,10 +1,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::site::{Parent, Site};
 use calor_model::{Diagnostic, Severity};
 use parking_lot::Mutex;
-
-use super::{Parent, Site};
 
 /// More than anyone reads, of errors and of warnings each.
 const MOST_DIAGNOSTICS: usize = 200;

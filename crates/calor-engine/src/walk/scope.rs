@@ -7,9 +7,10 @@ use calor_model::{
     Diagnostic, EvalError, Expr, Map, Name, Scope, StackIdentity, Unknown, Value, did_you_mean,
 };
 
+use super::outputs::Wanted;
 use super::tree::{Instance, InstanceId, Reading, State, Tree};
-use super::{NodeId, View};
-use crate::{GroupType, Members, TypeKind};
+use crate::site::{NodeId, View};
+use calor_core::{GroupType, Members, TypeKind};
 
 /// How many conditions may be waiting on one another.
 const CONDITION_DEPTH: usize = 64;
@@ -132,7 +133,7 @@ impl Scope for InstanceScope<'_> {
 
     fn availability_zones(&self) -> Value {
         self.tree.context.zones.get().cloned().unwrap_or_else(|| {
-            self.tree.wanted.borrow_mut().push((super::outputs::CLOUD, Name::default()));
+            self.tree.wanted.borrow_mut().push(Wanted::Zones);
             Value::unknown()
         })
     }
@@ -301,7 +302,7 @@ impl<'a> InstanceScope<'a> {
             (Some(predicted), _) => predicted.get(name).cloned(),
             (None, None) => None,
             (None, Some(record)) => {
-                let wanted = (record.id, Name::from(name));
+                let wanted = Wanted::Attribute(record.id, name.into());
                 let is_volatile =
                     schema.attributes.get(name).is_some_and(|attribute| attribute.volatile);
                 let recorded = match &self.tree.reading {

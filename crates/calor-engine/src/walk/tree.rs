@@ -9,12 +9,12 @@ use calor_model::{
     Address, Diagnostic, EvalError, Linker, Module, Name, Resource, StackIdentity, Value,
 };
 
-use super::{ModuleSite, Parent, Presence, View};
+use super::outputs::Wanted;
 use crate::context::Context;
 use crate::graph::{Graph, begin, end};
-use crate::{GroupType, RecordId, ResourceType};
+use crate::site::{ModuleSite, NodeId, Parent, Presence, View};
+use calor_core::{GroupType, RecordId, ResourceType};
 
-pub(crate) type NodeId = usize;
 pub(super) type InstanceId = usize;
 
 /// The top module's instance.
@@ -25,7 +25,7 @@ pub(crate) struct Tree {
     pub(super) instances: Vec<Instance>,
     pub(super) nodes: Vec<Node>,
     /// Attributes that evaluation asked for and that have to be read first.
-    pub(super) wanted: RefCell<Vec<(RecordId, Name)>>,
+    pub(super) wanted: RefCell<Vec<Wanted>>,
     pub(super) warnings: RefCell<Vec<Diagnostic>>,
     /// Each evaluated resource's node, type and properties.
     pub(super) introduced: RefCell<HashMap<Address, (NodeId, Name, Value)>>,
@@ -40,7 +40,7 @@ pub(super) enum Reading {
     /// The newest recorded.
     Latest,
     /// Those read just now, which are the ones listed.
-    Fresh(HashSet<(RecordId, Name)>),
+    Fresh(HashSet<Wanted>),
 }
 
 pub(super) struct Instance {

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::site::NodeId;
 use calor_model::Address;
-
-use super::NodeId;
 
 /// Barriers go by address, since the resources on either side may not be in the tree yet.
 #[derive(Default)]

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Visit};
+use calor_core::{Diff, StackAction};
 use calor_model::{Map, Value};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
@@ -69,10 +69,10 @@ impl Hooks for Alarm {
         Ok(())
     }
 
-    async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {
-        let enabled = match visit {
-            Visit::Suspend => false,
-            Visit::Resume => remote.properties()["enabled"].as_bool().unwrap_or(true),
+    async fn act(&self, remote: &Remote<'_>, action: StackAction) -> Outcome {
+        let enabled = match action {
+            StackAction::Suspend => false,
+            StackAction::Resume => remote.properties()["enabled"].as_bool().unwrap_or(true),
             _ => return Ok(()),
         };
         let mut body = self.whole(remote, Some(&remote.present().await?));

@@ -5,7 +5,9 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Job, Relations, ResourceType};
+use calor_core::{
+    Assessment, Diff, Effect, Evidence, Failure, Job, Match, Permit, Relations, ResourceType,
+};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::{NETWORKS, SUBNETS};
@@ -94,8 +96,8 @@ impl ResourceType for Balancer {
         Ok(job.physical_name(NAME_LENGTH))
     }
 
-    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
-        Ok(vec![job.physical_name(NAME_LENGTH)])
+    async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
+        Ok(vec![Match::new(job.physical_name(NAME_LENGTH), Evidence::Marker)])
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
@@ -161,7 +163,7 @@ impl ResourceType for Balancer {
         self.finish(job).await
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         OwnedResources::of(job).remove_others().await
     }
 }
@@ -190,8 +192,8 @@ impl ResourceType for Backend {
         Ok(job.record().uuid.to_string())
     }
 
-    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
-        Ok(vec![self.create(job).await?])
+    async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
+        Ok(vec![Match::new(self.create(job).await?, Evidence::Marker)])
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
@@ -215,7 +217,7 @@ impl ResourceType for Backend {
         self.finish(job).await
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         OwnedResources::of(job).remove_others().await
     }
 }

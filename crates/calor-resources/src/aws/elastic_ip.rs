@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Job, Relations, Release};
+use calor_core::{Job, Relations, Release};
 use calor_model::{Problem, Step, Value};
 use calor_openstack::Session;
 use calor_openstack::collections::FLOATING_IPS;

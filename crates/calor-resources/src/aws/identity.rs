@@ -2,8 +2,8 @@
 //! so they exist only for the templates that mention them.
 
 use async_trait::async_trait;
-use calor_engine::guest::Token;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_core::guest::Token;
+use calor_core::{Diff, Failure, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 

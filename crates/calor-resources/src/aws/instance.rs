@@ -1,6 +1,6 @@
 //! `AWS::EC2::Instance`.
 
-use calor_engine::Job;
+use calor_core::Job;
 use calor_model::{Map, Problem, Value, python};
 
 use super::{Translation, from_items, given, tags};

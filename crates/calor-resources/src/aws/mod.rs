@@ -9,7 +9,7 @@ mod security_group;
 mod translation;
 mod volume;
 
-use calor_engine::TypeKind;
+use calor_core::TypeKind;
 use calor_model::Value;
 use calor_model::schema::TypeSchema;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{
-    Assessment, Diff, Effect, Failure, FormerOwner, Job, Observation, Relations, Release,
-    ResourceType, Visit,
+use calor_core::{
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Match, Observation, Permit, Relations,
+    Release, ResourceType, StackAction,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Severity, Step, Value};
@@ -143,7 +143,7 @@ impl ResourceType for Translated {
         self.native.create(&self.job(job)).await
     }
 
-    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
+    async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
         self.native.find(&self.job(job)).await
     }
 
@@ -160,12 +160,14 @@ impl ResourceType for Translated {
         self.publish(job, &native, |name| job.record().attributes.get(name).is_none()).await
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
-        self.native.delete(&self.job(job)).await
+    async fn delete(&self, job: &Job, permit: &Permit) -> Result<(), Failure> {
+        self.native.delete(&self.job(job), permit).await
     }
 
-    async fn release(&self, job: &Job, property: &str) -> Result<(), Failure> {
-        self.native.release(&self.job(job), self.targets(property).next().unwrap_or(property)).await
+    async fn release(&self, job: &Job, property: &str, permit: &Permit) -> Result<(), Failure> {
+        self.native
+            .release(&self.job(job), self.targets(property).next().unwrap_or(property), permit)
+            .await
     }
 
     async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
@@ -177,8 +179,12 @@ impl ResourceType for Translated {
         self.native.disown(&self.job(job)).await
     }
 
-    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
-        self.native.visit(&self.job(job), visit).await
+    async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {
+        self.native.act(&self.job(job), action).await
+    }
+
+    async fn restore(&self, job: &Job, snapshot: Uuid, permit: &Permit) -> Result<(), Failure> {
+        self.native.restore(&self.job(job), snapshot, permit).await
     }
 
     async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::{Map, Value};
 use serde_json::{Value as Json, json};
 

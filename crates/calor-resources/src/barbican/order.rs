@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::Value;
 use calor_openstack::{Collection, Search};
 use serde_json::Value as Json;
@@ -72,7 +72,7 @@ impl Hooks for Order {
         let Some(order) = remote.read().await? else { return Ok(()) };
         let (order, session) = (remote.at_rest(order).await?, remote.session);
         let (secret, container) = (order["secret_ref"].text(), order["container_ref"].text());
-        if remote.job.record().ready {
+        if remote.job.record().is_ready() {
             secret
                 .or(container)
                 .inspect(|url| remote.job.note(&format!("its result stays: {url}")));

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::Value;
 use calor_openstack::Session;
 use calor_openstack::http::Method;

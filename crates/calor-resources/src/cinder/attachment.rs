@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Effect, Relations, Release};
+use calor_core::{Effect, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::VOLUMES;
 use calor_openstack::{ErrorKind, Microversion, Peers, Service, Session, Watch};

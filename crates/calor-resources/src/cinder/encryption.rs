@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::http::Method;
 use calor_openstack::{Request, Service, Session};

@@ -1,7 +1,7 @@
 //! QoS specifications, and the volume types that they apply to.
 
 use async_trait::async_trait;
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{Collection, Request, Search, Service, Session};

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, DeletionPolicy, Diff, Effect, Relations, Visit};
+use calor_core::{Assessment, DeletionPolicy, Diff, Effect, Relations, StackAction};
 use calor_model::{Map, Value, python};
 use calor_openstack::collections::{SNAPSHOTS, VOLUME_TYPES, VOLUMES};
 use calor_openstack::{ErrorKind, Microversion, Service};
@@ -141,24 +141,25 @@ impl Hooks for Volume {
 
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         let record = remote.job.record();
-        if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
+        if record.deletion_policy == DeletionPolicy::Snapshot && record.is_ready() {
             backup::take(remote, &remote.generated_name()).await?;
         }
         remote.remove().await
     }
 
-    async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {
-        match visit {
-            Visit::Snapshot(id) => backup::take(remote, &remote.copy_name(id)).await,
-            Visit::Restore(id) => {
-                let name = remote.copy_name(id);
-                let backup = backup::usable(backup::named(remote, &name).await?, &name)?;
-                detach(remote, &remote.present().await?).await?;
-                backup::restore(remote, backup["id"].str()).await?;
-                reattach(remote).await.map(drop)
-            }
-            Visit::Check | Visit::Suspend | Visit::Resume => Ok(()),
+    async fn act(&self, remote: &Remote<'_>, action: StackAction) -> Outcome {
+        match action {
+            StackAction::Snapshot(id) => backup::take(remote, &remote.copy_name(id)).await,
+            StackAction::Check | StackAction::Suspend | StackAction::Resume => Ok(()),
         }
+    }
+
+    async fn restore(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+        let name = remote.copy_name(snapshot);
+        let backup = backup::usable(backup::named(remote, &name).await?, &name)?;
+        detach(remote, &remote.present().await?).await?;
+        backup::restore(remote, backup["id"].str()).await?;
+        reattach(remote).await.map(drop)
     }
 
     async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_openstack::collections::VOLUME_TYPES;
 use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};

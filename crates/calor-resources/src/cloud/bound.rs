@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{
-    Assessment, Diff, Failure, FormerOwner, Job, Observation, Prediction, Relations, ResourceType,
-    Visit,
+use calor_core::{
+    Assessment, Diff, Failure, FormerOwner, Job, Match, Observation, Permit, Prediction, Relations,
+    ResourceType, StackAction,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
@@ -87,7 +87,7 @@ impl ResourceType for Bound {
         Ok(self.steps().create(&self.work(job)?).await?)
     }
 
-    async fn find(&self, job: &Job) -> Result<Vec<String>, Failure> {
+    async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
         Ok(self.steps().find(&self.work(job)?).await?)
     }
 
@@ -106,18 +106,22 @@ impl ResourceType for Bound {
         Ok(self.publish(&work, &item, is_due).await?)
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         let work = self.work(job)?;
         work.take_reply();
         Ok(self.steps().delete(&work).await?)
     }
 
-    async fn release(&self, job: &Job, property: &str) -> Result<(), Failure> {
+    async fn release(&self, job: &Job, property: &str, _: &Permit) -> Result<(), Failure> {
         Ok(self.steps().release(&self.work(job)?, property).await?)
     }
 
-    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
-        Ok(self.steps().visit(&self.work(job)?, visit).await?)
+    async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {
+        Ok(self.steps().act(&self.work(job)?, action).await?)
+    }
+
+    async fn restore(&self, job: &Job, snapshot: Uuid, _: &Permit) -> Result<(), Failure> {
+        Ok(self.steps().restore(&self.work(job)?, snapshot).await?)
     }
 
     async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {

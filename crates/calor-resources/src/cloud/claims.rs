@@ -4,7 +4,7 @@
 
 use std::net::IpAddr;
 
-use calor_engine::{Claim, Relations, Release, Topic};
+use calor_core::{Claim, Relations, Release, Topic};
 use calor_model::Value;
 
 use super::Text;

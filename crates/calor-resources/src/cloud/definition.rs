@@ -1,6 +1,6 @@
 //! A cloud type's rules, and what it needs of a cloud.
 
-use calor_engine::{Assessment, Diff, Relations};
+use calor_core::{Assessment, Diff, Relations};
 use calor_model::{Value, python};
 use calor_openstack::Microversion;
 

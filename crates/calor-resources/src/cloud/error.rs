@@ -1,4 +1,4 @@
-use calor_engine::{Failure, FailureKind};
+use calor_core::{Failure, FailureKind};
 use calor_model::{Problem, Step};
 use calor_openstack::{Error, ErrorKind};
 

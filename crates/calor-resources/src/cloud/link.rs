@@ -2,7 +2,7 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Doubt, FormerOwner, Health, Observation};
+use calor_core::{Diff, Evidence, FormerOwner, Health, Match, Observation};
 use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
@@ -111,13 +111,10 @@ impl<L: Link> Steps for Linked<L> {
         Ok(self.0.id(work.properties()))
     }
 
-    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         let link = work.properties();
-        // Long after the request, whatever has come to bear the key is someone else's.
-        if work.job.record().doubt == Doubt::Swept {
-            return Ok(Vec::new());
-        }
-        Ok(self.0.read(work.session, link).await?.iter().map(|_| self.0.id(link)).collect())
+        let found = self.0.read(work.session, link).await?;
+        Ok(found.iter().map(|_| Match::new(self.0.id(link), Evidence::Key)).collect())
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {

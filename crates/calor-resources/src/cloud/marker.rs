@@ -1,6 +1,6 @@
 //! How a marker is written into a description, tags or metadata, and taken out again.
 
-use calor_engine::Marker;
+use calor_core::Marker;
 use serde_json::Value as Json;
 
 /// The metadata key of the stack's tag, by which its resources are listed together.

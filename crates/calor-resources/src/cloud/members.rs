@@ -1,7 +1,7 @@
 //! A list or a map that its owner's own requests do not carry, such as the projects that may use a
 //! flavor. Its members are added and removed by calls of their own.
 
-use calor_engine::{Claim, Diff, Release};
+use calor_core::{Claim, Diff, Release};
 use calor_model::{Map, Value, python};
 use calor_openstack::{Request, Session};
 use indexmap::IndexSet;
@@ -84,7 +84,7 @@ impl Members {
     /// Removes what the resource added, or all if it has sole charge of them.
     pub(crate) async fn withdraw(&self, work: &Work<'_>, owner: &str) -> Outcome {
         let Some(held) = self.held(work.session, owner).await? else { return Ok(()) };
-        let applied = match work.job.record().ready {
+        let applied = match work.job.record().is_ready() {
             true => self.asked(work, work.properties()).await?,
             false => Json::Null,
         };

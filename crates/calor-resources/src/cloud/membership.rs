@@ -1,7 +1,7 @@
 //! A resource that is nothing but some of another thing's members, such as routes on a router.
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Health, Observation};
+use calor_core::{Diff, Health, Match, Observation};
 use calor_model::Map;
 use calor_openstack::Service;
 use serde_json::Value as Json;
@@ -37,7 +37,7 @@ impl Steps for Membership {
         Ok(work.job.record().uuid.to_string())
     }
 
-    async fn find(&self, _: &Work<'_>) -> Outcome<Vec<String>> {
+    async fn find(&self, _: &Work<'_>) -> Outcome<Vec<Match>> {
         Ok(Vec::new())
     }
 

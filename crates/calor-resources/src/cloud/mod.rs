@@ -25,7 +25,7 @@ mod work;
 
 use std::sync::Arc;
 
-use calor_engine::{Failure, FailureKind, ResourceType};
+use calor_core::{Failure, FailureKind, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 use futures_util::future::try_join_all;

@@ -1,6 +1,6 @@
 //! Where a stack is: its region, and the zones there.
 
-use calor_engine::Failure;
+use calor_core::Failure;
 use calor_model::Value;
 use calor_openstack::{Config, Service, Session};
 

@@ -1,7 +1,7 @@
 //! A project's limits in one service. Every property but `project` is a limit of that name.
 
 use async_trait::async_trait;
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::http::Method;
 use calor_openstack::{Request, Service, Session};

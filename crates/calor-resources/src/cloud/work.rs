@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, FormerOwner, Job, Observation, Visit};
+use calor_core::{Diff, FormerOwner, Job, Match, Observation, StackAction};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -13,7 +13,7 @@ use super::turns::Turns;
 use super::{Cloud, Outcome};
 use crate::software::Guests;
 
-/// What a type does in the cloud. Each method is that of [`calor_engine::ResourceType`], except
+/// What a type does in the cloud. Each method is that of [`calor_core::ResourceType`], except
 /// that attributes are taken from the items that they return.
 #[async_trait]
 pub(crate) trait Steps: Sync {
@@ -27,7 +27,7 @@ pub(crate) trait Steps: Sync {
 
     async fn create(&self, work: &Work<'_>) -> Outcome<String>;
 
-    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>>;
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>>;
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json>;
 
@@ -47,7 +47,11 @@ pub(crate) trait Steps: Sync {
         Ok(())
     }
 
-    async fn visit(&self, _work: &Work<'_>, _visit: Visit) -> Outcome {
+    async fn act(&self, _work: &Work<'_>, _action: StackAction) -> Outcome {
+        Ok(())
+    }
+
+    async fn restore(&self, _work: &Work<'_>, _snapshot: Uuid) -> Outcome {
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! An image that Glance downloads. The retired `OS::Glance::Image` is made the same way.
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Release};
+use calor_core::{Assessment, Diff, Effect, Release};
 use calor_model::schema::ValueType;
 use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::IMAGES;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
+use calor_core::{Diff, Failure, FormerOwner, Job, Permit, ResourceType};
 use calor_model::schema::TypeSchema;
 
 use super::random_number;
@@ -36,7 +36,7 @@ impl ResourceType for Delay {
         Ok(())
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         delay(job, "DELETE").await
     }
 }

@@ -12,7 +12,7 @@ mod value;
 
 use std::sync::Arc;
 
-use calor_engine::{Failure, Prediction, ResourceType, TypeKind};
+use calor_core::{Failure, Prediction, ResourceType, TypeKind};
 use calor_model::schema::{Support, TypeSchema};
 use calor_model::{Map, Value};
 

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_core::{Diff, Failure, Job, ResourceType};
 use calor_model::schema::{Support, TypeSchema};
 use calor_model::{Problem, Step, Value};
 

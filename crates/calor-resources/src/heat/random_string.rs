@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
+use calor_core::{Diff, Failure, FormerOwner, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 

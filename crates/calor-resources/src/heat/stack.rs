@@ -1,6 +1,6 @@
 //! The types whose template is one of their properties. Each is a nested stack like any other.
 
-use calor_engine::{Expansion, Group, GroupType, Members, Nested};
+use calor_core::{Expansion, Group, GroupType, Members, Nested};
 use calor_model::schema::{Lookup, TypeSchema};
 use calor_model::{EvalError, Inline, Name, Problem, Value};
 

@@ -1,5 +1,7 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, FormerOwner, Job, Prediction, ResourceType};
+use calor_core::{
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Permit, Prediction, ResourceType,
+};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Value};
 
@@ -77,7 +79,7 @@ impl ResourceType for TestResource {
         Ok(())
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         wait(job, "delete").await;
         Ok(())
     }

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Prediction, ResourceType};
+use calor_core::{Diff, Failure, Job, Prediction, ResourceType};
 use calor_model::schema::{TypeSchema, ValueType};
 use calor_model::{Map, Problem, Value};
 

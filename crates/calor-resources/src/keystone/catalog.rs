@@ -1,6 +1,6 @@
 //! What the service catalog is made of.
 
-use calor_engine::Release;
+use calor_core::Release;
 
 use super::{REGIONS, SERVICES, collection};
 use crate::cloud::{Definition, claims};

@@ -1,7 +1,7 @@
 //! Domains, and the projects, users and groups in them.
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect};
+use calor_core::{Assessment, Diff, Effect};
 use calor_model::Unknown;
 use calor_openstack::collections::SECURITY_GROUPS;
 use calor_openstack::http::Method;

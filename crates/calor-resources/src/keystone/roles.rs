@@ -1,6 +1,6 @@
 //! Roles, and who has them on which project or domain.
 
-use calor_engine::{Assessment, Diff, Effect};
+use calor_core::{Assessment, Diff, Effect};
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{Request, Service, Session};

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::Map;
 use calor_openstack::http::Method;
 use calor_openstack::{Collection, Search};

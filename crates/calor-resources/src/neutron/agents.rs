@@ -1,6 +1,6 @@
 //! Which agents serve a network or a router.
 
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::{Map, Value};
 use calor_openstack::http::Method;
 use calor_openstack::{Error, ErrorKind, Service};

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use async_trait::async_trait;
-use calor_engine::Relations;
+use calor_core::Relations;
 use calor_model::Value;
 use calor_openstack::collections::ROUTERS;
 use calor_openstack::{ErrorKind, Peers, Request, Service, Session};

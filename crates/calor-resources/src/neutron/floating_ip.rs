@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations, Release};
+use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::FLOATING_IPS;
 use serde_json::json;

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::FLOATING_IPS;
 use calor_openstack::{ErrorKind, Peers, Service, Session};

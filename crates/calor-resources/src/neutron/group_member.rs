@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Job, Relations};
+use calor_core::{Job, Relations};
 use calor_model::Value;
 use calor_openstack::collections::PORTS;
 use calor_openstack::{Service, Session};

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations, Release};
+use calor_core::{Diff, Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::collections::{NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS};
 use calor_openstack::{Peers, Session};

@@ -1,6 +1,6 @@
 //! QoS policies and their rules. A policy has one rule of each kind for each direction.
 
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::QOS_POLICIES;
 use calor_openstack::{Collection, Search, Service};

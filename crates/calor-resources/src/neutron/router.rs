@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations};
+use calor_core::{Diff, Relations};
 use calor_model::{Map, Value};
 use calor_openstack::collections::ROUTERS;
 use serde_json::Value as Json;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::{SECURITY_GROUP_RULES, SECURITY_GROUPS};
 use calor_openstack::{ErrorKind, Session};

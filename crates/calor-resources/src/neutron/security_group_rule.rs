@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::ErrorKind;
 use calor_openstack::collections::SECURITY_GROUP_RULES;
@@ -71,7 +71,7 @@ impl Hooks for Rule {
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         remote.remove().await?;
         let id = remote.properties()["security_group"].str();
-        let Some(group) = remote.job.peer(id).filter(|group| !group.external) else {
+        let Some(group) = remote.job.peer(id).filter(|group| !group.is_external()) else {
             return Ok(());
         };
         let mut listed = security_group::inline_rules(id, &group.properties);

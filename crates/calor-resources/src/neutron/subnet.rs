@@ -1,7 +1,7 @@
 use std::net::IpAddr;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Relations, Release};
+use calor_core::{Assessment, Diff, Effect, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::SUBNETS;
 use serde_json::Value as Json;

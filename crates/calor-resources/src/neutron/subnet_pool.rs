@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect};
+use calor_core::{Assessment, Diff, Effect};
 use calor_model::{Map, Value};
 use calor_openstack::collections::SUBNET_POOLS;
 use ipnet::IpNet;

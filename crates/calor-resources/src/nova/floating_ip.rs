@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations, Release};
+use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::FLOATING_IPS;
 use calor_openstack::{Peers, Service, Session};

@@ -1,12 +1,12 @@
 use async_trait::async_trait;
-use calor_engine::{FormerOwner, Relations, Release};
+use calor_core::{FormerOwner, Relations, Release};
+use calor_keys::rsa_key_pair;
 use calor_model::{Map, Value};
 use calor_openstack::collections::KEY_PAIRS;
 use calor_openstack::http::Method;
 use calor_openstack::{Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use super::rsa_key_pair;
 use crate::cloud::{
     Checks, Definition, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
 };

@@ -4,15 +4,12 @@ mod aggregate;
 mod flavor;
 mod floating_ip;
 mod interface;
-mod key_generation;
 mod key_pair;
 mod quota;
 mod server;
 mod server_group;
 
 use crate::cloud::Definition;
-
-pub use key_generation::rsa_key_pair;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &server::SERVER,

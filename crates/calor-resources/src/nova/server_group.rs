@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::{Value, python};
 use calor_openstack::Microversion;
 use calor_openstack::collections::SERVER_GROUPS;

@@ -1,6 +1,6 @@
 //! What an operator offers load balancers: flavors and availability zones, each with a profile.
 
-use calor_engine::{Assessment, Effect};
+use calor_core::{Assessment, Effect};
 use calor_openstack::Service::LoadBalancer;
 use calor_openstack::{Collection, Microversion};
 

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Observation};
+use calor_core::{Diff, FormerOwner, Match, Observation};
 use calor_model::{Problem, Value};
 use calor_openstack::collections::LOAD_BALANCERS;
 use calor_openstack::{Error, ErrorKind, Peers, Service, Session};
 use serde_json::Value as Json;
 
-use super::{L7_POLICIES, LISTENERS, PENDING, POOLS, STATUS, ours};
+use super::{L7_POLICIES, LISTENERS, PENDING, POOLS, STATUS};
 use crate::cloud::{Outcome, RetryBudget, StepError, Steps, Text, Turn, Work};
 use crate::rest::Rest;
 
@@ -56,7 +56,7 @@ impl Steps for InTurn {
         }
     }
 
-    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         self.0.find(work).await
     }
 
@@ -72,7 +72,9 @@ impl Steps for InTurn {
     /// A broken load balancer lets go of no part, but takes them all along when it is deleted.
     async fn delete(&self, work: &Work<'_>) -> Outcome {
         match balancer(work).await? {
-            Some(balancer) if balancer.is_broken && is_being_deleted(work, &balancer.id) => {
+            Some(balancer)
+                if balancer.is_broken && work.job.permit_cascade(&balancer.id).is_some() =>
+            {
                 work.job.note("left to go with its load balancer, which is in status ERROR");
                 Ok(())
             }
@@ -86,6 +88,15 @@ impl Steps for InTurn {
     async fn disown(&self, work: &Work<'_>) -> Outcome {
         let _balancer = balancer(work).await?;
         self.0.disown(work).await
+    }
+
+    async fn release(&self, work: &Work<'_>, property: &str) -> Outcome {
+        let _balancer = sound_balancer(work).await?;
+        self.0.release(work, property).await
+    }
+
+    async fn adopt(&self, work: &Work<'_>, former_owner: &dyn FormerOwner) -> Outcome {
+        self.0.adopt(work, former_owner).await
     }
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
@@ -147,10 +158,6 @@ async fn balancer_id(session: &Session, properties: &Value) -> Result<String, Er
 /// A duplicate is a conflict too, and only the words tell the two apart.
 fn is_locked(error: &Error) -> bool {
     error.kind() == ErrorKind::Conflict && error.message().contains("immutable")
-}
-
-fn is_being_deleted(work: &Work<'_>, balancer: &str) -> bool {
-    ours(work, balancer).is_some_and(|record| work.job.is_leaving(&record))
 }
 
 fn broken(balancer: &Balancer) -> StepError {

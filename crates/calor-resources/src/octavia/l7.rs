@@ -1,7 +1,7 @@
 //! Layer 7 policies and their rules.
 
 use async_trait::async_trait;
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_openstack::{Collection, Service};
 
 use super::{InTurn, L7_POLICIES, provisioned};

@@ -1,11 +1,11 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, Relations, Release};
+use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::Microversion;
 use calor_openstack::collections::LOAD_BALANCERS;
 use calor_openstack::http::Method;
 
-use super::{PROJECT, ours, provisioned};
+use super::{PROJECT, provisioned};
 use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, despite_conflicts};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, State};
 
@@ -49,8 +49,8 @@ impl Hooks for LoadBalancer {
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         let Some(item) = remote.read().await? else { return Ok(()) };
         let parts = [item["listeners"].items(), item["pools"].items()].concat();
-        let is_ahead =
-            !parts.is_empty() && parts.iter().all(|part| ours(remote, part["id"].str()).is_some());
+        let is_ahead = !parts.is_empty()
+            && parts.iter().all(|part| remote.job.permit_cascade(part["id"].str()).is_some());
         match remote.state(&item) {
             State::Going => {}
             State::Ready | State::Pending if !is_ahead => return remote.remove().await,

@@ -10,13 +10,10 @@ mod pool;
 mod pool_member;
 mod quota;
 
-use std::sync::Arc;
-
-use calor_engine::{DeletionPolicy, ResourceRecord};
 use calor_openstack::Collection;
 use calor_openstack::Service::LoadBalancer;
 
-use crate::cloud::{Definition, Work};
+use crate::cloud::Definition;
 use crate::rest::{Field, Mark, Rest, Status};
 pub(crate) use flavor::{FLAVOR_PROFILES, FLAVORS, ZONE_PROFILES, ZONES};
 use in_turn::InTurn;
@@ -60,10 +57,4 @@ pub(crate) fn successor_of(type_name: &str) -> Option<String> {
 /// A load balancer, or any part of one.
 const fn provisioned(collection: Collection, fields: &'static [Field<'static>]) -> Rest {
     Rest { fields, status: Some(STATUS), ..Rest::new(collection, Mark::Tags) }
-}
-
-/// The record of something that this stack may delete.
-fn ours(work: &Work<'_>, id: &str) -> Option<Arc<ResourceRecord>> {
-    let record = work.job.peer(id)?;
-    (!record.external && record.deletion_policy == DeletionPolicy::Delete).then_some(record)
 }

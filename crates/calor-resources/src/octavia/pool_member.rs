@@ -1,4 +1,4 @@
-use calor_engine::{Relations, Release};
+use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::{Collection, Service};
 

@@ -1,6 +1,6 @@
 //! From properties to request bodies, and from items back to drift.
 
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_model::{Map, Value};
 use calor_openstack::{Microversion, Service};
 use serde_json::Value as Json;

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Diff, FormerOwner, Visit};
+use calor_core::{Diff, FormerOwner, StackAction};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::Session;
 use serde_json::Value as Json;
@@ -52,7 +52,11 @@ pub(crate) trait Hooks: Sync {
         Ok(())
     }
 
-    async fn visit(&self, _remote: &Remote<'_>, _visit: Visit) -> Outcome {
+    async fn act(&self, _remote: &Remote<'_>, _action: StackAction) -> Outcome {
+        Ok(())
+    }
+
+    async fn restore(&self, _remote: &Remote<'_>, _snapshot: Uuid) -> Outcome {
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Puts the marker on an item, and finds the item by it.
 
-use calor_engine::{Doubt, Marker};
+use calor_core::{Evidence, Marker, Match};
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{Collection, Peers, Search, Service, Session};
@@ -135,7 +135,7 @@ impl Remote<'_> {
         Ok(())
     }
 
-    pub(super) async fn search(&self) -> Outcome<Vec<String>> {
+    pub(super) async fn search(&self) -> Outcome<Vec<Match>> {
         let (mark, marker) = (self.rest.mark, self.job.marker());
         let whole = marker.to_string();
         let (name, value) = match mark {
@@ -149,7 +149,7 @@ impl Remote<'_> {
         };
         let items = self.list(&[(name, &value)]).await?;
         let ours = items.iter().filter(|item| mark.bears(item, |marker| marker == whole));
-        Ok(ours.filter_map(id_of).collect())
+        Ok(ours.filter_map(id_of).map(|id| Match::new(id, Evidence::Marker)).collect())
     }
 
     /// Takes the marker off, and leaves the rest of its carrier as it is now.
@@ -176,19 +176,18 @@ impl Remote<'_> {
         properties["value_specs"].get("description").unwrap_or(&properties["description"])
     }
 
-    async fn search_by_key(&self) -> Outcome<Vec<String>> {
-        let (key, record) = (self.job.data(KEY), self.job.record());
-        // Long after the request, whatever has come to bear the key is someone else's.
-        if key.is_null() || record.doubt == Doubt::Swept {
-            return Ok(record.physical_id.iter().cloned().collect());
+    async fn search_by_key(&self) -> Outcome<Vec<Match>> {
+        let (key, namesakes) = (self.job.data(KEY), self.job.data(NAMESAKES));
+        if key.is_null() {
+            return Ok(Vec::new());
         }
-        let namesakes = self.job.data(NAMESAKES);
         let mut ids = self.bearers(&key).await?;
-        ids.retain(|id| {
-            !namesakes.items().iter().any(|namesake| namesake.str() == id)
-                && self.job.peer(id).is_none_or(|peer| peer.id == record.id)
-        });
-        Ok(ids)
+        ids.retain(|id| !namesakes.items().iter().any(|namesake| namesake.str() == id));
+        // A generated name ends in the same random letters as the marker.
+        let generated = self.job.record().short_id();
+        let is_marked = key.children().any(|value| value.str().ends_with(&generated));
+        let evidence = if is_marked { Evidence::Marker } else { Evidence::Likeness };
+        Ok(ids.into_iter().map(|id| Match::new(id, evidence)).collect())
     }
 
     async fn bearers(&self, key: &Value) -> Outcome<Vec<String>> {

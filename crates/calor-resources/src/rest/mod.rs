@@ -16,7 +16,7 @@ mod status;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, FormerOwner, Observation, Visit};
+use calor_core::{Diff, FormerOwner, Match, Observation, StackAction};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
@@ -111,7 +111,7 @@ impl Steps for Rest {
         Remote::new(self, work).create().await
     }
 
-    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         Remote::new(self, work).search().await
     }
 
@@ -131,8 +131,12 @@ impl Steps for Rest {
         self.hooks.release(&Remote::new(self, work), property).await
     }
 
-    async fn visit(&self, work: &Work<'_>, visit: Visit) -> Outcome {
-        self.hooks.visit(&Remote::new(self, work), visit).await
+    async fn act(&self, work: &Work<'_>, action: StackAction) -> Outcome {
+        self.hooks.act(&Remote::new(self, work), action).await
+    }
+
+    async fn restore(&self, work: &Work<'_>, snapshot: Uuid) -> Outcome {
+        self.hooks.restore(&Remote::new(self, work), snapshot).await
     }
 
     async fn discard_snapshot(&self, work: &Work<'_>, snapshot: Uuid) -> Outcome {

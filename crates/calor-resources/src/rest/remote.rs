@@ -1,7 +1,7 @@
 use std::ops::Deref;
 use std::time::Duration;
 
-use calor_engine::{Diff, Failure, FailureKind, Health};
+use calor_core::{Diff, Failure, FailureKind, Health};
 use calor_openstack::http::Method;
 use calor_openstack::{Error, ErrorKind, Peers, Request, Service, Session, Watch};
 use serde_json::{Value as Json, json};
@@ -45,7 +45,7 @@ impl Remote<'_> {
 
     /// The item, which must be there.
     pub(crate) async fn present(&self) -> Outcome<Json> {
-        let is_new = !self.job.record().ready;
+        let is_new = !self.job.record().is_ready();
         let mut retry_budget =
             RetryBudget::new(if is_new { REPLICATION_LAG } else { Duration::ZERO });
         loop {
@@ -267,8 +267,8 @@ impl<'a> Remote<'a> {
 
     pub(super) fn health(&self, item: &Json) -> Health {
         match self.state(item) {
-            State::Failed { why, is_broken: true } => Health::Broken(self.is(&why)),
-            State::Going => Health::Broken(self.is("being deleted")),
+            State::Failed { why, is_broken: true } => Health::Unhealthy(self.is(&why)),
+            State::Going => Health::Unhealthy(self.is("being deleted")),
             _ => Health::Sound,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{
     EvalError, Expr, Function, Name, Problem, Reference, Resource, Scope, Step, Value,
@@ -72,8 +72,10 @@ impl GroupType for InstanceFleet {
         // Without a rolling update, only new members get a new configuration.
         // One that was left halfway may have reached some members, so undoing it rolls too.
         let wanted = &group.properties[CONFIGURATION];
-        let earlier = [&group.old_properties[CONFIGURATION], &group.data[CONFIGURATION]];
-        let rolling = rolling.filter(|_| earlier.iter().any(|it| !it.is_null() && *it != wanted));
+        let earlier = group.earlier_properties().chain([group.data]);
+        let is_other = |it: &Value| !it.is_null() && it != wanted;
+        let has_changed = earlier.map(|it| &it[CONFIGURATION]).any(is_other);
+        let rolling = if has_changed { rolling } else { None };
         let existing: Vec<_> =
             group.existing.iter().map(|(name, _)| name).filter(|it| is_member(it)).collect();
         let existing_names: HashSet<&str> = existing.iter().map(|it| &***it).collect();

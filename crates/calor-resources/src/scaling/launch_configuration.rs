@@ -1,7 +1,7 @@
 //! `AWS::AutoScaling::LaunchConfiguration`, and what an instance takes from it.
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Peers, ResourceType};
+use calor_core::{Diff, Failure, Job, Peers, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use calor_engine::{Expansion, Group};
+use calor_core::{Expansion, Group};
 use calor_model::{Name, Problem, Value};
 
 use super::size::Terms;
@@ -32,10 +32,10 @@ impl MemberList {
             existing.iter().filter_map(|name| number(name)).max().map_or(0, |it| it + 1);
         let mut unused = (first_free..).map(|number| Name::from(number.to_string()));
 
-        // The unsound go first, and then the oldest.
-        let unsound: HashSet<&Name> = group.unsound.iter().collect();
+        // The expendable go first, and then the oldest.
+        let expendable: HashSet<&Name> = group.expendable.iter().collect();
         let mut kept = existing;
-        kept.sort_by_key(|name| !unsound.contains(name));
+        kept.sort_by_key(|name| !expendable.contains(name));
         kept.drain(..kept.len().saturating_sub(size));
         // A replacement makes a member the youngest, which must not reorder the group's attributes.
         kept.sort_by_key(|name| (number(name), *name));

@@ -1,7 +1,7 @@
 //! Groups whose size is a part of their state, and the policies that change it.
 //!
 //! A signal to a policy is [`weigh`]ed against the stack's records, under the stack's lease. What
-//! comes of it is a [`calor_engine::Resize`] for an operation to carry out.
+//! comes of it is a [`calor_core::Resize`] for an operation to carry out.
 
 mod instances;
 mod launch_configuration;
@@ -13,7 +13,7 @@ mod size;
 
 use std::sync::Arc;
 
-use calor_engine::TypeKind;
+use calor_core::TypeKind;
 use calor_model::schema::TypeSchema;
 
 pub(crate) use launch_configuration::check_block_devices;

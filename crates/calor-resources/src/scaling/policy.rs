@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::guest::{Endpoint, EndpointKind, Token, WEBHOOK_PATH};
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceRecord, ResourceType};
+use calor_core::guest::{Endpoint, EndpointKind, Token};
+use calor_core::{Diff, Failure, FormerOwner, Job, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Step, Value};
 use uuid::Uuid;
 
 use crate::cloud::Text;
 use crate::software::Guests;
+use crate::software::protocol::WEBHOOK_PATH;
 
 const TOKEN: &str = "token";
 /// In the notes of a policy's endpoint: its id.

@@ -1,6 +1,6 @@
 //! `OS::Heat::AutoScalingGroup`.
 
-use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, did_you_mean};
 
@@ -51,7 +51,7 @@ impl GroupType for ResourceFleet {
         let Some(type_name) = definition["type"].as_str() else {
             return Ok(MemberList::sample(group).expansion);
         };
-        let rolling = (group.old_properties["resource"] != *definition)
+        let rolling = (group.earlier_properties().any(|it| it["resource"] != *definition))
             .then(|| group.properties["rolling_updates"].clone());
         let existing = group.existing.iter().map(|(name, _)| name).collect();
         let MemberList { names, expansion } =

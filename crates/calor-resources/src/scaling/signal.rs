@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use calor_engine::{Action, Failure, Phase, Resize, ResourceRecord, Role, StackRecord};
+use calor_core::{Action, Failure, Phase, Resize, ResourceRecord, Role, StackRecord};
 use jiff::Timestamp;
 
 use super::{instances, policy, size};
@@ -69,5 +69,5 @@ pub fn weigh(
     }
     let data = bounds.ordered(group, size).with(size::COOLDOWN, properties[terms.cooldown].clone());
     let reason = format!("`{address}` resizes `{}` from {current} to {size}", group.address);
-    Ok(Verdict::Resize(Resize { group: group.address.clone(), order: Some((data, reason)) }))
+    Ok(Verdict::Resize(Resize { group: group.address.clone(), data, reason }))
 }

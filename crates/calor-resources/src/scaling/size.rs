@@ -1,6 +1,6 @@
 //! How large a scaling group is, and when that may change.
 
-use calor_engine::{Group, ResourceRecord};
+use calor_core::{Group, ResourceRecord};
 use calor_model::{Problem, Value};
 use jiff::{SignedDuration, Timestamp};
 

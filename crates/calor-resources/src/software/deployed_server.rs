@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
+use calor_core::{Diff, Failure, FormerOwner, Job, Permit, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -50,7 +50,7 @@ impl ResourceType for DeployedServer {
         self.publish(job, Some(diff)).await
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         self.guests.withdraw_server(job).await
     }
 }

@@ -1,7 +1,7 @@
 //! Guests that were set up by their stack's former owner, and may still poll it.
 
-use calor_engine::guest::{EndpointQuery, Owner, SignalStore};
-use calor_engine::{ResourceRecord, StackId, StoreError};
+use calor_core::guest::{EndpointQuery, Owner, SignalStore};
+use calor_core::{ResourceRecord, StackId, StoreError};
 use calor_model::Value;
 
 use crate::cloud::Text;

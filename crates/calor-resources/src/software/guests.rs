@@ -1,6 +1,6 @@
 //! How a stack's guests reach calor.
 
-use calor_engine::{Failure, ResourceRecord};
+use calor_core::{Failure, ResourceRecord};
 use calor_model::{Address, Problem, Value};
 use calor_openstack::{Service, Session};
 

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_engine::guest::{EndpointKey, Listener, SIGNAL_PATH, Sender, Signal, SignalStore, Token};
-use calor_engine::{Failure, Job};
+use calor_core::guest::{EndpointKey, Listener, Sender, Signal, SignalStore, Token};
+use calor_core::{Failure, Job};
 use calor_model::Value;
 
+use super::protocol::SIGNAL_PATH;
 use super::swift::{Keeping, Object};
 use super::{Callback, Guests};
 use crate::cloud::Text;

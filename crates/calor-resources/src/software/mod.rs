@@ -9,6 +9,7 @@ mod deployment;
 mod former;
 mod guests;
 mod inbox;
+pub mod protocol;
 mod server;
 mod swift;
 mod text;
@@ -16,7 +17,7 @@ mod wait;
 
 use std::sync::Arc;
 
-use calor_engine::TypeKind;
+use calor_core::TypeKind;
 use calor_model::schema::TypeSchema;
 
 pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use calor_engine::guest::{self, Endpoint, EndpointKind, EndpointQuery, METADATA_PATH, Token};
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceRecord};
+use calor_core::guest::{self, Endpoint, EndpointKind, EndpointQuery, Token};
+use calor_core::{Diff, Failure, FormerOwner, Job, ResourceRecord};
 use calor_model::Value;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::former::{FORMER_SOURCE, source_in};
 use super::guests::ADDRESS;
+use super::protocol::{self, METADATA_PATH};
 use super::swift::{Keeping, Object};
 use super::{Callback, Guests};
 use crate::cloud::Text;
@@ -161,7 +162,7 @@ impl Guests {
         while let Some(reader) =
             signal_store.find_one(EndpointQuery::Server(server_key, EndpointKind::Reader)).await?
         {
-            let document = guest::document(&*signal_store, &reader).await?;
+            let document = protocol::document(&*signal_store, &reader).await?;
             let body =
                 serde_json::to_vec(&document.revealed()).ok().filter(|_| document.is_known());
             let body = body.ok_or_else(|| {

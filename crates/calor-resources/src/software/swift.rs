@@ -5,8 +5,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_engine::Failure;
-use calor_engine::guest::Token;
+use calor_core::Failure;
+use calor_core::guest::Token;
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Request, Response, Service, Session};

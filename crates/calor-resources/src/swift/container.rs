@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Doubt, Effect, Health, Observation};
+use calor_core::{Assessment, Diff, Effect, Evidence, Health, Match, Observation};
 use calor_model::{Map, Name, Value, python};
 use calor_openstack::http::Method;
 use calor_openstack::{Request, Service};
@@ -65,13 +65,13 @@ impl Steps for Container {
         Ok(name)
     }
 
-    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<String>> {
-        // Long after the request, whatever has come to bear the name is someone else's.
-        if work.job.record().doubt == Doubt::Swept {
-            return Ok(Vec::new());
-        }
+    async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         let name = new_name(work);
-        Ok(head(work, &[&name]).await?.map(|_| name).into_iter().collect())
+        Ok(head(work, &[&name])
+            .await?
+            .map(|_| Match::new(name, Evidence::Key))
+            .into_iter()
+            .collect())
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use calor_engine::Job;
+use calor_core::Job;
 use calor_model::{Value, python};
 use parking_lot::Mutex;
 

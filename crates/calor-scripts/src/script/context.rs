@@ -1,6 +1,6 @@
 //! What `ctx` answers.
 
-use calor_engine::Secrets;
+use calor_core::Secrets;
 use calor_model::{Data, Map, Step, Value, limits, python};
 
 use super::attempt::Attempt;

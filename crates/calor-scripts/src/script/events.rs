@@ -1,6 +1,6 @@
 //! Turns a command's output into events, a line each.
 
-use calor_engine::Job;
+use calor_core::Job;
 
 use crate::shell::Output;
 

@@ -10,7 +10,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::{Assessment, Diff, Effect, Failure, Health, Job, Observation, ResourceType};
+use calor_core::{
+    Assessment, Diff, Effect, Failure, Health, Job, Observation, Permit, ResourceType,
+};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Problem, Step, Value};
 use parking_lot::Mutex;
@@ -110,7 +112,7 @@ impl ResourceType for Script {
         self.finish(job).await
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         if is_install(job.properties()) { Ok(()) } else { self.run(job).await }
     }
 

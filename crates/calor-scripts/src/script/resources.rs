@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use calor_engine::{Diff, Failure, Job, ResourceType};
+use calor_core::{Diff, Failure, Job, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Value, python};
 

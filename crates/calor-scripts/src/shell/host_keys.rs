@@ -6,7 +6,7 @@
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use calor_engine::Failure;
+use calor_core::Failure;
 
 use super::AttemptError;
 

@@ -42,7 +42,7 @@ impl Login {
         let text = |keys: &[&str]| setting(keys).map(|value| python::str(&value).into_owned());
         let missing = |what: &str, hint: &str| {
             AttemptError::Final(
-                calor_engine::Failure::new(format!("there is no {what} to log in with"))
+                calor_core::Failure::new(format!("there is no {what} to log in with"))
                     .with_hint(hint.to_owned()),
             )
         };

@@ -26,7 +26,7 @@ const MOST_OUTPUT: usize = 64 << 20;
 pub(crate) enum AttemptError {
     /// Another attempt may work, after this long if that is said.
     Passing(String, Option<Duration>),
-    Final(calor_engine::Failure),
+    Final(calor_core::Failure),
 }
 
 #[derive(Clone)]
@@ -82,7 +82,7 @@ impl AttemptError {
     }
 
     pub(crate) fn lasting(message: impl Into<String>) -> Self {
-        Self::Final(calor_engine::Failure::new(message))
+        Self::Final(calor_core::Failure::new(message))
     }
 
     pub(crate) fn message(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_engine::{Fence, ResourceRecord, Store};
+use calor_engine::{Batch, Fence, Intents, StackRecord, Store};
 use calor_openstack::{Service, fenced};
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -40,20 +40,27 @@ fn each_change_waits_at_the_fence() {
 fn a_late_duplicate_is_deleted_and_what_has_no_record_is_only_named() {
     scenario(async |harness| {
         let before = count(harness, "networks");
-        harness.up(stack(NETWORKS)).await?;
-        let unanswered = |record| Arc::new(ResourceRecord { physical_id: None, ..record });
-        let intents: Vec<_> = harness.records().await?.into_iter().map(unanswered).collect();
+        let both = || stack(&NETWORKS.replace(", depends_on: first", ""));
+        let stalled: Fence = Arc::new(|| Box::pin(std::future::pending()));
+        timeout(Duration::from_secs(1), fenced(Some(stalled), harness.up(both()))).await.ok();
+        let records = harness.records().await?.into_iter().map(Arc::new).collect();
+        let StackRecord { id, key, .. } = harness.stack().await?.unwrap();
+        let intents = Intents { stack: id, key, records };
+        harness.up(both()).await?;
         let (first, second) = (harness.id("first").await?, harness.id("second").await?);
         let [name, description] =
             ["name", "description"].map(|key| held(harness, &first)[key].clone());
         let duplicate = json!({"network": {"name": name, "description": description}});
         let session = harness.session()?;
         session.post(Service::Network, ["networks"]).body(duplicate).send().await?;
+        // The record goes as a retained resource's does, and its marker stays.
+        let removed = vec![intents.records[1].id];
         let lease = harness.store.lock(&harness.key, "a test").await?;
-        calor_engine::forget(&harness.store, &*lease, &harness.key, &"second".into()).await?;
+        lease.commit(Batch { removed, ..Batch::new(id) }).await?;
+        drop(lease);
 
-        let record = harness.store.stack(&harness.key).await?.unwrap();
-        assert_eq!(harness.engine()?.sweep_late(&record, &intents).await?, [second.as_str()]);
+        let warnings = harness.engine()?.sweep_late(&intents, "a test").await?;
+        assert!(matches!(&warnings[..], [only] if only.message.contains(&second)), "{warnings:?}");
         assert!(count(harness, "networks") == before + 2 && !held(harness, &first).is_null());
         session.delete(Service::Network, ["networks", &second]).send().await?;
         Ok(())

@@ -9,8 +9,13 @@ fn seeds() -> Range<u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
+fn causes(sabotage: Sabotage) -> impl Iterator<Item = String> {
+    let failure = move |seed| run_history(seed, sabotage, &mut Tally::default()).err();
+    (0..300).filter_map(failure).map(|failure| failure.root_cause().to_string())
+}
+
 #[test]
-fn every_history_ends_with_exactly_the_template_and_then_with_nothing() {
+fn every_history_keeps_to_its_consent_and_ends_with_exactly_the_template() {
     let mut tally = Tally::default();
     let failures: Vec<_> =
         seeds().filter_map(|seed| run_history(seed, Sabotage::None, &mut tally).err()).collect();
@@ -19,16 +24,16 @@ fn every_history_ends_with_exactly_the_template_and_then_with_nothing() {
         let seed = failure.to_string().lines().next().unwrap().to_owned();
         println!("{seed} {:.300}", failure.root_cause().to_string().replace('\n', " "));
     }
-    // Wrong, and the present behaviour: rollbacks, imports and recovery destroy without consent.
-    assert!(!failures.is_empty());
+    assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
 }
 
 #[test]
 fn without_adoption_by_marker_histories_leak() {
-    let leaks = |seed| {
-        let failure = run_history(seed, Sabotage::NoIntents, &mut Tally::default()).err();
-        let cause = failure.map(|failure| failure.root_cause().to_string()).unwrap_or_default();
-        cause.starts_with("the cloud holds") || cause.starts_with("`down` left")
-    };
-    assert!((0..100).any(leaks));
+    let is_leak = |cause: String| cause.starts_with("the cloud holds") || cause.contains("left");
+    assert!(causes(Sabotage::NoIntents).any(is_leak));
+}
+
+#[test]
+fn without_the_gate_histories_destroy_what_nobody_agreed_to() {
+    assert!(causes(Sabotage::NoGate).any(|cause| cause.ends_with("without consent")));
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use calor_engine::{Fence, Message, StackKey, StoreError};
+use calor_core::{Fence, Message, StackKey, StoreError};
 use tokio::sync::{Mutex, mpsc};
 
 use super::session::{Inbox, MESSAGES, SessionState, Shared};

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
-use calor_engine::StoreError;
-use calor_engine::guest::Notifier;
+use calor_core::StoreError;
+use calor_core::guest::Notifier;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{ConnectOptions, Connection, Executor, PgPool, Postgres, QueryBuilder};
 use tokio::time::Instant;

@@ -3,13 +3,16 @@
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use super::explain;
-use crate::{Cause, pending};
+use crate::Cause;
+use crate::migrations::Migrations;
 
-/// The format's version is how many of these have run. A released one is never edited.
-const MIGRATIONS: [&str; 2] = [
-    include_str!("../../migrations/postgres/1.sql"),
-    include_str!("../../migrations/postgres/2.sql"),
-];
+const MIGRATIONS: Migrations = Migrations {
+    oldest: 2,
+    steps: &[
+        include_str!("../../migrations/postgres/2.sql"),
+        include_str!("../../migrations/postgres/3.sql"),
+    ],
+};
 
 /// One process migrates at a time, and one that stalls meanwhile is cut off.
 const TAKE_TURN: &str = "SET LOCAL idle_in_transaction_session_timeout = '10s';
@@ -18,13 +21,13 @@ const TAKE_TURN: &str = "SET LOCAL idle_in_transaction_session_timeout = '10s';
 
 pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), Cause> {
     // A new database has no table to read.
-    if pending(&MIGRATIONS, version(connection).await.unwrap_or(0))?.is_empty() {
+    if MIGRATIONS.after(version(connection).await.unwrap_or(0))?.is_empty() {
         return Ok(());
     }
     let mut transaction = connection.begin().await.map_err(explain)?;
     transaction.execute(TAKE_TURN).await.map_err(explain)?;
-    let steps = pending(&MIGRATIONS, version(&mut transaction).await.map_err(explain)?)?;
-    let (steps, version) = (steps.concat(), MIGRATIONS.len());
+    let steps = MIGRATIONS.after(version(&mut transaction).await.map_err(explain)?)?;
+    let (steps, version) = (steps.concat(), MIGRATIONS.newest());
     let script =
         format!("{steps} DELETE FROM calor_format; INSERT INTO calor_format VALUES ({version})");
     transaction.execute(AssertSqlSafe(script)).await.map_err(explain)?;

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
-use calor_engine::Message;
-use calor_engine::guest::Notifier;
+use calor_core::Message;
+use calor_core::guest::Notifier;
 use parking_lot::Mutex;
 use sqlx::Executor;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use calor_engine::{Message, StackKey, StoreError};
+use calor_core::{Message, StackKey, StoreError};
 use parking_lot::Mutex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
-use calor_engine::guest::Notifier;
+use calor_core::guest::Notifier;
 use sqlx::{SqliteConnection, SqlitePool};
 
 const RELAY_INTERVAL: Duration = Duration::from_millis(100);

@@ -6,14 +6,12 @@ use sqlx::{AssertSqlSafe, Executor, SqlitePool};
 
 use super::explain;
 use crate::Cause;
+use crate::migrations::Migrations;
 
-/// The format's version is how many of these have run. A released one is never edited.
-const MIGRATIONS: [&str; 4] = [
-    include_str!("../../migrations/1.sql"),
-    include_str!("../../migrations/2.sql"),
-    include_str!("../../migrations/3.sql"),
-    include_str!("../../migrations/4.sql"),
-];
+const MIGRATIONS: Migrations = Migrations {
+    oldest: 4,
+    steps: &[include_str!("../../migrations/4.sql"), include_str!("../../migrations/5.sql")],
+};
 
 pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause> {
     if pending(pool).await?.is_empty() {
@@ -26,7 +24,7 @@ pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause>
     let run = async {
         pool.execute("PRAGMA journal_mode = WAL").await?;
         let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
-        let script = format!("{}\nPRAGMA user_version = {};", steps.concat(), MIGRATIONS.len());
+        let script = format!("{}\nPRAGMA user_version = {};", steps.concat(), MIGRATIONS.newest());
         transaction.execute(AssertSqlSafe(script)).await?;
         transaction.commit().await
     };
@@ -36,5 +34,5 @@ pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause>
 async fn pending(pool: &SqlitePool) -> Result<&'static [&'static str], Cause> {
     let version: u32 =
         sqlx::query_scalar("PRAGMA user_version").fetch_one(pool).await.map_err(explain)?;
-    crate::pending(&MIGRATIONS, version)
+    MIGRATIONS.after(version)
 }

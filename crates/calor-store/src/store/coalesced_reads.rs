@@ -1,7 +1,7 @@
 //! Coalesced reads of endpoints and signals. A step of a deployment wakes all its guests at once,
 //! and a query for each would cost more than all else that the step does.
 
-use calor_engine::StoreError;
+use calor_core::StoreError;
 
 use super::SqlStore;
 use super::queue::Queue;

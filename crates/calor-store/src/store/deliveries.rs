@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use calor_engine::StoreError;
-use calor_engine::guest::{Delivery, EndpointKey, EndpointKind};
+use calor_core::StoreError;
+use calor_core::guest::{Delivery, EndpointKey, EndpointKind};
 
 use super::SqlStore;
 use super::queue::Queue;

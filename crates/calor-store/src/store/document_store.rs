@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Document, DocumentStore, StoreError};
+use calor_core::{Document, DocumentStore, StoreError};
 
 use super::SqlStore;
 use crate::statement::Statement;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use calor_engine::StoreError;
+use calor_core::StoreError;
 use serde::{Deserialize, Serialize};
 
 use super::SqlStore;
@@ -15,8 +15,11 @@ const NUMBERED: &[&str] = &["stack_id", "number", "body"];
 
 /// Every table of records with its columns, each after those that it refers to.
 const TABLES: [(&str, &[&str]); 9] = [
-    ("stacks", &["id", "cloud", "region", "project", "name", "project_id", "standing", "body"]),
-    ("resources", NUMBERED),
+    (
+        "stacks",
+        &["id", "cloud", "region", "project", "name", "project_id", "standing", "body", "layout"],
+    ),
+    ("resources", &["stack_id", "number", "body", "physical_id"]),
     ("revisions", NUMBERED),
     ("sources", NUMBERED),
     ("events", NUMBERED),
@@ -26,10 +29,10 @@ const TABLES: [(&str, &[&str]); 9] = [
     ("documents", &["kind", "id", "owner", "body"]),
 ];
 
-const WIDEST: usize = 8;
+const WIDEST: usize = 9;
 
 type Cell = Option<String>;
-type WideRow = (String, i64, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell);
+type WideRow = (String, i64, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell);
 
 /// The rows of each table. Their secrets stay sealed.
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +40,14 @@ type WideRow = (String, i64, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell);
 pub struct Dump(BTreeMap<String, Vec<Vec<Cell>>>);
 
 impl Dump {
+    /// Gives a dump of format 1 the columns that it lacks. Its records are upgraded once restored.
+    pub fn upgraded(mut self) -> Self {
+        for (table, cell) in [("stacks", Some("1".to_owned())), ("resources", None)] {
+            self.0.get_mut(table).into_iter().flatten().for_each(|row| row.push(cell.clone()));
+        }
+        self
+    }
+
     /// Deleted ones included.
     pub fn stack_count(&self) -> usize {
         self.0.get("stacks").map_or(0, Vec::len)
@@ -56,8 +67,8 @@ impl SqlStore {
         let mut rows: Vec<WideRow> = self.database.read(query).await?;
         rows.sort_by_key(|row| row.1);
         let mut dump = Dump::default();
-        for (table, _, a, b, c, d, e, f, g, h) in rows {
-            let row = [a, b, c, d, e, f, g, h].into_iter().take(width(&table)).collect();
+        for (table, _, a, b, c, d, e, f, g, h, i) in rows {
+            let row = [a, b, c, d, e, f, g, h, i].into_iter().take(width(&table)).collect();
             dump.0.entry(table).or_default().push(row);
         }
         Ok(dump)
@@ -87,7 +98,8 @@ impl SqlStore {
             let inserts = rows.chunks_mut(ROWS_A_STATEMENT).map(|it| insert(table, columns, it));
             steps.extend(inserts.collect::<Option<Vec<_>>>().ok_or_else(damaged)?);
         }
-        self.database.write_in_turn(steps).await
+        self.database.write_in_turn(steps).await?;
+        self.upgrade().await
     }
 }
 
@@ -100,7 +112,7 @@ fn insert(table: &str, columns: &[&str], rows: &mut [Vec<Cell>]) -> Option<State
     let column = |(index, name): (usize, &&str)| {
         let cells = rows.iter_mut().map(|row| row.get_mut(index)?.take());
         Some(match *name {
-            "number" | "bytes" => {
+            "number" | "bytes" | "layout" => {
                 Column::Numbers(cells.map(|cell| cell?.parse().ok()).collect::<Option<_>>()?)
             }
             _ => Column::texts(cells),

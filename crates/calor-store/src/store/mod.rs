@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::guest::SignalStore;
-use calor_engine::{
+use calor_core::guest::SignalStore;
+use calor_core::{
     Batch, DocumentStore, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId,
     StackKey, StackQuery, StackRecord, Store, StoreError,
 };
@@ -32,7 +32,7 @@ pub use dump::Dump;
 /// Stacks in a folder on a local disk, or on a PostgreSQL server. Clones share their connections.
 #[derive(Clone)]
 pub struct SqlStore {
-    database: Arc<Database>,
+    pub(crate) database: Arc<Database>,
     keyring: Arc<Keyring>,
     deliveries: Arc<Deliveries>,
     coalesced_reads: Arc<CoalescedReads>,
@@ -48,14 +48,17 @@ struct SqlLease {
 impl SqlStore {
     /// Makes the folder if need be, and brings an older format up to date.
     pub async fn open(folder: &Path, keyring: Keyring) -> Result<Self, StoreError> {
-        Ok(Self::new(Database::Sqlite(sqlite::Folder::open(folder).await?), keyring.into()))
+        let store =
+            Self::new(Database::Sqlite(sqlite::Folder::open(folder).await?), keyring.into());
+        store.upgrade().await.map(|()| store)
     }
 
     /// Makes the tables in the database at a `postgres://` URL, or brings them up to date.
     pub async fn connect(url: &str, keyring: Keyring) -> Result<Self, StoreError> {
         let keyring = Arc::new(keyring);
         let server = postgres::Server::connect(url, keyring.clone()).await?;
-        Ok(Self::new(Database::Postgres(server), keyring))
+        let store = Self::new(Database::Postgres(server), keyring);
+        store.upgrade().await.map(|()| store)
     }
 
     /// Nothing is lost if this is never called, though leases on a server then have to run out.
@@ -89,7 +92,7 @@ impl SqlStore {
         }
     }
 
-    async fn rows(
+    pub(crate) async fn rows(
         &self,
         table: Table,
         stack: StackId,

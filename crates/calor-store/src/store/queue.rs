@@ -1,6 +1,6 @@
 //! Lets callers share a round trip: all that arrive during one are served by the next.
 
-use calor_engine::StoreError;
+use calor_core::StoreError;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use calor_engine::StoreError;
+use calor_core::StoreError;
 use tokio::time::{Instant, sleep};
 
 use super::{SqlStore, document_store};

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
-use calor_engine::StoreError;
-use calor_engine::guest::{
+use calor_core::StoreError;
+use calor_core::guest::{
     Delivery, Endpoint, EndpointKey, EndpointQuery, Notifier, Owner, Signal, SignalStore,
 };
 

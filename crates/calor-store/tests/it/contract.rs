@@ -1,8 +1,9 @@
 //! What the engine may rely on, whatever the store.
 
-use calor_engine::MemoryStore;
-use calor_engine::guest::{Endpoint, EndpointQuery, Sender, Signal};
-use calor_engine::{Batch, Document, Export, Message, RecordId, StackRecord, Store, StoreError};
+use calor_core::MemoryStore;
+use calor_core::guest::{Endpoint, EndpointQuery, Sender, Signal};
+use calor_core::{Batch, Document, Message, RecordId, StackRecord, Store, StoreError};
+use calor_engine::Export;
 use calor_model::Value;
 use calor_model::limits::VALUE_DEPTH;
 use serde_json::json;
@@ -14,7 +15,7 @@ macro_rules! on_every_store {
         mod $test {
             #[tokio::test]
             async fn memory() {
-                super::$test(&calor_engine::MemoryStore::default()).await;
+                super::$test(&calor_core::MemoryStore::default()).await;
             }
 
             #[tokio::test]

@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use calor_engine::{Batch, ResourceRecord, Store, StoreError};
+use calor_core::{Batch, Store, StoreError};
 use calor_model::Value;
 use calor_store::{Keyring, decode, encode};
 use tempfile::tempdir;
@@ -37,7 +37,9 @@ async fn without_the_key_secrets_pass_through_and_no_new_key_is_made() {
         record.properties["password"].is_unknown() && record.properties["password"].is_secret()
     );
     assert!(matches!(keyless.source(id, 1).await, Err(StoreError::Key(_))));
-    let records = vec![ResourceRecord { reason: "touched".into(), ..record }.into()];
+    let mut touched = record;
+    touched.reason = "touched".into();
+    let records = vec![touched.into()];
     let stack = keyless.stack(&key("web")).await.unwrap();
     commit(&keyless, "web", Batch { stack, records, ..Batch::new(id) }).await;
     let another = keyless.lock(&key("db"), "a test").await.unwrap().commit(first_batch("db")).await;

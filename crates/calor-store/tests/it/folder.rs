@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use calor_engine::Store;
+use calor_core::Store;
 use calor_store::{Keyring, SqlStore};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};

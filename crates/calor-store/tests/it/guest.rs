@@ -1,8 +1,8 @@
-use calor_engine::guest::{
+use calor_core::guest::{
     Delivery, Endpoint, EndpointKey, EndpointKind, EndpointQuery, Owner, Sender, Signal,
     SignalStore, Token,
 };
-use calor_engine::{Batch, RecordId, StackId, Store};
+use calor_core::{Batch, RecordId, StackId, Store};
 use calor_model::Value;
 
 use crate::contract::on_every_store;

@@ -15,7 +15,7 @@ mod whole;
 use std::path::Path;
 use std::sync::Arc;
 
-use calor_engine::{
+use calor_core::{
     Action, Batch, Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord, Store,
 };
 use calor_model::Value;
@@ -47,7 +47,7 @@ fn key(name: &str) -> StackKey {
 fn stack(name: &str) -> StackRecord {
     let record = json!({
         "id": Uuid::new_v4(), "key": key(name), "project_id": "p", "status": "CREATE_COMPLETE",
-        "reason": "", "serial": 1, "revision": 1, "created_at": "2030-01-01T00:00:00Z",
+        "reason": "", "serial": 1, "good_serial": 0, "revision": 1, "created_at": "2030-01-01T00:00:00Z",
         "parameters": {"password": {"$secret": PASSWORD}}, "outputs": [], "settings": null,
     });
     serde_json::from_value(record).unwrap()
@@ -56,8 +56,16 @@ fn stack(name: &str) -> StackRecord {
 fn record(number: u64, properties: Value) -> Arc<ResourceRecord> {
     let name = format!("r{number}");
     let (id, address) = (RecordId(number), name.as_str().into());
-    let blank = ResourceRecord::new(id, Uuid::new_v4(), name.into(), address, "Test::Thing".into());
-    Arc::new(ResourceRecord { properties, ..blank })
+    let mut blank = ResourceRecord::new(
+        id,
+        Uuid::new_v4(),
+        name.into(),
+        address,
+        "Test::Thing".into(),
+        calor_core::Origin::Made(1),
+    );
+    blank.properties = properties;
+    Arc::new(blank)
 }
 
 fn secret_properties() -> Value {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use calor_engine::guest::{Delivery, EndpointKind};
-use calor_engine::{Action, Batch, Message, StackRecord, Store, StoreError};
+use calor_core::guest::{Delivery, EndpointKind};
+use calor_core::{Action, Batch, Message, StackRecord, Store, StoreError};
 use calor_store::{Keyring, SqlStore};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Action, Batch, Document, ResourceRecord, StackQuery, StackRecord, Store};
+use calor_core::{Action, Batch, Document, StackQuery, StackRecord, Store};
 
 use crate::contract::on_every_store;
 use crate::{commit, create, first_batch, key, record, secret_properties};
@@ -19,10 +19,8 @@ async fn names(store: &dyn Store, query: StackQuery<'_>) -> Vec<String> {
 async fn stacks_are_selected(store: &dyn Store) {
     let web = create(store, "web").await;
     let (mut batch, nested) = (first_batch("db"), record(2, secret_properties()));
-    let nested = ResourceRecord {
-        physical_id: Some(nested.uuid.to_string()),
-        ..Arc::unwrap_or_clone(nested)
-    };
+    let mut nested = Arc::unwrap_or_clone(nested);
+    nested.physical_id = Some(nested.uuid.to_string());
     let status = Action::Update.in_progress();
     batch.stack = batch.stack.map(|stack| StackRecord { status, project_id: "q".into(), ..stack });
     batch.records.push(nested.clone().into());

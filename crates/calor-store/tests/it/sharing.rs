@@ -1,6 +1,6 @@
 //! Large values that many records hold.
 
-use calor_engine::{Action, Batch, RecordId, StackId, StackRecord, Store};
+use calor_core::{Action, Batch, RecordId, StackId, StackRecord, Store};
 use calor_model::Value;
 use calor_store::SqlStore;
 

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use calor_engine::guest::{EndpointKind, EndpointQuery};
-use calor_engine::{Batch, Document, StackId, Store};
+use calor_core::guest::{EndpointKind, EndpointQuery};
+use calor_core::{Batch, Document, StackId, Store};
 use calor_store::{Keyring, SqlStore};
 
 use crate::guest::{endpoint, put_endpoint, signal};

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use calor_engine::{Goal, Request};
+use calor_engine::Goal;
 use clap::Args;
 
 use crate::Exit;
@@ -50,9 +50,8 @@ impl Down {
             diagnostics::warn(error.to_string());
             None
         });
-        let request = Request { goal: Goal::Nothing, ..Request::default() };
         let (operation, plan) =
-            locked.plan(request, Compiler::default(), guests, guest_server).await?;
+            locked.plan(Goal::Nothing.into(), Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);
         operation.run(plan, &self.operation, &format!("Delete stack `{name}`?")).await
     }

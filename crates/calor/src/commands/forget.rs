@@ -1,9 +1,10 @@
 use anyhow::Result;
-use calor_engine::Role;
+use calor_engine::{Forgotten, Role};
 use clap::Args;
 use serde_json::json;
 
 use crate::render::table::table;
+use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, questions, render};
@@ -28,28 +29,33 @@ pub(crate) struct Forget {
 
 impl Forget {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let (store, name) = (&workspace.store, &self.name);
+        let name = &self.name;
         let (location, _) = workspace.existing(name).await?;
         let lease = workspace.lock(&location, "forget").await?;
-        let mut records = match self.address.as_deref() {
-            Some(address) => {
-                calor_engine::forget(store, &*lease, &location.key, &address.into()).await?
-            }
-            None => {
-                if !self.yes {
-                    questions::confirm(&format!("Forget stack `{name}` in {location}?"))?;
-                }
-                calor_engine::forget_stack(store, &*lease, &location.key).await?
-            }
+        if self.all && !self.yes {
+            questions::confirm(&format!("Forget stack `{name}` in {location}?"))?;
+        }
+        // The cloud is needed only to take markers off, and its absence must not stand in the way.
+        let connected = workspace.connect(&location, Compiler::default()).await;
+        let offline = workspace.offline_engine()?;
+        let engine = connected.as_ref().map_or(&offline, |connected| &connected.engine);
+        let Forgotten { mut records, warnings } = match self.address.as_deref() {
+            Some(address) => engine.forget(&*lease, &location.key, &address.into()).await?,
+            None => engine.forget_stack(&*lease, &location.key).await?,
         };
+        render::diagnostics::print(&warnings);
         records.retain(|record| record.role != Role::Module);
         let forgotten = render::count(records.len(), "resource");
-        terminal::say(PLAIN, format_args!("Forgot {forgotten}. Nothing in the cloud was changed."));
+        terminal::say(PLAIN, format_args!("Forgot {forgotten}. Nothing in the cloud was deleted."));
         if workspace.options.wants_json() {
             let listed = records.iter().map(|record| {
                 json!({"address": record.address, "type": record.type_name, "physical_id": record.physical_id})
             });
-            terminal::print_json(&json!({"name": name, "resources": listed.collect::<Vec<_>>()}))?;
+            let warnings: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
+            let resources: Vec<_> = listed.collect();
+            terminal::print_json(
+                &json!({"name": name, "resources": resources, "warnings": warnings}),
+            )?;
         } else {
             let rows = records.iter().map(|record| {
                 let id = record.physical_id.as_deref().unwrap_or_default();

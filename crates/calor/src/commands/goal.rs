@@ -1,7 +1,7 @@
 //! From the options of `plan`, `up` and `import` to what the engine is asked for.
 
 use anyhow::Result;
-use calor_engine::{EngineError, Goal, Plan, Request, StackRecord, Store};
+use calor_engine::{EngineError, Goal, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
@@ -79,22 +79,10 @@ impl GoalOptions {
             replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,
             allow_twin: self.allow_twin,
+            keeps_template: self.source.template.is_none() && self.revision.is_none(),
             ..Request::default()
         };
         Ok((request, compiler))
-    }
-
-    /// Tells of it if the plan deletes what was just moved, only because no template was given.
-    pub(super) async fn undone_move(
-        &self,
-        workspace: &Workspace<'_>,
-        plan: &Plan,
-    ) -> Result<Option<String>> {
-        if self.source.template.is_some() || self.revision.is_some() {
-            return Ok(None);
-        }
-        let undone = calor_engine::undone_move(&workspace.store, plan).await?;
-        Ok(undone.map(|message| format!("{message}: give a template with `-t FILE`")))
     }
 
     fn keeps_stored(&self) -> bool {

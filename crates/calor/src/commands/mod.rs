@@ -113,6 +113,11 @@ impl Command {
         if is_drawing && !matches!(self, Self::Stack(StackCommand::Graph(_))) {
             return Err(Refusal::usage("only `calor graph` prints DOT and Mermaid").into());
         }
+        if let Some(level) =
+            options.log.filter(|_| !matches!(self, Self::Stack(StackCommand::Serve(_))))
+        {
+            crate::logging::start(level, false);
+        }
         match self {
             Self::Init(command) => command.run(),
             Self::Lsp(command) => command.run(),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::Store;
+use calor_engine::{SavedPlan, Store};
 use clap::Args;
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::cloud::StackLocation;
 use crate::guests::GuestOptions;
 use crate::render::plan::{Detail, JsonChange};
 use crate::render::{self, diagnostics};
-use crate::saved_plan::SavedPlan;
+use crate::saved_plan::PlanFile;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 
@@ -58,8 +58,8 @@ impl Plan {
         let (_, plan) = workspace.plan(&location, request.clone(), compiler, &guests).await?;
 
         diagnostics::print(&plan.warnings);
-        if let Some(message) = self.goal.undone_move(workspace, &plan).await? {
-            diagnostics::warn(message);
+        if let Err(error) = plan.check() {
+            diagnostics::warn(crate::refusal::explain(&error.into()));
         }
         warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
@@ -71,7 +71,7 @@ impl Plan {
         }
         if let Some(path) = &self.out {
             let keyring = workspace.store.keyring_for_sealing().await?;
-            SavedPlan::new(location, stack.as_ref(), request, &plan).write(keyring, path)?;
+            PlanFile { location, plan: SavedPlan::new(request, &plan) }.write(keyring, path)?;
             let (name, path) = (&self.name, path.display());
             terminal::say(PLAIN, format_args!("Apply it with `calor up {name} --plan {path}`"));
         }

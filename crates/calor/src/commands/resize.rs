@@ -1,7 +1,7 @@
 //! What `calor signal` does for a scaling policy: the operation that its webhook would start.
 
 use anyhow::Result;
-use calor_engine::{Request, Store};
+use calor_engine::{Goal, Store};
 use calor_model::Address;
 use calor_resources::scaling::{self, Verdict};
 use serde_json::json;
@@ -42,7 +42,7 @@ pub(super) async fn by_policy(
     };
     let mut guests = Setup::of(Some(&stack));
     let guest_server = guests.serve(&workspace.store).await?;
-    let request = Request { resize: Some(resize), ..Request::default() };
+    let request = Goal::Resize(resize).into();
     let (operation, plan) = locked.plan(request, Compiler::default(), guests, guest_server).await?;
     operation.show(&plan, false);
     operation.run(plan, &OperationOptions::UNASKED, "").await

@@ -13,7 +13,7 @@ use crate::refusal::no_resource;
 use crate::render::table::table;
 use crate::render::{self, Plain, outputs};
 use crate::terminal::{self, BOLD, DIM, PLAIN, RED, Style, Text, YELLOW};
-use crate::workspace::{Observed, Workspace};
+use crate::workspace::{Observed, Workspace, paused};
 
 #[derive(Args)]
 pub(crate) struct Show {
@@ -35,7 +35,7 @@ impl Show {
         }
         let records = render::stack::named_resources(workspace.store.resources(stack.id).await?);
         let paused = match observed.holder {
-            Some(_) => workspace.paused(stack).await?,
+            Some(_) => paused(stack),
             None => BTreeMap::new(),
         };
         if let Some(address) = &self.address {
@@ -89,7 +89,11 @@ fn overview(
 
 fn resources(records: &[ResourceRecord]) -> Text {
     let rows = records.iter().map(|record| {
-        let remark = if record.superseded { " (replaced)" } else { "" };
+        let remark = match record {
+            ResourceRecord { left_over: true, .. } => " (left over)",
+            ResourceRecord { superseded: true, .. } => " (replaced)",
+            _ => "",
+        };
         [
             (PLAIN, format!("{}{remark}", record.address)),
             (PLAIN, record.type_name.to_string()),

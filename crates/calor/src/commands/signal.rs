@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::refusal::{Refusal, no_resource};
 use crate::terminal::{self, PLAIN};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, paused};
 use crate::{Exit, render};
 
 /// A pause is printed a moment before it is recorded, so the record is read a few times.
@@ -60,7 +60,7 @@ impl Signal {
         address: &Address,
     ) -> Result<Option<Endpoint>> {
         let (_, stack) = workspace.existing(&self.name).await?;
-        let is_paused = workspace.paused(&stack).await?.contains_key(address);
+        let is_paused = paused(&stack).contains_key(address);
         if self.hook.is_some() || (is_paused && self.data.is_none()) {
             return Ok(None);
         }
@@ -117,7 +117,13 @@ impl Signal {
     ) -> Result<Hook> {
         let mut paused = std::collections::BTreeMap::new();
         for _ in 0..LOOKS {
-            paused = workspace.paused(stack).await?;
+            paused = workspace
+                .store
+                .stack(&stack.key)
+                .await?
+                .as_ref()
+                .map(self::paused)
+                .unwrap_or_default();
             match paused.get(address) {
                 Some(hook) if self.hook.is_none_or(|named| named == *hook) => return Ok(*hook),
                 _ => tokio::time::sleep(INTERVAL).await,

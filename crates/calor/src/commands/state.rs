@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use calor_engine::{Export, StoreError};
-use calor_store::Dump;
+use calor_store::{Dump, upgrade_export};
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, files, render};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// What an export's secrets are sealed under.
 const IDENTITY: &str = "export";
@@ -126,12 +126,13 @@ async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {
         serde_json::from_str(&json).context("this is not what `calor state export` writes")?;
     let format = header.calor_export;
     anyhow::ensure!(
-        format == FORMAT,
-        "the export is in format {format}, and this calor reads {FORMAT}"
+        (1..=FORMAT).contains(&format),
+        "the export is in format {format}, and this calor reads up to {FORMAT}"
     );
     if header.tables.is_some() {
         return import_all(workspace, &json).await;
     }
+    let json = if format < FORMAT { upgrade_export(keyring, IDENTITY, &json)? } else { json };
     let Document::<Export> { content, .. } = calor_store::decode(keyring, IDENTITY, &json)?;
     if content.is_sealed() {
         keyring.check()?;
@@ -149,7 +150,9 @@ async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {
 }
 
 async fn import_all(workspace: &Workspace<'_>, json: &str) -> Result<()> {
-    let Whole { tables, .. } = serde_json::from_str(json).context("the export is damaged")?;
+    let Whole { tables, calor_export } =
+        serde_json::from_str(json).context("the export is damaged")?;
+    let tables = if calor_export < FORMAT { tables.upgraded() } else { tables };
     let count = tables.stack_count();
     workspace.store.restore(tables).await?;
     terminal::say(PLAIN, format_args!("Imported a state of {}", render::count(count, "stack")));

@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::Plan;
+use calor_engine::Request;
 use clap::Args;
 
 use super::goal::GoalOptions;
+use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
 use crate::refusal::Refusal;
-use crate::saved_plan::SavedPlan;
+use crate::saved_plan::PlanFile;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
-use crate::{Exit, render};
 
 #[derive(Args)]
 pub(crate) struct Up {
@@ -57,28 +57,24 @@ impl Up {
         let locked = Locked::take(workspace, location, "up").await?;
         let stack = locked.stack.as_ref();
         let (request, compiler) = match &saved {
-            Some(saved) => (saved.request(stack)?, Compiler::default()),
+            Some(saved) => (saved.plan.request(&locked.location.key, stack)?, Compiler::default()),
             None => self.goal.request(workspace, stack).await?,
         };
+        let request = Request { no_destroy: self.no_destroy, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
         operation.rollback = self.enable_rollback;
         operation.show(&plan, self.full);
         if let Some(saved) = &saved {
-            saved.admit(&plan)?;
-        } else if let Some(message) = self.goal.undone_move(workspace, &plan).await? {
-            return Err(Refusal::new(message).into());
-        }
-        if self.no_destroy {
-            refuse_destruction(&plan)?;
+            saved.plan.admit(&plan)?;
         }
         operation.run(plan, &self.operation, "Go ahead?").await
     }
 
-    fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<SavedPlan>> {
+    fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<PlanFile>> {
         let Some(path) = &self.plan else { return Ok(None) };
-        let saved = SavedPlan::read(workspace.store.keyring(), path)?;
+        let saved = PlanFile::read(workspace.store.keyring(), path)?;
         let (planned, named) = (&saved.location.key.name, &self.name);
         if planned != named {
             let message = format!("the plan is for stack `{planned}`, not `{named}`");
@@ -86,16 +82,4 @@ impl Up {
         }
         Ok(Some(saved))
     }
-}
-
-fn refuse_destruction(plan: &Plan) -> Result<()> {
-    let destroyed = plan.changes.iter().filter(|change| change.destroys());
-    let destroyed: Vec<_> = destroyed.map(|change| &change.address).collect();
-    if destroyed.is_empty() {
-        return Ok(());
-    }
-    let names = render::some_of(&destroyed);
-    let message =
-        format!("`--no-destroy` refuses a plan that deletes, replaces or rebuilds {names}");
-    Err(Refusal::new(message).into())
 }

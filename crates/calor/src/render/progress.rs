@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use calor_engine::{Action, Change, Event, Observer, Phase, RecordId};
+use calor_engine::{Action, Change, Event, EventKind, Observer, Phase, RecordId};
 use calor_model::Address;
 
 use super::{duration, stack, table};
@@ -86,7 +86,7 @@ fn write(receiver: &mpsc::Receiver<Update>, mut live: Option<Live>, name: &str, 
                         Some(live) => live.hear(&mut lines, &event),
                         None => stack::event(&mut lines, name, &event, width),
                     }
-                    if let Some(address) = event.awaited_hook().and(event.address) {
+                    if let (EventKind::Paused(_), Some(address)) = (event.kind, event.address) {
                         let advice = format_args!("`calor signal {name} {address}` lets it go on");
                         lines.indent(4).add(CYAN, advice).end();
                     }
@@ -134,6 +134,12 @@ impl Live {
             return;
         };
         let is_module = self.modules.contains(address);
+        if !matches!(event.kind, EventKind::Status | EventKind::Stopped) {
+            let (style, sign) =
+                if event.kind == EventKind::Warning { (YELLOW, '!') } else { (CYAN, '·') };
+            self.begin(lines.indent(2).add(style, sign), address).plain(&event.reason).end();
+            return;
+        }
         if phase == Phase::InProgress {
             if let Some(record) = event.record.filter(|_| !is_module) {
                 let entry = (address.clone(), action, Instant::now());

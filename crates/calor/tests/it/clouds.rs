@@ -102,8 +102,9 @@ fn a_stack_is_known_by_its_cloud_and_not_by_the_alias() {
 fn import_takes_back_what_was_forgotten_and_only_reads() {
     let (project, cloud) = deployed();
     let id = project.physical_id("web", "network");
+    assert_snapshot!(project.run("up web --os-cloud sandbox -y -t t.yaml --state elsewhere"));
     project.succeed("forget web --all -y");
-    assert_snapshot!(project.run("up web --os-cloud sandbox -y -t t.yaml"));
+    assert_eq!(project.changes("plan web --os-cloud sandbox -t t.yaml"), ["create network"]);
 
     cloud.sandbox.clear_requests();
     let import =
@@ -118,19 +119,18 @@ fn import_takes_back_what_was_forgotten_and_only_reads() {
     assert_eq!(project.changes("drift web"), [""; 0]);
 }
 
-/// A second stack takes the resource in, to change it behind the first one's back.
+/// A stack of another state takes the resource in, to change it behind the first one's back.
 fn meddle(project: &Project, name: &str) {
     let id = project.physical_id("web", "network");
     project.template("other.yaml", NETWORK);
     project.succeed(&format!(
-        "up other --sandbox -y -t other.yaml --import network={id} --parameter name={name}"
+        "up other --state elsewhere --os-cloud sandbox -y -t other.yaml --import network={id} --parameter name={name}"
     ));
 }
 
 #[test]
 fn drift_is_shown_and_repaired() {
-    let project = Project::with_template(NETWORK);
-    project.succeed("up web --sandbox -y -t t.yaml");
+    let (project, _cloud) = deployed();
     meddle(&project, "two");
     assert_snapshot!(project.run("drift web --exit-code"));
     project.succeed("up web -y --refresh");
@@ -141,10 +141,11 @@ fn drift_is_shown_and_repaired() {
 fn a_saved_plan_is_refused_if_it_would_now_destroy_more() {
     let user = "{type: OS::Heat::RandomString, properties: {salt: {get_resource: network}}}";
     let project = Project::with_template(&format!("{NETWORK}\n  user: {user}"));
-    project.succeed("up web --sandbox -y -t t.yaml");
+    let _cloud = Cloud::start(&project);
+    project.succeed("up web --os-cloud sandbox -y -t t.yaml");
     project.succeed("plan web --refresh --out saved");
     meddle(&project, "one");
-    project.succeed("down other -y");
+    project.succeed("down other -y --state elsewhere");
     assert_snapshot!(project.run("up web -y --plan saved"));
 }
 

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use calor_engine::{Action, Goal, Request, Role, StackRecord};
+use calor_engine::{Action, Goal, Request, StackRecord};
 use calor_model::Value;
 use calor_source::Source;
 use serde_json::json;
@@ -13,7 +13,7 @@ use super::request::{new_name, source_of, stored, with_options};
 use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, accepted, link, no_content};
-use crate::service::{Contents, Order, Service, StackMetadata, Work};
+use crate::service::{Order, StackMetadata};
 
 pub(crate) async fn create(call: Call) -> Result<Response> {
     let body = call.body()?;
@@ -23,9 +23,8 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     let id = if body["adopt_stack_data"].is_null() {
         let source = source_of(&call, &body, None).await?;
         let metadata = with_options(metadata, &body, &source)?;
-        let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
-        let order =
-            Order { key: key.clone(), stack: None, work: Work::Converge(request), metadata };
+        let request = Goal::Source(stored(&source)?).into();
+        let order = Order { key: key.clone(), stack: None, request, metadata };
         call.service.start(&call.caller, order).await?
     } else {
         let (source, resources) = adopt::read(&call, &body).await?;
@@ -48,9 +47,7 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
         metadata.tags.clear();
     }
     let metadata = with_options(metadata, &body, &source)?;
-    call.service
-        .start(&call.caller, Order { metadata, ..Order::on(stack, Work::Converge(request)) })
-        .await?;
+    call.service.start(&call.caller, Order { metadata, ..Order::on(stack, request) }).await?;
     accepted()
 }
 
@@ -58,10 +55,7 @@ pub(crate) async fn delete(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
     let stack = stack.changeable()?;
     if stack.status != Action::Delete.in_progress() {
-        // What an abandon that failed has not let go of yet is still its caller's to keep.
-        let retain = stack.status.action == Action::Delete && StackMetadata::of(stack).last.retain;
-        let work = Work::Converge(Request { goal: Goal::Nothing, retain, ..Request::default() });
-        call.service.start(&call.caller, Order::on(stack, work)).await?;
+        call.service.start(&call.caller, Order::on(stack, Goal::Nothing.into())).await?;
     }
     no_content()
 }
@@ -77,25 +71,7 @@ pub(super) async fn read_update(
     };
     let source = source_of(call, body, existing).await?;
     let refresh = body.flag("converge")?.unwrap_or_default();
-    let keep_moved = body["template"].is_null() && body["template_url"].is_null();
-    let request =
-        Request { refresh, keep_moved, ..update_to(&call.service, stack, &source).await? };
-    Ok((source, request))
-}
-
-pub(super) async fn update_to(
-    service: &Service,
-    stack: &StackRecord,
-    source: &Source,
-) -> Result<Request> {
-    let contents = Contents::recorded(service, stack).await?;
-    let unhealthy = contents.all_records().filter(|record| {
-        record.role == Role::Module && record.broken && record.status == Action::Check.failed()
-    });
-    Ok(Request {
-        goal: Goal::Source(stored(source)?),
-        replace: unhealthy.map(|module| module.address.clone()).collect(),
-        action: Some(Action::Update),
-        ..Request::default()
-    })
+    let keeps_template = body["template"].is_null() && body["template_url"].is_null();
+    let goal = Goal::Source(stored(&source)?);
+    Ok((source, Request { refresh, keeps_template, ..goal.into() }))
 }

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Change, Engine, Goal, Plan, Request, StackId, StackRecord};
+use calor_engine::{Change, Engine, Goal, Plan, StackId, StackRecord};
 use calor_model::Value;
 use calor_source::Source;
 
-use super::change::update_to;
 use super::request::{new_name, stored, with_options};
 use crate::error::Result;
-use crate::service::{Access, Caller, Order, Service, Stack, StackMetadata, Work};
+use crate::service::{Access, Caller, Order, Service, Stack, StackMetadata, plan};
 
 impl Service {
     /// What [`Service::deploy`] would do.
@@ -22,7 +21,7 @@ impl Service {
     ) -> Result<Plan> {
         let engine = self.engine_of_member(caller, stack)?;
         let order = self.order_for(caller, name, stack, source).await?;
-        Ok(order.work.plan(&engine, &order.key).await?)
+        plan(&engine, &order.key, order.request).await
     }
 
     /// Starts to update `stack`, which must be in the caller's reach, or else to create `name`.
@@ -56,15 +55,15 @@ impl Service {
         source: &Source,
     ) -> Result<Order<'a>> {
         let (body, project_id) = (Value::map([("stack_name", name)]), &caller.project_id);
+        let request = Goal::Source(stored(source)?).into();
         let order = if let Some(stack) = stack {
             Stack::new(stack.clone()).changeable()?;
-            Order::on(stack, Work::Converge(update_to(self, stack, source).await?))
+            Order::on(stack, request)
         } else {
             let key = self.unused_key(project_id, new_name(&body)?).await?;
-            let request = Request { goal: Goal::Source(stored(source)?), ..Request::default() };
             let metadata =
                 StackMetadata { owner: Some(caller.user_name.clone()), ..StackMetadata::default() };
-            Order { key, stack, work: Work::Converge(request), metadata }
+            Order { key, stack, request, metadata }
         };
         Ok(Order { metadata: with_options(order.metadata, &body, source)?, ..order })
     }

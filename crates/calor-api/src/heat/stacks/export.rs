@@ -1,7 +1,7 @@
 //! A stack as data, to be taken out of the service and into one.
 
 use axum::response::Response;
-use calor_engine::{Goal, Phase, Request, ResourceRecord, Role};
+use calor_engine::{Goal, Phase, ResourceRecord, Role};
 use calor_model::Value;
 use calor_source::Source;
 
@@ -9,7 +9,7 @@ use super::source::{environment_of, files_of, template_in};
 use crate::error::{ApiError, Result};
 use crate::heat::call::Call;
 use crate::heat::wire::{known, ok, or_empty};
-use crate::service::{Contents, Order, Stack, Work};
+use crate::service::{Contents, Order, Stack};
 
 pub(crate) async fn export(call: Call) -> Result<Response> {
     ok(exported(&call, &call.stack().await?).await?.revealed())
@@ -24,8 +24,7 @@ pub(crate) async fn abandon(call: Call) -> Result<Response> {
         return Err(ApiError::busy(format!("stack `{}` is {}", stack.name, top.status)));
     }
     let data = exported(&call, &stack).await?;
-    let work = Work::Converge(Request { goal: Goal::Nothing, retain: true, ..Request::default() });
-    call.service.start(&call.caller, Order::on(top, work)).await?;
+    call.service.start(&call.caller, Order::on(top, Goal::Abandon.into())).await?;
     ok(data.revealed())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use axum::response::Response;
-use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, Request, StackKey};
+use calor_engine::{Catalog, Change, ChangeAction, Goal, Outlined, StackKey};
 use calor_hot::Purpose;
 use calor_model::{Address, Name, StackIdentity, Value};
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::resources::{CommonFields, recorded_attributes};
 use crate::heat::wire::{self, known, link, ok, or_empty, time};
-use crate::service::{Contents, Entry, Stack, StackMetadata, Work};
+use crate::service::{Contents, Entry, Stack, StackMetadata, plan};
 
 /// Heat's id for a stack that does not exist.
 const NO_ID: &str = "None";
@@ -46,8 +46,7 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     let source = source_of(&call, &body, None).await?;
     let metadata = with_options(StackMetadata::default(), &body, &source)?;
     let engine = call.service.engine(Some(&call.caller.session));
-    let request = Request { goal: Goal::Source(stored(&source)?), ..Request::default() };
-    Work::Converge(request).plan(&engine, &key).await?;
+    plan(&engine, &key, Goal::Source(stored(&source)?).into()).await?;
 
     let (program, mut contents) =
         (calor_hot::compile(&source, Purpose::Deploy), Contents::default());
@@ -88,7 +87,7 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
     let top = stack.changeable()?;
     let (source, request) = read_update(&call, top, &call.body()?).await?;
     let engine = call.service.engine(Some(&call.service.session_for(&call.caller, Some(top))?));
-    let changes = Work::Converge(request).plan(&engine, &top.key).await?.changes;
+    let changes = plan(&engine, &top.key, request).await?.changes;
     let mut contents = Contents::recorded(&call.service, top).await?;
     let program = calor_hot::compile(&source, Purpose::Deploy);
     contents.expect(engine.outline(&top.key, Some(top), &program).await?.resources);

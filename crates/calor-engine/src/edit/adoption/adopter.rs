@@ -10,11 +10,13 @@ use parking_lot::Mutex;
 use super::{ForeignResource, ForeignStatus};
 use crate::context::Context;
 use crate::decide::{Asking, Resolved, generations, resolve};
-use crate::lifecycle::{describe, repeating};
-use crate::walk::{Closing, Leaf, ModuleSite, Parent, Pass, Report, Site, View};
-use crate::{
-    Action, EngineError, Failure, FailureKind, Health, Job, Observation, RecordId, ResourceRecord,
-    Role, TypeKind,
+use crate::error::EngineError;
+use crate::lifecycle::{describe, repeating, require_unheld};
+use crate::site::{Closing, Leaf, ModuleSite, Parent, Site, View};
+use crate::walk::{Pass, Report};
+use calor_core::{
+    Action, Failure, FailureKind, Health, Job, Observation, Origin, RecordId, ResourceRecord, Role,
+    Transition, TypeKind,
 };
 
 pub(super) struct Adopter<'a> {
@@ -58,15 +60,12 @@ impl<'a> Adopter<'a> {
             let (id, uuid) = (self.context.ledger().next_id(), self.context.new_uuid());
             let address = Address::new(parent.map(|parent| &parent.address), &foreign.name);
             let ForeignStatus { status, reason, created_at, updated_at } = foreign.state.clone();
-            let record = ResourceRecord {
-                parent: parent.map(|parent| parent.id),
-                physical_id: foreign.physical_id.clone(),
-                status,
-                reason,
-                created_at,
-                updated_at,
-                ..ResourceRecord::new(id, uuid, foreign.name.clone(), address, Name::default())
-            };
+            let (name, origin) = (foreign.name.clone(), Origin::Imported(1));
+            let mut record = ResourceRecord::new(id, uuid, name, address, Name::default(), origin);
+            record.parent = parent.map(|parent| parent.id);
+            record.physical_id = foreign.physical_id.clone();
+            (record.status, record.reason) = (status, reason);
+            (record.created_at, record.updated_at) = (created_at, updated_at);
             self.context.ledger().insert(record.clone());
             self.foreign.insert(id, foreign);
             self.list(Some(&record), &foreign.members);
@@ -117,12 +116,21 @@ impl<'a> Adopter<'a> {
             record.properties = resolved.properties.clone();
             record.unresolved = resolved.unresolved.clone();
             record.metadata = leaf.site.metadata.clone();
-            record.external = external_id.is_some();
-            record.broken = status == Action::Check.failed();
-            record.ready = true;
+            if external_id.is_some() {
+                record.origin = Origin::External;
+            }
         });
+        context.advance(id, Transition::Identify)?;
+        context.advance(id, Transition::Finish)?;
+        if status == Action::Check.failed() {
+            context.advance(id, Transition::MarkUnhealthy)?;
+        }
+        if let Some(physical_id) = physical_id.filter(|_| external_id.is_none() && !kind.is_local())
+        {
+            require_unheld(context, &*context.present(id)?, physical_id).await?;
+        }
         if external_id.is_none() {
-            let job = Job::new(context, context.present(id)?);
+            let job = Job::new(context.clone(), context.present(id)?);
             repeating(context, || kind.adopt(&job, &*foreign.former_owner)).await?;
         }
         if !kind.is_local() {
@@ -138,7 +146,7 @@ impl<'a> Adopter<'a> {
             let message = format!("`{}` {what}", site.address);
             self.report.add(None, Diagnostic::warning(&Span::default(), message));
         };
-        let job = Job::new(context, context.present(id)?);
+        let job = Job::new(context.clone(), context.present(id)?);
         match repeating(context, || leaf.kind.observe(&job)).await? {
             Observation::Unobservable => {}
             Observation::Gone => {
@@ -146,7 +154,7 @@ impl<'a> Adopter<'a> {
                 warn("is recorded, but the cloud does not show it".to_owned());
             }
             Observation::Present { health, differences } => {
-                if let Health::Broken(why) = health {
+                if let Health::Unhealthy(why) = health {
                     warn(format!("is not sound: {}", context.scrub(job.record(), &why)));
                 }
                 for (name, held) in differences {
@@ -231,15 +239,16 @@ impl Pass for Adopter<'_> {
             record.metadata = site.metadata.clone();
             record.data = data;
         });
+        self.context.advance(id, Transition::Identify).ok()?;
         Some(Parent::Record(id))
     }
 
     async fn close(&self, Closing { record, reference, .. }: Closing) {
         let Some(id) = record.id() else { return };
-        self.context.change(id, |record| {
-            record.reference = reference;
-            record.ready = record.status != Action::Create.failed();
-        });
+        self.context.change(id, |record| record.reference = reference);
+        if self.context.record(id).is_some_and(|record| record.status != Action::Create.failed()) {
+            self.context.advance(id, Transition::Finish).ok();
+        }
     }
 
     /// What is wrong with a resource that a failed creation never came to is the next plan's affair.

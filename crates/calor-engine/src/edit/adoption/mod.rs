@@ -13,12 +13,14 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use self::adopter::Adopter;
+use crate::engine::Engine;
+use crate::error::EngineError;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::walk::{Waits, walk};
-use crate::{
-    Action, Batch, Engine, EngineError, Event, FormerOwner, Lease, Message, Revision, Role,
-    StackId, StackKey, StackRecord, Status, StoreError,
+use calor_core::{
+    Action, Batch, Event, EventKind, FormerOwner, Lease, Message, Revision, Role, StackId,
+    StackKey, StackRecord, Status, StoreError,
 };
 
 /// A stack as its former owner has it.
@@ -100,9 +102,10 @@ impl Engine {
             serial: 1,
             revision: 1,
             good_revision: is_whole.then_some(1),
+            good_serial: 1,
             created_at,
             updated_at,
-            deadline: None,
+            operation: None,
             description: program.root.description.clone(),
             parameters,
             outputs,
@@ -110,7 +113,8 @@ impl Engine {
         };
         let records: Vec<_> = context.ledger().all().cloned().collect();
         let named = records.iter().filter(|record| record.role != Role::Owned);
-        let events = named.map(|record| Event::about(record, "taken over".to_owned()));
+        let events =
+            named.map(|record| Event::about(record, EventKind::Imported, "taken over".to_owned()));
         let summary = "taken over".to_owned();
         let batch = Batch {
             events: events.chain([Event::about_stack(&stack)]).collect(),

@@ -6,7 +6,7 @@ mod multipart;
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use calor_engine::{Diff, Failure, Job, Prediction, ResourceRecord, ResourceType};
+use calor_core::{Diff, Failure, Job, Prediction, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Name, Problem, Step, Value};
 

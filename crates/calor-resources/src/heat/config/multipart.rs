@@ -1,6 +1,6 @@
 //! The body of `OS::Heat::MultipartMime`.
 
-use calor_engine::Failure;
+use calor_core::Failure;
 use calor_model::{Problem, Step, Value, limits};
 
 use crate::heat::mime::{self, Part};

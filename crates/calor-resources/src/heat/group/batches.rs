@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use calor_engine::{Expansion, Group};
+use calor_core::{Expansion, Group};
 use calor_model::{Name, Value};
 
 /// An expansion that holds only the batches, their pause and the temporary members.

@@ -1,4 +1,4 @@
-use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Problem, Step, Value};
 

@@ -6,7 +6,7 @@ mod index;
 mod removal;
 mod resource_group;
 
-use calor_engine::{Group, Members};
+use calor_core::{Group, Members};
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Step, Value, limits};
 
 pub(super) use chain::ResourceChain;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use calor_engine::Group;
+use calor_core::Group;
 use calor_model::{Name, Value, limits, python};
 
 const POLICIES: &str = "removal_policies";

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, limits};
 
@@ -46,8 +46,9 @@ impl GroupType for ResourceGroup {
             .map(|(name, _)| &**name)
             .filter(|name| !removed.contains(name))
             .collect();
-        let members_change =
-            group.old_properties["resource_def"] != group.properties["resource_def"];
+        let members_change = group
+            .earlier_properties()
+            .any(|it| it["resource_def"] != group.properties["resource_def"]);
         let schedule = batches::schedule(group, members_change, &names, &present, unused);
         names.extend(schedule.temporary.iter().cloned());
         check_room(group, "count", names.len())?;

@@ -1,6 +1,6 @@
 //! Changes a server that exists, one action at a time.
 
-use calor_engine::Diff;
+use calor_core::Diff;
 use calor_openstack::collections::IMAGES;
 use calor_openstack::{ErrorKind, Microversion, Peers};
 use serde_json::{Value as Json, json};

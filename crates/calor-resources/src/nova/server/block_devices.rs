@@ -1,6 +1,6 @@
 //! A server's disks, in both of Nova's spellings.
 
-use calor_engine::{Claim, Release};
+use calor_core::{Claim, Release};
 use calor_model::{Value, python};
 use serde_json::{Value as Json, json};
 

@@ -88,7 +88,7 @@ pub(super) async fn with_owned(
     owned_ports
         .retain(|owned| !interfaces.iter().any(|it| Some(it.id()) == owned.physical_id.as_deref()));
     let readings = owned_ports.into_iter().map(|owned| async move {
-        let port = match owned.physical_id.as_deref().filter(|_| owned.ready) {
+        let port = match owned.physical_id.as_deref().filter(|_| owned.is_ready()) {
             Some(id) => remote.session.read(&PORTS, id, Peers::Ids).await?.unwrap_or_default(),
             None => promised(&owned.properties),
         };

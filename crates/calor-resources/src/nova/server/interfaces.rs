@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use calor_engine::{DeletionPolicy, Diff};
+use calor_core::{DeletionPolicy, Diff};
 use calor_model::Value;
 use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::http::Method;

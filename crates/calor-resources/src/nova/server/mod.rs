@@ -10,11 +10,11 @@ mod interfaces;
 mod networks;
 mod owned_ports;
 mod rules;
+mod stack_actions;
 mod user_data;
-mod visits;
 
 use async_trait::async_trait;
-use calor_engine::{DeletionPolicy, Diff, FormerOwner, Visit};
+use calor_core::{DeletionPolicy, Diff, FormerOwner, StackAction};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
 use calor_openstack::{Microversion, Session};
@@ -151,7 +151,7 @@ impl Hooks for Server {
 
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         let record = remote.job.record();
-        if record.deletion_policy == DeletionPolicy::Snapshot && record.ready {
+        if record.deletion_policy == DeletionPolicy::Snapshot && record.is_ready() {
             actions::snapshot(remote, &remote.generated_name()).await?;
         }
         interfaces::drop_floating_ips(remote).await?;
@@ -164,12 +164,16 @@ impl Hooks for Server {
         adoption::ports(remote).await
     }
 
-    async fn visit(&self, remote: &Remote<'_>, visit: Visit) -> Outcome {
-        visits::visit(remote, visit).await
+    async fn act(&self, remote: &Remote<'_>, action: StackAction) -> Outcome {
+        stack_actions::act(remote, action).await
+    }
+
+    async fn restore(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
+        stack_actions::restore(remote, snapshot).await
     }
 
     async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
-        visits::discard(remote, snapshot).await
+        stack_actions::discard(remote, snapshot).await
     }
 
     async fn release(&self, remote: &Remote<'_>, _: &str) -> Outcome {
@@ -185,7 +189,7 @@ impl Hooks for Server {
         for property in ["flavor", "image"] {
             let (wanted, held) =
                 (remote.properties()[property].text(), item[property]["id"].text());
-            let restored = remote.job.data(visits::RESTORED);
+            let restored = remote.job.data(stack_actions::RESTORED);
             if wanted
                 .zip(held)
                 .is_some_and(|(wanted, held)| wanted != held && restored.str() != held)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Claim, Relations, ResourceRecord};
+use calor_core::{Claim, Relations, ResourceRecord};
 use calor_model::{Value, python};
 use serde_json::Value as Json;
 

@@ -1,6 +1,6 @@
 //! What a server's properties must satisfy, and what changing them takes.
 
-use calor_engine::{Assessment, Diff, Effect, Relations};
+use calor_core::{Assessment, Diff, Effect, Relations};
 use calor_model::{Problem, Value, python};
 use calor_openstack::collections::{FLAVORS, IMAGES};
 use calor_openstack::{Service, Session};

@@ -1,6 +1,6 @@
 //! Adopts a deployment's last run from its former owner, so that it is not run again.
 
-use calor_engine::{Failure, FormerOwner, Job};
+use calor_core::{Failure, FormerOwner, Job};
 use calor_model::Value;
 
 use super::run::{FORMER_CONFIG, OUTPUTS, RUN, endpoint, keep_config, load_config};

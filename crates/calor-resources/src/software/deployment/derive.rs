@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use calor_engine::{Failure, Job};
+use calor_core::{Failure, Job};
 use calor_model::{Value, limits, python};
 
 use super::SIGNAL_TRANSPORT;

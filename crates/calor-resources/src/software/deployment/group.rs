@@ -1,6 +1,6 @@
 //! The groups that make one deployment for each of their `servers`.
 
-use calor_engine::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Value};
 
@@ -32,7 +32,7 @@ impl GroupType for DeploymentGroup {
         let names: Vec<Name> = servers.keys().cloned().collect();
         let existing = group.existing.iter().map(|(name, _)| &**name);
         let present = existing.filter(|name| servers.contains_key(*name)).collect();
-        let has_changed = group.old_properties != group.properties;
+        let has_changed = group.earlier_properties().any(|it| it != group.properties);
         Ok(Expansion {
             members: servers.iter().map(|(name, server)| deployment(name, server)).collect(),
             ..batches::schedule(group, has_changed, &names, &present, std::iter::empty())

@@ -10,8 +10,9 @@ mod state;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::{
-    Assessment, Diff, Effect, Failure, FormerOwner, Job, Peer, Peers, ResourceType, Visit,
+use calor_core::{
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Peer, Peers, Permit, ResourceType,
+    StackAction,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
@@ -109,16 +110,16 @@ impl ResourceType for Deployment {
         adoption::last_run(job, former_owner).await
     }
 
-    async fn visit(&self, job: &Job, visit: Visit) -> Result<(), Failure> {
-        match visit {
-            Visit::Suspend | Visit::Resume => {
-                run::apply(&self.guests, job, visit.action().name()).await
+    async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {
+        match action {
+            StackAction::Suspend | StackAction::Resume => {
+                run::apply(&self.guests, job, action.action().name()).await
             }
-            Visit::Check | Visit::Snapshot(_) | Visit::Restore(_) => Ok(()),
+            StackAction::Check | StackAction::Snapshot(_) => Ok(()),
         }
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         run::delete(&self.guests, job).await
     }
 

@@ -1,6 +1,6 @@
 //! What a guest's answer to a run means.
 
-use calor_engine::Failure;
+use calor_core::Failure;
 use calor_model::{Map, Value, python};
 
 use crate::cloud::Text;

@@ -7,8 +7,8 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use calor_engine::guest::{Endpoint, EndpointKind, EndpointQuery, Sender, Signal};
-use calor_engine::{Failure, Job};
+use calor_core::guest::{Endpoint, EndpointKind, EndpointQuery, Sender, Signal};
+use calor_core::{Failure, Job};
 use calor_model::Value;
 use calor_openstack::Service;
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-use calor_engine::ResourceRecord;
+use calor_core::ResourceRecord;
 use calor_model::Value;
 
 use super::run::OUTPUTS;

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_engine::guest::Sender;
-use calor_engine::{Diff, Failure, FormerOwner, Job, Peers, ResourceRecord, ResourceType};
+use calor_core::guest::Sender;
+use calor_core::{Diff, Failure, FormerOwner, Job, Peers, Permit, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Address, Map, Name, Problem, Value, python};
 use futures_util::future::try_join_all;
@@ -114,9 +114,9 @@ impl ResourceType for Condition {
     }
 
     /// Empties the handle, unless a replacement has taken it over.
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         let source =
-            self.source(job).ok().filter(|_| job.record().ready && !job.record().superseded);
+            self.source(job).ok().filter(|_| job.record().is_ready() && !job.record().superseded);
         let Some(source) = source.filter(|source| source.dialect != Dialect::Swift) else {
             return Ok(());
         };

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_engine::guest::{Endpoint, EndpointKind};
-use calor_engine::{Diff, Failure, FormerOwner, Job, ResourceType};
+use calor_core::guest::{Endpoint, EndpointKind};
+use calor_core::{Diff, Failure, FormerOwner, Job, Permit, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value, python};
 
@@ -95,7 +95,7 @@ impl ResourceType for Handle {
         Ok(())
     }
 
-    async fn delete(&self, job: &Job) -> Result<(), Failure> {
+    async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         Inbox::close(&self.guests, &job.data(INBOX), Keeping::EveryVersion).await
     }
 }

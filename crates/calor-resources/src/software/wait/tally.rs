@@ -1,6 +1,6 @@
 //! What a handle's signals add up to.
 
-use calor_engine::guest::Signal;
+use calor_core::guest::Signal;
 use calor_model::{Value, python};
 use indexmap::IndexMap;
 

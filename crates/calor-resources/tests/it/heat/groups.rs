@@ -143,6 +143,8 @@ fn rolling(existing: usize, count: usize, policy: Json) -> String {
         data: &Value::NULL,
         existing: &existing,
         unsound: &[],
+        attempted: &[],
+        expendable: &[],
         peers: &Alone,
         room: 100,
     };

@@ -1,6 +1,6 @@
 //! Scaling groups and their policies.
 
-use calor_engine::{Control, Outcome, Request};
+use calor_engine::{Control, Outcome};
 use calor_model::Value;
 use calor_resources::scaling::{Verdict, weigh};
 use jiff::{SignedDuration, Timestamp};
@@ -48,12 +48,12 @@ impl Stack {
     /// How the operation ended, or why there was none.
     async fn signal(&self, seconds_later: i64) -> Result<Outcome, String> {
         let resize = match self.verdict(seconds_later).await {
-            Verdict::Resize(resize) => Some(resize),
+            Verdict::Resize(resize) => resize,
             Verdict::Ignored(reason) => return Err(reason),
         };
         let lease = self.engine.store.lock(&self.key, "a test").await.unwrap();
         let plan =
-            self.engine.plan(&self.key, Request { resize, ..Request::default() }).await.unwrap();
+            self.engine.plan(&self.key, calor_engine::Goal::Resize(resize).into()).await.unwrap();
         Ok(self.engine.apply(&*lease, plan, &Control::default()).await.unwrap())
     }
 }

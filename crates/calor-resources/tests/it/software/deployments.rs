@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use calor_engine::guest::Delivery;
-use calor_engine::{Control, StackKey, Visit};
+use calor_engine::{Control, StackAction, StackKey};
 use calor_resources::{Callback, Callbacks};
 use serde_json::json;
 
@@ -101,8 +101,9 @@ async fn suspending_and_resuming_run_where_they_are_listed() {
     stack.up(&one("", "actions: [RESUME]")).await;
     let (lease, control) =
         (stack.engine.store.lock(&stack.key, "a test").await.unwrap(), Control::default());
-    for visit in [Visit::Suspend, Visit::Resume] {
-        let plan = stack.engine.plan_visit(&stack.key, visit).await.unwrap();
+    for action in [StackAction::Suspend, StackAction::Resume] {
+        let plan =
+            stack.engine.plan(&stack.key, calor_engine::Goal::Action(action).into()).await.unwrap();
         tokio::select! {
             outcome = stack.engine.apply(&*lease, plan, &control) => assert!(outcome.unwrap().succeeded()),
             () = stack.play_guests(|_| json!({})) => {}

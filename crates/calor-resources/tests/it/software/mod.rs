@@ -16,7 +16,7 @@ use calor_engine::{
 };
 use calor_model::Value;
 use calor_openstack::Session;
-use calor_resources::{Callback, Callbacks, Resources};
+use calor_resources::{Callback, Callbacks, Resources, protocol};
 use calor_sandbox::{Account, Sandbox};
 use serde_json::{Value as Json, json};
 
@@ -153,7 +153,7 @@ impl Stack {
     }
 
     async fn record(&self, address: &str) -> ResourceRecord {
-        self.record_once(address, |record| record.ready).await
+        self.record_once(address, |record| record.is_ready()).await
     }
 
     /// What a server's guest would read. None for any other resource.
@@ -170,12 +170,12 @@ impl Stack {
         else {
             return Vec::new();
         };
-        let document = guest::document(&*signal_store, &reader).await.unwrap();
+        let document = protocol::document(&*signal_store, &reader).await.unwrap();
         document["deployments"].items().iter().map(Value::to_json).collect()
     }
 
     async fn signal(&self, url: &str, body: Json) -> Delivery {
-        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", guest::SIGNAL_PATH)) else {
+        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", protocol::SIGNAL_PATH)) else {
             assert_eq!(self.call("PUT", url, &body.to_string()).await.0, 201);
             return Delivery::Stored;
         };

@@ -9,8 +9,6 @@ use calor_engine::{
     Change, Control, Engine, EngineError, Event, Goal, Phase, Plan, Request, StackId, StackKey,
     StackQuery, StackRecord, Store,
 };
-use calor_resources::Resources;
-use calor_scripts::Scripts;
 use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -42,13 +40,7 @@ impl LocalBackend {
             Some(choice) => Some(choice.location("").await?),
             None => None,
         };
-        let machine = workspace.options.machine(true)?;
-        let offline = Engine {
-            store: Arc::new(workspace.store.clone()),
-            compiler: Arc::new(Compiler::default()),
-            catalog: Arc::new(Scripts::new(Arc::new(Resources::offline()), machine)),
-            settings: calor_engine::Settings::default(),
-        };
+        let offline = workspace.offline_engine()?;
         let (workspace, guests) = (workspace.into(), guests.into());
         let (interrupt, running) = Default::default();
         Ok(Self { workspace, guests, chosen, offline, interrupt, running })
@@ -104,10 +96,9 @@ impl LocalBackend {
         let (operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
         let name = deploy_request.name.clone();
         let observer = move |event: &Event| {
-            let id = event.physical_id.as_ref().filter(|_| event.address.is_none());
-            if let Some(id) = id.and_then(|id| id.parse().ok()) {
+            if let Some(id) = event.stack_id() {
                 terminal::say(PLAIN, format_args!("Stack `{name}`: {}", event.status));
-                started.try_send(StackId(id)).ok();
+                started.try_send(id).ok();
             }
         };
         let control = Control {
@@ -199,7 +190,7 @@ fn request(
         _ => {}
     }
     let (compiler, text) = Compiler::with(deploy_request.source.clone())?;
-    Ok((Request { goal: Goal::Source(text), ..Request::default() }, compiler))
+    Ok((Goal::Source(text).into(), compiler))
 }
 
 /// The one user may be told everything.
@@ -210,5 +201,5 @@ fn api_error(error: anyhow::Error) -> ApiError {
         return mistakes;
     }
     let hint = refusal::hint(&error).map(|hint| format!(" ({hint})")).unwrap_or_default();
-    ApiError::bad(format!("{error:#}{hint}"))
+    ApiError::bad(refusal::explain(&error) + &hint)
 }

@@ -70,7 +70,10 @@ impl Serve {
             let refusal = Refusal::usage(format!("guests cannot call back to {address}"));
             return Err(refusal.hint("set `public_url` to the service's URL".to_owned()));
         }
-        start_logging(&configuration);
+        crate::logging::start(
+            configuration.log_level,
+            matches!(configuration.log_format, LogFormat::Json),
+        );
         workspace.store.join().await?;
         if let Some(url) = url.as_ref().filter(|_| configuration.console) {
             tracing::info!("the console is at {url}/console");
@@ -124,22 +127,5 @@ impl Serve {
         let path = path.display();
         tracing::info!("for clients: export OS_CLIENT_CONFIG_FILE={path} OS_CLOUD=sandbox");
         Ok(())
-    }
-}
-
-fn start_logging(configuration: &Configuration) {
-    use tracing_subscriber::layer::SubscriberExt;
-    use tracing_subscriber::util::SubscriberInitExt;
-
-    // Libraries' own lines may quote a request or a statement.
-    let ours =
-        tracing_subscriber::filter::Targets::new().with_target("calor", configuration.log_level);
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    let logs = logs.with_max_level(configuration.log_level);
-    match configuration.log_format {
-        LogFormat::Text => logs.finish().with(ours).init(),
-        LogFormat::Json => {
-            logs.json().flatten_event(true).with_current_span(false).finish().with(ours).init()
-        }
     }
 }

@@ -1,0 +1,180 @@
+use std::fmt;
+
+use calor_model::{Address, Name, Value};
+
+use crate::Effect;
+
+/// What will happen to one resource.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub address: Address,
+    pub type_name: Name,
+    pub action: ChangeAction,
+    /// If false, the action rests on values that are not known yet, and less may turn out to be needed.
+    pub certain: bool,
+    /// An update that keeps the resource's id and wipes its contents.
+    pub rebuilds: bool,
+    /// Something that holds data, such as a server or volume, is deleted, replaced or rebuilt.
+    pub loses_data: bool,
+    /// It is a nested stack or a group. Changes inside it are listed by themselves.
+    pub is_module: bool,
+    /// For a create, the properties that the template gives; otherwise those that change.
+    pub properties: Vec<PropertyChange>,
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ChangeAction {
+    Create,
+    Update,
+    Replace,
+    Delete,
+}
+
+/// The values may be secret or unknown; null stands for unset.
+#[derive(Clone, Debug)]
+pub struct PropertyChange {
+    pub name: Name,
+    pub old: Value,
+    pub new: Value,
+    pub effect: Effect,
+}
+
+/// Why a change is made, or what comes with it. For people to read: nothing acts on it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    New,
+    Removed,
+    /// A property changes, perhaps because of a chain of other changes, nearest first.
+    Property {
+        name: Name,
+        unknown: bool,
+        causes: Vec<(Address, ChangeAction)>,
+    },
+    /// The cloud holds another value of this property, or may.
+    Drifted(Name),
+    Metadata,
+    TypeChanged {
+        from: Name,
+    },
+    Requested,
+    /// An earlier operation did not finish it.
+    Unfinished,
+    Unhealthy(String),
+    /// The resource that an unfinished replacement left behind is used again.
+    Reverted,
+    /// It is what an earlier operation replaced.
+    Superseded,
+    /// An existing resource with this id is taken in, and nothing is made.
+    Adopted(String),
+    /// It goes on under another address.
+    Moved {
+        from: Address,
+    },
+    /// A snapshot's copy takes the place of its contents.
+    Restored,
+    /// Only the record goes.
+    Retained,
+    /// Whether it is still wanted rests on an unknown count or condition.
+    Undecided,
+    /// Something is first taken from a resource that is on its way out.
+    Takes {
+        what: String,
+        from: Address,
+    },
+    Note(String),
+}
+
+impl Change {
+    pub fn new(
+        address: Address,
+        type_name: Name,
+        action: ChangeAction,
+        reasons: Vec<Reason>,
+    ) -> Self {
+        let properties = Vec::new();
+        Self {
+            address,
+            type_name,
+            action,
+            certain: true,
+            rebuilds: false,
+            loses_data: false,
+            is_module: false,
+            properties,
+            reasons,
+        }
+    }
+
+    /// Whether anything in the cloud is, or may be, deleted, replaced or rebuilt.
+    pub fn destroys(&self) -> bool {
+        let removes = matches!(self.action, ChangeAction::Replace | ChangeAction::Delete);
+        self.rebuilds || (removes && !self.reasons.contains(&Reason::Retained))
+    }
+}
+
+impl ChangeAction {
+    pub fn name(self) -> &'static str {
+        match self {
+            ChangeAction::Create => "create",
+            ChangeAction::Update => "update",
+            ChangeAction::Replace => "replace",
+            ChangeAction::Delete => "delete",
+        }
+    }
+
+    fn participle(self) -> &'static str {
+        match self {
+            ChangeAction::Create => "created",
+            ChangeAction::Update => "updated",
+            ChangeAction::Replace => "replaced",
+            ChangeAction::Delete => "deleted",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Reason::New => write!(formatter, "it is new"),
+            Reason::Removed => write!(formatter, "it is no longer wanted"),
+            Reason::Property { name, unknown, causes } => {
+                let verb = if *unknown { "is not known yet and may change" } else { "changes" };
+                write!(formatter, "`{name}` {verb}")?;
+                causes.iter().try_for_each(|(address, action)| {
+                    write!(formatter, ", because `{address}` is {}", action.participle())
+                })
+            }
+            Reason::Drifted(name) => write!(formatter, "`{name}` in the cloud is not as recorded"),
+            Reason::Metadata => write!(formatter, "its metadata changes"),
+            Reason::TypeChanged { from } => write!(formatter, "its type changes from `{from}`"),
+            Reason::Requested => write!(formatter, "its replacement was asked for"),
+            Reason::Unfinished => write!(formatter, "an earlier operation did not finish it"),
+            Reason::Unhealthy(why) | Reason::Note(why) => formatter.write_str(why),
+            Reason::Reverted => write!(
+                formatter,
+                "the resource from before an unfinished replacement is used again"
+            ),
+            Reason::Superseded => write!(formatter, "an earlier operation replaced it"),
+            Reason::Adopted(id) => write!(formatter, "the existing resource `{id}` is used"),
+            Reason::Moved { from } => write!(formatter, "it is moved here from `{from}`"),
+            Reason::Restored => write!(formatter, "the snapshot's copy replaces what it holds"),
+            Reason::Retained => {
+                write!(formatter, "it stays in the cloud, and only its record goes")
+            }
+            Reason::Undecided => {
+                write!(formatter, "a count or condition is not known yet, so it may go or change")
+            }
+            Reason::Takes { what, from } => {
+                write!(formatter, "{what} is first taken from the old `{from}`")
+            }
+        }
+    }
+}
+
+impl Reason {
+    /// What lies behind it is filled in when the whole plan is known.
+    pub fn property(name: &Name) -> Self {
+        Reason::Property { name: name.clone(), unknown: false, causes: Vec::new() }
+    }
+}

@@ -1,0 +1,359 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_model::{Address, Map, Name, StackIdentity, Value};
+use parking_lot::Mutex;
+
+use crate::guest::{Endpoint, SignalStore};
+use crate::{
+    Catalog, DeletionPolicy, Failure, Marker, Permit, RecordId, ResourceRecord, Role, Secrets,
+    StackId, StackQuery, Store,
+};
+
+/// A resource type's view of the one resource that it is working on.
+///
+/// What is set here is written with the next commit; [`Job::save`] waits for that. While planning,
+/// nothing is written.
+pub struct Job {
+    host: Arc<dyn Host>,
+    /// The record as it was when this step began, with the properties that the step aims for.
+    record: Arc<ResourceRecord>,
+    /// The job is about something else than the record's resource, and must not touch the record.
+    is_detached: bool,
+    /// Where attributes go in place of the record, if the job is translated.
+    translated: Option<Mutex<Map>>,
+}
+
+/// The engine's side of a [`Job`]. Each method serves the one of [`Job`] with a like name.
+#[async_trait]
+pub trait Host: Send + Sync {
+    fn stack_id(&self) -> Option<StackId>;
+
+    /// The stack that a module's record stands for, or the top one.
+    fn identity(&self, module: Option<RecordId>) -> StackIdentity;
+
+    /// The top module's parameters.
+    fn parameters(&self) -> &Value;
+
+    fn catalog(&self) -> &dyn Catalog;
+
+    fn store(&self) -> Option<&dyn Store>;
+
+    fn record(&self, id: RecordId) -> Option<Arc<ResourceRecord>>;
+
+    fn children(&self, parent: Option<RecordId>) -> Vec<Arc<ResourceRecord>>;
+
+    fn with_physical_id(&self, physical_id: &str) -> Option<Arc<ResourceRecord>>;
+
+    fn with_reference(&self, reference: &Value) -> Option<Arc<ResourceRecord>>;
+
+    fn change(&self, id: RecordId, change: Box<dyn FnOnce(&mut ResourceRecord) + '_>);
+
+    fn set_endpoint(&self, id: RecordId, endpoint: Endpoint);
+
+    fn note(&self, record: &ResourceRecord, text: &str);
+
+    fn scrub(&self, record: &ResourceRecord, text: &str) -> String;
+
+    fn waiting_for(&self, id: RecordId, what: String);
+
+    fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit>;
+
+    fn adopt_owned(
+        &self,
+        owner: &ResourceRecord,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+        physical_id: &str,
+    ) -> Result<(), Failure>;
+
+    async fn save(&self);
+
+    async fn converge_owned(
+        self: Arc<Self>,
+        owner: &ResourceRecord,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+    ) -> Result<Arc<ResourceRecord>, Failure>;
+
+    async fn remove_owned(self: Arc<Self>, owner: RecordId, key: &str) -> Result<(), Failure>;
+}
+
+impl Job {
+    pub fn new(host: Arc<dyn Host>, record: Arc<ResourceRecord>) -> Self {
+        Self { host, record, is_detached: false, translated: None }
+    }
+
+    /// A job for something that bears `record`'s marker and is not its resource, or not yet.
+    pub fn detached(
+        host: Arc<dyn Host>,
+        record: &ResourceRecord,
+        physical_id: Option<String>,
+    ) -> Self {
+        let mut record = record.clone();
+        (record.physical_id, record.deletion_policy) = (physical_id, DeletionPolicy::Delete);
+        Self { host, record: record.into(), is_detached: true, translated: None }
+    }
+
+    /// The same job in the terms of another type, which then does the work. The attributes that
+    /// are set on it are not recorded, but kept for [`Job::translated_attributes`].
+    pub fn translated(&self, translate: impl Fn(&Value) -> Value) -> Self {
+        let mut record = ResourceRecord::clone(&self.record);
+        record.properties = translate(&self.record.properties);
+        record.attempted = self.record.attempted.iter().map(&translate).collect();
+        record.attributes = Value::NULL;
+        let (host, translated) = (self.host.clone(), Some(Mutex::default()));
+        Self { host, record: record.into(), is_detached: self.is_detached, translated }
+    }
+
+    pub fn translated_attributes(&self) -> Value {
+        self.translated.as_ref().map(|attributes| attributes.lock().clone()).into()
+    }
+
+    /// The record as it was when this step began.
+    pub fn record(&self) -> &ResourceRecord {
+        &self.record
+    }
+
+    /// A map. Index it by name: an unset property is null.
+    pub fn properties(&self) -> &Value {
+        &self.record.properties
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.record.address
+    }
+
+    /// Empty in `prepare`, `create` and `find`.
+    pub fn physical_id(&self) -> &str {
+        self.record.physical_id.as_deref().unwrap_or_default()
+    }
+
+    pub fn marker(&self) -> Marker {
+        Marker::new(self.host.identity(None).name.as_str().unwrap_or_default(), &self.record)
+    }
+
+    /// Heat's name for a resource that is given none, `STACK-RESOURCE-` and twelve characters,
+    /// shortened to `limit` characters as Heat shortens it.
+    pub fn physical_name(&self, limit: usize) -> String {
+        self.record.physical_name(self.stack().name.as_str().unwrap_or_default(), limit)
+    }
+
+    /// The stack, nested or not, that directly holds the resource.
+    pub fn stack(&self) -> StackIdentity {
+        self.host.identity(self.record.parent)
+    }
+
+    /// One of the type's own notes; null if it was never set.
+    pub fn data(&self, key: &str) -> Value {
+        self.current().data[key].clone()
+    }
+
+    /// Secret values are encrypted in the store. Null removes the note.
+    pub fn set_data(&self, key: &str, value: impl Into<Value>) {
+        let value = value.into();
+        self.change(|record| {
+            record.data = if value.is_null() {
+                record.data.without(key)
+            } else {
+                record.data.with(key, value)
+            };
+        });
+    }
+
+    /// Adds to the attributes. One that repeats a secret property is marked secret.
+    pub fn set_attributes<K: Into<Name>>(&self, values: impl IntoIterator<Item = (K, Value)>) {
+        if let Some(kept) = &self.translated {
+            return kept
+                .lock()
+                .extend(values.into_iter().map(|(name, value)| (name.into(), value)));
+        }
+        let kind = self.host.catalog().kind(&self.record.implementation);
+        let is_volatile = |name: &str| {
+            kind.as_ref()
+                .and_then(|kind| kind.schema().attributes.get(name))
+                .is_some_and(|schema| schema.volatile)
+        };
+        let secrets = Secrets::of([self.properties()]);
+        let values: Vec<(Name, Value)> =
+            values.into_iter().map(|(name, value)| (name.into(), secrets.mark(&value))).collect();
+        self.change(|record| {
+            let (mut attributes, mut latest) =
+                (record.attributes.entries().clone(), record.latest.entries().clone());
+            for (name, value) in values {
+                // Dependants keep the value that they were made with, or no plan would stay empty.
+                let is_pinned = record.is_ready() && is_volatile(&name);
+                if is_pinned && attributes.get(&name).is_some_and(|pinned| *pinned != value) {
+                    latest.insert(name, value);
+                } else {
+                    latest.shift_remove(&name);
+                    attributes.insert(name, value);
+                }
+            }
+            record.attributes = attributes.into();
+            record.latest = if latest.is_empty() { Value::NULL } else { latest.into() };
+        });
+    }
+
+    /// Sets what `get_resource` gives, where that is not the physical id.
+    pub fn set_reference(&self, reference: Value) {
+        self.change(|record| record.reference = reference);
+    }
+
+    /// For an update that changes a natural key. Keep the reference, which the plan took to stay.
+    pub fn set_physical_id(&self, physical_id: String) {
+        self.change(|record| record.physical_id = Some(physical_id));
+    }
+
+    /// Waits until all that was set so far would survive a crash.
+    pub async fn save(&self) -> Result<(), Failure> {
+        self.host.save().await;
+        Ok(())
+    }
+
+    /// Adds an event.
+    pub fn note(&self, text: &str) {
+        self.host.note(&self.current(), &self.host.scrub(&self.record, text));
+    }
+
+    /// Says what the step is waiting for, should the operation time out: "the server to boot".
+    pub fn waiting_for(&self, what: impl Into<String>) {
+        self.host.waiting_for(self.record.id, what.into());
+    }
+
+    /// The resource of this stack that has a physical id, at any depth.
+    pub fn peer(&self, physical_id: &str) -> Option<Arc<ResourceRecord>> {
+        self.host.with_physical_id(physical_id)
+    }
+
+    /// The resource of this stack for which `get_resource` gives this. It reads every record,
+    /// unless the value is a physical id.
+    pub fn peer_referred_to(&self, reference: &Value) -> Option<Arc<ResourceRecord>> {
+        self.peer(reference.as_str()?).or_else(|| self.host.with_reference(reference))
+    }
+
+    /// Asks the gate whether the resource with this id may go along with the one that is being
+    /// deleted. It must be this stack's own, on its way out, and not to be retained.
+    pub fn permit_cascade(&self, physical_id: &str) -> Option<Permit> {
+        self.host.permit_cascade(&*self.peer(physical_id)?)
+    }
+
+    /// The siblings of `record` that depend on it directly.
+    pub fn dependants_of(&self, record: &ResourceRecord) -> Vec<Arc<ResourceRecord>> {
+        let mut siblings = self.host.children(record.parent);
+        siblings.retain(|other| !other.superseded && other.requires.contains(&record.id));
+        siblings
+    }
+
+    /// As [`Job::peer`], but it goes on to the other stacks of the project.
+    pub async fn peer_in_project(
+        &self,
+        physical_id: &str,
+    ) -> Result<Option<Arc<ResourceRecord>>, Failure> {
+        if let Some(peer) = self.peer(physical_id) {
+            return Ok(Some(peer));
+        }
+        let (store, project_id) = (self.store()?, self.host.identity(None).project_id);
+        for stack in store.select(StackQuery::Holding(physical_id)).await? {
+            if Some(stack.id) != self.host.stack_id()
+                && project_id.as_str() == Some(&stack.project_id)
+            {
+                let mut records = store.resources(stack.id).await?.into_iter();
+                let found =
+                    records.rfind(|record| record.physical_id.as_deref() == Some(physical_id));
+                if let Some(record) = found {
+                    return Ok(Some(record.into()));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The body of a document that belongs to the stack's project.
+    pub async fn document(&self, kind: &str, id: &str) -> Result<Option<Value>, Failure> {
+        let document = self.store()?.documents().get(kind, id).await?;
+        let project_id = self.host.identity(None).project_id;
+        Ok(document
+            .filter(|document| Some(&*document.owner) == project_id.as_str())
+            .map(|document| document.body))
+    }
+
+    /// Sets the resource's endpoint, in the same commit as its data.
+    pub fn set_endpoint(&self, endpoint: Endpoint) {
+        if !self.is_detached {
+            self.host.set_endpoint(self.record.id, endpoint);
+        }
+    }
+
+    /// It shows the job's own endpoint only after [`Job::save`].
+    pub fn signal_store(&self) -> Result<Arc<dyn SignalStore>, Failure> {
+        Ok(self.store()?.signal_store())
+    }
+
+    /// Masks the resource's secrets. The engine does so in notes and failures, but cannot find a
+    /// secret that was cut short.
+    pub fn scrub(&self, text: &str) -> String {
+        self.host.scrub(&self.current(), text)
+    }
+
+    /// Marks what repeats any secret that the resource may have passed on, for a guest's answer.
+    pub fn mark_echoes(&self, value: &Value) -> Value {
+        Secrets::of([self.properties(), &self.current().data, self.host.parameters()]).mark(value)
+    }
+
+    /// Makes or updates something that belongs to this resource, journalled like any resource and
+    /// deleted after its owner. `key` tells it from the owner's others. Ids in `properties` are
+    /// taken as they are.
+    pub async fn converge_owned(
+        &self,
+        key: &str,
+        type_name: &str,
+        properties: Value,
+    ) -> Result<Arc<ResourceRecord>, Failure> {
+        self.host.clone().converge_owned(&self.record, key, type_name, &properties).await
+    }
+
+    /// Records as owned what the resource's former owner made for it.
+    pub fn adopt_owned(
+        &self,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+        physical_id: &str,
+    ) -> Result<(), Failure> {
+        self.host.adopt_owned(&self.record, key, type_name, properties, physical_id)
+    }
+
+    /// The resources that it owns, oldest first. Each one's `name` is its key.
+    pub fn owned(&self) -> Vec<Arc<ResourceRecord>> {
+        let mut owned = self.host.children(Some(self.record.id));
+        owned
+            .retain(|record| record.role == Role::Owned && !record.superseded && !self.is_detached);
+        owned.sort_by_key(|record| record.id);
+        owned
+    }
+
+    /// Deletes an owned resource now, if there is one with this key.
+    pub async fn remove_owned(&self, key: &str) -> Result<(), Failure> {
+        if self.is_detached {
+            return Ok(());
+        }
+        self.host.clone().remove_owned(self.record.id, key).await
+    }
+
+    fn store(&self) -> Result<&dyn Store, Failure> {
+        self.host.store().ok_or_else(|| Failure::new("there is no state to read"))
+    }
+
+    fn current(&self) -> Arc<ResourceRecord> {
+        self.host.record(self.record.id).unwrap_or_else(|| self.record.clone())
+    }
+
+    fn change(&self, change: impl FnOnce(&mut ResourceRecord)) {
+        if !self.is_detached {
+            self.host.change(self.record.id, Box::new(change));
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What is remembered about a stack. The serialised form of these types is the state format:
+//! a new field needs a default, and an old one keeps its name and meaning.
+
+mod event;
+mod lifecycle;
+mod marker;
+mod operation;
+mod origin;
+mod resource;
+mod stack;
+mod status;
+
+pub use event::{Event, EventKind};
+pub use lifecycle::{IllegalTransition, Lifecycle, Stage, Transition};
+pub use marker::Marker;
+pub use operation::{OnFailure, Operation, OperationKind, StackAction};
+pub use origin::{Move, Origin, Undo};
+pub use resource::{DeletionPolicy, RecordId, ResourceRecord, Role, Unanswered};
+pub use stack::{OutputRecord, Revision, StackId, StackKey, StackRecord};
+pub use status::{Action, Phase, Status};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn is_empty(value: &calor_model::Value) -> bool {
+    value.is_null()
+}

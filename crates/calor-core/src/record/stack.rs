@@ -1,0 +1,101 @@
+use std::fmt;
+
+use calor_model::{Name, Value};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Operation, Phase, Status};
+
+/// What makes a stack that stack: the same name can exist in another project, region or cloud.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StackKey {
+    pub cloud: String,
+    pub region: String,
+    pub project: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StackId(pub Uuid);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StackRecord {
+    pub id: StackId,
+    pub key: StackKey,
+    pub project_id: String,
+    pub status: Status,
+    pub reason: String,
+    /// Grows with every start or resumption of an operation, and every edit.
+    pub serial: u64,
+    /// The revision that the stack is at, or is heading for.
+    pub revision: u32,
+    /// The last revision that was reached in full; rollback returns to it.
+    pub good_revision: Option<u32>,
+    /// The serial under which it was last reached.
+    pub good_serial: u64,
+    pub created_at: Timestamp,
+    pub updated_at: Option<Timestamp>,
+    /// The one that is running or else the last, if there has been any.
+    pub operation: Option<Box<Operation>>,
+    pub description: Option<String>,
+    /// The top module's bound parameters.
+    pub parameters: Value,
+    pub outputs: Vec<OutputRecord>,
+    /// A map of whatever callers need to remember with the stack. The engine does not read it.
+    pub settings: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputRecord {
+    pub name: Name,
+    pub description: Option<String>,
+    /// Null if there is an `error`.
+    pub value: Value,
+    pub error: Option<String>,
+}
+
+/// One version of a stack's source, and how the last attempt to reach it ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Revision {
+    pub number: u32,
+    pub time: Timestamp,
+    pub status: Status,
+    /// Such as "2 to create, 1 to replace".
+    pub summary: String,
+}
+
+impl StackKey {
+    /// Heat's rule for a new stack, since the name becomes part of resources' names.
+    pub fn check_name(name: &str) -> Result<(), &'static str> {
+        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+        let starts_well = name.starts_with(|letter: char| letter.is_ascii_alphabetic());
+        (starts_well && name.len() <= 255 && name.chars().all(is_allowed))
+            .then_some(())
+            .ok_or("a name is a letter, then up to 254 letters, digits, `_`, `.` and `-`")
+    }
+}
+
+impl StackRecord {
+    /// The operation that has not ended, whether or not its process lives.
+    pub fn unfinished(&self) -> Option<&Operation> {
+        self.operation.as_deref().filter(|_| self.status.phase == Phase::InProgress)
+    }
+
+    /// Only a service keeps such a record.
+    pub fn is_deleted(&self) -> bool {
+        self.status == super::Action::Delete.complete()
+    }
+}
+
+impl OutputRecord {
+    /// The error of an output that waits for a resource.
+    pub const NOT_KNOWN: &str = "its value is not known";
+}
+
+impl fmt::Display for StackId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}

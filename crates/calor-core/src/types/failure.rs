@@ -1,0 +1,51 @@
+/// Why something could not be done to a resource. The engine adds the address and the template
+/// line, and masks the resource's secrets.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// For a cloud's refusal: what was asked, the cloud's own words and the request id.
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The request surely had no effect, and repeating it would not help.
+    Final,
+    /// As `Final`, because the thing named does not exist.
+    NotFound,
+    /// The request may have taken effect, or may yet. After a create the engine searches for the
+    /// marker; any other step it calls again.
+    Uncertain,
+    /// The operation was stopped. Nothing is wrong with the resource.
+    Interrupted,
+}
+
+/// The store may be back in a moment, and every step that reads it can be repeated.
+impl From<crate::StoreError> for Failure {
+    fn from(error: crate::StoreError) -> Self {
+        let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}"));
+        Self::of_kind(FailureKind::Uncertain, format!("{error}{}", cause.unwrap_or_default()))
+    }
+}
+
+impl From<crate::IllegalTransition> for Failure {
+    fn from(error: crate::IllegalTransition) -> Self {
+        Self::new(error.to_string()).with_hint("this is a bug; please report it".to_owned())
+    }
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of_kind(FailureKind::Final, message)
+    }
+
+    pub fn of_kind(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into().or(self.hint), ..self }
+    }
+}

@@ -1,0 +1,72 @@
+//! What the engine asks of resource types.
+
+mod change;
+mod failure;
+mod former_owner;
+mod group;
+mod peer;
+mod relations;
+mod resource;
+mod search;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_model::schema::TypeSchema;
+
+pub use change::{Assessment, Diff, Effect, Prediction};
+pub use failure::{Failure, FailureKind};
+pub use former_owner::FormerOwner;
+pub use group::{Expansion, Group, GroupType, Members, Nested, Resize};
+pub use peer::{Peer, Peers};
+pub use relations::{Claim, Relations, Release, Topic};
+pub use resource::{Health, Observation, ResourceType};
+pub use search::{Evidence, Match};
+
+/// The resource types, bound to one cloud and project. Validation uses only `kind` and `names`.
+#[async_trait]
+pub trait Catalog: Send + Sync {
+    /// Asked once for every resource, so it should be quick.
+    fn kind(&self, name: &str) -> Option<TypeKind>;
+
+    fn names(&self) -> Vec<String>;
+
+    /// The id of the `kind` of thing (`nova.flavor`) that has this name or id, or a failure of kind
+    /// [`FailureKind::NotFound`]. What is found may be cached; what is not may appear later.
+    async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure>;
+
+    /// Describes some of what the cloud holds with a marker that begins with this tag.
+    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure>;
+
+    /// The names of the availability zones, as a list; unknown if there is no cloud to ask.
+    async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
+        Ok(calor_model::Value::unknown())
+    }
+
+    /// Asked once in the life of a stack.
+    async fn project_id(&self) -> Result<String, Failure>;
+}
+
+#[derive(Clone)]
+pub enum TypeKind {
+    Resource(Arc<dyn ResourceType>),
+    Group(Arc<dyn GroupType>),
+    /// Templates that use it can be validated, but not planned.
+    Unimplemented(Arc<TypeSchema>),
+}
+
+impl AsRef<TypeSchema> for TypeKind {
+    fn as_ref(&self) -> &TypeSchema {
+        self.schema()
+    }
+}
+
+impl TypeKind {
+    pub fn schema(&self) -> &TypeSchema {
+        match self {
+            TypeKind::Resource(resource) => resource.schema(),
+            TypeKind::Group(group) => group.schema(),
+            TypeKind::Unimplemented(schema) => schema,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+use async_trait::async_trait;
+use calor_model::schema::TypeSchema;
+use calor_model::{Map, Name, Problem, Value};
+
+use super::{Assessment, Diff, Failure, FormerOwner, Match, Peers, Prediction, Relations};
+use crate::{Job, Permit, StackAction};
+
+/// One type of resource.
+///
+/// Properties arrive checked by the schema, with names resolved to ids. The methods that take them
+/// as an argument are also called by validation and planning, so any part may be unknown.
+///
+/// Any `async` method can be dropped midway, by a crash or a cancellation, and called again by a
+/// later operation. All but `create` must therefore be safe to repeat, and need no deadline of
+/// their own: the operation has one.
+#[async_trait]
+pub trait ResourceType: Send + Sync {
+    fn schema(&self) -> &TypeSchema;
+
+    /// It exists only in its record, so it needs no intent and no marker.
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    /// Destroying it loses something that the template cannot bring back. Plans point that out.
+    fn holds_data(&self) -> bool {
+        false
+    }
+
+    /// `delete` honours `deletion_policy: Snapshot`.
+    fn can_snapshot(&self) -> bool {
+        false
+    }
+
+    /// It is made up of owned resources, and an update of this property repairs any that has
+    /// drifted.
+    fn property_of_owned(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Checks what the schema cannot, such as two properties that exclude each other.
+    fn validate(&self, _properties: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// Checks the properties against the resources that they name, and may add what follows from
+    /// those, which is then recorded and compared like any property.
+    fn consult(&self, _properties: &mut Value, _peers: &dyn Peers) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// Checks, while planning to make or change the resource, that this cloud can do it.
+    async fn preflight(&self, _properties: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// What the change to one property takes. Asked for each of `diff.changed`.
+    fn assess(&self, _diff: &Diff, property: &str) -> Assessment {
+        Assessment::by_schema(self.schema(), property)
+    }
+
+    /// Why every update replaces the resource, changed or not, if it does.
+    fn always_replaced(&self, _properties: &Value) -> Option<String> {
+        None
+    }
+
+    /// What is known ahead of a new resource.
+    fn predict(&self, _properties: &Value) -> Prediction {
+        Prediction::default()
+    }
+
+    /// The attributes that are known ahead of an update in place, given the recorded ones.
+    /// A plan relies on it, so leave out whatever the update may change.
+    fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
+        diff.unaffected(attributes)
+    }
+
+    fn relations(&self, _properties: &Value) -> Relations {
+        Relations::default()
+    }
+
+    /// Runs before the intent is committed: makes owned resources, generates data that must not be
+    /// lost, and checks that a natural key is free.
+    async fn prepare(&self, _job: &Job) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Sends the one request that makes the resource, with [`Job::marker`] in it, and returns the
+    /// physical id at once. Waiting and follow-up calls belong in `finish`.
+    async fn create(&self, job: &Job) -> Result<String, Failure>;
+
+    /// Whatever `create` may have made for this job. The engine leaves out what any record holds.
+    async fn find(&self, _job: &Job) -> Result<Vec<Match>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Takes a created resource to where it can be used, and sets its attributes.
+    async fn finish(&self, _job: &Job) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Sets what `create` and `finish` would have, for a resource that another owner has made. It
+    /// changes nothing in the cloud, runs nothing and waits for nothing. `observe` follows.
+    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        if self.is_local() {
+            self.create(job).await?;
+            self.finish(job).await?;
+        }
+        Ok(())
+    }
+
+    /// Changes the resource in place and sets its attributes. [`Job::properties`] are the new ones.
+    async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure>;
+
+    /// Deletes the resource and waits until it is gone. Gone already is success. Its owned
+    /// resources are deleted afterwards.
+    async fn delete(&self, _job: &Job, _permit: &Permit) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Gives up what the resource claims through `property`. See [`super::Release::Property`].
+    async fn release(&self, _job: &Job, _property: &str, _permit: &Permit) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Takes the marker off a resource that stays in the cloud when its record goes.
+    async fn disown(&self, _job: &Job) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Suspends, resumes or copies the resource, if that means anything for its type.
+    async fn act(&self, _job: &Job, _action: StackAction) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Puts a snapshot's copy back, if the type makes copies.
+    async fn restore(
+        &self,
+        _job: &Job,
+        _snapshot: uuid::Uuid,
+        _permit: &Permit,
+    ) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Deletes a snapshot's copy, if there is one. The job has only an address.
+    async fn discard_snapshot(&self, _job: &Job, _snapshot: uuid::Uuid) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Reads the resource, changing nothing in the cloud, and sets its attributes. Many are
+    /// observed at once, so they should share list calls. An external resource may have no properties.
+    async fn observe(&self, _job: &Job) -> Result<Observation, Failure> {
+        Ok(Observation::Unobservable)
+    }
+
+    /// Sets attributes that are asked for and not recorded, or are volatile. Those that cost a
+    /// request of their own, and `show`, are best set only here. Any left unset are null.
+    async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
+        self.observe(job).await.map(drop)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    /// There is nothing to look at. If such a resource fails, it is replaced.
+    Unobservable,
+    Gone,
+    Present {
+        health: Health,
+        /// Each property that the cloud holds another value of, with that value.
+        differences: Map,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// Usable, or on its way there.
+    Sound,
+    /// Past repair or being deleted, for this reason.
+    Unhealthy(String),
+}

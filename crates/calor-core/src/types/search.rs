@@ -1,0 +1,24 @@
+/// Something in the cloud that a creating request may have made.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub physical_id: String,
+    pub evidence: Evidence,
+}
+
+/// Why it may be the request's, from the strongest reason to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// It carries something that only this record's request had, and is no copy.
+    Marker,
+    /// It has a key that only one thing can have, among things of the stack's own, and that was
+    /// free just before the request. That proves less as time passes, so no later sweep acts on it.
+    Key,
+    /// It looks like what was asked for. It is reported, and never adopted or deleted.
+    Likeness,
+}
+
+impl Match {
+    pub fn new(physical_id: impl Into<String>, evidence: Evidence) -> Self {
+        Self { physical_id: physical_id.into(), evidence }
+    }
+}

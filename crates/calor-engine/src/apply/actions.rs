@@ -1,0 +1,157 @@
+//! Does one thing to every resource, along the recorded edges, and changes no template.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::applier::Applier;
+use super::cleanup::{deletion_order, traverse};
+use crate::context::Context;
+use crate::engine::Engine;
+use crate::error::EngineError;
+use crate::graph::{Vertex, begin};
+use crate::lifecycle::{fail, repeating, require_permit};
+use crate::refresh::GONE;
+use crate::snapshot::Snapshot;
+use calor_core::{
+    Action, Failure, Harm, Health, Job, Observation, Origin, RecordId, ResourceRecord, Role,
+    StackAction, StackKey, Transition,
+};
+use calor_model::{Name, Span};
+
+pub(super) enum Step {
+    Act(StackAction),
+    /// A snapshot, and the records that it has copies for.
+    Restore(Uuid, HashSet<RecordId>),
+}
+
+impl Step {
+    fn action(&self) -> Action {
+        match self {
+            Self::Act(action) => action.action(),
+            Self::Restore(..) => Action::Restore,
+        }
+    }
+}
+
+impl Engine {
+    /// Deletes a snapshot's copies, and then its record. Hold the stack's lease.
+    pub async fn discard_snapshot(
+        &self,
+        key: &StackKey,
+        snapshot: &Snapshot,
+    ) -> Result<(), EngineError> {
+        let context = Arc::new(self.context(key, None, "").await?);
+        discard_copies(&context, snapshot).await.map_err(EngineError::Cloud)?;
+        Ok(snapshot.forget(&*self.store).await?)
+    }
+}
+
+/// The resources themselves may be gone.
+pub(super) async fn discard_copies(
+    context: &Arc<Context>,
+    snapshot: &Snapshot,
+) -> Result<(), Failure> {
+    for (address, implementation) in &snapshot.copied {
+        let (address, type_name, origin) =
+            (address.clone(), implementation.clone(), Origin::Made(0));
+        let record = ResourceRecord::new(
+            RecordId(0),
+            snapshot.id,
+            Name::default(),
+            address,
+            type_name,
+            origin,
+        );
+        let (kind, job) =
+            (context.type_of(implementation)?, Job::detached(context.clone(), &record, None));
+        repeating(context, || kind.discard_snapshot(&job, snapshot.id)).await?;
+    }
+    Ok(())
+}
+
+/// Dependants are suspended first, and all else comes to them last. A check goes on past a failure.
+pub(super) async fn visit_all(applier: &Applier<'_>, step: &Step) {
+    let context = applier.context;
+    let is_visited =
+        |record: &&Arc<ResourceRecord>| record.role != Role::Owned && !record.superseded;
+    let records: Vec<_> = context.ledger().all().filter(is_visited).cloned().collect();
+    let is_backwards = step.action() == Action::Suspend;
+    let graph = deletion_order(context, &records);
+    let graph = if is_backwards { graph } else { graph.reversed() };
+    let visit = |vertex: Vertex| {
+        let (record, is_first) =
+            (records.get(vertex / 2), (vertex == begin(vertex / 2)) == is_backwards);
+        async move {
+            let Some(record) = record else { return true };
+            let Err(failure) = pass_through(context, step, record, is_first).await else {
+                return true;
+            };
+            let failure = fail(context, record.id, failure);
+            applier.failed(step.action(), &record.address, &Span::default(), failure);
+            step.action() == Action::Check
+        }
+    };
+    traverse(context, &graph, visit).await;
+}
+
+async fn pass_through(
+    context: &Arc<Context>,
+    step: &Step,
+    record: &Arc<ResourceRecord>,
+    is_first: bool,
+) -> Result<(), Failure> {
+    let action = step.action();
+    if record.status.action == Action::Delete {
+        // Its status tells the next plan whether its deletion was refused or only interrupted.
+        return Ok(());
+    }
+    match (record.role, is_first) {
+        (Role::Module, true) => context.set_status(record.id, action.in_progress(), ""),
+        (Role::Module, false) => {
+            let is_whole =
+                context.ledger().children(Some(record.id)).all(|inner| inner.status.is_complete());
+            let status = if is_whole { action.complete() } else { action.failed() };
+            context.set_status(
+                record.id,
+                status,
+                if is_whole { "" } else { "a part of it failed" },
+            );
+        }
+        (_, true) => {
+            context.set_status(record.id, action.in_progress(), "");
+            act(context, step, record).await?;
+            context.set_status(record.id, action.complete(), "");
+        }
+        (_, false) => {}
+    }
+    Ok(())
+}
+
+async fn act(
+    context: &Arc<Context>,
+    step: &Step,
+    record: &Arc<ResourceRecord>,
+) -> Result<(), Failure> {
+    if !record.is_ready() {
+        return Err(Failure::new("its creation did not finish"));
+    }
+    let (kind, job) =
+        (context.type_of(&record.implementation)?, Job::new(context.clone(), record.clone()));
+    match step {
+        Step::Act(StackAction::Check) => {}
+        Step::Act(_) if record.is_external() => return Ok(()),
+        Step::Act(action) => return repeating(context, || kind.act(&job, *action)).await,
+        Step::Restore(_, originals) if !originals.contains(&record.id) => return Ok(()),
+        Step::Restore(snapshot, _) => {
+            let permit = require_permit(context, record, Harm::Rebuild, "restored")?;
+            return repeating(context, || kind.restore(&job, *snapshot, &permit)).await;
+        }
+    }
+    match repeating(context, || kind.observe(&job)).await? {
+        Observation::Gone => Err(Failure::new(GONE)),
+        Observation::Present { health: Health::Unhealthy(why), .. } => Err(Failure::new(why)),
+        _ => context.advance(record.id, Transition::MarkHealthy),
+    }
+}

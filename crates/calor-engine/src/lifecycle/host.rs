@@ -1,0 +1,121 @@
+//! What a resource type's job may do to the operation that it is part of.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use calor_core::guest::Endpoint;
+
+use super::converge::converge_owned;
+use super::delete::delete_owned;
+use crate::context::Context;
+use calor_core::{
+    Action, Catalog, EventKind, Failure, Harm, Host, Permit, RecordId, ResourceRecord, Role,
+    StackId, Store,
+};
+use calor_model::{Address, StackIdentity, Value};
+
+#[async_trait]
+impl Host for Context {
+    fn stack_id(&self) -> Option<StackId> {
+        self.stack_id
+    }
+
+    fn identity(&self, module: Option<RecordId>) -> StackIdentity {
+        Context::identity(self, module)
+    }
+
+    fn parameters(&self) -> &Value {
+        &self.parameters
+    }
+
+    fn catalog(&self) -> &dyn Catalog {
+        &*self.catalog
+    }
+
+    fn store(&self) -> Option<&dyn Store> {
+        self.store.as_deref()
+    }
+
+    fn record(&self, id: RecordId) -> Option<Arc<ResourceRecord>> {
+        Context::record(self, id)
+    }
+
+    fn children(&self, parent: Option<RecordId>) -> Vec<Arc<ResourceRecord>> {
+        self.ledger().children(parent).cloned().collect()
+    }
+
+    fn with_physical_id(&self, physical_id: &str) -> Option<Arc<ResourceRecord>> {
+        self.ledger().with_physical_id(physical_id).next().cloned()
+    }
+
+    fn with_reference(&self, reference: &Value) -> Option<Arc<ResourceRecord>> {
+        self.ledger().all().find(|record| record.reference == *reference).cloned()
+    }
+
+    fn change(&self, id: RecordId, change: Box<dyn FnOnce(&mut ResourceRecord) + '_>) {
+        Context::change(self, id, change);
+    }
+
+    fn set_endpoint(&self, id: RecordId, endpoint: Endpoint) {
+        if let Some(journal) = &self.journal {
+            journal.add(|batch| batch.endpoints.push((id, endpoint)));
+        }
+    }
+
+    fn note(&self, record: &ResourceRecord, text: &str) {
+        self.event(record, EventKind::Note, text);
+    }
+
+    fn scrub(&self, record: &ResourceRecord, text: &str) -> String {
+        Context::scrub(self, record, text)
+    }
+
+    fn waiting_for(&self, id: RecordId, what: String) {
+        self.set_awaited(id, what);
+    }
+
+    fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit> {
+        if self.is_kept(record.id) || self.is_retained(record) {
+            return None;
+        }
+        self.permit(record, Harm::Delete)
+    }
+
+    fn adopt_owned(
+        &self,
+        owner: &ResourceRecord,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+        physical_id: &str,
+    ) -> Result<(), Failure> {
+        let (id, address) = (self.ledger().next_id(), Address::new(Some(&owner.address), key));
+        let (uuid, origin) = (self.new_uuid(), owner.origin);
+        let mut owned =
+            ResourceRecord::new(id, uuid, key.into(), address, type_name.into(), origin)
+                .existing(physical_id.to_owned());
+        (owned.parent, owned.role) = (Some(owner.id), Role::Owned);
+        owned.status = Action::Adopt.complete();
+        owned.properties = self.type_of(type_name)?.schema().check(properties).value;
+        self.write(|ledger| ledger.insert(owned));
+        Ok(())
+    }
+
+    async fn save(&self) {
+        self.durable().await;
+    }
+
+    async fn converge_owned(
+        self: Arc<Self>,
+        owner: &ResourceRecord,
+        key: &str,
+        type_name: &str,
+        properties: &Value,
+    ) -> Result<Arc<ResourceRecord>, Failure> {
+        converge_owned(&self, owner, key, type_name, properties).await
+    }
+
+    async fn remove_owned(self: Arc<Self>, owner: RecordId, key: &str) -> Result<(), Failure> {
+        delete_owned(&self, owner, |owned| &*owned.name == key).await
+    }
+}

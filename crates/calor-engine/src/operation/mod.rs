@@ -1,0 +1,193 @@
+//! Which operation a request means, given what the stack was doing. The command line, the service
+//! and the console all come through here, whichever of them began that.
+
+mod admit;
+mod cancel;
+
+use std::sync::Arc;
+
+pub use self::admit::admit;
+pub use self::cancel::cancel;
+use self::cancel::cancel_request;
+use crate::error::EngineError;
+use crate::request::{Goal, Request};
+use crate::snapshot::Snapshot;
+use calor_core::{Action, OnFailure, Operation, OperationKind, StackKey, StackRecord, Store};
+use calor_model::Hook;
+
+/// An operation that is about to be planned.
+pub(crate) struct Intent {
+    pub operation: Operation,
+    /// What the stack's status calls it.
+    pub action: Action,
+    pub destination: Destination,
+    /// It is the stack's unfinished one, and has its consent already.
+    pub is_resumed: bool,
+}
+
+pub(crate) enum Destination {
+    Source(Arc<str>),
+    /// The revision that the stack is heading for.
+    Stored,
+    Revision(u32),
+    Nothing,
+    /// No template is involved.
+    Unchanged,
+}
+
+pub(crate) async fn intent(
+    store: &dyn Store,
+    key: &StackKey,
+    stack: Option<&StackRecord>,
+    request: &Request,
+) -> Result<Intent, EngineError> {
+    let Some(stack) = stack else {
+        let Goal::Source(source) = &request.goal else {
+            return Err(EngineError::NoStack(key.name.clone()));
+        };
+        let operation = fresh(converging(request), None, request);
+        let destination = Destination::Source(source.clone());
+        return Ok(Intent { operation, action: Action::Create, destination, is_resumed: false });
+    };
+    let mut unfinished = stack.unfinished().cloned();
+    if let Some(operation) = &mut unfinished {
+        operation.cancel = operation.cancel.or(cancel_request(store, stack).await?);
+    }
+    if let Some(operation) = unfinished.take_if(|operation| is_resumed_by(operation, request)) {
+        return Ok(resumed(stack, operation, request));
+    }
+    admit(stack, request)?;
+
+    let is_update = stack.good_revision.is_some() || request.heat_rules;
+    let converge = |destination| {
+        (converging(request), if is_update { Action::Update } else { Action::Create }, destination)
+    };
+    let (kind, action, destination) = match &request.goal {
+        Goal::Source(source) => converge(Destination::Source(source.clone())),
+        Goal::Stored | Goal::Resume => converge(Destination::Stored),
+        // A revision that is not complete yet may be the very one that a move was made for.
+        Goal::Revision(number)
+            if *number == stack.revision && stack.good_revision != Some(*number) =>
+        {
+            converge(Destination::Stored)
+        }
+        Goal::Revision(number) => converge(Destination::Revision(*number)),
+        // What an abandon has not let go of yet is still its caller's to keep.
+        Goal::Nothing if !admit::is_abandoned(stack) => {
+            (OperationKind::Delete, Action::Delete, Destination::Nothing)
+        }
+        Goal::Nothing | Goal::Abandon => {
+            (OperationKind::Abandon, Action::Delete, Destination::Nothing)
+        }
+        Goal::Resize(resize) => {
+            (OperationKind::Resize(resize.group.clone()), Action::Update, Destination::Stored)
+        }
+        Goal::Restore(id) => {
+            let revision = Snapshot::complete(store, stack, *id).await?.revision;
+            (OperationKind::Restore(*id), Action::Restore, Destination::Revision(revision))
+        }
+        Goal::Action(action) => {
+            (OperationKind::Action(*action), action.action(), Destination::Unchanged)
+        }
+    };
+    let mut operation = fresh(kind, Some(stack), request);
+    if let Some(earlier) = unfinished.filter(|it| !it.is_rolling_back && it.cancel.is_none()) {
+        let is_same_goal = match &destination {
+            Destination::Stored => true,
+            Destination::Source(source) => {
+                store.source(stack.id, stack.revision).await?.as_ref() == Some(source)
+            }
+            Destination::Revision(_) | Destination::Nothing | Destination::Unchanged => false,
+        };
+        if is_same_goal {
+            carry_on(&mut operation, earlier);
+        }
+    }
+    Ok(Intent { operation, action, destination, is_resumed: false })
+}
+
+/// What the operation becomes when its rollback begins.
+pub(crate) fn begin_rollback(operation: &mut Operation) {
+    operation.is_rolling_back = true;
+    operation.cancel = None;
+    operation.deadline = jiff::Timestamp::now().checked_add(operation.timeout).ok();
+    operation.cleared.clear();
+}
+
+fn converging(request: &Request) -> OperationKind {
+    let (refresh, imports) = (request.refresh, request.imports.clone());
+    OperationKind::Converge { refresh, replace: Default::default(), imports }
+}
+
+/// A hook that held an earlier operation after its resource was done holds this one too.
+fn fresh(kind: OperationKind, stack: Option<&StackRecord>, request: &Request) -> Operation {
+    let earlier = stack.and_then(|stack| stack.operation.as_ref());
+    let paused = earlier.iter().flat_map(|earlier| &earlier.paused);
+    Operation {
+        kind,
+        since: stack.map_or(0, |stack| stack.serial) + 1,
+        no_destroy: request.no_destroy,
+        paused: paused.filter(|(_, hook)| outlasts_operation(*hook)).cloned().collect(),
+        ..Operation::default()
+    }
+}
+
+/// Any other is reached again by the next operation that has the same work to do.
+pub(crate) fn outlasts_operation(hook: Hook) -> bool {
+    matches!(hook, Hook::PostCreate | Hook::PostUpdate)
+}
+
+/// A killed update that is run again is still asked for all that it was.
+fn carry_on(operation: &mut Operation, earlier: Operation) {
+    let (
+        OperationKind::Converge { refresh, replace, imports },
+        OperationKind::Converge { refresh: refreshed, replace: replaced, imports: mut imported },
+    ) = (&mut operation.kind, earlier.kind)
+    else {
+        return;
+    };
+    imported.append(imports);
+    (*refresh, *replace, *imports) = (*refresh || refreshed, replaced, imported);
+    operation.cleared = earlier.cleared;
+    operation.on_failure = earlier.on_failure;
+    // Only who asked for a rollback then has agreed to lose what was made then.
+    if earlier.on_failure == OnFailure::RollBack && !operation.no_destroy {
+        (operation.since, operation.consent) = (earlier.since, earlier.consent);
+    }
+}
+
+fn is_resumed_by(operation: &Operation, request: &Request) -> bool {
+    let asks_nothing_else =
+        !request.refresh && request.replace.is_empty() && request.imports.is_empty();
+    let is_no_update = operation.is_rolling_back
+        || operation.cancel == Some(OnFailure::RollBack)
+        || matches!(operation.kind, OperationKind::Restore(_) | OperationKind::Action(_));
+    match request.goal {
+        Goal::Resume => true,
+        Goal::Stored => asks_nothing_else && is_no_update,
+        _ => false,
+    }
+}
+
+fn resumed(stack: &StackRecord, mut operation: Operation, request: &Request) -> Intent {
+    if operation.cancel == Some(OnFailure::RollBack) && operation.kind.can_roll_back() {
+        begin_rollback(&mut operation);
+    }
+    if !matches!(request.goal, Goal::Resume) {
+        // A user is asking again, and gets a new allowance of time.
+        operation.deadline = None;
+    }
+    let (action, destination) = match operation.kind {
+        _ if operation.is_rolling_back => (
+            Action::Rollback,
+            stack.good_revision.map_or(Destination::Nothing, Destination::Revision),
+        ),
+        OperationKind::Converge { .. } | OperationKind::Resize(_) | OperationKind::Restore(_) => {
+            (stack.status.action, Destination::Stored)
+        }
+        OperationKind::Delete | OperationKind::Abandon => (Action::Delete, Destination::Nothing),
+        OperationKind::Action(action) => (action.action(), Destination::Unchanged),
+    };
+    tracing::debug!(kind = ?action, "an unfinished operation goes on");
+    Intent { operation, action, destination, is_resumed: true }
+}

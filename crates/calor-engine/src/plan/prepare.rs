@@ -1,0 +1,94 @@
+//! What an operation changes in the records before the walk. A plan does that in memory, and the
+//! operation's first commit stores it.
+
+use std::collections::HashSet;
+
+use super::{Plan, require_known};
+use crate::context::Context;
+use crate::error::EngineError;
+use crate::lifecycle::note_expansion;
+use crate::moves::Moved;
+use crate::operation::{Destination, Intent};
+use crate::request::{Goal, Request};
+use calor_core::{ChangeAction, OperationKind, RecordId, ResourceRecord, Role};
+use calor_model::{Address, Value};
+
+/// Gives resources the addresses that the destination knows them by.
+pub(super) fn place(
+    context: &Context,
+    intent: &Intent,
+    again: &[(Address, Address)],
+) -> Vec<Moved> {
+    let mut ledger = context.ledger();
+    match intent.destination {
+        Destination::Revision(_) if intent.operation.is_rolling_back => ledger.take_back_moves(),
+        Destination::Revision(number) => ledger.follow_moves_to(number),
+        _ => {
+            let mut repeat = |(from, to): &(Address, Address)| {
+                let generations = ledger.at(from);
+                ledger.relocate(generations, to).unwrap_or_default()
+            };
+            again.iter().flat_map(&mut repeat).collect()
+        }
+    }
+}
+
+/// Where the plan deletes a resource and creates one at the address that it had been moved to.
+pub(super) fn moves_to_repeat(plan: &Plan) -> Vec<(Address, Address)> {
+    let intended = plan.ledger.all().filter(|record| !record.superseded);
+    let intended =
+        intended.filter_map(|it| Some((it.address.clone(), it.intended_address.clone()?)));
+    let mut intended: Vec<_> = intended.collect();
+    if !intended.is_empty() {
+        let changes: HashSet<_> = plan.changes.iter().map(|it| (&it.address, it.action)).collect();
+        intended.retain(|(from, to)| {
+            changes.contains(&(from, ChangeAction::Delete))
+                && changes.contains(&(to, ChangeAction::Create))
+                && plan.ledger.at(to).is_empty()
+        });
+    }
+    intended
+}
+
+/// Settles which records are replaced on request, or because a module around them is unhealthy.
+/// They are named by id, so that a resumed operation does not replace their replacements.
+pub(super) fn choose_replacements(
+    context: &mut Context,
+    request: &Request,
+    intent: &Intent,
+) -> Result<(), EngineError> {
+    let ledger = context.ledger.get_mut();
+    require_known(&request.replace, ledger.all().map(|record| &record.address))?;
+    let OperationKind::Converge { replace, .. } = &mut context.operation.kind else {
+        return Ok(());
+    };
+    if intent.is_resumed {
+        return Ok(());
+    }
+    let is_chosen = |record: &ResourceRecord| {
+        request.replace.contains(&record.address)
+            || (record.role == Role::Module && record.is_unhealthy())
+    };
+    let chosen =
+        ledger.with_descendants(ledger.all().filter(|it| is_chosen(it)).cloned().collect());
+    replace.extend(chosen.iter().filter(|record| record.role == Role::Resource).map(|it| it.id));
+    Ok(())
+}
+
+/// Gives a resized group its new data, or every group its old data back. Returns the resized
+/// group, and why it is resized.
+pub(super) fn set_group_data(context: &Context, request: &Request) -> Option<(RecordId, String)> {
+    let operation = &context.operation;
+    if operation.is_rolling_back {
+        let changed = |record: &ResourceRecord| {
+            let undo = record.undo.as_ref().filter(|undo| undo.serial >= operation.since)?;
+            Some((record.id, undo.data.clone()))
+        };
+        let changed: Vec<_> = context.ledger().all().filter_map(|record| changed(record)).collect();
+        changed.into_iter().for_each(|(id, data)| context.change(id, |record| record.data = data));
+    }
+    let Goal::Resize(resize) = &request.goal else { return None };
+    let group = context.ledger().at(&resize.group).into_iter().find(|record| !record.superseded)?;
+    note_expansion(context, group.id, &resize.data, &Value::NULL);
+    Some((group.id, resize.reason.clone()))
+}

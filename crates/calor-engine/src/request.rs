@@ -1,0 +1,57 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use calor_core::{Resize, StackAction};
+use calor_model::Address;
+use uuid::Uuid;
+
+/// What to plan.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub goal: Goal,
+    /// Read every resource from the cloud first, and repair what has drifted.
+    pub refresh: bool,
+    /// Replace these resources, and all inside them, even if nothing has changed.
+    pub replace: Vec<Address>,
+    /// Take in the existing resource with this physical id instead of creating one.
+    pub imports: BTreeMap<Address, String>,
+    /// Create a stack though the cloud holds resources marked with its name.
+    pub allow_twin: bool,
+    /// Nothing may go that is there now, even in a rollback.
+    pub no_destroy: bool,
+    /// The source has the stored template, which knows of no move since, with other values.
+    pub keeps_template: bool,
+    /// A change that a resource does not allow fails when it is reached, and not the plan.
+    pub defer_refusals: bool,
+    /// Nobody is shown the plan. As in Heat, an update then takes over only from a create or an
+    /// update, and is called an update even if the stack was never complete.
+    pub heat_rules: bool,
+}
+
+/// What a stack should become.
+#[derive(Clone, Debug, Default)]
+pub enum Goal {
+    Source(Arc<str>),
+    /// The source that the stack was last heading for. With nothing else asked, an unfinished
+    /// rollback, restore or stack action is finished instead.
+    #[default]
+    Stored,
+    /// Moves that were made since are taken back.
+    Revision(u32),
+    /// Nothing: the stack is deleted.
+    Nothing,
+    /// The stack is deleted, and its resources stay in the cloud.
+    Abandon,
+    Resize(Resize),
+    /// The revision and the copies of the snapshot with this id.
+    Restore(Uuid),
+    Action(StackAction),
+    /// Whatever the unfinished operation was doing, with no more consent and no more time than it had.
+    Resume,
+}
+
+impl From<Goal> for Request {
+    fn from(goal: Goal) -> Self {
+        Self { goal, ..Self::default() }
+    }
+}

@@ -1,0 +1,28 @@
+//! What guests see of calor: the paths that they call, and the document that os-collect-config reads.
+
+use calor_core::StoreError;
+use calor_core::guest::{Endpoint, EndpointKind, EndpointQuery, SignalStore};
+use calor_model::Value;
+
+/// What stands between calor's address and a token, in the URLs that guests are given.
+pub const METADATA_PATH: &str = "/guest/metadata/";
+pub const SIGNAL_PATH: &str = "/guest/signal/";
+/// Only a service answers here, since a call starts an operation.
+pub const WEBHOOK_PATH: &str = "/guest/webhook/";
+
+/// What a reader's guest is given: its content, with its server's tasks as `deployments` in order
+/// of their names.
+pub async fn document(
+    signal_store: &dyn SignalStore,
+    reader: &Endpoint,
+) -> Result<Value, StoreError> {
+    let tasks = match &reader.server_key {
+        Some(server_key) => {
+            signal_store.find(EndpointQuery::Server(server_key, EndpointKind::Task)).await?
+        }
+        None => Vec::new(),
+    };
+    let mut tasks: Vec<Value> = tasks.into_iter().map(|task| task.content).collect();
+    tasks.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
+    Ok(reader.content.with("deployments", tasks))
+}
