@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Field, RecordKind, check_new};
 use crate::json::{Json, plain, wrap};
-use crate::service::{Service, fault_string};
+use crate::service::{Service, fault_string, pecan_not_found};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 pub(crate) static AODH: Service = Service {
@@ -17,6 +17,7 @@ pub(crate) static AODH: Service = Service {
     kinds: &[&ALARM],
     route,
     refuse: |refusal| Reply::json(refusal.status, &wrap("error_message", fault_string(refusal))),
+    no_route: || Reply::json(404, &wrap("error_message", pecan_not_found(None))),
     stamp: |context, record| {
         let owner = record[OWNER].clone();
         record.merge(json!({"project_id": owner, "user_id": context.caller.user, "timestamp": context.zoneless_time()}));

@@ -19,9 +19,8 @@ pub(crate) static DESIGNATE: Service = Service {
     version_id: "v2",
     kinds: &[&ZONE, &RECORD_SET],
     route,
-    refuse: |Refusal { status, class, message }| {
-        Reply::json(*status, &json!({"code": status, "type": class, "message": message}))
-    },
+    refuse,
+    no_route: || refuse(&Refusal::new(404, "resource not found").class("not_found")),
     stamp: |context, record| {
         let owner = record[OWNER].clone();
         record.merge(json!({"project_id": owner, "created_at": context.zoneless_time(), "updated_at": null, "version": 1}));
@@ -98,6 +97,14 @@ static RECORD_SET: RecordKind = RecordKind {
 };
 
 /// A zone is changed with `PATCH`, and a record set with `PUT`.
+fn refuse(Refusal { status, class, message }: &Refusal) -> Reply {
+    let class = class.as_deref().map(|class| match class.strip_suffix("NotFound") {
+        Some(title) => format!("{}_not_found", title.to_lowercase()),
+        None => class.to_owned(),
+    });
+    Reply::json(*status, &json!({"code": status, "type": class, "message": message}))
+}
+
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
     match (request.method.as_str(), segments) {
         ("PUT", ["zones", _, "recordsets", _]) => collection::route(

@@ -36,10 +36,12 @@ pub enum Fault {
     Quota,
     /// New security group rules get 409 as if they existed, though they do not.
     FalseConflict,
+    /// A proxy's 404, in HTML, as when it has lost its route to the service. Nothing changes.
+    ProxyNotFound,
 }
 
 /// Each fault with its name in [`Options`]' one-line form, in the order of the enum.
-const NAMES: [(Fault, &str); 12] = [
+const NAMES: [(Fault, &str); 13] = [
     (Fault::TooManyRequests, "429"),
     (Fault::InternalError, "500"),
     (Fault::Unavailable, "503"),
@@ -52,6 +54,7 @@ const NAMES: [(Fault, &str); 12] = [
     (Fault::ServerError, "server_error"),
     (Fault::Quota, "quota"),
     (Fault::FalseConflict, "false_conflict"),
+    (Fault::ProxyNotFound, "404"),
 ];
 
 impl Fault {

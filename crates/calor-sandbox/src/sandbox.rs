@@ -182,6 +182,7 @@ impl State {
             Some(Fault::Unavailable) => {
                 Some(Reply::html(503, "No back end is ready for this request."))
             }
+            Some(Fault::ProxyNotFound) => Some(Reply::html(404, "No route matches this request.")),
             Some(Fault::Dropped) => None,
             Some(Fault::Late) => {
                 self.cloud.delay(request);

@@ -28,6 +28,8 @@ pub(crate) struct Service {
     pub(crate) open: fn(&mut Context, &Request, &[&str]) -> Option<Outcome>,
     pub(crate) route: Route,
     pub(crate) refuse: fn(&Refusal) -> Reply,
+    /// Its answer to a path that it lacks, which comes from its web framework.
+    pub(crate) no_route: fn() -> Reply,
     /// Adds the fields that all its records have, such as owner and times, to a new one.
     pub(crate) stamp: fn(&Context, &mut Value),
     /// Notes in a record that it has changed.
@@ -81,6 +83,7 @@ impl Service {
         open: |_, _, _| None,
         route: collection::route,
         refuse: refuse_with_title,
+        no_route: || refuse_as_webob(&Refusal::no_route()),
         stamp: |_, _| (),
         touch: |_, _| (),
         envelopes: true,
@@ -168,6 +171,21 @@ pub(crate) fn refuse_with_fault_name(refusal: &Refusal) -> Reply {
     }
     fault.set("retryAfter", "0");
     Reply::json(413, &wrap(name, fault)).header("retry-after", "0")
+}
+
+/// Glance's error body, and that of Nova, Cinder and Manila for a path that they lack.
+pub(crate) fn refuse_as_webob(refusal: &Refusal) -> Reply {
+    let (status, title) = (refusal.status, reason(refusal.status));
+    let message = format!("{}<br /><br />\n\n\n", refusal.message);
+    Reply::json(
+        status,
+        &json!({"message": message, "code": format!("{status} {title}"), "title": title}),
+    )
+}
+
+/// A 404 of the framework under Octavia, Barbican and Aodh. An unknown path has no description.
+pub(crate) fn pecan_not_found(description: Option<&str>) -> Value {
+    json!({"code": 404, "title": reason(404), "description": description})
 }
 
 /// The fault in Octavia's and Aodh's error bodies.

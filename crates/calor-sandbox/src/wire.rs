@@ -4,6 +4,9 @@ use axum::body::Bytes;
 use axum::http::{self, HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use serde_json::Value;
 
+pub(crate) const STOCK_SENTENCE: &str = "The resource could not be found.";
+const NO_ROUTE: &str = "HTTPNotFound";
+
 pub(crate) type Outcome<T = Reply> = Result<T, Refusal>;
 
 #[derive(Clone)]
@@ -154,8 +157,13 @@ impl Refusal {
         Self::new(403, message).class("PolicyNotAuthorized")
     }
 
+    /// Its words are those of the services' web framework, by which clients know it.
     pub(crate) fn no_route() -> Self {
-        Self::new(404, "Nothing answers this method at this path.")
+        Self::new(404, STOCK_SENTENCE).class(NO_ROUTE)
+    }
+
+    pub(crate) fn is_no_route(&self) -> bool {
+        self.class.as_deref() == Some(NO_ROUTE)
     }
 
     pub(crate) fn no_action(action: &str) -> Self {

@@ -10,7 +10,7 @@ use self::secret::{CONTAINER, SECRET};
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind};
 use crate::json::{Json, wrap};
-use crate::service::Service;
+use crate::service::{Service, pecan_not_found};
 use crate::wire::{Outcome, Refusal, Reply, Request, reason};
 
 pub(crate) static BARBICAN: Service = Service {
@@ -27,6 +27,7 @@ pub(crate) static BARBICAN: Service = Service {
             &json!({"code": status, "title": reason(*status), "description": message}),
         )
     },
+    no_route: || Reply::json(404, &pecan_not_found(None)),
     stamp: |context, record| {
         let now = context.zoneless_time();
         record.merge(json!({"created": now, "updated": now, "creator_id": context.caller.user, "status": "ACTIVE"}));

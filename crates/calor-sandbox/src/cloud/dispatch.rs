@@ -3,6 +3,7 @@
 use axum::http::Method;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
+use uuid::Uuid;
 
 use super::Context;
 use crate::json::wrap;
@@ -40,6 +41,7 @@ pub(super) fn dispatch(context: &mut Context, request: &Request) -> Reply {
                 "www-authenticate",
                 &format!("Keystone uri=\"{}\"", context.site.auth_url()),
             ),
+            _ if refusal.is_no_route() => (service.no_route)(),
             _ => (service.refuse)(&refusal),
         }
     });
@@ -49,6 +51,21 @@ pub(super) fn dispatch(context: &mut Context, request: &Request) -> Reply {
         }
         _ => reply,
     }
+}
+
+/// Puts the request's id where its service does. What lies before the services gives none.
+pub(super) fn identify(request: &Request, reply: Reply, id: Uuid) -> Reply {
+    let prefix = request.path.split('/').find(|part| !part.is_empty());
+    let Some(service) = SERVICES.iter().find(|service| Some(service.prefix) == prefix) else {
+        return reply;
+    };
+    let (id, older_header) = match service.prefix {
+        "object-store" => (format!("tx{}", id.simple()), Some("x-trans-id")),
+        "compute" | "volume" | "share" => (format!("req-{id}"), Some("x-compute-request-id")),
+        _ => (format!("req-{id}"), None),
+    };
+    let headers = older_header.into_iter().chain(["x-openstack-request-id"]);
+    headers.fold(reply, |reply, name| reply.header(name, &id))
 }
 
 fn answer(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {

@@ -88,7 +88,7 @@ impl Cloud {
                 std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
             Reply::html(500, &format!("{error}: {cause}"))
         });
-        reply.header("x-openstack-request-id", &format!("req-{id}"))
+        dispatch::identify(request, reply, id)
     }
 
     /// Takes a request that lands only once the `late_by` option has passed.

@@ -8,8 +8,8 @@ pub(crate) use self::import::METHOD as IMPORT_METHOD;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Field, Filter, RecordKind, Removal, Scope, check_changes, members};
 use crate::json::{Json, wrap};
-use crate::service::{Paging, Service};
-use crate::wire::{Outcome, Refusal, Reply, Request, reason, require};
+use crate::service::{Paging, Service, refuse_as_webob};
+use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 pub(crate) static GLANCE: Service = Service {
     name: "glance",
@@ -27,13 +27,7 @@ pub(crate) static GLANCE: Service = Service {
         Some(Ok(Reply::json(status, &json!({"versions": [GLANCE.describe(context)]}))))
     },
     route,
-    refuse: |refusal| {
-        let (status, title) = (refusal.status, reason(refusal.status));
-        Reply::json(
-            status,
-            &json!({"message": refusal.message, "code": format!("{status} {title}"), "title": title}),
-        )
-    },
+    refuse: refuse_as_webob,
     stamp: |context, image| {
         image.merge(json!({"owner": image[OWNER], "created_at": context.time(), "updated_at": context.time()}));
     },

@@ -25,6 +25,7 @@ pub(crate) static KEYSTONE: Service = Service {
     version: "v3",
     endpoint: "/v3",
     version_id: "v3.14",
+    no_route: || Reply::html(404, "Keystone has no such URL."),
     kinds: &[
         &DOMAIN,
         &PROJECT,

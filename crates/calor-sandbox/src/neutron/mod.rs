@@ -61,6 +61,7 @@ pub(crate) static NEUTRON: Service = Service {
     ],
     route,
     refuse,
+    no_route: || refuse(&Refusal::no_route()),
     stamp,
     touch: |context, record| {
         record.merge(json!({"updated_at": context.time(), "revision_number": record.number("revision_number") + 1}));

@@ -21,7 +21,7 @@ use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind, members, quota};
 use crate::json::wrap;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
-use crate::wire::{Outcome, Refusal, Reply, Request};
+use crate::wire::{Outcome, Refusal, Reply, Request, STOCK_SENTENCE};
 
 /// The one availability zone.
 pub(crate) const ZONE: &str = "nova";
@@ -80,7 +80,10 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             volumes::route(context, request, id, rest)
         }
         ("GET", ["servers", id, "os-security-groups"]) => interface::list_groups(context, id),
-        (_, ["servers", _, "tags", ..]) if context.minor < 26 => Err(Refusal::no_route()),
+        // The path is known, so the stock sentence comes in Nova's own envelope.
+        (_, ["servers", _, "tags", ..]) if context.minor < 26 => {
+            Err(Refusal::new(404, STOCK_SENTENCE))
+        }
         (_, ["flavors", id, "os-extra_specs", rest @ ..]) => {
             members::extra_specs(context, request, &FLAVOR, id, rest)
         }

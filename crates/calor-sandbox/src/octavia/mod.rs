@@ -17,7 +17,7 @@ use crate::Fault;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Field, RecordKind, Removal, quota};
 use crate::json::Json;
-use crate::service::{Service, fault_string};
+use crate::service::{Service, fault_string, pecan_not_found};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 pub(crate) static OCTAVIA: Service = Service {
@@ -41,6 +41,7 @@ pub(crate) static OCTAVIA: Service = Service {
     ],
     route,
     refuse: |refusal| Reply::json(refusal.status, &fault_string(refusal)),
+    no_route: || Reply::json(404, &pecan_not_found(None)),
     stamp: |context, record| {
         if let Some(owner) = record.given(OWNER).map(str::to_owned) {
             record.merge(json!({"project_id": owner, "created_at": context.zoneless_time(), "updated_at": null}));
@@ -65,6 +66,15 @@ const PART_INDEXES: &[&str] = &[BALANCER, "tags"];
 const QUOTAS: &[&str] = &["loadbalancer", "listener", "pool", "member", "healthmonitor"];
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    // A parent in the path is looked up while routing, so its 404 has the framework's shape.
+    let parent = match segments {
+        ["lbaas", "pools", id, "members", ..] => context.read(&POOL, id).err(),
+        ["lbaas", "l7policies", id, "rules", ..] => context.read(&POLICY, id).err(),
+        _ => None,
+    };
+    if let Some(missing) = parent {
+        return Ok(Reply::json(404, &pecan_not_found(Some(&missing.message))));
+    }
     match (request.method.as_str(), segments) {
         (_, ["lbaas", "quotas", project]) => {
             let reply = quota::route(context, request, &LOAD_BALANCER, "quota", QUOTAS, project)?;

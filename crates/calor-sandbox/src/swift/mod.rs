@@ -11,7 +11,7 @@ use crate::cloud::{Context, OWNER, Record};
 use crate::collection::RecordKind;
 use crate::json::Json;
 use crate::service::Service;
-use crate::wire::{Outcome, Refusal, Reply, Request, require};
+use crate::wire::{Outcome, Refusal, Reply, Request, STOCK_SENTENCE, require};
 
 pub(crate) static SWIFT: Service = Service {
     name: "swift",
@@ -23,7 +23,8 @@ pub(crate) static SWIFT: Service = Service {
     kinds: &[&ACCOUNT, &CONTAINER, &OBJECT],
     open,
     route,
-    refuse: |refusal| Reply::html(refusal.status, &refusal.message),
+    refuse,
+    no_route: || refuse(&Refusal::no_route()),
     page_size: 10_000,
     ..Service::PLAIN
 };
@@ -70,6 +71,15 @@ impl Target {
             .get(&CONTAINER, &self.container_id())
             .ok_or_else(|| CONTAINER.missing(&self.container))
     }
+}
+
+/// Swift's 404 is one page, whatever is missing.
+fn refuse(refusal: &Refusal) -> Reply {
+    if refusal.status != 404 {
+        return Reply::html(refusal.status, &refusal.message);
+    }
+    let page = format!("<html><h1>Not Found</h1><p>{STOCK_SENTENCE}</p></html>");
+    Reply::bytes(404, "text/html; charset=UTF-8", page)
 }
 
 fn open(context: &mut Context, request: &Request, segments: &[&str]) -> Option<Outcome> {

@@ -15,6 +15,7 @@ async fn each_fault_has_its_answer_and_its_effect() {
         (Fault::TooManyRequests, 429, 0, 0),
         (Fault::InternalError, 500, 0, 0),
         (Fault::Unavailable, 503, 0, 0),
+        (Fault::ProxyNotFound, 404, 0, 0),
         (Fault::GatewayTimeout, 504, 1, 1),
         (Fault::Dropped, 0, 0, 0),
         (Fault::LostReply, 0, 1, 1),
