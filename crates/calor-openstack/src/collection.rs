@@ -109,7 +109,8 @@ impl Collection {
 
     fn item_of(&self, reply: &Response) -> Result<Value, Error> {
         let item = if self.enveloped { reply.field(self.singular)? } else { reply.json()? };
-        if item.is_object() {
+        // With no envelope, only its id tells an item from a gateway's JSON.
+        if item.is_object() && (self.enveloped || item.get(self.id_field).is_some()) {
             Ok(self.identified(item))
         } else {
             Err(reply.unreadable(&format!("has no {}", self.singular)))

@@ -7,7 +7,11 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::Value;
 
+use crate::wire::{Call, Purpose};
 use crate::{Error, Microversion, Service, Session};
+
+/// How often a service must answer while its version document stays hidden.
+const CONFIRMATIONS: usize = 2;
 
 pub(crate) type Versions = Option<RangeInclusive<Microversion>>;
 
@@ -38,8 +42,23 @@ impl Session {
         Ok(self.connection.extensions.get(fetch).await?.contains(alias))
     }
 
-    /// Links in a version document often name the wrong scheme or host, so they are never used.
+    /// Some gateways never pass a version document on, and any of them hides it during an outage.
+    /// So there is none only if it stays hidden while the service is seen to answer.
     async fn discover(self, service: Service) -> Result<Versions, Error> {
+        for _ in 0..CONFIRMATIONS {
+            if let Reading::Known(versions) = self.read_documents(service).await? {
+                return Ok(versions);
+            }
+            self.await_any_answer(service).await?;
+        }
+        Ok(match self.read_documents(service).await? {
+            Reading::Known(versions) => versions,
+            Reading::Hidden => None,
+        })
+    }
+
+    /// Links in a version document often name the wrong scheme or host, so they are never used.
+    async fn read_documents(&self, service: Service) -> Result<Reading, Error> {
         let token = self.connection.token(None).await?;
         let endpoint = token.catalog.endpoint(service)?;
         let places = match service {
@@ -48,21 +67,45 @@ impl Session {
             }
             _ => [&endpoint.unversioned, &endpoint.versioned],
         };
-        let call = self.connection.call(service, Method::GET);
+        let call =
+            Call { purpose: Purpose::Discovery, ..self.connection.call(service, Method::GET) };
+        let mut reading = Reading::Known(None);
         for place in places {
             let mut url = place.clone();
             url.set_path(&format!("{}/", place.path().trim_end_matches('/')));
-            let document = match self.connection.send(&call, |_| Ok(url.clone())).await {
-                Ok(reply) => reply.json().unwrap_or_default(),
-                Err(error) if error.is_refusal() => continue,
+            match self.connection.send(&call, |_| Ok(url.clone())).await {
+                Ok(reply) => match read_versions(service, &reply.json().unwrap_or_default()) {
+                    Some(range) => return Ok(Reading::Known(Some(range))),
+                    None if reply.request_id().is_none() => reading = Reading::Hidden,
+                    None => {}
+                },
+                Err(error) if is_declined(&error) => {}
+                Err(error) if error.is_from_proxy() && error.status() < Some(500) => {
+                    reading = Reading::Hidden;
+                }
                 Err(error) => return Err(error),
-            };
-            if let Some(range) = read_versions(service, &document) {
-                return Ok(Some(range));
             }
         }
-        Ok(None)
+        Ok(reading)
     }
+
+    /// Any path will do, since a service's own refusal is an answer. Most have this one.
+    async fn await_any_answer(&self, service: Service) -> Result<(), Error> {
+        match self.get(service, ["limits"]).probing().send().await {
+            Err(error) if !is_declined(&error) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+enum Reading {
+    Known(Versions),
+    /// Something else answered where a document may be.
+    Hidden,
+}
+
+fn is_declined(error: &Error) -> bool {
+    error.is_unknown_path() || (error.is_refusal() && !error.is_from_proxy())
 }
 
 fn read_versions(service: Service, document: &Value) -> Versions {

@@ -11,6 +11,7 @@
 //! 4. Build any other call with [`Session::get`], [`Session::post`] and their kin. Paths are
 //!    relative to the service's versioned root.
 //! 5. Match on [`Error::kind`]. After [`ErrorKind::OutcomeUnknown`] the change may have been made.
+//!    Only the service's own word is [`ErrorKind::NotFound`]: any other 404 is an outage.
 //!
 //! The crate spawns no task: shared work is driven by those who wait for it, and ends when the
 //! last of them is dropped. Every wait is on tokio's clock.
@@ -48,6 +49,7 @@ mod session;
 mod share;
 mod throttle;
 mod transport;
+mod verdict;
 mod wire;
 
 pub use auth::Identity;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::session::Connection;
-use crate::wire::Call;
+use crate::wire::{Call, Purpose};
 use crate::{Error, ErrorKind, Microversion, Response, Service};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -18,8 +18,9 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// A request that has not been sent.
 ///
 /// Any request is sent again if it surely had no effect: it never left, or got 429, or got 401
-/// with a stale token. A `GET`, `HEAD`, `PUT` or `DELETE` is also sent again after a 5xx, a reset
-/// or a time-out. A `POST` or `PATCH` is not: it fails with [`ErrorKind::OutcomeUnknown`].
+/// with a stale token. A `GET`, `HEAD`, `PUT` or `DELETE` is also sent again after a 5xx, a reset,
+/// a time-out or a proxy's page. A `POST` or `PATCH` is not: it fails with
+/// [`ErrorKind::OutcomeUnknown`].
 #[derive(Clone)]
 #[must_use = "a request does nothing until it is sent"]
 pub struct Request {
@@ -90,6 +91,13 @@ impl Request {
     /// Marks a `POST` or `PATCH` that does no more when sent twice, such as setting metadata.
     pub fn repeatable(mut self) -> Self {
         self.call.repeatable = true;
+        self
+    }
+
+    /// Marks a path that not every release or cloud has. If the service says that it lacks it, that
+    /// is [`ErrorKind::Unsupported`] at once, and no outage.
+    pub fn probing(mut self) -> Self {
+        self.call.purpose = Purpose::Probe;
         self
     }
 

@@ -55,6 +55,11 @@ impl Response {
         Self { call, inner }
     }
 
+    /// Whether the body is markup. Its type would not tell: Nova calls an empty body HTML.
+    pub(crate) fn is_page(&self) -> bool {
+        self.bytes().trim_ascii_start().starts_with(b"<")
+    }
+
     pub(crate) fn reason(&self) -> &str {
         self.inner.status().canonical_reason().unwrap_or("no reason was given")
     }

@@ -15,6 +15,7 @@ use url::Url;
 
 use crate::backlog::Backlog;
 use crate::throttle::Throttle;
+use crate::verdict::judge;
 use crate::{Error, ErrorKind, Response, Service, Transport, TransportError};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
@@ -37,14 +38,26 @@ pub(crate) struct Call {
     pub(crate) repeatable: bool,
     /// Whether the caller can do without it, and so should not wait out an outage.
     pub(crate) optional: bool,
+    pub(crate) purpose: Purpose,
     pub(crate) timeout: Duration,
+}
+
+/// Which answers are news to the caller, and not an outage to wait out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Ordinary,
+    /// The service may lack the path.
+    Probe,
+    /// It asks for a version document, which a gateway may not pass on either.
+    Discovery,
 }
 
 impl Call {
     pub(crate) fn new(service: Service, method: Method, timeout: Duration) -> Self {
         let headers = HeaderMap::from_iter([(header::ACCEPT, JSON)]);
         let repeatable = method.is_idempotent();
-        Self { service, method, headers, body: Bytes::new(), repeatable, optional: false, timeout }
+        let (body, purpose) = (Bytes::new(), Purpose::Ordinary);
+        Self { service, method, headers, body, repeatable, optional: false, purpose, timeout }
     }
 
     pub(crate) fn put_json(&mut self, body: &Value) {
@@ -70,7 +83,7 @@ impl Call {
 /// write, it would undo that one.
 const UNKNOWN_OUTCOME_PAUSE: Duration = Duration::from_secs(1);
 
-const JSON: HeaderValue = HeaderValue::from_static("application/json");
+pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 pub(crate) struct Wire {
     transport: Arc<dyn Transport>,
@@ -112,15 +125,22 @@ impl Wire {
                 crate::fence::pass().await;
             }
             prepare(&mut call)?;
-            let (error, asked) = match self.follow(&call, url).await {
-                // Version documents come with 300.
-                Ok(reply) if matches!(reply.status(), 200..=300 | 304) => {
+            let outcome = self.follow(&call, url).await;
+            let asked = outcome.as_ref().ok().and_then(Response::retry_after);
+            let error = match outcome.and_then(|reply| judge(&call, reply)) {
+                Ok(reply) => {
+                    self.has_answered.store(true, Ordering::Relaxed);
                     slot.served();
                     return Ok(reply);
                 }
-                Ok(reply) => (Error::from_reply(&reply), reply.retry_after()),
-                Err(error) => (error, None),
+                Err(error) => error,
             };
+            // A 404, a redirect or a login page is also what a wrong address gives.
+            let is_astray =
+                error.is_from_proxy() && matches!(error.status(), Some(..400 | 404 | 410));
+            if error.status().is_some() && !is_astray {
+                self.has_answered.store(true, Ordering::Relaxed);
+            }
             let kind = error.kind();
             may_have_landed |= kind == ErrorKind::OutcomeUnknown;
             let wait = asked.unwrap_or_default().min(RETRY_BUDGET * 2);
@@ -140,6 +160,9 @@ impl Wire {
                     let waited = first_rejection.get_or_insert_with(Instant::now).elapsed();
                     !call.optional && waited + wait < RETRY_BUDGET
                 }
+                _ if is_astray && call.purpose == Purpose::Discovery => false,
+                // A policy of Neutron's can hide the reply to a change that was made.
+                _ if error.is_unknown_path() && !call.repeatable => false,
                 ErrorKind::OutcomeUnknown if !call.repeatable => false,
                 ErrorKind::OutcomeUnknown | ErrorKind::Unreachable => {
                     failures += 1;
@@ -173,7 +196,7 @@ impl Wire {
 
     /// Follows a read's redirects, but never to another server, which would get the token.
     async fn follow(&self, call: &Call, url: &Url) -> Result<Response, Error> {
-        let mut url = url.clone();
+        let (asked, mut url) = (url, url.clone());
         let mut reply = self.attempt(call, &url).await?;
         for _ in 0..REDIRECTS {
             let target = (reply.header("location"))
@@ -185,6 +208,11 @@ impl Wire {
             let Some(target) = target else { break };
             url = target;
             reply = self.attempt(call, &url).await?;
+        }
+        // Another path's 404 says nothing of the resource that was asked for.
+        if matches!(reply.status(), 404 | 410) && last_segment(&url) != last_segment(asked) {
+            let message = format!("redirected to `{}`, which was not found", url.path());
+            return Err(reply.error(ErrorKind::OutcomeUnknown, message).in_place_of(call.service));
         }
         Ok(reply)
     }
@@ -204,7 +232,6 @@ impl Wire {
         });
         let (kind, context, cause) = match outcome {
             Ok(reply) => {
-                self.has_answered.store(true, Ordering::Relaxed);
                 tracing::debug!(call = label, status = reply.status().as_u16());
                 return Ok(Response::new(label, reply));
             }
@@ -217,4 +244,8 @@ impl Wire {
             .during(&label)
             .with_context(format!("{context} {}", self.cloud)))
     }
+}
+
+fn last_segment(url: &Url) -> Option<&str> {
+    url.path().rsplit('/').find(|segment| !segment.is_empty())
 }

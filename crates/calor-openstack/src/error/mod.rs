@@ -1,13 +1,15 @@
 //! Failures, classified once so that callers match on a kind and never on a status or a phrase.
 
+mod absence;
 mod words;
 
 use std::fmt;
 
-use crate::Response;
+use crate::{Response, Service};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
+    /// The service itself says that the resource is not there.
     NotFound,
     Conflict,
     /// Over quota, whichever status the service uses for that.
@@ -19,13 +21,14 @@ pub enum ErrorKind {
     Forbidden,
     /// The credentials were refused, or a fresh token was.
     Unauthorized,
-    /// The request surely did not reach the service.
+    /// The request surely had no effect: it did not reach the service, or no such path is served.
     Unreachable,
-    /// A time-out, a reset, a 5xx or an unreadable reply: a change may or may not have been made.
+    /// A time-out, a reset, a 5xx, an unreadable reply, or a success or a 404 that is not the
+    /// service's: a change may or may not have been made.
     OutcomeUnknown,
     /// More than one resource has the name that was looked up.
     Ambiguous,
-    /// The cloud lacks the service or the microversion.
+    /// The cloud lacks the service, the microversion or a path that was probed.
     Unsupported,
 }
 
@@ -43,6 +46,18 @@ struct Details {
     call: Option<String>,
     status: Option<u16>,
     request_id: Option<String>,
+    sender: Sender,
+}
+
+/// Who sent the reply, as far as that matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sender {
+    /// The service, or nobody.
+    Service,
+    /// The service's router, which has nothing at this path.
+    Router,
+    /// Anything else, such as a gateway or a login page.
+    Proxy,
 }
 
 impl Error {
@@ -55,6 +70,7 @@ impl Error {
             call: None,
             status: None,
             request_id: None,
+            sender: Sender::Service,
         }))
     }
 
@@ -86,8 +102,17 @@ impl Error {
         matches!(self.kind(), NotFound | Conflict | Quota | BadRequest | Forbidden)
     }
 
-    /// Classifies a reply that is not a success.
-    pub(crate) fn from_reply(reply: &Response) -> Self {
+    /// Whether something else answered in the service's place. It tells nothing of the cloud.
+    pub fn is_from_proxy(&self) -> bool {
+        self.0.sender == Sender::Proxy
+    }
+
+    pub(crate) fn is_unknown_path(&self) -> bool {
+        self.0.sender == Sender::Router
+    }
+
+    /// Classifies a reply that is not the service's success.
+    pub(crate) fn from_reply(service: Service, reply: &Response) -> Self {
         let status = reply.status();
         let (message, error_type) = words::extract(reply.bytes());
         let text = format!("{} {message}", error_type.as_deref().unwrap_or_default());
@@ -98,7 +123,27 @@ impl Error {
         };
         let mut error = reply.error(classify(status, &text.to_lowercase()), message);
         error.0.error_type = error_type;
+        let has_id = reply.request_id().is_some();
+        if error.kind() == ErrorKind::NotFound && !absence::says_gone(service, reply) {
+            return if has_id { error.unknown_to(service) } else { error.in_place_of(service) };
+        }
+        if !has_id && reply.is_page() && error.kind() != ErrorKind::NotFound {
+            error.0.sender = Sender::Proxy;
+        }
         error
+    }
+
+    /// A proxy may put its page over any answer, so the request may have had its effect.
+    pub(crate) fn in_place_of(mut self, service: Service) -> Self {
+        self.0.sender = Sender::Proxy;
+        self.with_kind(ErrorKind::OutcomeUnknown)
+            .with_context(format!("something else answered for the `{service}` service"))
+    }
+
+    fn unknown_to(mut self, service: Service) -> Self {
+        self.0.sender = Sender::Router;
+        self.with_kind(ErrorKind::Unreachable)
+            .with_context(format!("the `{service}` endpoint does not serve this path"))
     }
 
     pub(crate) fn during(mut self, call: &str) -> Self {
@@ -113,7 +158,10 @@ impl Error {
     }
 
     pub(crate) fn with_context(mut self, context: String) -> Self {
-        self.0.context = Some(context);
+        self.0.context = Some(match self.0.context.take() {
+            Some(inner) => format!("{context}: {inner}"),
+            None => context,
+        });
         self
     }
 

@@ -21,12 +21,13 @@ pub(super) fn extract(body: &[u8]) -> (String, Option<String>) {
 
 fn from_json(body: &Value) -> Option<(&str, Option<&str>)> {
     // Keystone and Heat use `error`, and Aodh `error_message`. Neutron, Nova and Cinder wrap the
-    // details in a single key, which for the last two is the name of the error.
+    // details in a single key, which for the last two is the name of the error. Radosgw gives only
+    // a `Code`.
     let only = body.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
     let wrapped = only.map(|(key, inner)| (inner, Some(key.as_str())));
     let places = [(&body["error"], None), (body, None), (&body["errors"][0], None)];
     places.into_iter().chain(wrapped).find_map(|(place, wrapper)| {
-        let fields = ["message", "faultstring", "description", "detail"];
+        let fields = ["message", "faultstring", "description", "detail", "title", "Code"];
         let message =
             place.as_str().or_else(|| fields.iter().find_map(|key| place[key].as_str()))?;
         Some((message, place["type"].as_str().or(wrapper)))

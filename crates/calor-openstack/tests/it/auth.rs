@@ -91,7 +91,8 @@ async fn a_wrong_password_is_tried_once_and_the_error_names_the_file() {
 #[tokio::test(start_paused = true)]
 async fn keystones_failure_never_passes_for_the_callers_own() {
     for (status, kind) in [
-        (404, ErrorKind::Unauthorized),
+        (403, ErrorKind::Unauthorized),
+        (404, ErrorKind::Unreachable),
         (502, ErrorKind::Unreachable),
         (200, ErrorKind::Unreachable),
     ] {

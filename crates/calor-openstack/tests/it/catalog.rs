@@ -101,14 +101,15 @@ async fn an_endpoint_is_chosen_by_region_interface_version_and_override() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn versions_are_discovered_once_at_the_catalogs_host() {
     let links = json!([{"rel": "self", "href": "http://wrong.invalid/v2.1/"}]);
     let nova = json!({"id": "v2.1", "min_version": "2.1", "version": "2.90", "links": links});
     let legacy = json!({"id": "v2.0", "min_version": "", "version": ""});
     let minors = json!({"versions": [{"id": "v2.90"}, {"id": "v2.9"}, {"id": "v3.0"}]}).to_string();
     let page = || reply(200, &[], "<html>Welcome</html>");
-    let cases: [(Service, Vec<Answer>, &[&str], bool); 4] = [
+    let alive = || ok(json!({"limits": {}}));
+    let cases: [(Service, Vec<Answer>, &[&str], bool); 5] = [
         (Compute, vec![ok(json!({"version": nova}))], &["/v2.1/"], true),
         (
             Compute,
@@ -117,7 +118,20 @@ async fn versions_are_discovered_once_at_the_catalogs_host() {
             true,
         ),
         (LoadBalancer, vec![reply(300, &[], &minors)], &["/"], true),
-        (Image, vec![page(), page()], &["/", "/v2/"], false),
+        // An outage hides the document for a while.
+        (
+            Compute,
+            vec![reply(404, &[], ""), page(), page(), alive(), ok(json!({"version": nova}))],
+            &["/v2.1/", "/", "/v2.1/limits", "/v2.1/limits", "/v2.1/"],
+            true,
+        ),
+        // A gateway hides it for good.
+        (
+            Image,
+            vec![page(), page(), alive(), page(), page(), alive(), page(), page()],
+            &["/", "/v2/", "/v2/limits", "/", "/v2/", "/v2/limits", "/", "/v2/"],
+            false,
+        ),
     ];
     for (service, answers, paths, is_offered) in cases {
         let (harness, session) =

@@ -21,7 +21,13 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
             Conflict,
             "`quota` is in use",
         ),
-        (404, r#"{"NeutronError": "WORDS"}"#, NotFound, "No such path"),
+        (400, r#"{"NeutronError": "WORDS"}"#, BadRequest, "No such action"),
+        (
+            404,
+            r#"{"error": {"code": 404, "title": "Not Found", "message": "WORDS"}}"#,
+            NotFound,
+            "No user",
+        ),
         (
             403,
             r#"{"forbidden": {"code": 403, "message": "WORDS"}}"#,
@@ -62,10 +68,10 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
         (400, r#"{"title": "Bad", "description": "WORDS"}"#, BadRequest, "Bad secret"),
         (412, r#"{"errors": [{"detail": "WORDS"}]}"#, Conflict, "Stale revision"),
         (
-            404,
-            r#"{"message": "WORDS<br /><br />\n\n", "code": "404 Not Found"}"#,
-            NotFound,
-            "No image",
+            409,
+            r#"{"message": "WORDS<br /><br />\n\n", "code": "409 Conflict"}"#,
+            Conflict,
+            "The image is in use",
         ),
         (413, "WORDS\n", BadRequest, "The body is too large"),
         (
@@ -75,7 +81,7 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
             "a & b",
         ),
         (500, "", OutcomeUnknown, "Internal Server Error"),
-        (200, "<html>Please sign in</html>", OutcomeUnknown, "the reply is not JSON"),
+        (200, "Half a reply", OutcomeUnknown, "the reply is not JSON"),
     ] {
         let headers = [("x-openstack-request-id", "req-1"), ("retry-after", "0")];
         harness.script([reply(status, &headers, &body.replace("WORDS", words))]);

@@ -1,5 +1,6 @@
 #![expect(clippy::unwrap_used, reason = "a test's helper fails the test")]
 
+mod absence;
 mod auth;
 mod catalog;
 mod config;

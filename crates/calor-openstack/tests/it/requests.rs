@@ -66,7 +66,7 @@ async fn a_cloud_behind_a_careless_proxy_is_paged_and_discovered() {
     assert!(harness.take_urls().iter().all(|url| url.starts_with(&harness.sandbox.url())));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_read_follows_a_redirect_only_within_its_server() {
     let (harness, session) = connect("").await;
     let moved = |location| reply(302, &[("location", location)], "");
@@ -74,16 +74,16 @@ async fn a_read_follows_a_redirect_only_within_its_server() {
     assert_eq!(session.get(Network, ["here"]).json().await.unwrap(), 1);
     assert_eq!(harness.take_calls(), ["GET here", "GET there"]);
 
-    for (request, location) in [
-        (session.get(Network, ["a"]), "http://other.invalid/"),
-        (session.post(Network, ["a"]), "/b"),
+    for (request, location, attempts) in [
+        (session.get(Network, ["a"]), "http://other.invalid/", 9),
+        (session.post(Network, ["a"]), "/b", 1),
     ] {
-        harness.script([moved(location)]);
+        harness.intercept(move |_| Some(moved(location)));
         assert_eq!(
             request.send().await.unwrap_err().message(),
             format!("redirected to `{location}`")
         );
-        assert_eq!(harness.take().len(), 1);
+        assert_eq!(harness.take_urls(), vec!["http://sandbox.invalid/network/v2.0/a"; attempts]);
     }
 }
 
@@ -95,7 +95,7 @@ async fn a_list_begins_again_when_its_marker_is_deleted() {
         let first_page = ok(json!({"ports": ["a"], "ports_links": next}));
         harness.script([
             first_page,
-            reply(status, &[], "no such marker"),
+            reply(status, &[], r#"{"NeutronError": {"type": "PortNotFound", "message": "No"}}"#),
             ok(json!({"ports": ["b"]})),
         ]);
         assert_eq!(session.get(Network, ["ports"]).list("ports").await.unwrap(), ["b"]);

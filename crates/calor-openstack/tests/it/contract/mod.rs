@@ -1,6 +1,7 @@
 //! What calor relies on in a cloud. It runs on the sandbox, or on the cloud that
 //! `CALOR_TEST_CLOUD` names. Where the two differ, the real cloud is right.
 
+mod absence;
 mod cinder;
 mod glance;
 mod harness;
