@@ -59,8 +59,13 @@ pub(super) fn usable(mut backups: Vec<Json>, name: &str) -> Outcome<Json> {
     }
 }
 
+/// A Cinder without the backup API has none.
 pub(super) async fn named(remote: &Remote<'_>, name: &str) -> Outcome<Vec<Json>> {
-    Ok(having(remote.session, &BACKUPS, &[("name", name)]).await?)
+    let request = remote.session.request_in(Method::GET, &BACKUPS, &["detail"]).probing();
+    match request.query("name", name).list(BACKUPS.plural).await {
+        Err(error) if error.status() == Some(404) && !error.is_from_proxy() => Ok(Vec::new()),
+        listed => Ok(listed?.into_iter().filter(|backup| backup["name"] == name).collect()),
+    }
 }
 
 #[cfg(test)]

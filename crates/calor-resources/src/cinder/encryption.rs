@@ -34,8 +34,13 @@ impl Link for Encryption {
     /// A type with no encryption answers with an empty map.
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
         let reply = request(session, Method::GET, link, None).optional().await?;
-        let item = reply.map(|reply| reply.json()).transpose()?;
-        Ok(item.filter(|item| item.get("provider").is_some()))
+        let Some(reply) = reply else { return Ok(None) };
+        let item = reply.json()?;
+        if item == json!({}) {
+            return Ok(None);
+        }
+        reply.field("provider")?;
+        Ok(Some(item))
     }
 
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {

@@ -40,9 +40,10 @@ const KEYS: Members = Members {
     property: "specs",
     wanted: |properties, _| spelled(&properties["specs"]),
     list: |session, id| session.request_in(Method::GET, &QOS_SPECS, &[id]),
-    listed: |reply| {
-        let mut specs = reply["qos_specs"]["specs"].as_object().cloned().unwrap_or_default();
-        specs.insert(CONSUMER.into(), reply["qos_specs"][CONSUMER].clone());
+    key: "qos_specs",
+    listed: |held| {
+        let mut specs = held["specs"].as_object().cloned().unwrap_or_default();
+        specs.insert(CONSUMER.into(), held[CONSUMER].clone());
         specs.into()
     },
     add: set_keys,
@@ -61,7 +62,8 @@ const VOLUME_TYPES: Members = Members {
     property: "volume_types",
     wanted: |properties, _| properties["volume_types"].to_json(),
     list: |session, id| act(session, id, "associations"),
-    listed: |reply| reply["qos_associations"].items().iter().map(|it| it["id"].clone()).collect(),
+    key: "qos_associations",
+    listed: |held| held.items().iter().map(|it| it["id"].clone()).collect(),
     add: |session, id, kind| act(session, id, "associate").query("vol_type_id", kind.str()),
     remove: |session, id, kind| act(session, id, "disassociate").query("vol_type_id", kind.str()),
     together: false,

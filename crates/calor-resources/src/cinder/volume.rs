@@ -162,12 +162,7 @@ impl Hooks for Volume {
     }
 
     async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
-        let backups = match backup::named(remote, &remote.copy_name(snapshot)).await {
-            // A cloud with no backup service has none.
-            Err(error) if error.is(ErrorKind::NotFound) => Vec::new(),
-            listed => listed?,
-        };
-        for backup in backups {
+        for backup in backup::named(remote, &remote.copy_name(snapshot)).await? {
             remote.session.remove(&BACKUPS, backup["id"].str()).await?;
         }
         Ok(())

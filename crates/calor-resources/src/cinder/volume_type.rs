@@ -25,7 +25,8 @@ const EXTRA_SPECS: Members = Members {
     property: "metadata",
     wanted: |properties, _| spelled(&properties["metadata"]),
     list: |session, id| session.get(Service::Volume, ["types", id, "extra_specs"]),
-    listed: |reply| reply["extra_specs"].clone(),
+    key: "extra_specs",
+    listed: Json::clone,
     add: |session, id, specs| {
         let request = session.post(Service::Volume, ["types", id, "extra_specs"]);
         request.body(json!({"extra_specs": specs})).repeatable()
@@ -44,9 +45,8 @@ const PROJECTS: Members = Members {
         _ => Json::Null,
     },
     list: |session, id| session.get(Service::Volume, ["types", id, "os-volume-type-access"]),
-    listed: |reply| {
-        reply["volume_type_access"].items().iter().map(|it| it["project_id"].clone()).collect()
-    },
+    key: "volume_type_access",
+    listed: |held| held.items().iter().map(|it| it["project_id"].clone()).collect(),
     add: |session, id, project| act(session, id, "addProjectAccess", project),
     remove: |session, id, project| act(session, id, "removeProjectAccess", project),
     together: false,

@@ -2,9 +2,9 @@
 
 use calor_engine::{Assessment, Diff, Relations};
 use calor_model::{Value, python};
-use calor_openstack::Microversion;
+use calor_openstack::{Microversion, Session};
 
-use super::{Checks, Steps};
+use super::{Checks, Outcome, Steps};
 
 /// Start from [`Definition::new`] and give what differs.
 pub(crate) struct Definition {
@@ -52,6 +52,18 @@ impl Definition {
             id_property: None,
             holds_data: false,
         }
+    }
+
+    /// Whether Neutron has each extension that the type itself needs.
+    pub(super) async fn is_served(&self, session: &Session) -> Outcome<bool> {
+        for need in self.needs.iter().filter(|need| need.property.is_none()) {
+            if let Feature::Extension(alias) = need.feature
+                && !session.has_extension(alias).await?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 

@@ -32,7 +32,7 @@ impl StepError {
 
     /// The cloud does not offer this, or not to us.
     pub(crate) fn is_lasting(&self) -> bool {
-        matches!(self, StepError::Cloud(error) if error.is_refusal())
+        matches!(self, StepError::Cloud(error) if error.is_refusal() && !error.is_from_proxy())
             || self.is(ErrorKind::Unsupported)
     }
 }

@@ -16,7 +16,9 @@ pub(crate) struct Members {
     /// has no members.
     pub(crate) wanted: fn(&Value, &str) -> Json,
     pub(crate) list: fn(&Session, &str) -> Request,
-    /// The members in that request's reply, spelled as `wanted` spells them.
+    /// The key that the reply must have. One without it does not say that there are no members.
+    pub(crate) key: &'static str,
+    /// The members under that key, spelled as `wanted` spells them.
     pub(crate) listed: fn(&Json) -> Json,
     /// Takes one item of a list, or all the entries that a map lacks.
     pub(crate) add: fn(&Session, &str, &Json) -> Request,
@@ -44,7 +46,7 @@ impl Members {
     /// Nothing if the owner is gone.
     pub(crate) async fn held(&self, session: &Session, owner: &str) -> Outcome<Option<Json>> {
         let reply = (self.list)(session, owner).optional().await?;
-        Ok(reply.map(|reply| reply.json()).transpose()?.map(|body| (self.listed)(&body)))
+        Ok(reply.map(|reply| reply.field(self.key)).transpose()?.map(|body| (self.listed)(&body)))
     }
 
     /// There is no `diff` at creation.
@@ -62,7 +64,7 @@ impl Members {
         let is_due = diff
             .map_or(!keys(&wanted).is_empty(), |diff| diff.has(self.property) || before != wanted);
         if is_due && !wanted.is_null() {
-            let held = (self.listed)(&(self.list)(work.session, owner).json().await?);
+            let held = (self.listed)(&(self.list)(work.session, owner).field(self.key).await?);
             let ours = self.ours(work, &before);
             self.ensure_free(work, &wanted, &held, &ours)?;
             if self.others != Others::Removed {

@@ -109,7 +109,14 @@ impl Cloud {
     pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
         let searches = definitions().map(|definition| async move {
-            match definition.steps.marked(session, stack_tag).await {
+            let search = async {
+                // The path of a missing extension would be waited for as an outage.
+                match definition.is_served(session).await? {
+                    true => definition.steps.marked(session, stack_tag).await,
+                    false => Ok(Vec::new()),
+                }
+            };
+            match search.await {
                 Err(error) if error.is_lasting() => Ok(Vec::new()),
                 outcome => outcome,
             }

@@ -79,7 +79,8 @@ const MEMBERS: Members = Members {
         _ => Json::Null,
     },
     list: |session, id| session.get(Service::Image, ["images", id, "members"]),
-    listed: |reply| reply["members"].items().iter().map(|it| it["member_id"].clone()).collect(),
+    key: "members",
+    listed: |held| held.items().iter().map(|it| it["member_id"].clone()).collect(),
     add: |session, id, project| {
         session.post(Service::Image, ["images", id, "members"]).body(json!({"member": project}))
     },

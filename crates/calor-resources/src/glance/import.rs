@@ -2,7 +2,7 @@
 
 use calor_model::Problem;
 use calor_openstack::http::Method;
-use calor_openstack::{ErrorKind, Service, Session};
+use calor_openstack::{ErrorKind, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{Items, Outcome, StepError, Text};
@@ -11,9 +11,9 @@ use crate::rest::Remote;
 const METHOD: &str = "web-download";
 
 pub(super) async fn obstacle(session: &Session) -> Outcome<Option<Problem>> {
-    let reply = session.get(Service::Image, ["info", "import"]).optional().await?;
-    let info = reply.map(|reply| reply.json()).transpose()?.unwrap_or_default();
-    let is_offered = info["import-methods"]["value"].items().iter().any(|it| it == METHOD);
+    let methods =
+        offered(session.get(Service::Image, ["info", "import"]), "import-methods").await?;
+    let is_offered = methods["value"].items().iter().any(|it| it == METHOD);
     let message = format!("`location` needs the import method `{METHOD}`, which this cloud lacks");
     Ok((!is_offered).then(|| Problem::error(["location"], message)))
 }
@@ -57,9 +57,15 @@ pub(crate) fn awaits_data(image: &Json) -> bool {
 
 /// None before version 2.12 of the API.
 async fn tasks(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
-    let reply = remote.request(Method::GET, &["tasks"]).optional().await?;
-    let tasks = reply.map(|reply| reply.field("tasks")).transpose()?.unwrap_or_default();
-    Ok(tasks.items().to_vec())
+    Ok(offered(remote.request(Method::GET, &["tasks"]), "tasks").await?.items().to_vec())
+}
+
+/// Null if this Glance lacks the path, or the image is gone.
+async fn offered(request: Request, key: &str) -> Outcome<Json> {
+    match request.probing().field(key).await {
+        Err(error) if error.status() == Some(404) && !error.is_from_proxy() => Ok(Json::Null),
+        outcome => Ok(outcome?),
+    }
 }
 
 fn has_failed(task: &Json) -> bool {

@@ -47,6 +47,7 @@ pub(super) const OF_USER: Members = Members {
     property: "roles",
     wanted,
     list: |session, user| assignments(session).query("user.id", user),
+    key: "role_assignments",
     listed,
     add: |session, user, role| grant(session, Method::PUT, ["users", user], role),
     remove: |session, user, role| grant(session, Method::DELETE, ["users", user], role),
@@ -78,14 +79,14 @@ fn wanted(properties: &Value, _: &str) -> Json {
 }
 
 /// An inherited role is held only on what lies below its scope.
-fn listed(reply: &Json) -> Json {
+fn listed(assignments: &Json) -> Json {
     let spell = |held: &Json| {
         let (scope, _) =
             SCOPES.into_iter().find(|(scope, _)| held["scope"].get(scope).is_some())?;
         let is_direct = held["scope"].get("OS-INHERIT:inherited_to").is_none();
         is_direct.then(|| json!({"role": held["role"]["id"], scope: held["scope"][scope]["id"]}))
     };
-    reply["role_assignments"].items().iter().filter_map(spell).collect()
+    assignments.items().iter().filter_map(spell).collect()
 }
 
 fn assignments(session: &Session) -> Request {

@@ -37,7 +37,8 @@ const SERVICES: Members = Members {
     list: |session, id| {
         session.request_in(Method::GET, &SECURITY_SERVICES, &[]).query("share_network_id", id)
     },
-    listed: |reply| reply["security_services"].items().iter().map(|it| it["id"].clone()).collect(),
+    key: "security_services",
+    listed: |held| held.items().iter().map(|it| it["id"].clone()).collect(),
     add: |session, id, service| act(session, id, "add_security_service", service),
     remove: |session, id, service| act(session, id, "remove_security_service", service),
     together: false,

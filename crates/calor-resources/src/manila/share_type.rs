@@ -35,7 +35,8 @@ const EXTRA_SPECS: Members = Members {
     property: "extra_specs",
     wanted: |properties, _| spelled(&properties["extra_specs"]),
     list: |session, id| session.request_in(Method::GET, &SHARE_TYPES, &[id, "extra_specs"]),
-    listed: |reply| reply["extra_specs"].clone(),
+    key: "extra_specs",
+    listed: Json::clone,
     add: |session, id, specs| {
         let request = session.request_in(Method::POST, &SHARE_TYPES, &[id, "extra_specs"]);
         request.body(json!({"extra_specs": specs})).repeatable()

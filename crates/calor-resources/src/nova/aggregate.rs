@@ -27,7 +27,8 @@ const METADATA: Members = Members {
     property: "metadata",
     wanted: |properties, _| spelled(&properties["metadata"]),
     list: show,
-    listed: |reply| reply["aggregate"]["metadata"].clone(),
+    key: "aggregate",
+    listed: |held| held["metadata"].clone(),
     add: |session, id, entries| act(session, id, "set_metadata", json!({"metadata": entries})),
     remove: |session, id, key| {
         act(session, id, "set_metadata", json!({"metadata": {key.str(): null}}))
@@ -40,7 +41,8 @@ const HOSTS: Members = Members {
     property: "hosts",
     wanted: |properties, _| properties["hosts"].items().iter().map(Text::str).collect(),
     list: show,
-    listed: |reply| reply["aggregate"]["hosts"].clone(),
+    key: "aggregate",
+    listed: |held| held["hosts"].clone(),
     add: |session, id, host| act(session, id, "add_host", json!({"host": host})),
     remove: |session, id, host| act(session, id, "remove_host", json!({"host": host})),
     together: false,

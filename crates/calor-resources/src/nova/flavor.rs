@@ -35,7 +35,8 @@ const EXTRA_SPECS: Members = Members {
     property: "extra_specs",
     wanted: |properties, _| spelled(&properties["extra_specs"]),
     list: |session, id| session.get(Service::Compute, ["flavors", id, "os-extra_specs"]),
-    listed: |reply| reply["extra_specs"].clone(),
+    key: "extra_specs",
+    listed: Json::clone,
     add: |session, id, specs| {
         let request = session.post(Service::Compute, ["flavors", id, "os-extra_specs"]);
         request.body(json!({"extra_specs": specs})).repeatable()
@@ -55,9 +56,8 @@ const TENANTS: Members = Members {
         _ => Json::Null,
     },
     list: |session, id| session.get(Service::Compute, ["flavors", id, "os-flavor-access"]),
-    listed: |reply| {
-        reply["flavor_access"].items().iter().map(|it| it["tenant_id"].clone()).collect()
-    },
+    key: "flavor_access",
+    listed: |held| held.items().iter().map(|it| it["tenant_id"].clone()).collect(),
     add: |session, id, project| act(session, id, "addTenantAccess", project),
     remove: |session, id, project| act(session, id, "removeTenantAccess", project),
     together: false,

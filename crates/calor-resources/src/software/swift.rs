@@ -16,7 +16,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use sha2::Sha256;
 use tokio::sync::{OnceCell, RwLock};
 
-use crate::cloud::{Items, Outcome, StepError, Text};
+use crate::cloud::{Outcome, StepError, Text};
 
 const KEY_HEADER: &str = "x-container-meta-temp-url-key";
 /// The last second that every Swift can count to.
@@ -141,15 +141,16 @@ impl Swift {
     /// The object's earlier versions, oldest first. Each name ends in the version's timestamp.
     pub(super) async fn versions(&self, object: &Object) -> Outcome<Vec<Object>> {
         let prefix = format!("{:03x}{}/", object.name.len(), object.name);
-        let list = self.request(Method::GET, [&object.container])?.query("format", "json");
-        let Some(listing) = list.query("prefix", prefix).optional().await? else {
-            return Ok(Vec::new());
+        let request = self.request(Method::GET, [&object.container])?.query("prefix", prefix);
+        let listing = match request.list("objects").await {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            listing => listing?,
         };
         let version = |entry: &serde_json::Value| Object {
             name: entry["name"].str().to_owned(),
             ..object.clone()
         };
-        Ok(listing.json()?.items().iter().map(version).collect())
+        Ok(listing.iter().map(version).collect())
     }
 
     /// Deletes the object, and its container if nothing else is in it.

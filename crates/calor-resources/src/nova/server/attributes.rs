@@ -132,9 +132,9 @@ async fn console_urls(remote: &Remote<'_>) -> Outcome<Value> {
     let urls = CONSOLES.map(|(kind, protocol)| async move {
         let request = remote.request(Method::POST, &["remote-consoles"]).microversion(ALL_CONSOLES);
         let request = request.body(json!({"remote_console": {"protocol": protocol, "type": kind}}));
-        let url = match request.repeatable().field("remote_console").await {
+        let url = match request.repeatable().probing().field("remote_console").await {
             Ok(console) => console["url"].str().to_owned(),
-            Err(error) if error.status().is_some() => {
+            Err(error) if error.status().is_some() && !error.is_from_proxy() => {
                 format!("no such console: {}", error.message())
             }
             Err(error) => return Err(StepError::from(error)),
