@@ -59,11 +59,33 @@ impl Client {
         Ok(Some(Document { tag, body }))
     }
 
+    /// Fails if a proxy has answered that the signal was taken, or that its URL is gone.
     pub(crate) fn send(&self, verb: &str, url: &str, json: &str) -> Result<StatusCode> {
         let request = Request::builder().method(verb).uri(url);
         let request = request.header(header::CONTENT_TYPE, "application/json").body(json)?;
-        Ok(self.0.run(request)?.status())
+        let mut response = self.0.run(request)?;
+        let status = response.status();
+        // Heat and Swift put an id on every answer.
+        let has_id = |name: &&str| response.headers().contains_key(*name);
+        if ["x-openstack-request-id", "x-trans-id"].iter().any(has_id) {
+            return Ok(status);
+        }
+        let body = response.body_mut().read_to_vec()?;
+        let is_foreign = match status.as_u16() {
+            200..300 => body.trim_ascii_start().starts_with(b"<"),
+            404 | 410 => !is_calors_refusal(&body),
+            _ => false,
+        };
+        if is_foreign {
+            bail!("a proxy answered {status}");
+        }
+        Ok(status)
     }
+}
+
+fn is_calors_refusal(body: &[u8]) -> bool {
+    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    body["error"].is_string() && body.as_object().is_some_and(|fields| fields.len() == 1)
 }
 
 /// The client's errors would quote a bad URL, so none is given to it.

@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub(crate) never_waits: bool,
     /// The statuses that the next signals get, before any is accepted.
     pub(crate) refusals: VecDeque<u16>,
+    /// The body of those refusals, if a proxy sends them.
+    pub(crate) proxy_page: Option<&'static str>,
     /// `METHOD PATH`, of every request.
     pub(crate) requests: Vec<String>,
     pub(crate) held_polls: usize,
@@ -104,7 +106,8 @@ impl Engine {
             if refusal.is_none() {
                 state.signals.push((id.to_owned(), serde_json::from_slice(&body).unwrap()));
             }
-            (refusal.unwrap_or(200), String::new())
+            let page = state.proxy_page.unwrap_or(r#"{"error": "refused"}"#);
+            refusal.map_or((200, String::new()), |status| (status, page.to_owned()))
         } else {
             let known = header("if-none-match: ").and_then(|tag| tag.parse().ok());
             if header("prefer: wait=").is_some() && !state.never_waits {

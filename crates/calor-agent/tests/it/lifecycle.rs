@@ -98,6 +98,20 @@ fn drops_a_result_that_is_no_longer_wanted() {
 }
 
 #[test]
+fn keeps_a_result_that_only_a_proxy_has_answered() {
+    let page = "<html>Sign in</html>";
+    for (status, body) in [(404, page), (404, r#"{"message": "no Route"}"#), (410, ""), (200, page)]
+    {
+        let guest = Guest::new();
+        guest.engine.state().refusals = [status].into();
+        guest.engine.state().proxy_page = Some(body);
+        guest.engine.publish("a", script("echo kept"));
+        assert!(!guest.once(&[]).0 && guest.once(&[]).0, "{status} {body}");
+        assert_eq!(guest.engine.signal("a"), signal(0, "kept\n", ""));
+    }
+}
+
+#[test]
 fn a_refused_result_becomes_a_failure() {
     let guest = Guest::new();
     guest.engine.state().refusals = [413].into();
