@@ -29,7 +29,7 @@ const STOCK_QUOTAS: [(&str, u64); 16] = [
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
-                    without, quotas, quota.NAME, faults, fault.NAME";
+                    ssh_from, without, quotas, quota.NAME, faults, fault.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +57,8 @@ pub struct Options {
     pub bulk_create: bool,
     /// Whether a port keeps the tags that it is created with, or drops them silently.
     pub port_tags: bool,
+    /// An address group that the operator's default rules let into every new security group by SSH.
+    pub ssh_from: Option<String>,
     /// The services, Neutron extensions and Glance import methods that the cloud does not announce.
     pub without: BTreeSet<String>,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
@@ -85,6 +87,7 @@ impl Default for Options {
             page_size: None,
             bulk_create: true,
             port_tags: true,
+            ssh_from: None,
             without: BTreeSet::new(),
             proxied: false,
             linger: Duration::ZERO,
@@ -122,6 +125,7 @@ impl Options {
             ("token", "") => self.token_lifetime = duration(value)?,
             ("page_size", "") => self.page_size = Some(whole(value)?).filter(|&size| size > 0),
             ("bulk", "") => self.bulk_create = switch(value)?,
+            ("ssh_from", "") => self.ssh_from = Some(value.to_owned()),
             ("port_tags", "") => self.port_tags = switch(value)?,
             ("without", "") => drop(self.without.insert(feature(value)?)),
             ("proxied", "") => self.proxied = switch(value)?,

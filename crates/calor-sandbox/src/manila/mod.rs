@@ -26,7 +26,7 @@ pub(crate) static MANILA: Service = Service {
         name: "share",
         legacy_header: Some("x-openstack-manila-api-version"),
         major: 2,
-        minors: 0..=44,
+        minors: 0..=45,
     }),
     kinds: &[&SHARE, &ACCESS, &SHARE_NETWORK, &SECURITY_SERVICE, &SHARE_TYPE],
     route,
@@ -48,6 +48,9 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("PUT", ["shares", id]) => share::update(context, request, id),
         ("POST", ["shares", id, "action"]) => share::act(context, request, id),
         ("GET", ["shares", id, "export_locations"]) => share::export_locations(context, id),
+        ("GET", ["share-access-rules", id]) if context.minor >= 45 => {
+            Ok(collection::reply(context, &ACCESS, 200, &*context.read(&ACCESS, id)?))
+        }
         ("POST", ["share-networks", id, "action"]) => network::act(context, request, id),
         (_, ["types", id, "extra_specs", key @ ..]) => share_type::specs(context, request, id, key),
         _ => collection::route(context, request, segments),

@@ -61,7 +61,13 @@ pub(super) static ACCESS: RecordKind = RecordKind {
         Field::choice("access_type", &["ip", "user", "cert", "cephx"]).required(),
         Field::text("access_to").required(),
         Field::choice("access_level", &["rw", "ro"]).or("rw"),
+        Field::metadata("metadata").since(45),
     ],
+    view: |context, view, _| {
+        if context.minor < 45 {
+            view.unset("metadata");
+        }
+    },
     create: |context, rule, _| {
         let others = context.store.find(&ACCESS, "share_id", rule.text("share_id"));
         let is_same =
@@ -98,7 +104,7 @@ pub(super) fn act(context: &mut Context, request: &Request, id: &str) -> Outcome
         Refusal::bad(format!("The share is {}.", share.text("status")))
     })?;
     match action.as_str() {
-        "access_list" => {
+        "access_list" if context.minor < 45 => {
             let rules = context.store.find(&ACCESS, "share_id", id);
             let rules: Value = rules.iter().map(|rule| ACCESS.show(context, rule)).collect();
             Ok(Reply::ok(&wrap(&action, rules)))

@@ -127,6 +127,9 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         check_revision(context, request, path, id)?;
     }
     match (request.method.as_str(), segments) {
+        (_, ["routers" | "floatingips", ..]) if context.options.without.contains("router") => {
+            Err(Refusal::no_route())
+        }
         ("GET", ["extensions"]) => Ok(Reply::list("extensions", extensions(context))),
         ("GET", ["extensions", alias]) => {
             let found = extensions(context).find(|extension| extension["alias"] == *alias);

@@ -50,7 +50,7 @@ pub(super) static RULE: RecordKind = RecordKind {
         Field::number("port_range_max", 0, 65_535),
         Field::text("remote_ip_prefix"),
         Field::reference("remote_group_id", &SECURITY_GROUP, OnDelete::Cascade),
-        Field::unused("remote_address_group_id"),
+        Field::text("remote_address_group_id"),
     ],
     indexes: &["description", "_signature"],
     quota: Some("security_group_rule"),
@@ -112,6 +112,12 @@ fn create_group(context: &mut Context, group: &mut Value, _: &Value) -> Outcome<
         group.set("_default_of", group[OWNER].clone());
         rules.push(json!({"direction": "ingress", "remote_group_id": group.id()}));
     }
+    if let Some(addresses) = &context.options.ssh_from {
+        rules.push(json!({
+            "direction": "ingress", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22,
+            "remote_address_group_id": addresses,
+        }));
+    }
     // The rules refer to the group, so it stands in the store while they are made.
     context.store.put(&SECURITY_GROUP, group.clone());
     for mut rule in rules {
@@ -150,14 +156,11 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
     check_ports(rule, protocol)?;
     let remote =
         rule.given("remote_ip_prefix").map(|_| prefix(&rule["remote_ip_prefix"])).transpose()?;
+    let remotes = ["remote_ip_prefix", "remote_group_id", "remote_address_group_id"];
+    require(remotes.iter().filter_map(|field| rule.given(field)).count() <= 1, || {
+        malformed("SecurityGroupMultipleRemoteEntites", "A rule has one remote at most.")
+    })?;
     if let Some(remote) = remote {
-        let both = || {
-            malformed(
-                "SecurityGroupMultipleRemoteEntites",
-                "A rule has a remote prefix or a remote group, not both.",
-            )
-        };
-        require(rule["remote_group_id"].is_null(), both)?;
         let mixed = || {
             malformed(
                 "SecurityGroupRuleParameterConflict",
@@ -176,6 +179,7 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
         "port_range_min",
         "port_range_max",
         "remote_group_id",
+        "remote_address_group_id",
     ];
     let signature =
         format!("{} {protocol:?} {remote:?}", identity.map(|field| plain(&rule[field])).join(" "));
