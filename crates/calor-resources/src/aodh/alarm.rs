@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 
 use super::rule;
-use crate::cloud::{Outcome, Text};
+use crate::cloud::{Outcome, Text, unknown_fields};
 use crate::rest::{Body, Compare, Hooks, Remote};
 
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -17,6 +17,17 @@ const ACTIONS: [(&str, &str); 3] = [
     ("alarm_actions", "alarm_queues"),
     ("ok_actions", "ok_queues"),
     ("insufficient_data_actions", "insufficient_data_queues"),
+];
+/// What an alarm has besides those, its name, its state and its rule.
+const BOOKKEEPING: &[&str] = &[
+    "id",
+    "alarm_id",
+    "project_id",
+    "user_id",
+    "timestamp",
+    "state_timestamp",
+    "state_reason",
+    "evaluate_timestamp",
 ];
 /// The property behind each key of a rule that is not named like one.
 const SOURCES: &[(&str, &str)] = &[
@@ -48,6 +59,13 @@ impl Alarm {
             Some(item) => ["name", "state"].iter().for_each(|it| body.set(it, item[it].clone())),
             None => body.set("name", remote.generated_name()),
         }
+        let is_known = |name: &str| {
+            body.fields.contains_key(name)
+                || SETTINGS.contains(&name)
+                || BOOKKEEPING.contains(&name)
+        };
+        let unknown = item.map(|item| unknown_fields(item, is_known));
+        body.fields.extend(unknown.unwrap_or_default());
         body
     }
 

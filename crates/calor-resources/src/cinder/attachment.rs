@@ -10,10 +10,14 @@ use serde_json::{Value as Json, json};
 use super::IN_TRANSIT;
 use crate::cloud::{
     Definition, Items, Link, Linked, Outcome, RetryBudget, StepError, Text, Work, claims,
-    despite_conflicts, marker,
+    despite_conflicts, marker, unknown_fields,
 };
 
 const MULTI_ATTACH: Microversion = Microversion(2, 60);
+/// The versions that show an attachment's `delete_on_termination` and its `tag`, the later first.
+const WITH_SETTINGS: [Microversion; 2] = [Microversion(2, 79), Microversion(2, 70)];
+/// In a link, the fields that another client gave the attachment.
+pub(super) const SETTINGS: &str = "settings";
 /// A guest that is using the disk can refuse to let go of it.
 const DETACHING: Duration = Duration::from_secs(120);
 
@@ -63,9 +67,13 @@ impl Link for Attachment {
         if let Some(device) = link["mountpoint"].text() {
             attachment["device"] = device.into();
         }
-        let can_share = session.supports(Service::Compute, MULTI_ATTACH).await?;
-        let request =
-            session.post(Service::Compute, path).microversion(can_share.then_some(MULTI_ATTACH));
+        for (name, value) in link[SETTINGS].entries() {
+            attachment[&**name] = value.to_json();
+        }
+        let has_settings = !link[SETTINGS].entries().is_empty();
+        let versions = if has_settings { &WITH_SETTINGS[..] } else { &[MULTI_ATTACH] };
+        let version = first_offered(session, versions).await?;
+        let request = session.post(Service::Compute, path).microversion(version);
         let request = request.body(json!({"volumeAttachment": attachment}));
         let mut retry_budget = RetryBudget::new(Duration::from_secs(15));
         loop {
@@ -125,6 +133,28 @@ impl Link for Attachment {
             }
         }
     }
+}
+
+/// What the attachment has besides its server, volume and device. Nothing if it is gone.
+pub(super) async fn settings(session: &Session, link: &Value) -> Outcome<Option<Value>> {
+    let version = first_offered(session, &WITH_SETTINGS).await?;
+    let request = session.get(Service::Compute, path(link)).microversion(version);
+    let Some(reply) = request.optional().await? else { return Ok(None) };
+    let is_known = |name: &str| matches!(name, "id" | "serverId" | "volumeId" | "device");
+    let settings = unknown_fields(&reply.field("volumeAttachment")?, is_known);
+    Ok(Some((&Json::from(settings)).into()))
+}
+
+async fn first_offered(
+    session: &Session,
+    versions: &[Microversion],
+) -> Outcome<Option<Microversion>> {
+    for &version in versions {
+        if session.supports(Service::Compute, version).await? {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
 }
 
 fn path(link: &Value) -> [&str; 4] {

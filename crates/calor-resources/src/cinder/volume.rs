@@ -6,7 +6,7 @@ use calor_openstack::{ErrorKind, Microversion, Service};
 use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
-use super::attachment::Attachment;
+use super::attachment::{self, Attachment, SETTINGS};
 use super::{BACKUPS, IN_TRANSIT, backup};
 use crate::cloud::{Checks, Definition, Items, Link, Outcome, StepError, Text, claims, having};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status, describe_all};
@@ -256,8 +256,14 @@ async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
         let (server, device) = (attachment["server_id"].str(), attachment["device"].str());
         Value::map([("instance_uuid", server), ("volume_id", remote.id()), ("mountpoint", device)])
     };
-    let links: Vec<Value> = item["attachments"].items().iter().map(link).collect();
+    let mut links: Vec<Value> = item["attachments"].items().iter().map(link).collect();
     let mut owed = remote.job.data(DETACHED).items().to_vec();
+    for link in &mut links {
+        // After a crash, Nova may have let go of what Cinder still shows.
+        let earlier = owed.iter().find(|it| it["instance_uuid"] == link["instance_uuid"]);
+        let settings = attachment::settings(remote.session, link).await?;
+        *link = link.with(SETTINGS, settings.or(earlier.map(|it| it[SETTINGS].clone())));
+    }
     owed.retain(|earlier| {
         links.iter().all(|link| link["instance_uuid"] != earlier["instance_uuid"])
     });

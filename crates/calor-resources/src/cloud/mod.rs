@@ -21,6 +21,7 @@ mod quota;
 mod retry_budget;
 mod text;
 mod turns;
+mod unknown_fields;
 mod work;
 
 use std::sync::Arc;
@@ -45,6 +46,7 @@ pub(crate) use quota::{Limits, Quota};
 pub(crate) use retry_budget::{RetryBudget, despite_conflicts, despite_conflicts_for};
 pub(crate) use text::{Items, Text};
 pub(crate) use turns::Turn;
+pub(crate) use unknown_fields::{ensure_remakable, unknown_fields};
 pub(crate) use work::{Steps, Work};
 
 const SERVICES: &[&[&Definition]] = &[

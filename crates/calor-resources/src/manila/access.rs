@@ -4,14 +4,29 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use calor_model::Value;
+use calor_openstack::{Microversion, Service};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Items, Outcome, RetryBudget, StepError, Text};
+use crate::cloud::{Items, Outcome, RetryBudget, StepError, Text, ensure_remakable};
 use crate::rest::Remote;
 
 pub(super) const PROPERTY: &str = "access_rules";
 /// The operation's own deadline comes first.
 const UNBOUNDED: Duration = Duration::from_secs(7 * 24 * 3600);
+
+const WITH_METADATA: Microversion = Microversion(2, 45);
+const FIELDS: &[&str] = &[
+    "id",
+    "share_id",
+    "project_id",
+    "access_type",
+    "access_to",
+    "access_level",
+    "access_key",
+    "state",
+    "created_at",
+    "updated_at",
+];
 
 /// Its type, whom it admits, and its level.
 type Rule<'a> = (&'a str, &'a str, &'a str);
@@ -21,6 +36,16 @@ pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
     let wanted = wanted(remote);
     let is_stale = |rule: &&Json| !wanted.contains(&key(rule)) || rule["state"] == "error";
     let mut held = at_rest(remote).await?;
+    for rule in held.iter().filter(is_stale) {
+        let (kind, client, _) = key(rule);
+        if wanted.iter().any(|wanted| (wanted.0, wanted.1) == (kind, client)) {
+            ensure_remakable(
+                &format!("the access rule for `{client}`"),
+                &whole(remote, rule).await?,
+                FIELDS,
+            )?;
+        }
+    }
     if held.iter().any(|rule| is_stale(&rule)) {
         for rule in held.iter().filter(is_stale) {
             let deny = remote.action(json!({"deny_access": {"access_id": rule["id"]}}));
@@ -66,6 +91,21 @@ fn key(rule: &Json) -> Rule<'_> {
 
 fn fields((kind, client, level): Rule<'_>) -> Json {
     json!({"access_type": kind, "access_to": client, "access_level": level})
+}
+
+/// The list is of a version that hides a rule's metadata.
+async fn whole(remote: &Remote<'_>, rule: &Json) -> Outcome<Json> {
+    if !remote.session.supports(Service::SharedFileSystem, WITH_METADATA).await? {
+        return Ok(rule.clone());
+    }
+    let path = ["share-access-rules", rule["id"].str()];
+    let request = remote.session.get(Service::SharedFileSystem, path).microversion(WITH_METADATA);
+    Ok(request
+        .optional()
+        .await?
+        .map(|reply| reply.field("access"))
+        .transpose()?
+        .unwrap_or_default())
 }
 
 async fn list(remote: &Remote<'_>) -> Outcome<Vec<Json>> {

@@ -124,8 +124,12 @@ async fn change(session: &Session, link: &Value, change: Change) -> Outcome {
     }
     let attempt = || async {
         let router = (ROUTES.list)(session, id).field("router").await?;
-        let others = router["routes"].items().iter().filter(|held| canonical(held) != route);
-        let routes: Vec<_> = others.chain((change == Change::Add).then_some(&route)).collect();
+        let (same, mut routes): (Vec<_>, Vec<_>) =
+            router["routes"].items().iter().partition(|held| canonical(held) == route);
+        // Routes go back as they came, with any field that calor does not know.
+        if change == Change::Add {
+            routes.extend(if same.is_empty() { vec![&route] } else { same });
+        }
         let mut request = session.put(Service::Network, ["routers", id]);
         if let Some(revision) = router["revision_number"].as_i64() {
             request = request.header("if-match", format!("revision_number={revision}"));

@@ -44,7 +44,11 @@ impl Link for Gateway {
         Ok(gateway.filter(|gateway| gateway["network_id"] == link["network"].str()))
     }
 
+    /// Setting a gateway that is there would reset the rest of it, such as `enable_snat`.
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        if self.read(work.session, link).await?.is_some() {
+            return Ok(());
+        }
         set(work.session, link, json!({"network_id": link["network"].str()})).await
     }
 

@@ -3,12 +3,39 @@
 use std::time::Duration;
 
 use ipnet::IpNet;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
-use crate::cloud::Text;
+use crate::cloud::{Text, unknown_fields};
 
 /// Neutron has been seen to call a rule a duplicate when it is not, if the group is busy.
 pub(super) const FALSE_CONFLICTS: Duration = Duration::from_secs(3);
+
+/// What a rule is made of.
+const FIELDS: &[&str] = &[
+    "direction",
+    "ethertype",
+    "protocol",
+    "port_range_min",
+    "port_range_max",
+    "remote_ip_prefix",
+    "remote_group_id",
+    "remote_address_group_id",
+    "description",
+];
+/// What Neutron adds to a rule, and has no bearing on the traffic that it admits.
+const BOOKKEEPING: &[&str] = &[
+    "id",
+    "security_group_id",
+    "project_id",
+    "tenant_id",
+    "created_at",
+    "updated_at",
+    "revision_number",
+    "standard_attr_id",
+    "tags",
+    "normalized_cidr",
+    "belongs_to_default_sg",
+];
 
 const PROTOCOLS: &[(&str, u8)] = &[
     ("icmp", 1),
@@ -61,6 +88,23 @@ pub(super) fn identity(rule: &Json) -> String {
     let prefix = prefix.as_deref().filter(|prefix| !prefix.ends_with("/0"));
     let remote = group.or(prefix).unwrap_or("anywhere");
     format!("{} {ethertype} protocol {protocol}{ports} with {remote}", rule["direction"].str())
+}
+
+/// As [`identity`], but equal only if the fields that calor does not know are too.
+pub(super) fn exact_identity(rule: &Json) -> String {
+    let mut unknown = unknown(rule);
+    unknown.sort_keys();
+    format!("{} {}", identity(rule), Json::from(unknown))
+}
+
+/// All that it takes to make the same rule again.
+pub(super) fn essentials(rule: &Json) -> Json {
+    let set = FIELDS.iter().filter(|field| !rule[field].is_null() && rule[field] != "");
+    set.map(|field| ((*field).to_owned(), rule[field].clone())).chain(unknown(rule)).collect()
+}
+
+pub(super) fn unknown(rule: &Json) -> Map<String, Json> {
+    unknown_fields(rule, |name| FIELDS.contains(&name) || BOOKKEEPING.contains(&name))
 }
 
 /// Its ports are a type and a code, not a range.

@@ -8,25 +8,17 @@ use calor_openstack::{ErrorKind, Session};
 use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value as Json, json};
 
-use super::rule::{FALSE_CONFLICTS, identity};
+use super::rule::{FALSE_CONFLICTS, essentials, exact_identity, identity, unknown};
 use super::{MARK, blocking_ports};
 use crate::cloud::{Checks, Definition, Items, Need, Outcome, RetryBudget, Text, marker};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 /// The note of the rules that the cloud put in the new group.
 const DEFAULTS: &str = "default_rules";
+/// The note of our rules to which the cloud added fields of its own when it made them.
+const DECORATED: &str = "decorated_rules";
 const DEFAULT_EGRESS: &str = "default_egress_rules";
 const STATELESS: &str = "stateful-security-group";
-const RULE_FIELDS: &[&str] = &[
-    "direction",
-    "ethertype",
-    "protocol",
-    "port_range_min",
-    "port_range_max",
-    "remote_ip_prefix",
-    "remote_group_id",
-    "description",
-];
 
 pub(super) const SECURITY_GROUP: Definition = Definition {
     needs: &[Need::extension("security-group")],
@@ -103,14 +95,23 @@ impl Hooks for Group {
         let (session, mut retry_budget) = (remote.session, RetryBudget::new(FALSE_CONFLICTS));
         loop {
             let Changes { stale, missing } = changes(remote, &item);
-            // The note must outlive the rules that it lists.
-            if diff.is_none() && !stale.is_empty() {
+            // The note must outlive the rules that it lists. Where the cloud adds fields to rules,
+            // ours could not be told from them after a crash either.
+            let has_unknown = rules_of(&item).iter().any(|rule| !unknown(rule).is_empty());
+            if diff.is_none() && (!stale.is_empty() || has_unknown) {
                 remote.job.save().await?;
             }
             try_join_all(stale.iter().map(|id| session.remove(&SECURITY_GROUP_RULES, id))).await?;
             let creates =
-                missing.into_iter().map(|rule| session.create(&SECURITY_GROUP_RULES, rule));
-            match join_all(creates).await.into_iter().find_map(Result::err) {
+                missing.iter().map(|rule| session.create(&SECURITY_GROUP_RULES, rule.clone()));
+            let outcomes = join_all(creates).await;
+            let made = missing.iter().zip(&outcomes);
+            note_decorated(
+                remote,
+                &item,
+                made.filter_map(|(sent, it)| Some((sent, it.as_ref().ok()?))),
+            );
+            match outcomes.into_iter().find_map(Result::err) {
                 None => return Ok(item),
                 // The conflict may be false, or with an earlier request of ours that landed late.
                 Some(error) if error.kind() == ErrorKind::Conflict && retry_budget.wait().await => {
@@ -152,18 +153,19 @@ struct Changes {
 
 /// Rules cannot be edited, so one whose description differs is made again.
 fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
-    let mut wanted = inline_rules(remote.id(), remote.properties());
+    let inline = inline_rules(remote.id(), remote.properties()).into_values();
+    let mut wanted: BTreeMap<_, _> = inline.map(|rule| (exact_identity(&rule), rule)).collect();
     let has_egress = wanted.values().any(|rule| rule["direction"] == "egress");
     let keeps_egress = remote.properties()[DEFAULT_EGRESS].as_bool().unwrap_or(!has_egress);
     for rule in default_rules(remote) {
         if keeps_egress || rule["direction"] != "egress" {
-            wanted.entry(identity(&rule)).or_insert(rule);
+            wanted.entry(exact_identity(&rule)).or_insert(rule);
         }
     }
 
     let mut stale = Vec::new();
     for rule in rules_of(item) {
-        let key = identity(rule);
+        let key = exact_identity(&as_asked(remote, rule));
         let words = marker::split(rule["description"].str()).0;
         let is_kept = match wanted.get(&key) {
             None => stands_alone(remote, rule),
@@ -192,7 +194,7 @@ pub(super) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, 
         } else {
             given.without("remote_group_id")
         };
-        let rule = essentials(&rule.to_json());
+        let rule = essentials(&rule.without("remote_mode").to_json());
         rules.entry(identity(&rule)).or_insert(rule);
     }
     rules
@@ -202,8 +204,39 @@ pub(super) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, 
 fn note_defaults(remote: &Remote<'_>, item: &Json) {
     let mut ours = inline_rules(remote.id(), remote.properties());
     ours.retain(|key, _| usual_defaults().all(|usual| identity(&usual) != *key));
-    let defaults = rules_of(item).iter().filter(|rule| !ours.contains_key(&identity(rule)));
+    let is_ours = |rule: &&Json| ours.contains_key(&identity(rule)) && unknown(rule).is_empty();
+    let defaults = rules_of(item).iter().filter(|rule| !is_ours(rule));
     remote.job.set_data(DEFAULTS, Value::list(defaults.map(essentials)));
+}
+
+/// `made` has each new rule as it was sent and as it came back. `item` is from before they were.
+fn note_decorated<'a>(
+    remote: &Remote<'_>,
+    item: &Json,
+    made: impl Iterator<Item = (&'a Json, &'a Json)>,
+) {
+    let earlier = rules_of(item).iter().filter(|rule| is_decorated(remote, rule));
+    let new = made.filter(|(sent, rule)| unknown(sent).is_empty() && !unknown(rule).is_empty());
+    let ids: Vec<_> = earlier.chain(new.map(|(_, rule)| rule)).map(|it| it["id"].str()).collect();
+    if !ids.is_empty() {
+        remote.job.set_data(DECORATED, Value::list(ids));
+    }
+}
+
+fn is_decorated(remote: &Remote<'_>, rule: &Json) -> bool {
+    remote.job.data(DECORATED).items().iter().any(|id| id.str() == rule["id"].str())
+}
+
+/// A rule never changes, so what the cloud added to one of calor's is how it spells what was asked.
+fn as_asked(remote: &Remote<'_>, rule: &Json) -> Json {
+    let mut asked = rule.clone();
+    let is_ours =
+        is_decorated(remote, rule) || marker::split(rule["description"].str()).1.is_some();
+    if let Some(fields) = asked.as_object_mut().filter(|_| is_ours) {
+        let added = unknown(rule);
+        fields.retain(|name, _| !added.contains_key(name));
+    }
+    asked
 }
 
 fn default_rules(remote: &Remote<'_>) -> Vec<Json> {
@@ -227,9 +260,4 @@ fn stands_alone(remote: &Remote<'_>, rule: &Json) -> bool {
 
 fn rules_of(group: &Json) -> &[Json] {
     group["security_group_rules"].items()
-}
-
-fn essentials(rule: &Json) -> Json {
-    let set = RULE_FIELDS.iter().filter(|field| !rule[field].is_null() && rule[field] != "");
-    set.map(|field| (*field, rule[field].clone())).collect()
 }

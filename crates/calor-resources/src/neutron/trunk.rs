@@ -1,11 +1,14 @@
-use calor_engine::{Relations, Release};
+use async_trait::async_trait;
+use calor_engine::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::{Collection, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::{MARK, STATUS};
-use crate::cloud::{Definition, Items, Members, Need, Others, claims};
-use crate::rest::{Compare, Field, Rest, Route};
+use crate::cloud::{
+    Definition, Items, Members, Need, Others, Outcome, Text, claims, ensure_remakable,
+};
+use crate::rest::{Compare, Field, Hooks, Remote, Rest, Route};
 
 const TRUNKS: Collection = Collection::new(Service::Network, "trunks", "trunk", "trunks");
 
@@ -26,6 +29,7 @@ const REST: Rest = Rest {
     ],
     members: &[&SUB_PORTS],
     status: STATUS,
+    hooks: &Trunk,
     ..Rest::new(TRUNKS, MARK)
 };
 
@@ -40,6 +44,31 @@ const SUB_PORTS: Members = Members {
     together: true,
     others: Others::Removed,
 };
+
+struct Trunk;
+
+#[async_trait]
+impl Hooks for Trunk {
+    /// A subport gets another segment by being removed and added.
+    async fn reconcile(
+        &self,
+        remote: &Remote<'_>,
+        diff: Option<&Diff>,
+        item: Json,
+    ) -> Outcome<Json> {
+        const FIELDS: &[&str] = &["port_id", "segmentation_type", "segmentation_id"];
+        if diff.is_some_and(|diff| diff.has("sub_ports")) {
+            let wanted = respelled(&remote.properties()["sub_ports"].to_json(), "port", "port_id");
+            for held in item["sub_ports"].items() {
+                let entry = wanted.items().iter().find(|it| it["port_id"] == held["port_id"]);
+                if entry.is_some_and(|entry| FIELDS.iter().any(|name| entry[name] != held[name])) {
+                    ensure_remakable(&format!("subport {}", held["port_id"].str()), held, FIELDS)?;
+                }
+            }
+        }
+        Ok(item)
+    }
+}
 
 /// A port is in one trunk at most, as its parent or as a subport.
 fn relations(properties: &Value) -> Relations {

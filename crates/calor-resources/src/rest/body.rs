@@ -77,6 +77,7 @@ impl<'a> Remote<'a> {
                 body.set("description", "");
             }
         }
+        self.carry_unknown_fields(&mut body).await?;
         self.rest.hooks.shape(self, Some(diff), &mut body).await?;
         Ok(body)
     }

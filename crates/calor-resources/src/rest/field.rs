@@ -130,6 +130,12 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// The property's name for a key of one of the cloud's records.
+    pub(super) fn key_of<'k>(&self, name: &'k str) -> &'k str {
+        let Encoding::Records(renames) = self.encoding else { return name };
+        renames.iter().find(|(_, to)| *to == name).map_or(name, |(from, _)| from)
+    }
+
     /// What the cloud holds, in the property's terms.
     pub(super) fn decode(&self, held: &Json) -> Value {
         match self.encoding {

@@ -6,6 +6,7 @@
 //! own. [`Hooks`] do what none of that can express.
 
 mod body;
+mod carry;
 mod compare;
 mod field;
 mod hooks;
