@@ -24,6 +24,7 @@ pub struct Session {
     pub(crate) parent: Option<Arc<str>>,
     /// The project that names are looked up for, if that is not the token's.
     pub(crate) beneficiary: Option<Arc<str>>,
+    is_probing: bool,
 }
 
 /// What stays true from one operation to the next.
@@ -69,6 +70,7 @@ impl Session {
             lookups: Arc::default(),
             parent: None,
             beneficiary: None,
+            is_probing: false,
         }
     }
 
@@ -88,6 +90,11 @@ impl Session {
     /// of another project.
     pub fn on_behalf_of(&self, project_id: &str) -> Self {
         Self { beneficiary: Some(project_id.into()), ..self.with_fresh_lookups() }
+    }
+
+    /// The same session, in which every request is [probing](Request::probing).
+    pub fn probing(&self) -> Self {
+        Self { is_probing: true, ..self.clone() }
     }
 
     pub fn config(&self) -> &Config {
@@ -129,7 +136,8 @@ impl Session {
         path: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Request {
         let path = path.into_iter().map(|segment| segment.as_ref().to_owned()).collect();
-        Request::new(Arc::clone(&self.connection), method, service, path)
+        let request = Request::new(Arc::clone(&self.connection), method, service, path);
+        if self.is_probing { request.probing() } else { request }
     }
 
     methods!(get: GET, head: HEAD, post: POST, put: PUT, patch: PATCH, delete: DELETE);

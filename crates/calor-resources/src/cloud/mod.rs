@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use calor_engine::{Failure, FailureKind, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_openstack::Session;
+use calor_openstack::{ErrorKind, Session};
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
@@ -112,10 +112,15 @@ impl Cloud {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
         let searches = definitions().map(|definition| async move {
             let search = async {
-                // The path of a missing extension would be waited for as an outage.
-                match definition.is_served(session).await? {
-                    true => definition.steps.marked(session, stack_tag).await,
-                    false => Ok(Vec::new()),
+                match definition.steps.marked(&session.probing(), stack_tag).await {
+                    // Unless a missing extension explains it, an unknown path is an outage.
+                    Err(error)
+                        if error.is(ErrorKind::Unsupported)
+                            && definition.is_served(session).await? =>
+                    {
+                        definition.steps.marked(session, stack_tag).await
+                    }
+                    outcome => outcome,
                 }
             };
             match search.await {

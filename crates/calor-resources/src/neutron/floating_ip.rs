@@ -12,6 +12,7 @@ const ASSOCIATION: &[&str] = &["port_id", "fixed_ip_address", "router_id"];
 
 pub(super) const FLOATING_IP: Definition = Definition {
     needs: &[
+        Need::extension("router"),
         Need::extension("dns-integration").with("dns_name"),
         Need::extension("dns-integration").with("dns_domain"),
     ],
