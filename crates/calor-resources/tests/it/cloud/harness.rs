@@ -54,7 +54,11 @@ struct Wire {
     crash: Mutex<Crash>,
     crashed: Notify,
     writes: Mutex<BTreeSet<(String, Bytes)>>,
+    rewrite: Mutex<Option<Rewrite>>,
 }
+
+/// Takes a request's path and the JSON of its reply.
+type Rewrite = Box<dyn Fn(&str, &mut Json) + Send>;
 
 pub(super) fn is_real() -> bool {
     std::env::var_os(REAL_CLOUD).is_some()
@@ -116,6 +120,7 @@ impl Harness {
             crash: Mutex::new(Crash::Never),
             crashed: Notify::new(),
             writes: Mutex::default(),
+            rewrite: Mutex::default(),
         });
         Self {
             key: StackKey { name, ..StackKey::default() },
@@ -132,6 +137,18 @@ impl Harness {
 
     pub(super) fn cloud(&self) -> &Sandbox {
         self.wire.sandbox.as_ref().unwrap()
+    }
+
+    /// Changes replies from now on, to play a cloud that the sandbox does not resemble.
+    pub(super) fn rewrite_replies(&self, rewrite: impl Fn(&str, &mut Json) + Send + 'static) {
+        *self.wire.rewrite.lock().unwrap() = Some(Box::new(rewrite));
+    }
+
+    /// The bodies of the distinct writes since the last call whose method and URL have this in them.
+    pub(super) fn take_writes(&self, part: &str) -> Vec<Json> {
+        let writes = std::mem::take(&mut *self.wire.writes.lock().unwrap());
+        let chosen = writes.iter().filter(|(call, _)| call.contains(part));
+        chosen.map(|(_, body)| serde_json::from_slice(body).unwrap_or_default()).collect()
     }
 
     /// A new one each time, as a new process would have.
@@ -274,6 +291,14 @@ fn failures(outcome: &Outcome) -> String {
 }
 
 impl Wire {
+    fn rewritten(&self, path: &str, body: Bytes) -> Bytes {
+        let rewrite = self.rewrite.lock().unwrap();
+        let Some(rewrite) = &*rewrite else { return body };
+        let Ok(mut json) = serde_json::from_slice(&body) else { return body };
+        rewrite(path, &mut json);
+        json.to_string().into()
+    }
+
     /// If this request crashes the engine, whether the cloud gets it first.
     fn crashes(&self, request: &http::Request<Bytes>) -> Option<bool> {
         if request.method().is_safe() || request.uri().path().ends_with("/tokens") {
@@ -300,8 +325,11 @@ impl Transport for Wire {
         request: http::Request<Bytes>,
     ) -> Result<http::Response<Bytes>, TransportError> {
         let crash = self.crashes(&request);
+        let path = request.uri().path().to_owned();
         let exchange = self.cloud.send(request);
-        let Some(arrives) = crash else { return exchange.await };
+        let Some(arrives) = crash else {
+            return Ok(exchange.await?.map(|body| self.rewritten(&path, body)));
+        };
         if arrives {
             drop(exchange.await);
         }

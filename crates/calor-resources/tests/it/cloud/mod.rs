@@ -8,9 +8,11 @@ mod aws;
 mod case;
 mod harness;
 mod mistakes;
+mod outages;
 mod quirks;
 mod services;
 mod sources;
+mod unknown_fields;
 mod user_data;
 
 use calor_sandbox::{Fault, Faults};
