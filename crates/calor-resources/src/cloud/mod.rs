@@ -21,13 +21,14 @@ mod quota;
 mod retry_budget;
 mod text;
 mod turns;
+mod unknown_fields;
 mod work;
 
 use std::sync::Arc;
 
 use calor_core::{Failure, FailureKind, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_openstack::Session;
+use calor_openstack::{ErrorKind, Session};
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
@@ -45,6 +46,7 @@ pub(crate) use quota::{Limits, Quota};
 pub(crate) use retry_budget::{RetryBudget, despite_conflicts, despite_conflicts_for};
 pub(crate) use text::{Items, Text};
 pub(crate) use turns::Turn;
+pub(crate) use unknown_fields::{ensure_remakable, unknown_fields};
 pub(crate) use work::{Steps, Work};
 
 const SERVICES: &[&[&Definition]] = &[
@@ -109,7 +111,19 @@ impl Cloud {
     pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
         let searches = definitions().map(|definition| async move {
-            match definition.steps.marked(session, stack_tag).await {
+            let search = async {
+                match definition.steps.marked(&session.probing(), stack_tag).await {
+                    // Unless a missing extension explains it, an unknown path is an outage.
+                    Err(error)
+                        if error.is(ErrorKind::Unsupported)
+                            && definition.is_served(session).await? =>
+                    {
+                        definition.steps.marked(session, stack_tag).await
+                    }
+                    outcome => outcome,
+                }
+            };
+            match search.await {
                 Err(error) if error.is_lasting() => Ok(Vec::new()),
                 outcome => outcome,
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_engine::{Batch, Fence, Intents, StackRecord, Store};
+use calor_engine::{Batch, Control, Fence, Intents, StackRecord, Store};
 use calor_openstack::{Service, fenced};
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -42,7 +42,9 @@ fn a_late_duplicate_is_deleted_and_what_has_no_record_is_only_named() {
         let before = count(harness, "networks");
         let both = || stack(&NETWORKS.replace(", depends_on: first", ""));
         let stalled: Fence = Arc::new(|| Box::pin(std::future::pending()));
-        timeout(Duration::from_secs(1), fenced(Some(stalled), harness.up(both()))).await.ok();
+        let (plan, control) = (harness.plan(both()).await?, Control::default());
+        let up = fenced(Some(stalled), harness.apply(plan, &control));
+        assert!(timeout(Duration::from_secs(1), up).await.is_err());
         let records = harness.records().await?.into_iter().map(Arc::new).collect();
         let StackRecord { id, key, .. } = harness.stack().await?.unwrap();
         let intents = Intents { stack: id, key, records };

@@ -40,9 +40,11 @@ async fn unmasked(
     if masked.is_empty() {
         return Ok(environment);
     }
-    let export = match heat.get(stack, &["export"]).send().await {
+    let export = match heat.get(stack, &["export"]).probing().send().await {
         Ok(response) => body(&response)?,
-        Err(error) if matches!(error.status(), Some(400 | 403 | 404)) => Value::NULL,
+        Err(error) if matches!(error.status(), Some(400 | 403 | 404)) && !error.is_from_proxy() => {
+            Value::NULL
+        }
         Err(error) => return Err(failure(error)),
     };
     let mut missing = Vec::new();

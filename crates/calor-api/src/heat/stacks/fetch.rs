@@ -38,7 +38,8 @@ pub(super) async fn container(call: &Call, name: &str) -> Result<BTreeMap<String
     let request = session.get(Service::ObjectStore, [name]).query("format", "json");
     let listing =
         request.query("limit", MOST_FILES + 1).json().await.map_err(|error| failed(&error))?;
-    let objects = listing.as_array().map(Vec::as_slice).unwrap_or_default();
+    let objects =
+        listing.as_array().ok_or_else(|| failed(&"the answer is not a list of objects"))?;
     let limit = call.service.settings.body_limit(&call.caller.project_id);
     let too_large = || failed(&format_args!("it may hold {MOST_FILES} files and {limit} bytes"));
     let listed =
