@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use calor_engine::{Action, Change, Event, Phase, RecordId, ResourceRecord, Role};
+use calor_engine::{Action, Change, Event, EventKind, Phase, RecordId, ResourceRecord, Role};
 use serde_json::Value;
 
 use crate::Inventory;
@@ -70,6 +70,7 @@ impl Audit {
     ) -> Result<()> {
         self.follow(events)?;
         cloud.since(&self.foreign)?;
+        self.accept_reported(records, events, cloud);
         for id in &self.released {
             ensure!(cloud.get(id).is_some(), "`{id}` was let go of, and then deleted");
         }
@@ -95,6 +96,19 @@ impl Audit {
             ensure!(skipped.is_none(), "the hook of {skipped:?} was passed with no signal");
         }
         Ok(())
+    }
+
+    /// What can carry no marker may be left, if the user is told its id.
+    fn accept_reported(&mut self, records: &[ResourceRecord], events: &[Event], cloud: &Inventory) {
+        let warnings = events.iter().filter(|event| event.kind == EventKind::Warning);
+        for id in warnings.flat_map(|event| event.reason.split('`')) {
+            let is_held = records.iter().any(|it| it.physical_id.as_deref() == Some(id));
+            let is_unmarked = |item: &Value| !item.to_string().contains("calor-");
+            if cloud.get(id).is_some_and(is_unmarked) && !is_held && self.foreign.get(id).is_none()
+            {
+                self.released.insert(id.to_owned());
+            }
+        }
     }
 
     /// A rollback may finish a deletion, but begins none of what was there before its operation.

@@ -211,7 +211,7 @@ impl History<'_> {
     /// What the cloud holds that is the stack's.
     fn made(&self) -> Result<Inventory> {
         let mut made = self.cloud()?.since(&self.audit.foreign)?;
-        made.retain(|_, id, _| !self.audit.released.contains(id));
+        made.retain(|_, id, _| !self.audit.released.iter().any(|released| released.ends_with(id)));
         Ok(made)
     }
 

@@ -66,6 +66,9 @@ impl Replica {
     /// Drops its operations where they stand.
     pub(crate) async fn kill(self) -> Result<()> {
         drop(self.stop);
-        Ok(self.maintenance.await?)
+        self.maintenance.await?;
+        // Its tasks let go of their leases when they next run.
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        Ok(())
     }
 }

@@ -5,9 +5,12 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Caller;
 use super::identity::{Keystone, refusal};
-use super::{Authentication, Caller};
 use crate::error::Result;
+
+/// Keystone keeps the fields of a trust that it does not know.
+const MARKER: &str = "description";
 
 /// It has no `Debug`, as it may hold a token.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -21,19 +24,45 @@ pub(crate) enum Delegation {
     Own,
 }
 
-impl Keystone {
-    pub(super) async fn delegate(&self, caller: &Caller) -> Result<Delegation> {
-        if self.settings.authentication == Authentication::None {
-            return Ok(Delegation::Own);
+impl Delegation {
+    pub(super) fn trust_id(&self) -> Option<&str> {
+        match self {
+            Self::Trust(id) => Some(id),
+            Self::Token(_) | Self::Own => None,
         }
-        match self.make_trust(caller).await {
-            Ok(id) => Ok(Delegation::Trust(id)),
+    }
+}
+
+impl Keystone {
+    /// Also says whether it is certain that no other trust was made.
+    pub(super) async fn delegate(
+        &self,
+        caller: &Caller,
+        marker: &str,
+    ) -> Result<(Delegation, bool)> {
+        match self.make_trust(caller, marker).await {
+            Ok(id) => Ok((Delegation::Trust(id), true)),
             Err(error) => {
                 tracing::warn!(%error, "no trust was made, so the operation runs on the token");
                 let token = caller.session.token().await.map_err(refusal)?;
-                Ok(Delegation::Token(token.expose_secret().to_owned()))
+                let is_refused = error.status().is_some_and(|status| status < 500);
+                Ok((Delegation::Token(token.expose_secret().to_owned()), is_refused))
             }
         }
+    }
+
+    /// The ids of the trusts in the service's user that bear `marker`.
+    pub(super) async fn trusts_marked(&self, marker: &str) -> Result<Vec<String>> {
+        let listed = async {
+            let request = self.own.get(Service::Identity, ["OS-TRUST", "trusts"]);
+            request
+                .query("trustee_user_id", &self.own.identity().await?.user_id)
+                .list("trusts")
+                .await
+        };
+        let trusts = listed.await.map_err(refusal)?;
+        let marked = trusts.iter().filter(|trust| trust[MARKER] == marker);
+        Ok(marked.filter_map(|trust| Some(trust["id"].as_str()?.to_owned())).collect())
     }
 
     pub(super) fn session_of(&self, delegation: &Delegation) -> Session {
@@ -61,7 +90,7 @@ impl Keystone {
         tracing::warn!(trust = id, error = refusal, "a trust could not be deleted");
     }
 
-    async fn make_trust(&self, caller: &Caller) -> Result<String, Error> {
+    async fn make_trust(&self, caller: &Caller, marker: &str) -> Result<String, Error> {
         let roles: Vec<_> = caller.roles.iter().map(|name| json!({"name": name})).collect();
         let trust = json!({"trust": {
             "trustor_user_id": caller.user_id,
@@ -69,6 +98,7 @@ impl Keystone {
             "project_id": caller.project_id,
             "impersonation": true,
             "roles": roles,
+            MARKER: marker,
         }});
         let request = caller.session.post(Service::Identity, ["OS-TRUST", "trusts"]).body(trust);
         Ok(request.field("trust").await?["id"].as_str().unwrap_or_default().to_owned())

@@ -60,14 +60,14 @@ impl Service {
         let plan = plan(&engine, &key, request).await?;
         plan.check()?;
 
-        let before = plan.stack.as_ref().and_then(|stack| StackMetadata::of(stack).delegation);
-        let delegation = match before.clone().filter(|_| plan.project_id != caller.project_id) {
-            Some(delegation) => delegation,
-            None => self.keystone.delegate(caller).await?,
-        };
-        let metadata = StackMetadata { delegation: Some(delegation.clone()), ..metadata };
-        let run = Run { lease, plan, metadata, caller: Some(caller.session.clone()) };
-        self.launch_replacing(before, run).await
+        let mut handover = self.begin_handover(caller, &key, plan.stack.as_ref()).await?;
+        let metadata = StackMetadata { delegation: Some(handover.delegation.clone()), ..metadata };
+        // A deletion's own trust is dealt with when it ends.
+        let trust_note = handover.note.take_if(|_| plan.action == Action::Delete);
+        let run = Run { lease, plan, metadata, caller: Some(caller.session.clone()), trust_note };
+        let started = self.launch(run).await;
+        self.end_handover(handover, caller, &started);
+        started
     }
 
     /// The key that a new stack gets, unless its project has one of that name.

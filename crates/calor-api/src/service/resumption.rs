@@ -30,12 +30,12 @@ impl Service {
                 continue;
             }
             let service = self.clone();
-            tokio::spawn(async move {
+            tokio::spawn(self.draining.clone().run_until_cancelled_owned(async move {
                 if let Err(error) = service.resume(&stack.key).await {
                     let (stack, error) = (stack.key.name, error.message);
                     tracing::warn!(stack, error, "an operation could not be resumed yet");
                 }
-            });
+            }));
         }
         Ok(())
     }
@@ -53,6 +53,6 @@ impl Service {
         let plan = plan(&engine, key, Goal::Resume.into()).await?;
         tracing::info!(stack = key.name, status = %stack.status, "resuming an operation");
         self.metrics.resumed.inc();
-        self.launch(Run { lease, plan, metadata, caller: None }).await.map(drop)
+        self.launch(Run { lease, plan, metadata, caller: None, trust_note: None }).await.map(drop)
     }
 }

@@ -84,7 +84,7 @@ impl Service {
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
         let plan = plan(&engine, key, Goal::Resize(resize.clone()).into()).await?;
         let metadata = StackMetadata { delegation: Some(delegation), ..metadata };
-        self.launch(Run { lease, plan, metadata, caller: None }).await?;
+        self.launch(Run { lease, plan, metadata, caller: None, trust_note: None }).await?;
         Ok(Verdict::Resize(resize))
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Run {
     pub metadata: StackMetadata,
     /// None when nobody waits for an answer.
     pub caller: Option<Session>,
+    /// To be dropped once the stack and its trust are deleted.
+    pub trust_note: Option<String>,
 }
 
 /// Tells whoever launched an operation, once, that it has started or cannot.
@@ -37,7 +39,7 @@ struct Running(Arc<Service>);
 impl Service {
     /// Returns once the operation's start is recorded.
     pub(super) async fn launch(self: &Arc<Self>, run: Run) -> Result<StackId> {
-        let Run { lease, plan, metadata, caller } = run;
+        let Run { lease, plan, metadata, caller, trust_note } = run;
         let delegation = metadata.delegation.clone().unwrap_or(Delegation::Own);
         let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
         let (sender, answer) = oneshot::channel();
@@ -61,7 +63,9 @@ impl Service {
             let outcome = service.stopped.run_until_cancelled(applied).await;
             drop(lease);
             match outcome {
-                Some(Ok(outcome)) => service.conclude(&outcome.stack, caller.as_ref()).await,
+                Some(Ok(outcome)) => {
+                    service.conclude(&outcome.stack, caller.as_ref(), trust_note).await
+                }
                 Some(Err(error)) => {
                     service.note_drop(&error);
                     if let EngineError::LeaseLost { intents, .. } = &error {
@@ -88,11 +92,15 @@ impl Service {
         running.wait_for(|count| *count == 0).await.ok();
     }
 
-    async fn conclude(&self, stack: &StackRecord, caller: Option<&Session>) {
+    async fn conclude(&self, stack: &StackRecord, caller: Option<&Session>, note: Option<String>) {
         tracing::info!(status = %stack.status, reason = stack.reason, "the operation ended");
         self.metrics.count_operation(stack.status);
         if stack.is_deleted() {
-            self.stopped.run_until_cancelled(self.revoke_last(stack, caller)).await;
+            let revoke = async {
+                self.revoke_last(stack, caller).await;
+                self.forget_note(note).await;
+            };
+            self.stopped.run_until_cancelled(revoke).await;
         }
     }
 

@@ -1,19 +1,20 @@
 //! Deletes the trusts that a stack no longer needs, even if the replica that knew of them has died.
 //!
-//! An operation's start leaves a note of the trusts that it may make useless. It goes once they
-//! are dealt with. Keystone's own list is no guide, as other services may share this one's user.
+//! Before a trust is made, a note says which marker it will bear and which trust it will make useless.
+//! The note goes once both are dealt with. Other services may share this one's user, so a trust that
+//! no note names is never touched.
 
 use std::sync::Arc;
 
-use calor_engine::{Action, Document, Phase, StackId, StackKey, StackQuery, StackRecord};
+use calor_engine::{Document, Phase, StackId, StackKey, StackQuery, StackRecord};
 use calor_model::Value;
 use calor_openstack::Session;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::delegation::Delegation;
-use super::supervision::Run;
-use super::{Service, StackMetadata};
+use super::{Authentication, Caller, Service, StackMetadata};
 use crate::error::Result;
 
 const PENDING_REVOCATION: &str = "trust_reminder";
@@ -21,7 +22,6 @@ const PENDING_REVOCATION: &str = "trust_reminder";
 /// How long a note is left to the replica that wrote it.
 const GRACE: SignedDuration = SignedDuration::from_secs(30);
 
-/// It is filed under the id of the operation's trust.
 #[derive(Serialize, Deserialize)]
 struct PendingRevocation {
     key: StackKey,
@@ -30,64 +30,97 @@ struct PendingRevocation {
     /// The id of the trust that the stack had before.
     before: Option<String>,
     time: Timestamp,
+    /// It is filed under the new trust's marker, and not under its id.
+    #[serde(default)]
+    is_marked: bool,
+}
+
+/// A delegation that is about to be recorded with its stack, in the place of another.
+pub(super) struct Handover {
+    pub delegation: Delegation,
+    before: Option<Delegation>,
+    /// None if it is for maintenance to settle, or there is none.
+    pub note: Option<String>,
 }
 
 impl Service {
-    /// Launches an operation on its new delegation, and deletes whichever trust that makes useless.
-    pub(super) async fn launch_replacing(
-        self: &Arc<Self>,
-        before: Option<Delegation>,
-        run: Run,
-    ) -> Result<StackId> {
-        let (new, caller) = (run.metadata.delegation.clone(), run.caller.clone());
-        // A deletion's own trust is dealt with when it ends.
-        let is_deletion = run.plan.action == Action::Delete;
+    /// An administrator works on another project's stack with the trust that it has.
+    pub(super) async fn begin_handover(
+        &self,
+        caller: &Caller,
+        key: &StackKey,
+        stack: Option<&StackRecord>,
+    ) -> Result<Handover> {
+        let before = stack.and_then(|stack| StackMetadata::of(stack).delegation);
+        let is_foreign = stack.is_some_and(|stack| stack.project_id != caller.project_id);
+        let kept = before.clone().filter(|_| is_foreign);
+        if self.settings.authentication == Authentication::None {
+            return Ok(Handover {
+                delegation: kept.unwrap_or(Delegation::Own),
+                before,
+                note: None,
+            });
+        }
         let pending = PendingRevocation {
-            key: run.plan.key.clone(),
-            stack: run.plan.stack.as_ref().map(|stack| stack.id),
-            before: trust_id(&before).map(str::to_owned),
+            key: key.clone(),
+            stack: stack.map(|stack| stack.id),
+            before: before.as_ref().and_then(Delegation::trust_id).map(str::to_owned),
             time: Timestamp::now(),
+            is_marked: true,
         };
-        let (started, recorded) =
-            tokio::join!(self.launch(run), self.record_pending(&new, &pending));
-        let service = self.clone();
-        let spent = match &started {
-            Ok(_) => before.clone(),
-            Err(error) if error.status.is_client_error() => new.clone(),
+        let (marker, body) = (format!("calor-{}", Uuid::new_v4()), serde_json::to_value(pending)?);
+        let note =
+            Document { id: marker.clone(), owner: self.cloud.clone(), body: Value::from(body) };
+        self.store.documents().put(PENDING_REVOCATION, note).await?;
+        let (delegation, is_certain) = match kept {
+            Some(kept) => (kept, true),
+            None => self.keystone.delegate(caller, &marker).await?,
+        };
+        Ok(Handover { delegation, before, note: is_certain.then_some(marker) })
+    }
+
+    /// Deletes whichever of the two trusts `recorded` has made useless.
+    pub(super) fn end_handover(
+        self: &Arc<Self>,
+        Handover { delegation, before, note }: Handover,
+        caller: &Caller,
+        recorded: &Result<StackId>,
+    ) {
+        let is_same = before.as_ref() == Some(&delegation);
+        let spent = match recorded {
+            Ok(_) => before,
+            Err(error) if error.status.is_client_error() => Some(delegation),
             // The start may yet have been recorded.
-            Err(_) if recorded.is_ok() => return started,
-            Err(_) => {
-                tokio::spawn(async move {
-                    while service.record_pending(&new, &pending).await.is_err() {
-                        tokio::time::sleep(GRACE.unsigned_abs()).await;
-                    }
-                });
-                return started;
-            }
+            Err(_) => return,
         };
+        let (service, session) = (self.clone(), caller.session.clone());
         tokio::spawn(async move {
-            if let Some(spent) = spent.filter(|_| before != new) {
-                service.keystone.revoke(&spent, caller.as_ref()).await;
+            if let Some(spent) = spent.filter(|_| !is_same) {
+                service.keystone.revoke(&spent, Some(&session)).await;
             }
-            if !is_deletion {
-                service.forget_pending(&new).await;
-            }
+            service.forget_note(note).await;
         });
-        started
     }
 
     /// Deletes a deleted stack's trust.
     pub(super) async fn revoke_last(&self, stack: &StackRecord, caller: Option<&Session>) {
-        let Some(delegation) = StackMetadata::of(stack).delegation else { return };
-        self.keystone.revoke(&delegation, caller).await;
-        self.forget_pending(&Some(delegation)).await;
+        if let Some(delegation) = StackMetadata::of(stack).delegation {
+            self.keystone.revoke(&delegation, caller).await;
+        }
+    }
+
+    /// One that stays is only acted on twice.
+    pub(super) async fn forget_note(&self, note: Option<String>) {
+        if let Some(id) = note {
+            self.store.documents().remove(PENDING_REVOCATION, &id).await.ok();
+        }
     }
 
     pub(super) async fn revoke_forgotten_trusts(&self) -> Result<()> {
         for Document { id, body, .. } in
             self.store.documents().list(PENDING_REVOCATION, &self.cloud).await?
         {
-            let PendingRevocation { key, stack, before, time } =
+            let PendingRevocation { key, stack, before, time, is_marked } =
                 serde_json::from_value(body.to_json())?;
             let is_running = |stack: &StackRecord| stack.status.phase == Phase::InProgress;
             if !self.serves(&key)
@@ -111,7 +144,11 @@ impl Service {
                 continue;
             }
             let in_use = present.as_ref().and_then(|stack| StackMetadata::of(stack).delegation);
-            for trust in before.into_iter().chain([id.clone()]).map(Delegation::Trust) {
+            let made = match is_marked {
+                true => self.keystone.trusts_marked(&id).await?,
+                false => vec![id.clone()],
+            };
+            for trust in before.into_iter().chain(made).map(Delegation::Trust) {
                 if in_use.as_ref() != Some(&trust) {
                     self.keystone.revoke(&trust, None).await;
                 }
@@ -122,33 +159,5 @@ impl Service {
             self.store.documents().remove(PENDING_REVOCATION, &id).await?;
         }
         Ok(())
-    }
-
-    async fn record_pending(
-        &self,
-        delegation: &Option<Delegation>,
-        pending: &PendingRevocation,
-    ) -> Result<()> {
-        let Some(id) = trust_id(delegation) else { return Ok(()) };
-        let (owner, body) = (self.cloud.clone(), Value::from(serde_json::to_value(pending)?));
-        Ok(self
-            .store
-            .documents()
-            .put(PENDING_REVOCATION, Document { id: id.to_owned(), owner, body })
-            .await?)
-    }
-
-    /// One that stays is only acted on twice.
-    async fn forget_pending(&self, delegation: &Option<Delegation>) {
-        if let Some(id) = trust_id(delegation) {
-            self.store.documents().remove(PENDING_REVOCATION, id).await.ok();
-        }
-    }
-}
-
-fn trust_id(delegation: &Option<Delegation>) -> Option<&str> {
-    match delegation {
-        Some(Delegation::Trust(id)) => Some(id),
-        _ => None,
     }
 }

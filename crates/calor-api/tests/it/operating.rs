@@ -1,4 +1,4 @@
-use calor_engine::{Message, Store};
+use calor_engine::{Document, Message, Store};
 use calor_openstack::Service;
 use calor_sandbox::Account;
 use serde_json::json;
@@ -41,6 +41,35 @@ async fn an_operation_outlasts_its_token_and_its_process() {
     member.reach(&stack, "DELETE_COMPLETE").await;
     let trusts = format!("{}/OS-TRUST/trusts", harness.sandbox.auth_url());
     member.until(&trusts, |listed| listed["trusts"] == json!([])).await;
+}
+
+#[tokio::test]
+async fn a_trust_that_its_maker_never_recorded_is_deleted_and_no_other() {
+    let harness = Harness::start().await;
+    let session = harness.session(Account::Member);
+    let trustee = harness.session(Account::Admin).identity().await.unwrap().user_id.clone();
+    for description in ["calor-unrecorded", "another service's"] {
+        let trust = json!({"trust": {
+            "trustor_user_id": session.identity().await.unwrap().user_id,
+            "trustee_user_id": trustee,
+            "project_id": Account::Member.project_id(),
+            "impersonation": true,
+            "roles": [{"name": "member"}],
+            "description": description,
+        }});
+        session.post(Service::Identity, ["OS-TRUST", "trusts"]).body(trust).send().await.unwrap();
+    }
+    let key = json!({"cloud": "sandbox", "region": "", "project": "p", "name": "demo"});
+    let body = json!({"key": key, "time": "2000-01-01T00:00:00Z", "is_marked": true}).into();
+    let note = Document { id: "calor-unrecorded".into(), owner: "sandbox".into(), body };
+    harness.store.documents().put("trust_reminder", note).await.unwrap();
+
+    let harness = harness.restart().await;
+    let trusts = format!("{}/OS-TRUST/trusts", harness.sandbox.auth_url());
+    let is_settled = |listed: &serde_json::Value| {
+        lines(&listed["trusts"], &["description"]) == ["another service's"]
+    };
+    harness.client(Account::Member).await.until(&trusts, is_settled).await;
 }
 
 #[tokio::test]

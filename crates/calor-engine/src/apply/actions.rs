@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use uuid::Uuid;
 
 use super::applier::Applier;
@@ -11,14 +12,14 @@ use crate::context::Context;
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::graph::{Vertex, begin};
-use crate::lifecycle::{fail, repeating, require_permit};
+use crate::lifecycle::{LAST_LOOKS, fail, repeating, require_permit};
 use crate::refresh::GONE;
 use crate::snapshot::Snapshot;
 use calor_core::{
     Action, Failure, Harm, Health, Job, Observation, Origin, RecordId, ResourceRecord, Role,
     StackAction, StackKey, Transition,
 };
-use calor_model::{Name, Span};
+use calor_model::{Address, Name, Span};
 
 pub(super) enum Step {
     Act(StackAction),
@@ -53,22 +54,29 @@ pub(super) async fn discard_copies(
     context: &Arc<Context>,
     snapshot: &Snapshot,
 ) -> Result<(), Failure> {
-    for (address, implementation) in &snapshot.copied {
-        let (address, type_name, origin) =
-            (address.clone(), implementation.clone(), Origin::Made(0));
+    let discard = async |(address, implementation): &(Address, Name)| {
+        let (id, name, origin) = (RecordId(0), Name::default(), Origin::Made(0));
         let record = ResourceRecord::new(
-            RecordId(0),
+            id,
             snapshot.id,
-            Name::default(),
-            address,
-            type_name,
+            name,
+            address.clone(),
+            implementation.clone(),
             origin,
         );
-        let (kind, job) =
-            (context.type_of(implementation)?, Job::detached(context.clone(), &record, None));
-        repeating(context, || kind.discard_snapshot(&job, snapshot.id)).await?;
+        let kind = context.type_of(implementation)?;
+        let job = Job::detached(context.clone(), &record, None);
+        // Copies are found in a list, and nothing will know their names afterwards.
+        for _ in 0..LAST_LOOKS {
+            repeating(context, || kind.discard_snapshot(&job, snapshot.id)).await?;
+        }
+        Ok(())
+    };
+    let mut discarding = Vec::new();
+    for copied in &snapshot.copied {
+        discarding.push(discard(copied));
     }
-    Ok(())
+    join_all(discarding).await.into_iter().collect()
 }
 
 /// Dependants are suspended first, and all else comes to them last. A check goes on past a failure.

@@ -19,7 +19,7 @@ use calor_core::{
 
 const LOOKS_IN_A_WINDOW: u32 = 5;
 /// A list can leave out what is there, so the last word on a marker takes several.
-const LAST_LOOKS: u32 = 4;
+pub(crate) const LAST_LOOKS: u32 = 4;
 const BETWEEN_LAST_LOOKS: Duration = Duration::from_millis(50);
 
 /// The kind of document that holds a deleted record whose creating request may yet land.
