@@ -167,7 +167,7 @@ impl Ledger {
 }
 
 /// One move for each record, from where it first was, and none if it is there again.
-fn net(mut moves: Vec<Moved>, ledger: &Ledger) -> Vec<Moved> {
+pub(crate) fn net(mut moves: Vec<Moved>, ledger: &Ledger) -> Vec<Moved> {
     let mut seen = HashSet::new();
     moves.retain(|Moved { record, from }| {
         seen.insert(*record) && ledger.get(*record).is_some_and(|record| record.address != *from)

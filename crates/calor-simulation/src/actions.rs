@@ -127,7 +127,7 @@ impl History<'_> {
         }
         let id = others::make_volume(&self.harness, "legacy").await?;
         sleep(LULL).await;
-        self.audit.imported.insert(id.clone());
+        self.audit.offered.insert(id.clone());
         self.tally.imports += 1;
         if self.random.bool() {
             return Ok(Some((address, id)));
@@ -162,7 +162,7 @@ impl History<'_> {
         let (trouble, records) = (self.trouble(rendered), self.harness.records().await?);
         let result = match self.harness.plan_saved(&saved).await {
             Ok(plan) => {
-                self.begin(Flags::default()).await?;
+                self.begin(Flags::default(), plan.is_resumed).await?;
                 self.audit.agree(&saved.changes, &records);
                 self.tally.saved_plans += 1;
                 self.apply(plan, Flags::default(), &trouble).await
@@ -242,7 +242,7 @@ impl History<'_> {
         let what = format!("{what} {flags:?} replace {:?}", request.replace);
         let result = match self.harness.plan_with(request, flags.no_destroy).await {
             Ok(plan) => {
-                self.begin(flags).await?;
+                self.begin(flags, plan.is_resumed).await?;
                 self.audit.agree(&plan.changes, &records);
                 self.apply(plan, flags, &trouble).await
             }
@@ -290,7 +290,8 @@ impl History<'_> {
             None => Vec::new(),
         };
         let (trouble, replica) = (self.trouble(rendered), Replica::start(&self.harness)?);
-        self.begin(Flags { rollback: true, no_destroy: false }).await?;
+        self.begin(Flags { rollback: body["disable_rollback"] != true, no_destroy: false }, false)
+            .await?;
         self.audit.agree(&changes, &records);
         let what = format!("{method} {path} {}", body["disable_rollback"]);
         let answer = replica.call(method, &path, body).await.err();
@@ -365,13 +366,15 @@ impl History<'_> {
         }
     }
 
-    /// An operation that is killed may be taken up again, with what it made still its own.
-    async fn begin(&mut self, flags: Flags) -> Result<()> {
+    /// What a killed operation made is still its own if it is resumed, or was to be rolled back.
+    async fn begin(&mut self, flags: Flags, is_resumed: bool) -> Result<()> {
         let stack = self.harness.store.stack(&self.harness.key).await?;
-        let is_taken_up = stack.is_some_and(|stack| stack.status.phase == Phase::InProgress);
-        if flags.no_destroy || !is_taken_up {
+        let is_unfinished = stack.is_some_and(|stack| stack.status.phase == Phase::InProgress);
+        let is_taken_up = is_unfinished && self.audit.may_roll_back && !flags.no_destroy;
+        if !is_resumed && !is_taken_up {
             self.audit.begin(&self.harness.records().await?, &self.cloud()?);
         }
+        self.audit.may_roll_back |= flags.rollback;
         Ok(())
     }
 

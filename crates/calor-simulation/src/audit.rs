@@ -4,7 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use calor_engine::{Action, Change, Event, EventKind, Phase, RecordId, ResourceRecord, Role};
+use calor_engine::{
+    Action, Change, Event, EventKind, Phase, Reason, RecordId, ResourceRecord, Role,
+};
+use calor_model::Address;
 use serde_json::Value;
 
 use crate::Inventory;
@@ -17,8 +20,11 @@ pub(crate) struct Audit {
     pub foreign: Inventory,
     /// What the stack has let go of, or has reported and left. It must stay.
     pub released: BTreeSet<String>,
-    /// What the user handed to the stack.
-    pub imported: BTreeSet<String>,
+    /// What the user has handed to the stack, and it has not taken yet.
+    pub offered: BTreeSet<String>,
+    imported: BTreeSet<String>,
+    /// The unfinished operation is to be rolled back if it fails.
+    pub may_roll_back: bool,
     /// The hooks that have been signalled, by their resource's address.
     pub signalled: BTreeSet<String>,
     /// What the stack held when the operation began, by physical id.
@@ -45,15 +51,16 @@ impl Audit {
         self.existing = existing.collect();
         self.consent.clear();
         self.going.clear();
-        self.is_rolling_back = false;
+        (self.is_rolling_back, self.may_roll_back) = (false, false);
     }
 
     /// The user agrees to a plan.
     pub(crate) fn agree(&mut self, changes: &[Change], records: &[ResourceRecord]) {
         for record in records {
+            let address = after_moves(&record.address, changes);
             let is_told = |change: &Change| match record.role {
-                Role::Owned => change.address.contains(&record.address),
-                _ => change.address == record.address && change.destroys(),
+                Role::Owned => change.address.contains(&address),
+                _ => change.address == address && change.destroys(),
             };
             if changes.iter().any(is_told) {
                 self.consent.extend(record.physical_id.clone());
@@ -88,6 +95,7 @@ impl Audit {
             ensure!(!is_others, "`{}` has taken `{id}`, which is someone else's", record.address);
         }
         let is_held = |id: &String| records.iter().any(|it| it.physical_id.as_ref() == Some(id));
+        self.imported.extend(self.offered.extract_if(.., |id| is_held(id)));
         let let_go = self.imported.extract_if(.., |id| !is_held(id));
         self.released.extend(let_go.filter(|id| cloud.get(id).is_some()));
         for volume in cloud.all("volumes") {
@@ -114,7 +122,9 @@ impl Audit {
     /// A rollback may finish a deletion, but begins none of what was there before its operation.
     fn follow(&mut self, events: &[Event]) -> Result<()> {
         for event in events {
-            self.is_rolling_back |= event.status.action == Action::Rollback;
+            if event.address.is_none() {
+                self.is_rolling_back = event.status.action == Action::Rollback;
+            }
             let Some(id) = event.record.filter(|_| event.status.action == Action::Delete) else {
                 continue;
             };
@@ -132,4 +142,16 @@ impl Audit {
         }
         Ok(())
     }
+}
+
+/// Where the plan says that the resource is.
+fn after_moves(address: &Address, changes: &[Change]) -> Address {
+    let mut reasons = changes.iter().flat_map(|it| it.reasons.iter().map(move |why| (it, why)));
+    let moved = reasons.find_map(|(change, reason)| match reason {
+        Reason::Moved { from } if from.contains(address) => {
+            Some(address.as_str().replacen(from.as_str(), change.address.as_str(), 1))
+        }
+        _ => None,
+    });
+    moved.map_or_else(|| address.clone(), |moved| moved.as_str().into())
 }

@@ -211,7 +211,8 @@ impl History<'_> {
     /// What the cloud holds that is the stack's.
     fn made(&self) -> Result<Inventory> {
         let mut made = self.cloud()?.since(&self.audit.foreign)?;
-        made.retain(|_, id, _| !self.audit.released.iter().any(|released| released.ends_with(id)));
+        let others = || self.audit.released.iter().chain(&self.audit.offered);
+        made.retain(|_, id, _| !others().any(|other| other.ends_with(id)));
         Ok(made)
     }
 

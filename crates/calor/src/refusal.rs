@@ -97,6 +97,9 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
         Some(EngineError::ImportTooEarly { address, .. }) => {
             Some(format!("`calor up --import {address}=ID` makes that first, and then imports"))
         }
+        Some(EngineError::NotAdmitted { name, obstacle: Obstacle::Unfinished, .. }) => {
+            Some(format!("`calor up {name}` finishes that, and `calor cancel {name}` ends it"))
+        }
         Some(EngineError::NotAdmitted { name, obstacle: Obstacle::Suspended, .. }) => {
             Some(format!("`openstack stack resume {name}` does that, through `calor serve`"))
         }

@@ -38,6 +38,7 @@ impl Engine {
     ) -> Result<Forgotten, EngineError> {
         let mut edit = Edit::begin(&*self.store, key).await?;
         let generations = edit.existing_at(address)?;
+        edit.drop_imports(address);
         bridge_edges(&mut edit.ledger, &generations);
         let records = edit.ledger.with_descendants(generations);
         for record in &records {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name};
 use parking_lot::Mutex;
 
-use super::Edit;
+use super::{Edit, require_steady_addresses};
 use crate::apply::{Control, next_record, next_revision};
 use crate::context::Context;
 use crate::decide::{generations, recorded_parent};
@@ -42,6 +42,7 @@ impl Engine {
     ) -> Result<Vec<Name>, EngineError> {
         let imports = [(address.clone(), physical_id.to_owned())].into();
         let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
+        plan.stack.iter().try_for_each(require_steady_addresses)?;
         let context = Arc::new(self.context(key, plan.stack.as_ref(), &plan.project_id).await?);
         let finder = Finder { context: &context, address, found: Mutex::default() };
         if let Work::Converge(Some(program), _) = &plan.work {
@@ -69,6 +70,7 @@ impl Engine {
             stack: StackRecord { status, reason, ..stack },
             ledger: std::mem::take(&mut *context.ledger()),
         };
+        edit.drop_imports(address);
         edit.ledger.remove(record.id);
         for failed in edit.ledger.at(address) {
             edit.ledger.change(failed.id, |failed| failed.superseded = true);

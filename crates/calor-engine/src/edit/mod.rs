@@ -19,10 +19,11 @@ pub use health::mark_health;
 pub use relocate::relocate;
 
 use crate::engine::existing;
-use crate::error::EngineError;
+use crate::error::{EngineError, Obstacle};
 use crate::ledger::Ledger;
 use calor_core::{
-    Batch, Event, EventKind, Lease, RecordId, ResourceRecord, Role, StackKey, StackRecord, Store,
+    Batch, Event, EventKind, Lease, OperationKind, RecordId, ResourceRecord, Role, StackAction,
+    StackKey, StackRecord, Store,
 };
 
 /// A stack's records, being changed under its lease.
@@ -52,6 +53,14 @@ impl Edit {
         Err(EngineError::NoResource { address: address.clone(), hint })
     }
 
+    /// An unfinished operation that was to import something there must not undo this edit.
+    fn drop_imports(&mut self, address: &Address) {
+        let kind = self.stack.operation.as_mut().map(|operation| &mut operation.kind);
+        if let Some(OperationKind::Converge { imports, .. }) = kind {
+            imports.retain(|at, _| !address.contains(at));
+        }
+    }
+
     fn note(&mut self, id: RecordId, kind: EventKind, reason: String) {
         self.batch
             .events
@@ -61,5 +70,16 @@ impl Edit {
     async fn commit(mut self, lease: &dyn Lease) -> Result<(), EngineError> {
         self.ledger.drain_into(&mut self.batch);
         Ok(lease.commit(Batch { stack: Some(self.stack), ..self.batch }).await?)
+    }
+}
+
+/// A snapshot knows its copies by address, so addresses stand still while one is taken or restored.
+fn require_steady_addresses(stack: &StackRecord) -> Result<(), EngineError> {
+    match stack.unfinished().map(|operation| &operation.kind) {
+        Some(OperationKind::Restore(_) | OperationKind::Action(StackAction::Snapshot(_))) => {
+            let (name, status) = (stack.key.name.clone(), stack.status);
+            Err(EngineError::NotAdmitted { name, status, obstacle: Obstacle::Unfinished })
+        }
+        _ => Ok(()),
     }
 }

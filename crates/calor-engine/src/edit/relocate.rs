@@ -1,6 +1,6 @@
 //! Gives a resource another address.
 
-use super::Edit;
+use super::{Edit, require_steady_addresses};
 use crate::error::EngineError;
 use calor_core::{EventKind, Lease, StackKey, Store};
 use calor_model::Address;
@@ -14,6 +14,9 @@ pub async fn relocate(
     to: &Address,
 ) -> Result<(), EngineError> {
     let mut edit = Edit::begin(store, key).await?;
+    require_steady_addresses(&edit.stack)?;
+    edit.drop_imports(from);
+    edit.drop_imports(to);
     let generations = edit.existing_at(from)?;
     if !edit.ledger.at(to).is_empty() {
         return Err(EngineError::AddressTaken(to.clone()));

@@ -158,7 +158,7 @@ impl Engine {
         Ok(Plan::new(&context, Some(stack), &intent, Work::GiveUp(reasons)))
     }
 
-    /// A move that a rollback took back is made again if the template still asks for it.
+    /// A move that was taken back, now or by a rollback, is made again if the template asks for it.
     async fn plan_anew(
         &self,
         key: &StackKey,

@@ -7,7 +7,7 @@ use super::{Plan, require_known};
 use crate::context::Context;
 use crate::error::EngineError;
 use crate::lifecycle::note_expansion;
-use crate::moves::Moved;
+use crate::moves::{Moved, net};
 use crate::operation::{Destination, Intent};
 use crate::request::{Goal, Request};
 use calor_core::{ChangeAction, OperationKind, RecordId, ResourceRecord, Role};
@@ -20,17 +20,16 @@ pub(super) fn place(
     again: &[(Address, Address)],
 ) -> Vec<Moved> {
     let mut ledger = context.ledger();
-    match intent.destination {
+    let mut moves = match intent.destination {
         Destination::Revision(_) if intent.operation.is_rolling_back => ledger.take_back_moves(),
         Destination::Revision(number) => ledger.follow_moves_to(number),
-        _ => {
-            let mut repeat = |(from, to): &(Address, Address)| {
-                let generations = ledger.at(from);
-                ledger.relocate(generations, to).unwrap_or_default()
-            };
-            again.iter().flat_map(&mut repeat).collect()
-        }
+        _ => Vec::new(),
+    };
+    for (from, to) in again {
+        let generations = ledger.at(from);
+        moves.extend(ledger.relocate(generations, to).unwrap_or_default());
     }
+    net(moves, &ledger)
 }
 
 /// Where the plan deletes a resource and creates one at the address that it had been moved to.
@@ -38,7 +37,9 @@ pub(super) fn moves_to_repeat(plan: &Plan) -> Vec<(Address, Address)> {
     let intended = plan.ledger.all().filter(|record| !record.superseded);
     let intended =
         intended.filter_map(|it| Some((it.address.clone(), it.intended_address.clone()?)));
-    let mut intended: Vec<_> = intended.collect();
+    let followed = (plan.moves.iter())
+        .filter_map(|it| Some((plan.ledger.get(it.record)?.address.clone(), it.from.clone())));
+    let mut intended: Vec<_> = intended.chain(followed).collect();
     if !intended.is_empty() {
         let changes: HashSet<_> = plan.changes.iter().map(|it| (&it.address, it.action)).collect();
         intended.retain(|(from, to)| {

@@ -164,7 +164,9 @@ impl Hooks for Volume {
 
     async fn discard_snapshot(&self, remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
         for backup in backup::named(remote, &remote.copy_name(snapshot)).await? {
-            remote.session.remove(&BACKUPS, backup["id"].str()).await?;
+            if backup["status"] != "deleting" {
+                remote.session.remove(&BACKUPS, backup["id"].str()).await?;
+            }
         }
         Ok(())
     }
