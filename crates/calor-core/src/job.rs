@@ -10,6 +10,9 @@ use crate::{
     StackId, StackQuery, Store,
 };
 
+/// The note of the ids that were left to go along with a record's resource.
+const LEFT_TO_IT: &str = "left_to_it";
+
 /// A resource type's view of the one resource that it is working on.
 ///
 /// What is set here is written with the next commit; [`Job::save`] waits for that. While planning,
@@ -35,6 +38,8 @@ pub trait Host: Send + Sync {
     /// The top module's parameters.
     fn parameters(&self) -> &Value;
 
+    fn is_rolling_back(&self) -> bool;
+
     fn catalog(&self) -> &dyn Catalog;
 
     fn store(&self) -> Option<&dyn Store>;
@@ -46,6 +51,8 @@ pub trait Host: Send + Sync {
     fn with_physical_id(&self, physical_id: &str) -> Option<Arc<ResourceRecord>>;
 
     fn with_reference(&self, reference: &Value) -> Option<Arc<ResourceRecord>>;
+
+    fn with_short_id(&self, short_id: &str) -> Option<Arc<ResourceRecord>>;
 
     fn change(&self, id: RecordId, change: Box<dyn FnOnce(&mut ResourceRecord) + '_>);
 
@@ -69,6 +76,12 @@ pub trait Host: Send + Sync {
     ) -> Result<(), Failure>;
 
     async fn save(&self);
+
+    async fn holder_of(
+        &self,
+        asker: &ResourceRecord,
+        physical_id: &str,
+    ) -> Result<Option<String>, Failure>;
 
     async fn converge_owned(
         self: Arc<Self>,
@@ -110,6 +123,16 @@ impl Job {
 
     pub fn translated_attributes(&self) -> Value {
         self.translated.as_ref().map(|attributes| attributes.lock().clone()).into()
+    }
+
+    /// It is about a duplicate, or something that is yet to be imported.
+    pub fn is_detached(&self) -> bool {
+        self.is_detached
+    }
+
+    /// No plan has announced what a rollback deletes.
+    pub fn is_rolling_back(&self) -> bool {
+        self.host.is_rolling_back()
     }
 
     /// The record as it was when this step began.
@@ -235,9 +258,37 @@ impl Job {
     }
 
     /// Asks the gate whether the resource with this id may go along with the one that is being
-    /// deleted. It must be this stack's own, on its way out, and not to be retained.
+    /// deleted. It must be this stack's own, on its way out, and not to be retained or copied.
     pub fn permit_cascade(&self, physical_id: &str) -> Option<Permit> {
         self.host.permit_cascade(&*self.peer(physical_id)?)
+    }
+
+    /// The same for what an unanswered request has made, which is known only by its marker.
+    pub fn permit_cascade_by_marker(&self, marker: &str) -> Option<Permit> {
+        let short_id = marker.strip_prefix(self.marker().stack_tag())?.strip_prefix('-')?;
+        let record = self.host.with_short_id(short_id).filter(|it| it.unanswered.is_some())?;
+        self.host.permit_cascade(&record)
+    }
+
+    /// In place of deleting the resource, leaves it to go along with the one that has this id.
+    /// That one's record remembers it, since its own is about to go.
+    pub fn leave_to(&self, physical_id: &str, _: &Permit) {
+        let Some(heir) = self.peer(physical_id) else { return };
+        let note = |record: &mut ResourceRecord| {
+            let ids = [record.data[LEFT_TO_IT].items(), &[self.physical_id().into()]].concat();
+            record.data = record.data.with(LEFT_TO_IT, ids);
+        };
+        self.host.change(heir.id, Box::new(note));
+    }
+
+    /// The list of the ids that were left to the resource with this id.
+    pub fn left_to(&self, physical_id: &str) -> Value {
+        self.peer(physical_id).map(|heir| heir.data[LEFT_TO_IT].clone()).unwrap_or_default()
+    }
+
+    /// Which other record, of any stack, holds this id as its own: "`data` of stack `prod`".
+    pub async fn holder_of(&self, physical_id: &str) -> Result<Option<String>, Failure> {
+        self.host.holder_of(&self.record, physical_id).await
     }
 
     /// The siblings of `record` that depend on it directly.

@@ -22,6 +22,11 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
+    /// It has no id of its own, as an attachment has none, and may go by that of another thing.
+    fn borrows_id(&self) -> bool {
+        false
+    }
+
     /// Destroying it loses something that the template cannot bring back. Plans point that out.
     fn holds_data(&self) -> bool {
         false
@@ -123,7 +128,8 @@ pub trait ResourceType: Send + Sync {
         Ok(())
     }
 
-    /// Takes the marker off a resource that stays in the cloud when its record goes.
+    /// Takes the marker off a resource that stays in the cloud when its record goes. Where the
+    /// cloud lets no one do that, it fails with [`super::FailureKind::Immutable`].
     async fn disown(&self, _job: &Job) -> Result<(), Failure> {
         Ok(())
     }

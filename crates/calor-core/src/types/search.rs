@@ -10,8 +10,8 @@ pub struct Match {
 pub enum Evidence {
     /// It carries something that only this record's request had, and is no copy.
     Marker,
-    /// It has a key that only one thing can have, among things of the stack's own, and that was
-    /// free just before the request. That proves less as time passes, so no later sweep acts on it.
+    /// It has a key that was free just before the request, and that is unique or lies within the
+    /// stack's own things. That proves less as time passes, so no later sweep acts on it.
     Key,
     /// It looks like what was asked for. It is reported, and never adopted or deleted.
     Likeness,

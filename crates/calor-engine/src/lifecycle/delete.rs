@@ -12,8 +12,8 @@ use super::hooks::Hooked;
 use super::{fail, repeating, require_permit, take_turn};
 use crate::context::Context;
 use calor_core::{
-    Action, Evidence, Failure, Harm, Job, Origin, Permit, RecordId, ResourceRecord, Role,
-    Transition,
+    Action, Evidence, Failure, FailureKind, Harm, Job, Origin, Permit, RecordId, ResourceRecord,
+    Role, Transition,
 };
 
 /// Deletes a resource that is not a module. A failure past the gate is recorded before it is returned.
@@ -114,7 +114,12 @@ async fn remove_from_cloud(
             let job = Job::new(context.clone(), context.present(record.id)?);
             match permit {
                 Some(permit) => repeating(context, || kind.delete(&job, permit)).await?,
-                None => repeating(context, || kind.disown(&job)).await?,
+                None => match repeating(context, || kind.disown(&job)).await {
+                    Err(failure) if failure.kind == FailureKind::Immutable => {
+                        context.warn(record, &format!("keeps its marker: {failure}"))
+                    }
+                    done => done?,
+                },
             }
         }
     }

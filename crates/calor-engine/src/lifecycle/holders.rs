@@ -39,10 +39,16 @@ pub(super) async fn holder(
     // A name means one thing only within its type and project. An id that the cloud made up is the
     // same thing whichever type, such as an `AWS::` one, holds it.
     let is_unique = physical_id.parse::<uuid::Uuid>().is_ok() || physical_id.contains("://");
+    let borrows = |record: &ResourceRecord| {
+        context.type_of(&record.implementation).is_ok_and(|kind| kind.borrows_id())
+    };
+    let is_unique = is_unique && !borrows(taker);
     let holds = |record: &ResourceRecord| {
         record.physical_id.as_deref() == Some(physical_id)
             && !record.is_external()
-            && (is_unique || record.implementation == taker.implementation)
+            // One that is still to be taken over has no type yet, and is checked in its turn.
+            && !record.is_placeholder()
+            && (record.implementation == taker.implementation || (is_unique && !borrows(record)))
     };
     // A natural key passes to a replacement from the record that it replaces.
     let is_rival = |record: &ResourceRecord| {

@@ -7,10 +7,11 @@ use calor_core::guest::Endpoint;
 
 use super::converge::converge_owned;
 use super::delete::delete_owned;
+use super::holders::{Holder, holder};
 use crate::context::Context;
 use calor_core::{
-    Action, Catalog, EventKind, Failure, Harm, Host, Permit, RecordId, ResourceRecord, Role,
-    StackId, Store,
+    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, Permit, RecordId,
+    ResourceRecord, Role, StackId, Store,
 };
 use calor_model::{Address, StackIdentity, Value};
 
@@ -26,6 +27,10 @@ impl Host for Context {
 
     fn parameters(&self) -> &Value {
         &self.parameters
+    }
+
+    fn is_rolling_back(&self) -> bool {
+        self.operation.is_rolling_back
     }
 
     fn catalog(&self) -> &dyn Catalog {
@@ -52,6 +57,10 @@ impl Host for Context {
         self.ledger().all().find(|record| record.reference == *reference).cloned()
     }
 
+    fn with_short_id(&self, short_id: &str) -> Option<Arc<ResourceRecord>> {
+        self.ledger().all().find(|record| record.short_id() == short_id).cloned()
+    }
+
     fn change(&self, id: RecordId, change: Box<dyn FnOnce(&mut ResourceRecord) + '_>) {
         Context::change(self, id, change);
     }
@@ -75,7 +84,8 @@ impl Host for Context {
     }
 
     fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit> {
-        if self.is_kept(record.id) || self.is_retained(record) {
+        let needs_copy = record.deletion_policy == DeletionPolicy::Snapshot;
+        if self.is_kept(record.id) || self.is_retained(record) || needs_copy {
             return None;
         }
         self.permit(record, Harm::Delete)
@@ -103,6 +113,17 @@ impl Host for Context {
 
     async fn save(&self) {
         self.durable().await;
+    }
+
+    async fn holder_of(
+        &self,
+        asker: &ResourceRecord,
+        physical_id: &str,
+    ) -> Result<Option<String>, Failure> {
+        Ok(holder(self, asker, physical_id).await?.map(|holder| match holder {
+            Holder::Here(address) => format!("`{address}` of this stack"),
+            Holder::Elsewhere(whose) => whose,
+        }))
     }
 
     async fn converge_owned(

@@ -6,7 +6,7 @@ mod rule;
 use calor_openstack::{Collection, Service};
 
 use crate::cloud::Definition;
-use crate::rest::{Field, Mark, Rest};
+use crate::rest::{Field, Key, Rest};
 use alarm::Alarm;
 
 const ALARMS: Collection = Collection {
@@ -38,5 +38,5 @@ const FIELDS: &[Field<'static>] = &[Field::new("time_constraints").records(&[])]
 
 /// An alarm's name is always generated, so it serves as the marker.
 const fn rest(hooks: &'static Alarm) -> Rest {
-    Rest { fields: FIELDS, hooks, ..Rest::new(ALARMS, Mark::Key(&["name"])) }
+    Rest { fields: FIELDS, hooks, ..Rest::keyed(ALARMS, Key::ambiguous(&["name"])) }
 }

@@ -79,6 +79,10 @@ impl ResourceType for Translated {
         self.schema
     }
 
+    fn borrows_id(&self) -> bool {
+        self.native.borrows_id()
+    }
+
     fn holds_data(&self) -> bool {
         self.native.holds_data()
     }

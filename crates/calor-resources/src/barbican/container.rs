@@ -8,8 +8,8 @@ use calor_model::{Map, Value};
 use serde_json::{Value as Json, json};
 
 use super::{CONTAINERS, STATUS};
-use crate::cloud::{Checks, Definition, Items, Outcome, Text};
-use crate::rest::{Body, Hooks, Mark, Remote, Rest};
+use crate::cloud::{Checks, Definition, Items, Outcome, Text, claims};
+use crate::rest::{Body, Hooks, Key, Remote, Rest};
 
 pub(super) const GENERIC: Definition =
     definition("OS::Barbican::GenericContainer", &rest(&Container("generic")));
@@ -19,11 +19,16 @@ pub(super) const RSA: Definition =
     definition("OS::Barbican::RSAContainer", &rest(&Container("rsa")));
 
 const fn definition(name: &'static str, rest: &'static Rest) -> Definition {
-    Definition { validate, ..Definition::new(name, rest) }
+    Definition {
+        validate,
+        relations: |properties| claims::namesakes_in_turn("secret container", properties),
+        ..Definition::new(name, rest)
+    }
 }
 
 const fn rest(hooks: &'static Container) -> Rest {
-    Rest { status: STATUS, hooks, ..Rest::new(CONTAINERS, Mark::Key(&["name", "type"])) }
+    let key = Key::within(&["name", "type"], |it| entries(it).map(|(.., url)| url).collect());
+    Rest { status: STATUS, hooks, ..Rest::keyed(CONTAINERS, key) }
 }
 
 /// The URL of the secret that a container holds under this name.

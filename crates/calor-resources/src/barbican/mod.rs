@@ -1,4 +1,6 @@
-//! Barbican's types. Each item goes by its URL, has no room for a marker and cannot be changed.
+//! Barbican's types. Each item goes by its URL, and cannot be changed. A secret's metadata takes
+//! a request of its own, and Barbican's client fails on an order with an unknown key in `meta`, so
+//! neither can carry a marker.
 
 mod container;
 mod order;

@@ -8,7 +8,7 @@ use super::container::secret_in;
 use super::secret::payload;
 use super::{CONTAINERS, SECRETS, STATUS, collection};
 use crate::cloud::{Checks, Definition, Items, Outcome, Text};
-use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest};
+use crate::rest::{Body, Compare, Field, Hooks, Key, Remote, Rest};
 
 /// The attributes that are secrets in the container that an order has filled.
 const CONTENTS: &[&str] = &["public_key", "private_key", "certificate", "intermediates"];
@@ -29,7 +29,10 @@ const REST: Rest = Rest {
     ],
     status: STATUS,
     hooks: &Order,
-    ..Rest::new(ORDERS, Mark::Key(&["type", "meta/name", "meta/algorithm", "meta/bit_length"]))
+    ..Rest::keyed(
+        ORDERS,
+        Key::ambiguous(&["type", "meta/name", "meta/algorithm", "meta/bit_length"]),
+    )
 };
 
 fn validate(checks: &mut Checks<'_>) {
@@ -72,7 +75,7 @@ impl Hooks for Order {
         let Some(order) = remote.read().await? else { return Ok(()) };
         let (order, session) = (remote.at_rest(order).await?, remote.session);
         let (secret, container) = (order["secret_ref"].text(), order["container_ref"].text());
-        if remote.job.record().is_ready() {
+        if remote.job.record().is_ready() && !remote.job.is_detached() {
             secret
                 .or(container)
                 .inspect(|url| remote.job.note(&format!("its result stays: {url}")));

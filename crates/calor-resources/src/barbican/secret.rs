@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::{SECRETS, STATUS};
 use crate::cloud::{Checks, Definition, Outcome, Text};
-use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest};
+use crate::rest::{Body, Compare, Field, Hooks, Key, Remote, Rest};
 
 const BINARY: &str = "application/octet-stream";
 const CONTENT_TYPE: &str = "payload_content_type";
@@ -30,7 +30,8 @@ const REST: Rest = Rest {
     ],
     status: STATUS,
     hooks: &Secret,
-    ..Rest::new(SECRETS, Mark::Key(&["name", "secret_type"]))
+    is_immutable: true,
+    ..Rest::keyed(SECRETS, Key::ambiguous(&["name", "secret_type", "mode"]))
 };
 
 /// What a secret holds: text, or else base64. Null if it has been given nothing yet.
@@ -69,7 +70,14 @@ struct Secret;
 
 #[async_trait]
 impl Hooks for Secret {
-    async fn shape(&self, _: &Remote<'_>, _: Option<&Diff>, body: &mut Body) -> Outcome {
+    /// Where the name cannot serve as the marker, `mode` does. It is free text, and means nothing
+    /// but for a cipher's key.
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        let given = |name: &str| remote.properties()[name].text();
+        let is_key = given("algorithm").is_some() || given("secret_type") == Some("symmetric");
+        if diff.is_none() && given("name").is_some() && !is_key {
+            body.fields.entry("mode").or_insert_with(|| remote.job.marker().to_string().into());
+        }
         if body.fields.contains_key("payload") && !body.fields.contains_key(CONTENT_TYPE) {
             body.set(CONTENT_TYPE, "text/plain");
         }

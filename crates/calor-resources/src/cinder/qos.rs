@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::cloud::{
     Definition, Items, Members, Membership, Others, Outcome, Text, claims, spelled,
 };
-use crate::rest::{Hooks, Mark, Remote, Rest};
+use crate::rest::{Hooks, Key, Remote, Rest};
 
 /// Cinder takes this key among the others, and shows it beside them.
 const CONSUMER: &str = "consumer";
@@ -24,7 +24,11 @@ pub(super) const SPECS: Definition = Definition {
     relations: |properties| claims::unique_name("the QoS specification name", properties),
     ..Definition::new(
         "OS::Cinder::QoSSpecs",
-        &Rest { members: &[&KEYS], hooks: &Specs, ..Rest::new(QOS_SPECS, Mark::Key(&["name"])) },
+        &Rest {
+            members: &[&KEYS],
+            hooks: &Specs,
+            ..Rest::keyed(QOS_SPECS, Key::unique(&["name"]))
+        },
     )
 };
 

@@ -91,6 +91,19 @@ struct Volume;
 
 #[async_trait]
 impl Hooks for Volume {
+    /// A restore brings the backed-up volume's metadata, and adds `src_backup_id` only at its end.
+    /// calor restores into a volume only once its id is recorded, and then writes the metadata anew.
+    fn is_copy(&self, item: &Json, properties: Option<&Value>) -> bool {
+        let has_other_source = |source: &&str| {
+            item[source].text().is_some()
+                && properties.is_some_and(|it| it[*source].text().is_none())
+        };
+        item["metadata"].get("src_backup_id").is_some()
+            || matches!(item["status"].str(), "restoring-backup" | "error_restoring")
+            || item["migration_status"].str().starts_with("target:")
+            || ["snapshot_id", "source_volid"].iter().any(has_other_source)
+    }
+
     /// A volume from a backup is made empty and then filled, so that it has its marker throughout.
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         let properties = remote.properties();

@@ -5,7 +5,7 @@ use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled};
-use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
+use crate::rest::{Body, Field, Hooks, Key, Mark, Remote, Rest};
 
 pub(super) const VOLUME_TYPE: Definition = Definition {
     validate,
@@ -18,7 +18,9 @@ const REST: Rest = Rest {
     members: &[&EXTRA_SPECS, &PROJECTS],
     listing: &[("is_public", "None")],
     hooks: &VolumeType,
-    ..Rest::new(VOLUME_TYPES, Mark::Key(&["name"]))
+    key: Key::unique(&["name"]),
+    has_null_description: true,
+    ..Rest::new(VOLUME_TYPES, Mark::Description(255))
 };
 
 const EXTRA_SPECS: Members = Members {

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use uuid::Uuid;
 
 use super::definition::Feature;
-use super::{Checks, Cloud, Definition, Outcome, Steps, Text, Work, marker};
+use super::{Checks, Cloud, Definition, Outcome, Steps, Text, Work};
 
 /// A definition bound to its schema and a cloud.
 pub(super) struct Bound {
@@ -27,6 +27,10 @@ pub(super) struct Bound {
 impl ResourceType for Bound {
     fn schema(&self) -> &TypeSchema {
         &self.schema
+    }
+
+    fn borrows_id(&self) -> bool {
+        self.steps().borrows_id()
     }
 
     fn holds_data(&self) -> bool {
@@ -178,7 +182,7 @@ impl Bound {
         item: &Json,
         is_due: impl Fn(&str) -> bool + Send,
     ) -> Outcome {
-        let item = marker::hidden(item);
+        let item = self.steps().unmarked(item);
         let mut values = Map::new();
         if is_due("show") {
             values.insert("show".into(), (&item).into());

@@ -42,6 +42,12 @@ pub(crate) trait Link: Sync {
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>>;
 
+    /// What shows that a link which is there after an unanswered request is that request's.
+    /// Nothing if it is someone else's.
+    fn evidence(&self, _work: &Work<'_>, _item: &Json) -> Option<Evidence> {
+        Some(Evidence::Key)
+    }
+
     /// Sends the one request.
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome;
 
@@ -93,6 +99,10 @@ impl<L: Link> Steps for Linked<L> {
         L::SERVICE
     }
 
+    fn borrows_id(&self) -> bool {
+        true
+    }
+
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
         let link = work.properties();
         if let Some(message) = self.0.taken(link)
@@ -114,7 +124,8 @@ impl<L: Link> Steps for Linked<L> {
     async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         let link = work.properties();
         let found = self.0.read(work.session, link).await?;
-        Ok(found.iter().map(|_| Match::new(self.0.id(link), Evidence::Key)).collect())
+        let evidence = found.and_then(|item| self.0.evidence(work, &item));
+        Ok(Vec::from_iter(evidence.map(|evidence| Match::new(self.0.id(link), evidence))))
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {

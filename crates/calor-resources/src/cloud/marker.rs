@@ -1,12 +1,16 @@
-//! How a marker is written into a description, tags or metadata, and taken out again.
+//! How a marker is written into a description, tags, metadata or a header, and taken out again.
 
 use calor_core::Marker;
 use serde_json::Value as Json;
+
+use super::{Items, Text};
 
 /// The metadata key of the stack's tag, by which its resources are listed together.
 pub(crate) const STACK_KEY: &str = "calor_stack";
 /// The metadata key of the whole marker.
 pub(crate) const MARKER_KEY: &str = "calor_marker";
+/// Swift's header for the whole marker.
+pub(crate) const MARKER_HEADER: &str = "x-container-meta-calor-marker";
 /// The characters that a marker adds to a description.
 pub(crate) const SUFFIX_LENGTH: usize = 34;
 
@@ -31,8 +35,16 @@ pub(crate) fn split(description: &str) -> (&str, Option<&str>) {
 /// An item as its owner wrote it, without the marker of this or any other stack.
 pub(crate) fn hidden(item: &Json) -> Json {
     let mut item = item.clone();
-    if let Some(Json::String(description)) = item.get_mut("description") {
-        description.truncate(split(description).0.len());
+    for field in ["description", "name"] {
+        if let Some(Json::String(text)) = item.get_mut(field) {
+            text.truncate(split(text).0.len());
+        }
+    }
+    if let Some(mode) = item.get_mut("mode").filter(|mode| is_marker(mode.str())) {
+        mode.take();
+    }
+    if let Json::Object(headers) = &mut item {
+        headers.shift_remove(MARKER_HEADER);
     }
     if let Some(Json::Array(tags)) = item.get_mut("tags") {
         tags.retain(|tag| !tag.as_str().is_some_and(is_marker));
@@ -44,6 +56,12 @@ pub(crate) fn hidden(item: &Json) -> Json {
         rules.iter_mut().for_each(|rule| *rule = hidden(rule));
     }
     item
+}
+
+/// The whole marker in an item's description or tags.
+pub(crate) fn of(item: &Json) -> Option<&str> {
+    let tags = item["tags"].items().iter().map(Text::str).filter(|tag| is_marker(tag));
+    split(item["description"].str()).1.or(tags.max_by_key(|tag| tag.len()))
 }
 
 /// A whole marker, or a stack's tag.

@@ -29,6 +29,10 @@ impl Steps for Membership {
         self.service
     }
 
+    fn borrows_id(&self) -> bool {
+        true
+    }
+
     async fn prepare(&self, _: &Work<'_>) -> Outcome {
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use uuid::Uuid;
 
 use super::turns::Turns;
-use super::{Cloud, Outcome};
+use super::{Cloud, Outcome, marker};
 use crate::software::Guests;
 
 /// What a type does in the cloud. Each method is that of [`calor_core::ResourceType`], except
@@ -18,6 +18,10 @@ use crate::software::Guests;
 #[async_trait]
 pub(crate) trait Steps: Sync {
     fn service(&self) -> Service;
+
+    fn borrows_id(&self) -> bool {
+        false
+    }
 
     async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
         Ok(Vec::new())
@@ -63,6 +67,11 @@ pub(crate) trait Steps: Sync {
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>>;
 
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation>;
+
+    /// The item as it would be had it been made with no marker.
+    fn unmarked(&self, item: &Json) -> Json {
+        marker::hidden(item)
+    }
 
     /// `item` has no marker in it.
     async fn attribute(&self, _work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {

@@ -12,7 +12,7 @@ use crate::rest::{Body, Field, Hooks, Remote, Rest};
 pub(super) const RECORD_SET: Definition =
     Definition { relations, ..Definition::new("OS::Designate::RecordSet", &REST) };
 
-const RECORD_SETS: Collection = Collection {
+pub(super) const RECORD_SETS: Collection = Collection {
     enveloped: false,
     ..Collection::new(Service::Dns, "zones/{}/recordsets", "record_set", "recordsets")
 };

@@ -1,5 +1,7 @@
 //! Domains, and the projects, users and groups in them.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use calor_core::{Assessment, Diff, Effect};
 use calor_model::Unknown;
@@ -9,19 +11,34 @@ use calor_openstack::{Collection, ErrorKind, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::roles::{self, OF_GROUP, OF_USER};
-use super::{DOMAINS, GROUPS, collection};
+use super::{DOMAINS, GROUPS, MARK, NAME, ROLES, collection};
 use crate::cloud::{Definition, Items, Members, Others, Outcome, Text, claims};
-use crate::rest::{Field, Hooks, Mark, Remote, Rest, Route};
+use crate::neutron::GROUP_RULES;
+use crate::rest::{Cascade, Children, Field, Hooks, Remote, Rest, Route, Unowned, Via};
 
 const LONGEST_NAME: usize = 64;
 const DESCRIPTION: Field<'static> = Field::new("description").cleared(|| json!(""));
 const IN_DOMAIN: Field<'static> = Field::new("domain").to("domain_id").via(Route::Create);
 
+const PROJECTS: Collection = collection("project", "projects");
+const USERS: Collection = collection("user", "users");
+const BY_DOMAIN: Via = Via::Filter("domain_id");
+/// No template could bring back a project's id or a user's password.
+const CONTENTS: Cascade = Cascade::of(
+    &[
+        Children::new(PROJECTS, BY_DOMAIN),
+        Children::new(USERS, BY_DOMAIN),
+        Children::new(GROUPS, BY_DOMAIN),
+        Children::new(ROLES, BY_DOMAIN),
+    ],
+    Unowned::Blocks(Duration::ZERO),
+);
+
 pub(super) const DOMAIN: Definition = Definition {
     relations: |properties| claims::unique_name("the domain name", properties),
     ..Definition::new(
         "OS::Keystone::Domain",
-        &Rest { fields: &[DESCRIPTION], hooks: &Domain, ..named(DOMAINS) },
+        &Rest { fields: &[DESCRIPTION], cascade: Some(CONTENTS), hooks: &Domain, ..named(DOMAINS) },
     )
 };
 
@@ -33,7 +50,7 @@ pub(super) const PROJECT: Definition = Definition {
         &Rest {
             fields: &[DESCRIPTION, IN_DOMAIN, Field::new("parent").to("parent_id")],
             hooks: &Project,
-            ..named(collection("project", "projects"))
+            ..named(PROJECTS)
         },
     )
 };
@@ -56,7 +73,7 @@ pub(super) const USER: Definition = Definition {
             ],
             members: &[&GROUPS_OF_USER, &OF_USER],
             name_limit: 255,
-            ..named(collection("user", "users"))
+            ..named(USERS)
         },
     )
 };
@@ -84,7 +101,7 @@ const GROUPS_OF_USER: Members = Members {
 };
 
 const fn named(collection: Collection) -> Rest {
-    Rest { name_limit: LONGEST_NAME, ..Rest::new(collection, Mark::Key(&["name", "domain_id"])) }
+    Rest { name_limit: LONGEST_NAME, key: NAME, ..Rest::new(collection, MARK) }
 }
 
 fn membership(session: &Session, method: Method, user: &str, group: &Json) -> Request {
@@ -123,13 +140,14 @@ impl Hooks for Project {
         if session.has_service(Service::Network).await? {
             // Asking for one project's groups would make the very group that is sought.
             let request = session.request_in(Method::GET, &SECURITY_GROUPS, &[]);
-            let fields = ["id", "name", "project_id"].iter();
+            let fields = ["id", "name", "project_id", "security_group_rules"].iter();
             let request = fields.fold(request.query("name", "default"), |request, field| {
                 request.query("fields", field)
             });
             let mut groups = request.list(SECURITY_GROUPS.plural).await?;
             groups.retain(|group| group["project_id"] == project && group["name"] == "default");
             for group in groups {
+                GROUP_RULES.permit(remote, "project's default security group", &group).await?;
                 session.remove(&SECURITY_GROUPS, group["id"].str()).await?;
             }
         }

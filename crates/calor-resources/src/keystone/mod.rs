@@ -1,4 +1,4 @@
-//! Keystone's types. Most names are unique, so they serve in place of a marker.
+//! Keystone's types. It cannot list by a description, so most are sought by their unique names.
 
 mod catalog;
 mod directory;
@@ -7,6 +7,7 @@ mod roles;
 use calor_openstack::{Collection, Search, Service};
 
 use crate::cloud::Definition;
+use crate::rest::{Key, Mark};
 
 pub(crate) const TYPES: &[&Definition] = &[
     &directory::DOMAIN,
@@ -27,6 +28,9 @@ pub(crate) const ROLES: Collection = collection("role", "roles");
 pub(crate) const SERVICES: Collection = collection("service", "services");
 pub(crate) const REGIONS: Collection =
     Collection { search: Search::Id, ..collection("region", "regions") };
+
+const MARK: Mark = Mark::Description(255);
+const NAME: Option<Key> = Key::unique(&["name", "domain_id"]);
 
 const fn collection(singular: &'static str, plural: &'static str) -> Collection {
     Collection { patched: true, ..Collection::new(Service::Identity, plural, singular, plural) }

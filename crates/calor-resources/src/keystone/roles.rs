@@ -6,9 +6,9 @@ use calor_openstack::http::Method;
 use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use super::ROLES;
+use super::{MARK, NAME, ROLES};
 use crate::cloud::{Checks, Definition, Items, Members, Membership, Others, Text, claims};
-use crate::rest::{Field, Mark, Rest};
+use crate::rest::{Field, Rest};
 
 const SCOPES: [(&str, &str); 2] = [("project", "projects"), ("domain", "domains")];
 
@@ -18,7 +18,9 @@ pub(super) const ROLE: Definition = Definition {
         "OS::Keystone::Role",
         &Rest {
             fields: &[Field::new("domain").to("domain_id")],
-            ..Rest::new(ROLES, Mark::Key(&["name", "domain_id"]))
+            key: NAME,
+            has_null_description: true,
+            ..Rest::new(ROLES, MARK)
         },
     )
 };

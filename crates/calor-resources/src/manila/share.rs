@@ -6,7 +6,7 @@ use calor_openstack::http::Method;
 use serde_json::Value as Json;
 
 use super::{access, collection};
-use crate::cloud::{Definition, Items, Outcome};
+use crate::cloud::{Definition, Items, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
 
 pub(super) const SHARE: Definition = Definition {
@@ -42,6 +42,11 @@ struct Share;
 
 #[async_trait]
 impl Hooks for Share {
+    fn is_copy(&self, item: &Json, properties: Option<&Value>) -> bool {
+        item["snapshot_id"].text().is_some()
+            && properties.is_some_and(|it| it["snapshot"].text().is_none())
+    }
+
     /// An update knows two of the fields only by their older names.
     async fn shape(&self, _: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         for field in ["name", "description"].into_iter().filter(|_| diff.is_some()) {

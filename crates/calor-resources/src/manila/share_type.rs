@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::collection;
 use crate::cloud::{Definition, Members, Others, Outcome, Text, claims, spelled};
-use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
+use crate::rest::{Body, Field, Hooks, Key, Remote, Rest};
 
 pub(crate) const SHARE_TYPES: Collection = Collection {
     detail: false,
@@ -28,7 +28,7 @@ const REST: Rest = Rest {
     members: &[&EXTRA_SPECS],
     listing: &[("is_public", "all")],
     hooks: &ShareType,
-    ..Rest::new(SHARE_TYPES, Mark::Key(&["name"]))
+    ..Rest::keyed(SHARE_TYPES, Key::unique(&["name"]))
 };
 
 const EXTRA_SPECS: Members = Members {

@@ -4,7 +4,7 @@ use calor_model::Value;
 use calor_openstack::collections::FLOATING_IPS;
 use serde_json::json;
 
-use super::MARK;
+use super::{FORWARDS, MARK};
 use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest};
 
@@ -31,6 +31,7 @@ const REST: Rest = Rest {
         Field::new("floating_subnet").to("subnet_id"),
     ],
     identifies_stack: true,
+    cascade: Some(FORWARDS),
     hooks: &FloatingIp,
     ..Rest::new(FLOATING_IPS, MARK)
 };

@@ -4,7 +4,7 @@ use calor_openstack::{Collection, Search, Service};
 
 use super::MARK;
 use crate::cloud::{Definition, Need, Text, claims};
-use crate::rest::{Mark, Rest};
+use crate::rest::{Cascade, Children, Key, Rest, Unowned, Via};
 
 const LABELS: Collection = Collection::new(
     Service::Network,
@@ -22,18 +22,28 @@ const RULES: Collection = Collection {
     )
 };
 
+const RULE_KEY: Option<Key> =
+    Key::within(&["metering_label_id", "direction", "remote_ip_prefix"], |rule| {
+        vec![rule["metering_label_id"].str()]
+    });
+const CHILDREN: &[Children] = &[Children::new(RULES, Via::Filter("metering_label_id"))];
+
 pub(super) const LABEL: Definition = Definition {
     needs: &[Need::extension("metering")],
-    ..Definition::new("OS::Neutron::MeteringLabel", &Rest::new(LABELS, MARK))
+    ..Definition::new(
+        "OS::Neutron::MeteringLabel",
+        &Rest {
+            is_immutable: true,
+            cascade: Some(Cascade::of(CHILDREN, Unowned::IsNoted)),
+            ..Rest::new(LABELS, MARK)
+        },
+    )
 };
 
 pub(super) const RULE: Definition = Definition {
     needs: &[Need::extension("metering")],
     relations,
-    ..Definition::new(
-        "OS::Neutron::MeteringRule",
-        &Rest::new(RULES, Mark::Key(&["metering_label_id", "direction", "remote_ip_prefix"])),
-    )
+    ..Definition::new("OS::Neutron::MeteringRule", &Rest::keyed(RULES, RULE_KEY))
 };
 
 fn relations(properties: &Value) -> Relations {

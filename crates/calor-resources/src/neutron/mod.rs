@@ -34,6 +34,8 @@ use crate::rest::{Field, Mark, Route, Status, describe_all};
 pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, dissociate};
 pub(crate) use port::{PORT, network_of, subnets_of};
+pub(crate) use port_forward::FORWARDS;
+pub(crate) use security_group::GROUP_RULES;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &network::NETWORK,

@@ -1,12 +1,12 @@
 use async_trait::async_trait;
 use calor_core::Diff;
 use calor_model::{Map, Value};
-use calor_openstack::collections::NETWORKS;
+use calor_openstack::collections::{NETWORKS, SUBNETS};
 use serde_json::{Value as Json, json};
 
 use super::{MARK, NEEDS_TAGS, SEGMENTS, STATUS, TAGS, agents, blocking_ports, rbac_policy};
 use crate::cloud::{Checks, Definition, Need, Outcome, marker};
-use crate::rest::{Field, Hooks, Remote, Rest};
+use crate::rest::{Cascade, Children, Field, Hooks, Remote, Rest, Unowned, Via};
 
 pub(super) const NETWORK: Definition = Definition {
     needs: &[
@@ -33,9 +33,25 @@ const REST: Rest = Rest {
     ],
     identifies_stack: true,
     status: STATUS,
+    cascade: Some(CONTENTS),
     hooks: &Network,
     ..Rest::new(NETWORKS, MARK)
 };
+
+pub(super) const CONTENTS: Cascade = Cascade::of(
+    &[
+        Children::new(SUBNETS, Via::Ids("subnets")),
+        Children {
+            // Only those who are shown the provider's fields may list segments.
+            are_possible: |it| it.get("segments").or(it.get("provider:network_type")).is_some(),
+            extension: Some("segment"),
+            // The one that came with the network.
+            is_exempt: |_, segment| segment["name"].is_null() && marker::of(segment).is_none(),
+            ..Children::new(SEGMENTS, Via::Filter("network_id"))
+        },
+    ],
+    Unowned::IsNoted,
+);
 
 /// Of all types with `value_specs`, Heat holds only this one to its rule.
 fn validate(checks: &mut Checks<'_>) {

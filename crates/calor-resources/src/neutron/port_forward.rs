@@ -3,8 +3,9 @@ use calor_model::Value;
 use calor_openstack::{Collection, Search, Service};
 
 use crate::cloud::{Definition, Need, Text, claims};
-use crate::rest::{Field, Mark, Rest};
+use crate::rest::{Cascade, Children, Field, Key, Rest, Unowned, Via};
 
+const EXTENSION: &str = "floating-ip-port-forwarding";
 const FORWARDINGS: Collection = Collection {
     search: Search::All,
     ..Collection::new(
@@ -15,8 +16,21 @@ const FORWARDINGS: Collection = Collection {
     )
 };
 
+/// Those of a floating IP. One that leads to a port has none.
+pub(crate) const FORWARDS: Cascade = Cascade::of(
+    &[Children {
+        are_possible: |address| {
+            address["port_id"].is_null()
+                && address["port_forwardings"].as_array().is_none_or(|all| !all.is_empty())
+        },
+        extension: Some(EXTENSION),
+        ..Children::new(FORWARDINGS, Via::Path)
+    }],
+    Unowned::IsNoted,
+);
+
 pub(super) const PORT_FORWARD: Definition = Definition {
-    needs: &[Need::extension("floating-ip-port-forwarding")],
+    needs: &[Need::extension(EXTENSION)],
     relations,
     ..Definition::new("OS::Neutron::FloatingIPPortForward", &REST)
 };
@@ -28,7 +42,7 @@ const REST: Rest = Rest {
         Field::new("internal_port").to("internal_port_id"),
         Field::new("internal_port_number").to("internal_port"),
     ],
-    ..Rest::new(FORWARDINGS, Mark::Key(&["protocol", "external_port"]))
+    ..Rest::keyed(FORWARDINGS, Key::unique(&["protocol", "external_port"]))
 };
 
 /// Neither end can be in two forwardings.

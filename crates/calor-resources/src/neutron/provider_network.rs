@@ -1,7 +1,7 @@
 use calor_openstack::collections::NETWORKS;
 use serde_json::json;
 
-use super::network::Network;
+use super::network::{CONTENTS, Network};
 use super::{MARK, NEEDS_TAGS, STATUS, TAGS, segment};
 use crate::cloud::{Checks, Definition, Need, Text};
 use crate::rest::{Field, Rest};
@@ -31,6 +31,7 @@ const REST: Rest = Rest {
         Field::new("segmentation_id").to("provider:segmentation_id"),
     ],
     status: STATUS,
+    cascade: Some(CONTENTS),
     hooks: &Network,
     ..Rest::new(NETWORKS, MARK)
 };

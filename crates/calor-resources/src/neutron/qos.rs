@@ -8,15 +8,20 @@ use calor_openstack::{Collection, Search, Service};
 use super::MARK;
 use super::rbac_policy::Shareable;
 use crate::cloud::{Definition, Need, Text, claims};
-use crate::rest::{Field, Mark, Rest};
+use crate::rest::{Cascade, Children, Field, Key, Rest, Unowned, Via};
 
 const QOS: Need = Need::extension("qos");
+/// A policy shows its rules of all kinds in one list.
+const RULES: Cascade = Cascade::of(
+    &[Children::new(Collection { singular: "rule", ..QOS_POLICIES }, Via::Embedded("rules"))],
+    Unowned::IsNoted,
+);
 
 pub(super) const POLICY: Definition = Definition {
     needs: &[QOS],
     ..Definition::new(
         "OS::Neutron::QoSPolicy",
-        &Rest { hooks: &Shareable, ..Rest::new(QOS_POLICIES, MARK) },
+        &Rest { cascade: Some(RULES), hooks: &Shareable, ..Rest::new(QOS_POLICIES, MARK) },
     )
 };
 
@@ -58,7 +63,7 @@ const fn rest(rules: Collection) -> Rest {
     Rest {
         parent: Some("policy"),
         fields: FIELDS,
-        ..Rest::new(Collection { search: Search::All, ..rules }, Mark::Key(&["direction"]))
+        ..Rest::keyed(Collection { search: Search::All, ..rules }, Key::unique(&["direction"]))
     }
 }
 

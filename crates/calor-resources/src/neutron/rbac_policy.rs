@@ -5,7 +5,7 @@ use calor_openstack::{Collection, Search, Service};
 use serde_json::Value as Json;
 
 use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims, having};
-use crate::rest::{Hooks, Mark, Remote, Rest};
+use crate::rest::{Hooks, Key, Remote, Rest};
 
 const POLICIES: Collection = Collection {
     search: Search::Id,
@@ -18,7 +18,7 @@ pub(super) const RBAC_POLICY: Definition = Definition {
     relations,
     ..Definition::new(
         "OS::Neutron::RBACPolicy",
-        &Rest::new(POLICIES, Mark::Key(&["object_id", "action", "target_tenant"])),
+        &Rest::keyed(POLICIES, Key::unique(&["object_id", "action", "target_tenant"])),
     )
 };
 

@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use super::rule::{FALSE_CONFLICTS, essentials, exact_identity, identity, unknown};
 use super::{MARK, blocking_ports};
 use crate::cloud::{Checks, Definition, Items, Need, Outcome, RetryBudget, Text, marker};
-use crate::rest::{Body, Field, Hooks, Remote, Rest};
+use crate::rest::{Body, Cascade, Children, Field, Hooks, Remote, Rest, Unowned, Via};
 
 /// The note of the rules that the cloud put in the new group.
 const DEFAULTS: &str = "default_rules";
@@ -33,9 +33,23 @@ const REST: Rest = Rest {
         Field::new("stateful").cleared(|| json!(true)),
     ],
     identifies_stack: true,
+    cascade: Some(GROUP_RULES),
     hooks: &Group,
     ..Rest::new(SECURITY_GROUPS, MARK)
 };
+
+/// Neutron deletes a group's rules with it, and also the rules of other groups that name it.
+pub(crate) const GROUP_RULES: Cascade = Cascade::of(
+    &[
+        Children::new(SECURITY_GROUP_RULES, Via::Embedded("security_group_rules")),
+        Children {
+            is_exempt: |group, rule| rule["security_group_id"] == group["id"],
+            part_of: Some(("security_group_id", SECURITY_GROUPS)),
+            ..Children::new(SECURITY_GROUP_RULES, Via::Filter("remote_group_id"))
+        },
+    ],
+    Unowned::Goes,
+);
 
 fn validate(checks: &mut Checks<'_>) {
     if checks.value["name"].str() == "default" {

@@ -28,6 +28,7 @@ const REST: Rest = Rest {
         Field::new("security_group").to("security_group_id"),
     ],
     conflicts_pass: rule::FALSE_CONFLICTS,
+    is_immutable: true,
     hooks: &Rule,
     ..Rest::new(SECURITY_GROUP_RULES, MARK)
 };

@@ -4,7 +4,7 @@ use calor_openstack::{Collection, Request, Search, Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{Definition, Members, Others, Outcome, Text, claims, spelled};
-use crate::rest::{Hooks, Mark, Remote, Rest};
+use crate::rest::{Hooks, Key, Remote, Rest};
 
 const AGGREGATES: Collection = Collection {
     search: Search::All,
@@ -19,7 +19,7 @@ pub(super) const HOST_AGGREGATE: Definition = Definition {
 const REST: Rest = Rest {
     members: &[&METADATA, &HOSTS],
     hooks: &Aggregate,
-    ..Rest::new(AGGREGATES, Mark::Key(&["name"]))
+    ..Rest::keyed(AGGREGATES, Key::unique(&["name"]))
 };
 
 /// Nova keeps the availability zone among them.

@@ -1,11 +1,12 @@
-use calor_core::{Relations, Release};
+use async_trait::async_trait;
+use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::FLAVORS;
 use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Checks, Definition, Items, Members, Others, Text, claims, spelled};
-use crate::rest::{Compare, Field, Mark, Rest};
+use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled};
+use crate::rest::{Body, Compare, Field, Hooks, Key, Remote, Rest};
 
 const IS_PUBLIC: &str = "os-flavor-access:is_public";
 
@@ -28,7 +29,8 @@ const REST: Rest = Rest {
     members: &[&EXTRA_SPECS, &TENANTS],
     shown_as: &[("is_public", IS_PUBLIC)],
     listing: &[("is_public", "None")],
-    ..Rest::new(FLAVORS, Mark::Key(&["name"]))
+    hooks: &Flavor,
+    ..Rest::keyed(FLAVORS, Key::unique(&["name", "id"]))
 };
 
 const EXTRA_SPECS: Members = Members {
@@ -63,6 +65,19 @@ const TENANTS: Members = Members {
     together: false,
     others: Others::Removed,
 };
+
+struct Flavor;
+
+#[async_trait]
+impl Hooks for Flavor {
+    /// An id of calor's choosing serves as the marker, and looks like one of Nova's.
+    async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
+        if diff.is_none() {
+            body.fields.entry("id").or_insert_with(|| remote.generated_id().into());
+        }
+        Ok(())
+    }
+}
 
 fn act(session: &Session, id: &str, action: &str, project: &Json) -> Request {
     let request = session.post(Service::Compute, ["flavors", id, "action"]);

@@ -10,7 +10,7 @@ use calor_openstack::{Peers, Service, Session};
 use serde_json::Value as Json;
 
 use crate::cloud::{Definition, Items, Link, Linked, Outcome, StepError, Text, Work, claims};
-use crate::neutron::{MARK, associate, dissociate, only_external_network, ports_of};
+use crate::neutron::{FORWARDS, MARK, associate, dissociate, only_external_network, ports_of};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 const NETWORK: &str = "floating_network_id";
@@ -28,6 +28,7 @@ pub(super) const ASSOCIATION: Definition = Definition {
 const REST: Rest = Rest {
     fields: &[Field::new("pool").to(NETWORK)],
     shown_as: &[("ip", "floating_ip_address"), ("pool", NETWORK)],
+    cascade: Some(FORWARDS),
     hooks: &FloatingIp,
     ..Rest::new(FLOATING_IPS, MARK)
 };

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_core::{FormerOwner, Relations, Release};
+use calor_core::{Evidence, FormerOwner, Relations, Release};
 use calor_keys::rsa_key_pair;
 use calor_model::{Map, Value};
 use calor_openstack::collections::KEY_PAIRS;
@@ -65,6 +65,13 @@ impl Link for KeyPair {
         Ok(reply.map(|reply| reply.field(KEY_PAIRS.singular)).transpose()?)
     }
 
+    /// No one else has a key that calor generated.
+    fn evidence(&self, work: &Work<'_>, item: &Json) -> Option<Evidence> {
+        let is_given = work.properties()["public_key"].text().is_some();
+        let evidence = if is_given { Evidence::Key } else { Evidence::Marker };
+        self.differences(work, item).is_empty().then_some(evidence)
+    }
+
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
         let mut key_pair =
             json!({"name": link["name"].str(), "public_key": public_key(work).str()});
@@ -85,7 +92,15 @@ impl Link for KeyPair {
         Ok(json!({"public_key": public_key(work).str()}))
     }
 
+    /// Another key under this name is someone else's, unless a plan has shown it as drift.
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let Some(item) = self.read(work.session, link).await? else { return Ok(()) };
+        if self.evidence(work, &item).is_none()
+            && work.job.record().pending.get("public_key").is_none()
+        {
+            work.job.note("the key pair that now has its name holds another key, and stays");
+            return Ok(());
+        }
         request(work.session, Method::DELETE, link).optional().await?;
         Ok(())
     }

@@ -5,7 +5,7 @@ use calor_openstack::Microversion;
 use calor_openstack::collections::SERVER_GROUPS;
 
 use crate::cloud::{Checks, Definition, Need, Outcome, claims};
-use crate::rest::{Body, Field, Hooks, Mark, Remote, Rest};
+use crate::rest::{Body, Field, Hooks, Key, Remote, Rest};
 
 const SOFT_POLICIES: Microversion = Microversion(2, 15);
 const RULES: Microversion = Microversion(2, 64);
@@ -20,7 +20,7 @@ pub(super) const SERVER_GROUP: Definition = Definition {
 const REST: Rest = Rest {
     fields: &[Field::apart("policies"), Field::apart("rules")],
     hooks: &Group,
-    ..Rest::new(SERVER_GROUPS.at(SOFT_POLICIES), Mark::Key(&["name"]))
+    ..Rest::keyed(SERVER_GROUPS.at(SOFT_POLICIES), Key::ambiguous(&["name"]))
 };
 
 fn validate(checks: &mut Checks<'_>) {

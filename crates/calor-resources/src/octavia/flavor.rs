@@ -5,7 +5,7 @@ use calor_openstack::Service::LoadBalancer;
 use calor_openstack::{Collection, Microversion};
 
 use crate::cloud::{Definition, Need, claims};
-use crate::rest::{Field, Mark, Rest};
+use crate::rest::{Field, Key, Mark, Rest};
 
 pub(crate) const FLAVORS: Collection =
     Collection::new(LoadBalancer, "lbaas/flavors", "flavor", "flavors");
@@ -27,7 +27,6 @@ pub(crate) const ZONE_PROFILES: Collection = Collection::new(
     "availability_zone_profiles",
 );
 
-const BY_NAME: Mark = Mark::Key(&["name"]);
 const BY_DESCRIPTION: Mark = Mark::Description(255);
 const NEEDS_ZONES: &[Need] = &[Need::version(Microversion(2, 14))];
 
@@ -43,7 +42,7 @@ pub(super) const FLAVOR: Definition = Definition {
 };
 
 pub(super) const FLAVOR_PROFILE: Definition =
-    Definition::new("OS::Octavia::FlavorProfile", &Rest::new(FLAVOR_PROFILES, BY_NAME));
+    Definition::new("OS::Octavia::FlavorProfile", &profile(FLAVOR_PROFILES));
 
 pub(super) const ZONE: Definition = Definition {
     needs: NEEDS_ZONES,
@@ -62,5 +61,9 @@ pub(super) const ZONE: Definition = Definition {
 
 pub(super) const ZONE_PROFILE: Definition = Definition {
     needs: NEEDS_ZONES,
-    ..Definition::new("OS::Octavia::AvailabilityZoneProfile", &Rest::new(ZONE_PROFILES, BY_NAME))
+    ..Definition::new("OS::Octavia::AvailabilityZoneProfile", &profile(ZONE_PROFILES))
 };
+
+const fn profile(collection: Collection) -> Rest {
+    Rest { key: Key::ambiguous(&["name"]), ..Rest::new(collection, Mark::Name) }
+}

@@ -11,7 +11,7 @@ pub(super) const HEALTH_MONITOR: Definition = Definition {
     ..Definition::new("OS::Octavia::HealthMonitor", &InTurn(provisioned(MONITORS, FIELDS)))
 };
 
-const MONITORS: Collection = Collection::new(
+pub(super) const MONITORS: Collection = Collection::new(
     Service::LoadBalancer,
     "lbaas/healthmonitors",
     "healthmonitor",

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_core::{Diff, FormerOwner, Match, Observation};
+use calor_core::{Diff, Failure, FailureKind, FormerOwner, Match, Observation};
 use calor_model::{Problem, Value};
 use calor_openstack::collections::LOAD_BALANCERS;
 use calor_openstack::{Error, ErrorKind, Peers, Service, Session};
 use serde_json::Value as Json;
 
-use super::{L7_POLICIES, LISTENERS, PENDING, POOLS, STATUS};
+use super::{L7_POLICIES, LISTENERS, PENDING, POOLS, STATUS, tree};
 use crate::cloud::{Outcome, RetryBudget, StepError, Steps, Text, Turn, Work};
 use crate::rest::Rest;
 
 /// How long to go on losing the race for a load balancer to someone else's changes.
-const CONFLICT_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const CONFLICT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The steps of a [`Rest`], each change sent only while the load balancer is at rest.
 pub(super) struct InTurn(pub(super) Rest);
@@ -22,6 +22,7 @@ pub(super) struct InTurn(pub(super) Rest);
 /// A load balancer that no other resource of this operation is changing.
 struct Balancer {
     id: String,
+    item: Json,
     is_broken: bool,
     _turn: Turn,
 }
@@ -71,23 +72,27 @@ impl Steps for InTurn {
 
     /// A broken load balancer lets go of no part, but takes them all along when it is deleted.
     async fn delete(&self, work: &Work<'_>) -> Outcome {
-        match balancer(work).await? {
-            Some(balancer)
-                if balancer.is_broken && work.job.permit_cascade(&balancer.id).is_some() =>
-            {
-                work.job.note("left to go with its load balancer, which is in status ERROR");
-                Ok(())
-            }
-            Some(balancer) if balancer.is_broken && self.read(work).await?.is_some() => {
-                Err(broken(&balancer))
-            }
-            _balancer => self.0.delete(work).await,
+        let balancer = balancer(work).await?;
+        let Some(balancer) = balancer.as_ref().filter(|balancer| balancer.is_broken) else {
+            return self.0.delete(work).await;
+        };
+        if self.read(work).await?.is_none() {
+            return Ok(());
         }
+        let permit = work.job.permit_cascade(&balancer.id).ok_or_else(|| broken(balancer))?;
+        tree::OF_BALANCER.permit(work, "load balancer in status ERROR", &balancer.item).await?;
+        work.job.leave_to(&balancer.id, &permit);
+        work.job.note("left to go with its load balancer, which is in status ERROR");
+        Ok(())
     }
 
     async fn disown(&self, work: &Work<'_>) -> Outcome {
-        let _balancer = balancer(work).await?;
-        self.0.disown(work).await
+        match balancer(work).await? {
+            Some(balancer) if balancer.is_broken => {
+                Err(Failure { kind: FailureKind::Immutable, ..broken(&balancer).into() }.into())
+            }
+            _balancer => self.0.disown(work).await,
+        }
     }
 
     async fn release(&self, work: &Work<'_>, property: &str) -> Outcome {
@@ -132,7 +137,12 @@ async fn balancer(work: &Work<'_>) -> Outcome<Option<Balancer>> {
     while let Some(item) = &reading {
         let status = item[STATUS.field].str();
         if !PENDING.contains(&status) && !STATUS.going.contains(&status) {
-            return Ok(Some(Balancer { is_broken: status == "ERROR", id, _turn: turn }));
+            return Ok(Some(Balancer {
+                is_broken: status == "ERROR",
+                id,
+                item: item.clone(),
+                _turn: turn,
+            }));
         }
         reading = watch.next().await?;
     }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use calor_core::Diff;
 use calor_openstack::{Collection, Service};
 
-use super::{InTurn, L7_POLICIES, provisioned};
+use super::{InTurn, L7_POLICIES, provisioned, tree};
 use crate::cloud::{Checks, Definition, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest};
 
@@ -19,9 +19,13 @@ const POLICY_FIELDS: &[Field<'static>] = &[
     Field::new("position").compared(Compare::Never).cleared(|| i32::MAX.into()),
     Field::new("redirect_pool").to("redirect_pool_id"),
 ];
-const POLICY: InTurn = InTurn(Rest { hooks: &Policy, ..provisioned(L7_POLICIES, POLICY_FIELDS) });
+const POLICY: InTurn = InTurn(Rest {
+    cascade: Some(tree::OF_POLICY),
+    hooks: &Policy,
+    ..provisioned(L7_POLICIES, POLICY_FIELDS)
+});
 
-const RULES: Collection =
+pub(super) const RULES: Collection =
     Collection::new(Service::LoadBalancer, "lbaas/l7policies/{}/rules", "rule", "rules");
 const RULE_FIELDS: &[Field<'static>] = &[Field::apart("l7policy")];
 const RULE: InTurn = InTurn(Rest { parent: Some("l7policy"), ..provisioned(RULES, RULE_FIELDS) });

@@ -2,16 +2,16 @@ use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::Microversion;
 
-use super::{InTurn, LISTENERS, PROJECT, provisioned};
+use super::{InTurn, LISTENERS, PROJECT, provisioned, tree};
 use crate::cloud::{Checks, Definition, Need, Text, claims};
-use crate::rest::Field;
+use crate::rest::{Field, Rest};
 
 pub(super) const LISTENER: Definition = Definition {
     needs: &[Need::version(Microversion(2, 12)).with("allowed_cidrs")],
     validate,
     relations,
     affects: &[("default_pool", &["default_pool_id"])],
-    ..Definition::new("OS::Octavia::Listener", &InTurn(provisioned(LISTENERS, FIELDS)))
+    ..Definition::new("OS::Octavia::Listener", &InTurn(REST))
 };
 
 const FIELDS: &[Field<'static>] = &[
@@ -19,6 +19,7 @@ const FIELDS: &[Field<'static>] = &[
     Field::new("loadbalancer").to("loadbalancer_id"),
     PROJECT,
 ];
+const REST: Rest = Rest { cascade: Some(tree::OF_LISTENER), ..provisioned(LISTENERS, FIELDS) };
 
 fn validate(checks: &mut Checks<'_>) {
     if checks.value["protocol"].str() == "TERMINATED_HTTPS"

@@ -1,12 +1,13 @@
 use async_trait::async_trait;
 use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
-use calor_openstack::Microversion;
 use calor_openstack::collections::LOAD_BALANCERS;
 use calor_openstack::http::Method;
+use calor_openstack::{ErrorKind, Microversion};
 
-use super::{PROJECT, provisioned};
-use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, despite_conflicts};
+use super::in_turn::CONFLICT_TIMEOUT;
+use super::{PROJECT, provisioned, tree};
+use crate::cloud::{Definition, Items, Need, Outcome, RetryBudget, claims};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, State};
 
 pub(super) const LOAD_BALANCER: Definition = Definition {
@@ -45,21 +46,28 @@ impl Hooks for LoadBalancer {
     }
 
     /// It takes its parts along if it is broken, as they cannot then be deleted one by one, or if
-    /// it goes ahead of them to free its address. Another's parts keep a sound one from going.
+    /// it goes ahead of them to free its address.
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
-        let Some(item) = remote.read().await? else { return Ok(()) };
-        let parts = [item["listeners"].items(), item["pools"].items()].concat();
-        let is_ahead = !parts.is_empty()
-            && parts.iter().all(|part| remote.job.permit_cascade(part["id"].str()).is_some());
-        match remote.state(&item) {
-            State::Going => {}
-            State::Ready | State::Pending if !is_ahead => return remote.remove().await,
-            _ => {
-                remote.at_rest(item).await?;
-                let request = remote.request(Method::DELETE, &[]).query("cascade", true);
-                despite_conflicts(|| request.optional()).await?;
+        let mut retry_budget = RetryBudget::new(CONFLICT_TIMEOUT);
+        loop {
+            let Some(item) = remote.read().await? else { return Ok(()) };
+            if item["listeners"].items().is_empty() && item["pools"].items().is_empty() {
+                return remote.remove().await;
             }
+            let item = remote.at_rest(item).await?;
+            if !matches!(remote.state(&item), State::Going) {
+                tree::OF_BALANCER.permit(remote, "load balancer", &item).await?;
+                // After a conflict the parts are no longer those that were checked.
+                match remote.request(Method::DELETE, &[]).query("cascade", true).optional().await {
+                    Err(error)
+                        if error.kind() == ErrorKind::Conflict && retry_budget.wait().await =>
+                    {
+                        continue;
+                    }
+                    sent => drop(sent?),
+                }
+            }
+            return remote.until_gone().await;
         }
-        remote.until_gone().await
     }
 }

@@ -9,6 +9,7 @@ mod load_balancer;
 mod pool;
 mod pool_member;
 mod quota;
+mod tree;
 
 use calor_openstack::Collection;
 use calor_openstack::Service::LoadBalancer;

@@ -1,21 +1,19 @@
 use calor_core::{Relations, Release};
 use calor_model::Value;
 
-use super::{InTurn, POOLS, provisioned};
+use super::{InTurn, POOLS, provisioned, tree};
 use crate::cloud::{Checks, Definition, Text, claims};
-use crate::rest::Field;
+use crate::rest::{Field, Rest};
 
-pub(super) const POOL: Definition = Definition {
-    validate,
-    relations,
-    ..Definition::new("OS::Octavia::Pool", &InTurn(provisioned(POOLS, FIELDS)))
-};
+pub(super) const POOL: Definition =
+    Definition { validate, relations, ..Definition::new("OS::Octavia::Pool", &InTurn(REST)) };
 
 const FIELDS: &[Field<'static>] = &[
     Field::new("listener").to("listener_id"),
     Field::new("loadbalancer").to("loadbalancer_id"),
     Field::new("session_persistence").records(&[]).cleared(|| serde_json::Value::Null),
 ];
+const REST: Rest = Rest { cascade: Some(tree::OF_POOL), ..provisioned(POOLS, FIELDS) };
 
 fn validate(checks: &mut Checks<'_>) {
     checks.at_least_one(&["listener", "loadbalancer"]);

@@ -9,7 +9,7 @@ use crate::rest::{Field, Rest};
 pub(super) const POOL_MEMBER: Definition =
     Definition { relations, ..Definition::new("OS::Octavia::PoolMember", &InTurn(REST)) };
 
-const MEMBERS: Collection =
+pub(super) const MEMBERS: Collection =
     Collection::new(Service::LoadBalancer, "lbaas/pools/{}/members", "member", "members");
 const FIELDS: &[Field<'static>] = &[Field::apart("pool"), Field::new("subnet").to("subnet_id")];
 const REST: Rest = Rest { parent: Some("pool"), ..provisioned(MEMBERS, FIELDS) };

@@ -25,6 +25,12 @@ pub(crate) trait Hooks: Sync {
         Ok(())
     }
 
+    /// Whether an item that bears a marker has it only as a copy of another item. There are
+    /// `properties` if it is known what the marker's own request asked for.
+    fn is_copy(&self, _item: &Json, _properties: Option<&Value>) -> bool {
+        false
+    }
+
     /// Sends changed fields, and returns the item.
     async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
         remote.put_plainly(changes).await

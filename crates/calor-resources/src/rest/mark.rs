@@ -1,20 +1,18 @@
 //! Puts the marker on an item, and finds the item by it.
 
-use calor_core::{Evidence, Marker, Match};
+use calor_core::{Evidence, Failure, FailureKind, Marker, Match};
 use calor_model::Value;
 use calor_openstack::http::Method;
-use calor_openstack::{Collection, Peers, Search, Service, Session};
+use calor_openstack::{Collection, Peers, Service, Session};
 use serde_json::{Value as Json, json};
 
-use super::{Remote, id_of, same_scalar};
+use super::{Body, Remote, State, id_of};
 use crate::cloud::marker::{self, MARKER_KEY, STACK_KEY, SUFFIX_LENGTH};
-use crate::cloud::{Items, Outcome, Text};
+use crate::cloud::{Items, Outcome, StepError, Text};
 
 /// The note of the description that the creating request carries, if the user's words are in it.
 const DESCRIPTION: &str = "description";
-/// The notes of the natural key, and of the ids that bore it before any request went out.
-const KEY: &str = "key";
-const NAMESAKES: &str = "namesakes";
+const LONGEST_NAME: usize = 255;
 
 /// Where the marker rides.
 #[derive(Clone, Copy)]
@@ -23,9 +21,10 @@ pub(crate) enum Mark {
     Description(usize),
     Tags,
     Metadata,
-    /// Nowhere. The item is known by these fields, from those that had them before it.
-    /// `meta/name` is a field of a field.
-    Key(&'static [&'static str]),
+    /// At the end of the name, until the id is recorded and the item is renamed.
+    Name,
+    /// Nowhere, unless a hook finds it a place. The item is known by its [`super::Key`].
+    None,
 }
 
 impl Mark {
@@ -34,7 +33,8 @@ impl Mark {
             Mark::Description(_) => Some("description"),
             Mark::Tags => Some("tags"),
             Mark::Metadata => Some("metadata"),
-            Mark::Key(_) => None,
+            Mark::Name => Some("name"),
+            Mark::None => None,
         }
     }
 
@@ -52,14 +52,19 @@ impl Mark {
                 metadata.insert(MARKER_KEY.into(), whole.into());
                 metadata.into()
             }
-            Mark::Key(_) => value.clone(),
+            Mark::Name => marker::describe(value.str(), marker, LONGEST_NAME).into(),
+            Mark::None => value.clone(),
         }
     }
 
     /// Whether the user's words leave no room for the marker. It then rides only in the creating
     /// request, and gives way to them once the id is recorded.
     pub(super) fn is_crowded_out(self, words: &str) -> bool {
-        matches!(self, Mark::Description(limit) if words.chars().count() + SUFFIX_LENGTH > limit)
+        match self {
+            Mark::Description(limit) => words.chars().count() + SUFFIX_LENGTH > limit,
+            Mark::Name => true,
+            Mark::Tags | Mark::Metadata | Mark::None => false,
+        }
     }
 
     pub(super) fn peers(self, service: Service, marker: &Marker) -> Peers {
@@ -87,7 +92,8 @@ impl Mark {
                 let request = fields.fold(request, |request, field| request.query("fields", field));
                 request.list(collection.plural).await?
             }
-            Mark::Description(_) | Mark::Key(_) => session.list(collection, &[]).await?,
+            Mark::Description(_) => session.list(collection, &[]).await?,
+            Mark::Name | Mark::None => Vec::new(),
             Mark::Tags => session.list(collection, &[(tag_filter(collection), stack_tag)]).await?,
             Mark::Metadata => {
                 let filter = json!({STACK_KEY: stack_tag}).to_string();
@@ -106,7 +112,7 @@ impl Mark {
             }
             Mark::Tags => item["tags"].items().iter().any(|tag| is_wanted(tag.str())),
             Mark::Metadata => is_wanted(item["metadata"][MARKER_KEY].str()),
-            Mark::Key(_) => false,
+            Mark::Name | Mark::None => false,
         }
     }
 }
@@ -114,32 +120,25 @@ impl Mark {
 impl Remote<'_> {
     /// Notes what a search will need and the properties may no longer tell by then.
     pub(super) async fn prepare_search(&self) -> Outcome {
-        match self.rest.mark {
-            Mark::Description(limit) if self.description().text().is_some() => {
-                let words = self.description();
-                let sent = marker::describe(words.str(), &self.job.marker(), limit);
-                self.job.set_data(DESCRIPTION, Value::from(sent).marked_like(words));
-            }
-            Mark::Key(fields) => {
-                let body = Json::from(self.creating_body().await?.fields);
-                let key = Value::map(
-                    fields
-                        .iter()
-                        .filter_map(|field| Some((*field, Value::from(nested(&body, field)?)))),
-                );
-                self.job.set_data(NAMESAKES, Value::list(self.bearers(&key).await?));
-                self.job.set_data(KEY, key);
-            }
-            _ => {}
+        if let Some(key) = self.rest.key {
+            return self.note_key(key).await;
+        }
+        let words = self.description();
+        if let (Mark::Description(limit), Some(text)) = (self.rest.mark, words.text()) {
+            let sent = marker::describe(text, &self.job.marker(), limit);
+            self.job.set_data(DESCRIPTION, Value::from(sent).marked_like(words));
         }
         Ok(())
     }
 
     pub(super) async fn search(&self) -> Outcome<Vec<Match>> {
+        if let Some(key) = self.rest.key {
+            return self.search_by_key(key).await;
+        }
         let (mark, marker) = (self.rest.mark, self.job.marker());
         let whole = marker.to_string();
         let (name, value) = match mark {
-            Mark::Key(_) => return self.search_by_key().await,
+            Mark::Name | Mark::None => return Ok(Vec::new()),
             Mark::Description(limit) => {
                 let noted = self.job.data(DESCRIPTION).text().map(str::to_owned);
                 ("description", noted.unwrap_or_else(|| marker::describe("", &marker, limit)))
@@ -148,65 +147,87 @@ impl Remote<'_> {
             Mark::Metadata => ("metadata", json!({MARKER_KEY: whole}).to_string()),
         };
         let items = self.list(&[(name, &value)]).await?;
+        let matched = |item: &Json| {
+            let is_copy = self.rest.hooks.is_copy(item, Some(self.properties()));
+            let evidence = if is_copy { Evidence::Likeness } else { Evidence::Marker };
+            Some(Match::new(id_of(item)?, evidence))
+        };
         let ours = items.iter().filter(|item| mark.bears(item, |marker| marker == whole));
-        Ok(ours.filter_map(id_of).map(|id| Match::new(id, Evidence::Marker)).collect())
+        Ok(ours.filter_map(matched).collect())
+    }
+
+    /// The creating request, with the marker in it.
+    pub(super) async fn marked_body(&self) -> Outcome<Body> {
+        let mut body = self.creating_body().await?;
+        if let Some(carrier) = self.rest.mark.carrier() {
+            let plain = body.fields.get(carrier).unwrap_or(&Json::Null);
+            body.set(carrier, self.rest.mark.stamp(plain, &self.job.marker()));
+        }
+        Ok(body)
+    }
+
+    /// Gives a new item the user's words, where the marker has taken their place.
+    pub(super) async fn restore_words(&self, item: Json) -> Outcome<Json> {
+        let words = match self.rest.mark {
+            Mark::Name => Json::from(self.creating_body().await?.fields.remove("name")),
+            mark if mark.is_crowded_out(self.description().str()) => self.description().to_json(),
+            _ => return Ok(item),
+        };
+        self.job.save().await?;
+        self.settled(item).await?;
+        self.put(json!({self.rest.mark.carrier().unwrap_or_default(): words})).await
     }
 
     /// Takes the marker off, and leaves the rest of its carrier as it is now.
     pub(super) async fn unmark(&self) -> Outcome {
-        let Some(carrier) = self.rest.mark.carrier() else { return Ok(()) };
-        let mut properties = self.schema.properties.values();
-        if !self.schema.any_property && !properties.any(|property| property.update_allowed) {
+        if self.rest.mark.carrier().is_none() && !self.rest.is_immutable {
             return Ok(());
         }
         let Some(item) = self.read().await? else { return Ok(()) };
-        let plain = marker::hidden(&item)[carrier].clone();
-        if plain == item[carrier] {
-            Ok(())
-        } else if self.rest.field(carrier).has_own_path() {
+        let Some((carrier, plain)) = self.without_marker(&item) else { return Ok(()) };
+        if self.rest.is_immutable {
+            return Err(immutable(format!("the {} cannot be edited", self.rest.noun())));
+        }
+        let sent = if self.rest.field(carrier).has_own_path() {
             self.put_own(carrier, plain).await
         } else {
             self.put(json!({carrier: plain})).await.map(drop)
+        };
+        if let (Err(StepError::Cloud(error)), State::Failed { why, .. }) =
+            (&sent, self.state(&item))
+            && error.is_refusal()
+        {
+            return Err(immutable(format!("{}: {error}", self.is(&why))));
         }
+        sent?;
+        // A service may accept a change and drop it, or show it only later.
+        let mut item = self.present().await?;
+        if self.without_marker(&item).is_some() {
+            item = self.at_rest(item).await?;
+        }
+        match self.without_marker(&item) {
+            Some(_) => Err(immutable(format!("the cloud ignored the change to `{carrier}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The field that has a marker in it, if one has, and its value without that.
+    fn without_marker(&self, item: &Json) -> Option<(&'static str, Json)> {
+        let plain = marker::hidden(item);
+        let key = self.rest.key.map(|key| key.fields).unwrap_or_default();
+        let mut fields = self.rest.mark.carrier().into_iter().chain(key.iter().copied());
+        fields.find(|field| plain[field] != item[field]).map(|field| (field, plain[field].clone()))
     }
 
     /// The user's own description.
-    pub(super) fn description(&self) -> &Value {
+    fn description(&self) -> &Value {
         let properties = self.properties();
         properties["value_specs"].get("description").unwrap_or(&properties["description"])
     }
-
-    async fn search_by_key(&self) -> Outcome<Vec<Match>> {
-        let (key, namesakes) = (self.job.data(KEY), self.job.data(NAMESAKES));
-        if key.is_null() {
-            return Ok(Vec::new());
-        }
-        let mut ids = self.bearers(&key).await?;
-        ids.retain(|id| !namesakes.items().iter().any(|namesake| namesake.str() == id));
-        // A generated name ends in the same random letters as the marker.
-        let generated = self.job.record().short_id();
-        let is_marked = key.children().any(|value| value.str().ends_with(&generated));
-        let evidence = if is_marked { Evidence::Marker } else { Evidence::Likeness };
-        Ok(ids.into_iter().map(|id| Match::new(id, evidence)).collect())
-    }
-
-    async fn bearers(&self, key: &Value) -> Outcome<Vec<String>> {
-        let can_filter = self.rest.collection.search != Search::All;
-        let filters = key.entries().iter().filter(|_| can_filter);
-        let filters: Vec<_> =
-            filters.filter_map(|(name, it)| Some((&**name, it.text()?))).collect();
-        let items = self.list(&filters).await?;
-        let bears = |item: &&Json| {
-            key.entries().iter().all(|(name, value)| {
-                same_scalar(&value.to_json(), nested(item, name).unwrap_or(&Json::Null))
-            })
-        };
-        Ok(items.iter().filter(bears).filter_map(id_of).collect())
-    }
 }
 
-fn nested<'a>(item: &'a Json, path: &str) -> Option<&'a Json> {
-    path.split('/').try_fold(item, |item, field| item.get(field))
+fn immutable(message: String) -> StepError {
+    Failure::of_kind(FailureKind::Immutable, message).into()
 }
 
 fn tag_filter(collection: &Collection) -> &'static str {

@@ -7,9 +7,11 @@
 
 mod body;
 mod carry;
+mod cascade;
 mod compare;
 mod field;
 mod hooks;
+mod key;
 mod mark;
 mod remote;
 mod status;
@@ -23,14 +25,18 @@ use calor_openstack::{Collection, Service, Session};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
-use crate::cloud::{Members, Outcome, Steps, Work};
+use crate::cloud::{Members, Outcome, Steps, Text, Work, marker};
 pub(crate) use body::Body;
+pub(crate) use cascade::{Cascade, Children, Unowned, Via};
 pub(crate) use compare::{Compare, same_scalar};
 pub(crate) use field::{Field, Route};
 pub(crate) use hooks::{Hooks, describe_all};
+pub(crate) use key::Key;
 pub(crate) use mark::Mark;
 pub(crate) use remote::Remote;
 pub(crate) use status::{State, Status};
+
+const MOST_NAMED: usize = 5;
 
 /// Start from [`Rest::new`] and give what differs.
 pub(crate) struct Rest {
@@ -43,6 +49,14 @@ pub(crate) struct Rest {
     /// Attributes that are fields of another name.
     pub(crate) shown_as: &'static [(&'static str, &'static str)],
     pub(crate) mark: Mark,
+    /// What to search by, where the service cannot list by the marker or the item carries none.
+    pub(crate) key: Option<Key>,
+    /// The service shows null, and not an empty text, for a description that was never given.
+    pub(crate) has_null_description: bool,
+    /// The service changes no item, so a marker stays.
+    pub(crate) is_immutable: bool,
+    /// What the service deletes along with an item.
+    pub(crate) cascade: Option<Cascade>,
     /// The filters without which a list leaves some items out.
     pub(crate) listing: &'static [(&'static str, &'static str)],
     /// A search for a lost stack lists this collection. Keep it to types that stand on their own.
@@ -65,6 +79,10 @@ impl Rest {
             members: &[],
             shown_as: &[],
             mark,
+            key: None,
+            has_null_description: false,
+            is_immutable: false,
+            cascade: None,
             listing: &[],
             identifies_stack: false,
             name_limit: 255,
@@ -72,6 +90,11 @@ impl Rest {
             status: None,
             hooks: &hooks::Plain,
         }
+    }
+
+    /// For an item with no room for a marker.
+    pub(crate) const fn keyed(collection: Collection, key: Option<Key>) -> Self {
+        Self { key, ..Self::new(collection, Mark::None) }
     }
 
     fn field<'a>(&self, property: &'a str) -> Field<'a> {
@@ -86,9 +109,8 @@ impl Rest {
         self.members.iter().copied().find(|members| members.property == property)
     }
 
-    /// What one item is called in messages.
     fn noun(&self) -> String {
-        self.collection.singular.replace('_', " ").replace("floatingip", "floating IP")
+        noun_of(&self.collection)
     }
 }
 
@@ -125,7 +147,14 @@ impl Steps for Rest {
     }
 
     async fn delete(&self, work: &Work<'_>) -> Outcome {
-        self.hooks.delete(&Remote::new(self, work)).await
+        let remote = Remote::new(self, work);
+        if let Some(cascade) = &self.cascade
+            && let Some(item) = remote.read().await?
+            && !matches!(remote.state(&item), State::Going)
+        {
+            cascade.permit(work, &self.noun(), &item).await?;
+        }
+        self.hooks.delete(&remote).await
     }
 
     async fn release(&self, work: &Work<'_>, property: &str) -> Outcome {
@@ -166,6 +195,15 @@ impl Steps for Rest {
         Ok(Observation::Present { health: remote.health(item), differences })
     }
 
+    fn unmarked(&self, item: &Json) -> Json {
+        let mut plain = marker::hidden(item);
+        let is_bare = matches!(marker::split(item["description"].str()), ("", Some(_)));
+        if is_bare && self.has_null_description {
+            plain["description"].take();
+        }
+        plain
+    }
+
     async fn attribute(&self, work: &Work<'_>, item: &Json, name: &str) -> Outcome<Value> {
         let special = self.hooks.attribute(&Remote::new(self, work), item, name).await?;
         if let Some(special) = special {
@@ -185,8 +223,21 @@ impl Steps for Rest {
         let mut items = self.mark.of_stack(session, &self.collection, stack_tag).await?;
         // Nova goes on listing a deleted server while it tidies up after it.
         items.retain(|item| !self.status.is_some_and(|it| matches!(it.state(item), State::Gone)));
+        items.retain(|item| !self.hooks.is_copy(item, None));
         Ok(describe_all(&self.noun(), &items))
     }
+}
+
+/// What one item is called in messages.
+fn noun_of(collection: &Collection) -> String {
+    collection.singular.replace('_', " ").replace("floatingip", "floating IP")
+}
+
+/// The first few, for a message.
+fn some_of(mut names: Vec<String>, separator: &str) -> String {
+    let unnamed = names.split_off(names.len().min(MOST_NAMED)).len();
+    names.extend((unnamed > 0).then(|| format!("and {unnamed} more")));
+    names.join(separator)
 }
 
 /// Nova numbers its aggregates.

@@ -6,7 +6,7 @@ use calor_openstack::http::Method;
 use calor_openstack::{Error, ErrorKind, Peers, Request, Service, Session, Watch};
 use serde_json::{Value as Json, json};
 
-use super::{Rest, State, id_of};
+use super::{Rest, State, id_of, some_of};
 use crate::cloud::{
     Outcome, RetryBudget, StepError, Text, Work, despite_conflicts, despite_conflicts_for, marker,
 };
@@ -15,7 +15,6 @@ use crate::cloud::{
 const IN_USE: Duration = Duration::from_secs(60);
 /// How long a new item may be missing from a cloud whose database lags.
 const REPLICATION_LAG: Duration = Duration::from_secs(5);
-const MOST_HOLDERS_NAMED: usize = 5;
 /// The note that a creating request has gone unanswered.
 const UNANSWERED: &str = "unanswered";
 
@@ -186,11 +185,7 @@ impl<'a> Remote<'a> {
     }
 
     pub(super) async fn create(&self) -> Outcome<String> {
-        let mut body = self.creating_body().await?;
-        if let Some(carrier) = self.rest.mark.carrier() {
-            let plain = body.fields.get(carrier).unwrap_or(&Json::Null);
-            body.set(carrier, self.rest.mark.stamp(plain, &self.job.marker()));
-        }
+        let body = self.marked_body().await?;
         let mut collection = self.rest.collection;
         collection.microversion = body.microversion.or(collection.microversion);
         // Neutron answers some bulk calls with a 500, and tells why only of a single one.
@@ -221,17 +216,11 @@ impl<'a> Remote<'a> {
     }
 
     pub(super) async fn finish(&self) -> Outcome<Json> {
-        let mut item = match self.take_reply() {
+        let item = match self.take_reply() {
             Some(item) => item,
             None => self.present().await?,
         };
-        let words = self.description().str();
-        if self.rest.mark.is_crowded_out(words) {
-            self.job.save().await?;
-            self.settled(item).await?;
-            item = self.put(json!({"description": words})).await?;
-        }
-        self.complete(None, item).await
+        self.complete(None, self.restore_words(item).await?).await
     }
 
     pub(super) async fn update(&self, diff: &Diff) -> Outcome<Json> {
@@ -322,17 +311,16 @@ impl<'a> Remote<'a> {
     }
 
     async fn held(&self, refusal: Error) -> StepError {
-        let mut holders = self.rest.hooks.holders(self).await.unwrap_or_default();
+        let holders = self.rest.hooks.holders(self).await.unwrap_or_default();
         if holders.is_empty() {
             return refusal.into();
         }
-        let unnamed = holders.split_off(holders.len().min(MOST_HOLDERS_NAMED)).len();
-        holders.extend((unnamed > 0).then(|| format!("and {unnamed} more")));
-        let message = format!("{}: {refusal}", self.is(&format!("held by {}", holders.join(", "))));
+        let held = self.is(&format!("held by {}", some_of(holders, ", ")));
+        let message = format!("{held}: {refusal}");
         StepError::hinting(message, "remove what holds it, and try again")
     }
 
-    fn is(&self, predicate: &str) -> String {
+    pub(super) fn is(&self, predicate: &str) -> String {
         format!("the {} is {predicate}", self.rest.noun())
     }
 

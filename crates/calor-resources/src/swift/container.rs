@@ -10,10 +10,13 @@ use calor_openstack::{Request, Service};
 use futures_util::future::try_join_all;
 use serde_json::Value as Json;
 
+use crate::cloud::marker::MARKER_HEADER;
 use crate::cloud::{Definition, Outcome, StepError, Steps, Text, Work, claims, despite_conflicts};
 
 const LONGEST_NAME: usize = 255;
 const DELETES_AT_ONCE: usize = 16;
+/// The note that the container was given a marker. One that was imported has none.
+const MARKED: &str = "marked";
 const ACCOUNT_META: &str = "X-Account-Meta";
 const OWN: [&str; 3] = ["X-Container-Read", "X-Container-Write", "X-Container-Meta"];
 
@@ -50,28 +53,30 @@ impl Steps for Container {
         if name.contains('/') {
             return Err(StepError::new("a container's name cannot have a `/` in it"));
         }
-        match head(work, &[&name]).await? {
-            Some(_) => Err(StepError::hinting(
-                format!("a container named `{name}` already exists"),
-                "remove it, or take it in with `calor import`",
-            )),
-            None => Ok(()),
+        if head(work, &[&name]).await?.is_some() {
+            return Err(taken(&name));
         }
+        work.job.set_data(MARKED, true);
+        Ok(())
     }
 
+    /// Swift refuses no `PUT` of a container, and would mark one that someone made meanwhile.
     async fn create(&self, work: &Work<'_>) -> Outcome<String> {
         let name = new_name(work);
-        with_headers(request(work, Method::PUT, &[&name]), &changes(work, &OWN)).send().await?;
+        if head(work, &[&name]).await?.is_some_and(|item| is_foreign(work, &item)) {
+            return Err(taken(&name));
+        }
+        let put = request(work, Method::PUT, &[&name]);
+        let put = put.header(MARKER_HEADER, work.job.marker().to_string());
+        with_headers(put, &changes(work, &OWN)).send().await?;
         Ok(name)
     }
 
     async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>> {
         let name = new_name(work);
-        Ok(head(work, &[&name])
-            .await?
-            .map(|_| Match::new(name, Evidence::Key))
-            .into_iter()
-            .collect())
+        let item = head(work, &[&name]).await?.filter(|item| !is_foreign(work, item));
+        let evidence = |item| if is_marked(work, &item) { Evidence::Marker } else { Evidence::Key };
+        Ok(Vec::from_iter(item.map(|item| Match::new(name, evidence(item)))))
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {
@@ -85,7 +90,9 @@ impl Steps for Container {
     }
 
     async fn delete(&self, work: &Work<'_>) -> Outcome {
-        if self.read(work).await?.is_none() {
+        let Some(item) = self.read(work).await? else { return Ok(()) };
+        if is_foreign(work, &item) {
+            work.job.note("the container that now has its name lacks its marker, and stays");
             return Ok(());
         }
         let objects = request(work, Method::GET, &[work.id()]).list("objects").await?;
@@ -105,6 +112,15 @@ impl Steps for Container {
         }
         let request = request(work, Method::DELETE, &[work.id()]);
         despite_conflicts(|| request.optional()).await?;
+        Ok(())
+    }
+
+    async fn disown(&self, work: &Work<'_>) -> Outcome {
+        if self.read(work).await?.is_some_and(|item| item.get(MARKER_HEADER).is_some()) {
+            let post = request(work, Method::POST, &[work.id()]).header(MARKER_HEADER, "");
+            post.repeatable().optional().await?;
+        }
+        work.job.set_data(MARKED, Value::NULL);
         Ok(())
     }
 
@@ -133,6 +149,20 @@ impl Steps for Container {
             _ => item.into(),
         })
     }
+}
+
+fn is_marked(work: &Work<'_>, item: &Json) -> bool {
+    item[MARKER_HEADER].str().ends_with(&work.job.record().short_id())
+}
+
+/// Whether the container has the resource's name, and is another one.
+fn is_foreign(work: &Work<'_>, item: &Json) -> bool {
+    !work.job.data(MARKED).is_null() && !is_marked(work, item)
+}
+
+fn taken(name: &str) -> StepError {
+    let message = format!("a container named `{name}` already exists");
+    StepError::hinting(message, "remove it, or take it in with `calor import`")
 }
 
 fn new_name(work: &Work<'_>) -> String {

@@ -35,7 +35,9 @@ pub(super) fn restore(context: &mut Context, id: &str, request: &Request) -> Out
         Refusal::bad("The volume is smaller than the backup.")
     })?;
     let mut then = backup["_contents"].clone();
-    then["metadata"].set("src_backup_id", id);
+    if backup["volume_id"] != volume.id() || then["metadata"].given("src_backup_id").is_some() {
+        then["metadata"].set("src_backup_id", id);
+    }
     then.set("status", "available");
     begin(context, &mut volume, "restoring-backup", then);
     let reply = json!({"backup_id": id, "volume_id": volume.id(), "volume_name": volume["name"]});

@@ -8,7 +8,7 @@ use super::directory::{DESCRIPTION, ENABLED};
 use crate::SERVICES;
 use crate::account::REGION;
 use crate::cloud::{Context, IMPLICIT};
-use crate::collection::{Field, OnDelete, RecordKind, Removal, Scope};
+use crate::collection::{self, Field, OnDelete, RecordKind, Removal, Scope};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
@@ -27,6 +27,11 @@ pub(super) static REGIONS: RecordKind = RecordKind {
     delete: |context, region| {
         let is_used = context.store.first(&ENDPOINT, "region_id", region.id()).is_some();
         require(!is_used, || Refusal::forbidden("The region has endpoints."))?;
+        let below =
+            context.store.scan(&REGIONS, ..).filter(|it| it["parent_region_id"] == region.id());
+        for child in below.cloned().collect::<Vec<_>>() {
+            collection::delete(context, &REGIONS, child.id())?;
+        }
         Ok(Removal::Now)
     },
     ..RecordKind::of(&KEYSTONE, "Region", "region", "regions")

@@ -43,6 +43,16 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
             let attachment = attachment::attach(context, id, &volume, traits(&given))?;
             Ok(Reply::ok(&wrap("volumeAttachment", describe(context, &attachment))))
         }
+        ("PUT", [volume]) => {
+            let given = check_new(context, ATTACH_FIELDS, &request.envelope("volumeAttachment")?)?;
+            require(context.minor >= 85 && given["volumeId"] == *volume, || {
+                Refusal::forbidden("Only Cinder swaps a server's volumes.")
+            })?;
+            let change = wrap("delete_on_termination", given.flag("delete_on_termination"));
+            let attachment = held(context, volume)?;
+            context.amend(&ATTACHMENT, attachment.id(), change);
+            Ok(Reply::empty(202))
+        }
         ("DELETE", [volume]) => {
             let attachment = held(context, volume)?;
             require(!attachment.flag("is_root"), || {

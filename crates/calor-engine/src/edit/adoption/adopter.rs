@@ -125,13 +125,14 @@ impl<'a> Adopter<'a> {
         if status == Action::Check.failed() {
             context.advance(id, Transition::MarkUnhealthy)?;
         }
-        if let Some(physical_id) = physical_id.filter(|_| external_id.is_none() && !kind.is_local())
-        {
-            require_unheld(context, &*context.present(id)?, physical_id).await?;
-        }
         if external_id.is_none() {
             let job = Job::new(context.clone(), context.present(id)?);
             repeating(context, || kind.adopt(&job, &*foreign.former_owner)).await?;
+            // The type may have respelled the former owner's id.
+            let record = context.present(id)?;
+            if let Some(physical_id) = record.physical_id.as_ref().filter(|_| !kind.is_local()) {
+                require_unheld(context, &record, physical_id).await?;
+            }
         }
         if !kind.is_local() {
             self.compare(leaf, id, resolved).await?;

@@ -2,11 +2,14 @@
 
 use calor_core::{Claim, Release};
 use calor_model::{Value, python};
+use calor_openstack::http::Method;
+use calor_openstack::{Microversion, Service};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Checks, Text, claims};
-use crate::rest::Body;
+use crate::cloud::{Checks, Items, Outcome, StepError, Text, claims};
+use crate::rest::{Body, Remote};
 
+const EDITING_ATTACHMENTS: Microversion = Microversion(2, 85);
 const LEGACY: &str = "block_device_mapping";
 const CURRENT: &str = "block_device_mapping_v2";
 /// What a volume can be made from: the key, and Nova's word for it.
@@ -52,11 +55,47 @@ pub(super) fn validate(checks: &mut Checks<'_>) {
 
 /// Only deleting a server frees its volumes, so one that would go with it is not claimed.
 pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
-    let devices = properties[LEGACY].items().iter().chain(properties[CURRENT].items());
+    let devices = devices(properties);
     let is_lost = |device: &&Value| python::truthy(&device["delete_on_termination"]);
     let is_safe = !devices.clone().filter(is_lost).any(|device| !device["volume_id"].is_null());
     let claim = |device: &Value| claims::volume(&device["volume_id"], &Release::Delete);
     devices.filter(move |_| is_safe).filter_map(claim)
+}
+
+/// Keeps Nova from deleting, with the server, a volume that a record holds and that is to stay,
+/// or one that was given to a server that never came into use.
+/// Only to refuse would leave no way out: a root volume cannot be detached.
+pub(super) async fn spare_volumes(remote: &Remote<'_>) -> Outcome {
+    let Some(item) = remote.read().await? else { return Ok(()) };
+    let job = remote.job;
+    let is_undone = job.is_rolling_back() || job.is_detached() || !job.record().is_ready();
+    for volume in item["os-extended-volumes:volumes_attached"].items() {
+        let id = volume["id"].str();
+        if volume["delete_on_termination"] != true || job.permit_cascade(id).is_some() {
+            continue;
+        }
+        let whose = match job.holder_of(id).await? {
+            Some(whose) => whose,
+            None if is_undone
+                && devices(remote.properties()).any(|it| it["volume_id"].str() == id) =>
+            {
+                "older than the server".to_owned()
+            }
+            None => continue,
+        };
+        if !remote.session.supports(Service::Compute, EDITING_ATTACHMENTS).await? {
+            let message = format!("the server would take along volume {id}, which is {whose}");
+            return Err(StepError::hinting(
+                message,
+                "detach the volume, or delete the server by hand",
+            ));
+        }
+        let request = remote.request(Method::PUT, &["os-volume_attachments", id]);
+        let body = json!({"volumeAttachment": {"volumeId": id, "delete_on_termination": false}});
+        request.microversion(EDITING_ATTACHMENTS).body(body).optional().await?;
+        job.note(&format!("volume {id} stays, as it is {whose}"));
+    }
+    Ok(())
 }
 
 pub(super) fn have_volume_types(properties: &Value) -> bool {
@@ -78,6 +117,10 @@ pub(super) fn request(properties: &Value, body: &mut Body) {
         let devices = properties[CURRENT].items().iter().map(device);
         body.set(CURRENT, Json::from_iter(root.into_iter().chain(devices)));
     }
+}
+
+fn devices(properties: &Value) -> impl Iterator<Item = &Value> + Clone {
+    properties[LEGACY].items().iter().chain(properties[CURRENT].items())
 }
 
 fn legacy_device(given: &Value) -> Json {

@@ -154,6 +154,7 @@ impl Hooks for Server {
         if record.deletion_policy == DeletionPolicy::Snapshot && record.is_ready() {
             actions::snapshot(remote, &remote.generated_name()).await?;
         }
+        block_devices::spare_volumes(remote).await?;
         interfaces::drop_floating_ips(remote).await?;
         remote.guests.withdraw_server(remote.job).await?;
         remote.remove().await

@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use bytes::Bytes;
 use calor_engine::{
-    Catalog, Control, Engine, EngineError, Goal, Marker, MemoryStore, Outcome, Plan, Request,
-    ResourceRecord, Settings, StackKey, Store,
+    Batch, Catalog, Control, Engine, EngineError, Goal, Marker, MemoryStore, Outcome, Plan,
+    Request, ResourceRecord, Settings, StackKey, Store,
 };
 use calor_model::Value;
 use calor_openstack::http;
-use calor_openstack::{Config, Environment, HttpTransport, Session, Transport, TransportError};
+use calor_openstack::{
+    Config, Environment, HttpTransport, Service, Session, Transport, TransportError,
+};
 use calor_resources::Resources;
 use calor_sandbox::{Account, Sandbox};
 use calor_simulation::SandboxTransport;
@@ -35,6 +37,8 @@ pub(super) struct Harness {
     store: Arc<dyn Store>,
     wire: Arc<Wire>,
     account: Account,
+    /// The reasons of all events so far, those of operations that crashed included.
+    said: Arc<Mutex<String>>,
 }
 
 pub(super) enum Crash {
@@ -106,7 +110,19 @@ impl Harness {
             store: Arc::new(MemoryStore::default()),
             wire: self.wire.clone(),
             account: self.account,
+            said: Arc::default(),
         }
+    }
+
+    /// Another stack on the same cloud, and in the same state.
+    pub(super) fn neighbour(&self) -> Self {
+        let key = StackKey { name: "other".into(), ..self.key.clone() };
+        Self { key, store: self.store.clone(), ..self.with_empty_store() }
+    }
+
+    /// Another stack on the same cloud, whose state is kept elsewhere.
+    pub(super) fn stranger(&self) -> Self {
+        self.neighbour().with_empty_store()
     }
 
     fn new(name: String, config: Config, sandbox: Option<Sandbox>) -> Self {
@@ -128,6 +144,7 @@ impl Harness {
             store: Arc::new(MemoryStore::default()),
             wire,
             account: Account::Member,
+            said: Arc::default(),
         }
     }
 
@@ -166,15 +183,39 @@ impl Harness {
     }
 
     pub(super) async fn apply(&self, request: Request) -> Outcome {
+        self.apply_with(request, Control::default()).await
+    }
+
+    pub(super) async fn apply_with(&self, request: Request, control: Control) -> Outcome {
         let (engine, lease) = (self.engine(), self.store.lock(&self.key, "a test").await.unwrap());
         let plan = engine.plan(&self.key, request).await.unwrap();
+        let said = self.said.clone();
         #[expect(clippy::print_stdout, reason = "the events are shown if the test fails")]
-        let observer = Arc::new(|event: &calor_engine::Event| {
+        let observer = Arc::new(move |event: &calor_engine::Event| {
             let address = event.address.as_ref().map_or("", |address| address.as_str());
             println!("{address} {} {}", event.status, event.reason);
+            said.lock().unwrap().extend([&event.reason, "\n"]);
         });
-        let control = Control { observer: Some(observer), ..Control::default() };
+        let control = Control { observer: Some(observer), ..control };
         engine.apply(&*lease, plan, &control).await.unwrap()
+    }
+
+    pub(super) fn said(&self) -> String {
+        self.said.lock().unwrap().clone()
+    }
+
+    /// Forgets the whole stack, and gives the warnings.
+    pub(super) async fn forget(&self) -> Vec<String> {
+        let lease = self.store.lock(&self.key, "a test").await.unwrap();
+        let forgotten = self.engine().forget_stack(&*lease, &self.key).await.unwrap();
+        forgotten.warnings.into_iter().map(|warning| warning.message).collect()
+    }
+
+    /// Makes something by hand, and gives the reply.
+    pub(super) async fn post(&self, service: Service, path: &str, body: Json) -> Json {
+        let reply = self.session.post(service, path.split('/')).body(body).json().await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        reply
     }
 
     /// The outputs, once the stack is complete.
@@ -220,6 +261,11 @@ impl Harness {
         panic!("the operation makes no headway");
     }
 
+    /// Crashes at the first write, which the cloud gets or not.
+    pub(super) async fn crash_at_once(&self, template: &str, arrives: bool) {
+        assert!(self.crashing(Some(template), Crash::AtWrite { number: 0, arrives }).await);
+    }
+
     /// Runs a test, deletes the stack whatever happens, and checks that the cloud is as it was.
     pub(super) async fn tidily(&self, test: impl Future<Output = ()>) {
         let before = (self.inventory(), self.counts());
@@ -252,6 +298,15 @@ impl Harness {
         };
         let records = self.store.resources(stack.id).await.unwrap();
         records.into_iter().map(|record| (record.address.to_string(), record)).collect()
+    }
+
+    /// Replaces the type's notes in a record.
+    pub(super) async fn set_notes(&self, address: &str, notes: Json) {
+        let mut record = self.records().await.remove(address).unwrap();
+        record.data = (&notes).into();
+        let stack = self.store.stack(&self.key).await.unwrap().unwrap();
+        let batch = Batch { records: vec![record.into()], ..Batch::new(stack.id) };
+        self.store.lock(&self.key, "a test").await.unwrap().commit(batch).await.unwrap();
     }
 
     pub(super) async fn ids(&self) -> BTreeMap<String, calor_engine::RecordId> {

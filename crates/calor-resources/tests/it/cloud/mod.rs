@@ -5,10 +5,13 @@
 //! administrator's cases run there only if `CALOR_TEST_ADMIN_CLOUD` names such an account too.
 
 mod aws;
+mod cascades;
 mod case;
 mod harness;
+mod markers;
 mod mistakes;
 mod outages;
+mod proof;
 mod quirks;
 mod services;
 mod sources;

@@ -171,7 +171,7 @@ outputs:
   private: {value: {get_attr: [pair, private_key]}}";
     run(async {
         let harness = Harness::anywhere();
-        harness.through_crashes(Some(text)).await;
+        harness.up(text).await;
         let (outputs, drift) =
             (harness.outputs().await, harness.engine().drift(&harness.key).await.unwrap());
         harness.through_crashes(None).await;
@@ -205,4 +205,11 @@ async fn a_payload_is_a_secret_on_its_way_in_and_out() {
         + "\noutputs: {it: {value: {get_attr: [it, decrypted_payload]}}}";
     assert!(harness.up(&text).await["it"].is_secret());
     assert!(harness.records().await["it"].properties["payload"].is_secret());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_order_that_was_never_handed_out_takes_its_keys_along() {
+    let harness = Harness::sandbox("");
+    let text = template("Barbican::Order", "type: asymmetric, algorithm: rsa, bit_length: 1024");
+    harness.tidily(harness.crash_at_once(&text, true)).await;
 }

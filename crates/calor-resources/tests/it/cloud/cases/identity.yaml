@@ -41,8 +41,8 @@
     user: {properties: {password: second, email: null, enabled: false, groups: null, roles: [{role: {get_resource: role}, project: {get_resource: leaf}}]}}
     ours: {properties: {roles: [{role: {get_resource: role}, domain: {get_resource: realm}}]}}
   holds:
-    identity domains/@realm: {domain: {name: ~~-realm, description: Yours}}
-    identity projects/@top: {project: {description: First, tags: []}}
+    identity domains/@realm: {domain: {name: ~~-realm, description: "Yours [calor-*"}}
+    identity projects/@top: {project: {description: "First [calor-*", tags: []}}
     identity roles/@role: {role: {name: ~~-role}}
     identity users/@user: {user: {enabled: false, email: null}}
     identity users/@user/groups: {groups: []}

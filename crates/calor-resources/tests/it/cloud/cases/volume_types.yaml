@@ -16,7 +16,7 @@
     link: {type: OS::Cinder::QoSAssociation, properties: {qos_specs: {get_resource: specs}, volume_types: [{get_resource: own}]}}
     data: {type: OS::Cinder::Volume, properties: {size: 1, volume_type: {get_resource: first}}}
   holds:
-    block-storage types/@fast: {volume_type: {description: Fast, is_public: true, extra_specs: {"lab:tier": "1", "lab:old": x}}}
+    block-storage types/@fast: {volume_type: {description: "Fast [calor-*", is_public: true, extra_specs: {"lab:tier": "1", "lab:old": x}}}
     block-storage types/@own/os-volume-type-access: {volume_type_access: [{project_id: "@team"}]}
     block-storage types/@own/encryption: {provider: luks, key_size: 256, control_location: front-end}
     block-storage qos-specs/@specs: {qos_specs: {consumer: front-end, specs: {read_iops_sec: "100"}}}
@@ -40,7 +40,7 @@
   outputs:
     locked: [{get_resource: locked}, "@own"]
   holds:
-    block-storage types/@fast: {volume_type: {description: Faster, extra_specs: {"lab:tier": "2", "lab:old": null}}}
+    block-storage types/@fast: {volume_type: {description: "Faster [calor-*", extra_specs: {"lab:tier": "2", "lab:old": null}}}
     block-storage types/@own: {volume_type: {name: ~~-open, is_public: true}}
     block-storage types/@own/encryption: {key_size: 512, control_location: back-end}
     block-storage qos-specs/@specs: {qos_specs: {consumer: back-end, specs: {read_iops_sec: "200", write_iops_sec: null}}}
