@@ -9,7 +9,7 @@ pub enum EngineError {
     Store(#[from] StoreError),
     /// The stack was lost to another process while creating requests were out.
     #[error("{cause}")]
-    LeaseLost { cause: Box<EngineError>, intents: Intents },
+    LeaseLost { cause: Box<EngineError>, intents: Box<Intents> },
     #[error(transparent)]
     Cloud(Failure),
     /// A change to the record that makes no sense.

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use crate::context::Context;
 use crate::engine::{Engine, existing};
 use crate::error::EngineError;
-use crate::lifecycle::{look, repeating};
+use crate::lifecycle::{LAST_LOOKS, look, repeating};
 use calor_core::{
     Action, Change, ChangeAction, Diff, Effect, Evidence, Failure, Health, Job, Observation, Phase,
     PropertyChange, Reason, ResourceRecord, Role, Secrets, StackKey, Transition,
@@ -93,7 +93,14 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
         context.advance(record.id, Transition::Identify)?;
     }
     let job = Job::new(context.clone(), context.present(record.id)?);
-    let observation = repeating(context, || kind.observe(&job)).await?;
+    let mut observation = Observation::Gone;
+    // Some types are read from a list, and a record that is wrongly dropped is a leak.
+    for _ in 0..LAST_LOOKS {
+        observation = repeating(context, || kind.observe(&job)).await?;
+        if !matches!(observation, Observation::Gone) {
+            break;
+        }
+    }
     let has_failed = record.status.phase == Phase::Failed && !record.interrupted;
     let mark = |transition, why: &str| {
         let why = context.scrub(record, why);

@@ -69,7 +69,7 @@ impl Service {
                 Some(Err(error)) => {
                     service.note_drop(&error);
                     if let EngineError::LeaseLost { intents, .. } = &error {
-                        service.sweep_late(engine, intents.clone());
+                        service.sweep_late(engine, (**intents).clone());
                     }
                     started.tell(|| Err(error.into()));
                 }

@@ -110,7 +110,7 @@ pub(super) async fn run(
             if lease.fence().is_some() && !records.is_empty() =>
         {
             let intents = Intents { stack: stack.id, key: stack.key, records };
-            Err(EngineError::LeaseLost { cause: error.into(), intents })
+            Err(EngineError::LeaseLost { cause: error.into(), intents: intents.into() })
         }
         (Err(error), _) => Err(error),
     }

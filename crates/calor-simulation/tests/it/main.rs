@@ -7,9 +7,11 @@ mod drift;
 mod fencing;
 mod histories;
 mod ordering;
+mod ownership;
 mod plans;
 mod recovery;
 mod replacement;
+mod rollbacks;
 
 use calor_engine::{Plan, Request};
 use calor_sandbox::Options;

@@ -128,6 +128,14 @@ async fn the_commands_stacks_go_on() {
 
         let refusal = state.project.run(&state.line("up moved -y")).stderr;
         assert!(refusal.contains("`pg` was moved from `data`"), "{refusal}");
+
+        let id = state.json("show imported data")["physical_id"].clone();
+        state.succeed("up imported -y --no-destroy");
+        assert_eq!(state.json("show imported data")["physical_id"], id);
+
+        let paused = state.project.start(&state.line("up paused -y"), "`calor signal paused data`");
+        state.succeed("signal paused data --hook post-create");
+        assert_eq!(paused.wait().0, Some(0));
     }
 }
 
@@ -156,6 +164,15 @@ async fn the_services_stacks_are_served_and_their_operations_go_on() {
             }
             assert_eq!(state.json(&format!("show {name}"))["status"], status);
         }
+
+        let volume = state.json("show abandoned data")["physical_id"].to_string();
+        state.succeed("signal abandoned last --hook pre-delete");
+        while get(&base, "stacks?name=abandoned").await.contains("IN_PROGRESS") {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        let cloud = state.project.path(FOLDER).join("sandbox/journal.jsonl");
+        let cloud = std::fs::read_to_string(cloud).unwrap();
+        assert!(!cloud.lines().any(|line| line.contains(&volume) && line.contains("deleting")));
     }
 }
 
