@@ -21,9 +21,9 @@ pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
 pub use record::{
     Action, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
-    OnFailure, Operation, OperationKind, Origin, OutputRecord, Phase, RecordId, ResourceRecord,
-    Revision, Role, StackAction, StackId, StackKey, StackRecord, Stage, Status, Transition,
-    Unanswered, Undo,
+    OnFailure, Operation, OperationKind, Origin, OutputErrorKind, OutputRecord, Phase, RecordId,
+    ResourceRecord, Revision, Role, StackAction, StackId, StackKey, StackRecord, Stage, Status,
+    Transition, Unanswered, Undo,
 };
 pub use secrets::Secrets;
 pub use store::{

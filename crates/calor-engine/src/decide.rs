@@ -366,7 +366,7 @@ pub(crate) async fn look_up(context: &Context, lookup: &Lookup) -> Result<Value,
         Err(failure) => {
             let secrets = Secrets::of([&lookup.name]);
             let hint = failure.hint.filter(|_| !lookup.name.is_secret());
-            Err(Failure { message: secrets.scrub(&failure.message), hint, kind: failure.kind })
+            Err(Failure { message: secrets.scrub(&failure.message), hint, ..failure })
         }
     }
 }

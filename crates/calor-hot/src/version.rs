@@ -1,6 +1,6 @@
 //! The template formats, and the words that each one uses.
 
-use calor_model::{Diagnostic, did_you_mean};
+use calor_model::{Diagnostic, DiagnosticKind, did_you_mean};
 use calor_source::Node;
 
 /// In order of age, so that a range says where a feature exists.
@@ -109,7 +109,11 @@ impl Version {
         found.map(|(.., version)| *version).ok_or_else(|| {
             let message = format!("{} is not a known `{}`", entry.value.value().brief(), entry.key);
             let all = known().map(|(_, spelling, _)| *spelling).collect::<Vec<_>>().join(", ");
-            let error = Diagnostic::error(entry.value.span(), message);
+            let kind = match &*entry.key {
+                "heat_template_version" => DiagnosticKind::UnknownTemplateVersion,
+                _ => DiagnosticKind::Other,
+            };
+            let error = Diagnostic::error(entry.value.span(), message).with_kind(kind);
             error.with_hint(format!("use one of: {all}")).into()
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use calor_model::{Diagnostic, Span};
+use calor_model::{Diagnostic, Note, Span};
 use calor_source::Source;
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
 
@@ -122,7 +122,9 @@ fn check(project: &Project, path: &str) -> Check {
         }
         if place.is_none() {
             let span = std::mem::take::<Span>(&mut diagnostic.span);
-            diagnostic.notes.extend(span.location().map(|location| format!("at {location}")));
+            diagnostic
+                .notes
+                .extend(span.location().map(|location| Note::Text(format!("at {location}"))));
         }
         check.found.entry(place.unwrap_or_else(|| path.to_owned())).or_default().push(diagnostic);
     }

@@ -1,21 +1,58 @@
 use std::fmt;
 
-use crate::{Name, Span};
+use crate::{Address, Name, Span};
 
 /// Something wrong with the user's files. Its texts never hold a secret.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub kind: DiagnosticKind,
+    /// For people to read: nothing acts on it.
     pub message: String,
     pub span: Span,
     /// What to change.
     pub hint: Option<String>,
-    /// Further facts, such as the nested resource that the mistake was reached through.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// The line may spell out a secret, so it is named but not quoted.
     pub hide_excerpt: bool,
     /// A parameter's placeholder may be all that is wrong, so validation only warns of it.
     pub is_provisional: bool,
+}
+
+/// What is wrong, where a front end has a name or advice of its own for that.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum DiagnosticKind {
+    #[default]
+    Other,
+    /// A declared parameter was given no value.
+    MissingParameter(Name),
+    /// A template mentions a parameter that it does not declare.
+    UndeclaredParameter(Name),
+    /// The top template was given a value for a parameter that it does not declare.
+    SurplusParameter(Name),
+    ImmutableParameter,
+    UnknownTemplateVersion,
+    UnknownResource,
+    /// No known type has a name like it.
+    UnknownType,
+    UnimplementedType,
+    /// The change takes a new resource, which the type makes only when asked to.
+    NeedsReplacement(Address),
+    /// Resources that were let go of still bear their markers.
+    MarkersStay,
+}
+
+/// A further fact about a diagnostic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    Text(String),
+    /// It was found in this resource of a nested template or group.
+    InResource(Address),
+    /// It was passed up through an output of a nested template.
+    InOutput {
+        output: Name,
+        resource: Name,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,6 +88,7 @@ impl Diagnostic {
     pub fn error(span: &Span, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
+            kind: DiagnosticKind::Other,
             message: message.into(),
             span: span.clone(),
             hint: None,
@@ -64,13 +102,17 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(span, message) }
     }
 
+    pub fn with_kind(self, kind: DiagnosticKind) -> Self {
+        Self { kind, ..self }
+    }
+
     /// Takes a `String` or an `Option` of one, such as [`did_you_mean`] gives.
     pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
         Self { hint: hint.into().or(self.hint), ..self }
     }
 
     pub fn with_note(mut self, note: impl Into<String>) -> Self {
-        self.notes.push(note.into());
+        self.notes.push(Note::Text(note.into()));
         self
     }
 
@@ -92,6 +134,18 @@ impl fmt::Display for Diagnostic {
         }
         formatter.write_str(&self.message)?;
         self.hint.iter().try_for_each(|hint| write!(formatter, " ({hint})"))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => formatter.write_str(text),
+            Self::InResource(address) => write!(formatter, "in resource `{address}`"),
+            Self::InOutput { output, resource } => {
+                write!(formatter, "in output `{output}` of `{resource}`")
+            }
+        }
     }
 }
 

@@ -18,7 +18,9 @@ mod span;
 mod value;
 
 pub use address::Address;
-pub use diagnostic::{Diagnostic, Problem, Severity, Step, closest, did_you_mean};
+pub use diagnostic::{
+    Diagnostic, DiagnosticKind, Note, Problem, Severity, Step, closest, did_you_mean,
+};
 pub use expr::{Entry, Expr, ExprKind, Function};
 pub use module::{
     Binding, Existing, Hook, Inline, Link, Linker, Module, Output, Parameters, Program, Resource,

@@ -1,4 +1,4 @@
-use crate::{Diagnostic, Name, Span, Value};
+use crate::{Diagnostic, DiagnosticKind, Name, Span, Value};
 
 /// What an expression can see: one instance of a module. The engine provides it.
 ///
@@ -76,6 +76,11 @@ impl EvalError {
 
     pub fn with_hint(mut self, hint: impl Into<Option<String>>) -> Self {
         self.diagnostic.hint = hint.into().or(self.diagnostic.hint);
+        self
+    }
+
+    pub fn with_kind(mut self, kind: DiagnosticKind) -> Self {
+        self.diagnostic.kind = kind;
         self
     }
 

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use calor_hot::Purpose;
 use calor_hot::describe::{self, part};
-use calor_model::{Address, Program, Value, python};
+use calor_model::{Address, Note, Program, Value, python};
 use calor_source::Source;
 use serde_json::{Map, Value as Json, json};
 
@@ -41,7 +41,7 @@ pub(super) async fn validate(call: Call) -> Result<Response> {
         (calor_hot::compile(&source, Purpose::Validate), call.service.engine(None));
     let mut diagnostics = calor_engine::validate(&program, engine.catalog.clone());
     // Heat looks at the resources of the top template alone, and clients use that to make forms.
-    diagnostics.retain(|found| !found.notes.iter().any(|note| note.starts_with("in resource `")));
+    diagnostics.retain(|found| !found.notes.iter().any(|note| matches!(note, Note::InResource(_))));
     ApiError::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
 
     let environment = describe::environment(&source);

@@ -16,7 +16,7 @@ pub use marker::Marker;
 pub use operation::{OnFailure, Operation, OperationKind, StackAction};
 pub use origin::{Move, Origin, Undo};
 pub use resource::{DeletionPolicy, RecordId, ResourceRecord, Role, Unanswered};
-pub use stack::{OutputRecord, Revision, StackId, StackKey, StackRecord};
+pub use stack::{OutputErrorKind, OutputRecord, Revision, StackId, StackKey, StackRecord};
 pub use status::{Action, Phase, Status};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Operation, Phase, Status};
+use super::{Operation, Phase, Status, is_default};
 
 /// What makes a stack that stack: the same name can exist in another project, region or cloud.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,7 +53,21 @@ pub struct OutputRecord {
     pub description: Option<String>,
     /// Null if there is an `error`.
     pub value: Value,
+    /// For people to read: nothing acts on it.
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error_kind: OutputErrorKind,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputErrorKind {
+    #[default]
+    Other,
+    /// Nothing is wrong: it waits for a resource.
+    NotKnown,
+    /// It reads `output` of the nested template `resource`, which lacks a parameter that it uses.
+    UndeclaredParameter { parameter: Name, output: Name, resource: Name },
 }
 
 /// One version of a stack's source, and how the last attempt to reach it ended.
@@ -87,11 +101,6 @@ impl StackRecord {
     pub fn is_deleted(&self) -> bool {
         self.status == super::Action::Delete.complete()
     }
-}
-
-impl OutputRecord {
-    /// The error of an output that waits for a resource.
-    pub const NOT_KNOWN: &str = "its value is not known";
 }
 
 impl fmt::Display for StackId {

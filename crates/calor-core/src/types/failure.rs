@@ -1,3 +1,5 @@
+use calor_model::{Diagnostic, DiagnosticKind, Span};
+
 /// Why something could not be done to a resource. The engine adds the address and the template
 /// line, and masks the resource's secrets.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -7,6 +9,7 @@ pub struct Failure {
     /// For a cloud's refusal: what was asked, the cloud's own words and the request id.
     pub message: String,
     pub hint: Option<String>,
+    pub diagnostic_kind: DiagnosticKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +41,23 @@ impl From<crate::IllegalTransition> for Failure {
     }
 }
 
+impl From<Diagnostic> for Failure {
+    fn from(Diagnostic { kind, message, hint, .. }: Diagnostic) -> Self {
+        Self { kind: FailureKind::Final, message, hint, diagnostic_kind: kind }
+    }
+}
+
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
         Self::of_kind(FailureKind::Final, message)
     }
 
     pub fn of_kind(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, diagnostic_kind: DiagnosticKind::Other }
+    }
+
+    pub fn at(self, span: &Span) -> Diagnostic {
+        Diagnostic::error(span, self.message).with_kind(self.diagnostic_kind).with_hint(self.hint)
     }
 
     pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {

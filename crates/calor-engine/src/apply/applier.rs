@@ -50,7 +50,7 @@ impl<'a> Applier<'a> {
                 action.name().to_lowercase(),
                 failure.message
             );
-            self.failures.lock().push(Diagnostic::error(span, message).with_hint(failure.hint));
+            self.failures.lock().push(Failure { message, ..failure }.at(span));
         }
     }
 
@@ -124,8 +124,8 @@ impl Pass for Applier<'_> {
         match site {
             _ if !diagnostic.is_error() => {}
             Some(site) => {
-                let failure = Failure::new(diagnostic.message).with_hint(diagnostic.hint);
-                self.fail_at(site, &Value::NULL, &diagnostic.span, failure);
+                let span = diagnostic.span.clone();
+                self.fail_at(site, &Value::NULL, &span, diagnostic.into());
             }
             None => {
                 self.failures.lock().push(diagnostic);

@@ -1,6 +1,6 @@
 //! The changes that a type or an environment forbids.
 
-use calor_model::Name;
+use calor_model::{DiagnosticKind, Name};
 
 use crate::decide::{Decision, InPlaceDiff, ReplaceReason};
 use crate::site::Site;
@@ -45,11 +45,11 @@ pub(crate) fn refusal(
                             format!("`{name}` cannot be changed once `{}` exists", site.address)
                         }
                     });
-                    let hint = format!(
-                        "undo the change, or ask for a new resource with `--replace {}`",
-                        site.address
-                    );
-                    Some((Some(name), failure.with_hint(hint)))
+                    let failure = Failure {
+                        diagnostic_kind: DiagnosticKind::NeedsReplacement(site.address.clone()),
+                        ..failure.with_hint("undo the change, or ask for a new resource".to_owned())
+                    };
+                    Some((Some(name), failure))
                 }
                 (None, Some(name)) if site.restrictions.replace => {
                     Some(restricted("replacement", Some(&name)))

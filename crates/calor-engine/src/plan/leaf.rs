@@ -193,7 +193,7 @@ impl Planner<'_> {
         let span = property
             .and_then(|name| site.written.entry(&name))
             .map_or(&site.span, |entry| &entry.key_span);
-        self.report(Some(site), Diagnostic::error(span, failure.message).with_hint(failure.hint));
+        self.report(Some(site), failure.at(span));
     }
 }
 

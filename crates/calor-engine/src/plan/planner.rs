@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::schema::Lookup;
-use calor_model::{Diagnostic, Name, Span, Value};
+use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::context::Context;
@@ -217,6 +217,7 @@ pub(super) fn immutable_changes<'a>(
                 old[name].brief()
             ),
         )
+        .with_kind(DiagnosticKind::ImmutableParameter)
         .with_hint("give it the value that it had, or make a new stack".to_owned())
     })
 }

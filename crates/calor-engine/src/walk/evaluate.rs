@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
-    Diagnostic, EvalError, Existing, Expr, Link, Linker, Module, Problem, Resource, Severity,
-    Target, Value, did_you_mean,
+    Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, Module, Problem, Resource,
+    Severity, Target, Value, did_you_mean,
 };
 
 use super::peers::Surroundings;
@@ -317,11 +317,13 @@ impl Evaluation<'_> {
     fn unknown_type(&self, name: &str) -> Diagnostic {
         let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
         let known = self.tree.context.catalog.names().into_iter().chain(linker.mapped_names());
-        let hint = did_you_mean(name, known).unwrap_or_else(|| {
-            "`calor types` lists the built-in types; map others in an environment's `resource_registry`, \
-             or name a `.yaml` or `.template` file"
-                .to_owned()
-        });
+        let (kind, hint) = match did_you_mean(name, known) {
+            Some(guess) => (DiagnosticKind::Other, guess),
+            None => {
+                let hint = "map it in an environment's `resource_registry`, or name a `.yaml` or `.template` file";
+                (DiagnosticKind::UnknownType, hint.to_owned())
+            }
+        };
         let written = &self.resource.type_name;
         let message = match **written == *name {
             true => format!("there is no resource type `{name}`"),
@@ -329,7 +331,7 @@ impl Evaluation<'_> {
                 format!("`{written}` is mapped to `{name}`, and there is no such resource type")
             }
         };
-        Diagnostic::error(&self.resource.type_span, message).with_hint(hint)
+        Diagnostic::error(&self.resource.type_span, message).with_kind(kind).with_hint(hint)
     }
 
     pub(super) fn place(&mut self, problems: Vec<Problem>) {

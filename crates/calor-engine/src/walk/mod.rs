@@ -22,7 +22,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_model::{Diagnostic, Program};
+use calor_model::{Diagnostic, DiagnosticKind, Program};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -127,10 +127,8 @@ impl<'a> Walk<'a> {
         }
         if matches!(evaluated, Evaluated::Unimplemented(_)) && !self.pass.accepts_unimplemented() {
             let message = format!("calor cannot make `{}` resources yet", site.implementation);
-            let hint = "`calor types` shows which types are implemented".to_owned();
-            diagnostics.push(
-                Diagnostic::error(&self.tree.resource(node).1.type_span, message).with_hint(hint),
-            );
+            let error = Diagnostic::error(&self.tree.resource(node).1.type_span, message);
+            diagnostics.push(error.with_kind(DiagnosticKind::UnimplementedType));
         }
         let has_failed = diagnostics.iter().any(Diagnostic::is_error);
         self.report(Some(&site), diagnostics);
@@ -190,10 +188,7 @@ impl<'a> Walk<'a> {
         match done {
             Done::Read(step, _, Ok(())) => self.ready.push_back(step),
             Done::Read(_, site, Err(failure)) => {
-                self.report(
-                    Some(&site),
-                    vec![Diagnostic::error(&site.span, failure.message).with_hint(failure.hint)],
-                );
+                self.report(Some(&site), vec![failure.at(&site.span)]);
                 self.finish(site.node);
             }
             Done::Leaf(node, kind, view) => {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use calor_model::{Diagnostic, Name, Severity, Value};
+use calor_model::{Diagnostic, DiagnosticKind, Name, Note, Severity, Value};
 use futures_util::future::join_all;
 
 use super::tree::{InstanceId, Reading, TOP, Tree};
 use crate::context::Context;
 use crate::lifecycle::{repeating, set_late_inputs};
-use calor_core::{Failure, Job, OutputRecord, RecordId};
+use calor_core::{Failure, Job, OutputErrorKind, OutputRecord, RecordId};
 
 /// What an evaluation asked for, and has to be read first.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -85,26 +85,29 @@ impl Tree {
         failure: Option<&Failure>,
     ) -> Vec<OutputRecord> {
         let evaluate = |(name, output): (&Name, &calor_model::Output)| {
-            let (value, error) = match self.scope(instance).output(name) {
-                Ok(value) if value.is_known() => (value, None),
-                Ok(_) => (
-                    Value::NULL,
-                    Some(
-                        failure
-                            .map_or(OutputRecord::NOT_KNOWN, |failure| &failure.message)
-                            .to_owned(),
-                    ),
-                ),
-                Err(error) => (Value::NULL, Some(error.diagnostic.in_one_line())),
+            let failed = |error: String, kind| (Value::NULL, Some(error), kind);
+            let (value, error, error_kind) = match (self.scope(instance).output(name), failure) {
+                (Ok(value), _) if value.is_known() => (value, None, OutputErrorKind::Other),
+                (Ok(_), Some(failure)) => failed(failure.message.clone(), OutputErrorKind::Other),
+                (Ok(_), None) => failed("its value is not known".into(), OutputErrorKind::NotKnown),
+                (Err(error), _) => {
+                    failed(error.diagnostic.in_one_line(), kind_of(&error.diagnostic))
+                }
             };
-            OutputRecord {
-                name: name.clone(),
-                description: output.description.clone(),
-                value,
-                error,
-            }
+            let description = output.description.clone();
+            OutputRecord { name: name.clone(), description, value, error, error_kind }
         };
         self.instances[instance].module.outputs.iter().map(evaluate).collect()
+    }
+}
+
+fn kind_of(error: &Diagnostic) -> OutputErrorKind {
+    match (&error.kind, &error.notes[..]) {
+        (DiagnosticKind::UndeclaredParameter(parameter), [Note::InOutput { output, resource }]) => {
+            let [parameter, output, resource] = [parameter, output, resource].map(Name::clone);
+            OutputErrorKind::UndeclaredParameter { parameter, output, resource }
+        }
+        _ => OutputErrorKind::Other,
     }
 }
 

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::site::{Parent, Site};
-use calor_model::{Diagnostic, Severity};
+use calor_model::{Diagnostic, Note, Severity};
 use parking_lot::Mutex;
 
 /// More than anyone reads, of errors and of warnings each.
@@ -34,7 +34,7 @@ impl Report {
             return;
         }
         if let Some(site) = site.filter(|site| site.parent != Parent::Top) {
-            diagnostic.notes.push(format!("in resource `{}`", site.address));
+            diagnostic.notes.push(Note::InResource(site.address.clone()));
         }
         found.errors += usize::from(diagnostic.is_error());
         found.diagnostics.push(diagnostic);

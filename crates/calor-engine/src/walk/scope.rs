@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use calor_model::schema::TypeSchema;
 use calor_model::{
-    Diagnostic, EvalError, Expr, Map, Name, Scope, StackIdentity, Unknown, Value, did_you_mean,
+    Diagnostic, DiagnosticKind, EvalError, Expr, Map, Name, Note, Scope, StackIdentity, Unknown,
+    Value, did_you_mean,
 };
 
 use super::outputs::Wanted;
@@ -261,6 +262,7 @@ impl<'a> InstanceScope<'a> {
         let as_parameter =
             || parameters.get(name).map(|_| format!("`{name}` is a parameter, not a resource"));
         EvalError::new(format!("there is no resource `{name}`"))
+            .with_kind(DiagnosticKind::UnknownResource)
             .with_hint(as_parameter().or_else(|| did_you_mean(name, module.resources.keys())))
     }
 
@@ -346,8 +348,10 @@ impl<'a> InstanceScope<'a> {
             (None, None) => {
                 self.output(name).map(|value| value.select(path)).map_err(|mut error| {
                     let owner = owner.iter().filter(|_| module.outputs.contains_key(name));
-                    let passed =
-                        owner.map(|it| format!("in output `{name}` of `{}`", it.site.name));
+                    let passed = owner.map(|it| Note::InOutput {
+                        output: name.into(),
+                        resource: it.site.name.clone(),
+                    });
                     error.diagnostic.notes.extend(passed);
                     error
                 })

@@ -1,6 +1,8 @@
 //! The functions that read parameters and resources.
 
-use calor_model::{Data, EvalError, Expr, ExprKind, Scope, Value, did_you_mean, python};
+use calor_model::{
+    Data, DiagnosticKind, EvalError, Expr, ExprKind, MASK, Scope, Value, did_you_mean, python,
+};
 
 use super::call::{Call, Outcome, item_at};
 use super::marks::{marked, unknown_among, unknown_in};
@@ -150,7 +152,8 @@ fn parameter(call: &Call, context: &Context, name: &Value) -> Outcome {
                 .map(|name| &**name)
                 .chain(pseudo_names(context.version))
         };
-        let (kinds, hint) = if call.definition.name == "Ref" {
+        let is_ref = call.definition.name == "Ref";
+        let (kinds, hint) = if is_ref {
             let resources = context.resources.entries().keys().map(|name| &**name);
             ("parameter or resource", did_you_mean(text, names().chain(resources)))
         } else if context.has_resource(text) {
@@ -159,7 +162,13 @@ fn parameter(call: &Call, context: &Context, name: &Value) -> Outcome {
             ("parameter", did_you_mean(text, names()))
         };
         let section = context.version.word("parameters");
+        let kind = match is_ref {
+            true => DiagnosticKind::Other,
+            false if name.is_secret() => DiagnosticKind::UndeclaredParameter(MASK.into()),
+            false => DiagnosticKind::UndeclaredParameter(text.into()),
+        };
         EvalError::new(format!("there is no {kinds} {}", quoted(text, name)))
+            .with_kind(kind)
             .with_hint(format!("declare it under `{section}`"))
             .with_hint(hint.filter(|_| !name.is_secret()))
             .at(call.span(0, &[0.into()]))

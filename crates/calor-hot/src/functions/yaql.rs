@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_model::{Data, Diagnostic, EvalError, Expr, ExprKind, Name, Span, Value};
+use calor_model::{Data, Diagnostic, EvalError, Expr, ExprKind, Name, Note, Span, Value};
 use calor_yaql::{Expression, Limits, Value as Yaql};
 
 use super::call::{Call, Outcome};
@@ -65,10 +65,9 @@ fn evaluate(call: &Call, expression: &Expression, data: &Value) -> Outcome {
         let span =
             error.offset().map_or_else(|| span.clone(), |at| place(span, expression.source(), at));
         let mut failure = call.error(format!("failed: {error}")).at(&span);
-        failure
-            .diagnostic
-            .notes
-            .extend(error.detail().filter(|_| !data.holds_secret()).map(String::from));
+        failure.diagnostic.notes.extend(
+            error.detail().filter(|_| !data.holds_secret()).map(|detail| Note::Text(detail.into())),
+        );
         failure
     })?;
     from_yaql(call, &result)

@@ -2,7 +2,8 @@
 
 use calor_model::schema::Lookup;
 use calor_model::{
-    Binding, Diagnostic, Map, Parameters, Problem, Severity, Span, Step, Value, did_you_mean,
+    Binding, Diagnostic, DiagnosticKind, Map, Parameters, Problem, Severity, Span, Step, Value,
+    did_you_mean,
 };
 use calor_source::conceal;
 
@@ -27,7 +28,8 @@ impl Declarations {
             let error = Diagnostic::error(
                 &setting.key_span,
                 format!("`{}` has no parameter `{name}`", self.file),
-            );
+            )
+            .with_kind(DiagnosticKind::SurplusParameter(name.clone()));
             // It may be a hidden parameter, misspelt.
             report.add(conceal(error.with_hint(hint)));
         }
@@ -55,11 +57,9 @@ impl Declarations {
                     let hint = format!(
                         "pass `--parameter {name}=VALUE`, set it in an environment, or give it a default"
                     );
-                    report.error(
-                        &declaration.span,
-                        format!("parameter `{name}` has no value"),
-                        hint,
-                    );
+                    let message = format!("parameter `{name}` has no value");
+                    let error = Diagnostic::error(&declaration.span, message).with_hint(hint);
+                    report.add(error.with_kind(DiagnosticKind::MissingParameter(name.clone())));
                     None
                 }
                 None => None,

@@ -7,7 +7,7 @@ mod kind;
 
 use std::collections::{HashMap, HashSet};
 
-use calor_model::{Name, Span, did_you_mean, python};
+use calor_model::{Diagnostic, DiagnosticKind, Name, Span, did_you_mean, python};
 use calor_source::{Node, Source};
 use indexmap::IndexMap;
 
@@ -98,7 +98,11 @@ impl Declarations {
                     let hint = did_you_mean(&name, self.by_name.keys());
                     let hint = hint
                         .unwrap_or_else(|| "declare it, or take it out of the group".to_owned());
-                    report.error(member.span(), format!("there is no parameter `{name}`"), hint);
+                    let message = format!("there is no parameter `{name}`");
+                    let kind = DiagnosticKind::UndeclaredParameter((*name).into());
+                    report.add(
+                        Diagnostic::error(member.span(), message).with_kind(kind).with_hint(hint),
+                    );
                 } else if !grouped.insert(name.clone()) {
                     report.error(
                         member.span(),

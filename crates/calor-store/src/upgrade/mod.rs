@@ -2,6 +2,7 @@
 //! and exports of format 1 have. Fields are exchanged as text, so sealed values stay as they are.
 
 mod history;
+mod outputs;
 mod records;
 
 use std::collections::BTreeMap;

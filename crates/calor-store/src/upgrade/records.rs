@@ -37,6 +37,7 @@ impl Records {
     /// The stack's secrets are sealed under `identity`.
     pub(super) fn upgrade(&mut self, keyring: &Keyring, identity: &str) -> Result<(), StoreError> {
         let mut history = History::read(&mut self.events, &self.revisions);
+        super::outputs::add_error_kinds(&mut self.stack);
         let serial: u64 = self.stack.get("serial").unwrap_or(1);
         let deadline = self.stack.take("deadline");
         let status = self.stack.get::<Status>("status").filter(|status| !status.is_complete());

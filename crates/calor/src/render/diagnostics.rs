@@ -5,6 +5,7 @@ use calor_model::{Diagnostic, Severity, Span};
 use serde_json::{Value as Json, json};
 
 use super::count;
+use super::hints::advised;
 use crate::terminal::{self, BOLD, DIM, is_dangerous, neutralise};
 
 /// Of each severity. `validate -f json` gives them all.
@@ -19,7 +20,7 @@ pub(crate) fn print(diagnostics: &[Diagnostic]) {
         let mut chosen = diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
         for diagnostic in chosen.by_ref().take(MOST_SHOWN) {
             let gap = if diagnostic.span.file().is_some() { "\n\n" } else { "\n" };
-            terminal::report_styled(&(render(diagnostic) + gap));
+            terminal::report_styled(&(render(&advised(diagnostic)) + gap));
         }
         if let more @ 1.. = chosen.count() {
             terminal::say(
@@ -55,9 +56,13 @@ pub(crate) fn json(diagnostic: &Diagnostic) -> Json {
         "file": diagnostic.span.file().map(|file| file.name()),
         "line": position.map(|position| position.line),
         "column": position.map(|position| position.column),
-        "hint": diagnostic.hint,
-        "notes": diagnostic.notes,
+        "hint": advised(diagnostic).hint,
+        "notes": notes(diagnostic).collect::<Vec<_>>(),
     })
+}
+
+fn notes(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
+    diagnostic.notes.iter().map(ToString::to_string)
 }
 
 fn name(severity: Severity) -> &'static str {
@@ -87,14 +92,14 @@ fn render(diagnostic: &Diagnostic) -> String {
     }
     if diagnostic.span.file().is_none() {
         // With no excerpt, the renderer's gutter would stand beside nothing.
-        let notes = diagnostic.notes.iter().map(|note| ("note", note));
-        let remarks = notes.chain(diagnostic.hint.iter().map(|hint| ("hint", hint)));
+        let notes = notes(diagnostic).map(|note| ("note", note));
+        let remarks = notes.chain(diagnostic.hint.iter().map(|hint| ("hint", hint.clone())));
         let remarks = remarks.map(|(label, text)| {
-            format!("\n  {BOLD}{label}{BOLD:#}: {}", safe(text).replace('\n', "\n    "))
+            format!("\n  {BOLD}{label}{BOLD:#}: {}", safe(&text).replace('\n', "\n    "))
         });
         return Renderer::styled().render(&[group]) + &remarks.collect::<String>();
     }
-    let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(safe(note)));
+    let notes = notes(diagnostic).map(|note| Level::NOTE.message(safe(&note)));
     let hint = diagnostic.hint.iter().map(|hint| Level::HELP.with_name("hint").message(safe(hint)));
     Renderer::styled().render(&[group.elements(notes.chain(hint))])
 }

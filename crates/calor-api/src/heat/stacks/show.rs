@@ -144,8 +144,8 @@ pub(super) fn without_value(output: &OutputRecord) -> Json {
 fn with_value(call: &Call, output: &OutputRecord) -> Json {
     let mut described = without_value(output);
     described["output_value"] = call.caller.shown(&output.value).to_json();
-    if let Some(error) = output.error.as_deref().filter(|error| *error != OutputRecord::NOT_KNOWN) {
-        described["output_error"] = crate::heat_errors::of_output_error(error).into();
+    if let Some(error) = crate::heat_errors::of_output(output) {
+        described["output_error"] = error.into();
     }
     described
 }

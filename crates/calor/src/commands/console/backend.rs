@@ -16,6 +16,7 @@ use crate::cloud::{Choice, StackLocation};
 use crate::guests::GuestOptions;
 use crate::operation::Locked;
 use crate::refusal::{self, Refusal};
+use crate::render::hints::advised;
 use crate::source::Compiler;
 use crate::terminal::{self, DIM, PLAIN};
 use crate::workspace::Workspace;
@@ -196,7 +197,8 @@ fn request(
 /// The one user may be told everything.
 fn api_error(error: anyhow::Error) -> ApiError {
     if let Some(EngineError::Invalid(diagnostics)) = error.downcast_ref()
-        && let Some(mistakes) = ApiError::of_mistakes(diagnostics)
+        && let Some(mistakes) =
+            ApiError::of_mistakes(&diagnostics.iter().map(advised).collect::<Vec<_>>())
     {
         return mistakes;
     }

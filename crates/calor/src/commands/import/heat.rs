@@ -164,7 +164,7 @@ impl HeatOptions {
             "id": stack.id,
             "project_id": stack.project_id,
             "state": state,
-            "messages": diagnostics.iter().map(Diagnostic::in_one_line).collect::<Vec<_>>(),
+            "messages": diagnostics.iter().map(|it| render::hints::advised(it).in_one_line()).collect::<Vec<_>>(),
             "guests": guests.collect::<Vec<_>>(),
         })
     }
