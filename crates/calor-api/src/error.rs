@@ -18,6 +18,8 @@ pub struct ApiError {
 }
 
 impl ApiError {
+    const DAMAGED: &str = "StateDamaged";
+
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
         Self { status, kind, message: message.into() }
     }
@@ -58,6 +60,11 @@ impl ApiError {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "InternalError", message)
     }
 
+    /// A row of the state cannot be read, which no retry mends.
+    pub(crate) fn is_damage(&self) -> bool {
+        self.kind == Self::DAMAGED
+    }
+
     /// The errors among `diagnostics`, if there are any.
     pub fn of_mistakes(diagnostics: &[Diagnostic]) -> Option<Self> {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
@@ -71,6 +78,10 @@ impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         if let StoreError::Busy { name, .. } = &error {
             return Self::busy(format!("stack `{name}` is busy with another operation"));
+        }
+        if let StoreError::Damaged { .. } = &error {
+            let message = format!("{error}: the service's operator has to drop or mend it");
+            return Self::new(StatusCode::CONFLICT, Self::DAMAGED, message);
         }
         tracing::error!(error = &error as &dyn std::error::Error, "the store failed");
         Self::unavailable("the state cannot be reached; try again")

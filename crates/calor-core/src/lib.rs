@@ -27,8 +27,8 @@ pub use record::{
 };
 pub use secrets::Secrets;
 pub use store::{
-    Batch, Document, DocumentStore, Fence, Lease, MemoryStore, Message, StackQuery, Store,
-    StoreError,
+    Batch, DamagedRow, Document, DocumentStore, Fence, Lease, MemoryStore, Message, Part,
+    StackQuery, Store, StoreError,
 };
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Evidence, Expansion, Failure, FailureKind,

@@ -322,16 +322,29 @@ impl Engine {
         project_id: &str,
     ) -> Result<Context, StoreError> {
         let records = match stack {
-            Some(stack) => self.store.resources(stack.id).await?,
+            Some(stack) => {
+                stack.require_sound()?;
+                self.store.resources(stack.id).await?
+            }
             None => Vec::new(),
         };
+        Ok(self.context_with(key, stack, project_id, records))
+    }
+
+    pub(crate) fn context_with(
+        &self,
+        key: &StackKey,
+        stack: Option<&StackRecord>,
+        project_id: &str,
+        records: Vec<ResourceRecord>,
+    ) -> Context {
         let (id, ledger) = (stack.map(|stack| stack.id), Ledger::new(stack, records));
         let mut context = self.context_over(key.clone(), id, project_id, ledger);
         if let Some(stack) = stack {
             context.parameters = stack.parameters.clone();
             (context.serial, context.good_serial) = (stack.serial + 1, stack.good_serial);
         }
-        Ok(context)
+        context
     }
 
     pub(crate) fn context_over(

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::EngineError;
-use calor_core::{Catalog, StackKey, StackRecord, Store};
+use calor_core::{Catalog, StackKey, StackRecord, Store, StoreError};
 use calor_model::Program;
 
 /// Runs operations on the stacks of one cloud and project.
@@ -50,4 +50,16 @@ pub(crate) async fn existing(
     key: &StackKey,
 ) -> Result<StackRecord, EngineError> {
     store.stack(key).await?.ok_or_else(|| EngineError::NoStack(key.name.clone()))
+}
+
+/// A damaged source differs from any, so giving the template again makes a new revision.
+pub(crate) async fn is_current_source(
+    store: &dyn Store,
+    stack: &StackRecord,
+    source: &str,
+) -> Result<bool, StoreError> {
+    match store.source(stack.id, stack.revision).await {
+        Err(StoreError::Damaged { .. }) => Ok(false),
+        stored => Ok(stored?.as_deref() == Some(source)),
+    }
 }

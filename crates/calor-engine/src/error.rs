@@ -83,7 +83,7 @@ impl EngineError {
     /// Trying again later may succeed.
     pub(crate) fn may_pass(&self) -> bool {
         match self {
-            Self::Store(_) => true,
+            Self::Store(error) => !matches!(error, StoreError::Damaged { .. }),
             Self::Cloud(failure) => failure.kind == FailureKind::Uncertain,
             _ => false,
         }

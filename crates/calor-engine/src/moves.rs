@@ -98,7 +98,10 @@ impl Ledger {
             let module = generations.iter().filter(|record| record.role == Role::Module);
             parent = Some(match module.max_by_key(|record| !record.superseded) {
                 Some(record) => record.id,
-                None if generations.is_empty() => self.add_placeholder(parent, name, &here),
+                None if generations.is_empty() => {
+                    let ids = (self.next_id(), Uuid::new_v4());
+                    self.add_placeholder(ids, parent, name, &here)
+                }
                 None => return Err(refused(format!("`{here}` is not a nested stack or a group"))),
             });
             path = Some(here);
@@ -106,13 +109,20 @@ impl Ledger {
         Ok((parent, name))
     }
 
-    fn add_placeholder(&mut self, parent: Option<RecordId>, name: Name, at: &Address) -> RecordId {
-        let (id, uuid) = (self.next_id(), Uuid::new_v4());
+    /// Records a module under `id`, in place of whatever had that id.
+    pub(crate) fn add_placeholder(
+        &mut self,
+        (id, uuid): (RecordId, Uuid),
+        parent: Option<RecordId>,
+        name: Name,
+        at: &Address,
+    ) -> RecordId {
         let mut record =
             ResourceRecord::new(id, uuid, name, at.clone(), Name::default(), Origin::Made(0));
         (record.parent, record.role) = (parent, Role::Module);
         (record.status, record.physical_id) = (Action::Adopt.complete(), Some(uuid.to_string()));
         record.advance(Transition::Identify).ok();
+        self.remove(id);
         self.insert(record);
         id
     }

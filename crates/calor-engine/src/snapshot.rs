@@ -42,6 +42,15 @@ impl Snapshot {
         Ok(snapshots)
     }
 
+    /// Those that can be read, in any order.
+    pub(crate) async fn readable(
+        store: &dyn Store,
+        stack: StackId,
+    ) -> Result<Vec<Self>, StoreError> {
+        let documents = store.documents().list_sound(KIND, &stack.to_string()).await?;
+        Ok(documents.iter().filter_map(|document| Self::read(document).ok()).collect())
+    }
+
     pub fn state(&self, stack: &StackRecord) -> (Phase, Option<&str>) {
         let taking = OperationKind::Action(StackAction::Snapshot(self.id));
         match &self.outcome {
@@ -107,6 +116,7 @@ impl Engine {
         name: Option<String>,
         data: Value,
     ) -> Result<Snapshot, EngineError> {
+        stack.require_sound()?;
         let records = self.store.resources(stack.id).await?;
         if let Some(moved) = records.iter().find(|record| record.pending_move().is_some()) {
             let message = format!("`{}` has been moved: update the stack first", moved.address);

@@ -38,8 +38,6 @@ pub enum DiagnosticKind {
     UnimplementedType,
     /// The change takes a new resource, which the type makes only when asked to.
     NeedsReplacement(Address),
-    /// Resources that were let go of still bear their markers.
-    MarkersStay,
 }
 
 /// A further fact about a diagnostic.

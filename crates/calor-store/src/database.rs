@@ -37,8 +37,18 @@ impl Database {
         rows.map_err(|error| self.failure("read", error))
     }
 
+    pub(crate) fn require_writable(&self) -> Result<(), StoreError> {
+        match self {
+            Self::Sqlite(folder) if folder.is_read_only => {
+                Err(StoreError::ReadOnly(folder.place.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// For a change that needs no lease, and does no more when made twice.
     pub(crate) async fn write(&self, change: impl Into<Change>) -> Result<(), StoreError> {
+        self.require_writable()?;
         self.try_write(change.into()).await.map_err(|error| self.failure("write", error))
     }
 
@@ -67,6 +77,7 @@ impl Database {
     }
 
     pub(crate) async fn lock(&self, key: &StackKey, holder: &str) -> Result<Held, StoreError> {
+        self.require_writable()?;
         let taken = match self {
             Self::Sqlite(folder) => {
                 folder.locks.take(key, holder).map(|it| it.map(Held::Sqlite)).map_err(Cause::from)
@@ -88,6 +99,7 @@ impl Database {
     }
 
     pub(crate) async fn send(&self, key: &StackKey, message: &Message) -> Result<(), StoreError> {
+        self.require_writable()?;
         match self {
             Self::Sqlite(folder) => folder.locks.send(key, message).map_err(Cause::from),
             Self::Postgres(server) => server.send(key, message).await,

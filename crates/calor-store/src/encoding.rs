@@ -11,17 +11,17 @@ use calor_model::limits::VALUE_DEPTH;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{Keyring, failed};
+use crate::{Keyring, Sealer, failed};
 
 const SECRET: &str = r#""$secret":"#;
-const SEALED: &str = r#""$sealed":"#;
+pub(crate) const SEALED: &str = r#""$sealed":"#;
 
 /// The deepest value, and room for the record around it.
 const DEPTH: usize = VALUE_DEPTH + 56;
 
 /// `identity` names the record, as in "stack 1234". Its secrets open under no other.
 pub fn encode(
-    keyring: &Keyring,
+    sealer: &Sealer,
     identity: &str,
     record: &impl Serialize,
 ) -> Result<String, StoreError> {
@@ -30,7 +30,7 @@ pub fn encode(
     if !json.contains(SECRET) {
         return Ok(json);
     }
-    let seal = |secret: &str| Ok(format!("{SEALED}\"{}\"", keyring.seal(identity, secret)?));
+    let seal = |secret: &str| Ok(format!("{SEALED}\"{}\"", sealer.seal(identity, secret)?));
     exchange(identity, &json, SECRET, seal).map(Cow::into_owned)
 }
 
@@ -40,10 +40,31 @@ pub fn decode<T: DeserializeOwned>(
     identity: &str,
     json: &str,
 ) -> Result<T, StoreError> {
+    decode_keeping(keyring, identity, json, |_| true)
+}
+
+/// None if the row is damaged, as it also is when a secret does not open under its own key. The
+/// parser's words are dropped, since they may quote a secret.
+pub(crate) fn decode_row<T: DeserializeOwned>(
+    keyring: &Keyring,
+    identity: &str,
+    json: &str,
+) -> Option<T> {
+    decode_keeping(keyring, identity, json, |error| matches!(error, StoreError::Key(_))).ok()
+}
+
+/// `stays_sealed` says which failures to open a secret are none of the record's.
+fn decode_keeping<T: DeserializeOwned>(
+    keyring: &Keyring,
+    identity: &str,
+    json: &str,
+    stays_sealed: fn(&StoreError) -> bool,
+) -> Result<T, StoreError> {
     let json = exchange(identity, json, SEALED, |sealed| {
         Ok(match keyring.open(identity, sealed.trim().trim_matches('"')) {
             Ok(secret) => format!("{SECRET}{secret}"),
-            Err(_) => format!("{SEALED}{sealed}"),
+            Err(error) if stays_sealed(&error) => format!("{SEALED}{sealed}"),
+            Err(error) => return Err(error),
         })
     })?;
     if is_too_deep(&json) {
@@ -57,12 +78,13 @@ pub fn decode<T: DeserializeOwned>(
 
 /// The same JSON with every secret under the sealing key. None if it is so already.
 pub(crate) fn reseal(
+    sealer: &Sealer,
     keyring: &Keyring,
     identity: &str,
     json: &str,
 ) -> Result<Option<String>, StoreError> {
     let resealed = exchange(identity, json, SEALED, |sealed| {
-        Ok(match keyring.reseal(identity, sealed.trim().trim_matches('"'))? {
+        Ok(match sealer.reseal(keyring, identity, sealed.trim().trim_matches('"'))? {
             Some(anew) => format!("{SEALED}\"{anew}\""),
             None => format!("{SEALED}{sealed}"),
         })

@@ -3,20 +3,21 @@
 use calor_core::guest::{Endpoint, EndpointKey, EndpointKind, Signal};
 use calor_core::{RecordId, StackId, StoreError};
 
+use crate::encoding::decode_row;
 use crate::statement::{Change, Column, Statement};
-use crate::{Keyring, decode, encode, failed};
+use crate::{Keyring, Sealer, decode, encode, failed};
 
 const KINDS: [EndpointKind; 3] =
     [EndpointKind::Reader, EndpointKind::Task, EndpointKind::Collector];
 
 /// Inserts or overwrites the endpoints of these records, which are distinct.
 pub(crate) fn upsert(
-    keyring: &Keyring,
+    sealer: &Sealer,
     stack: StackId,
     endpoints: &[&(RecordId, Endpoint)],
 ) -> Result<Change, StoreError> {
     let each = || endpoints.iter().map(|(_, endpoint)| endpoint);
-    let bodies = each().map(|endpoint| encode(keyring, &identity(endpoint.key.as_str()), endpoint));
+    let bodies = each().map(|endpoint| encode(sealer, &identity(endpoint.key.as_str()), endpoint));
     let sql = "INSERT INTO mail (stack_id, number, key, kind, board, body)
                SELECT ?, * FROM ? WHERE TRUE
                ON CONFLICT (stack_id, number) DO UPDATE SET key = excluded.key,
@@ -32,31 +33,31 @@ pub(crate) fn upsert(
     Ok(Change { steps: vec![upsert], topics })
 }
 
-pub(crate) fn decode_endpoint(
-    keyring: &Keyring,
-    key: &str,
-    body: &str,
-) -> Result<Endpoint, StoreError> {
-    decode(keyring, &identity(key), body)
+/// None if it is damaged.
+pub(crate) fn decode_endpoint(keyring: &Keyring, key: &str, body: &str) -> Option<Endpoint> {
+    decode_row(keyring, &identity(key), body)
 }
 
 pub(crate) fn seal_signal(
-    keyring: &Keyring,
+    sealer: &Sealer,
     key: &EndpointKey,
     signal: &Signal,
 ) -> Result<String, StoreError> {
     let json = serde_json::to_string(signal).map_err(|error| failed("encode a signal", error))?;
-    keyring.seal(&identity(key.as_str()), &json)
+    sealer.seal(&identity(key.as_str()), &json)
 }
 
+/// None if it is damaged.
 pub(crate) fn open_signal(
     keyring: &Keyring,
-    key: &EndpointKey,
-    (number, sealed): (i64, String),
-) -> Result<Signal, StoreError> {
-    let identity = identity(key.as_str());
-    let signal = decode(keyring, &identity, &keyring.open(&identity, &sealed)?)?;
-    Ok(Signal { number: number.cast_unsigned(), ..signal })
+    key: &str,
+    number: i64,
+    sealed: &str,
+) -> Result<Option<Signal>, StoreError> {
+    let identity = identity(key);
+    let json = keyring.open_row(&identity, sealed)?;
+    let signal = json.and_then(|json| decode(keyring, &identity, &json).ok());
+    Ok(signal.map(|signal| Signal { number: number.cast_unsigned(), ..signal }))
 }
 
 pub(crate) fn kind_name(kind: EndpointKind) -> &'static str {

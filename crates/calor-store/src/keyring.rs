@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use crate::{failed, key_file};
 
 const KEY_BYTES: usize = 32;
+const ID_BYTES: usize = 4;
 const NONCE_BYTES: usize = 24;
 
 /// Marks the line of a key that opens but does not seal yet.
@@ -27,6 +28,10 @@ pub struct Keyring {
     path: PathBuf,
     loaded: Mutex<Option<Loaded>>,
 }
+
+/// The key that seals, or why there is none. Only a store hands one out, for a key that it has found
+/// to be its own, and a later change to the key file leaves it as it is.
+pub struct Sealer(Result<Arc<[Key]>, String>);
 
 type Loaded = (Option<Stamp>, Arc<[Key]>);
 
@@ -45,21 +50,9 @@ impl Keyring {
         Self { path: path.into(), loaded: Mutex::default() }
     }
 
-    /// Gives `KEY_ID:BASE64`, which opens only under the same `identity`.
-    pub fn seal(&self, identity: &str, text: &str) -> Result<String, StoreError> {
-        let keys = self.keys()?;
-        let key = keys.first().ok_or_else(|| self.refusal("holds no key"))?;
-        let mut nonce = [0; NONCE_BYTES];
-        getrandom::fill(&mut nonce).map_err(|error| failed("encrypt", error.to_string()))?;
-        let payload = Payload { msg: text.as_bytes(), aad: identity.as_bytes() };
-        let sealed = (key.cipher.encrypt(&XNonce::from(nonce), payload))
-            .map_err(|error| failed("encrypt", error.to_string()))?;
-        Ok(format!("{}:{}", key.id, BASE64_STANDARD.encode([&nonce[..], &sealed].concat())))
-    }
-
     pub fn open(&self, identity: &str, sealed: &str) -> Result<String, StoreError> {
         let damaged = || failed(format!("decrypt the {identity}"), "it is damaged or was altered");
-        let (id, encoded) = sealed.split_once(':').ok_or_else(damaged)?;
+        let (id, encoded) = split(sealed).ok_or_else(damaged)?;
         let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| damaged())?;
         let (nonce, message) = bytes.split_first_chunk::<NONCE_BYTES>().ok_or_else(damaged)?;
         if self.keys()?.iter().all(|key| key.id != id) {
@@ -73,22 +66,23 @@ impl Keyring {
         String::from_utf8(text).map_err(|_| damaged())
     }
 
+    /// None if it is damaged.
+    pub(crate) fn open_row(
+        &self,
+        identity: &str,
+        sealed: &str,
+    ) -> Result<Option<String>, StoreError> {
+        unless_damaged(self.open(identity, sealed))
+    }
+
     /// Says why no secret can be sealed or opened, if that is so.
     pub fn check(&self) -> Result<(), StoreError> {
         self.keys().map(drop)
     }
 
-    /// The same text under the sealing key. None if it is so already.
-    pub(crate) fn reseal(
-        &self,
-        identity: &str,
-        sealed: &str,
-    ) -> Result<Option<String>, StoreError> {
-        let id = sealed.split(':').next();
-        if self.keys()?.first().map(|key| key.id.as_str()) == id {
-            return Ok(None);
-        }
-        self.seal(identity, &self.open(identity, sealed)?).map(Some)
+    /// For the keys as they are now. Nothing has yet shown that they are the state's.
+    pub(crate) fn sealer(&self) -> Sealer {
+        Sealer(self.keys().map_err(|error| error.to_string()))
     }
 
     /// The sealing key's comes first. They are no secret.
@@ -176,10 +170,73 @@ impl Keyring {
         Some((file.ino(), file.len(), file.modified().ok()?))
     }
 
-    fn refusal(&self, problem: &str) -> StoreError {
+    pub(crate) fn refusal(&self, problem: &str) -> StoreError {
         let path = self.path.display();
         StoreError::Key(format!("secrets are encrypted, and the key file `{path}` {problem}"))
     }
+}
+
+impl Sealer {
+    /// Gives `KEY_ID:BASE64`, which opens only under the same `identity`.
+    pub fn seal(&self, identity: &str, text: &str) -> Result<String, StoreError> {
+        let key = self.key()?;
+        let mut nonce = [0; NONCE_BYTES];
+        getrandom::fill(&mut nonce).map_err(|error| failed("encrypt", error.to_string()))?;
+        let payload = Payload { msg: text.as_bytes(), aad: identity.as_bytes() };
+        let sealed = (key.cipher.encrypt(&XNonce::from(nonce), payload))
+            .map_err(|error| failed("encrypt", error.to_string()))?;
+        Ok(format!("{}:{}", key.id, BASE64_STANDARD.encode([&nonce[..], &sealed].concat())))
+    }
+
+    pub(crate) fn refusing(error: &StoreError) -> Self {
+        Self(Err(error.to_string()))
+    }
+
+    /// Says why it cannot seal, if that is so.
+    pub(crate) fn check(&self) -> Result<(), StoreError> {
+        self.key().map(drop)
+    }
+
+    /// Its key, and those that came before it.
+    pub(crate) fn lineage(&self) -> Vec<String> {
+        let keys = self.0.as_deref().unwrap_or_default().iter();
+        keys.filter(|key| !key.is_staged).map(|key| key.id.clone()).collect()
+    }
+
+    /// The same text under this key. None if it is so already.
+    pub(crate) fn reseal(
+        &self,
+        keyring: &Keyring,
+        identity: &str,
+        sealed: &str,
+    ) -> Result<Option<String>, StoreError> {
+        if key_id(sealed) == Some(&self.key()?.id) {
+            return Ok(None);
+        }
+        self.seal(identity, &keyring.open(identity, sealed)?).map(Some)
+    }
+
+    fn key(&self) -> Result<&Key, StoreError> {
+        let keys = self.0.as_ref().map_err(|refusal| StoreError::Key(refusal.clone()))?;
+        keys.first().ok_or_else(|| StoreError::Key("the key file holds no key".to_owned()))
+    }
+}
+
+/// Of the failures to open a text, keeps those for want of its key. Any other is damage.
+pub(crate) fn unless_damaged<T>(opened: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+    match opened {
+        Err(error @ StoreError::Key(_)) => Err(error),
+        opened => Ok(opened.ok()),
+    }
+}
+
+/// The id of the key that sealed a text, unless it is too damaged to tell.
+pub(crate) fn key_id(sealed: &str) -> Option<&str> {
+    split(sealed).map(|(id, _)| id)
+}
+
+fn split(sealed: &str) -> Option<(&str, &str)> {
+    sealed.split_once(':').filter(|(id, _)| hex::decode_to_slice(id, &mut [0; ID_BYTES]).is_ok())
 }
 
 impl Key {
@@ -188,7 +245,7 @@ impl Key {
         let bytes: [u8; KEY_BYTES] = BASE64_STANDARD.decode(line).ok()?.try_into().ok()?;
         let digest = Sha256::new().chain_update("calor key id").chain_update(bytes).finalize();
         Some(Self {
-            id: hex::encode(&digest[..4]),
+            id: hex::encode(&digest[..ID_BYTES]),
             is_staged,
             cipher: XChaCha20Poly1305::new(&bytes.into()),
         })

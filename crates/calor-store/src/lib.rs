@@ -4,12 +4,13 @@
 //! 2. [`SqlStore::open`] a folder, or [`SqlStore::connect`] to a server. Any number of processes
 //!    may share either.
 //! 3. Seal whatever else holds a stack's secrets, such as a saved plan, with
-//!    [`SqlStore::keyring_for_sealing`].
+//!    [`SqlStore::sealer`].
 //!
 //! What is read and written (`store`, `rows`) is said once, as statements that both databases
 //! take. `sqlite` and `postgres` run them, and each has its own leases and notifications.
 //! This crate knows nothing of clouds or templates.
 
+mod body;
 mod database;
 mod encoding;
 mod endpoint_rows;
@@ -18,9 +19,11 @@ mod keyring;
 mod migrations;
 mod postgres;
 mod rows;
+mod sealed_tables;
 mod selection;
 mod sharing;
 mod sqlite;
+mod stand_ins;
 mod statement;
 mod store;
 mod upgrade;
@@ -28,8 +31,8 @@ mod upgrade;
 use calor_core::StoreError;
 
 pub use encoding::{decode, encode};
-pub use keyring::Keyring;
-pub use store::{Dump, SqlStore};
+pub use keyring::{Keyring, Sealer};
+pub use store::{Dump, Resealed, SqlStore};
 pub use upgrade::upgrade_export;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;

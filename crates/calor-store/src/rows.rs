@@ -8,7 +8,7 @@ use calor_core::{Batch, ResourceRecord, StackId, StackRecord, StoreError};
 
 use crate::sharing::Shares;
 use crate::statement::{Change, Column, Statement};
-use crate::{Keyring, encode, endpoint_rows, selection};
+use crate::{Sealer, encode, endpoint_rows, selection};
 
 const LAST_EVENT: &str =
     "SELECT number FROM events WHERE stack_id = ? ORDER BY number DESC LIMIT 1";
@@ -49,8 +49,13 @@ pub(crate) fn stack_identity(id: &str) -> String {
     format!("record of stack {id}")
 }
 
+/// As [`Table::identity`], for a document.
+pub(crate) fn document_identity(kind: &str, id: &str) -> String {
+    format!("document {id} of kind `{kind}`")
+}
+
 pub(crate) fn change(
-    keyring: &Keyring,
+    sealer: &Sealer,
     shares: &mut Shares,
     batch: &Batch,
 ) -> Result<Change, StoreError> {
@@ -64,11 +69,11 @@ pub(crate) fn change(
     let mut endpoints: Vec<_> =
         batch.endpoints.iter().rev().filter(|(id, _)| settled.insert(id)).collect();
     endpoints.reverse();
-    let Change { mut steps, topics } = endpoint_rows::upsert(keyring, id, &endpoints)?;
+    let Change { mut steps, topics } = endpoint_rows::upsert(sealer, id, &endpoints)?;
 
     let own_identity = stack_identity(&id.to_string());
     if let Some(stack) = &batch.stack {
-        steps.push(selection::upsert(stack, encode(keyring, &own_identity, stack)?));
+        steps.push(selection::upsert(stack, encode(sealer, &own_identity, stack)?));
     }
     let records = batch.records.iter().filter(|record| !removed.contains(&record.id));
     let records = records.map(|record| (record.id.0.cast_signed(), record));
@@ -84,10 +89,10 @@ pub(crate) fn change(
     let gone = batch.removed.iter().map(|id| id.0.cast_signed()).chain(unused);
     steps.push(remove_resources(id, gone));
     steps.extend([
-        upsert_records(keyring, shares, records)?,
+        upsert_records(sealer, shares, records)?,
         upsert(Table::Resources, id, shares.fresh.drain(..), |_, body| Ok(body))?,
-        upsert(Table::Revisions, id, revisions, |identity, it| encode(keyring, identity, it))?,
-        upsert(Table::Sources, id, sources, |identity, it| keyring.seal(identity, it))?,
+        upsert(Table::Revisions, id, revisions, |identity, it| encode(sealer, identity, it))?,
+        upsert(Table::Sources, id, sources, |identity, it| sealer.seal(identity, it))?,
         upsert(Table::OwnIds, id, own_ids, |_, record| Ok(record.uuid.to_string()))?,
     ]);
     if let Some(kept) = batch.keep_events {
@@ -95,7 +100,7 @@ pub(crate) fn change(
         steps.push(Statement::new(sql).texts([id, id]).number(kept.get().into()));
     }
     // Events hold no secret, so their numbers can be left to the database.
-    let events = batch.events.iter().map(|event| encode(keyring, &own_identity, event));
+    let events = batch.events.iter().map(|event| encode(sealer, &own_identity, event));
     steps.push(append_events(id, events.collect::<Result<_, _>>()?));
     Ok(Change { steps, topics })
 }
@@ -121,13 +126,13 @@ fn upsert<T>(
 }
 
 fn upsert_records<'a>(
-    keyring: &Keyring,
+    sealer: &Sealer,
     shares: &mut Shares,
     records: impl Iterator<Item = (i64, &'a Arc<ResourceRecord>)>,
 ) -> Result<Statement, StoreError> {
     let (records, stack) = (records.collect::<BTreeMap<_, _>>(), shares.stack.to_string());
     let bodies = records.iter().map(|(number, record)| {
-        shares.encode(keyring, &Table::Resources.identity(&stack, number), record)
+        shares.encode(sealer, &Table::Resources.identity(&stack, number), record)
     });
     let bodies = Column::texts(bodies.collect::<Result<Vec<_>, _>>()?);
     let held = records.values().map(|it| it.physical_id.clone().filter(|_| !it.has_own_id()));

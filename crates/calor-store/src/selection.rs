@@ -1,15 +1,39 @@
 //! A stack's own row, and which rows a query means.
 
-use calor_core::{Phase, StackKey, StackQuery, StackRecord};
+use calor_core::{Phase, StackId, StackKey, StackQuery, StackRecord};
 
+use crate::body::Body;
+use crate::rows::stack_identity;
 use crate::statement::Statement;
 use crate::upgrade::LAYOUT;
+use crate::{Keyring, decode, stand_ins};
+
+pub(crate) const SELECT: &str =
+    "SELECT id, cloud, region, project, name, project_id, standing, body FROM stacks";
+
+/// What [`SELECT`] gives.
+pub(crate) type StackRow = (Body, Body, Body, Body, Body, Body, Body, Body);
 
 /// Picks one stack out of `stacks` or `leases`, given [`key_parts`].
 pub(crate) const HAS_KEY: &str = "cloud = ? AND region = ? AND project = ? AND name = ?";
 
 pub(crate) fn key_parts(key: &StackKey) -> [&str; 4] {
     [&key.cloud, &key.region, &key.project, &key.name]
+}
+
+/// The record or else, with the damaged body, a stand-in. None if not even its id can be read.
+pub(crate) fn read(keyring: &Keyring, row: StackRow) -> Option<(StackRecord, Option<Body>)> {
+    let (id, Body(cloud), Body(region), Body(project), Body(name), project_id, standing, body) =
+        row;
+    let stack = decode::<StackRecord>(keyring, &stack_identity(&id), &body).ok();
+    let (id, key) = (StackId(id.parse().ok()?), StackKey { cloud, region, project, name });
+    let is_deleted = &*standing == "deleted";
+    // A record that differs from its columns could be listed, but never found again.
+    let fits = |stack: &StackRecord| stack.id == id && (is_deleted || stack.key == key);
+    Some(match stack.filter(|stack| fits(stack) && !stack.damaged) {
+        Some(stack) => (stack, None),
+        None => (stand_ins::stack(id, key, project_id.0, is_deleted), Some(body)),
+    })
 }
 
 /// Inserts or overwrites a stack's row.
@@ -33,7 +57,7 @@ pub(crate) fn upsert(stack: &StackRecord, body: String) -> Statement {
     Statement::new(sql).text(stack.id).texts(columns).text(body).number(LAYOUT)
 }
 
-/// A statement that gives each stack's id and body.
+/// A statement that gives [`StackRow`]s.
 pub(crate) fn statement(query: StackQuery<'_>) -> Statement {
     let (condition, values) = match query {
         StackQuery::Id(id) => (
@@ -58,6 +82,5 @@ pub(crate) fn statement(query: StackQuery<'_>) -> Statement {
             ("standing = 'deleted' AND project_id = ?", vec![id.to_owned()])
         }
     };
-    Statement::new(format!("SELECT id, body FROM stacks WHERE {condition} ORDER BY id"))
-        .texts(values)
+    Statement::new(format!("{SELECT} WHERE {condition} ORDER BY id")).texts(values)
 }

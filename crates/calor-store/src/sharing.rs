@@ -14,8 +14,10 @@ use calor_model::{Data, Step, Value};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::body::Body;
+use crate::encoding::decode_row;
 use crate::rows::Table;
-use crate::{Keyring, decode, encode, failed};
+use crate::{Keyring, Sealer, decode, encode};
 
 /// The weight from which a value is worth a row.
 const LARGE: usize = 1024;
@@ -43,32 +45,34 @@ struct Seen {
 }
 
 impl Shares {
-    /// `rows` are the stack's, in order of number, or none if it shares nothing. What an earlier lease
-    /// shared is never linked anew, so what is unused now stays so.
-    pub(crate) fn new(
-        keyring: &Keyring,
-        stack: StackId,
-        rows: &[(i64, String)],
-    ) -> Result<Self, StoreError> {
+    /// `rows` are the stack's shared values and those that link, in order of number. What an earlier
+    /// lease shared is never linked anew, so what is unused now stays so.
+    pub(crate) fn new(keyring: &Keyring, stack: StackId, rows: &[(i64, Body)]) -> Self {
         let (shared, records) = rows.split_at(rows.partition_point(|(number, _)| *number < 0));
-        let (mut used, mut unused) = (HashSet::new(), Vec::new());
+        let (mut used, mut unused, mut is_sure) = (HashSet::new(), Vec::new(), true);
         // A value links only to those that were numbered before it.
         for (number, body) in records.iter().chain(shared) {
             if *number < 0 && !used.contains(number) {
                 unused.push(*number);
             } else if is_linking(body) {
                 let identity = Table::Resources.identity(stack, number);
-                let (links, _): (Vec<Link>, IgnoredAny) = decode(keyring, &identity, body)?;
-                used.extend(links.into_iter().map(|Link(number, _)| number));
+                let row = decode::<(Vec<Link>, IgnoredAny)>(keyring, &identity, body);
+                is_sure &= row.is_ok();
+                used.extend(row.into_iter().flat_map(|(links, _)| links).map(|link| link.0));
             }
         }
-        let lowest_number = shared.first().map_or(0, |(number, _)| *number);
-        Ok(Self { stack, seen: HashMap::new(), lowest_number, fresh: Vec::new(), unused })
+        if !is_sure {
+            unused.clear();
+        }
+        // The number of a row that is lost must not come to mean another value.
+        let numbers = shared.iter().map(|(number, _)| *number).chain(used);
+        let lowest_number = numbers.fold(0, i64::min);
+        Self { stack, seen: HashMap::new(), lowest_number, fresh: Vec::new(), unused }
     }
 
     pub(crate) fn encode(
         &mut self,
-        keyring: &Keyring,
+        sealer: &Sealer,
         identity: &str,
         record: &ResourceRecord,
     ) -> Result<String, StoreError> {
@@ -76,40 +80,38 @@ impl Shares {
         for (name, read, write) in FIELDS {
             if read(&record).weight() >= LARGE {
                 let path = &mut vec![Step::from(name)];
-                if let Some(rest) =
-                    self.take(keyring, record.id, read(&record), path, &mut links)?
-                {
+                if let Some(rest) = self.take(sealer, record.id, read(&record), path, &mut links)? {
                     *write(record.to_mut()) = rest;
                 }
             }
         }
         match links.is_empty() {
-            true => encode(keyring, identity, &record),
-            false => encode(keyring, identity, &(links, record)),
+            true => encode(sealer, identity, &record),
+            false => encode(sealer, identity, &(links, record)),
         }
     }
 
     /// What is left of a large value without its shared parts. None if it has none.
     fn take(
         &mut self,
-        keyring: &Keyring,
+        sealer: &Sealer,
         holder: RecordId,
         value: &Value,
         path: &mut Vec<Step>,
         links: &mut Vec<Link>,
     ) -> Result<Option<Value>, StoreError> {
-        match self.number_of(keyring, holder, value)? {
+        match self.number_of(sealer, holder, value)? {
             Some(number) => {
                 links.push(Link(number, path.clone()));
                 Ok(Some(Value::NULL))
             }
-            None => self.take_parts(keyring, holder, value, path, links),
+            None => self.take_parts(sealer, holder, value, path, links),
         }
     }
 
     fn take_parts(
         &mut self,
-        keyring: &Keyring,
+        sealer: &Sealer,
         holder: RecordId,
         value: &Value,
         path: &mut Vec<Step>,
@@ -120,7 +122,7 @@ impl Shares {
         for (index, part) in value.children().enumerate().filter(|(_, part)| is_worth_it(part)) {
             let key = value.entries().get_index(index).map(|(key, _)| Step::Key(key.clone()));
             path.push(key.unwrap_or(Step::Index(index)));
-            rests.extend(self.take(keyring, holder, part, path, links)?.map(|rest| (index, rest)));
+            rests.extend(self.take(sealer, holder, part, path, links)?.map(|rest| (index, rest)));
             path.pop();
         }
         let mut indexes = 0..;
@@ -134,7 +136,7 @@ impl Shares {
     /// A value gets a row when a second record holds it.
     fn number_of(
         &mut self,
-        keyring: &Keyring,
+        sealer: &Sealer,
         holder: RecordId,
         value: &Value,
     ) -> Result<Option<i64>, StoreError> {
@@ -147,47 +149,71 @@ impl Shares {
             return Ok(number);
         }
         let mut links = Vec::new();
-        let rest = self.take_parts(keyring, first_holder, value, &mut Vec::new(), &mut links)?;
+        let rest = self.take_parts(sealer, first_holder, value, &mut Vec::new(), &mut links)?;
         self.lowest_number -= 1;
         let number = self.lowest_number;
         let identity = Table::Resources.identity(self.stack, number);
-        let body = encode(keyring, &identity, &(links, rest.as_ref().unwrap_or(value)))?;
+        let body = encode(sealer, &identity, &(links, rest.as_ref().unwrap_or(value)))?;
         self.fresh.push((number, body));
         self.seen.entry(place).and_modify(|seen| seen.number = Some(number));
         Ok(Some(number))
     }
 }
 
-/// The records among a stack's rows, which are in order of number.
+/// A stack's rows of resources, read.
+#[derive(Default)]
+pub(crate) struct Decoded {
+    pub(crate) records: Vec<ResourceRecord>,
+    /// The records that cannot be read, or that link to a value which cannot.
+    pub(crate) damaged: Vec<(RecordId, Body)>,
+    pub(crate) damaged_values: Vec<Body>,
+}
+
+/// `rows` are in order of number.
 pub(crate) fn decode_records(
     keyring: &Keyring,
     stack: StackId,
-    mut rows: Vec<(i64, String)>,
-) -> Result<Vec<ResourceRecord>, StoreError> {
+    mut rows: Vec<(i64, Body)>,
+) -> Decoded {
     let shared_rows = rows.partition_point(|(number, _)| *number < 0);
-    let mut shared = HashMap::new();
+    let (mut decoded, mut shared) = (Decoded::default(), HashMap::new());
     for (number, body) in rows.drain(..shared_rows).rev() {
-        let identity = Table::Resources.identity(stack, number);
-        let (links, rest): (Vec<Link>, Value) = decode(keyring, &identity, &body)?;
-        let value = filled(&rest, &resolve(&identity, &shared, &links)?, 0);
-        shared.insert(number, value);
+        let row = decode_row(keyring, &Table::Resources.identity(stack, number), &body);
+        let whole =
+            |(links, rest): (Vec<Link>, Value)| Some(filled(&rest, &resolve(&shared, &links)?, 0));
+        match row.and_then(whole) {
+            Some(value) => _ = shared.insert(number, value),
+            None => decoded.damaged_values.push(body),
+        }
     }
-    let record = |(number, body): (i64, String)| {
-        let identity = Table::Resources.identity(stack, number);
-        if !is_linking(&body) {
-            return decode(keyring, &identity, &body);
+    for (number, body) in rows {
+        let (id, identity) =
+            (RecordId(number.cast_unsigned()), Table::Resources.identity(stack, number));
+        match decode_record(keyring, &identity, &shared, &body).filter(|record| record.id == id) {
+            Some(record) => decoded.records.push(record),
+            None => decoded.damaged.push((id, body)),
         }
-        let (links, mut record): (Vec<Link>, ResourceRecord) = decode(keyring, &identity, &body)?;
-        let parts = resolve(&identity, &shared, &links)?;
-        for in_field in parts.chunk_by(|left, right| left.0.first() == right.0.first()) {
-            let field =
-                FIELDS.iter().find(|(name, ..)| in_field[0].0.first() == Some(&(*name).into()));
-            let (_, read, write) = field.ok_or_else(|| damaged(&identity))?;
-            *write(&mut record) = filled(read(&record), in_field, 1);
-        }
-        Ok(record)
-    };
-    rows.into_iter().map(record).collect()
+    }
+    decoded
+}
+
+fn decode_record(
+    keyring: &Keyring,
+    identity: &str,
+    shared: &HashMap<i64, Value>,
+    body: &str,
+) -> Option<ResourceRecord> {
+    if !is_linking(body) {
+        return decode_row(keyring, identity, body);
+    }
+    let (links, mut record): (Vec<Link>, ResourceRecord) = decode_row(keyring, identity, body)?;
+    let parts = resolve(shared, &links)?;
+    for in_field in parts.chunk_by(|left, right| left.0.first() == right.0.first()) {
+        let (_, read, write) =
+            FIELDS.iter().find(|(name, ..)| in_field[0].0.first() == Some(&(*name).into()))?;
+        *write(&mut record) = filled(read(&record), in_field, 1);
+    }
+    Some(record)
 }
 
 type Field = (&'static str, fn(&ResourceRecord) -> &Value, fn(&mut ResourceRecord) -> &mut Value);
@@ -203,13 +229,9 @@ const FIELDS: [Field; 4] = [
 /// A shared value, and where it goes.
 type Part<'a> = (&'a [Step], &'a Value);
 
-fn resolve<'a>(
-    identity: &str,
-    shared: &'a HashMap<i64, Value>,
-    links: &'a [Link],
-) -> Result<Vec<Part<'a>>, StoreError> {
+fn resolve<'a>(shared: &'a HashMap<i64, Value>, links: &'a [Link]) -> Option<Vec<Part<'a>>> {
     let part = |Link(number, path): &'a Link| Some((path.as_slice(), shared.get(number)?));
-    links.iter().map(part).collect::<Option<_>>().ok_or_else(|| damaged(identity))
+    links.iter().map(part).collect()
 }
 
 /// `value` with `parts` put back. They are in its order, and `depth` steps of theirs lead to it.
@@ -232,7 +254,7 @@ fn filled(value: &Value, parts: &[Part<'_>], depth: usize) -> Value {
 }
 
 fn is_linking(row: &str) -> bool {
-    row.starts_with('[')
+    !row.starts_with('{')
 }
 
 fn place(value: &Value) -> Option<usize> {
@@ -242,8 +264,4 @@ fn place(value: &Value) -> Option<usize> {
         Data::Map(map) => Some(Arc::as_ptr(map).addr()),
         _ => None,
     }
-}
-
-fn damaged(identity: &str) -> StoreError {
-    failed(format!("read the {identity}"), "a value that it shares is missing")
 }

@@ -189,7 +189,10 @@ impl Choice {
 
 impl StackLocation {
     pub(crate) fn of(stack: &StackRecord) -> Self {
-        let route = serde_json::from_value(stack.settings[SETTING].to_json()).unwrap_or_default();
+        let route = match stack.damaged && stack.key.cloud == SANDBOX {
+            true => Route::Sandbox,
+            false => serde_json::from_value(stack.settings[SETTING].to_json()).unwrap_or_default(),
+        };
         Self { key: stack.key.clone(), route }
     }
 

@@ -1,6 +1,6 @@
 //! Why a command stops, and how that is told.
 
-use calor_engine::{EngineError, Obstacle, ResourceRecord, StoreError};
+use calor_engine::{EngineError, Obstacle, Part, ResourceRecord, StoreError};
 use calor_model::{Diagnostic, Span, did_you_mean};
 use calor_openstack::ConfigError;
 
@@ -120,6 +120,28 @@ fn store_hint(error: &StoreError) -> Option<String> {
         StoreError::Key(_) => {
             Some("set `CALOR_KEY_FILE` to the key file that they were written with".into())
         }
-        _ => None,
+        StoreError::Damaged { stack, part } => Some(way_out(stack.as_deref().unwrap_or("NAME"), part)),
+        StoreError::ReadOnly(_) => Some(
+            "make the folder writable, or copy it to a disk that is and name the copy with `--state`"
+                .into(),
+        ),
+        StoreError::Backend { .. } => None,
+    }
+}
+
+/// What to do about a damaged part of the stack with this name.
+pub(crate) fn way_out(name: &str, part: &Part) -> String {
+    let keep = format!("`calor state export {name}` saves what is left");
+    match part {
+        Part::Stack => {
+            format!("{keep}, and `calor forget {name} --all` drops the stack and lists its ids")
+        }
+        Part::Source(_) => {
+            format!("give the template and all its parameters again: `calor up {name} -t FILE`")
+        }
+        _ => format!(
+            "{keep}. Then `calor forget {name} --damaged` drops only what is damaged, \
+             and `calor import` takes a resource back in"
+        ),
     }
 }

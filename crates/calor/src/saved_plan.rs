@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use calor_engine::SavedPlan;
-use calor_store::Keyring;
+use calor_store::{Keyring, Sealer};
 use serde::{Deserialize, Serialize};
 
 use crate::cloud::StackLocation;
@@ -23,8 +23,8 @@ pub(crate) struct PlanFile {
 }
 
 impl PlanFile {
-    pub(crate) fn write(&self, keyring: &Keyring, path: &Path) -> Result<()> {
-        let sealed = keyring.seal(IDENTITY, &serde_json::to_string(self)?)?;
+    pub(crate) fn write(&self, sealer: &Sealer, path: &Path) -> Result<()> {
+        let sealed = sealer.seal(IDENTITY, &serde_json::to_string(self)?)?;
         files::write_private(path, &format!("{HEADER}{sealed}\n"))
     }
 

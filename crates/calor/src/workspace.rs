@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store};
+use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store, StoreError};
 use calor_model::{Address, Hook, did_you_mean};
 use calor_resources::Resources;
 use calor_scripts::Scripts;
@@ -47,6 +47,12 @@ impl<'a> Workspace<'a> {
             Some(url) => SqlStore::connect(&url, keyring).await?,
             None => SqlStore::open(&options.state_folder()?, keyring).await?,
         };
+        if let names @ [_, ..] = &store.stacks_awaiting_key().await?[..] {
+            render::diagnostics::warn(format!(
+                "upgrading {} takes the state's key. Until `CALOR_KEY_FILE` names it, they only seem damaged",
+                render::some_of(names)
+            ));
+        }
         Ok(Self { options, disk: crate::source::disk()?, store })
     }
 
@@ -161,7 +167,14 @@ impl<'a> Workspace<'a> {
         };
         let choice = match declared {
             Some(config) => Choice::Cloud(config.into()),
-            None => Choice::named(self.options)?.map_or_else(|| location.recall(), Ok)?,
+            None => match Choice::named(self.options)? {
+                Some(choice) => choice,
+                // The way to a stack's cloud is lost with its record.
+                None => location.recall().or_else(|error| {
+                    stack.iter().try_for_each(StackRecord::require_sound)?;
+                    Err(error)
+                })?,
+            },
         };
         let reached = choice.find(&location.key.name, stack.as_slice()).await?;
         if reached.key != location.key {
@@ -192,7 +205,11 @@ impl<'a> Workspace<'a> {
 
     /// Sealed values compare unequal to everything, so a plan made without the key would be false.
     pub(crate) async fn require_key(&self, stack: &StackRecord) -> Result<()> {
-        Ok(self.store.source(stack.id, stack.revision).await.map(drop)?)
+        match self.store.source(stack.id, stack.revision).await {
+            Ok(Some(_)) => Ok(()),
+            Ok(None) | Err(StoreError::Damaged { .. }) => Ok(self.store.require_key().await?),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// None if no cloud is named and no stack has the name.

@@ -46,7 +46,7 @@ impl Contents {
 
     async fn in_store(store: &dyn Store, top: &StackRecord) -> Result<Self> {
         let mut contents = Self::default();
-        for record in store.resources(top.id).await? {
+        for record in store.salvaged_resources(top.id).await? {
             if record.role == Role::Owned {
                 continue;
             }
@@ -69,7 +69,11 @@ impl Contents {
         let is_heading_for_nothing = top.status.action == Action::Delete
             || (top.status.action == Action::Rollback && top.good_revision.is_none());
         if !top.status.is_complete() && !is_heading_for_nothing {
-            contents.expect(outline(engine, top).await?.resources);
+            match outline(engine, top).await {
+                // What is recorded can still be shown.
+                Err(error) if error.is_damage() => {}
+                outline => contents.expect(outline?.resources),
+            }
         }
         if top.status.phase == Phase::Failed {
             for event in engine.store.events(top.id, 0, usize::MAX).await? {

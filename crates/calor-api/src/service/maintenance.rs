@@ -46,7 +46,10 @@ impl Service {
             // Its name may be another stack's by now.
             let key = StackKey { name: format!("/{}", stack.id), ..stack.key.clone() };
             let Some(lease) = self.take_if_free(&key).await? else { continue };
-            self.discard_snapshots(&stack).await?;
+            if let Err(error) = self.discard_snapshots(&stack).await {
+                tracing::warn!(stack = %stack.id, error.message, "a deleted stack could not be purged");
+                continue;
+            }
             lease.commit(Batch { remove_stack: true, ..Batch::new(stack.id) }).await?;
         }
         Ok(())

@@ -19,12 +19,14 @@ mod stack_metadata;
 mod supervision;
 mod trusts;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use calor_engine::{Compiler, Engine, StackKey, Store};
+use calor_engine::{Compiler, Engine, StackId, StackKey, Store};
 use calor_openstack::{Config, HttpTransport, Session, Transport};
 use calor_resources::{Callbacks, Resources};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -65,6 +67,8 @@ pub struct Service {
     /// Those that still run are dropped, for another replica or the next start to resume.
     stopped: CancellationToken,
     running: watch::Sender<usize>,
+    /// The stacks that could not be resumed a moment ago, for a damaged row.
+    damaged: Mutex<HashSet<StackId>>,
     compiler: Arc<dyn Compiler>,
     engine: calor_engine::Settings,
     cloud: String,
@@ -92,6 +96,7 @@ impl Service {
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             running: watch::Sender::new(0),
+            damaged: Mutex::default(),
             replica: Uuid::new_v4(),
             started: Timestamp::now(),
             store,

@@ -33,9 +33,9 @@ impl Replica {
 
 impl Service {
     pub(crate) async fn replicas(&self) -> Result<Vec<Replica>> {
-        let documents = self.store.documents().list(REPLICA, &self.cloud).await?;
-        let read = |document: Document| Ok(serde_json::from_value(document.body.to_json())?);
-        documents.into_iter().map(read).collect()
+        let documents = self.store.documents().list_sound(REPLICA, &self.cloud).await?;
+        let read = |document: Document| serde_json::from_value(document.body.to_json()).ok();
+        Ok(documents.into_iter().filter_map(read).collect())
     }
 
     pub(super) async fn beat(&self) -> Result<()> {

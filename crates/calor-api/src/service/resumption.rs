@@ -1,12 +1,16 @@
 //! Resumes the operations whose process has died, from what their stacks record.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use calor_engine::{Goal, OnFailure, Phase, StackKey, StackRecord};
 
 use super::supervision::Run;
 use super::{Caller, Order, Service, StackMetadata, plan};
 use crate::error::Result;
+
+/// Each try holds the stack, which whoever mends it needs.
+const PAUSE_AFTER_DAMAGE: Duration = Duration::from_secs(30);
 
 impl Service {
     pub(crate) async fn cancel(
@@ -29,11 +33,23 @@ impl Service {
             if !self.serves(&stack.key) || StackMetadata::of(&stack).delegation.is_none() {
                 continue;
             }
+            if self.damaged.lock().contains(&stack.id) {
+                continue;
+            }
             let service = self.clone();
             tokio::spawn(self.draining.clone().run_until_cancelled_owned(async move {
                 if let Err(error) = service.resume(&stack.key).await {
-                    let (stack, error) = (stack.key.name, error.message);
-                    tracing::warn!(stack, error, "an operation could not be resumed yet");
+                    let (id, stack, is_damage) = (stack.id, stack.key.name, error.is_damage());
+                    tracing::warn!(
+                        stack,
+                        error = error.message,
+                        "an operation could not be resumed yet"
+                    );
+                    if is_damage {
+                        service.damaged.lock().insert(id);
+                        tokio::time::sleep(PAUSE_AFTER_DAMAGE).await;
+                        service.damaged.lock().remove(&id);
+                    }
                 }
             }));
         }

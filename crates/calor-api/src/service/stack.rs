@@ -64,7 +64,7 @@ impl Stack {
                 let message = format!("`{name}` is a part of stack `{top}`: change that one");
                 Err(ApiError::refused("NotSupported", message))
             }
-            None => Ok(&self.top),
+            None => Ok(self.top.require_sound().map(|()| &*self.top)?),
         }
     }
 }
@@ -165,5 +165,6 @@ pub(super) async fn outline(engine: &Engine, top: &StackRecord) -> Result<Outlin
 
 /// The text of the source that the stack is at, or is heading for.
 async fn source_text(store: &dyn Store, top: &StackRecord) -> Result<Arc<str>> {
+    top.require_sound()?;
     store.source(top.id, top.revision).await?.ok_or_else(|| ApiError::no_stack(&top.key.name))
 }

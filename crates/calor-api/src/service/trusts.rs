@@ -118,10 +118,13 @@ impl Service {
 
     pub(super) async fn revoke_forgotten_trusts(&self) -> Result<()> {
         for Document { id, body, .. } in
-            self.store.documents().list(PENDING_REVOCATION, &self.cloud).await?
+            self.store.documents().list_sound(PENDING_REVOCATION, &self.cloud).await?
         {
-            let PendingRevocation { key, stack, before, time, is_marked } =
-                serde_json::from_value(body.to_json())?;
+            let Ok(PendingRevocation { key, stack, before, time, is_marked }) =
+                serde_json::from_value(body.to_json())
+            else {
+                continue;
+            };
             let is_running = |stack: &StackRecord| stack.status.phase == Phase::InProgress;
             if !self.serves(&key)
                 || Timestamp::now().duration_since(time) < GRACE

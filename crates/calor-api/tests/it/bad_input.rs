@@ -48,6 +48,41 @@ async fn mistakes_get_the_types_that_heat_gives_them() {
 }
 
 #[tokio::test]
+async fn heats_words_follow_the_kind_of_a_mistake_and_not_its_text() {
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
+    let undeclared = "resources: {a: {type: OS::Heat::Value, properties: {value: {get_param: p}}}}";
+    for (sections, words) in [
+        (
+            undeclared,
+            "Property error: : resources.a.properties.value: : The Parameter (p) was not provided.",
+        ),
+        ("parameters: {p: {type: string}}", "The Parameter (p) was not provided."),
+        ("resources: {a: {type: 'parameter `p` has no value'}}", "<template>:"),
+    ] {
+        let mut body = template(sections);
+        body["stack_name"] = "new".into();
+        let refusal = member.expect(400, "POST", "/stacks", &body).await;
+        assert!(refusal["error"]["message"].as_str().unwrap().starts_with(words), "{refusal}");
+    }
+
+    let mut body = template(
+        "resources: {inner: {type: n.yaml}}\noutputs: {o: {value: {get_attr: [inner, deep]}}}",
+    );
+    body["files"] =
+        json!({"n.yaml": template("outputs: {deep: {value: {get_param: p}}}")["template"]});
+    let stack = member.get(&member.create("nested", body).await).await;
+    let error = "Error in inner output deep: The Parameter (p) was not provided.";
+    assert_eq!(stack["stack"]["outputs"][0]["output_error"], error);
+
+    let mut body = template("parameters: {p: {type: string, immutable: true, default: a}}");
+    let path = member.create("fixed", body.clone()).await;
+    body["parameters"] = json!({"p": "b"});
+    let refusal = member.expect(400, "PUT", &path, body).await;
+    assert_eq!(refusal["error"]["type"], "ImmutableParameterModified");
+}
+
+#[tokio::test]
 async fn no_body_is_the_servers_fault() {
     let harness = Harness::with(json!({"limits": {"body_bytes": 300_000}})).await;
     let member = harness.client(Account::Member).await;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Document, DocumentStore};
+use calor_engine::{Document, DocumentStore, StoreError};
 use calor_model::Value;
 use jiff::Timestamp;
 
@@ -37,7 +37,11 @@ impl Sessions {
     }
 
     pub(super) async fn token(&self, key: &str) -> Result<Option<String>> {
-        let session = self.0.get(KIND, &digest(key)).await?.filter(is_live);
+        let session = match self.0.get(KIND, &digest(key)).await {
+            // Its user signs in again.
+            Err(StoreError::Damaged { .. }) => None,
+            session => session?.filter(is_live),
+        };
         Ok(session.and_then(|session| session.body["token"].as_str().map(str::to_owned)))
     }
 
@@ -47,7 +51,7 @@ impl Sessions {
 
     async fn make_room(&self, user_id: &str) -> Result<()> {
         let (mut live, ended): (Vec<_>, Vec<_>) =
-            self.0.list(KIND, OWNER).await?.into_iter().partition(is_live);
+            self.0.list_sound(KIND, OWNER).await?.into_iter().partition(is_live);
         live.retain(|session| session.body["user"].as_str() == Some(user_id));
         live.sort_by_key(|session| std::cmp::Reverse(session.body["ends"].as_i64()));
         for session in ended.iter().chain(live.iter().skip(MOST_FOR_A_USER - 1)) {

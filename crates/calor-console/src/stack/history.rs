@@ -40,7 +40,9 @@ pub(crate) fn operations(events: &[Event], now: Option<Timestamp>) -> Vec<Operat
     let runs = events.chunk_by(|_, next| !begins(next));
     let operations = runs.filter_map(|run| {
         let first = run.first().filter(|first| begins(first))?;
-        let end = run.iter().position(|event| event.address.is_none() && !begins(event));
+        let end = run.iter().position(|event| {
+            event.address.is_none() && event.kind != EventKind::Damaged && !begins(event)
+        });
         let events = run.get(..end.map_or(run.len(), |end| end + 1))?;
         let last = events.last()?;
         let Event { status, reason, .. } = if end.is_some() { last } else { first };

@@ -39,6 +39,8 @@ pub enum EventKind {
     Moved,
     Imported,
     Forgotten,
+    /// It stands in for an event that cannot be read.
+    Damaged,
 }
 
 impl Event {

@@ -105,6 +105,9 @@ pub struct ResourceRecord {
     /// A rollback left it, as its operation had not made it. Only a plan that is shown removes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub left_over: bool,
+    /// It stands in for a record that cannot be read, and has at most its address, type and ids.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub damaged: bool,
     pub created_at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub updated_at: Option<Timestamp>,
@@ -190,6 +193,7 @@ impl ResourceRecord {
             interrupted: false,
             superseded: false,
             left_over: false,
+            damaged: false,
             created_at: Timestamp::now(),
             updated_at: None,
         }

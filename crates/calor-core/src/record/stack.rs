@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Operation, Phase, Status, is_default};
+use crate::{Part, StoreError};
 
 /// What makes a stack that stack: the same name can exist in another project, region or cloud.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +46,9 @@ pub struct StackRecord {
     pub outputs: Vec<OutputRecord>,
     /// A map of whatever callers need to remember with the stack. The engine does not read it.
     pub settings: Value,
+    /// It stands in for a record that cannot be read, and has only its id, key and project.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub damaged: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +99,15 @@ impl StackRecord {
     /// The operation that has not ended, whether or not its process lives.
     pub fn unfinished(&self) -> Option<&Operation> {
         self.operation.as_deref().filter(|_| self.status.phase == Phase::InProgress)
+    }
+
+    pub fn require_sound(&self) -> Result<(), StoreError> {
+        match self.damaged {
+            true => {
+                Err(StoreError::Damaged { stack: Some(self.key.name.clone()), part: Part::Stack })
+            }
+            false => Ok(()),
+        }
     }
 
     /// Only a service keeps such a record.

@@ -16,8 +16,13 @@ pub trait DocumentStore: Send + Sync {
 
     async fn get(&self, kind: &str, id: &str) -> Result<Option<Document>, StoreError>;
 
-    /// In order of id.
+    /// In order of id. It fails if any is damaged.
     async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError>;
+
+    /// The same without those that are damaged, for whoever can do without one.
+    async fn list_sound(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError> {
+        self.list(kind, owner).await
+    }
 
     /// The kinds of which `owner` has a document, in order.
     async fn kinds(&self, owner: &str) -> Result<Vec<String>, StoreError>;

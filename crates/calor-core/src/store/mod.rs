@@ -1,3 +1,4 @@
+mod damage;
 mod document_store;
 mod memory;
 
@@ -12,12 +13,16 @@ use serde::{Deserialize, Serialize};
 use crate::guest::{Endpoint, SignalStore};
 use crate::{Event, RecordId, ResourceRecord, Revision, StackId, StackKey, StackRecord};
 
+pub use damage::{DamagedRow, Part};
 pub use document_store::{Document, DocumentStore};
 pub use memory::MemoryStore;
 
 /// Where stacks are recorded. Anyone may read; only the holder of a stack's [`Lease`] writes.
 ///
 /// Sources, and values marked secret, must not be kept in the clear.
+///
+/// A row that cannot be read is never passed over as absent. A stack, an event or a revision has a
+/// stand-in that says so, and anything else is [`StoreError::Damaged`].
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Every stack that is not deleted, in order of key.
@@ -28,8 +33,19 @@ pub trait Store: Send + Sync {
     /// In order of id. The cost does not grow with the stacks that are not selected.
     async fn select(&self, query: StackQuery<'_>) -> Result<Vec<StackRecord>, StoreError>;
 
-    /// In order of id.
+    /// In order of id. It fails if any is damaged.
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError>;
+
+    /// The same with a stand-in for each that is damaged. They can be shown, exported and
+    /// forgotten, but nothing can be planned from them.
+    async fn salvaged_resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
+        self.resources(stack).await
+    }
+
+    /// It reads every row of the stack.
+    async fn damaged_rows(&self, _stack: StackId) -> Result<Vec<DamagedRow>, StoreError> {
+        Ok(Vec::new())
+    }
 
     /// At most `limit` events with a sequence above `after`, oldest first.
     async fn events(
@@ -150,6 +166,12 @@ pub enum StoreError {
     /// The key that encrypts secrets is needed, and is missing or wrong.
     #[error("{0}")]
     Key(String),
+    /// `stack` is a name.
+    #[error("{part}{} is damaged", stack.as_ref().map(|name| format!(" of stack `{name}`")).unwrap_or_default())]
+    Damaged { stack: Option<String>, part: Part },
+    /// It holds the state's place.
+    #[error("the state in {0} is read-only")]
+    ReadOnly(String),
     #[error("could not {action}")]
     Backend {
         action: String,

@@ -27,11 +27,15 @@ pub enum FailureKind {
     Interrupted,
 }
 
-/// The store may be back in a moment, and every step that reads it can be repeated.
+/// The store may be back in a moment, and every step that reads it can be repeated. Damage lasts.
 impl From<crate::StoreError> for Failure {
     fn from(error: crate::StoreError) -> Self {
         let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}"));
-        Self::of_kind(FailureKind::Uncertain, format!("{error}{}", cause.unwrap_or_default()))
+        let kind = match error {
+            crate::StoreError::Damaged { .. } => FailureKind::Final,
+            _ => FailureKind::Uncertain,
+        };
+        Self::of_kind(kind, format!("{error}{}", cause.unwrap_or_default()))
     }
 }
 

@@ -11,7 +11,7 @@ use super::work::{Reached, perform};
 use super::{Control, Outcome};
 use crate::cancellation::Stop;
 use crate::context::Context;
-use crate::engine::{Engine, Settings};
+use crate::engine::{Engine, Settings, is_current_source};
 use crate::error::{EngineError, Intents};
 use crate::journal::Journal;
 use crate::lifecycle::{clear_hook, fail};
@@ -176,6 +176,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
     let mut stack = match &plan.stack {
         Some(stack) => StackRecord { updated_at: Some(now), ..stack.clone() },
         None => StackRecord {
+            damaged: false,
             id: StackId(seed.map_or_else(Uuid::new_v4, |seed| Uuid::from_u64_pair(seed, seed))),
             key: plan.key.clone(),
             project_id: plan.project_id.clone(),
@@ -222,7 +223,7 @@ pub(crate) async fn next_revision(
         .into_iter()
         .map(|revision| (revision.number, revision))
         .collect::<std::collections::BTreeMap<_, _>>();
-    if engine.store.source(stack.id, stack.revision).await?.as_ref() == Some(source) {
+    if is_current_source(&*engine.store, stack, source).await? {
         return Ok((
             last.get(&stack.revision).filter(|revision| !revision.status.is_complete()).cloned(),
             None,

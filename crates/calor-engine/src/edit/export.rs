@@ -6,6 +6,7 @@ use std::sync::Arc;
 use calor_model::Value;
 use calor_model::limits::MODULE_DEPTH;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::engine::existing;
 use crate::error::EngineError;
@@ -13,9 +14,12 @@ use calor_core::guest::{
     Delivery, Endpoint, EndpointKey, EndpointQuery, Owner, Signal, SignalStore,
 };
 use calor_core::{
-    Batch, Document, Event, Lease, RecordId, ResourceRecord, Revision, StackKey, StackRecord,
-    Store, StoreError,
+    Batch, DamagedRow, Document, Event, Lease, RecordId, ResourceRecord, Revision, StackKey,
+    StackRecord, Store, StoreError,
 };
+
+/// The kind of document in which an import keeps a [`DamagedRow`].
+const DAMAGED_ROW: &str = "damaged_row";
 
 /// All that a store holds of one stack. Serialised, its secrets are in the clear.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +38,9 @@ pub struct Export {
     /// The stack's own, such as its snapshots: each a kind, an id and a body.
     #[serde(default)]
     documents: Vec<(String, String, Value)>,
+    /// The rows that could not be read. Records, events and revisions have stand-ins above.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damaged: Vec<DamagedRow>,
 }
 
 impl Export {
@@ -42,16 +49,18 @@ impl Export {
         let stack = existing(store, key).await?;
         let (revisions, mut sources) = (store.revisions(stack.id).await?, Vec::new());
         for Revision { number, .. } in &revisions {
-            let source = store.source(stack.id, *number).await?;
+            let source = unless_damaged(store.source(stack.id, *number).await)?;
             sources.extend(source.map(|source| (*number, Value::from(source).into_secret())));
         }
-        let resources = store.resources(stack.id).await?;
+        let resources = store.salvaged_resources(stack.id).await?;
         let events = store.events(stack.id, 0, usize::MAX).await?;
         let (signal_store, mut endpoints, mut signals) =
             (store.signal_store(), Vec::new(), Vec::new());
         for record in &resources {
             let owner = Owner { stack: stack.id, record: record.id };
-            let Some(found) = signal_store.find_one(EndpointQuery::Owner(owner)).await? else {
+            let Some(found) =
+                unless_damaged(signal_store.find_one(EndpointQuery::Owner(owner)).await)?
+            else {
                 continue;
             };
             for signal in signal_store.signals(&found.key, 0).await? {
@@ -63,10 +72,21 @@ impl Export {
         let (document_store, owner, mut documents) =
             (store.documents(), stack.id.to_string(), Vec::new());
         for kind in document_store.kinds(&owner).await? {
-            let listed = document_store.list(&kind, &owner).await?.into_iter();
+            let listed = document_store.list_sound(&kind, &owner).await?.into_iter();
             documents.extend(listed.map(|document| (kind.clone(), document.id, document.body)));
         }
-        Ok(Self { stack, resources, revisions, sources, events, endpoints, signals, documents })
+        let damaged = store.damaged_rows(stack.id).await?;
+        Ok(Self {
+            stack,
+            resources,
+            revisions,
+            sources,
+            events,
+            endpoints,
+            signals,
+            documents,
+            damaged,
+        })
     }
 
     /// Whether its secrets are still encrypted, for want of the key.
@@ -76,8 +96,22 @@ impl Export {
 
     /// Adds the stack to a store that does not have it. The lease is that of the stack's key.
     pub async fn write(self, store: &dyn Store, lease: &dyn Lease) -> Result<(), EngineError> {
-        let Self { stack, resources, revisions, sources, events, endpoints, signals, documents } =
-            self;
+        let Self {
+            stack,
+            resources,
+            revisions,
+            sources,
+            events,
+            endpoints,
+            signals,
+            mut documents,
+            damaged: rows,
+        } = self;
+        for row in rows {
+            let body = serde_json::to_string(&row).map_err(|_| damaged())?;
+            documents.push((DAMAGED_ROW.to_owned(), Uuid::new_v4().to_string(), body.into()));
+        }
+        let was_damaged = documents.iter().any(|(kind, ..)| kind == DAMAGED_ROW);
         if store.stacks().await?.iter().any(|other| other.id == stack.id || other.key == stack.key)
         {
             return Err(EngineError::StackExists(stack.key.name));
@@ -86,8 +120,9 @@ impl Export {
             .iter()
             .map(|(number, source)| Some((*number, source.as_str()?.into())))
             .collect();
-        let has_current =
-            |sources: &Vec<(u32, _)>| sources.iter().any(|(at, _)| *at == stack.revision);
+        let has_current = |sources: &Vec<(u32, _)>| {
+            was_damaged || sources.iter().any(|(at, _)| *at == stack.revision)
+        };
         let sources = sources.filter(|sources| has_current(sources) && is_tree(&resources));
         let sources = sources.ok_or_else(damaged)?;
         let signals = signals.into_iter().map(|(key, number, text)| {
@@ -134,6 +169,14 @@ async fn redeliver(
         }
     }
     Ok(())
+}
+
+/// Such a row is exported among the damaged ones.
+fn unless_damaged<T>(read: Result<Option<T>, StoreError>) -> Result<Option<T>, StoreError> {
+    match read {
+        Err(StoreError::Damaged { .. }) => Ok(None),
+        read => read,
+    }
 }
 
 fn damaged() -> EngineError {

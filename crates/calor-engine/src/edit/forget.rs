@@ -5,17 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use uuid::Uuid;
 
 use super::Edit;
 use crate::context::Context;
 use crate::engine::{Engine, existing};
 use crate::error::EngineError;
 use crate::ledger::Ledger;
-use crate::lifecycle::{look, tombstones};
+use crate::lifecycle::{look, readable_tombstones};
 use crate::snapshot::Snapshot;
+use calor_core::guest::Owner;
 use calor_core::{
-    Batch, EventKind, Evidence, Failure, Job, Lease, Marker, RecordId, ResourceRecord, Role,
-    StackKey, StackRecord, Transition,
+    Batch, DamagedRow, DeletionPolicy, EventKind, Evidence, Failure, Job, Lease, Marker, Part,
+    RecordId, ResourceRecord, Role, StackKey, StackRecord, Transition,
 };
 use calor_model::{Address, Diagnostic, Span};
 
@@ -24,7 +26,9 @@ const UNMARKING_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Forgotten {
     pub records: Vec<Arc<ResourceRecord>>,
-    /// Markers that stay, and creates that are in doubt.
+    /// Those whose markers could not be taken off, each with the cause.
+    pub still_marked: Vec<(Address, String)>,
+    /// Creates that are in doubt, and whatever else may stay in the cloud unlisted.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -36,21 +40,37 @@ impl Engine {
         key: &StackKey,
         address: &Address,
     ) -> Result<Forgotten, EngineError> {
-        let mut edit = Edit::begin(&*self.store, key).await?;
+        let edit = Edit::begin_salvaging(&*self.store, key).await?;
         let generations = edit.existing_at(address)?;
-        edit.drop_imports(address);
-        bridge_edges(&mut edit.ledger, &generations);
-        let records = edit.ledger.with_descendants(generations);
-        for record in &records {
-            edit.note(
-                record.id,
-                EventKind::Forgotten,
-                "forgotten, and left in the cloud".to_owned(),
-            );
-            edit.ledger.remove(record.id);
+        self.let_go(lease, edit, vec![generations]).await
+    }
+
+    /// Drops each damaged row that stands in an operation's way. What is sound inside a damaged
+    /// nested stack or group stays recorded.
+    pub async fn forget_damaged(
+        &self,
+        lease: &dyn Lease,
+        key: &StackKey,
+    ) -> Result<Forgotten, EngineError> {
+        let mut edit = Edit::begin_salvaging(&*self.store, key).await?;
+        let (stack, mut warnings) = (edit.stack.id, Vec::new());
+        let rows = self.store.damaged_rows(stack).await?;
+        let damaged = edit.ledger.all().filter(|record| record.damaged).cloned();
+        let (modules, resources): (Vec<_>, _) = damaged.partition(|it| it.role == Role::Module);
+        warnings.extend(modules.iter().map(|module| renew_module(&mut edit, module)));
+        let each = resources.into_iter().map(|record| vec![record]).collect();
+        let mut forgotten = self.let_go(lease, edit, each).await?;
+        for DamagedRow { part, .. } in &rows {
+            match part {
+                Part::Document { kind, id } => self.store.documents().remove(kind, id).await?,
+                Part::Endpoint(record) => {
+                    self.store.signal_store().put(Owner { stack, record: *record }, None).await?;
+                }
+                _ => continue,
+            }
+            warnings.push(dropped(part));
         }
-        let forgotten = self.unmark(&edit.stack, records).await?;
-        edit.commit(lease).await?;
+        forgotten.warnings.extend(warnings);
         Ok(forgotten)
     }
 
@@ -61,11 +81,14 @@ impl Engine {
         key: &StackKey,
     ) -> Result<Forgotten, EngineError> {
         let stack = existing(&*self.store, key).await?;
-        let records = self.store.resources(stack.id).await?.into_iter().map(Arc::new).collect();
-        let mut forgotten = self.unmark(&stack, records).await?;
-        let doubted = tombstones(&*self.store, stack.id).await?;
+        let records = self.store.salvaged_resources(stack.id).await?;
+        let mut forgotten = self.unmark(&stack, records, |_| true).await?;
+        let doubted = readable_tombstones(&*self.store, stack.id).await?;
         forgotten.warnings.extend(doubted.iter().map(|record| warning(in_doubt(key, record))));
-        for snapshot in Snapshot::all(&*self.store, stack.id).await.unwrap_or_default() {
+        let rows = self.store.damaged_rows(stack.id).await?.into_iter();
+        let documents = rows.filter(|row| matches!(row.part, Part::Document { .. }));
+        forgotten.warnings.extend(documents.map(|row| dropped(&row.part)));
+        for snapshot in Snapshot::readable(&*self.store, stack.id).await? {
             let text = format!(
                 "the images and backups named `snapshot-{}-…` stay in the cloud",
                 snapshot.id
@@ -76,13 +99,41 @@ impl Engine {
         Ok(forgotten)
     }
 
+    /// Forgets each of `resources`, which is the generations of one, with all inside it.
+    async fn let_go(
+        &self,
+        lease: &dyn Lease,
+        mut edit: Edit,
+        resources: Vec<Vec<Arc<ResourceRecord>>>,
+    ) -> Result<Forgotten, EngineError> {
+        let before = edit.ledger.all().map(|record| (**record).clone()).collect();
+        for generations in resources {
+            if let Some(record) = generations.first() {
+                edit.drop_imports(&record.address);
+            }
+            bridge_edges(&mut edit.ledger, &generations);
+            for record in edit.ledger.with_descendants(generations) {
+                let reason = "forgotten, and left in the cloud".to_owned();
+                edit.note(record.id, EventKind::Forgotten, reason);
+                edit.ledger.remove(record.id);
+            }
+        }
+        let forgotten =
+            self.unmark(&edit.stack, before, |id| edit.ledger.get(id).is_none()).await?;
+        edit.commit(lease).await?;
+        Ok(forgotten)
+    }
+
     /// It comes before the commit, so that a crash leaves a record with no marker and not the reverse.
     async fn unmark(
         &self,
         stack: &StackRecord,
-        records: Vec<Arc<ResourceRecord>>,
+        all: Vec<ResourceRecord>,
+        is_forgotten: impl Fn(RecordId) -> bool,
     ) -> Result<Forgotten, EngineError> {
-        let context = Arc::new(self.context(&stack.key, Some(stack), &stack.project_id).await?);
+        let context = Arc::new(self.context_with(&stack.key, Some(stack), &stack.project_id, all));
+        let records: Vec<_> =
+            context.ledger().all().filter(|it| is_forgotten(it.id)).cloned().collect();
         let unmark = async |record: &ResourceRecord| {
             let done = tokio::time::timeout(UNMARKING_LIMIT, unmark_one(&context, record)).await;
             done.unwrap_or_else(|_| Err(Failure::new("the cloud did not answer in time")))
@@ -91,30 +142,27 @@ impl Engine {
         for record in &records {
             unmarking.push(unmark(record));
         }
-        let (mut warnings, mut marked) = (Vec::new(), Vec::new());
+        let (mut warnings, mut still_marked) = (Vec::new(), Vec::new());
         for (record, result) in records.iter().zip(join_all(unmarking).await) {
             if let Err(failure) = result {
-                marked.push((&record.address, context.scrub(record, &failure.message)));
+                still_marked
+                    .push((record.address.clone(), context.scrub(record, &failure.message)));
+            }
+            if record.damaged && record.role != Role::Module {
+                warnings.push(unknown_fate(&stack.key, record));
             }
             if context.record(record.id).is_some_and(|now| now.unanswered.is_some()) {
                 warnings.push(warning(in_doubt(&stack.key, record)));
             }
         }
-        if let [(address, cause), rest @ ..] = &marked[..] {
-            let more =
-                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            warnings.push(warning(format!(
-                "the marker could not be taken off `{address}`{more}: {cause}"
-            )));
-        }
         let records = records.iter().filter_map(|record| context.record(record.id)).collect();
-        Ok(Forgotten { records, warnings })
+        Ok(Forgotten { records, still_marked, warnings })
     }
 }
 
 /// A create that was in doubt is looked for first, so that its id can be told.
 async fn unmark_one(context: &Arc<Context>, record: &ResourceRecord) -> Result<(), Failure> {
-    if record.role == Role::Module || record.is_external() || record.is_absent() {
+    if record.damaged || record.role == Role::Module || record.is_external() || record.is_absent() {
         return Ok(());
     }
     if record.is_requested() {
@@ -149,6 +197,38 @@ fn bridge_edges(ledger: &mut Ledger, generations: &[Arc<ResourceRecord>]) {
             bridge(&mut record.required_before);
         });
     }
+}
+
+/// Puts a placeholder where a module's record was damaged. Its deletion policy is lost with it, and
+/// so all inside is retained until a template tells.
+fn renew_module(edit: &mut Edit, module: &ResourceRecord) -> Diagnostic {
+    let ResourceRecord { id, parent, name, address, .. } = module;
+    let uuid = module.physical_id.as_deref().and_then(|id| id.parse().ok());
+    edit.ledger.add_placeholder(
+        (*id, uuid.unwrap_or_else(Uuid::new_v4)),
+        *parent,
+        name.clone(),
+        address,
+    );
+    edit.ledger.change(*id, |record| {
+        (record.deletion_policy, record.superseded) = (DeletionPolicy::Retain, module.superseded);
+    });
+    edit.note(*id, EventKind::Note, "its damaged record was dropped".to_owned());
+    warning(format!(
+        "the damaged record of `{address}` was dropped, and all inside it stays in the stack. \
+         Update the stack before you delete it, or those resources are retained"
+    ))
+}
+
+fn unknown_fate(key: &StackKey, record: &ResourceRecord) -> Diagnostic {
+    let (address, tag) = (&record.address, Marker::tag_of(&key.name));
+    warning(format!(
+        "the record of `{address}` was damaged, so any marker that it has stays. It begins with `{tag}`"
+    ))
+}
+
+fn dropped(part: &Part) -> Diagnostic {
+    warning(format!("{part} was damaged: whatever it told of stays in the cloud"))
 }
 
 fn in_doubt(key: &StackKey, record: &ResourceRecord) -> String {

@@ -36,7 +36,20 @@ struct Edit {
 impl Edit {
     async fn begin(store: &dyn Store, key: &StackKey) -> Result<Self, EngineError> {
         let stack = existing(store, key).await?;
-        let ledger = Ledger::new(Some(&stack), store.resources(stack.id).await?);
+        let records = store.resources(stack.id).await?;
+        Self::over(stack, records)
+    }
+
+    /// For forgetting, which alone may go on beside damaged records.
+    async fn begin_salvaging(store: &dyn Store, key: &StackKey) -> Result<Self, EngineError> {
+        let stack = existing(store, key).await?;
+        let records = store.salvaged_resources(stack.id).await?;
+        Self::over(stack, records)
+    }
+
+    fn over(stack: StackRecord, records: Vec<ResourceRecord>) -> Result<Self, EngineError> {
+        stack.require_sound()?;
+        let ledger = Ledger::new(Some(&stack), records);
         let (batch, serial) = (Batch::new(stack.id), stack.serial + 1);
         let stack = StackRecord { serial, updated_at: Some(Timestamp::now()), ..stack };
         Ok(Self { stack, ledger, batch })

@@ -131,7 +131,19 @@ pub(crate) async fn tombstones(
     stack: StackId,
 ) -> Result<Vec<Arc<ResourceRecord>>, StoreError> {
     let documents = store.documents().list(TOMBSTONE, &stack.to_string()).await?;
-    Ok(documents.iter().filter_map(|document| from_secret(&document.body).ok()).collect())
+    Ok(opened(&documents))
+}
+
+/// The same, with no error for one that is damaged.
+pub(crate) async fn readable_tombstones(
+    store: &dyn Store,
+    stack: StackId,
+) -> Result<Vec<Arc<ResourceRecord>>, StoreError> {
+    Ok(opened(&store.documents().list_sound(TOMBSTONE, &stack.to_string()).await?))
+}
+
+fn opened(tombstones: &[Document]) -> Vec<Arc<ResourceRecord>> {
+    tombstones.iter().filter_map(|document| from_secret(&document.body).ok()).collect()
 }
 
 /// Looks once more for what this operation asked for twice, or deleted while in doubt.

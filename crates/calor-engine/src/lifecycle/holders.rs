@@ -48,7 +48,7 @@ pub(super) async fn holder(
             && !record.is_external()
             // One that is still to be taken over has no type yet, and is checked in its turn.
             && !record.is_placeholder()
-            && (record.implementation == taker.implementation || (is_unique && !borrows(record)))
+            && (record.damaged || record.implementation == taker.implementation || (is_unique && !borrows(record)))
     };
     // A natural key passes to a replacement from the record that it replaces.
     let is_rival = |record: &ResourceRecord| {
@@ -70,7 +70,7 @@ pub(super) async fn holder(
         if Some(stack.id) == context.stack_id || !(is_unique || (is_near && is_same_place)) {
             continue;
         }
-        if let Some(record) = store.resources(stack.id).await?.into_iter().find(holds) {
+        if let Some(record) = store.salvaged_resources(stack.id).await?.into_iter().find(holds) {
             return Ok(Some(Holder::Elsewhere(match is_near {
                 true => format!("`{}` of stack `{}`", record.address, stack.key.name),
                 false => "in a stack of another project".to_owned(),

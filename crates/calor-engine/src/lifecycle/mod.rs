@@ -32,7 +32,9 @@ use calor_core::{
 use calor_model::{Address, Name, Value};
 pub(crate) use converge::{converge, record_failure};
 pub(crate) use delete::{begin_deleting, delete, finish_deleting};
-pub(crate) use duplicates::{LAST_LOOKS, look, sweep, sweep_earlier, tombstones};
+pub(crate) use duplicates::{
+    LAST_LOOKS, look, readable_tombstones, sweep, sweep_earlier, tombstones,
+};
 pub(crate) use existing::found;
 pub(crate) use holders::require_unheld;
 pub(crate) use hooks::clear_hook;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use self::admit::admit;
 pub use self::cancel::cancel;
 use self::cancel::cancel_request;
+use crate::engine::is_current_source;
 use crate::error::EngineError;
 use crate::request::{Goal, Request};
 use crate::snapshot::Snapshot;
@@ -94,9 +95,7 @@ pub(crate) async fn intent(
     if let Some(earlier) = unfinished.filter(|it| !it.is_rolling_back && it.cancel.is_none()) {
         let is_same_goal = match &destination {
             Destination::Stored => true,
-            Destination::Source(source) => {
-                store.source(stack.id, stack.revision).await?.as_ref() == Some(source)
-            }
+            Destination::Source(source) => is_current_source(store, stack, source).await?,
             Destination::Revision(_) | Destination::Nothing | Destination::Unchanged => false,
         };
         if is_same_goal {

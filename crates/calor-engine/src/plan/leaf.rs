@@ -1,6 +1,6 @@
 //! Tells what the decision about one resource means.
 
-use calor_model::{Diagnostic, Name, Value};
+use calor_model::{Name, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};

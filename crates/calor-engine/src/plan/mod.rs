@@ -135,6 +135,11 @@ impl Engine {
     /// what changes or was left unfinished.
     pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
         let stack = self.store.stack(key).await?;
+        if let Some(stack) = &stack {
+            stack.require_sound()?;
+            // Only applying uses them, and a damaged one must stop the operation before it begins.
+            crate::lifecycle::tombstones(&*self.store, stack.id).await?;
+        }
         let intent = intent(&*self.store, key, stack.as_ref(), &request).await?;
         let (Some(stack), true) = (&stack, intent.is_resumed) else {
             return self.plan_anew(key, stack.as_ref(), &request, &intent).await;

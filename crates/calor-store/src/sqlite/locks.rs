@@ -4,7 +4,7 @@
 //! Every look at one is made under a brief lock on the folder. So no reader sees half a line, asking
 //! who holds a stack never makes it seem busy, and a file can be removed with no race.
 
-use std::fs::{File, TryLockError};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -50,20 +50,25 @@ impl Locks {
     }
 
     pub(crate) fn holder(&self, key: &StackKey) -> io::Result<Option<String>> {
-        self.if_held(key, read_holder)
+        self.if_held(key, File::options().read(true), read_holder)
     }
 
     pub(crate) fn send(&self, key: &StackKey, message: &Message) -> io::Result<()> {
-        self.if_held(key, |file| append(file, message)).map(drop)
+        self.if_held(key, File::options().append(true), |file| append(file, message)).map(drop)
     }
 
     fn if_held<T>(
         &self,
         key: &StackKey,
+        options: &OpenOptions,
         act: impl FnOnce(&File) -> io::Result<T>,
     ) -> io::Result<Option<T>> {
-        let _guard = self.guard()?;
-        match File::options().read(true).append(true).open(self.path(key)?) {
+        let _guard = match self.guard() {
+            // A read-only copy of a state may have only its database.
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            guard => guard?,
+        };
+        match options.open(self.path(key)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Ok(file) if try_lock(&file)? => file.unlock().map(|()| None),
             opened => act(&opened?).map(Some),

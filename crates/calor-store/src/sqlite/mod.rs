@@ -2,6 +2,7 @@
 
 mod locks;
 mod poller;
+mod read_only;
 mod schema;
 
 use std::ops::Range;
@@ -31,6 +32,7 @@ pub(crate) const ROWS_A_STATEMENT: usize = 1000;
 pub(crate) struct Folder {
     /// For messages.
     pub(crate) place: String,
+    pub(crate) is_read_only: bool,
     pub(crate) locks: Locks,
     pool: SqlitePool,
     /// Waiting for SQLite's own lock means sleeping and trying again, which is left to other
@@ -44,19 +46,17 @@ impl Folder {
         let place = format!("`{}`", folder.display());
         let refusal = |cause: Cause| failed(format!("open the state in {place}"), cause);
         let locks = folder.join("locks");
-        (std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&locks))
-            .map_err(|error| refusal(error.into()))?;
-        let options = SqliteConnectOptions::new()
-            .filename(std::path::absolute(folder.join("state.db")).map_err(|e| refusal(e.into()))?)
-            .create_if_missing(true)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(BUSY_TIMEOUT)
-            .row_buffer_size(1024);
-        let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false);
-        let pool = pool.acquire_timeout(2 * BUSY_TIMEOUT).connect_lazy_with(options);
-        schema::migrate(&pool, &locks.join("migration")).await.map_err(refusal)?;
-        let locks = Locks::in_folder(locks);
-        Ok(Self { place, locks, pool, turn_to_write: Default::default(), poller: Arc::default() })
+        let database =
+            std::path::absolute(folder.join("state.db")).map_err(|e| refusal(e.into()))?;
+        let is_read_only = database.exists()
+            && [folder, &locks, &database].into_iter().any(read_only::is_read_only);
+        let pool = match is_read_only {
+            true => read_only::open(&database).await,
+            false => open_writable(&database, &locks).await,
+        };
+        let (pool, locks) = (pool.map_err(refusal)?, Locks::in_folder(locks));
+        let (turn_to_write, poller) = Default::default();
+        Ok(Self { place, is_read_only, locks, pool, turn_to_write, poller })
     }
 
     pub(crate) async fn read<T: Row>(&self, query: &Statement) -> sqlx::Result<Vec<T>> {
@@ -88,6 +88,19 @@ impl Folder {
     pub(crate) async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+async fn open_writable(database: &Path, locks: &Path) -> Result<SqlitePool, Cause> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(locks)?;
+    let options = SqliteConnectOptions::new()
+        .filename(database)
+        .create_if_missing(true)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(BUSY_TIMEOUT)
+        .row_buffer_size(1024);
+    let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false);
+    let pool = pool.acquire_timeout(2 * BUSY_TIMEOUT).connect_lazy_with(options);
+    schema::migrate(&pool, &locks.join("migration")).await.map(|()| pool)
 }
 
 /// `rows` is the piece of its [`Bound::Rows`] to run it on.

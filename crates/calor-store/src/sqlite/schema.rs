@@ -20,6 +20,16 @@ pub(super) async fn migrate(pool: &SqlitePool, lock: &Path) -> Result<(), Cause>
     // The change to WAL mode fails, rather than waits, if another process is making it too.
     let lock = fs_err::File::create(lock)?.into_file();
     let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
+    run_pending(pool).await
+}
+
+/// Neither the tables nor any stack's records are in an older form.
+pub(super) async fn is_up_to_date(pool: &SqlitePool) -> Result<bool, Cause> {
+    let none_old = sqlx::query_scalar("SELECT NOT EXISTS (SELECT 1 FROM stacks WHERE layout = 1)");
+    Ok(pending(pool).await?.is_empty() && none_old.fetch_one(pool).await.map_err(explain)?)
+}
+
+pub(super) async fn run_pending(pool: &SqlitePool) -> Result<(), Cause> {
     let steps = pending(pool).await?;
     let run = async {
         pool.execute("PRAGMA journal_mode = WAL").await?;

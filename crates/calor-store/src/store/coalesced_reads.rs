@@ -5,6 +5,7 @@ use calor_core::StoreError;
 
 use super::SqlStore;
 use super::queue::Queue;
+use crate::body::Body;
 use crate::database::Database;
 use crate::failed;
 use crate::statement::{Column, Statement};
@@ -92,9 +93,9 @@ async fn read(
         Column::texts(batch.iter().map(|read_key| read_key.kind.to_owned())),
         Column::numbers(batch.iter().map(|read_key| read_key.number)),
     ]);
-    let rows: Vec<(i64, i64, String, String)> = database.read(query).await?;
+    let rows: Vec<(i64, i64, String, Body)> = database.read(query).await?;
     let mut answers: Vec<Vec<Found>> = batch.iter().map(|_| Vec::new()).collect();
-    for (caller, number, key, body) in rows {
+    for (caller, number, key, Body(body)) in rows {
         answers[caller as usize].push(Found { number, key, body });
     }
     Ok(answers)

@@ -1,14 +1,15 @@
 use async_trait::async_trait;
-use calor_core::{Document, DocumentStore, StoreError};
+use calor_core::{Document, DocumentStore, Part, StoreError};
 
 use super::SqlStore;
+use crate::body::Body;
+use crate::encode;
+use crate::encoding::decode_row;
+use crate::rows::document_identity;
 use crate::statement::Statement;
-use crate::{decode, encode};
 
-/// The associated data of a document's secrets. It is part of the format.
-pub(super) fn identity(kind: &str, id: &str) -> String {
-    format!("document {id} of kind `{kind}`")
-}
+/// A document, or the id and the owner of one that is damaged.
+type Found = Result<Document, (String, String)>;
 
 impl SqlStore {
     async fn select_documents(
@@ -16,15 +17,33 @@ impl SqlStore {
         kind: &str,
         column: &str,
         value: &str,
-    ) -> Result<Vec<Document>, StoreError> {
+    ) -> Result<Vec<Found>, StoreError> {
         let sql = format!(
             "SELECT id, owner, body FROM documents WHERE kind = ? AND {column} = ? ORDER BY id"
         );
         let rows = self.database.read(Statement::new(sql).texts([kind, value])).await?;
-        let read = |(id, owner, body): (String, String, String)| {
-            Ok(Document { body: decode(&self.keyring, &identity(kind, &id), &body)?, id, owner })
+        let read = |(Body(id), Body(owner), body): (Body, Body, Body)| match decode_row(
+            &self.keyring,
+            &document_identity(kind, &id),
+            &body,
+        ) {
+            Some(body) => Ok(Document { id, owner, body }),
+            None => Err((id, owner)),
         };
-        rows.into_iter().map(read).collect()
+        Ok(rows.into_iter().map(read).collect())
+    }
+
+    async fn require_sound(
+        &self,
+        kind: &str,
+        found: Vec<Found>,
+    ) -> Result<Vec<Document>, StoreError> {
+        match found.into_iter().collect() {
+            Ok(documents) => Ok(documents),
+            Err((id, owner)) => {
+                Err(self.damage(owner, Part::Document { kind: kind.to_owned(), id }).await)
+            }
+        }
     }
 }
 
@@ -32,7 +51,8 @@ impl SqlStore {
 impl DocumentStore for SqlStore {
     async fn put(&self, kind: &str, document: Document) -> Result<(), StoreError> {
         let Document { id, owner, body } = &document;
-        let body = encode(self.keyring_for_sealing().await?, &identity(kind, id), body)?;
+        let sealing = self.sealing().await?;
+        let body = encode(&sealing.sealer, &document_identity(kind, id), body)?;
         let sql = "INSERT INTO documents (kind, id, owner, body) VALUES (?, ?, ?, ?)
                    ON CONFLICT (kind, id) DO UPDATE
                    SET owner = excluded.owner, body = excluded.body";
@@ -40,11 +60,19 @@ impl DocumentStore for SqlStore {
     }
 
     async fn get(&self, kind: &str, id: &str) -> Result<Option<Document>, StoreError> {
-        Ok(self.select_documents(kind, "id", id).await?.pop())
+        let found = self.select_documents(kind, "id", id).await?;
+        Ok(self.require_sound(kind, found).await?.pop())
     }
 
     async fn list(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError> {
-        self.select_documents(kind, "owner", owner).await
+        let found = self.select_documents(kind, "owner", owner).await?;
+        self.require_sound(kind, found).await
+    }
+
+    async fn list_sound(&self, kind: &str, owner: &str) -> Result<Vec<Document>, StoreError> {
+        let found = self.select_documents(kind, "owner", owner).await?.into_iter();
+        let tell = |(id, _): &(String, String)| tracing::warn!(kind, id, "a record is damaged");
+        Ok(found.filter_map(|found| found.inspect_err(tell).ok()).collect())
     }
 
     async fn kinds(&self, owner: &str) -> Result<Vec<String>, StoreError> {

@@ -1,13 +1,14 @@
 //! A whole state, row for row, to carry it from one database to another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use calor_core::StoreError;
 use serde::{Deserialize, Serialize};
 
 use super::SqlStore;
+use crate::body::Body;
 use crate::failed;
-use crate::rows::Table;
+use crate::sealed_tables::{SEALED_TABLES, SealedTable};
 use crate::sqlite::ROWS_A_STATEMENT;
 use crate::statement::{Column, Statement};
 
@@ -32,7 +33,8 @@ const TABLES: [(&str, &[&str]); 9] = [
 const WIDEST: usize = 9;
 
 type Cell = Option<String>;
-type WideRow = (String, i64, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell);
+type Read = Option<Body>;
+type WideRow = (String, i64, Read, Read, Read, Read, Read, Read, Read, Read, Read);
 
 /// The rows of each table. Their secrets stay sealed.
 #[derive(Default, Serialize, Deserialize)]
@@ -68,8 +70,8 @@ impl SqlStore {
         rows.sort_by_key(|row| row.1);
         let mut dump = Dump::default();
         for (table, _, a, b, c, d, e, f, g, h, i) in rows {
-            let row = [a, b, c, d, e, f, g, h, i].into_iter().take(width(&table)).collect();
-            dump.0.entry(table).or_default().push(row);
+            let row = [a, b, c, d, e, f, g, h, i].into_iter().take(width(&table));
+            dump.0.entry(table).or_default().push(row.map(|cell| Some(cell?.0)).collect());
         }
         Ok(dump)
     }
@@ -78,8 +80,19 @@ impl SqlStore {
     pub async fn restore(&self, Dump(mut tables): Dump) -> Result<(), StoreError> {
         let refusal = |cause: &str| failed("import the state", cause);
         let damaged = || refusal("the export is damaged");
-        let any = Statement::new("SELECT id FROM stacks LIMIT 1");
-        if !self.database.read::<(String,)>(any).await?.is_empty() {
+        self.database.require_writable()?;
+        // A key file that was made now could not be the export's.
+        if let Some(ids) = key_ids(&tables) {
+            self.keyring.check()?;
+            if let Some(id) =
+                ids.into_iter().find(|id| !self.keyring.ids().iter().any(|own| own == id))
+            {
+                return Err(self.keyring.refusal(&format!("does not hold their key ({id})")));
+            }
+        }
+        self.forget_verdict();
+        let sealing = self.sealing().await?;
+        if self.has_stacks().await? {
             return Err(refusal("this one has stacks already"));
         }
         let is_sound = |(table, rows): (&String, &Vec<Vec<Cell>>)| {
@@ -88,10 +101,7 @@ impl SqlStore {
         if !tables.iter().all(is_sound) {
             return Err(damaged());
         }
-        for row in tables.get("sources").into_iter().flatten() {
-            let [Some(stack), Some(number), Some(body)] = &row[..] else { return Err(damaged()) };
-            self.keyring.open(&Table::Sources.identity(stack, number), body)?;
-        }
+        sealing.sealer.check()?;
         let mut steps = Vec::new();
         for (table, columns) in TABLES {
             let mut rows = tables.remove(table).unwrap_or_default();
@@ -101,6 +111,17 @@ impl SqlStore {
         self.database.write_in_turn(steps).await?;
         self.upgrade().await
     }
+}
+
+/// The keys of the first table that holds a secret, as for a state.
+fn key_ids(tables: &BTreeMap<String, Vec<Vec<Cell>>>) -> Option<BTreeSet<&str>> {
+    let ids_in = |sealed: &SealedTable| {
+        let (_, columns) = TABLES.iter().find(|(name, _)| *name == sealed.table)?;
+        let column = columns.iter().position(|name| *name == "body")?;
+        let bodies = tables.get(sealed.table)?.iter().filter_map(|row| row.get(column)?.as_deref());
+        Some(bodies.flat_map(|body| sealed.key_ids(body)).collect::<BTreeSet<_>>())
+    };
+    SEALED_TABLES.iter().filter_map(ids_in).find(|ids| !ids.is_empty())
 }
 
 fn width(table: &str) -> usize {

@@ -1,11 +1,13 @@
 //! The store's traits, on either database.
 
 mod coalesced_reads;
+mod damage;
 mod deliveries;
 mod document_store;
 mod dump;
 mod queue;
 mod rotation;
+mod sealing;
 mod signal_store;
 
 use std::path::Path;
@@ -14,26 +16,31 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use calor_core::guest::SignalStore;
 use calor_core::{
-    Batch, DocumentStore, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId,
-    StackKey, StackQuery, StackRecord, Store, StoreError,
+    Batch, DamagedRow, DocumentStore, Event, Fence, Lease, Message, Part, ResourceRecord, Revision,
+    StackId, StackKey, StackQuery, StackRecord, Store, StoreError,
 };
 use parking_lot::Mutex;
 
+use crate::body::Body;
 use crate::database::{Database, Held};
-use crate::rows::{self, Table, stack_identity};
-use crate::selection::{self, HAS_KEY, key_parts};
-use crate::sharing::{self, Shares};
+use crate::encoding::decode_row;
+use crate::rows::{self, Table};
+use crate::selection::{self, HAS_KEY, SELECT, key_parts};
+use crate::sharing::{self, Decoded, Shares};
 use crate::statement::Statement;
-use crate::{Keyring, decode, postgres, sqlite};
+use crate::{Keyring, postgres, sqlite, stand_ins};
 use coalesced_reads::CoalescedReads;
 use deliveries::Deliveries;
 pub use dump::Dump;
+pub use rotation::Resealed;
+use sealing::LastVerdict;
 
 /// Stacks in a folder on a local disk, or on a PostgreSQL server. Clones share their connections.
 #[derive(Clone)]
 pub struct SqlStore {
     pub(crate) database: Arc<Database>,
     keyring: Arc<Keyring>,
+    last_verdict: Arc<LastVerdict>,
     deliveries: Arc<Deliveries>,
     coalesced_reads: Arc<CoalescedReads>,
 }
@@ -46,7 +53,8 @@ struct SqlLease {
 }
 
 impl SqlStore {
-    /// Makes the folder if need be, and brings an older format up to date.
+    /// Makes the folder if need be, and brings an older format up to date. A read-only folder is
+    /// left as it is, and refuses every change with [`StoreError::ReadOnly`].
     pub async fn open(folder: &Path, keyring: Keyring) -> Result<Self, StoreError> {
         let store =
             Self::new(Database::Sqlite(sqlite::Folder::open(folder).await?), keyring.into());
@@ -70,23 +78,11 @@ impl SqlStore {
         &self.keyring
     }
 
-    /// The keyring, with its file made if this is its first use. Every stack has a sealed source,
-    /// so once there is a stack a missing file is a lost key, and a new one would only hide that.
-    pub async fn keyring_for_sealing(&self) -> Result<&Keyring, StoreError> {
-        if self.keyring.is_missing() {
-            let any = Statement::new("SELECT id FROM stacks LIMIT 1");
-            if self.database.read::<(String,)>(any).await?.is_empty() {
-                self.keyring.create()?;
-            }
-        }
-        self.keyring.refresh();
-        Ok(&self.keyring)
-    }
-
     fn new(database: Database, keyring: Arc<Keyring>) -> Self {
         Self {
             database: database.into(),
             keyring,
+            last_verdict: Arc::default(),
             deliveries: Arc::default(),
             coalesced_reads: Arc::default(),
         }
@@ -98,7 +94,7 @@ impl SqlStore {
         stack: StackId,
         first: i64,
         limit: usize,
-    ) -> Result<Vec<(i64, String)>, StoreError> {
+    ) -> Result<Vec<(i64, Body)>, StoreError> {
         let sql = format!(
             "SELECT number, body FROM {} WHERE stack_id = ? AND number >= ?
              ORDER BY number LIMIT ?",
@@ -108,40 +104,55 @@ impl SqlStore {
         self.database.read(Statement::new(sql).text(stack).number(first).number(limit)).await
     }
 
-    async fn all_rows(
-        &self,
-        table: Table,
-        stack: StackId,
-    ) -> Result<Vec<(i64, String)>, StoreError> {
+    async fn all_rows(&self, table: Table, stack: StackId) -> Result<Vec<(i64, Body)>, StoreError> {
         self.rows(table, stack, i64::MIN, usize::MAX).await
     }
 
     async fn shares(&self, stack: StackId) -> Result<Shares, StoreError> {
-        let first = self.rows(Table::Resources, stack, i64::MIN, 1).await?;
-        let rows = match first.first() {
-            Some((number, _)) if *number < 0 => self.all_rows(Table::Resources, stack).await?,
-            _ => Vec::new(),
-        };
-        Shares::new(&self.keyring, stack, &rows)
+        let sql = "SELECT number, body FROM resources
+                   WHERE stack_id = ? AND (number < 0 OR substr(body, 1, 1) <> '{') ORDER BY number";
+        let rows = self.database.read(Statement::new(sql).text(stack)).await?;
+        Ok(Shares::new(&self.keyring, stack, &rows))
     }
 
-    /// `query` gives each stack's id and body.
+    async fn has_stacks(&self) -> Result<bool, StoreError> {
+        let any = Statement::new("SELECT id FROM stacks LIMIT 1");
+        Ok(!self.database.read::<(Body,)>(any).await?.is_empty())
+    }
+
+    /// `query` begins with [`SELECT`].
     async fn read_stacks(&self, query: Statement) -> Result<Vec<StackRecord>, StoreError> {
-        let rows: Vec<(String, String)> = self.database.read(query).await?;
-        rows.iter().map(|(id, body)| decode(&self.keyring, &stack_identity(id), body)).collect()
+        let rows = self.database.read(query).await?.into_iter();
+        Ok(rows.filter_map(|row| Some(selection::read(&self.keyring, row)?.0)).collect())
+    }
+
+    async fn decoded_resources(&self, stack: StackId) -> Result<Decoded, StoreError> {
+        let rows = self.all_rows(Table::Resources, stack).await?;
+        Ok(sharing::decode_records(&self.keyring, stack, rows))
+    }
+
+    /// None if it is damaged.
+    fn event(&self, stack: StackId, number: i64, body: &str) -> Option<Event> {
+        decode_row(&self.keyring, &Table::Events.identity(stack, number), body)
+    }
+
+    /// None if it is damaged.
+    fn revision(&self, stack: StackId, number: i64, body: &str) -> Option<Revision> {
+        let revision = decode_row(&self.keyring, &Table::Revisions.identity(stack, number), body);
+        revision.filter(|revision: &Revision| i64::from(revision.number) == number)
     }
 }
 
 #[async_trait]
 impl Store for SqlStore {
     async fn stacks(&self) -> Result<Vec<StackRecord>, StoreError> {
-        let sql = "SELECT id, body FROM stacks WHERE standing <> 'deleted'
-                   ORDER BY cloud, region, project, name";
+        let sql =
+            format!("{SELECT} WHERE standing <> 'deleted' ORDER BY cloud, region, project, name");
         self.read_stacks(Statement::new(sql)).await
     }
 
     async fn stack(&self, key: &StackKey) -> Result<Option<StackRecord>, StoreError> {
-        let query = Statement::new(format!("SELECT id, body FROM stacks WHERE {HAS_KEY}"));
+        let query = Statement::new(format!("{SELECT} WHERE {HAS_KEY}"));
         Ok(self.read_stacks(query.texts(key_parts(key))).await?.pop())
     }
 
@@ -150,7 +161,25 @@ impl Store for SqlStore {
     }
 
     async fn resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
-        sharing::decode_records(&self.keyring, stack, self.all_rows(Table::Resources, stack).await?)
+        let records = self.salvaged_resources(stack).await?;
+        match records.iter().find(|record| record.damaged) {
+            Some(record) => Err(self.damage(stack, Part::Resource(record.address.clone())).await),
+            None => Ok(records),
+        }
+    }
+
+    async fn salvaged_resources(&self, stack: StackId) -> Result<Vec<ResourceRecord>, StoreError> {
+        let decoded = self.decoded_resources(stack).await?;
+        let (stand_ins, mut records) = (self.stand_ins(stack, &decoded).await?, decoded.records);
+        if !stand_ins.is_empty() {
+            records.extend(stand_ins);
+            records.sort_by_key(|record| record.id);
+        }
+        Ok(records)
+    }
+
+    async fn damaged_rows(&self, stack: StackId) -> Result<Vec<DamagedRow>, StoreError> {
+        self.find_damage(stack).await
     }
 
     async fn events(
@@ -160,25 +189,31 @@ impl Store for SqlStore {
         limit: usize,
     ) -> Result<Vec<Event>, StoreError> {
         let first = i64::try_from(after).unwrap_or(i64::MAX).saturating_add(1);
-        let rows = self.rows(Table::Events, stack, first, limit).await?.into_iter();
-        rows.map(|(number, body)| {
-            let event = decode(&self.keyring, &Table::Events.identity(stack, number), &body)?;
-            Ok(Event { sequence: number.cast_unsigned(), ..event })
-        })
-        .collect()
+        let mut events = Vec::new();
+        for (number, body) in self.rows(Table::Events, stack, first, limit).await? {
+            let event = self.event(stack, number, &body);
+            let event = event.unwrap_or_else(|| stand_ins::event(events.last()));
+            events.push(Event { sequence: number.cast_unsigned(), ..event });
+        }
+        Ok(events)
     }
 
     async fn revisions(&self, stack: StackId) -> Result<Vec<Revision>, StoreError> {
-        let identity = |number| Table::Revisions.identity(stack, number);
-        let rows = self.all_rows(Table::Revisions, stack).await?.into_iter();
-        rows.map(|(number, body)| decode(&self.keyring, &identity(number), &body)).collect()
+        let read = |(number, body): (i64, Body)| {
+            self.revision(stack, number, &body)
+                .unwrap_or_else(|| stand_ins::revision(number as u32))
+        };
+        Ok(self.all_rows(Table::Revisions, stack).await?.into_iter().map(read).collect())
     }
 
     async fn source(&self, stack: StackId, revision: u32) -> Result<Option<Arc<str>>, StoreError> {
         let number = revision.into();
         let row = self.rows(Table::Sources, stack, number, 1).await?.pop();
         let Some((_, sealed)) = row.filter(|(found, _)| *found == number) else { return Ok(None) };
-        Ok(Some(self.keyring.open(&Table::Sources.identity(stack, number), &sealed)?.into()))
+        match self.keyring.open_row(&Table::Sources.identity(stack, number), &sealed)? {
+            Some(source) => Ok(Some(source.into())),
+            None => Err(self.damage(stack, Part::Source(revision)).await),
+        }
     }
 
     async fn lock(&self, key: &StackKey, holder: &str) -> Result<Box<dyn Lease>, StoreError> {
@@ -191,12 +226,14 @@ impl Store for SqlStore {
     }
 
     async fn maybe_orphans(&self) -> Result<Vec<StackRecord>, StoreError> {
-        let on_postgres = Some(
-            "SELECT id, body FROM stacks WHERE standing = 'unfinished'
-             AND (cloud, region, project, name)
-                 NOT IN (SELECT cloud, region, project, name FROM live_leases)",
-        );
-        self.read_stacks(Statement { on_postgres, ..selection::statement(StackQuery::Unfinished) })
+        let unheld = match &*self.database {
+            Database::Sqlite(_) => "",
+            Database::Postgres(_) => {
+                "AND (cloud, region, project, name)
+                     NOT IN (SELECT cloud, region, project, name FROM live_leases)"
+            }
+        };
+        self.read_stacks(Statement::new(format!("{SELECT} WHERE standing = 'unfinished' {unheld}")))
             .await
     }
 
@@ -221,7 +258,12 @@ impl Lease for SqlLease {
             Some(shares) => shares,
             None => self.store.shares(batch.stack_id).await?,
         };
-        let change = rows::change(self.store.keyring_for_sealing().await?, &mut shares, &batch)?;
+        // A source shows others which key is the state's, so that must be known and not remembered.
+        if !batch.sources.is_empty() {
+            self.store.forget_verdict();
+        }
+        let sealing = self.store.sealing().await?;
+        let change = rows::change(&sealing.sealer, &mut shares, &batch)?;
         let goes_on =
             !batch.remove_stack && !batch.stack.as_ref().is_some_and(StackRecord::is_deleted);
         drop(batch);

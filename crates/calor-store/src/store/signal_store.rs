@@ -1,10 +1,10 @@
 use async_trait::async_trait;
-use calor_core::StoreError;
 use calor_core::guest::{
     Delivery, Endpoint, EndpointKey, EndpointQuery, Notifier, Owner, Signal, SignalStore,
 };
+use calor_core::{Part, RecordId, StoreError};
 
-use super::coalesced_reads::{ReadKey, ReadKind, coalesced_read};
+use super::coalesced_reads::{Found, ReadKey, ReadKind, coalesced_read};
 use super::{SqlStore, deliveries};
 use crate::endpoint_rows::{decode_endpoint, kind_name, open_signal, seal_signal, upsert};
 use crate::statement::{Column, Statement};
@@ -22,18 +22,19 @@ impl SignalStore for SqlStore {
             }
         };
         let found = coalesced_read(self, read_kind, ReadKey { name, kind, number }).await?;
-        found
-            .iter()
-            .map(|endpoint| decode_endpoint(&self.keyring, &endpoint.key, &endpoint.body))
-            .collect()
+        let read = |Found { number, key, body }| {
+            let part = Part::Endpoint(RecordId(number.cast_unsigned()));
+            decode_endpoint(&self.keyring, &key, &body)
+                .ok_or(StoreError::Damaged { stack: None, part })
+        };
+        found.into_iter().map(read).collect()
     }
 
     async fn put(&self, owner: Owner, endpoint: Option<Endpoint>) -> Result<(), StoreError> {
         let Owner { stack, record } = owner;
+        let sealing = self.sealing().await?;
         let change = match endpoint {
-            Some(endpoint) => {
-                upsert(self.keyring_for_sealing().await?, stack, &[&(record, endpoint)])?
-            }
+            Some(endpoint) => upsert(&sealing.sealer, stack, &[&(record, endpoint)])?,
             None => {
                 let delete = Statement::new("DELETE FROM mail WHERE stack_id = ? AND number = ?");
                 delete.text(stack).number(record.0.cast_signed()).into()
@@ -43,8 +44,8 @@ impl SignalStore for SqlStore {
     }
 
     async fn deliver(&self, key: &EndpointKey, signal: Signal) -> Result<Delivery, StoreError> {
-        self.keyring.refresh();
-        let sealed = seal_signal(&self.keyring, key, &signal)?;
+        let sealing = self.sealing().await?;
+        let sealed = seal_signal(&sealing.sealer, key, &signal)?;
         deliveries::deliver(self, key, sealed).await
     }
 
@@ -52,7 +53,9 @@ impl SignalStore for SqlStore {
         let read_key =
             ReadKey { name: key.as_str().to_owned(), kind: "", number: after.cast_signed() };
         let found = coalesced_read(self, ReadKind::Signals, read_key).await?.into_iter();
-        found.map(|signal| open_signal(&self.keyring, key, (signal.number, signal.body))).collect()
+        // A damaged signal is as one that was lost on the way.
+        let open = |it: Found| open_signal(&self.keyring, &it.key, it.number, &it.body).transpose();
+        found.filter_map(open).collect()
     }
 
     async fn discard(&self, key: &EndpointKey, numbers: &[u64]) -> Result<(), StoreError> {

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::body::Body;
 use crate::rows::{Table, stack_identity};
 use crate::statement::{Column, Statement};
 use crate::{Keyring, SqlStore, failed};
@@ -73,20 +74,32 @@ impl SqlStore {
     /// Each stack is one transaction, which changes nothing if another process has got there first.
     pub(crate) async fn upgrade(&self) -> Result<(), StoreError> {
         let old = Statement::new("SELECT id, body FROM stacks WHERE layout = 1");
-        for (id, body) in self.database.read::<(String, String)>(old).await? {
-            // A row that cannot be read is as damaged as before, and no reason not to open the rest.
-            if let Some((uuid, stack)) = id.parse().ok().zip(serde_json::from_str(&body).ok()) {
-                self.upgrade_stack(StackId(uuid), stack).await?;
+        for (id, body) in self.database.read::<(Body, Body)>(old).await? {
+            let Ok(uuid) = id.parse() else { continue };
+            match self.upgrade_stack(StackId(uuid), serde_json::from_str(&body).ok()).await {
+                // It waits for a process that has the key, and holds up no other stack.
+                Err(StoreError::Key(_)) => {}
+                upgraded => upgraded?,
             }
         }
         Ok(())
     }
 
-    async fn upgrade_stack(&self, id: StackId, stack: Fields) -> Result<(), StoreError> {
+    /// The names of the stacks that cannot be upgraded without the key. They read as damaged.
+    pub async fn stacks_awaiting_key(&self) -> Result<Vec<String>, StoreError> {
+        let old = Statement::new("SELECT name FROM stacks WHERE layout = 1 ORDER BY name");
+        let names = self.database.read::<(Body,)>(old).await?;
+        Ok(names.into_iter().map(|(Body(name),)| name).collect())
+    }
+
+    /// A row that cannot be read, be it the stack's own, stays as it is and stops nothing.
+    async fn upgrade_stack(&self, id: StackId, stack: Option<Fields>) -> Result<(), StoreError> {
         let (resource_rows, resources) = self.fields_of(Table::Resources, id).await?;
         let (event_rows, events) = self.fields_of(Table::Events, id).await?;
         let (_, revisions) = self.fields_of(Table::Revisions, id).await?;
-        let mut records = Records { stack, resources, revisions, events };
+        let is_sound = stack.is_some();
+        let mut records =
+            Records { stack: stack.unwrap_or_default(), resources, revisions, events };
         records.upgrade(self.keyring(), &stack_identity(&id.to_string()))?;
 
         let held = |record: &Fields| {
@@ -94,6 +107,8 @@ impl SqlStore {
             physical_id.filter(|physical_id| record.get("uuid").as_ref() != Some(physical_id))
         };
         let physical_ids = Column::texts(records.resources.iter().map(held));
+        let damaged = rewrite("resources", "physical_id = column2")
+            .rows(last_known_ids(&records.events, &resource_rows));
         let [numbers, bodies] = columns(resource_rows, &records.resources)?;
         let resources = rewrite("resources", "body = column2, physical_id = column3").rows([
             numbers,
@@ -102,15 +117,21 @@ impl SqlStore {
         ]);
         let events =
             rewrite("events", "body = column2").rows(columns(event_rows, &records.events)?);
-        let stack =
-            Statement::new("UPDATE stacks SET body = ?, layout = ? WHERE id = ? AND layout = 1");
+        let stack = match is_sound {
+            true => {
+                Statement::new("UPDATE stacks SET body = ?, layout = ? WHERE id = ? AND layout = 1")
+                    .text(text_of(&records.stack)?)
+            }
+            false => Statement::new("UPDATE stacks SET layout = ? WHERE id = ? AND layout = 1"),
+        };
         // The first step makes another process wait until this one has committed.
         let lock = Statement::new("UPDATE stacks SET layout = 1 WHERE id = ? AND layout = 1");
         let steps = vec![
             lock.text(id),
             resources.texts([id, id]),
             events.texts([id, id]),
-            stack.text(text_of(&records.stack)?).number(LAYOUT).text(id),
+            damaged.texts([id, id]),
+            stack.number(LAYOUT).text(id),
         ];
         self.database.write_in_turn(steps).await
     }
@@ -121,7 +142,7 @@ impl SqlStore {
         table: Table,
         stack: StackId,
     ) -> Result<(Vec<(i64, Links)>, Vec<Fields>), StoreError> {
-        let read = |(number, body): (i64, String)| match body.starts_with('[') {
+        let read = |(number, body): (i64, Body)| match body.starts_with('[') {
             true => serde_json::from_str(&body).ok().map(|(links, it)| ((number, Some(links)), it)),
             false => serde_json::from_str(&body).ok().map(|it| ((number, None), it)),
         };
@@ -136,6 +157,17 @@ fn rewrite(table: &str, assignments: &str) -> Statement {
          WHERE stack_id = ? AND number = column1
          AND EXISTS (SELECT 1 FROM stacks WHERE id = ? AND layout = 1)"
     ))
+}
+
+/// For each record that is not among `rows`, the id in its last event. A damaged row still holds
+/// that, so no other stack may take it.
+fn last_known_ids(events: &[Fields], rows: &[(i64, Links)]) -> [Column; 2] {
+    let told = |event: &Fields| Some((event.get("record")?, event.get("physical_id")?));
+    let mut ids: BTreeMap<i64, String> = events.iter().filter_map(told).collect();
+    for (number, _) in rows {
+        ids.remove(number);
+    }
+    [Column::numbers(ids.keys().copied()), Column::texts(ids.into_values())]
 }
 
 fn columns(rows: Vec<(i64, Links)>, records: &[Fields]) -> Result<[Column; 2], StoreError> {

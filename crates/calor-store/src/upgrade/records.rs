@@ -13,7 +13,8 @@ use uuid::Uuid;
 
 use super::history::History;
 use super::{Fields, Records};
-use crate::{Keyring, decode};
+use crate::Keyring;
+use crate::encoding::decode_row;
 
 /// What the service kept of its last operation, encrypted, among the stack's settings.
 #[derive(Default, Deserialize)]
@@ -51,7 +52,11 @@ impl Records {
         let Some(status) = status else { return Ok(()) };
         let notes = match is_running || status.action == Action::Delete {
             true => self.service_notes(keyring, identity)?,
-            false => ServiceNotes::default(),
+            false => Some(ServiceNotes::default()),
+        };
+        let Some(notes) = notes else {
+            self.stack.set("damaged", true);
+            return Ok(());
         };
         let kind = self.kind_of(status.action, notes.last);
         let operation = Operation {
@@ -96,16 +101,26 @@ impl Records {
         }
     }
 
-    /// Without them an abandon would be taken for a delete, so this needs the key.
-    fn service_notes(&self, keyring: &Keyring, identity: &str) -> Result<ServiceNotes, StoreError> {
+    /// Without them an abandon would be taken for a delete, so this needs the key. None if they are
+    /// damaged.
+    fn service_notes(
+        &self,
+        keyring: &Keyring,
+        identity: &str,
+    ) -> Result<Option<ServiceNotes>, StoreError> {
         let settings = self.stack.0.get("settings").map_or("null", |settings| settings.get());
-        let notes = &decode::<Value>(keyring, identity, settings)?["service"];
+        let Some(settings) = decode_row::<Value>(keyring, identity, settings) else {
+            return Ok(None);
+        };
+        let notes = &settings["service"];
         if notes.is_unknown() {
             keyring.check()?;
             let message = "the state is being upgraded, which takes the key of its secrets once";
             return Err(StoreError::Key(message.to_owned()));
         }
-        Ok(notes.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default())
+        Ok(Some(
+            notes.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default(),
+        ))
     }
 }
 

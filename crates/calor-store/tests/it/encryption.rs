@@ -70,8 +70,8 @@ async fn a_new_first_key_seals_and_the_old_one_still_opens() {
 async fn a_secret_moved_to_another_row_does_not_open() {
     let folder = tempdir().unwrap();
     let store = open(folder.path()).await;
-    let keyring = store.keyring_for_sealing().await.unwrap();
-    let json = encode(keyring, "row 1", &secret_properties()).unwrap();
+    let (keyring, sealer) = (store.keyring(), store.sealer().await.unwrap());
+    let json = encode(&sealer, "row 1", &secret_properties()).unwrap();
     assert_eq!(decode::<Value>(keyring, "row 1", &json).unwrap(), secret_properties());
     assert!(decode::<Value>(keyring, "row 2", &json).unwrap()["password"].is_unknown());
 }

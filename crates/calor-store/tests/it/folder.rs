@@ -9,7 +9,7 @@ use tempfile::tempdir;
 
 use crate::{SOURCE, chain, create, key, open};
 
-async fn run_sql(folder: &Path, script: String) {
+pub(crate) async fn run_sql(folder: &Path, script: String) {
     fs::create_dir_all(folder.join("state")).unwrap();
     let options = SqliteConnectOptions::new().filename(folder.join("state/state.db"));
     let mut connection = options.create_if_missing(true).connect().await.unwrap();

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
 mod contract;
+mod damage;
 mod encryption;
 mod folder;
 mod guest;
@@ -11,6 +12,7 @@ mod server;
 mod service;
 mod sharing;
 mod whole;
+mod wrong_key;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -90,10 +90,10 @@ async fn after_a_rotation_a_folder_needs_only_the_new_key() {
     let id = fill(&running).await;
     rotating.renew_key().await.unwrap();
     assert_whole(&open(folder.path()).await, id).await;
-    assert!(rotating.reseal().await.unwrap() as u64 > RECORDS);
+    assert!(rotating.reseal().await.unwrap().rows as u64 > RECORDS);
     let later = create(&running, "zoo").await;
     assert_whole(&running, id).await;
-    assert_eq!(rotating.reseal().await.unwrap(), 0);
+    assert_eq!(rotating.reseal().await.unwrap().rows, 0);
 
     keep_newest(folder.path());
     let newest = open_with_key(folder.path(), "newest").await;

@@ -62,8 +62,9 @@ impl GoalOptions {
         workspace: &Workspace<'_>,
         stack: Option<&StackRecord>,
     ) -> Result<(Request, Compiler)> {
-        if let Some(stack) = stack {
-            workspace.require_key(stack).await?;
+        match stack {
+            Some(stack) => workspace.require_key(stack).await?,
+            None => workspace.store.require_key().await?,
         }
         let (goal, compiler) = match self.revision {
             Some(number) => (Goal::Revision(number), Compiler::default()),

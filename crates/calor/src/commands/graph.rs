@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use calor_engine::{RecordId, ResourceRecord, Store};
+use calor_engine::{RecordId, ResourceRecord};
 use clap::Args;
 use serde_json::json;
 
@@ -25,8 +25,7 @@ struct Drawing<'a> {
 impl Graph {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let (_, stack) = workspace.existing(&self.name).await?;
-        let mut records =
-            render::stack::named_resources(workspace.store.resources(stack.id).await?);
+        let mut records = render::stack::records(&workspace.store, &stack).await?;
         records.retain(|record| !record.superseded);
         match workspace.options.format {
             Format::Text | Format::Dot => Drawing::new(&records).dot(&self.name).print()?,

@@ -22,6 +22,7 @@ impl Output {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let options = workspace.options;
         let (_, stack) = workspace.existing(&self.name).await?;
+        stack.require_sound()?;
         let mut wanted =
             stack.outputs.iter().filter(|at| self.key.as_ref().is_none_or(|key| **key == *at.name));
         if options.show_secrets && wanted.any(|output| !output.value.is_known()) {

@@ -70,8 +70,8 @@ impl Plan {
             render::plan::plan(&location, &plan, detail).print()?;
         }
         if let Some(path) = &self.out {
-            let keyring = workspace.store.keyring_for_sealing().await?;
-            PlanFile { location, plan: SavedPlan::new(request, &plan) }.write(keyring, path)?;
+            let sealer = workspace.store.sealer().await?;
+            PlanFile { location, plan: SavedPlan::new(request, &plan) }.write(&sealer, path)?;
             let (name, path) = (&self.name, path.display());
             terminal::say(PLAIN, format_args!("Apply it with `calor up {name} --plan {path}`"));
         }

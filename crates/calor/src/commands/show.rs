@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use calor_engine::{Phase, ResourceRecord, Role, Store};
+use calor_engine::{Phase, ResourceRecord, Role};
 use calor_model::{Address, Hook, Value};
 use clap::Args;
 use serde_json::json;
@@ -33,7 +33,7 @@ impl Show {
         if options.show_secrets {
             workspace.require_key(stack).await?;
         }
-        let records = render::stack::named_resources(workspace.store.resources(stack.id).await?);
+        let records = render::stack::records(&workspace.store, stack).await?;
         let paused = match observed.holder {
             Some(_) => paused(stack),
             None => BTreeMap::new(),

@@ -2,8 +2,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use calor_engine::{Export, StoreError};
-use calor_store::{Dump, upgrade_export};
+use calor_engine::{Export, Store, StoreError};
+use calor_model::{Diagnostic, Span};
+use calor_store::{Dump, Resealed, upgrade_export};
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -100,12 +101,29 @@ impl State {
 
 async fn export(workspace: &Workspace<'_>, name: &str) -> Result<String> {
     let (location, _) = workspace.existing(name).await?;
-    let _lease = workspace.lock(&location, "state export").await?;
+    let _lease = match workspace.lock(&location, "state export").await {
+        Err(error) if matches!(error.downcast_ref(), Some(StoreError::ReadOnly(_))) => {
+            // It may be read-only to this process alone.
+            if let Some(holder) = workspace.store.holder(&location.key).await? {
+                return Err(StoreError::Busy { name: name.to_owned(), holder }.into());
+            }
+            None
+        }
+        lease => Some(lease?),
+    };
+    workspace.store.require_key().await?;
     let content = Export::read(&workspace.store, &location.key).await?;
+    let damaged = content.damaged.iter().map(|row| {
+        Diagnostic::warning(
+            &Span::default(),
+            format!("{} is damaged, and is exported as it is stored", row.part),
+        )
+    });
+    render::diagnostics::print(&damaged.collect::<Vec<_>>());
     let document = Document { calor_export: FORMAT, content };
     Ok(match workspace.options.show_secrets {
         true => serde_json::to_string(&document)?,
-        false => calor_store::encode(workspace.store.keyring(), IDENTITY, &document)?,
+        false => calor_store::encode(&workspace.store.sealer().await?, IDENTITY, &document)?,
     })
 }
 
@@ -163,10 +181,14 @@ async fn import_all(workspace: &Workspace<'_>, json: &str) -> Result<()> {
 }
 
 async fn reseal(workspace: &Workspace<'_>) -> Result<()> {
-    let count = workspace.store.reseal().await.map_err(|error| {
+    workspace.store.require_key().await?;
+    let Resealed { rows: count, damaged } = workspace.store.reseal().await.map_err(|error| {
         let hint = "nothing is lost: mend the cause, then run `calor state rotate-key --finish`";
         Refusal::new(format!("{:#}", anyhow::Error::from(error))).hint(hint.to_owned())
     })?;
+    for row in damaged {
+        render::diagnostics::warn(format!("the {row} is damaged, and stays as it was"));
+    }
     let records = render::count(count, "record");
     terminal::say(PLAIN, format_args!("Encrypted {records} again. The state needs no older key."));
     if workspace.options.wants_json() {

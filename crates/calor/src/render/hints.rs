@@ -16,9 +16,6 @@ pub(crate) fn advised(diagnostic: &Diagnostic) -> Diagnostic {
         DiagnosticKind::NeedsReplacement(address) => {
             Some(format!("undo the change, or ask for a new resource with `--replace {address}`"))
         }
-        DiagnosticKind::MarkersStay => {
-            Some("while a marker stays, a new stack of this name needs `--allow-twin`".to_owned())
-        }
         _ => None,
     })
 }

@@ -11,7 +11,7 @@ pub(crate) mod table;
 
 use std::fmt::Display;
 
-use calor_engine::{Action, Phase, StackRecord, Status};
+use calor_engine::{Action, Part, Phase, StackRecord, Status};
 use calor_model::Value;
 pub(crate) use calor_report::{count, duration};
 use jiff::Timestamp;
@@ -55,6 +55,7 @@ pub(crate) fn some_of(names: &[impl Display]) -> String {
 pub(crate) fn next_step(stack: &StackRecord) -> String {
     let name = &stack.key.name;
     match stack.status.action {
+        _ if stack.damaged => crate::refusal::way_out(name, &Part::Stack) + ".",
         Action::Delete => format!("`calor down {name}` goes on deleting it."),
         _ => {
             format!("`calor up {name}` goes on from here, and `calor down {name}` removes it all.")

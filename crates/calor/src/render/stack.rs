@@ -1,17 +1,22 @@
 //! A stack's status and resources, as the commands that read them show them.
 
-use calor_engine::{Event, ResourceRecord, Role};
+use anyhow::Result;
+use calor_engine::{Event, Part, ResourceRecord, Role, StackRecord, Store};
+use calor_model::{Diagnostic, Span};
 pub(crate) use calor_report::by_address;
 use serde_json::{Value as Json, json};
 
-use super::{status_style, table, time};
+use super::{diagnostics, some_of, status_style, table, time};
 use crate::cloud::StackLocation;
+use crate::refusal::way_out;
 use crate::terminal::{DIM, RED, Style, Text};
 use crate::workspace::Observed;
 
 pub(crate) fn status(observed: &Observed) -> (Style, String) {
     let status = observed.stack.status;
-    if observed.is_interrupted() {
+    if observed.stack.damaged {
+        (RED, format!("{status} (damaged)"))
+    } else if observed.is_interrupted() {
         (RED, format!("{status} (interrupted)"))
     } else {
         (status_style(status), status.to_string())
@@ -40,13 +45,25 @@ pub(crate) fn json(observed: &Observed) -> Json {
 }
 
 /// The resources that templates name, each nested stack before what it holds.
-pub(crate) fn named_resources(mut records: Vec<ResourceRecord>) -> Vec<ResourceRecord> {
+fn named_resources(mut records: Vec<ResourceRecord>) -> Vec<ResourceRecord> {
     records.retain(|record| record.role != Role::Owned);
     records.sort_by(|left, right| {
         by_address(left.address.as_str(), right.address.as_str())
             .then(left.superseded.cmp(&right.superseded))
     });
     records
+}
+
+/// The records of a stack that is only looked at. It warns if any is damaged.
+pub(crate) async fn records(store: &dyn Store, stack: &StackRecord) -> Result<Vec<ResourceRecord>> {
+    let records = store.salvaged_resources(stack.id).await?;
+    let damaged: Vec<_> = records.iter().filter(|it| it.damaged).map(|it| &it.address).collect();
+    if let Some(first) = damaged.first() {
+        let message = format!("the state is damaged at {}", some_of(&damaged));
+        let hint = way_out(&stack.key.name, &Part::Resource((*first).clone()));
+        diagnostics::print(&[Diagnostic::warning(&Span::default(), message).with_hint(hint)]);
+    }
+    Ok(named_resources(records))
 }
 
 /// One line of a log. `width` is that of the column of addresses.

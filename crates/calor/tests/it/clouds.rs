@@ -189,3 +189,16 @@ fn a_sandbox_overwrites_no_other_clouds_file() {
         }
     }
 }
+
+#[test]
+fn forgetting_with_no_way_to_the_cloud_says_why_the_markers_stay() {
+    let (project, _cloud) = deployed();
+    std::fs::remove_file(project.path("clouds.yaml")).unwrap();
+    let cause = project.run("drift web").stderr;
+    let cause = cause.lines().next().unwrap().trim_start_matches("error: ");
+    let warnings = project.json("forget web --all -y")["warnings"].clone();
+    assert_eq!(
+        warnings,
+        json!([format!("the markers of `network` stay, as they could not be taken off: {cause}")])
+    );
+}

@@ -9,9 +9,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value as Json;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 use tempfile::TempDir;
 
 pub(crate) const CALOR: &str = env!("CARGO_BIN_EXE_calor");
+
+/// Where a project's state is.
+pub(crate) const FOLDER: &str = "home/.local/state/calor";
 
 /// What differs from run to run, and what stands for it.
 static FILTERS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
@@ -66,6 +71,14 @@ impl Project {
 
     pub(crate) fn template(&self, name: &str, sections: &str) -> &Self {
         self.write(name, format!("heat_template_version: 2021-04-16{sections}\n"))
+    }
+
+    /// Runs a script on the state's database.
+    pub(crate) async fn sql(&self, script: &str) {
+        let options = SqliteConnectOptions::new().filename(self.path(FOLDER).join("state.db"));
+        let mut connection = options.create_if_missing(true).connect().await.unwrap();
+        connection.execute(AssertSqlSafe(script.to_owned())).await.unwrap();
+        connection.close().await.unwrap();
     }
 
     /// Sees none of the variables of whoever runs the tests.

@@ -166,3 +166,22 @@ resources:
         ])
     );
 }
+
+#[test]
+fn hints_name_the_commands_and_options_that_help() {
+    let resource = |text: &str| format!("\nresources: {{a: {text}}}");
+    let project = Project::with_template(&resource(
+        "{type: OS::Neutron::SubnetPool, properties: {prefixes: [10.0.0.0/16]}}",
+    ));
+    project.succeed("up web --sandbox -y -t t.yaml");
+    for (text, hint) in [
+        ("{type: OS::Neutron::SubnetPool, properties: {prefixes: [10.0.0.0/24]}}", "`--replace a`"),
+        (
+            "{type: OS::Mistral::CronTrigger, properties: {workflow: {name: w}, pattern: '* * * * *'}}",
+            "`calor types` shows which",
+        ),
+    ] {
+        let run = project.template("t.yaml", &resource(text)).run("plan web -t t.yaml");
+        assert!(run.stderr.contains(hint), "{run}");
+    }
+}

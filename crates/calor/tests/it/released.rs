@@ -7,14 +7,11 @@ use calor_sandbox::Account;
 use jiff::Timestamp;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor};
 
 use crate::Project;
-use crate::harness::Running;
+use crate::harness::{FOLDER, Running};
 use crate::server::Database;
 
-const FOLDER: &str = "home/.local/state/calor";
 const KEY: &str = "home/.config/calor/key";
 const MADE_AT: &str = "2027-01-02T16:31:10Z";
 
@@ -39,12 +36,7 @@ impl Released {
     }
 
     async fn sqlite() -> Self {
-        let project = beside("sqlite-4");
-        let options = SqliteConnectOptions::new().filename(project.path(FOLDER).join("state.db"));
-        let mut connection = options.create_if_missing(true).connect().await.unwrap();
-        connection.execute(AssertSqlSafe(fixture("sqlite-4/state.sql"))).await.unwrap();
-        connection.close().await.unwrap();
-        Self { project, variable: String::new(), database: None }
+        Self { project: in_format_4().await, variable: String::new(), database: None }
     }
 
     fn on_postgres(format: &str) -> Self {
@@ -76,6 +68,12 @@ impl Released {
         let base = format!("http://{address}/v1/{}", Account::Admin.project_id());
         (service, base)
     }
+}
+
+pub(crate) async fn in_format_4() -> Project {
+    let project = beside("sqlite-4");
+    project.sql(&fixture("sqlite-4/state.sql")).await;
+    project
 }
 
 /// A project with a format's key, sandbox and saved plan, and no state.
@@ -184,4 +182,72 @@ fn an_export_of_one_stack_is_imported_with_its_move() {
     assert_eq!(project.json("output moved password --show-secrets"), "swordfish");
     let refusal = project.run("up moved -y").stderr;
     assert!(refusal.contains("`pg` was moved from `data`"), "{refusal}");
+}
+
+#[tokio::test]
+async fn damaged_rows_stop_neither_the_upgrade_nor_the_service() {
+    let of = |name: &str| format!("stack_id = (SELECT id FROM stacks WHERE name = '{name}')");
+    let damage = format!(
+        r#"UPDATE stacks SET body = substr(body, 1, 50) WHERE name = 'moved';
+           UPDATE stacks SET body = replace(body, '"$sealed":"', '"$sealed":"x') WHERE name = 'abandoned';
+           UPDATE resources SET body = '{{' WHERE ({} OR {}) AND number > 0;
+           UPDATE events SET body = '' WHERE number = 2;
+           UPDATE revisions SET body = '[' WHERE {};
+           UPDATE documents SET body = '';"#,
+        of("imported"),
+        of("scaling"),
+        of("web"),
+    );
+    let (sqlite, postgres) = (Released::sqlite().await, Released::on_postgres("postgres-2"));
+    sqlite.project.sql(&damage).await;
+    postgres
+        .database
+        .as_ref()
+        .unwrap()
+        .run(&(fixture("postgres-2/state.sql") + ";\nRESET search_path;" + &damage));
+    for state in [sqlite, postgres] {
+        assert_eq!(state.project.changes(&state.line("plan web")), [""; 0]);
+        assert_eq!(state.json("show abandoned")["status"], "CHECK_FAILED");
+        let (_service, base) = state.serve();
+        for (path, words) in [
+            ("stacks?show_nested=true", "served-pair-"),
+            ("software_configs", "software_configs"),
+            ("services", "services"),
+            (
+                &format!("stacks/scaling/{}", state.json("show scaling")["id"].as_str().unwrap()),
+                "stack_name",
+            ),
+            (
+                &format!(
+                    "stacks/scaling/{}/resources",
+                    state.json("show scaling")["id"].as_str().unwrap()
+                ),
+                "CHECK_FAILED",
+            ),
+        ] {
+            let text = get(&base, path).await;
+            assert!(text.contains(words) && !text.contains("traceback"), "{path}: {text}");
+        }
+        while get(&base, "stacks?name=rolling").await.contains("IN_PROGRESS") {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        assert_eq!(state.json("show rolling")["status"], "ROLLBACK_COMPLETE");
+        // The records of a stack whose own is damaged are upgraded all the same.
+        assert!(state.succeed("forget moved --all -y").contains("pg"));
+        assert!(state.json("show imported data")["physical_id"].is_string());
+    }
+}
+
+#[tokio::test]
+async fn without_the_key_only_the_services_unfinished_stacks_wait_for_their_upgrade() {
+    let project = in_format_4().await;
+    let listed = project.succeed("CALOR_KEY_FILE=lost list");
+    assert!(
+        listed.stderr.contains("upgrading `abandoned`, `rolling`, `scaling` takes"),
+        "{listed}"
+    );
+    assert_eq!(project.run("CALOR_KEY_FILE=lost down abandoned -y").code, Some(1));
+    project.succeed("CALOR_KEY_FILE=lost down web -y");
+    project.succeed("CALOR_KEY_FILE=lost forget scaling --all -y");
+    assert_eq!(project.json("show abandoned")["status"], "DELETE_IN_PROGRESS");
 }

@@ -37,6 +37,38 @@ fn without_the_key_only_what_needs_a_secret_is_refused() {
 }
 
 #[test]
+fn another_key_is_as_no_key() {
+    let project = deployed();
+    project.write("other.key", format!("{}=", "A".repeat(43)));
+    let other = "CALOR_KEY_FILE=other.key";
+    project.succeed(&format!("{other} up far --state far --sandbox -y -t t.yaml"));
+    project.succeed(&format!("{other} state export far --state far --out far.json"));
+    project.succeed(&format!("{other} plan new --state far --sandbox -t t.yaml --out new.plan"));
+    let before = project.succeed("state export --all").stdout;
+    for line in [
+        "up new --sandbox -y -t t.yaml",
+        "up new -y --plan new.plan",
+        "up web -y",
+        "plan new --sandbox -t t.yaml --out new.plan",
+        "import new kept 1 --sandbox -t t.yaml",
+        "serve --sandbox --listen 127.0.0.1:0",
+        "state import far.json",
+        "state rotate-key",
+        "state rotate-key --finish",
+    ] {
+        let run = project.run(&format!("{other} {line}"));
+        assert!(run.code == Some(1) && run.stderr.contains("does not hold their key"), "{run}");
+    }
+    assert_eq!(project.succeed("state export --all").stdout, before);
+
+    project.succeed(&format!("{other} move web kept moved"));
+    project.succeed("state rotate-key");
+    assert_eq!(project.json("output web password --show-secrets"), "swordfish");
+    project.succeed(&format!("{other} down web -y"));
+    project.succeed(&format!("{other} up new --sandbox -y -t t.yaml"));
+}
+
+#[test]
 fn an_export_carries_a_stack_to_another_state() {
     let project = deployed();
     project.succeed("state export web --out sealed");

@@ -30,7 +30,13 @@ impl SoftwareKind {
             .collect();
         for stack in call.service.select(StackQuery::Project(&call.caller.project_id)).await? {
             all.extend(
-                call.service.store.resources(stack.id).await?.iter().filter_map(self.of_record),
+                call.service
+                    .store
+                    .salvaged_resources(stack.id)
+                    .await?
+                    .iter()
+                    .filter(|it| !it.damaged)
+                    .filter_map(self.of_record),
             );
         }
         all.sort_by(|left, right| {
@@ -67,7 +73,7 @@ impl SoftwareKind {
     }
 
     async fn documents(&self, call: &Call, project_id: &str) -> Result<Vec<Document>> {
-        Ok(call.service.store.documents().list(self.kind, project_id).await?)
+        Ok(call.service.store.documents().list_sound(self.kind, project_id).await?)
     }
 
     async fn document(&self, call: &Call, id: &str) -> Result<Option<Document>> {
@@ -77,8 +83,10 @@ impl SoftwareKind {
 
     async fn in_a_stack(&self, call: &Call, id: &str) -> Result<Value> {
         for stack in call.service.holding(&call.caller, id).await? {
-            let records = call.service.store.resources(stack.top.id).await?;
-            let record = records.iter().find(|record| record.physical_id.as_deref() == Some(id));
+            let records = call.service.store.salvaged_resources(stack.top.id).await?;
+            let record = records
+                .iter()
+                .find(|record| !record.damaged && record.physical_id.as_deref() == Some(id));
             if let Some(found) = record.and_then(self.of_record) {
                 return Ok(found);
             }

@@ -159,5 +159,9 @@ async fn outputs_of(call: &Call, stack: &Stack) -> Result<Vec<OutputRecord>> {
     }
     // Clients poll a stack that is in progress, which must not cost the cloud anything.
     let session = Some(&call.caller.session).filter(|_| stack.status().phase != Phase::InProgress);
-    Ok(call.service.outline(top, session).await?.outputs(stack.address()).await)
+    match call.service.outline(top, session).await {
+        // The stack is still shown, with no outputs.
+        Err(error) if error.is_damage() => Ok(Vec::new()),
+        outline => Ok(outline?.outputs(stack.address()).await),
+    }
 }

@@ -94,6 +94,7 @@ impl Engine {
 
         let ForeignStatus { status, reason, created_at, updated_at } = state;
         let stack = StackRecord {
+            damaged: false,
             id,
             key: key.clone(),
             project_id,

@@ -67,6 +67,7 @@ impl LocalBackend {
             return Ok(StackLocation::of(stack));
         }
         StackKey::check_name(&deploy_request.name).map_err(Refusal::new)?;
+        self.workspace.store.require_key().await?;
         let choice = Choice::named_or_usual(self.workspace.options)?;
         choice
             .find(&deploy_request.name, &self.workspace.namesakes(&deploy_request.name).await?)

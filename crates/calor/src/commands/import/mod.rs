@@ -49,8 +49,9 @@ impl Import {
         };
         let lease = workspace.lock(&location, "import").await?;
         let stack = workspace.store.stack(&location.key).await?;
-        if let Some(stack) = &stack {
-            workspace.require_key(stack).await?;
+        match &stack {
+            Some(stack) => workspace.require_key(stack).await?,
+            None => workspace.store.require_key().await?,
         }
         let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref()).await?;
         let connected = workspace.connect(&location, compiler).await?;
