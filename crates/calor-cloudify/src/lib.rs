@@ -20,4 +20,5 @@ mod report;
 
 pub use calor_source::Purpose;
 pub use credentials::credentials;
+pub use functions::FUNCTIONS;
 pub use program::{compile, gather, is_blueprint};

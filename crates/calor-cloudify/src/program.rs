@@ -54,7 +54,8 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
     let Install { module, markers } = install.filter(|_| !report.has_errors()).unwrap_or_default();
     let root = Module { name: source.template.clone(), ..module }.into();
     let linker = Arc::new(Types { markers: markers.into() });
-    Program { root, parameters, lookups: Vec::new(), linker, diagnostics: report.finish() }
+    let secrets = source.secrets.values().map(|given| given.value.clone().into_secret()).collect();
+    Program { root, parameters, secrets, lookups: Vec::new(), linker, diagnostics: report.finish() }
 }
 
 /// Loads what `stage` misses until that brings nothing new. Says whether it needs the whole folder.

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use calor_model::{Address, Map, Name, StackIdentity, Value};
@@ -12,6 +12,8 @@ use crate::{
 
 /// The note of the ids that were left to go along with a record's resource.
 const LEFT_TO_IT: &str = "left_to_it";
+/// The weight from which a value is worth comparing with the properties before it is searched.
+const LARGE: usize = 1 << 10;
 
 /// A resource type's view of the one resource that it is working on.
 ///
@@ -25,6 +27,8 @@ pub struct Job {
     is_detached: bool,
     /// Where attributes go in place of the record, if the job is translated.
     translated: Option<Mutex<Map>>,
+    /// Those among its properties.
+    secrets: OnceLock<Secrets>,
 }
 
 /// The engine's side of a [`Job`]. Each method serves the one of [`Job`] with a like name.
@@ -34,6 +38,9 @@ pub trait Host: Send + Sync {
 
     /// The stack that a module's record stands for, or the top one.
     fn identity(&self, module: Option<RecordId>) -> StackIdentity;
+
+    /// Marks what repeats a secret of any part of the stack, and takes note of new ones.
+    fn mark(&self, value: &Value) -> Value;
 
     /// The top module's parameters.
     fn parameters(&self) -> &Value;
@@ -96,7 +103,7 @@ pub trait Host: Send + Sync {
 
 impl Job {
     pub fn new(host: Arc<dyn Host>, record: Arc<ResourceRecord>) -> Self {
-        Self { host, record, is_detached: false, translated: None }
+        Self { host, record, is_detached: false, translated: None, secrets: OnceLock::new() }
     }
 
     /// A job for something that bears `record`'s marker and is not its resource, or not yet.
@@ -107,7 +114,7 @@ impl Job {
     ) -> Self {
         let mut record = record.clone();
         (record.physical_id, record.deletion_policy) = (physical_id, DeletionPolicy::Delete);
-        Self { host, record: record.into(), is_detached: true, translated: None }
+        Self { is_detached: true, ..Self::new(host, record.into()) }
     }
 
     /// The same job in the terms of another type, which then does the work. The attributes that
@@ -117,8 +124,8 @@ impl Job {
         record.properties = translate(&self.record.properties);
         record.attempted = self.record.attempted.iter().map(&translate).collect();
         record.attributes = Value::NULL;
-        let (host, translated) = (self.host.clone(), Some(Mutex::default()));
-        Self { host, record: record.into(), is_detached: self.is_detached, translated }
+        let (is_detached, translated) = (self.is_detached, Some(Mutex::default()));
+        Self { is_detached, translated, ..Self::new(self.host.clone(), record.into()) }
     }
 
     pub fn translated_attributes(&self) -> Value {
@@ -174,9 +181,9 @@ impl Job {
         self.current().data[key].clone()
     }
 
-    /// Secret values are encrypted in the store. Null removes the note.
+    /// What is secret, or repeats a secret property, is encrypted in the store. Null removes the note.
     pub fn set_data(&self, key: &str, value: impl Into<Value>) {
-        let value = value.into();
+        let value = self.mark_own(&value.into());
         self.change(|record| {
             record.data = if value.is_null() {
                 record.data.without(key)
@@ -186,7 +193,7 @@ impl Job {
         });
     }
 
-    /// Adds to the attributes. One that repeats a secret property is marked secret.
+    /// Adds to the attributes. One that repeats a secret is marked secret.
     pub fn set_attributes<K: Into<Name>>(&self, values: impl IntoIterator<Item = (K, Value)>) {
         if let Some(kept) = &self.translated {
             return kept
@@ -194,14 +201,13 @@ impl Job {
                 .extend(values.into_iter().map(|(name, value)| (name.into(), value)));
         }
         let kind = self.host.catalog().kind(&self.record.implementation);
-        let is_volatile = |name: &str| {
-            kind.as_ref()
-                .and_then(|kind| kind.schema().attributes.get(name))
-                .is_some_and(|schema| schema.volatile)
-        };
-        let secrets = Secrets::of([self.properties()]);
+        let schema = |name: &str| kind.as_ref()?.schema().attributes.get(name);
+        let is_volatile = |name: &str| schema(name).is_some_and(|schema| schema.volatile);
         let values: Vec<(Name, Value)> =
-            values.into_iter().map(|(name, value)| (name.into(), secrets.mark(&value))).collect();
+            values.into_iter().map(|(name, value)| (name.into(), self.mark(&value))).collect();
+        // Where a template may choose the names, they can be secrets too.
+        let chosen = values.iter().filter(|(name, _)| schema(name).is_none());
+        let chosen = self.mark(&Value::map(chosen.map(|(name, _)| (name.clone(), Value::NULL))));
         self.change(|record| {
             let (mut attributes, mut latest) =
                 (record.attributes.entries().clone(), record.latest.entries().clone());
@@ -215,13 +221,15 @@ impl Job {
                     attributes.insert(name, value);
                 }
             }
-            record.attributes = attributes.into();
+            record.attributes =
+                Value::from(attributes).keyed_like(&record.attributes).keyed_like(&chosen);
             record.latest = if latest.is_empty() { Value::NULL } else { latest.into() };
         });
     }
 
     /// Sets what `get_resource` gives, where that is not the physical id.
     pub fn set_reference(&self, reference: Value) {
+        let reference = self.mark_own(&reference);
         self.change(|record| record.reference = reference);
     }
 
@@ -351,7 +359,9 @@ impl Job {
 
     /// Marks what repeats any secret that the resource may have passed on, for a guest's answer.
     pub fn mark_echoes(&self, value: &Value) -> Value {
-        Secrets::of([self.properties(), &self.current().data, self.host.parameters()]).mark(value)
+        let (current, parameters) = (self.current(), self.host.parameters());
+        let passed = [self.properties(), &self.record.late_inputs, &current.data, parameters];
+        self.host.mark(&Secrets::of(passed).mark(value))
     }
 
     /// Makes or updates something that belongs to this resource, journalled like any resource and
@@ -392,6 +402,24 @@ impl Job {
             return Ok(());
         }
         self.host.clone().remove_owned(self.record.id, key).await
+    }
+
+    fn mark(&self, value: &Value) -> Value {
+        self.given(value).unwrap_or_else(|| self.host.mark(&self.secrets().mark(value)))
+    }
+
+    fn mark_own(&self, value: &Value) -> Value {
+        self.given(value).unwrap_or_else(|| self.secrets().mark(value))
+    }
+
+    /// A large value that is one of the properties, and so has its marks and needs no search.
+    fn given(&self, value: &Value) -> Option<Value> {
+        let is_it = |given: &Value| given == value && given.holds_secret() == value.holds_secret();
+        (value.weight() > LARGE && self.properties().children().any(is_it)).then(|| value.clone())
+    }
+
+    fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of([self.properties(), &self.record.id_value()]))
     }
 
     fn store(&self) -> Result<&dyn Store, Failure> {

@@ -8,11 +8,12 @@ use crate::engine::{Engine, Settings};
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::queues::Queues;
+use crate::secrets::StackSecrets;
 use crate::site::Parent;
 use calor_core::{
     Catalog, Claim, Event, EventKind, Failure, Fate, Harm, Operation, OperationKind, Origin,
-    Permit, RecordId, ResourceRecord, ResourceType, Role, Secrets, StackId, StackKey, StackRecord,
-    Status, Store, StoreError, Transition, TypeKind,
+    Permit, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord, Status,
+    Store, StoreError, Transition, TypeKind,
 };
 use calor_model::{Diagnostic, Name, Span, StackIdentity, Value};
 use indexmap::IndexSet;
@@ -54,6 +55,7 @@ pub(crate) struct Context {
     pub foresight: Foresight,
     /// The top module's parameters, for the secrets among them.
     pub parameters: Value,
+    pub secrets: StackSecrets,
     /// Read when an expression first asks for them.
     pub zones: tokio::sync::OnceCell<Value>,
     pub cancellation: Cancellation,
@@ -84,6 +86,11 @@ impl Context {
     ) -> Self {
         let known = |text: Option<&str>| text.map_or_else(Value::unknown, Value::from);
         let is_placed = project_id.is_some();
+        let secrets = StackSecrets::default();
+        for record in ledger.all() {
+            let values = [&record.properties, &record.unresolved, &record.attributes];
+            values.into_iter().for_each(|value| secrets.add_seen(value));
+        }
         Self {
             identity: StackIdentity {
                 name: known(is_placed.then_some(&key.name)),
@@ -105,6 +112,7 @@ impl Context {
             good_serial: 0,
             foresight: Foresight::default(),
             parameters: Value::NULL,
+            secrets,
             zones: Default::default(),
             cancellation: Cancellation::default(),
             queues: Queues::default(),
@@ -269,9 +277,23 @@ impl Context {
             &record.metadata,
             &record.late_inputs,
             &record.data,
-            &record.attributes,
+            &record.id_value(),
         ];
-        Secrets::of(values.into_iter().chain([&self.parameters])).scrub(text)
+        // A map that is secret for the sake of one key is full of ids and common words.
+        let attributes = record.attributes.children().filter(|it| it.as_map().is_none());
+        self.secrets.scrub(values.into_iter().chain(&record.attempted).chain(attributes), text)
+    }
+
+    /// The failure without the secrets that could have reached it through `value`.
+    pub(crate) fn scrub_failure(&self, value: &Value, failure: Failure) -> Failure {
+        let scrub = |text: &str| self.secrets.scrub([value], text);
+        let (message, hint) = (scrub(&failure.message), failure.hint.as_deref().map(scrub));
+        Failure { message, hint, ..failure }
+    }
+
+    pub(crate) fn set_parameters(&mut self, parameters: Value) {
+        self.secrets.add_given(&parameters);
+        self.parameters = parameters;
     }
 
     pub(crate) fn set_awaited(&self, id: RecordId, what: String) {
@@ -341,7 +363,7 @@ impl Engine {
         let (id, ledger) = (stack.map(|stack| stack.id), Ledger::new(stack, records));
         let mut context = self.context_over(key.clone(), id, project_id, ledger);
         if let Some(stack) = stack {
-            context.parameters = stack.parameters.clone();
+            context.set_parameters(stack.parameters.clone());
             (context.serial, context.good_serial) = (stack.serial + 1, stack.good_serial);
         }
         context

@@ -37,6 +37,8 @@ mod cancellation;
 
 mod queues;
 
+mod secrets;
+
 mod context;
 
 mod operation;

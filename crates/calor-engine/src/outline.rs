@@ -62,7 +62,7 @@ impl Engine {
             let entry = |name: &Name| (name.clone(), read.latest_attribute(name).cloned().into());
             Ok::<_, Failure>(names.iter().map(entry).collect())
         };
-        read.await.map_err(EngineError::Cloud)
+        read.await.map_err(|it| EngineError::Cloud(context.scrub_failure(&record.properties, it)))
     }
 }
 

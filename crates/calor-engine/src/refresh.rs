@@ -119,6 +119,8 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
         }
         Observation::Present { .. } if !record.is_ready() || record.is_external() => {}
         Observation::Present { health: Health::Sound, differences } => {
+            let differences =
+                differences.iter().map(|(name, it)| (name.clone(), context.secrets.mark(it)));
             context.change(record.id, |record| {
                 let secrets = Secrets::of([&record.properties]);
                 for (name, seen) in differences {

@@ -1,6 +1,8 @@
 //! Facts about the language and about a source, for those who show them.
 
-use calor_model::{Map, Value};
+use std::collections::HashSet;
+
+use calor_model::{Map, Value, python};
 use calor_source::{Entry, Node, Source};
 
 use crate::Purpose;
@@ -8,7 +10,7 @@ use crate::environment::{Environment, Settings};
 pub use crate::environment::{RESTRICTED_ACTIONS, SECTIONS as ENVIRONMENT_SECTIONS};
 use crate::functions::Definition;
 pub use crate::gather::is_template_name;
-use crate::parameters::{ParameterType, outlines, pseudo_names};
+use crate::parameters::{ParameterType, is_hidden, outlines, pseudo_names};
 use crate::program::report_unread;
 use crate::report::Report;
 pub use crate::template::DELETION_POLICIES;
@@ -123,6 +125,25 @@ pub fn environment(source: &Source) -> Value {
         ("parameters", values(merged.parameters)),
         ("parameter_defaults", values(merged.parameter_defaults)),
     ])
+}
+
+/// A template in which the defaults of hidden parameters are secret.
+pub fn marked_template(root: &Node) -> Value {
+    let Ok(version) = Version::of(root, "") else { return root.value().clone() };
+    let [section, default] = ["parameters", "default"].map(|word| version.word(word));
+    let declared = root.get(section).map(Node::entries).unwrap_or_default().iter();
+    let hidden = declared.filter(|entry| is_hidden(&entry.value, version));
+    let hidden: HashSet<_> = hidden.map(|entry| &entry.key).collect();
+    if hidden.is_empty() {
+        return root.value().clone();
+    }
+    let marked = root.value()[section].entries().iter().map(|(name, it)| match &it[default] {
+        value if hidden.contains(name) && python::truthy(value) => {
+            (name.clone(), it.with(default, value.clone().into_secret()))
+        }
+        _ => (name.clone(), it.clone()),
+    });
+    root.value().replacing(&[section.into()], Value::map(marked))
 }
 
 /// What is wrong with a source's environments alone.

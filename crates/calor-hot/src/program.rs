@@ -38,7 +38,8 @@ pub fn compile(source: &Source, purpose: Purpose) -> Program {
         }
     };
     let linker = Arc::new(Names::top(stack, registry));
-    Program { root: root.into(), parameters, lookups, linker, diagnostics: report.finish() }
+    let (secrets, diagnostics) = (Vec::new(), report.finish());
+    Program { root: root.into(), parameters, secrets, lookups, linker, diagnostics }
 }
 
 pub(crate) fn report_unread(report: &mut Report, source: &Source, purpose: Purpose) {

@@ -119,6 +119,11 @@ impl Diagnostic {
         self.notes.iter().fold(self.to_string(), |line, note| format!("{line}; {note}"))
     }
 
+    /// Whether the line that it starts on may be shown.
+    pub fn may_quote(&self) -> bool {
+        !self.hide_excerpt && !self.span.start().is_hidden()
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

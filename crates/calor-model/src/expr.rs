@@ -180,6 +180,25 @@ impl Expr {
         .with_hint(problem.hint)
     }
 
+    /// Hides the lines on which a secret part of `value`, which was made from this, is spelled out.
+    pub fn hide_secrets(&self, value: &Value) {
+        let part = |found: Option<&Value>| found.cloned().unwrap_or_default().keyed_like(value);
+        match self.kind() {
+            _ if !value.holds_secret() => {}
+            ExprKind::Literal(_) => self.span().hide(),
+            ExprKind::Computed { written, .. } => written.hide_secrets(value),
+            ExprKind::List(items) => (items.iter().enumerate())
+                .for_each(|(index, item)| item.hide_secrets(&part(value.items().get(index)))),
+            ExprKind::Map(entries) => entries
+                .iter()
+                .for_each(|entry| entry.value.hide_secrets(&part(value.get(&entry.key)))),
+            ExprKind::If { then, otherwise, .. } => {
+                otherwise.iter().chain([then]).for_each(|branch| branch.hide_secrets(value))
+            }
+            ExprKind::Call { .. } => {}
+        }
+    }
+
     fn evaluate_with(
         &self,
         scope: &dyn Scope,

@@ -28,7 +28,7 @@ pub use module::{
 };
 pub use scope::{EvalError, Reference, Scope, StackIdentity};
 pub use span::{Position, SourceFile, Span};
-pub use value::{Data, MASK, Map, Unknown, Value};
+pub use value::{Data, MASK, Map, Unknown, Value, names_a_secret};
 
 /// A name that is cheap to copy: a map key, a resource, a parameter.
 pub type Name = std::sync::Arc<str>;

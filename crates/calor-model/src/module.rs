@@ -11,6 +11,8 @@ use crate::{Address, Diagnostic, Expr, Map, Name, Problem, Span, Value};
 pub struct Program {
     pub root: Arc<Module>,
     pub parameters: Map,
+    /// The secrets that were given apart from the parameters.
+    pub secrets: Vec<Value>,
     /// Parameter values that must name something in the cloud, and where each was given.
     pub lookups: Vec<(Lookup, Span)>,
     pub linker: Arc<dyn Linker>,
@@ -44,6 +46,8 @@ pub struct Resource {
     pub span: Span,
     pub type_name: Name,
     pub type_span: Span,
+    /// The type's name was taken from a secret.
+    pub is_type_secret: bool,
     /// The `description` property, for a type that can change it in place and is given none.
     pub description: Option<Name>,
     /// Gives a map, or null for none.
@@ -125,6 +129,11 @@ pub trait Linker: Send + Sync {
         Err(Diagnostic::error(span, "a template cannot be given as a property here").into())
     }
 
+    /// The stack was asked for through Heat's API, so what Heat accepts must be accepted.
+    fn is_bound_to_heat(&self) -> bool {
+        false
+    }
+
     /// Names that this linker maps, to offer when a type is unknown.
     fn mapped_names(&self) -> Vec<String> {
         Vec::new()
@@ -183,6 +192,7 @@ impl Resource {
             span,
             type_name,
             type_span,
+            is_type_secret: false,
             properties,
             description: None,
             metadata: None,

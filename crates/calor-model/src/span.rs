@@ -1,12 +1,15 @@
+use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A file's name, as users should see it, and its text.
 pub struct SourceFile {
     name: String,
     text: Arc<str>,
     line_starts: OnceLock<Vec<usize>>,
+    /// Kept with the file, since whoever finds a mistake on a line may not know what else is on it.
+    secret_lines: Mutex<BTreeSet<usize>>,
 }
 
 /// A stretch of a file. The default span points nowhere.
@@ -26,7 +29,8 @@ pub struct Position {
 
 impl SourceFile {
     pub fn new(name: impl Into<String>, text: impl Into<Arc<str>>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
+        let (line_starts, secret_lines) = Default::default();
+        Arc::new(Self { name: name.into(), text: text.into(), line_starts, secret_lines })
     }
 
     pub fn name(&self) -> &str {
@@ -46,6 +50,10 @@ impl SourceFile {
     /// Unlike [`SourceFile::position`], it takes no longer on a file of one long line.
     pub fn line(&self, offset: usize) -> usize {
         self.line_and_start(offset).0
+    }
+
+    fn secret_lines(&self) -> MutexGuard<'_, BTreeSet<usize>> {
+        self.secret_lines.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn line_and_start(&self, offset: usize) -> (usize, usize) {
@@ -89,6 +97,29 @@ impl Span {
     /// This span, or `fallback` if it points nowhere.
     pub fn or<'a>(&'a self, fallback: &'a Span) -> &'a Span {
         if self.file.is_some() { self } else { fallback }
+    }
+
+    /// Notes that a secret is written here, so that no diagnostic quotes these lines.
+    pub fn hide(&self) {
+        if let Some((file, lines)) = self.lines() {
+            file.secret_lines().extend(lines);
+        }
+    }
+
+    /// Whether a secret is written on one of its lines.
+    pub fn is_hidden(&self) -> bool {
+        self.lines().is_some_and(|(file, lines)| file.secret_lines().range(lines).next().is_some())
+    }
+
+    /// Only its start.
+    pub fn start(&self) -> Span {
+        Self { end: self.start, ..self.clone() }
+    }
+
+    fn lines(&self) -> Option<(&SourceFile, RangeInclusive<usize>)> {
+        let (file, range) = (self.file.as_deref()?, self.range());
+        let last = range.end.saturating_sub(1).max(range.start);
+        Some((file, file.line(range.start)..=file.line(last)))
     }
 }
 

@@ -39,7 +39,11 @@ impl Request {
         service: Service,
         path: Vec<String>,
     ) -> Self {
-        let call = connection.call(service, method);
+        let mut call = connection.call(service, method);
+        // Swift's paths start with a container's name.
+        if service != Service::ObjectStore {
+            call.collection = path.first().cloned().unwrap_or_default();
+        }
         Self { connection, call, path, query: Vec::new(), flaw: None }
     }
 

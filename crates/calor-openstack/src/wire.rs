@@ -32,6 +32,8 @@ const REDIRECTS: usize = 5;
 pub(crate) struct Call {
     pub(crate) service: Service,
     pub(crate) method: Method,
+    /// The start of its path. The rest holds ids and names, any of which may be a secret.
+    pub(crate) collection: String,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
     /// Whether sending it twice does no more than sending it once.
@@ -52,12 +54,29 @@ pub(crate) enum Purpose {
     Discovery,
 }
 
+/// What the log says of it.
+impl std::fmt::Display for Call {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}/{}", self.method, self.service, self.collection)
+    }
+}
+
 impl Call {
     pub(crate) fn new(service: Service, method: Method, timeout: Duration) -> Self {
         let headers = HeaderMap::from_iter([(header::ACCEPT, JSON)]);
         let repeatable = method.is_idempotent();
         let (body, purpose) = (Bytes::new(), Purpose::Ordinary);
-        Self { service, method, headers, body, repeatable, optional: false, purpose, timeout }
+        Self {
+            service,
+            method,
+            collection: String::new(),
+            headers,
+            body,
+            repeatable,
+            optional: false,
+            purpose,
+            timeout,
+        }
     }
 
     pub(crate) fn put_json(&mut self, body: &Value) {
@@ -177,7 +196,8 @@ impl Wire {
                     error
                 });
             }
-            tracing::debug!(%error, "retrying");
+            // The service's words may repeat a secret, and only the caller could tell.
+            tracing::debug!(call = %call, ?kind, status = error.status(), "retrying");
             let is_unknown = kind == ErrorKind::OutcomeUnknown && !call.method.is_safe();
             tokio::time::sleep(if is_unknown {
                 UNKNOWN_OUTCOME_PAUSE.max(wait + backoff)
@@ -232,8 +252,10 @@ impl Wire {
         });
         let (kind, context, cause) = match outcome {
             Ok(reply) => {
-                tracing::debug!(call = label, status = reply.status().as_u16());
-                return Ok(Response::new(label, reply));
+                let reply = Response::new(label, reply);
+                let request_id = reply.header("x-openstack-request-id");
+                tracing::debug!(call = %call, status = reply.status(), request_id);
+                return Ok(reply);
             }
             Err(TransportError::NotSent(cause)) => (ErrorKind::Unreachable, "cannot reach", cause),
             Err(TransportError::Unknown(cause)) => {

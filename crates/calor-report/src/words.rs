@@ -37,10 +37,10 @@ pub fn shown(value: &Value, show_secrets: bool) -> Value {
 }
 
 /// The newest reading of each attribute.
-pub fn attributes(record: &ResourceRecord) -> Map {
+pub fn attributes(record: &ResourceRecord) -> Value {
     let mut attributes = record.attributes.entries().clone();
     attributes.extend(record.latest.entries().clone());
-    attributes
+    Value::from(attributes).keyed_like(&record.attributes)
 }
 
 /// Text as it is, and anything else as JSON: on one line if that is short.

@@ -82,6 +82,10 @@ impl Disk {
             let hint = "write one `name: value` on each line".to_owned();
             return Err(conceal(Diagnostic::error(root.span(), message).with_hint(hint)).into());
         }
+        // Only a template can tell which values are secret, and between braces they share lines.
+        if !root.entries().iter().all(|entry| starts_line(&entry.key_span)) {
+            root.span().hide();
+        }
         let values = root.entries().iter().map(|entry| {
             let given =
                 Given { span: entry.key_span.clone(), ..entry.value.value().clone().into() };
@@ -207,4 +211,10 @@ fn join(folder: &str, path: &str) -> String {
 
 fn parent(path: &str) -> &str {
     path.rfind('/').map_or(path, |slash| &path[..=slash])
+}
+
+fn starts_line(span: &Span) -> bool {
+    let before = span.file().map_or("", |file| &file.text()[..span.range().start]);
+    let before = before.trim_end_matches([' ', '\t']);
+    before.is_empty() || before.ends_with('\n')
 }

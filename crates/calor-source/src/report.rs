@@ -12,8 +12,6 @@ use crate::{Entry, Node, conceal};
 pub struct Report {
     diagnostics: Vec<Diagnostic>,
     seen: HashSet<(Option<String>, Range<usize>, String)>,
-    /// Where secrets are written.
-    secrets: Vec<Span>,
 }
 
 impl Report {
@@ -39,11 +37,6 @@ impl Report {
 
     pub fn warn(&mut self, span: &Span, message: impl Into<String>, hint: impl Into<String>) {
         self.add(Diagnostic::warning(span, message).with_hint(hint.into()));
-    }
-
-    /// No diagnostic will quote the lines of `span`.
-    pub fn hide(&mut self, span: &Span) {
-        self.secrets.push(span.clone());
     }
 
     /// The entries of `node`, which must be a map. `what` names it in the error.
@@ -88,26 +81,7 @@ impl Report {
     }
 
     pub fn finish(self) -> Vec<Diagnostic> {
-        if self.diagnostics.is_empty() || self.secrets.is_empty() {
-            return self.diagnostics;
-        }
-        let mut secrets: Vec<_> = self.secrets.iter().filter_map(lines).collect();
-        secrets.sort_unstable();
-        // Stretches that overlap are joined, so that only the nearest one need be looked at.
-        secrets.dedup_by(|later, kept| {
-            let overlaps = later.0 == kept.0 && later.1 <= kept.2;
-            if overlaps {
-                kept.2 = kept.2.max(later.2);
-            }
-            overlaps
-        });
-        let shows_secret = |span: &Span| {
-            lines(span).is_some_and(|(file, first, last)| {
-                let after = secrets.partition_point(|secret| (secret.0, secret.1) <= (file, last));
-                secrets[..after].last().is_some_and(|secret| secret.0 == file && secret.2 >= first)
-            })
-        };
-        let shown = |it: Diagnostic| if shows_secret(&it.span) { conceal(it) } else { it };
+        let shown = |it: Diagnostic| if it.span.is_hidden() { conceal(it) } else { it };
         self.diagnostics.into_iter().map(shown).collect()
     }
 }
@@ -115,11 +89,4 @@ impl Report {
 /// A hint that offers the nearest of `allowed`, or else all of them.
 pub fn one_of(name: &str, allowed: &[&str]) -> String {
     did_you_mean(name, allowed).unwrap_or_else(|| format!("use one of `{}`", allowed.join("`, `")))
-}
-
-/// A span's file and its first and last lines.
-fn lines(span: &Span) -> Option<(&str, usize, usize)> {
-    let (file, range) = (span.file()?, span.range());
-    let last = range.end.saturating_sub(1).max(range.start);
-    Some((file.name(), file.line(range.start), file.line(last)))
 }

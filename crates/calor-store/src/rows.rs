@@ -135,7 +135,7 @@ fn upsert_records<'a>(
         shares.encode(sealer, &Table::Resources.identity(&stack, number), record)
     });
     let bodies = Column::texts(bodies.collect::<Result<Vec<_>, _>>()?);
-    let held = records.values().map(|it| it.physical_id.clone().filter(|_| !it.has_own_id()));
+    let held = records.values().map(|it| it.indexed_id().filter(|_| !it.has_own_id()));
     let sql =
         "INSERT INTO resources (stack_id, number, body, physical_id) SELECT ?, * FROM ? WHERE TRUE
                ON CONFLICT (stack_id, number)

@@ -1,6 +1,6 @@
 //! A stack's own row, and which rows a query means.
 
-use calor_core::{Phase, StackId, StackKey, StackQuery, StackRecord};
+use calor_core::{Phase, ResourceRecord, StackId, StackKey, StackQuery, StackRecord};
 
 use crate::body::Body;
 use crate::rows::stack_identity;
@@ -69,9 +69,9 @@ pub(crate) fn statement(query: StackQuery<'_>) -> Statement {
             vec![project_id.to_owned(), name.to_owned()],
         ),
         StackQuery::Holding(id) => (
-            "id IN (SELECT stack_id FROM resources WHERE physical_id = ?
+            "id IN (SELECT stack_id FROM resources WHERE physical_id IN (?, ?)
                     UNION ALL SELECT stack_id FROM own_ids WHERE body = ?)",
-            vec![id.to_owned(); 2],
+            vec![id.to_owned(), ResourceRecord::stand_in_for(id), id.to_owned()],
         ),
         StackQuery::Project(id) => {
             ("project_id = ? AND standing <> 'deleted'", vec![id.to_owned()])

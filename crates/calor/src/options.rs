@@ -4,6 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use calor_engine::ResourceRecord;
 use calor_model::Value;
 use clap::{Args, ValueEnum};
 use etcetera::BaseStrategy;
@@ -78,6 +79,13 @@ impl Options {
     /// The value as it may be printed.
     pub(crate) fn shown(&self, value: &Value) -> Value {
         if self.show_secrets { value.clone() } else { value.masked() }
+    }
+
+    /// Masks the ids that are secrets, in records that are only to be printed.
+    pub(crate) fn mask_ids<'a>(&self, records: impl IntoIterator<Item = &'a mut ResourceRecord>) {
+        for record in records.into_iter().filter(|_| !self.show_secrets) {
+            record.physical_id = record.shown_id().map(str::to_owned);
+        }
     }
 
     /// It may hold a password.

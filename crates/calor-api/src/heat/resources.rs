@@ -14,7 +14,7 @@ use super::call::Call;
 use super::listing::List;
 use super::wire::{self, Fields, Link, known, link, ok, or_empty, segment, time};
 use crate::error::{ApiError, Result};
-use crate::service::{Contents, Entry, Stack};
+use crate::service::{Access, Contents, Entry, Stack};
 
 const FILTERS: [&str; 6] = ["type", "status", "name", "action", "id", "physical_resource_id"];
 
@@ -150,7 +150,7 @@ impl<'a> CommonFields<'a> {
             updated_time: record.map(|record| time(record.updated_at.unwrap_or(record.created_at))),
             creation_time: record.map(|record| time(record.created_at)),
             resource_name: &entry.name,
-            physical_resource_id: entry.physical_id(),
+            physical_resource_id: entry.shown_id(),
             resource_status_reason: entry.status.map_or("", |_| wire::reason(&entry.reason)),
             resource_type: &entry.type_name,
             required_by: &entry.required_by,
@@ -164,8 +164,9 @@ impl<'a> Described<'a> {
         let own = link("self", format!("{stack_url}/resources/{}", segment(&entry.name)).into());
         let nested = entry.module().map(|module| call.stack_url(&stack.nested(module)));
         let nested = nested.map(|url| link("nested", url.into()));
+        let common = CommonFields::new(stack.module.as_ref().map(|module| &*module.name), entry);
         Self {
-            common: CommonFields::new(stack.module.as_ref().map(|module| &*module.name), entry),
+            common: CommonFields { physical_resource_id: id_for(call, entry), ..common },
             logical_resource_id: &entry.name,
             resource_status: wire::status(entry.status),
             links: [own, link("stack", stack_url.into())].into_iter().chain(nested).collect(),
@@ -183,22 +184,28 @@ impl Details {
 pub(super) fn recorded_attributes(record: &ResourceRecord) -> Value {
     let names = record.attributes.entries().keys().filter(|name| &***name != "show");
     Value::map(names.map(|name| (name.clone(), record.latest_attribute(name).cloned())))
+        .keyed_like(&record.attributes)
 }
 
 /// The path may give a resource's name or its physical id.
 pub(super) async fn named(call: &Call) -> Result<(Stack, Entry)> {
     let (stack, name) = (call.stack().await?, call.path("resource"));
     let entries = Contents::expected(&call.service, &stack.top).await?.entries(&stack);
-    let by_id = || entries.iter().find(|entry| entry.physical_id() == name);
+    let by_id = || entries.iter().find(|entry| id_for(call, entry) == name);
     let entry = entries.iter().find(|entry| &*entry.name == name).or_else(by_id).cloned();
     Ok((stack, entry.ok_or_else(|| ApiError::missing("ResourceNotFound", "resource", name))?))
+}
+
+/// Those who may read a secret in an attribute may read it in an id, as Heat's clients expect.
+fn id_for<'a>(call: &Call, entry: &'a Entry) -> &'a str {
+    if call.caller.access == Access::Reader { entry.shown_id() } else { entry.physical_id() }
 }
 
 fn passes_filters(call: &Call, entry: &Entry) -> bool {
     let (action, phase) = wire::state(entry.status);
     let id = entry.record.as_ref().map(|record| record.uuid.to_string()).unwrap_or_default();
     let types = call.all("type");
-    let values = [phase, &entry.name, action, &id, entry.physical_id()];
+    let values = [phase, &entry.name, action, &id, id_for(call, entry)];
     (types.is_empty() || types.iter().any(|part| entry.type_name.contains(part)))
         && FILTERS[1..].iter().zip(values).all(|(filter, value)| call.admits(filter, value))
 }

@@ -197,6 +197,11 @@ impl Entry {
         self.record.as_ref().and_then(|record| record.physical_id.as_deref()).unwrap_or_default()
     }
 
+    /// The physical id, masked if it is a secret.
+    pub fn shown_id(&self) -> &str {
+        self.record.as_ref().and_then(|record| record.shown_id()).unwrap_or_default()
+    }
+
     fn of(record: &Arc<ResourceRecord>) -> Self {
         Self {
             name: record.name.clone(),

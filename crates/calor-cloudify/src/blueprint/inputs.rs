@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use calor_model::{Diagnostic, Expr, Name, Span, Value, python};
+use calor_model::{Diagnostic, Expr, Name, Span, Value, names_a_secret, python};
 use calor_source::{Entry, Given, Node, Values, conceal};
 
 use super::Blueprint;
 use super::constraints::Constraint;
 use super::imports::Sections;
 use super::schema::{Field, Filler, Subject, is_manager_type, is_primitive};
-use crate::functions::{Call, names_a_secret, secret, secret_text};
+use crate::functions::{Call, secret, secret_text};
 use crate::report::Report;
 
 /// Each input's value, which may hold functions.
@@ -67,6 +67,9 @@ impl Input {
             is_secret: is_hidden || is_used_as_secret || names_a_secret(&entry.key),
         };
         if let Some(default) = input.default() {
+            if input.is_secret {
+                default.span().hide();
+            }
             input.field.default = Some(input.check(filler, default));
         }
         input

@@ -11,7 +11,9 @@ mod surroundings;
 
 use std::collections::HashMap;
 
-use calor_model::{Diagnostic, Entry, EvalError, Expr, ExprKind, Name, Span, Value};
+use calor_model::{
+    Diagnostic, Entry, EvalError, Expr, ExprKind, Name, Span, Value, names_a_secret,
+};
 use calor_source::Node;
 
 pub(crate) use self::expressions::*;
@@ -23,7 +25,8 @@ use crate::report::{Report, ring};
 
 pub(crate) const ROLES: [&str; 3] = ["SELF", "SOURCE", "TARGET"];
 
-const FUNCTIONS: [&str; 19] = [
+/// The names of the intrinsic functions.
+pub const FUNCTIONS: [&str; 19] = [
     "get_input",
     "get_property",
     "get_attribute",
@@ -89,14 +92,6 @@ pub(crate) struct Lowering<'a> {
     /// The inputs and properties that are being read, outermost first.
     trail: Vec<(String, Option<usize>)>,
     work: usize,
-}
-
-/// Whether what goes by this name must not be shown.
-pub(crate) fn names_a_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["password", "passphrase", "secret", "token", "pkey", "key_content"]
-        .iter()
-        .any(|end| name.ends_with(end))
 }
 
 impl<'a> Call<'a> {
@@ -242,6 +237,11 @@ impl<'a> Lowering<'a> {
                 let lower_entry = |entry: &calor_source::Entry| {
                     let value = lower(self, &entry.value)?;
                     let value = if names_a_secret(&entry.key) { secret_text(value) } else { value };
+                    if entry.value.as_str().is_some()
+                        && value.constant().is_some_and(Value::is_secret)
+                    {
+                        entry.value.span().hide();
+                    }
                     Ok(Entry { key: entry.key.clone(), key_span: entry.key_span.clone(), value })
                 };
                 ExprKind::Map(entries.iter().map(lower_entry).collect::<Result<_, EvalError>>()?)

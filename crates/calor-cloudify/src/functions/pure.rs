@@ -53,14 +53,17 @@ fn merge(maps: &[Value]) -> Outcome {
 
 /// The maps' entries, later ones winning. It is unknown if one of them is.
 pub(crate) fn overlay(maps: impl IntoIterator<Item = Value>) -> Value {
-    let mut merged = Map::new();
+    let (mut merged, mut secret) = (Map::new(), Value::NULL);
     for map in maps {
         if map.is_unknown() {
             return map.derived_unknown().unwrap_or(map);
         }
         merged.extend(map.entries().clone());
+        if map.is_secret() && !map.entries().is_empty() {
+            secret = map;
+        }
     }
-    merged.into()
+    Value::from(merged).keyed_like(&secret)
 }
 
 fn find(arguments: &[Value]) -> Outcome {
@@ -85,7 +88,8 @@ fn split(arguments: &[Value]) -> Outcome {
     let piece = Some(pieces.select(&[index.into()])).filter(|piece| !piece.is_null());
     piece.ok_or_else(|| {
         EvalError::new(format!(
-            "the text has no piece {index}, as it splits into {}",
+            "the text has no piece {}, as it splits into {}",
+            arguments[2],
             pieces.items().len()
         ))
     })

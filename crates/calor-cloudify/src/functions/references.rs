@@ -1,6 +1,6 @@
 //! The functions that read inputs, properties and runtime properties.
 
-use calor_model::{EvalError, Expr, Value, python};
+use calor_model::{EvalError, Expr, Value, names_a_secret, python};
 use calor_source::Node;
 
 use super::{
@@ -16,6 +16,12 @@ pub(super) enum Miss {
     Null,
 }
 
+/// A name that a call gives. It may have come from a secret, so messages take `shown`.
+pub(super) struct Named {
+    pub text: String,
+    pub shown: String,
+}
+
 impl Lowering<'_> {
     pub(super) fn get_input(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "NAME`, or `[NAME, KEY, ...]";
@@ -24,8 +30,8 @@ impl Lowering<'_> {
         let path = self.path(call, FORM, path, place)?;
         let Some(name) = self.name(call, FORM, first, place)? else { return Ok(unknown()) };
         let inputs = &self.blueprint.inputs;
-        let missing = || report::unknown(first.span(), "input", &name, inputs.keys());
-        let (name, input) = inputs.get_key_value(name.as_str()).ok_or_else(missing)?;
+        let missing = || report::unknown(first.span(), "input", &name.shown, inputs.keys());
+        let (name, input) = inputs.get_key_value(name.text.as_str()).ok_or_else(missing)?;
         let Some(value) = self.inputs.and_then(|bound| bound.get(name)) else {
             return Ok(unknown());
         };
@@ -120,6 +126,8 @@ impl Lowering<'_> {
         let is_given = python::truthy(&self.blueprint.nodes[party.node].properties.value()[&key]);
         reading.await_writer(instance, &key, !is_given && !key.starts_with("node_instance_"));
         let stored = select(reading.runtime_property(instance, &key), rest, Miss::Null, &key)?;
+        let last = path.last().and_then(Expr::constant).and_then(Value::as_str);
+        let stored = if last.is_some_and(names_a_secret) { secret_text(stored) } else { stored };
         let instance = &reading.instances[instance];
         let fallback = match (&*key, rest) {
             ("node_instance_id", []) => instance.id.clone(),
@@ -161,7 +169,7 @@ impl Lowering<'_> {
             let Some(found) = found.or(node.get(&python::str(step))) else {
                 return missed(miss, &name, node.value(), step).map(literal);
             };
-            is_secret = step.as_str().is_some_and(super::names_a_secret);
+            is_secret = step.as_str().is_some_and(names_a_secret);
             (node, rest, name) = (found, after, format!("{name}.{}", python::str(&step.masked())));
         }
         let instance = if let EvaluationSite::Node(party) = place { party.instance } else { None };
@@ -176,11 +184,12 @@ impl Lowering<'_> {
         form: &str,
         written: &Node,
         place: EvaluationSite,
-    ) -> Result<Option<String>, EvalError> {
+    ) -> Result<Option<Named>, EvalError> {
         match self.try_lower(written, place)?.constant() {
             Some(name) if name.is_unknown() => Ok(None),
             Some(name) => {
-                name.as_str().map(|it| Some(it.to_owned())).ok_or_else(|| call.misuse(form))
+                let text = name.as_str().ok_or_else(|| call.misuse(form))?.to_owned();
+                Ok(Some(Named { text, shown: python::str(&name.masked()).into_owned() }))
             }
             None => {
                 Err(EvalError::new("this name must be known before anything runs")
@@ -214,10 +223,10 @@ impl Lowering<'_> {
     ) -> Result<Option<Party>, EvalError> {
         let Some(name) = self.name(call, form, written, place)? else { return Ok(None) };
         let misplaced = |home: &str| {
-            let error = EvalError::new(format!("`{name}` has a meaning only in {home}"));
+            let error = EvalError::new(format!("`{}` has a meaning only in {home}", name.shown));
             Err(error.with_hint("write the node's name".to_owned()).at(written.span()))
         };
-        match (name.as_str(), place) {
+        match (name.text.as_str(), place) {
             ("SELF", EvaluationSite::Node(party))
             | ("SOURCE", EvaluationSite::Link { source: party, .. })
             | ("TARGET", EvaluationSite::Link { target: party, .. }) => Ok(Some(party)),
@@ -225,8 +234,8 @@ impl Lowering<'_> {
             ("SOURCE" | "TARGET", _) => misplaced("a relationship's operations"),
             _ => {
                 let nodes = &self.blueprint.nodes;
-                let missing = || report::unknown(written.span(), "node", &name, nodes.keys());
-                Ok(Some(Party::any(nodes.get_index_of(name.as_str()).ok_or_else(missing)?)))
+                let missing = || report::unknown(written.span(), "node", &name.shown, nodes.keys());
+                Ok(Some(Party::any(nodes.get_index_of(name.text.as_str()).ok_or_else(missing)?)))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use calor_model::{EvalError, Value, python};
 
-use super::references::{Miss, select};
+use super::references::{Miss, Named, select};
 use super::{Call, EvaluationSite, Lowered, Lowering, apply, failing, literal, of_stack, unknown};
 use crate::report;
 
@@ -15,7 +15,9 @@ impl Lowering<'_> {
         };
         let path = self.path(call, FORM, path, place)?;
         let name = self.name(call, FORM, first, place)?;
-        let Some(name) = name.filter(|_| self.inputs.is_some()) else { return Ok(unknown()) };
+        let Some(Named { text: name, shown }) = name.filter(|_| self.inputs.is_some()) else {
+            return Ok(unknown());
+        };
         let given =
             self.files.source.secrets.get(name.as_str()).map(|given| match given.value.as_str() {
                 Some(_) => given.value.clone(),
@@ -23,25 +25,25 @@ impl Lowering<'_> {
             });
         let made = self.reading.as_mut().and_then(|reading| reading.secret(&name));
         let Some(secret) = given.map(|text| literal(text.into_secret())).or(made) else {
-            self.missing_secrets.push((name.into(), call.span.clone()));
+            self.missing_secrets.push((shown.into(), call.span.clone()));
             return Ok(unknown());
         };
         if path.is_empty() {
             return Ok(secret);
         }
-        let not_json = EvalError::new(format!("secret `{name}` is not JSON, so it has no parts"));
+        let not_json = EvalError::new(format!("secret `{shown}` is not JSON, so it has no parts"));
         let parsed = apply(secret, move |text| match text.as_str() {
             Some(text) => python::loads(text).map(Value::into_secret).map_err(|_| not_json.clone()),
             None => Ok(text.clone()),
         });
-        select(parsed?, &path, Miss::Error, &name)
+        select(parsed?, &path, Miss::Error, &shown)
     }
 
     pub(super) fn get_sys(&mut self, call: Call, place: EvaluationSite) -> Lowered {
         const FORM: &str = "[deployment, id|name|blueprint|owner]`, or `[tenant, name]";
         let [entity, property, ..] = call.argument.items() else { return Err(call.misuse(FORM)) };
         let pair = [self.name(call, FORM, entity, place)?, self.name(call, FORM, property, place)?];
-        Ok(match pair.each_ref().map(Option::as_deref) {
+        Ok(match pair.each_ref().map(|name| name.as_ref().map(|name| name.text.as_str())) {
             [Some("deployment"), Some("id" | "name")] => of_stack(|stack| stack.name),
             [Some("deployment"), Some("blueprint")] => literal(self.blueprint_id()),
             [Some("deployment"), Some("owner")] | [Some("tenant"), Some("name")] => {
@@ -65,7 +67,9 @@ impl Lowering<'_> {
             _ => (call.argument, &[][..]),
         };
         let path = self.path(call, FORM, path, place)?;
-        let Some(key) = self.name(call, FORM, first, place)? else { return Ok(unknown()) };
+        let Some(Named { text: key, shown }) = self.name(call, FORM, first, place)? else {
+            return Ok(unknown());
+        };
         let sections = &self.blueprint.sections;
         let lowered = match sections.get("labels", &key).and_then(|label| label.value.get("values"))
         {
@@ -73,10 +77,10 @@ impl Lowering<'_> {
                 this.try_lower(values, EvaluationSite::Outside)
             })?,
             None => failing(
-                report::unknown(first.span(), "label", &key, sections.names("labels")).into(),
+                report::unknown(first.span(), "label", &shown, sections.names("labels")).into(),
             ),
         };
-        Ok(select(lowered, &path, Miss::Error, &key)
+        Ok(select(lowered, &path, Miss::Error, &shown)
             .unwrap_or_else(|error| failing(error.at(call.span))))
     }
 

@@ -70,13 +70,14 @@ impl Panel {
         self.type_name = entry.type_name.to_string();
         self.badge = Badge { state: node.badge.state, text: node.badge.text.clone() };
         self.reason = entry.reason.clone();
-        self.physical_id = entry.physical_id().to_owned();
+        self.physical_id = entry.shown_id().to_owned();
 
         let record = entry.record.as_deref();
         let mut attributes = record.map(calor_report::attributes).unwrap_or_default();
         for (attribute, name) in LOGS {
-            let log = attributes.shift_remove(attribute).filter(|log| !log.is_null());
-            self.logs.extend(log.map(|log| Pair::log(name, &log)));
+            let log = attributes.get(attribute).filter(|log| !log.is_null());
+            self.logs.extend(log.map(|log| Pair::log(name, log)));
+            attributes = attributes.without(attribute);
         }
         let outlined =
             stack_view.contents.outline_of(&entry.address).map(|found| &found.properties);
@@ -84,7 +85,7 @@ impl Panel {
         let properties = applied.map(as_written).or(outlined.map(readable)).unwrap_or_default();
         self.sections = vec![
             ("Properties", Pair::all(&properties)),
-            ("Attributes", Pair::all(&attributes.into())),
+            ("Attributes", Pair::all(&attributes)),
             ("Metadata", record.map(|record| Pair::all(&record.metadata)).unwrap_or_default()),
         ];
         self.sections.retain(|(_, pairs)| !pairs.is_empty());

@@ -27,7 +27,7 @@ pub(crate) async fn list(context: PageContext) -> Result<Response> {
         let rows = stack_view.tree.nodes.iter().filter(|node| {
             !node.is_module
                 && node.badge.state.passes(query.get("state"))
-                && matches(&[node.address(), &node.entry.type_name, node.entry.physical_id()])
+                && matches(&[node.address(), &node.entry.type_name, node.entry.shown_id()])
         });
         let (rows, pager) = query.page(rows.collect(), ROWS);
         Ok(render(&Page { frame, query, head: stack_view.head("Resources"), rows, pager }))

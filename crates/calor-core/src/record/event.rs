@@ -73,7 +73,7 @@ impl Event {
             address: Some(record.address.clone()),
             record: Some(record.id),
             type_name: Some(record.type_name.clone()),
-            physical_id: record.physical_id.clone(),
+            physical_id: record.shown_id().map(str::to_owned),
             status: record.status,
             kind,
             reason,

@@ -7,6 +7,7 @@ mod marker;
 mod operation;
 mod origin;
 mod resource;
+mod secret_id;
 mod stack;
 mod status;
 

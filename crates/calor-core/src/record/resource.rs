@@ -16,6 +16,7 @@ const STACK_NAME_LIMIT: usize = 255;
 ///
 /// The fields that hold maps are null when there is nothing in them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct ResourceRecord {
     pub id: RecordId,
     /// Random, and never reused. Markers, generated names and nested stacks' ids come from it.
@@ -35,8 +36,12 @@ pub struct ResourceRecord {
     pub status: Status,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
+    /// It may be a secret: show [`ResourceRecord::shown_id`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub physical_id: Option<String>,
+    /// The physical id, if that is known to be a secret.
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub(super) secret_id: Value,
     /// The name that a nested stack had under its former owner.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stack_name: Option<String>,
@@ -168,6 +173,7 @@ impl ResourceRecord {
             status: Action::Create.in_progress(),
             reason: String::new(),
             physical_id: None,
+            secret_id: Value::NULL,
             stack_name: None,
             reference: Value::NULL,
             properties: Value::NULL,
@@ -268,11 +274,7 @@ impl ResourceRecord {
 
     /// What `get_resource` gives.
     pub fn reference_value(&self) -> Value {
-        if self.reference.is_null() {
-            self.physical_id.as_deref().into()
-        } else {
-            self.reference.clone()
-        }
+        if self.reference.is_null() { self.id_value() } else { self.reference.clone() }
     }
 
     /// The newest reading of an attribute.

@@ -92,7 +92,7 @@ pub enum StackQuery<'a> {
         project_id: &'a str,
         name: &'a str,
     },
-    /// Those with a record that has this physical id.
+    /// Those with a record that has this physical id. Some whose ids are secret may come too.
     Holding(&'a str),
     /// By the project's id.
     Project(&'a str),

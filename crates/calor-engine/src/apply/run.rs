@@ -49,7 +49,7 @@ pub(super) async fn run(
     (context.serial, context.good_serial) = (stack.serial, stack.good_serial);
     context.observer = control.observer.clone();
     let earlier_parameters = plan.stack.map(|before| before.parameters).unwrap_or_default();
-    context.parameters = Value::list([stack.parameters.clone(), earlier_parameters]);
+    context.set_parameters(Value::list([stack.parameters.clone(), earlier_parameters]));
     context.journal = Some(Journal::new(stack.id));
     let context = Arc::new(context);
     let Some(journal) = &context.journal else { unreachable!("it was just set") };

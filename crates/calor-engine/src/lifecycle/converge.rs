@@ -121,9 +121,9 @@ pub(crate) fn record_failure(
     context: &Context,
     site: &Site,
     properties: &Value,
-    mut failure: Failure,
+    failure: Failure,
 ) -> (Action, Failure) {
-    failure.message = Secrets::of([properties, &context.parameters]).scrub(&failure.message);
+    let failure = context.scrub_failure(properties, failure);
     match current(context, site) {
         Some(record) if record.status.phase == Phase::InProgress && context.is_kept(record.id) => {
             (record.status.action, fail(context, record.id, failure))
@@ -173,8 +173,15 @@ fn keep(context: &Context, site: &Site, in_place: &InPlaceDiff, resolved: &Resol
         context.change(record.id, |record| {
             record.properties = resolved.properties.clone();
             record.unresolved = resolved.unresolved.clone();
-            record.attributes = Secrets::of([&record.properties]).mark(&record.attributes);
+            let secrets = Secrets::of([&record.properties]);
+            for value in [&mut record.attributes, &mut record.latest, &mut record.data] {
+                *value = value.map_children(|child| secrets.mark(child));
+            }
+            record.reference = secrets.mark(&record.reference);
         });
+    }
+    if site.metadata.holds_secret() && !record.metadata.holds_secret() {
+        context.change(record.id, |record| record.metadata = site.metadata.clone());
     }
     record.id
 }

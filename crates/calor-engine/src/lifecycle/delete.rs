@@ -70,7 +70,7 @@ pub(crate) async fn finish_deleting(
     let is_retained = context.is_retained(record);
     let reason = if is_retained { "left in the cloud" } else { "" };
     if let (Some(id), Origin::Imported(_), Role::Resource) =
-        (&record.physical_id, record.origin, record.role)
+        (record.shown_id(), record.origin, record.role)
         && is_retained
         && context.operation.is_rolling_back
     {
@@ -100,6 +100,7 @@ async fn remove_from_cloud(
 ) -> Result<(), Failure> {
     let may_exist = record.physical_id.is_some() || record.unanswered.is_some();
     if may_exist && !record.is_external() {
+        record.require_readable_id()?;
         let kind = context.type_of(&record.implementation)?;
         let physical_id = record.physical_id.as_deref();
         let _turn =

@@ -17,9 +17,7 @@ pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<L
     let Some(existing) = &leaf.existing else { return Ok(None) };
     let id = match current(context, &leaf.site).filter(|record| !record.is_unhealthy()) {
         Some(record) if existing.or_create && !record.is_external() => return Ok(None),
-        Some(record) if record.data[FOUND_BY] == existing.name => {
-            record.physical_id.as_deref().into()
-        }
+        Some(record) if record.data[FOUND_BY] == existing.name => record.id_value(),
         _ => {
             let (kind, name) = (existing.kind.clone(), existing.name.clone());
             match look_up(context, &Lookup { path: Vec::new(), kind, name, resolve: true }).await {

@@ -25,6 +25,10 @@ impl Host for Context {
         Context::identity(self, module)
     }
 
+    fn mark(&self, value: &Value) -> Value {
+        self.secrets.mark(value)
+    }
+
     fn parameters(&self) -> &Value {
         &self.parameters
     }

@@ -37,7 +37,7 @@ pub(crate) fn import_target(context: &Context, leaf: &Leaf) -> Option<ImportTarg
             && !record.is_unhealthy()
             && !record.is_deleting()
     });
-    let recorded_id = Value::from(same.and_then(|record| record.physical_id.as_deref()));
+    let recorded_id = same.map(|record| record.id_value()).unwrap_or_default();
     let physical_id = match (&leaf.external_id, import) {
         (Some(external_id), _) => external_id.clone(),
         (None, Some(import)) if recorded_id.as_str() != Some(import) => import.as_str().into(),
@@ -78,6 +78,8 @@ pub(crate) async fn examine(
     record.status = Action::Adopt.complete();
     (record.properties, record.unresolved) = (resolved.properties.clone(), resolved.unresolved);
     record.origin = Origin::External;
+    record.mark_id_like(&leaf.external_id.clone().unwrap_or_default());
+    let shown_id = record.shown_id().unwrap_or_default().to_owned();
     if leaf.external_id.is_none() {
         record.origin = Origin::Imported(context.serial);
         require_unheld(context, &record, physical_id).await?;
@@ -87,11 +89,11 @@ pub(crate) async fn examine(
     match repeating(context, || leaf.kind.observe(&job)).await? {
         Observation::Gone => {
             return Err(Failure::new(format!(
-                "the cloud has no {type_name} with the id `{physical_id}`"
+                "the cloud has no {type_name} with the id `{shown_id}`"
             )));
         }
         Observation::Present { health: Health::Unhealthy(why), .. } => {
-            return Err(Failure::new(format!("`{physical_id}` cannot be used: {why}")));
+            return Err(Failure::new(format!("`{shown_id}` cannot be used: {why}")));
         }
         _ if record.is_external() => {}
         Observation::Unobservable => {
@@ -102,7 +104,7 @@ pub(crate) async fn examine(
         Observation::Present { differences, .. } if differences.is_empty() => {}
         Observation::Present { differences, .. } => {
             let mark = |(name, seen): (calor_model::Name, Value)| {
-                (name.clone(), seen.marked_like(&record.properties[&name]))
+                (name.clone(), context.secrets.mark(&seen).marked_like(&record.properties[&name]))
             };
             record.pending = Value::map(differences.into_iter().map(mark));
         }
@@ -113,7 +115,7 @@ pub(crate) async fn examine(
     {
         let seen = in_place.record.pending[name].brief();
         return Err(Failure::new(format!(
-            "`{physical_id}` has {seen} as its `{name}`, which cannot be changed in place"
+            "`{shown_id}` has {seen} as its `{name}`, which cannot be changed in place"
         ))
         .with_hint("make the template say what the resource has".to_owned()));
     }
@@ -128,6 +130,9 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
     };
     if let Some(record) = current.as_ref().filter(|_| is_recorded && leaf.external_id.is_some()) {
         seat(context, record, &leaf.site);
+        if physical_id.is_secret() && !record.has_secret_id() {
+            context.change(record.id, |record| record.mark_id_like(&physical_id));
+        }
         if !record.is_external() {
             context.advance(record.id, Transition::Finish)?;
             context.change(record.id, |record| {
@@ -138,7 +143,8 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         return Ok(!record.is_external());
     }
     displacement(leaf, current.as_deref()).map_or(Ok(()), Err)?;
-    let physical_id = physical_id
+    let given_id = physical_id;
+    let physical_id = given_id
         .as_str()
         .ok_or_else(|| Failure::new("its `external_id` could not be worked out"))?;
     let mut record =
@@ -150,6 +156,7 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         Some(current) => _ = require_permit(context, current, Harm::Release, "replaced")?,
         None => {}
     }
+    record.mark_id_like(&given_id);
     let id = record.id;
     if is_recorded {
         context.change(id, |current| *current = record);

@@ -37,7 +37,8 @@ pub(super) async fn update(
             .iter()
             .filter(|(name, value)| predicted.get(*name) == Some(value));
         record.attributes =
-            Value::map(unaffected.map(|(name, value)| (name.clone(), value.clone())));
+            Value::map(unaffected.map(|(name, value)| (name.clone(), value.clone())))
+                .keyed_like(&record.attributes);
         record.latest = Value::NULL;
         record.changed_in = context.serial;
         record.updated_at = Some(Timestamp::now());

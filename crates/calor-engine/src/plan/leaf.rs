@@ -5,6 +5,7 @@ use calor_model::{Name, Value};
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
 use crate::lifecycle::{ImportTarget, displacement, examine, found, import_target, refusal};
+use crate::secrets::{former, scrubbed};
 use crate::site::{Leaf, View};
 use crate::walk::Pass;
 use calor_core::{Change, ChangeAction, Effect, Failure, PropertyChange, Reason, Relations};
@@ -45,7 +46,10 @@ impl Planner<'_> {
         }
         let properties = &decision.resolved.properties;
         for problem in leaf.kind.preflight(properties).await {
-            self.report(Some(site), site.written.explain(problem, &site.span));
+            self.report(
+                Some(site),
+                site.written.explain(scrubbed(properties, problem), &site.span),
+            );
         }
         let (change, view) =
             match decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready()) {
@@ -189,7 +193,7 @@ impl Planner<'_> {
     }
 
     fn refuse(&self, leaf: &Leaf, property: Option<Name>, failure: Failure) {
-        let site = &leaf.site;
+        let (site, failure) = (&leaf.site, self.context.scrub_failure(&leaf.properties, failure));
         let span = property
             .and_then(|name| site.written.entry(&name))
             .map_or(&site.span, |entry| &entry.key_span);
@@ -215,8 +219,7 @@ fn describe(
             None if written.0 != written.1 => written,
             None => (recorded, new),
         };
-        // A value that is secret now was most likely one before it was marked.
-        let old = if new.is_secret() { old.clone().into_secret() } else { old.clone() };
+        let old = former(old, new);
         properties.push(PropertyChange {
             name: name.clone(),
             old,

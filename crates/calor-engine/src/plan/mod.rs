@@ -224,7 +224,7 @@ impl Engine {
             && !request.allow_twin
             && request.imports.is_empty()
         {
-            self.refuse_duplicate_stack(key).await?;
+            self.refuse_duplicate_stack(&context).await?;
         }
         let mut outcome = removals::complete(&context, findings);
         outcome.tell_moves(&context, &moves);
@@ -265,11 +265,15 @@ impl Engine {
         })
     }
 
-    async fn refuse_duplicate_stack(&self, key: &StackKey) -> Result<(), EngineError> {
+    async fn refuse_duplicate_stack(&self, context: &Context) -> Result<(), EngineError> {
+        let (key, scrub) = (&context.key, |text: &String| context.secrets.scrub([], text));
         let tag = Marker::tag_of(&key.name);
         match self.catalog.find_stack(&tag).await.map_err(EngineError::Cloud)? {
             found if found.is_empty() => Ok(()),
-            found => Err(EngineError::DuplicateStack { name: key.name.clone(), found }),
+            found => Err(EngineError::DuplicateStack {
+                name: key.name.clone(),
+                found: found.iter().map(scrub).collect(),
+            }),
         }
     }
 }

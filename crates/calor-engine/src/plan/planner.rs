@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::context::Context;
 use crate::decide::{differing, displaced_by, generations, look_up, module_record};
 use crate::request::Request;
+use crate::secrets::former;
 use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, View};
 use crate::walk::{Pass, Report};
 use calor_core::{
@@ -214,7 +215,7 @@ pub(super) fn immutable_changes<'a>(
             span,
             format!(
                 "parameter `{name}` is immutable, and cannot change from {}",
-                old[name].brief()
+                former(&old[name], &new[name]).brief()
             ),
         )
         .with_kind(DiagnosticKind::ImmutableParameter)
@@ -224,7 +225,7 @@ pub(super) fn immutable_changes<'a>(
 
 fn module_update(site: &Site, old: &Value, new: &Value) -> Option<Change> {
     let describe = |name: Name| PropertyChange {
-        old: old[&name].clone(),
+        old: former(&old[&name], &new[&name]),
         new: new[&name].clone(),
         name,
         effect: Effect::InPlace,

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
-    Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, Module, Problem, Resource,
+    Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, MASK, Module, Problem, Resource, Span,
     Severity, Target, Value, did_you_mean,
 };
 
 use super::peers::Surroundings;
 use super::tree::Tree;
+use crate::secrets::scrubbed;
 use crate::site::{Leaf, ModuleSite, NodeId, Site};
 use calor_core::{DeletionPolicy, GroupType, Role, TypeKind};
 
@@ -83,7 +84,16 @@ impl Tree {
             false => evaluation.map(Some(&resource.properties), "properties"),
         };
         let properties = if properties.is_null() { Value::empty_map() } else { properties };
+        let is_linked = link.as_ref().is_ok_and(|link| match &link.target {
+            Target::Type(name) => self.context.catalog.kind(name).is_some(),
+            Target::Module(_) => true,
+        });
         let evaluated = match link {
+            // Whatever has a type of that name, the catalog or the stack's files, tells it anyway.
+            _ if resource.is_type_secret && !(is_linked && instance.linker.is_bound_to_heat()) => {
+                site.type_name = MASK.into();
+                evaluation.refuse(secret_type(&resource.type_span, is_linked))
+            }
             Ok(link) => evaluation.linked(&mut site, link, properties),
             Err(diagnostic) => evaluation.refuse(*diagnostic),
         };
@@ -140,7 +150,7 @@ impl Evaluation<'_> {
             TypeKind::Group(kind) => {
                 self.require_ordinary(site);
                 if !self.has_failed() {
-                    self.place(kind.validate(&checked.value));
+                    self.place_scrubbed(kind.validate(&checked.value), &checked.value);
                 }
                 if self.has_failed() {
                     return Evaluated::Unknown;
@@ -169,8 +179,9 @@ impl Evaluation<'_> {
             TypeKind::Resource(kind) => {
                 let surroundings = Surroundings { tree: self.tree, site };
                 if external_id.is_none() && !self.has_failed() {
-                    self.place(kind.validate(&checked.value));
-                    self.place(kind.consult(&mut checked.value, &surroundings));
+                    let mut problems = kind.validate(&checked.value);
+                    problems.extend(kind.consult(&mut checked.value, &surroundings));
+                    self.place_scrubbed(problems, &checked.value);
                 }
                 surroundings.introduce(&checked.value);
                 if !kind.can_snapshot() {
@@ -251,6 +262,7 @@ impl Evaluation<'_> {
             .map(|text| properties.with("description", text.clone()));
         let mut checked = schema.check(described.as_ref().unwrap_or(properties));
         self.place(std::mem::take(&mut checked.problems));
+        self.note_secrets(&checked.value);
         checked
     }
 
@@ -299,6 +311,7 @@ impl Evaluation<'_> {
             let message = format!("`external_id` must be a string, but it is {}", value.kind());
             self.diagnostics.push(Diagnostic::error(expr.span(), message));
         }
+        self.tree.context.secrets.add_seen(&value);
         Some(value).filter(|value| !value.is_null())
     }
 
@@ -340,6 +353,17 @@ impl Evaluation<'_> {
             .extend(problems.into_iter().map(|problem| properties.explain(problem, span)));
     }
 
+    /// A type may quote what it was given.
+    fn place_scrubbed(&mut self, problems: Vec<Problem>, properties: &Value) {
+        self.place(problems.into_iter().map(|problem| scrubbed(properties, problem)).collect());
+    }
+
+    /// A schema or a nested template can make a secret of what was written as plain text.
+    pub(super) fn note_secrets(&self, properties: &Value) {
+        self.resource.properties.hide_secrets(properties);
+        self.tree.context.secrets.add_seen(properties);
+    }
+
     fn refuse(&mut self, diagnostic: Diagnostic) -> Evaluated {
         self.diagnostics.push(diagnostic);
         Evaluated::Unknown
@@ -348,4 +372,15 @@ impl Evaluation<'_> {
     fn has_failed(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
+}
+
+fn secret_type(span: &Span, exists: bool) -> Diagnostic {
+    let message = match exists {
+        true => {
+            "a type's name cannot come from a secret, since plans, events and the state show it"
+        }
+        false => "the type's name comes from a secret, and there is no such resource type",
+    };
+    Diagnostic::error(span, message)
+        .with_hint("write the type apart from the secret, which a property can take".to_owned())
 }

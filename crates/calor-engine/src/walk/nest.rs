@@ -12,10 +12,15 @@ use calor_core::Nested;
 impl Evaluation<'_> {
     /// The template that a property gives, and its parameters.
     pub(super) fn nest(&mut self, site: &Site, nested: Nested) -> Option<(Arc<Module>, Checked)> {
-        let linker = &self.tree.instances[self.tree.nodes[self.node].instance].linker;
+        let tree = self.tree;
+        let linker = &tree.instances[tree.nodes[self.node].instance].linker;
         let span = site.written.locate(&[nested.template_property.into()]).span().or(&site.span);
         let module = linker.inline(&nested.template, span);
-        let module = module.map_err(|diagnostic| self.diagnostics.push(*diagnostic)).ok()??;
+        let refuse = |diagnostic: Box<Diagnostic>| {
+            let message = tree.context.secrets.scrub([], &diagnostic.message);
+            self.diagnostics.push(Diagnostic { message, ..*diagnostic });
+        };
+        let module = module.map_err(refuse).ok()??;
         let mut binding = module.parameters.as_ref()?.bind(&nested.parameters);
         for problem in &mut binding.problems {
             problem.path.insert(0, nested.parameters_property.into());
@@ -27,6 +32,7 @@ impl Evaluation<'_> {
             problems: Vec::new(),
             lookups: binding.lookups,
         };
+        self.note_secrets(&Value::map([(nested.parameters_property, checked.value.clone())]));
         self.may_nest(&module, &checked.value, site.presence).then_some((module, checked))
     }
 
@@ -37,7 +43,9 @@ impl Evaluation<'_> {
             .map(|parameters| parameters.bind(properties))
             .unwrap_or_default();
         self.place(binding.problems);
-        Checked { value: binding.values.into(), problems: Vec::new(), lookups: binding.lookups }
+        let value = binding.values.into();
+        self.note_secrets(&value);
+        Checked { value, problems: Vec::new(), lookups: binding.lookups }
     }
 
     /// A module is no thing in the cloud.

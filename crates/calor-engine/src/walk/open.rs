@@ -10,11 +10,14 @@ use super::Pass;
 use super::evaluate::{Body, Opening};
 use super::peers::Surroundings;
 use super::tree::{GroupState, Instance, Tree};
+use crate::secrets::scrubbed;
 use crate::site::{ModuleSite, Parent, Presence};
 use calor_core::{Expansion, Group, GroupType, ResourceRecord, Role};
 
 impl Tree {
     pub(super) fn top_instance(&self, program: &Program) -> Instance {
+        let given = program.parameters.values().chain(&program.secrets);
+        given.for_each(|value| self.context.secrets.add_given(value));
         self.instance(
             program.root.clone(),
             program.linker.clone(),
@@ -126,7 +129,8 @@ impl Tree {
             room: self.room(),
         })
         .map_err(|problems| {
-            problems.into_iter().map(|problem| site.written.explain(problem, &site.span)).collect()
+            let problems = problems.into_iter().map(|it| scrubbed(&owner.properties, it));
+            problems.map(|problem| site.written.explain(problem, &site.span)).collect()
         })
     }
 

@@ -132,7 +132,7 @@ fn check_sections(report: &mut Report, root: &Node) {
     });
     for Entry { key, key_span, value } in root.entries() {
         match &**key {
-            _ if !SECTIONS.contains(&&**key) => report.hide(value.span()),
+            _ if !SECTIONS.contains(&&**key) => value.span().hide(),
             _ if value.value().is_null() => {
                 report.error(
                     key_span,
@@ -150,7 +150,7 @@ fn check_sections(report: &mut Report, root: &Node) {
             }
             "encrypted_param_names" => {}
             _ if value.as_map().is_none() => {
-                report.hide(value.span());
+                value.span().hide();
                 report.map(value, &format!("`{key}`"), "write `name: value` lines, with no `-`");
             }
             _ => {}
@@ -171,8 +171,8 @@ fn check_names(
         let outline = outlines.get(&entry.key);
         // An unknown name may be a hidden one, misspelt.
         if outline.is_none_or(|outline| outline.is_hidden) {
-            report.hide(&entry.key_span);
-            report.hide(entry.value.span());
+            entry.key_span.hide();
+            entry.value.span().hide();
         }
         if outline.is_none() && !is_checked_later {
             let hint = did_you_mean(&entry.key, &names).unwrap_or_else(|| "remove it".to_owned());

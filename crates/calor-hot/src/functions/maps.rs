@@ -1,6 +1,6 @@
 //! The functions of maps.
 
-use calor_model::{Expr, Map, Value, python};
+use calor_model::{Expr, Map, Value};
 
 use super::call::{Call, Outcome};
 use super::marks::{unknown_among, unknown_in};
@@ -73,7 +73,5 @@ fn replaced(call: &Call, map: &Value, keys: &Value, values: &Value) -> Outcome {
 
 /// Values keep their own marks, but a key can be hidden only by hiding its whole map.
 fn with_secret_keys<'v>(map: Map, sources: impl IntoIterator<Item = &'v Value>) -> Value {
-    let has_secret_keys =
-        sources.into_iter().any(|source| source.is_secret() && python::truthy(source));
-    if has_secret_keys { Value::from(map).into_secret() } else { map.into() }
+    sources.into_iter().fold(map.into(), Value::keyed_like)
 }

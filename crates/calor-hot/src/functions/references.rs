@@ -34,8 +34,8 @@ pub(super) fn get_resource(site: &Site) -> Result<Expr, Mistake> {
         if let Some(unknown) = unknown_among([&name]) {
             return Ok(unknown);
         }
-        let name = call.text(&name, "a resource's name")?;
-        call.scope.reference(name).map_err(|error| error.at(call.span(0, &[])))
+        let found = call.scope.reference(call.text(&name, "a resource's name")?);
+        found.map_err(|error| without_names(call, error, [&name]).at(call.span(0, &[])))
     })
 }
 
@@ -66,6 +66,7 @@ pub(super) fn get_attr(site: &Site) -> Result<Expr, Mistake> {
             return Ok(unknown);
         }
         let name = |value, role| call.text(value, role).map_err(EvalError::refusing_stack);
+        let names = [&resource, &attribute, &path];
         let resource = name(&resource, "a resource's name")?;
         let found = if takes_all {
             call.scope.attributes(resource)
@@ -86,7 +87,7 @@ pub(super) fn get_attr(site: &Site) -> Result<Expr, Mistake> {
         };
         let is_attribute_at_fault = context.has_resource(resource) && !takes_all;
         let culprit = call.span(usize::from(is_attribute_at_fault), &[]);
-        Ok(found.map_err(|error| error.at(culprit))?.marked_like(&path))
+        Ok(found.map_err(|error| without_names(call, error, names).at(culprit))?.marked_like(&path))
     })
 }
 
@@ -138,6 +139,17 @@ pub(super) fn facade(site: &Site) -> Result<Expr, Mistake> {
             )),
         }
     })
+}
+
+/// What says that a name is missing would quote it, or offer one like it.
+fn without_names<const N: usize>(call: &Call, error: EvalError, names: [&Value; N]) -> EvalError {
+    match names.iter().any(|name| name.holds_secret()) {
+        true => EvalError {
+            refuses_stack: error.refuses_stack,
+            ..call.error("finds nothing by the name that a secret gives")
+        },
+        false => error,
+    }
 }
 
 fn parameter(call: &Call, context: &Context, name: &Value) -> Outcome {

@@ -206,6 +206,10 @@ impl Linker for Names {
         self.shared.inlined.module(&self.shared.stack, template, span)
     }
 
+    fn is_bound_to_heat(&self) -> bool {
+        self.shared.stack.source.origin == Origin::Request
+    }
+
     fn mapped_names(&self) -> Vec<String> {
         self.shared.registry.types.keys().map(ToString::to_string).collect()
     }

@@ -44,7 +44,7 @@ impl Declaration {
             node.entry(version.word("default")).filter(|default| !default.value.value().is_null());
         let is_hidden = is_hidden(node, version);
         if let Some(default) = default.filter(|_| is_hidden) {
-            report.hide(default.value.span());
+            default.value.span().hide();
         }
         check_keys(report, node, version, keys);
         let kind = read_kind(report, entry, version);
@@ -151,7 +151,7 @@ impl Declaration {
     }
 }
 
-pub(super) fn is_hidden(declaration: &Node, version: Version) -> bool {
+pub(crate) fn is_hidden(declaration: &Node, version: Version) -> bool {
     match version.is_cfn() {
         true => python::str(&declaration.value()["NoEcho"]).eq_ignore_ascii_case("true"),
         false => is_set(declaration, "hidden"),

@@ -11,7 +11,8 @@ use calor_model::{Diagnostic, DiagnosticKind, Name, Span, did_you_mean, python};
 use calor_source::{Node, Source};
 use indexmap::IndexMap;
 
-use self::declaration::{Declaration, is_hidden};
+use self::declaration::Declaration;
+pub(crate) use self::declaration::is_hidden;
 pub(crate) use self::kind::ParameterType;
 use crate::Purpose;
 use crate::gather::template_root;

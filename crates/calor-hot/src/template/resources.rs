@@ -48,6 +48,7 @@ impl Compiler<'_> {
         }
         let resource = Resource {
             existing: None,
+            is_type_secret: false,
             late_inputs: None,
             address: None,
             span: entry.key_span.clone(),

@@ -7,6 +7,14 @@ use super::{Data, Unknown, Value};
 /// What stands for a secret wherever one would be shown.
 pub const MASK: &str = "******";
 
+/// Whether text that goes by this name must not be shown.
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["password", "passphrase", "secret", "token", "pkey", "key_content"]
+        .iter()
+        .any(|end| name.ends_with(end))
+}
+
 impl Value {
     pub fn unknown() -> Self {
         Unknown::Missing.into()
@@ -76,13 +84,20 @@ impl Value {
         }
     }
 
-    /// Adds the text of each secret string and integer to `found`.
+    /// Adds the text of each secret string and number to `found`, and the keys of each secret map
+    /// but those that read like a field's name.
     pub fn collect_secrets(&self, found: &mut Vec<Arc<str>>) {
         match &self.data {
             _ if !self.holds_secret => {}
             Data::String(text) => found.push(text.clone()),
             Data::Int(number) => found.push(number.to_string().into()),
-            _ => self.children().for_each(|item| item.collect_secrets(found)),
+            Data::BigInt(_) | Data::Float(_) => found.push(crate::python::str(self).into()),
+            _ => {
+                let is_plain = |letter: char| letter.is_ascii_alphabetic() || letter == '_';
+                let keys = self.secret.then(|| self.entries().keys()).into_iter().flatten();
+                found.extend(keys.filter(|key| !key.chars().all(is_plain)).cloned());
+                self.children().for_each(|item| item.collect_secrets(found));
+            }
         }
     }
 
@@ -99,5 +114,10 @@ impl Value {
             _ => return self.clone(),
         };
         if self.secret { changed.into_secret() } else { changed }
+    }
+
+    /// Makes this list or map secret if it has keys or items of one that is secret as a whole.
+    pub fn keyed_like(self, source: &Value) -> Self {
+        if source.secret && source.children().next().is_some() { self.into_secret() } else { self }
     }
 }

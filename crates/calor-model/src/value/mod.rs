@@ -9,7 +9,7 @@ use num_bigint::BigInt;
 
 use crate::{Address, Name, Step};
 
-pub use marks::MASK;
+pub use marks::{MASK, names_a_secret};
 
 /// A JSON-like value that may be, or hold, something unknown or secret.
 ///
@@ -174,14 +174,14 @@ impl Value {
     pub fn with(&self, key: impl Into<Name>, value: impl Into<Value>) -> Value {
         let mut map = self.entries().clone();
         map.insert(key.into(), value.into());
-        map.into()
+        Value::from(map).keyed_like(self)
     }
 
     /// This map without `key`.
     pub fn without(&self, key: &str) -> Value {
         let mut map = self.entries().clone();
         map.shift_remove(key);
-        map.into()
+        Value::from(map).keyed_like(self)
     }
 
     /// This value with the part at `path` replaced, if there is one.
@@ -194,7 +194,7 @@ impl Value {
             Step::Index(index) => {
                 let mut items = self.items().to_vec();
                 items[*index] = inner;
-                items.into()
+                Value::from(items).keyed_like(self)
             }
         }
     }

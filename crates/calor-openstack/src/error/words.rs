@@ -16,7 +16,12 @@ pub(super) fn extract(body: &[u8]) -> (String, Option<String>) {
     let message = if is_markup { without_markup(&message).into() } else { message };
     let words =
         message.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty());
-    (words.collect::<Vec<_>>().join(" ").chars().take(LONGEST_MESSAGE).collect(), error_type)
+    let mut message = words.collect::<Vec<_>>().join(" ");
+    // Half a secret would not be known for one, so the cut comes between words if it can.
+    if let Some((limit, _)) = message.char_indices().nth(LONGEST_MESSAGE) {
+        message.truncate(message[..limit].rfind(' ').unwrap_or(limit));
+    }
+    (message, error_type)
 }
 
 fn from_json(body: &Value) -> Option<(&str, Option<&str>)> {

@@ -101,6 +101,7 @@ pub(super) struct Replies(Mutex<BTreeMap<String, Json>>);
 
 impl<'a> Work<'a> {
     pub(super) fn new(cloud: &'a Cloud, schema: &'a TypeSchema, job: &'a Job) -> Outcome<Self> {
+        job.record().require_readable_id()?;
         Ok(Self {
             session: cloud.session()?,
             job,

@@ -139,7 +139,7 @@ impl InstanceFleet {
         let properties = Expr::call(group.span.clone(), Arc::new(tagged), Vec::new());
         Resource {
             metadata: Some(Expr::literal(group.span.clone(), definition[METADATA].clone())),
-            ..member(group, INSTANCE.into(), group.written, properties)
+            ..member(group, &INSTANCE.into(), group.written, properties)
         }
     }
 }
@@ -204,7 +204,7 @@ fn add_backends(group: &Group<'_>, names: &[Name], expansion: &mut Expansion) {
             let properties = Expr::call(group.span.clone(), Arc::new(function), Vec::new());
             expansion.members.insert(
                 backend(name, index),
-                member(group, BACKEND.into(), group.written, properties),
+                member(group, &BACKEND.into(), group.written, properties),
             );
         }
     }

@@ -48,9 +48,9 @@ impl GroupType for ResourceFleet {
 
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let definition = &group.properties["resource"];
-        let Some(type_name) = definition["type"].as_str() else {
+        if definition["type"].as_str().is_none() {
             return Ok(MemberList::sample(group).expansion);
-        };
+        }
         let rolling = (group.earlier_properties().any(|it| it["resource"] != *definition))
             .then(|| group.properties["rolling_updates"].clone());
         let existing = group.existing.iter().map(|(name, _)| name).collect();
@@ -64,8 +64,8 @@ impl GroupType for ResourceFleet {
             metadata: optional("metadata"),
             update_policy: optional("update_policy"),
             deletion_policy: optional("deletion_policy"),
-            description: definition["description"].as_str().map(Name::from),
-            ..member(group, type_name.into(), at("type"), part("properties"))
+            description: definition["description"].masked().as_str().map(Name::from),
+            ..member(group, &definition["type"], at("type"), part("properties"))
         };
         let members = names.into_iter().map(|name| (name, resource.clone())).collect();
         Ok(Expansion { members, ..expansion })

@@ -3,6 +3,7 @@
 mod cloud;
 mod heat;
 mod hot;
+mod probe;
 mod reference;
 mod schemas;
 mod software;

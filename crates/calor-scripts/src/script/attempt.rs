@@ -136,10 +136,10 @@ impl<'a> Attempt<'a> {
             launch::as_user(&format!("exec sh {folder}/launch {folder}"), user, password.is_some());
         let (start, input) =
             (format!("echo $$ >{folder}/pid; {start}"), password.unwrap_or_default());
-        let mut lines = Lines::new(self.job, self.shows_output());
+        let lines = Mutex::new(Lines::new(self.job, self.shows_output()));
         let finished = tokio::select! {
-            finished = shell.run(&start, input.as_bytes(), |output| lines.take(output)) => finished?,
-            Err(attempt_error) = self.serve(&shell, &folder, &mut relay) => return Err(attempt_error),
+            finished = shell.run(&start, input.as_bytes(), |output| lines.lock().take(output)) => finished?,
+            Err(attempt_error) = self.serve(&shell, &folder, &mut relay, &lines) => return Err(attempt_error),
         };
         // The folder holds the inputs, so its removal is waited for.
         relay.end_input(b"done\n").await;
@@ -150,7 +150,7 @@ impl<'a> Attempt<'a> {
         if finished.status == 0 {
             Ok(())
         } else {
-            Err(AttemptError::passing(lines.failure(&name, finished.status)))
+            Err(AttemptError::passing(lines.lock().failure(&name, finished.status)))
         }
     }
 
@@ -159,12 +159,13 @@ impl<'a> Attempt<'a> {
         shell: &Shell,
         folder: &str,
         relay: &mut Process,
+        lines: &Mutex<Lines<'_>>,
     ) -> Result<Infallible, AttemptError> {
         let mut pending = Vec::new();
         loop {
             match relay.next().await? {
                 Output::Standard(bytes) => pending.extend(bytes),
-                Output::Error(_) => {}
+                Output::Error(_) | Output::Pause => {}
                 Output::Exit(_) => {
                     return Err(AttemptError::passing("the helper behind `ctx` was stopped"));
                 }
@@ -182,6 +183,10 @@ impl<'a> Attempt<'a> {
                 };
                 let request = String::from_utf8_lossy(&request).into_owned();
                 let words: Vec<&str> = request.split_terminator('\0').skip(1).collect();
+                // These add events of their own, which follow what was printed before.
+                if words.iter().take(2).any(|word| matches!(*word, "logger" | "fabric")) {
+                    lines.lock().flush();
+                }
                 let reply = match self.answer(shell, folder, &words).await {
                     Ok(text) => format!("0\n{text}"),
                     Err(why) => format!("1\nctx: {why}\n"),

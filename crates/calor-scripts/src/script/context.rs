@@ -1,7 +1,6 @@
 //! What `ctx` answers.
 
-use calor_core::Secrets;
-use calor_model::{Data, Map, Step, Value, limits, python};
+use calor_model::{Map, Step, Value, limits, names_a_secret, python};
 
 use super::attempt::Attempt;
 use super::events::printable;
@@ -177,13 +176,13 @@ impl Attempt<'_> {
             return Err("that is not the path of a runtime property".to_owned());
         };
         // A script sees secrets as plain text, so what it writes back is marked again.
-        let new = mark_private_keys(&Secrets::of([self.given]).mark(new));
-        let changed = placed(&all[key], &path[1..], new).ok_or("that list has no such item")?;
-        let written = self.job.data(WRITTEN);
-        self.job.set_data(
-            WRITTEN,
-            written.with(role, written[role].with(key.clone(), changed.clone())),
-        );
+        let changed =
+            placed(&all[key], &path[1..], new.clone()).ok_or("that list has no such item")?;
+        let entry = self.job.mark_echoes(&Value::map([(key.clone(), changed)]));
+        let entry = mark_by_name(&entry, "");
+        let (changed, written) = (entry[key].clone(), self.job.data(WRITTEN));
+        let own = written[role].with(key.clone(), changed.clone()).keyed_like(&entry);
+        self.job.set_data(WRITTEN, written.with(role, own));
         if let Some(id) =
             self.given["parties"][role]["id"].as_str().filter(|_| !is_install(self.given))
         {
@@ -236,9 +235,14 @@ fn placed(whole: &Value, path: &[Step], new: Value) -> Option<Value> {
     })
 }
 
-fn mark_private_keys(value: &Value) -> Value {
-    match value.data() {
-        Data::String(text) if text.contains("PRIVATE KEY-----") => value.clone().into_secret(),
-        _ => value.map_children(mark_private_keys),
+/// Marks private keys, and text that is named like a secret. A list's items go by its name.
+fn mark_by_name(value: &Value, name: &str) -> Value {
+    let mut keys = value.entries().keys();
+    match value.as_str() {
+        Some("") => value.clone(),
+        Some(text) if names_a_secret(name) || text.contains("PRIVATE KEY-----") => {
+            value.clone().into_secret()
+        }
+        _ => value.map_children(|child| mark_by_name(child, keys.next().map_or(name, |key| key))),
     }
 }

@@ -18,6 +18,8 @@ pub(crate) use self::login::Login;
 
 /// How long output may go on after the exit. A daemon that was started keeps the pipes open.
 const LINGER: Duration = Duration::from_secs(1);
+/// A silence this long ends a burst of output.
+const PAUSE: Duration = Duration::from_millis(200);
 /// The most output of a command that is kept.
 const MOST_OUTPUT: usize = 64 << 20;
 
@@ -61,6 +63,8 @@ struct Channel(Option<russh::Channel<russh::client::Msg>>);
 pub(crate) enum Output {
     Standard(Vec<u8>),
     Error(Vec<u8>),
+    /// Nothing has come for a moment. Only [`Shell::run`] tells of that.
+    Pause,
     Exit(i64),
 }
 
@@ -137,10 +141,18 @@ impl Shell {
         process.end_input(input).await;
         let mut finished = Finished::default();
         loop {
-            let output = process.next().await?;
+            let mut next = std::pin::pin!(process.next());
+            let output = match tokio::time::timeout(PAUSE, &mut next).await {
+                Ok(output) => output?,
+                Err(_) => {
+                    observe(&Output::Pause);
+                    next.await?
+                }
+            };
             observe(&output);
             let (kept, bytes) = match output {
                 Output::Exit(status) => return Ok(Finished { status, ..finished }),
+                Output::Pause => continue,
                 Output::Standard(bytes) => (&mut finished.stdout, bytes),
                 Output::Error(bytes) => (&mut finished.stderr, bytes),
             };

@@ -186,8 +186,8 @@ fn a_secret_inside_another_leaves_all_of_the_outer_one_hidden() {
     let file = File::new("a.yaml", "hidden:\n- one\n- two\n- three\nshown: 1");
     let root = &file.document().unwrap().root;
     let (hidden, mut report) = (root.get("hidden").unwrap(), Report::default());
-    report.hide(hidden.span());
-    report.hide(hidden.items()[1].span());
+    hidden.span().hide();
+    hidden.items()[1].span().hide();
     report.warn(hidden.items()[2].span(), "wrong", "mend it");
     report.warn(root.get("shown").unwrap().span(), "wrong", "mend it");
     let hides: Vec<_> = report.finish().iter().map(|it| it.hide_excerpt).collect();

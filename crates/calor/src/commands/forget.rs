@@ -52,6 +52,7 @@ impl Forget {
         warnings.extend(markers_stay(&still_marked, connected.as_ref().err()));
         render::diagnostics::print(&warnings);
         records.retain(|record| record.role != Role::Module);
+        workspace.options.mask_ids(records.iter_mut().map(std::sync::Arc::make_mut));
         let forgotten = render::count(records.len(), "resource");
         terminal::say(PLAIN, format_args!("Forgot {forgotten}. Nothing in the cloud was deleted."));
         if workspace.options.wants_json() {

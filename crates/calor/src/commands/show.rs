@@ -33,11 +33,12 @@ impl Show {
         if options.show_secrets {
             workspace.require_key(stack).await?;
         }
-        let records = render::stack::records(&workspace.store, stack).await?;
+        let mut records = render::stack::records(&workspace.store, stack).await?;
         let paused = match observed.holder {
             Some(_) => paused(stack),
             None => BTreeMap::new(),
         };
+        options.mask_ids(&mut records);
         if let Some(address) = &self.address {
             show_resource(&records, address, options)?;
         } else if options.wants_json() {
@@ -132,7 +133,7 @@ fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -
     let sections = [
         ("properties", &record.properties),
         ("metadata", &record.metadata),
-        ("attributes", &calor_report::attributes(record).into()),
+        ("attributes", &calor_report::attributes(record)),
     ];
     // The keys of a map that is secret as a whole are secret too, so it is masked as one value.
     let sections = sections.map(|(name, map)| match map.is_null() {

@@ -78,7 +78,7 @@ fn render(diagnostic: &Diagnostic) -> String {
     let mut group = Group::with_title(level.primary_title(safe(&diagnostic.message)));
     if let Some((file, position)) = diagnostic.span.file().zip(diagnostic.span.position()) {
         let path = neutralise(file.name(), &[]);
-        group = match excerpt(file.text(), diagnostic).filter(|_| !diagnostic.hide_excerpt) {
+        group = match excerpt(file.text(), diagnostic).filter(|_| diagnostic.may_quote()) {
             Some((line, range)) => group.element(
                 Snippet::source(line)
                     .path(path)

@@ -21,6 +21,7 @@ mod reading;
 mod records;
 mod released;
 mod scaling;
+mod secrets;
 #[path = "../../../calor-store/tests/it/server.rs"]
 mod server;
 mod sources;

@@ -39,6 +39,9 @@ pub(super) fn read<'a>(
 async fn resource(heat: &Heat, stack: &Listed, shown: &Value) -> Result<ForeignResource, Failure> {
     let name = shown["resource_name"].as_str().ok_or_else(unreadable)?;
     let physical_id = shown["physical_resource_id"].as_str().filter(|id| !id.is_empty());
+    if physical_id == Some(MASK) {
+        return Err(Failure::new(format!("the id of `{name}` is not shown to this user")));
+    }
     let former_owner =
         HeatResource { heat: heat.clone(), stack: stack.clone(), resource: name.to_owned() };
     let mut resource = ForeignResource {

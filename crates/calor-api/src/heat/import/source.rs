@@ -19,6 +19,12 @@ pub(super) async fn read(
     let (template, files, environment) =
         futures_util::future::try_join3(part("template"), part("files"), part("environment"))
             .await?;
+    let mut declared = calor_hot::describe::part(&template, "parameters").children();
+    if declared.any(|it| calor_hot::describe::part(it, "default").as_str() == Some(MASK)) {
+        return Err(Failure::new(
+            "the defaults of its hidden parameters are not shown to this user",
+        ));
+    }
     let environment = unmasked(heat, stack, environment.without("encrypted_param_names"), hidden);
     let files = files.entries().iter().map(|(key, content)| (key.to_string(), as_text(content)));
     Ok(Source::from_request(Request {

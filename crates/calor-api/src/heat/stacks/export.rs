@@ -69,7 +69,7 @@ fn resource_data(record: &ResourceRecord) -> Value {
     let generated = generated.and_then(|name| Some((name, record.attributes.get(name)?.clone())));
     Value::map([
         ("name", Value::from(record.name.clone())),
-        ("resource_id", record.physical_id.clone().into()),
+        ("resource_id", record.id_value()),
         ("type", record.type_name.clone().into()),
         ("action", record.status.action.name().into()),
         ("status", record.status.phase.name().into()),

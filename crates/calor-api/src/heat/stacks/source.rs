@@ -11,7 +11,11 @@ use crate::heat::wire::{known, ok, or_empty};
 use crate::service::{Access, Contents, Stack};
 
 pub(crate) async fn template(call: Call) -> Result<Response> {
-    ok(own_template(&call, &call.stack().await?).await?.masked().revealed())
+    let stack = call.stack().await?;
+    let template = own_template(&call, &stack).await?;
+    // A file is shown as its author sent it. A group's template is made up, from values.
+    let is_file = stack.module.as_ref().is_none_or(|module| module.implementation.is_empty());
+    ok(if is_file { call.caller.shown(&template) } else { template.masked() }.revealed())
 }
 
 pub(crate) async fn environment(call: Call) -> Result<Response> {
@@ -25,15 +29,21 @@ pub(crate) async fn environment(call: Call) -> Result<Response> {
 
 pub(crate) async fn files(call: Call) -> Result<Response> {
     let source = call.service.source(&call.stack().await?.top).await?;
-    // An environment is where the values of hidden parameters are written.
-    let withheld = source.environments.iter().filter(|_| call.caller.access == Access::Reader);
-    ok(withheld.fold(files_of(&source), |files, key| files.without(key)).revealed())
+    let mut files = files_of(&source).entries().clone();
+    if call.caller.access == Access::Reader {
+        // These are where the values of hidden parameters are written.
+        files.retain(|key, _| {
+            !source.environments.iter().any(|environment| *environment == **key)
+                && !template_of(&source, key).holds_secret()
+        });
+    }
+    ok(Value::from(files).revealed())
 }
 
-/// Null if the source has no such template.
+/// Null if the source has no such template. The defaults of hidden parameters are secret in it.
 pub(crate) fn template_of(source: &Source, key: &str) -> Value {
     let document = source.file(key).and_then(|file| file.template().ok());
-    document.map(|document| document.root.value().clone()).unwrap_or_default()
+    document.map(|document| describe::marked_template(&document.root)).unwrap_or_default()
 }
 
 /// A group's is made up of its members. `contents` has the outline of the stack.

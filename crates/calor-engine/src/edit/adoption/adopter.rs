@@ -118,6 +118,7 @@ impl<'a> Adopter<'a> {
             record.metadata = leaf.site.metadata.clone();
             if external_id.is_some() {
                 record.origin = Origin::External;
+                record.mark_id_like(&leaf.external_id.clone().unwrap_or_default());
             }
         });
         context.advance(id, Transition::Identify)?;

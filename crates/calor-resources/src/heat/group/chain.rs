@@ -24,16 +24,16 @@ impl GroupType for ResourceChain {
             types.items().iter().enumerate().filter(|(_, name)| !name.is_unknown())
         {
             let path = ["resources".into(), Step::Index(index)];
-            let Some(type_name) = type_name.as_str() else {
+            if type_name.as_str().is_none() {
                 let message = format!(
                     "`resources[{index}]` must be the name of a type, but it is {}",
                     type_name.kind()
                 );
                 problems.push(Problem::error(path, message));
                 continue;
-            };
+            }
             let mut member =
-                member(group, type_name.into(), group.written.locate(&path), properties.clone());
+                member(group, type_name, group.written.locate(&path), properties.clone());
             let previous = expansion.members.last().filter(|_| is_serial);
             member.depends_on.extend(previous.map(|(name, _)| (name.clone(), group.span.clone())));
             expansion.members.insert(index.to_string().into(), member);

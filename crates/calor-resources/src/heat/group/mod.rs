@@ -7,7 +7,7 @@ mod removal;
 mod resource_group;
 
 use calor_core::{Group, Members};
-use calor_model::{EvalError, Expr, Name, Problem, Resource, Step, Value, limits};
+use calor_model::{EvalError, Expr, Problem, Resource, Step, Value, limits};
 
 pub(super) use chain::ResourceChain;
 pub(super) use resource_group::{ResourceGroup, without_nulls};
@@ -43,11 +43,15 @@ pub(crate) fn references_by_name(members: &dyn Members) -> Result<Value, EvalErr
 /// A member whose type was written at `type_at`.
 pub(crate) fn member(
     group: &Group<'_>,
-    type_name: Name,
+    type_name: &Value,
     type_at: &Expr,
     properties: Expr,
 ) -> Resource {
-    Resource::new(group.span.clone(), type_name, type_at.span().or(group.span).clone(), properties)
+    let (name, span) = (type_name.as_str().unwrap_or_default(), type_at.span().or(group.span));
+    Resource {
+        is_type_secret: type_name.is_secret(),
+        ..Resource::new(group.span.clone(), name.into(), span.clone(), properties)
+    }
 }
 
 pub(crate) fn written<'a>(group: &Group<'a>, keys: &[&str]) -> &'a Expr {

@@ -84,9 +84,9 @@ impl GroupType for ResourceGroup {
 /// None if their type is unknown.
 fn members(group: &Group<'_>, names: Vec<Name>) -> Result<Vec<(Name, Resource)>, Vec<Problem>> {
     let definition = &group.properties["resource_def"];
-    let Some(type_name) = definition["type"].as_str().map(Name::from) else {
+    if definition["type"].as_str().is_none() {
         return Ok(Vec::new());
-    };
+    }
     let (properties, variable) = match group.properties["index_var"].as_str() {
         Some(variable) => (without_nulls(&definition["properties"]), variable),
         None => (Value::unknown(), ""),
@@ -110,7 +110,7 @@ fn members(group: &Group<'_>, names: Vec<Name>) -> Result<Vec<(Name, Resource)>,
             name,
             Resource {
                 metadata: metadata.clone(),
-                ..member(group, type_name.clone(), type_at, properties)
+                ..member(group, &definition["type"], type_at, properties)
             },
         )
     });

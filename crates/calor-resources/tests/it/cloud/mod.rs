@@ -13,6 +13,7 @@ mod mistakes;
 mod outages;
 mod proof;
 mod quirks;
+mod secrets;
 mod services;
 mod sources;
 mod unknown_fields;
