@@ -181,9 +181,9 @@ impl Job {
         self.current().data[key].clone()
     }
 
-    /// What is secret, or repeats a secret property, is encrypted in the store. Null removes the note.
+    /// What is secret, or repeats a secret, is encrypted in the store. Null removes the note.
     pub fn set_data(&self, key: &str, value: impl Into<Value>) {
-        let value = self.mark_own(&value.into());
+        let value = self.mark(&value.into());
         self.change(|record| {
             record.data = if value.is_null() {
                 record.data.without(key)
@@ -229,7 +229,7 @@ impl Job {
 
     /// Sets what `get_resource` gives, where that is not the physical id.
     pub fn set_reference(&self, reference: Value) {
-        let reference = self.mark_own(&reference);
+        let reference = self.mark(&reference);
         self.change(|record| record.reference = reference);
     }
 
@@ -405,21 +405,13 @@ impl Job {
     }
 
     fn mark(&self, value: &Value) -> Value {
-        self.given(value).unwrap_or_else(|| self.host.mark(&self.secrets().mark(value)))
-    }
-
-    fn mark_own(&self, value: &Value) -> Value {
-        self.given(value).unwrap_or_else(|| self.secrets().mark(value))
-    }
-
-    /// A large value that is one of the properties, and so has its marks and needs no search.
-    fn given(&self, value: &Value) -> Option<Value> {
+        // One of the properties has its marks, and a large one is worth sparing the search.
         let is_it = |given: &Value| given == value && given.holds_secret() == value.holds_secret();
-        (value.weight() > LARGE && self.properties().children().any(is_it)).then(|| value.clone())
-    }
-
-    fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| Secrets::of([self.properties(), &self.record.id_value()]))
+        if value.weight() > LARGE && self.properties().children().any(is_it) {
+            return value.clone();
+        }
+        let own = || Secrets::of([self.properties(), &self.record.id_value()]);
+        self.host.mark(&self.secrets.get_or_init(own).mark(value))
     }
 
     fn store(&self) -> Result<&dyn Store, Failure> {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::time::Duration;
 
 use calor_core::ResourceRecord;
-use calor_model::{MASK, Map, Value};
+use calor_model::{MASK, Value};
 
 /// `fleet.2` comes before `fleet.10`.
 pub fn by_address(left: &str, right: &str) -> Ordering {

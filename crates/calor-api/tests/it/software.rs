@@ -87,3 +87,18 @@ async fn a_user_signals_a_wait_handle() {
         .await;
     member.reach(&stack, "CREATE_COMPLETE").await;
 }
+
+#[tokio::test]
+async fn a_server_whose_id_is_a_secret_finds_its_deployments() {
+    let harness = Harness::start().await;
+    let client = harness.client(Account::Member).await;
+    let sections = "
+parameters: {server: {type: string, hidden: true, default: elsewhere}}
+resources:
+  run:
+    type: OS::Heat::SoftwareDeployment
+    properties: {name: job, server: {get_param: server}, signal_transport: NO_SIGNAL}";
+    client.create("web", template(sections)).await;
+    let listed = client.get("/software_deployments/metadata/elsewhere").await;
+    assert_eq!(listed["metadata"][0]["name"], "job");
+}

@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use calor_model::Value;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub(crate) use memory::MemorySignalStore;
 pub use notifier::{Listener, Notifier};
@@ -126,6 +127,11 @@ pub enum Delivery {
 /// What ties a server to its deployments. Only stacks of its own project can reach it.
 pub fn server_key(project_id: &str, server_id: &str) -> String {
     format!("{project_id}/{server_id}")
+}
+
+/// What takes a [`server_key`]'s place if the id is a secret and no stack tells it.
+pub fn hidden_server_key(server_key: &str) -> String {
+    hex::encode(Sha256::digest(server_key))
 }
 
 impl dyn SignalStore + '_ {

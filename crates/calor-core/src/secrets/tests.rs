@@ -58,10 +58,16 @@ fn base64_is_masked_at_each_alignment() {
                     let text = format!("{label}({})", BASE64_STANDARD.encode(&plain));
                     assert_eq!(scrubbed(hidden, &text), format!("{label}(******)"), "{plain}");
                 }
-                assert_eq!(scrubbed(hidden, &BASE64_URL_SAFE_NO_PAD.encode(&plain)), MASK);
             }
         }
     }
+}
+
+#[test]
+fn base64_for_urls_is_masked() {
+    let encoded = BASE64_URL_SAFE_NO_PAD.encode("ab>ab?a");
+    assert!(encoded.contains('-') && encoded.contains('_'));
+    assert_eq!(scrubbed("ab>ab?a", &encoded), MASK);
 }
 
 #[test]

@@ -216,7 +216,8 @@ impl Evaluation<'_> {
         let (mut errors, mut mentions) = (Vec::new(), Vec::new());
         let value = written.evaluate_all(&scope, &mut errors);
         if errors.is_empty() && value.as_map().is_some() {
-            return value;
+            // Plans and records name each property, and here the names may be secrets.
+            return if value.is_secret() { Value::map([(MASK, value)]) } else { value };
         }
         written.references(&scope, &mut mentions);
         self.diagnostics.extend(errors.into_iter().map(

@@ -206,21 +206,27 @@ impl Guests {
 
 impl Target {
     pub(super) async fn of(job: &Job) -> Result<Self, Failure> {
-        let id = job.properties()["server"].str();
-        let server_key = server_key(job, id);
-        let notes = match job.peer(id) {
+        let given = &job.properties()["server"];
+        let id = given.str();
+        let mut server_key = server_key(job, id);
+        let notes = match job.peer(id).filter(|server| !server.has_secret_id()) {
             Some(server) => notes(&server, &server.data),
             None => {
                 let signal_store = job.signal_store()?;
                 let reader = signal_store
                     .find_one(EndpointQuery::Server(&server_key, EndpointKind::Reader))
                     .await?;
+                if reader.is_none() && given.is_secret() {
+                    server_key = guest::hidden_server_key(&server_key);
+                }
                 reader.map(|reader| reader.notes).unwrap_or_default()
             }
         };
         Ok(Self {
             server_key,
-            label: notes["label"].text().map_or_else(|| format!("server {id}"), str::to_owned),
+            label: notes["label"]
+                .text()
+                .map_or_else(|| format!("server {}", given.masked().str()), str::to_owned),
             polls_calor: !notes[ADDRESS].is_null(),
             is_copied: !notes[COPIES].is_null(),
         })

@@ -1,5 +1,7 @@
 use axum::response::Response;
-use calor_engine::guest::{Endpoint, EndpointKind, EndpointQuery, Owner, Token, server_key};
+use calor_engine::guest::{
+    Endpoint, EndpointKind, EndpointQuery, Owner, Token, hidden_server_key, server_key,
+};
 use calor_engine::{Document, RecordId, StackId};
 use calor_model::Value;
 use calor_resources::{DEPLOYMENT_DOCUMENT, deployment_state};
@@ -27,12 +29,10 @@ pub(crate) async fn list(call: Call) -> Result<Response> {
 
 pub(crate) async fn metadata(call: Call) -> Result<Response> {
     let server_key = server_key(&call.caller.project_id, call.path("server"));
-    let tasks = call
-        .service
-        .store
-        .signal_store()
-        .find(EndpointQuery::Server(&server_key, EndpointKind::Task))
-        .await?;
+    let (signal_store, mut tasks) = (call.service.store.signal_store(), Vec::new());
+    for key in [&server_key, &hidden_server_key(&server_key)] {
+        tasks.extend(signal_store.find(EndpointQuery::Server(key, EndpointKind::Task)).await?);
+    }
     let mut configs: Vec<Value> = tasks.into_iter().map(|task| task.content).collect();
     configs.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     ok(json!({"metadata": call.caller.shown(&configs.into()).revealed()}))

@@ -31,7 +31,6 @@ struct Holder<'a> {
 }
 
 struct Comparison<'a> {
-    call: &'a Call,
     contents: Contents,
     changes: HashMap<&'a Address, &'a Change>,
     /// The addresses that have a change somewhere inside them.
@@ -94,7 +93,6 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
 
     let lists = ["unchanged", "updated", "replaced", "added", "deleted"];
     let mut comparison = Comparison {
-        call: &call,
         contents,
         // An address may also have the deletion of what an earlier update replaced.
         changes: changes.iter().rev().map(|change| (&change.address, change)).collect(),
@@ -121,8 +119,7 @@ impl Comparison<'_> {
             };
             let mut described = holder.describe(&entry);
             if let Some(record) = &entry.record {
-                described["attributes"] =
-                    self.call.caller.shown(&recorded_attributes(record)).to_json();
+                described["attributes"] = recorded_attributes(record).masked().to_json();
             }
             let nested = entry.module().map(|module| stack.nested(module));
             if let Some(nested) = &nested {

@@ -131,7 +131,9 @@ fn inputs(job: &Job, config: &Value, run: &Value, signal: Option<[Value; 2]>) ->
         .entries()
         .iter()
         .filter(|(name, _)| given.contains_key(&***name));
-    inputs.extend(undeclared.map(|(name, value)| text(name, value)));
+    inputs.extend(
+        undeclared.map(|(name, value)| text(name, value).keyed_like(&properties["input_values"])),
+    );
     let stack = job.stack();
     let values = [
         properties["server"].clone(),

@@ -12,10 +12,12 @@ pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
     let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];
     let id = record.physical_id.as_deref().filter(|_| types.contains(&&*record.implementation))?;
     let properties = &record.properties;
+    let given = &properties["input_values"];
+    let input_values = Value::from(given.entries().clone()).keyed_like(given);
     Some(Value::map([
         ("id", id.into()),
         ("server_id", properties["server"].clone()),
-        ("input_values", properties["input_values"].entries().clone().into()),
+        ("input_values", input_values),
         ("output_values", record.data[OUTPUTS].clone()),
         ("action", record.status.action.name().into()),
         ("status", record.status.phase.name().into()),

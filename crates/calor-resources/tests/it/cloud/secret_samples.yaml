@@ -1,4 +1,4 @@
-# Types that no case has. `secrets.rs` fails if one is in neither place.
+# Types that no case has. `hidden_secrets.rs` fails if one is in neither place.
 - step: create
   resources:
     value: {type: OS::Heat::Value, properties: {value: 1}}
@@ -30,3 +30,9 @@
     fleet: {type: OS::Heat::AutoScalingGroup, properties: {min_size: 1, max_size: 2, resource: {type: OS::Heat::None}}}
     policy: {type: OS::Heat::ScalingPolicy, properties: {auto_scaling_group_id: {get_resource: fleet}, adjustment_type: change_in_capacity, scaling_adjustment: 1}}
     stack: {type: OS::Heat::Stack, properties: {template: "heat_template_version: wallaby"}}
+    aws_stack: {type: AWS::CloudFormation::Stack, properties: {TemplateURL: "http://calor.test/in.yaml"}}
+    access: {type: OS::Heat::AccessPolicy, properties: {AllowedResources: [value]}}
+    launch: {type: AWS::AutoScaling::LaunchConfiguration, properties: {ImageId: cirros, InstanceType: m1.tiny}}
+    instances: {type: OS::Heat::InstanceGroup, properties: {AvailabilityZones: [nova], LaunchConfigurationName: {get_resource: launch}, Size: 1}}
+    alarm: {type: OS::Aodh::Alarm, properties: {meter_name: cpu, threshold: 1}}
+    order: {type: OS::Barbican::Order, properties: {type: key, algorithm: aes, bit_length: 256}}

@@ -10,8 +10,8 @@ const OTHERS: [&str; 10] =
 /// Each with its exit status.
 const LINES: [(&str, i32); 24] = [
     ("validate t.yaml -i i.json", 0),
-    ("plan s --sandbox -t t.yaml -i i.json --out saved", 0),
-    ("up s -y --plan saved", 0),
+    ("plan s GUESTS --os-cloud sandbox -t t.yaml -i i.json --out saved", 0),
+    ("up s GUESTS -y --plan saved", 0),
     ("list", 0),
     ("show s", 0),
     ("show s box", 0),
@@ -21,9 +21,9 @@ const LINES: [(&str, i32); 24] = [
     ("output s networks", 0),
     ("graph s", 0),
     ("drift s", 0),
-    ("plan s --parameter awkward=other --parameter spare=other", 0),
-    ("plan s --state lost --os-cloud sandbox -t t.yaml -i i.json", 1),
-    ("up s -y --parameter fail=true", 1),
+    ("plan s GUESTS --parameter awkward=other --parameter spare=other", 0),
+    ("plan s GUESTS --state lost --os-cloud sandbox -t t.yaml -i i.json", 1),
+    ("up s GUESTS -y --parameter fail=true", 1),
     ("signal s box", 1),
     ("cancel s", 1),
     ("show s", 0),
@@ -42,7 +42,7 @@ fn no_command_prints_logs_or_stores_a_secret() {
         let project = project(&probe);
         let _cloud = crate::clouds::Cloud::start(&project);
         for (line, code) in LINES {
-            let line = line.replace("--sandbox", "--os-cloud sandbox");
+            let line = line.replace("GUESTS", "--guests simulated --listen 127.0.0.1:0");
             let run = project.run(&format!("CALOR_STATE=state {line} --log trace -f {format}"));
             assert_eq!(run.code, Some(code), "{run}");
             assert_clean(&probe, &line, &(run.stdout + &run.stderr));
@@ -135,4 +135,20 @@ resources: {g: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type:
         assert!(run.stderr.contains(why) && !run.stderr.contains("Heat::No"), "{run}");
         assert_eq!(run.code, Some(1));
     }
+}
+
+#[test]
+fn a_member_with_a_secret_key_keeps_its_name_while_others_come_and_go() {
+    let project = Project::with_template(
+        "
+parameters: {servers: {type: json, hidden: true}}
+resources:
+  config: {type: OS::Heat::SoftwareConfig}
+  each:
+    type: OS::Heat::SoftwareDeploymentGroup
+    properties: {config: {get_resource: config}, servers: {get_param: servers}}",
+    );
+    project.succeed(r#"up s --sandbox -y -t t.yaml --parameter servers={"a":"1","b":"2"}"#);
+    let changes = project.changes(r#"plan s --parameter servers={"c":"3","b":"2"}"#);
+    assert_eq!(changes, ["create each.hidden-2", "delete each.hidden-0", "update each"]);
 }

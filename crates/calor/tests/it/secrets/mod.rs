@@ -3,6 +3,7 @@
 
 mod commands;
 mod functions;
+mod nodes;
 #[path = "../../../../calor-resources/tests/it/probe.rs"]
 mod probe;
 mod scripts;

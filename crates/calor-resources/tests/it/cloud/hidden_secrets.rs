@@ -17,6 +17,11 @@ use crate::probe::{Probe, around, exposed, told};
 
 type Template = Map<String, Json>;
 
+/// What the cases write that is also some property's default.
+const DEFAULTS: [&str; 2] = ["0.0.0.0/0", "front-end"];
+/// The file that a sample's `TemplateURL` names.
+const NESTED: &str = "=== http://calor.test/in.yaml\nheat_template_version: wallaby";
+
 fn cases() -> Vec<Case> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/cloud/cases");
     let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -30,27 +35,35 @@ fn resources_of(template: &str) -> Template {
     serde_json::from_str(line.strip_prefix("resources: ").unwrap()).unwrap()
 }
 
-/// For each type, the resource that stands for it, and only what that needs.
+/// For each type, a resource of it and the smallest template that has one.
 fn settings(cases: &[Case]) -> BTreeMap<String, (&Case, String, Template)> {
+    let steps = cases.iter().flat_map(|case| case.steps.iter().map(move |step| (case, step)));
+    let mut templates: Vec<_> =
+        steps.map(|(case, it)| (case, resources_of(&it.template))).collect();
+    templates.sort_by_key(|(_, all)| all.len());
     let mut settings = BTreeMap::new();
-    for (case, step) in cases.iter().flat_map(|it| it.steps.iter().map(move |step| (it, step))) {
-        let all = resources_of(&step.template);
+    for (case, all) in templates {
         for (name, resource) in &all {
-            let mut needed = Template::from_iter([(name.clone(), resource.clone())]);
-            while let Some((name, more)) = all.iter().find(|(name, _)| {
-                let mentions = |it: &Json| {
-                    let text = it.to_string();
-                    [":", "[", ","].iter().any(|sign| text.contains(&format!("{sign}\"{name}\"")))
-                };
-                !needed.contains_key(*name) && needed.values().any(mentions)
-            }) {
-                needed.insert(name.clone(), more.clone());
-            }
             let type_name = resource["type"].as_str().unwrap().to_owned();
-            settings.entry(type_name).or_insert((case, name.clone(), needed));
+            settings.entry(type_name).or_insert_with(|| (case, name.clone(), all.clone()));
         }
     }
     settings
+}
+
+/// One resource, and those that it names.
+fn needed_by(name: &str, all: &Template) -> Template {
+    let mentions = |resource: &Json, name: &str| {
+        let text = resource.to_string();
+        [":", "[", ","].iter().any(|sign| text.contains(&format!("{sign}\"{name}\"")))
+    };
+    let mut needed = Template::from_iter([(name.to_owned(), all[name].clone())]);
+    while let Some((name, more)) = all.iter().find(|(name, _)| {
+        !needed.contains_key(*name) && needed.values().any(|it| mentions(it, name))
+    }) {
+        needed.insert(name.clone(), more.clone());
+    }
+    needed
 }
 
 /// `given` with the secret in one place, for each place that the fields have.
@@ -69,9 +82,13 @@ fn variants(fields: &Fields, given: &Json) -> Vec<Json> {
     fields.iter().flat_map(of_field).collect()
 }
 
+fn as_key() -> Json {
+    json!({"map_replace": [{"k": "v"}, {"keys": {"k": {"get_param": "plain"}}}]})
+}
+
 fn values(field: &PropertySchema, given: &Json) -> Vec<Json> {
     let [plain, awkward] = ["plain", "awkward"].map(|name| json!({"get_param": name}));
-    let as_key = json!({"map_replace": [{"k": "v"}, {"keys": {"k": plain}}]});
+    let as_key = as_key();
     match (&field.schema, &field.items, field.value_type) {
         (Some(fields), ..) => [variants(fields, given), vec![as_key]].concat(),
         (_, Some(items), _) => values(items, &given[0]).into_iter().map(|it| json!([it])).collect(),
@@ -106,7 +123,10 @@ fn template(resources: &Template, secrets: &Json) -> String {
         reads.into_iter().enumerate().map(output)
     });
     let (parameters, outputs) = (Json::from_iter(parameters), Json::from_iter(outputs));
-    format!("parameters: {parameters}\nresources: {}\noutputs: {outputs}", json!(resources))
+    format!(
+        "parameters: {parameters}\nresources: {}\noutputs: {outputs}\n{NESTED}",
+        json!(resources)
+    )
 }
 
 fn engine(harness: &Harness) -> Engine {
@@ -136,22 +156,29 @@ async fn send_through_properties(part: usize, parts: usize) {
             "it".to_owned(),
             Template::from_iter([("it".to_owned(), json!({"type": type_name}))]),
         );
-        let (case, name, resources) = settings.get(type_name).unwrap_or(&alone);
+        let (case, name, all) = settings.get(type_name).unwrap_or(&alone);
         let start = || Harness::sandbox_as(case.account(), "boot=0,volume=0");
-        if listing.implemented
-            && !type_name.starts_with("Calor::")
-            && let (why, false) = up(&start(), &template(resources, &secrets)).await
-        {
-            faults.push(format!("{type_name} needs a case or a sample that works: {why:.300}"));
+        let mut resources = needed_by(name, all);
+        if listing.implemented && !up(&start(), &template(&resources, &secrets)).await.1 {
+            // It needs something that it does not name, such as a router's interface.
+            resources = all.clone();
+            let (why, works) = up(&start(), &template(&resources, &secrets)).await;
+            if !works && !type_name.starts_with("Calor::") {
+                faults.push(format!("{type_name} needs a case or a sample that works: {why:.300}"));
+            }
         }
         let external = json!({"type": type_name, "external_id": {"get_param": "plain"}});
+        let mut described = resources[name].clone();
+        described["metadata"] = as_key();
         let with_properties = |properties| {
             let mut resource = resources[name].clone();
             resource["properties"] = properties;
             resource
         };
         let variants = variants(&schema.properties, &resources[name]["properties"]);
-        for variant in variants.into_iter().map(with_properties).chain([external]) {
+        for variant in
+            variants.into_iter().chain([as_key()]).map(with_properties).chain([external, described])
+        {
             let mut resources = resources.clone();
             resources[name] = variant;
             let template = template(&resources, &secrets);
@@ -208,7 +235,7 @@ async fn the_cases_work_with_their_values_hidden_and_show_none() {
 fn hide(value: &mut Json, hidden: &mut Vec<String>) {
     match value {
         Json::String(text)
-            if text.len() >= 8 && text.contains(['.', '-']) && text != "0.0.0.0/0" =>
+            if text.len() >= 8 && text.contains(['.', '-']) && !DEFAULTS.contains(&&**text) =>
         {
             if !hidden.contains(text) {
                 hidden.push(text.clone());
