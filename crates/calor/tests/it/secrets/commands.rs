@@ -17,7 +17,7 @@ const LINES: [(&str, i32); 24] = [
     ("show s box", 0),
     ("show s server", 0),
     ("show s each.hidden-0", 0),
-    ("output s", 1),
+    ("output s", 0),
     ("output s networks", 0),
     ("graph s", 0),
     ("drift s", 0),

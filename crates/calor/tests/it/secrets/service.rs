@@ -71,7 +71,8 @@ fn the_service_accepts_every_use_of_a_secret_and_shows_none() {
     let options = "--os-cloud sandbox-admin --state state --guests simulated";
     // A pipe that nobody reads would fill up.
     let log = std::fs::File::create(project.path("log")).unwrap();
-    let mut command = project.command(&format!("serve {options} --listen {address} --log trace"));
+    let mut command =
+        project.command(&format!("CALOR_SERVE_LOG_LEVEL=trace serve {options} --listen {address}"));
     let _serving = Serving(command.stderr(log).spawn().unwrap());
     let log = || std::fs::read_to_string(project.path("log")).unwrap();
     let is_up = (0..600).any(|_| {
