@@ -7,7 +7,7 @@ use crate::engine::Engine;
 use crate::error::{EngineError, Intents};
 use crate::journal::Journal;
 use crate::lifecycle::{look, sweep_earlier, tombstones};
-use calor_core::{Lease, StackQuery, StoreError};
+use calor_core::{Lease, ResourceRecord, StackQuery, StoreError};
 use calor_model::Diagnostic;
 
 const LOOK_AGAIN: Duration = Duration::from_secs(2);
@@ -50,14 +50,17 @@ impl Engine {
         let mut context = self.context(&intents.key, stack.as_ref(), project_id).await?;
         context.journal = stack.as_ref().map(|stack| Journal::new(stack.id));
         let context = Arc::new(context);
+        let outage = |record: &ResourceRecord, failure| {
+            EngineError::Cloud(context.scrub_failure(&record.properties, failure))
+        };
         let sweep = async {
             let earlier = tombstones(&*self.store, intents.stack).await?;
-            if let Some((_, failure)) = sweep_earlier(&context, earlier).await.pop() {
-                return Err(EngineError::Cloud(failure));
+            if let Some((record, failure)) = sweep_earlier(&context, earlier).await.pop() {
+                return Err(outage(&record, failure));
             }
             // What has no record any more may have been retained, and so is only reported.
             for intent in intents.records.iter().filter(|it| context.record(it.id).is_none()) {
-                for found in look(&context, intent).await.map_err(EngineError::Cloud)? {
+                for found in look(&context, intent).await.map_err(|it| outage(intent, it))? {
                     let id = found.physical_id;
                     context.warn(intent, &format!("is no longer recorded, but the cloud holds `{id}`, which a late request may have made"));
                 }

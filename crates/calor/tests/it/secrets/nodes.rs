@@ -30,7 +30,7 @@ node_templates:
       - {type: rel.depends_on, target: subnet}
       - {type: cloudify.openstack.server_connected_to_keypair, target: key}
       - {type: cloudify.openstack.server_connected_to_security_group, target: web}
-  disk: {type: cloudify.nodes.openstack.Volume, properties: {resource_config: {size: 1, name: *s, metadata: *keyed}}}
+  disk: {type: cloudify.nodes.openstack.Volume, properties: {resource_config: {size: 1, name: *s, kwargs: {metadata: *keyed}}}}
   found:
     type: cloudify.nodes.openstack.SecurityGroup
     properties: {use_external_resource: true, create_if_missing: true, resource_config: {name: {concat: [*s, '2']}}}
