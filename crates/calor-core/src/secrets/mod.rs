@@ -168,10 +168,9 @@ impl Patterns {
     fn add(&mut self, text: &str, fewest_letters: usize) {
         self.exact.add(text.as_bytes());
         if text.len() <= LONGEST_WORDS {
-            let letters = Reading::plain(text).letters();
-            if letters.bytes.len() >= fewest_letters {
-                self.letters.add(&letters.bytes);
-            }
+            let readings = Reading::plain(text).letters().into_iter();
+            let distinctive = readings.filter(|letters| letters.bytes.len() >= fewest_letters);
+            distinctive.for_each(|letters| self.letters.add(&letters.bytes));
         }
     }
 
@@ -179,15 +178,14 @@ impl Patterns {
     fn find<'a>(
         &'a self,
         reading: &'a Reading,
-        letters: &'a Reading,
+        letters: &'a [Reading],
         shortest: usize,
     ) -> impl Iterator<Item = Range<usize>> {
-        [(&self.exact, reading), (&self.letters, letters)].into_iter().flat_map(
-            move |(index, reading)| {
-                let found = index.find(&reading.bytes).filter(move |found| found.len() >= shortest);
-                found.map(|found| reading.origin(found))
-            },
-        )
+        let searches = letters.iter().map(|letters| (&self.letters, letters));
+        [(&self.exact, reading)].into_iter().chain(searches).flat_map(move |(index, reading)| {
+            let found = index.find(&reading.bytes).filter(move |found| found.len() >= shortest);
+            found.map(|found| reading.origin(found))
+        })
     }
 }
 

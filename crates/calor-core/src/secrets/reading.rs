@@ -39,13 +39,21 @@ impl Reading {
         Self { bytes: text.into(), origins, is_from_base64: false }
     }
 
-    /// Only the letters and digits, with those of ASCII in lower case.
-    pub(super) fn letters(&self) -> Self {
+    /// Only the letters and digits, with those of ASCII in lower case. If there are others, it is
+    /// also read without them, since a wrong encoding or a cut between bytes garbles just those.
+    pub(super) fn letters(&self) -> Vec<Self> {
+        let all = self.keeping(char::is_alphanumeric);
+        let has_others = !all.bytes.is_ascii();
+        let ascii = has_others.then(|| all.keeping(|letter| letter.is_ascii()));
+        ascii.into_iter().chain([all]).collect()
+    }
+
+    fn keeping(&self, is_kept: fn(char) -> bool) -> Self {
         let (mut letters, mut at) = (self.emptied(), 0);
         for chunk in self.bytes.utf8_chunks() {
             for letter in chunk.valid().chars() {
                 let end = at + letter.len_utf8();
-                if letter.is_alphanumeric() {
+                if is_kept(letter) {
                     letters.push(Unit::Letter(letter.to_ascii_lowercase()), self, at..end);
                 }
                 at = end;

@@ -42,6 +42,8 @@ fn an_escaped_secret_is_masked() {
         ("a\tb\"c", r#"a\tb\"c"#),
         (r"ä%41\n", r"\u00e4%41\\n"),
         ("Top_Secret 9", "top-secret-9"),
+        ("Tr0äub4döor", "Tr0??ub4döor"),
+        ("мой пароль", "мой_пароль"),
         ("from a file\n", "from a file"),
     ] {
         assert_eq!(scrubbed(hidden, &format!("is <{spelled}>.")), "is <******>.", "{spelled}");
