@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
-    Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, MASK, Module, Problem, Resource, Span,
-    Severity, Target, Value, did_you_mean,
+    Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, MASK, Module, Problem,
+    Resource, Severity, Span, Target, Value, did_you_mean,
 };
 
 use super::peers::Surroundings;
