@@ -208,7 +208,8 @@ impl Harness {
     pub(super) async fn forget(&self) -> Vec<String> {
         let lease = self.store.lock(&self.key, "a test").await.unwrap();
         let forgotten = self.engine().forget_stack(&*lease, &self.key).await.unwrap();
-        forgotten.warnings.into_iter().map(|warning| warning.message).collect()
+        let causes = forgotten.still_marked.into_iter().map(|(_, cause)| cause);
+        forgotten.warnings.into_iter().map(|warning| warning.message).chain(causes).collect()
     }
 
     /// Makes something by hand, and gives the reply.
