@@ -10,8 +10,8 @@ use crate::engine::{Engine, existing};
 use crate::error::EngineError;
 use crate::lifecycle::{LAST_LOOKS, look, repeating};
 use calor_core::{
-    Action, Change, ChangeAction, Diff, Effect, Evidence, Failure, Health, Job, Observation, Phase,
-    PropertyChange, Reason, ResourceRecord, Role, Secrets, StackKey, Transition,
+    Action, Change, ChangeAction, Diff, Effect, Evidence, Failure, Health, Job, Observation,
+    PropertyChange, Reason, ResourceRecord, ResourceType, Role, Secrets, StackKey, Transition,
 };
 
 pub(crate) const GONE: &str = "it is gone from the cloud";
@@ -93,15 +93,14 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
         context.advance(record.id, Transition::Identify)?;
     }
     let job = Job::new(context.clone(), context.present(record.id)?);
-    let mut observation = Observation::Gone;
-    // Some types are read from a list, and a record that is wrongly dropped is a leak.
-    for _ in 0..LAST_LOOKS {
-        observation = repeating(context, || kind.observe(&job)).await?;
-        if !matches!(observation, Observation::Gone) {
-            break;
-        }
+    let mut observation = observe(context, &*kind, &job).await?;
+    if record.may_be_half_deleted()
+        && matches!(observation, Observation::Present { health: Health::Sound, .. })
+    {
+        // The request to delete it may still be on its way.
+        tokio::time::sleep_until(context.started + context.settings.late_request_window).await;
+        observation = observe(context, &*kind, &job).await?;
     }
-    let has_failed = record.status.phase == Phase::Failed && !record.interrupted;
     let mark = |transition, why: &str| {
         let why = context.scrub(record, why);
         context.change(record.id, |record| record.reason = why);
@@ -109,7 +108,7 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
     };
     match observation {
         // A rollback replaces nothing that was there before it, and so tries an update.
-        Observation::Unobservable if has_failed && !context.operation.is_rolling_back => {
+        Observation::Unobservable if record.has_failed() && !context.operation.is_rolling_back => {
             mark(Transition::MarkUnhealthy, &format!("it failed: {}", record.reason))?
         }
         Observation::Unobservable => {}
@@ -128,14 +127,29 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
                     record.pending = record.pending.with(name, seen);
                 }
             });
-            // The cloud refused to delete it and it is whole, so it can be wanted again.
-            if has_failed && record.is_deleting() {
+            // Its deletion was refused or never arrived, so it can be wanted again.
+            if record.is_deleting() {
                 context.change(record.id, |record| record.status = Action::Update.failed());
                 context.advance(record.id, Transition::CancelDelete)?;
             }
         }
     }
     Ok(())
+}
+
+/// Some types are read from a list, and a record that is wrongly dropped is a leak.
+async fn observe(
+    context: &Context,
+    kind: &dyn ResourceType,
+    job: &Job,
+) -> Result<Observation, Failure> {
+    for _ in 0..LAST_LOOKS {
+        match repeating(context, || kind.observe(job)).await? {
+            Observation::Gone => {}
+            seen => return Ok(seen),
+        }
+    }
+    Ok(Observation::Gone)
 }
 
 /// What it takes to make the cloud agree with a refreshed record again.

@@ -206,7 +206,10 @@ impl History<'_> {
     async fn pick_up(&mut self, rendered: &Rendered) -> Result<()> {
         match self.random.u8(..4) {
             0 => self.let_others_act().await,
-            1 => self.command("resume", Request::default(), Flags::default(), rendered).await,
+            1 => {
+                let flags = Flags { rollback: false, ..self.flags() };
+                self.command("resume", Request::default(), flags, rendered).await
+            }
             _ => {
                 let trouble = self.trouble(rendered);
                 let result = self.watch(Replica::start(&self.harness)?, &trouble).await?;
@@ -243,6 +246,8 @@ impl History<'_> {
         let result = match self.harness.plan_with(request, flags.no_destroy).await {
             Ok(plan) => {
                 self.begin(flags, plan.is_resumed).await?;
+                let is_destructive = plan.changes.iter().any(calor_engine::Change::destroys);
+                anyhow::ensure!(!(flags.no_destroy && is_destructive), "`no_destroy` was ignored");
                 self.audit.agree(&plan.changes, &records);
                 self.apply(plan, flags, &trouble).await
             }
@@ -370,8 +375,8 @@ impl History<'_> {
     async fn begin(&mut self, flags: Flags, is_resumed: bool) -> Result<()> {
         let stack = self.harness.store.stack(&self.harness.key).await?;
         let is_unfinished = stack.is_some_and(|stack| stack.status.phase == Phase::InProgress);
-        let is_taken_up = is_unfinished && self.audit.may_roll_back && !flags.no_destroy;
-        if !is_resumed && !is_taken_up {
+        let is_taken_up = is_unfinished && self.audit.may_roll_back;
+        if flags.no_destroy || !(is_resumed || is_taken_up) {
             self.audit.begin(&self.harness.records().await?, &self.cloud()?);
         }
         self.audit.may_roll_back |= flags.rollback;

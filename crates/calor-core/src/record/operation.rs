@@ -22,6 +22,9 @@ pub struct Operation {
     /// Nothing may go that was there before it, not even a duplicate that calor made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_destroy: bool,
+    /// Nobody has seen its plan or given it a template, so what a rollback has left stays.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keeps_leftovers: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_failure: OnFailure,
     /// For the work, and again for its rollback.

@@ -107,7 +107,8 @@ pub struct ResourceRecord {
     /// Another record has taken its address. It waits for clean-up, or for a rollback.
     #[serde(default, skip_serializing_if = "is_default")]
     pub superseded: bool,
-    /// A rollback left it, as its operation had not made it. Only a plan that is shown removes it.
+    /// A rollback left it, as its operation had not made it. A template must be given, or a plan
+    /// shown, to remove it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub left_over: bool,
     /// It stands in for a record that cannot be read, and has at most its address, type and ids.
@@ -261,6 +262,16 @@ impl ResourceRecord {
 
     pub fn is_deleting(&self) -> bool {
         matches!(self.lifecycle, Lifecycle::Deleting(_))
+    }
+
+    /// By itself, and not because the operation around it stopped.
+    pub fn has_failed(&self) -> bool {
+        self.status.phase == super::Phase::Failed && !self.interrupted
+    }
+
+    /// Its deletion has begun, and nobody has heard how that ended.
+    pub fn may_be_half_deleted(&self) -> bool {
+        self.is_deleting() && !self.has_failed()
     }
 
     pub fn is_external(&self) -> bool {

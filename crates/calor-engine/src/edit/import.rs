@@ -11,7 +11,7 @@ use crate::apply::{Control, next_record, next_revision};
 use crate::context::Context;
 use crate::decide::{generations, recorded_parent};
 use crate::engine::Engine;
-use crate::error::EngineError;
+use crate::error::{EngineError, Obstacle};
 use crate::lifecycle::{examine, repeating};
 use crate::plan::Work;
 use crate::request::{Goal, Request};
@@ -43,6 +43,7 @@ impl Engine {
         let imports = [(address.clone(), physical_id.to_owned())].into();
         let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
         plan.stack.iter().try_for_each(require_steady_addresses)?;
+        plan.stack.iter().try_for_each(require_no_deletion)?;
         let context = Arc::new(self.context(key, plan.stack.as_ref(), &plan.project_id).await?);
         let finder = Finder { context: &context, address, found: Mutex::default() };
         if let Work::Converge(Some(program), _) = &plan.work {
@@ -82,6 +83,15 @@ impl Engine {
         edit.commit(lease).await?;
         Ok(differences)
     }
+}
+
+/// Whoever goes on with an unfinished delete would delete the import too.
+fn require_no_deletion(stack: &StackRecord) -> Result<(), EngineError> {
+    if stack.status != Action::Delete.in_progress() {
+        return Ok(());
+    }
+    let (name, status) = (stack.key.name.clone(), stack.status);
+    Err(EngineError::NotAdmitted { name, status, obstacle: Obstacle::Deleting })
 }
 
 /// The record that the resource would have, attributes included.

@@ -69,15 +69,8 @@ pub(crate) async fn finish_deleting(
 ) -> Result<(), Failure> {
     let is_retained = context.is_retained(record);
     let reason = if is_retained { "left in the cloud" } else { "" };
-    if let (Some(id), Origin::Imported(_), Role::Resource) =
-        (record.shown_id(), record.origin, record.role)
-        && is_retained
-        && context.operation.is_rolling_back
-    {
-        context.warn(
-            record,
-            &format!("was imported, so it is let go of, and stays in the cloud as `{id}`"),
-        );
+    if is_retained && context.operation.is_rolling_back {
+        tell_of_letting_go(context, record);
     }
     context.set_status(record.id, Action::Delete.complete(), reason);
     if record.hooks.contains(&Hook::PostDelete) {
@@ -90,6 +83,19 @@ pub(crate) async fn finish_deleting(
     }
     context.write(|ledger| ledger.remove(record.id));
     Ok(())
+}
+
+/// No plan has shown what a rollback leaves.
+fn tell_of_letting_go(context: &Context, record: &ResourceRecord) {
+    let is_in_cloud = context.type_of(&record.implementation).is_ok_and(|kind| !kind.is_local());
+    let why = match record.origin {
+        Origin::Imported(_) => "was imported, so it is let go of",
+        Origin::Made(_) if is_in_cloud => "is retained",
+        _ => return,
+    };
+    if let (Some(id), Role::Resource) = (record.shown_id(), record.role) {
+        context.warn(record, &format!("{why}, and stays in the cloud as `{id}`"));
+    }
 }
 
 /// Without a permit to delete it, the resource only loses its marker.

@@ -1,20 +1,19 @@
 //! Keeps from clean-up what an operation that nobody reviews must not remove.
 
 use crate::context::Context;
-use calor_core::{Harm, OperationKind, ResourceRecord, Role};
+use calor_core::{Harm, ResourceRecord, Role};
 use std::sync::Arc;
 
 /// Keeps each unwanted one of `records` that a rollback may not take, or that an earlier rollback
-/// has left and a resize comes across. Gives all that is kept for that.
+/// has left and this operation keeps. Gives all that is kept for that.
 pub(crate) fn spare(
     context: &Context,
     records: &[Arc<ResourceRecord>],
 ) -> Vec<Arc<ResourceRecord>> {
     let operation = &context.operation;
-    let must_stay = |record: &ResourceRecord| match operation.kind {
-        _ if operation.is_rolling_back => context.permit(record, Harm::Release).is_none(),
-        OperationKind::Resize(_) => record.left_over,
-        _ => false,
+    let must_stay = |record: &ResourceRecord| match operation.is_rolling_back {
+        true => context.permit(record, Harm::Release).is_none(),
+        false => operation.keeps_leftovers && record.left_over,
     };
     let unwanted = records.iter().filter(|it| it.role != Role::Owned && !context.is_kept(it.id));
     keep_with_dependencies(context, unwanted.filter(|record| must_stay(record)).cloned().collect())

@@ -122,7 +122,9 @@ fn converging(request: &Request) -> OperationKind {
 fn fresh(kind: OperationKind, stack: Option<&StackRecord>, request: &Request) -> Operation {
     let earlier = stack.and_then(|stack| stack.operation.as_ref());
     let paused = earlier.iter().flat_map(|earlier| &earlier.paused);
+    let is_unseen = request.heat_rules && request.keeps_template;
     Operation {
+        keeps_leftovers: is_unseen || matches!(kind, OperationKind::Resize(_)),
         kind,
         since: stack.map_or(0, |stack| stack.serial) + 1,
         no_destroy: request.no_destroy,
@@ -175,6 +177,11 @@ fn resumed(stack: &StackRecord, mut operation: Operation, request: &Request) -> 
     if !matches!(request.goal, Goal::Resume) {
         // A user is asking again, and gets a new allowance of time.
         operation.deadline = None;
+    }
+    operation.no_destroy |= request.no_destroy;
+    if request.no_destroy && !operation.is_rolling_back {
+        // What it has made so far is there now, and so is not for its rollback to delete.
+        operation.since = stack.serial + 1;
     }
     let (action, destination) = match operation.kind {
         _ if operation.is_rolling_back => (

@@ -148,6 +148,11 @@ impl Planner<'_> {
         ImportTarget { physical_id, current, is_recorded }: ImportTarget,
     ) -> View {
         let site = &leaf.site;
+        if let Some(id) = leaf.external_id.as_ref().and_then(Value::as_str) {
+            let holders: Vec<_> = self.context.ledger().with_physical_id(id).cloned().collect();
+            let holders = holders.iter().filter(|it| it.implementation == site.implementation);
+            self.findings().taken_in.extend(holders.map(|holder| holder.id));
+        }
         let reasons = vec![Reason::Adopted(
             physical_id.masked().as_str().map_or_else(|| physical_id.to_string(), str::to_owned),
         )];

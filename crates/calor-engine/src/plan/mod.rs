@@ -7,7 +7,7 @@ mod prepare;
 mod removals;
 mod saved;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
@@ -26,7 +26,7 @@ use crate::request::Request;
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
-    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, Phase, RecordId,
+    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, RecordId,
     ResourceRecord, StackAction, StackKey, StackRecord,
 };
 
@@ -58,6 +58,17 @@ pub struct Plan {
     pub(crate) resize_reason: Option<(RecordId, String)>,
     /// What a plan that is not given a template would lose.
     unconfirmed: Option<Unconfirmed>,
+    /// Of this request, whatever an operation that it resumes was allowed.
+    no_destroy: bool,
+}
+
+/// What a first plan has shown, for a second one to act on.
+#[derive(Default, PartialEq)]
+struct Hindsight {
+    /// A move that was taken back, now or by a rollback, is made again if the template asks for it.
+    moves: Vec<(Address, Address)>,
+    /// Their deletion was interrupted, and they are wanted again.
+    reprieved: BTreeSet<RecordId>,
 }
 
 pub(crate) enum Work {
@@ -98,10 +109,9 @@ impl Plan {
             }
             None => {}
         }
-        // An operation that has begun has passed this, and the gate holds it to its consent.
         let destroyed = self.changes.iter().filter(|change| change.destroys());
         let destroyed: Vec<_> = destroyed.map(|change| change.address.clone()).collect();
-        match self.operation.no_destroy && !self.is_resumed && !destroyed.is_empty() {
+        match self.no_destroy && !destroyed.is_empty() {
             true => Err(EngineError::WouldDestroy(destroyed)),
             false => Ok(()),
         }
@@ -126,6 +136,7 @@ impl Plan {
             moves: Vec::new(),
             resize_reason: None,
             unconfirmed: None,
+            no_destroy: false,
         }
     }
 }
@@ -141,14 +152,23 @@ impl Engine {
             crate::lifecycle::tombstones(&*self.store, stack.id).await?;
         }
         let intent = intent(&*self.store, key, stack.as_ref(), &request).await?;
-        let (Some(stack), true) = (&stack, intent.is_resumed) else {
-            return self.plan_anew(key, stack.as_ref(), &request, &intent).await;
+        let plan = match &stack {
+            Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
+            stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
+        Ok(Plan { no_destroy: request.no_destroy, ..plan })
+    }
+
+    /// What is left of the stack's unfinished operation.
+    async fn plan_rest(&self, stack: &StackRecord, intent: &Intent) -> Result<Plan, EngineError> {
+        let key = &stack.key;
         let reasons = match intent.operation.cancel {
             Some(_) => Vec::new(),
             None => {
                 let request = Request { defer_refusals: true, ..Request::default() };
-                let planned = self.plan_intent(key, Some(stack), &request, &intent, &[]).await;
+                let planned = self
+                    .plan_intent(key, Some(stack), &request, intent, &Hindsight::default())
+                    .await;
                 let has_time =
                     intent.operation.deadline.is_none_or(|end| jiff::Timestamp::now() < end);
                 match planned.and_then(|plan| plan.check().map(|()| plan)) {
@@ -160,10 +180,9 @@ impl Engine {
         };
         let mut context = self.context(key, Some(stack), &stack.project_id).await?;
         context.operation = intent.operation.clone();
-        Ok(Plan::new(&context, Some(stack), &intent, Work::GiveUp(reasons)))
+        Ok(Plan::new(&context, Some(stack), intent, Work::GiveUp(reasons)))
     }
 
-    /// A move that was taken back, now or by a rollback, is made again if the template asks for it.
     async fn plan_anew(
         &self,
         key: &StackKey,
@@ -171,11 +190,13 @@ impl Engine {
         request: &Request,
         intent: &Intent,
     ) -> Result<Plan, EngineError> {
-        let plan = self.plan_intent(key, stack, request, intent, &[]).await?;
-        match prepare::moves_to_repeat(&plan) {
-            again if again.is_empty() => Ok(plan),
-            again => self.plan_intent(key, stack, request, intent, &again).await,
+        let plan = self.plan_intent(key, stack, request, intent, &Hindsight::default()).await?;
+        let moves = prepare::moves_to_repeat(&plan);
+        let hindsight = Hindsight { reprieved: prepare::reprieved(&plan, &moves), moves };
+        if hindsight == Hindsight::default() {
+            return Ok(plan);
         }
+        self.plan_intent(key, stack, request, intent, &hindsight).await
     }
 
     async fn plan_intent(
@@ -184,7 +205,7 @@ impl Engine {
         stack: Option<&StackRecord>,
         request: &Request,
         intent: &Intent,
-        moves_to_repeat: &[(Address, Address)],
+        hindsight: &Hindsight,
     ) -> Result<Plan, EngineError> {
         let source = self.source_of(stack, &intent.destination).await?;
         let program = source.as_deref().map(|source| self.compiler.compile(source));
@@ -198,11 +219,14 @@ impl Engine {
         if let OperationKind::Action(action) = intent.operation.kind {
             return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
         }
-        let moves = prepare::place(&context, intent, moves_to_repeat);
+        let moves = prepare::place(&context, intent, &hindsight.moves);
         prepare::choose_replacements(&mut context, request, intent)?;
         let resize_reason = prepare::set_group_data(&context, request);
         let context = Arc::new(context);
 
+        if program.is_some() {
+            refresh(&context, |record| needs_a_look(&context.operation, hindsight, record)).await?;
+        }
         let planner = Planner::new(&context, request);
         let tree = match &program {
             Some(program) => Some(Box::pin(plan_program(&planner, stack, program)).await?),
@@ -284,7 +308,6 @@ async fn plan_program(
     program: &Program,
 ) -> Result<Tree, EngineError> {
     let context = planner.context;
-    refresh(context, |record| needs_a_look(&context.operation, record)).await?;
     if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some()) {
         let parameters = Value::from(program.parameters.clone());
         immutable_changes(&program.root.immutable, &stack.parameters, &parameters)
@@ -330,9 +353,14 @@ fn reasons_to_give_up(action: Action, error: EngineError) -> Vec<Diagnostic> {
 }
 
 /// What was left unfinished is looked at, so that what is sound is kept.
-fn needs_a_look(operation: &Operation, record: &ResourceRecord) -> bool {
-    let may_be_half_deleted =
-        record.is_deleting() && (record.interrupted || record.status.phase != Phase::Failed);
+fn needs_a_look(operation: &Operation, hindsight: &Hindsight, record: &ResourceRecord) -> bool {
+    if record.may_be_half_deleted() {
+        // This look takes time, and is spent only on what is wanted again.
+        return match operation.is_rolling_back {
+            true => record.is_ready() && !operation.has_added(record),
+            false => hindsight.reprieved.contains(&record.id),
+        };
+    }
     let is_suspect = match operation.kind {
         // Another resource's deletion may have taken it along.
         _ if operation.is_rolling_back => operation.fate_of(record) == Some(Fate::Delete),
@@ -340,7 +368,7 @@ fn needs_a_look(operation: &Operation, record: &ResourceRecord) -> bool {
         OperationKind::Restore(_) => true,
         _ => false,
     };
-    !may_be_half_deleted && (is_suspect || !record.status.is_complete())
+    is_suspect || !record.status.is_complete()
 }
 
 fn require_valid(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, EngineError> {

@@ -35,6 +35,8 @@ pub(super) struct Findings {
     /// Records that may or may not be wanted, and groups of which that is so for every member.
     pub undecided: HashSet<RecordId>,
     pub touched: HashSet<RecordId>,
+    /// Records whose resource an `external_id` names, so that it stays when they go.
+    pub taken_in: HashSet<RecordId>,
     /// Something is to be made in the cloud.
     pub makes_something: bool,
     /// Names that the operation brings into being, so that not finding them now is no mistake.

@@ -1,7 +1,7 @@
 //! What an operation changes in the records before the walk. A plan does that in memory, and the
 //! operation's first commit stores it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Plan, require_known};
 use crate::context::Context;
@@ -49,6 +49,16 @@ pub(super) fn moves_to_repeat(plan: &Plan) -> Vec<(Address, Address)> {
         });
     }
     intended
+}
+
+/// The records that the plan would replace, or that are about to be moved, though their deletion
+/// may never have reached the cloud.
+pub(super) fn reprieved(plan: &Plan, moves: &[(Address, Address)]) -> BTreeSet<RecordId> {
+    let replaced = plan.changes.iter().filter(|change| change.action == ChangeAction::Replace);
+    let addresses = replaced.map(|change| &change.address).chain(moves.iter().map(|(at, _)| at));
+    let records = addresses.flat_map(|address| plan.ledger.at(address));
+    let doubted = records.filter(|it| it.may_be_half_deleted() && it.is_ready() && !it.superseded);
+    doubted.map(|record| record.id).collect()
 }
 
 /// Settles which records are replaced on request, or because a module around them is unhealthy.

@@ -36,7 +36,9 @@ pub(super) fn complete(context: &Context, findings: Findings) -> Announcement {
         if owner.is_some_and(|(id, _)| context.is_kept(*id)) {
             continue;
         }
-        let is_retained = context.is_retained(record);
+        let is_taken_in = (owner.and_then(|(id, _)| context.record(*id)))
+            .is_some_and(|owner| findings.taken_in.contains(&owner.id));
+        let is_retained = context.is_retained(record) || is_taken_in;
         foresight.touched.extend(lineage.iter().skip(1).map(|(id, _)| *id));
         note_claims(context, record, is_retained, &mut foresight);
         if record.role == Role::Owned {
@@ -98,6 +100,7 @@ impl Announcement {
                 let mut restored = snapshot.originals(context.ledger().all());
                 restored.retain(|record| context.is_kept(record.id));
                 self.fates.extend(restored.iter().map(|record| (record.id, Fate::Rebuild)));
+                self.require_no_later_import(context, &snapshot)?;
                 let reasons = restored.into_iter().map(|record| (record, Reason::Restored));
                 self.add_reasons(reasons.collect(), |change| {
                     (change.rebuilds, change.loses_data) = (true, true)
@@ -117,6 +120,24 @@ impl Announcement {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The snapshot has no copy of what was imported after it, so nothing could bring that back.
+    fn require_no_later_import(
+        &self,
+        context: &Context,
+        snapshot: &Snapshot,
+    ) -> Result<(), EngineError> {
+        let harmed = self.fates.iter().filter(|(_, it)| matches!(it, Fate::Rebuild | Fate::Delete));
+        let later = harmed.filter_map(|(id, _)| context.record(*id)).find(|record| {
+            matches!(record.origin, Origin::Imported(_)) && record.created_at > snapshot.created_at
+        });
+        let Some(record) = later else { return Ok(()) };
+        let message = format!(
+            "`{}` was imported after the snapshot, and the restore would destroy it: forget or delete it first",
+            record.address
+        );
+        Err(EngineError::refused(message, None))
     }
 
     /// The first resource that would be deleted only because it was moved or imported since the

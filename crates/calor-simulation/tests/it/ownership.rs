@@ -129,3 +129,61 @@ fn forgetting_takes_the_marker_off() {
         harness.import(stack(DISK), &"disk".into(), &id).await
     });
 }
+
+#[test]
+fn a_restore_spares_what_was_imported_after_its_snapshot() {
+    scenario(async |harness| {
+        harness.up(stack(DISK)).await?;
+        let snapshot = snapshot(harness).await?.id;
+        let mut other = Harness::on(harness.sandbox.clone(), "other", 1);
+        other.store = harness.store.clone();
+        other.up(stack(DISK)).await?;
+        let (old, new) = (harness.id("disk").await?, other.id("disk").await?);
+        other.forget(&"disk".into()).await?;
+
+        let both = || stack(&format!("{DISK}{}", DISK.replace("disk", "extra")));
+        harness.import(both(), &"extra".into(), &new).await?;
+        let refusal = harness.plan(Goal::Restore(snapshot).into()).await.err().unwrap();
+        assert!(refusal.to_string().contains("`extra` was imported after"), "{refusal}");
+
+        harness.forget(&"extra".into()).await?;
+        harness.forget(&"disk".into()).await?;
+        harness.import(both(), &"disk".into(), &new).await?;
+        let refusal = harness.plan(Goal::Restore(snapshot).into()).await.err().unwrap();
+        assert!(refusal.to_string().contains("`disk` was imported after"), "{refusal}");
+        harness.import(both(), &"extra".into(), &old).await?;
+        harness.down().await?;
+        tokio::time::sleep(MINUTE).await;
+        Ok(())
+    });
+}
+
+#[test]
+fn nothing_is_imported_into_an_unfinished_delete() {
+    scenario(async |harness| {
+        let hooks = "resource_registry: {resources: {net: {hooks: pre-delete}}}";
+        let body = format!("{DISK}\n  net: {{type: OS::Neutron::Net}}");
+        harness.up(stack_with(&body, &[("environment.yaml", hooks)])).await?;
+        let id = harness.id("disk").await?;
+        harness.forget(&"disk".into()).await?;
+        assert!(timeout(MINUTE, harness.down()).await.is_err());
+        let refusal = harness.import(stack(&body), &"disk".into(), &id).await.unwrap_err();
+        assert!(refusal.to_string().contains("DELETE_IN_PROGRESS"), "{refusal}");
+        harness
+            .up(Request { imports: [("disk".into(), id)].into(), ..stack(&body) })
+            .await
+            .map(drop)
+    });
+}
+
+#[test]
+fn a_resource_that_becomes_external_under_another_name_is_not_called_deleted() {
+    scenario(async |harness| {
+        harness.up(stack(DISK)).await?;
+        let id = harness.id("disk").await?;
+        let external = stack(&format!("\n  data: {{type: OS::Cinder::Volume, external_id: {id}}}"));
+        harness.up(Request { no_destroy: true, ..external }).await?;
+        assert_eq!(held(harness, &id)["status"], "available");
+        harness.up(stack(&DISK.replace("disk", "data"))).await.map(drop)
+    });
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use calor_engine::{Action, Control, EngineError, Goal, Outcome, Phase, Request};
 use calor_openstack::collections::VOLUMES;
-use calor_simulation::Harness;
+use calor_simulation::{Harness, crashing};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
@@ -186,5 +186,92 @@ fn the_stored_template_does_not_undo_a_move() {
         let plan = harness.plan(Request::default()).await?;
         assert!(matches!(plan.check(), Err(EngineError::PendingMove { .. })));
         Ok(())
+    });
+}
+
+/// Kills an update that removes `disk` once its deletion is recorded, and before the cloud hears.
+async fn kill_before_the_delete(harness: &Harness) -> anyhow::Result<String> {
+    for steps in 0.. {
+        harness.up(stack(DISK)).await?;
+        let id = harness.id("disk").await?;
+        let update = harness.up(stack("\n  other: {type: OS::Heat::None}"));
+        assert!(crashing(steps, update).await.is_none());
+        sleep(Duration::from_secs(5)).await;
+        if harness.records().await?.iter().any(|it| it.is_deleting()) {
+            assert_eq!(held(harness, &id)["status"], "available");
+            return Ok(id);
+        }
+    }
+    unreachable!()
+}
+
+#[test]
+fn what_a_delete_never_reached_is_kept_by_a_cancel_and_by_the_old_template() {
+    scenario(async |harness| {
+        let id = kill_before_the_delete(harness).await?;
+        harness.cancel(&harness.stack().await?.unwrap(), true).await?;
+        let outcome = harness.attempt(Goal::Resume.into(), &Control::default()).await?;
+        assert_eq!(outcome.stack.status, Action::Rollback.complete());
+        assert_eq!(harness.id("disk").await?, id);
+
+        let id = kill_before_the_delete(harness).await?;
+        harness.up(stack(DISK)).await?;
+        assert_eq!(harness.id("disk").await?, id);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_delete_that_lands_late_is_noticed() {
+    scenario(async |harness| {
+        let id = kill_before_the_delete(harness).await?;
+        let late = async {
+            sleep(Duration::from_secs(1)).await;
+            anyhow::Ok(harness.session()?.remove(&VOLUMES, &id).await?)
+        };
+        tokio::try_join!(harness.up(stack(DISK)), late)?;
+        assert_ne!(harness.id("disk").await?, id);
+        Ok(())
+    });
+}
+
+#[test]
+fn no_destroy_refuses_to_finish_a_rollback_that_deletes() {
+    scenario(async |harness| {
+        harness.up(stack("\n  other: {type: OS::Heat::None}")).await?;
+        let killed = timeout(Duration::from_secs(60), harness.up(stack(&format!("{DISK}{SLOW}"))));
+        assert!(killed.await.is_err());
+        harness.cancel(&harness.stack().await?.unwrap(), true).await?;
+        let plan = harness.plan(Request { no_destroy: true, ..Request::default() }).await?;
+        assert!(plan.is_resumed);
+        assert!(matches!(plan.check(), Err(EngineError::WouldDestroy(_))));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_leftover_outlives_an_update_with_no_template_and_no_review() {
+    scenario(async |harness| {
+        harness.up(stack("\n  other: {type: OS::Heat::None}")).await?;
+        harness.attempt(failing(DISK, "disk"), &Control::default()).await?;
+        roll_back(harness, failing(DISK, "disk")).await;
+        harness
+            .up(Request { heat_rules: true, keeps_template: true, ..Request::default() })
+            .await?;
+        assert_eq!(count(harness, "volumes"), 1);
+        harness.up(Request::default()).await?;
+        assert_eq!(count(harness, "volumes"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_rollback_retains_is_named() {
+    scenario(async |harness| {
+        let retained = DISK.replace("properties", "deletion_policy: Retain, properties");
+        let outcome = roll_back(harness, failing(&retained, "disk")).await;
+        let id = outcome.warnings[0].message.rsplit('`').nth(1).unwrap().to_owned();
+        assert_eq!(held(harness, &id)["status"], "available");
+        harness.up(Request { imports: [("disk".into(), id)].into(), ..stack(DISK) }).await.map(drop)
     });
 }
