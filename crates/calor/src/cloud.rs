@@ -179,7 +179,7 @@ impl Choice {
         }
     }
 
-    async fn project_id(&self) -> Result<String> {
+    pub(crate) async fn project_id(&self) -> Result<String> {
         match self {
             Self::Sandbox => Ok(Account::Member.project_id().to_owned()),
             Self::Cloud(config) => Ok(Session::new((**config).clone()).project_id().await?),
@@ -256,11 +256,11 @@ impl StackLocation {
         }
     }
 
-    fn shares_region(&self, key: &StackKey) -> bool {
+    pub(crate) fn shares_region(&self, key: &StackKey) -> bool {
         (&self.key.cloud, &self.key.region) == (&key.cloud, &key.region)
     }
 
-    fn shares_project(&self, stack: &StackRecord) -> bool {
+    pub(crate) fn shares_project(&self, stack: &StackRecord) -> bool {
         [&stack.key.project, &stack.project_id].contains(&&self.key.project)
     }
 }

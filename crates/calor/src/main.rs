@@ -8,6 +8,7 @@ mod commands;
 mod files;
 mod guests;
 mod heap;
+mod listing;
 mod logging;
 mod operation;
 mod options;

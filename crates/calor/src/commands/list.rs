@@ -2,7 +2,8 @@ use anyhow::Result;
 use calor_engine::Store;
 use clap::Args;
 
-use crate::cloud::{Choice, StackLocation};
+use crate::cloud::StackLocation;
+use crate::listing::Listing;
 use crate::render::table::table;
 use crate::terminal::{self, BOLD, DIM, PLAIN};
 use crate::workspace::Workspace;
@@ -20,10 +21,9 @@ impl List {
         let mut stacks = workspace.store.stacks().await?;
         let total = stacks.len();
         if !self.all
-            && let Some(choice) = Choice::named(workspace.options)?
+            && let Some(listing) = Listing::chosen(workspace.options).await?
         {
-            let location = choice.location("").await?;
-            stacks.retain(|stack| location.holds(stack));
+            listing.retain(&mut stacks).await;
         }
         let mut listed = Vec::new();
         for stack in stacks {

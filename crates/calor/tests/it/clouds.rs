@@ -99,6 +99,36 @@ fn a_stack_is_known_by_its_cloud_and_not_by_the_alias() {
 }
 
 #[test]
+fn a_project_s_stacks_are_listed_however_it_was_spelled() {
+    let project = Project::with_template(NETWORK);
+    let cloud = Cloud::start(&project);
+    let account = cloud.sandbox.credentials(Account::Member);
+    // The service, too, knows a project by its id.
+    project.succeed(&format!(
+        "OS_AUTH_URL={} OS_USERNAME=sandbox OS_PASSWORD=sandbox OS_USER_DOMAIN_NAME=Default \
+         OS_PROJECT_ID={} OS_REGION_NAME=RegionOne up by-id -y -t t.yaml",
+        account.auth_url, account.project_id
+    ));
+    project.succeed("up theirs --os-cloud sandbox-other -y -t t.yaml");
+    let listed = || {
+        let stacks = project.json("list --os-cloud sandbox");
+        stacks.as_array().unwrap().iter().map(|it| it["name"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(listed(), ["by-id"]);
+
+    let sound = cloud.sandbox.clouds_yaml();
+    project.write("clouds.yaml", sound.replace("password: ", "password: wrong-"));
+    let unsure = project.succeed("list --os-cloud sandbox");
+    assert!(unsure.stderr.contains("are left out"), "{unsure}");
+    project.write("clouds.yaml", sound);
+
+    project.succeed("up by-name --os-cloud sandbox -y -t t.yaml");
+    cloud.sandbox.clear_requests();
+    assert_eq!(listed(), ["by-id", "by-name"]);
+    assert_eq!(cloud.sandbox.requests(), []);
+}
+
+#[test]
 fn import_takes_back_what_was_forgotten_and_only_reads() {
     let (project, cloud) = deployed();
     let id = project.physical_id("web", "network");

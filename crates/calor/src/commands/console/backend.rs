@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cloud::{Choice, StackLocation};
 use crate::guests::GuestOptions;
+use crate::listing::Listing;
 use crate::operation::Locked;
 use crate::refusal::{self, Refusal};
 use crate::render::hints::advised;
@@ -28,7 +29,7 @@ pub(super) struct LocalBackend {
     workspace: Arc<Workspace<'static>>,
     guests: Arc<GuestOptions>,
     /// The cloud that options or variables name. With none, every stack is listed.
-    chosen: Option<StackLocation>,
+    chosen: Option<Arc<Listing>>,
     offline: Engine,
     interrupt: CancellationToken,
     /// Each running operation holds it for reading.
@@ -37,10 +38,7 @@ pub(super) struct LocalBackend {
 
 impl LocalBackend {
     pub(super) async fn new(workspace: Workspace<'static>, guests: GuestOptions) -> Result<Self> {
-        let chosen = match Choice::named(workspace.options)? {
-            Some(choice) => Some(choice.location("").await?),
-            None => None,
-        };
+        let chosen = Listing::chosen(workspace.options).await?.map(Arc::new);
         let offline = workspace.offline_engine()?;
         let (workspace, guests) = (workspace.into(), guests.into());
         let (interrupt, running) = Default::default();
@@ -57,8 +55,11 @@ impl LocalBackend {
         self.workspace.store.close().await;
     }
 
-    fn lists(&self, stack: &StackRecord) -> bool {
-        self.chosen.as_ref().is_none_or(|location| location.holds(stack))
+    async fn listed(&self, mut stacks: Vec<StackRecord>) -> Vec<StackRecord> {
+        if let Some(listing) = &self.chosen {
+            listing.retain(&mut stacks).await;
+        }
+        stacks
     }
 
     async fn location_of(&self, deploy_request: &DeployRequest) -> Result<StackLocation> {
@@ -117,7 +118,7 @@ impl LocalBackend {
 impl Backend for LocalBackend {
     fn user(&self) -> User {
         let scope =
-            self.chosen.as_ref().map_or("every cloud", StackLocation::cloud_name).to_owned();
+            self.chosen.as_ref().map_or("every cloud", |it| it.location.cloud_name()).to_owned();
         User { name: "Local state".to_owned(), scope, may_change: true }
     }
 
@@ -130,15 +131,13 @@ impl Backend for LocalBackend {
     }
 
     async fn stacks(&self) -> Result<Vec<StackRecord>, ApiError> {
-        let mut stacks = self.offline.store.stacks().await?;
-        stacks.retain(|stack| self.lists(stack));
-        Ok(stacks)
+        Ok(self.listed(self.offline.store.stacks().await?).await)
     }
 
     async fn stack(&self, id: &str) -> Result<Option<StackRecord>, ApiError> {
         let Ok(id) = id.parse() else { return Ok(None) };
         let stacks = self.offline.store.select(StackQuery::Id(id)).await?;
-        Ok(stacks.into_iter().find(|stack| stack.id.0 == id && self.lists(stack)))
+        Ok(self.listed(stacks).await.into_iter().find(|stack| stack.id.0 == id))
     }
 
     fn place(&self, stack: &StackRecord) -> String {
