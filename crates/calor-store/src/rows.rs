@@ -14,7 +14,7 @@ const LAST_EVENT: &str =
     "SELECT number FROM events WHERE stack_id = ? ORDER BY number DESC LIMIT 1";
 
 /// The tables whose rows are a stack's id, a number and a body.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Table {
     Resources,
     Revisions,
@@ -27,6 +27,9 @@ pub(crate) enum Table {
 impl Table {
     pub(crate) const ALL: [Table; 5] =
         [Table::Resources, Table::Revisions, Table::Sources, Table::Events, Table::OwnIds];
+
+    /// Those whose loss stops no operation.
+    pub(crate) const HISTORY: [Table; 2] = [Table::Events, Table::Revisions];
 
     pub(crate) fn name(self) -> &'static str {
         match self {

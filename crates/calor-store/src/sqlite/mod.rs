@@ -3,6 +3,7 @@
 mod locks;
 mod poller;
 mod read_only;
+mod salvage;
 mod schema;
 
 use std::ops::Range;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use calor_core::StoreError;
 use calor_core::guest::Notifier;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{QueryBuilder, Sqlite, SqlitePool};
+use sqlx::{QueryBuilder, Sqlite, SqliteConnection, SqlitePool};
 
 use crate::database::Row;
 use crate::statement::{Bound, Change, Column, Statement};
@@ -25,6 +26,9 @@ use poller::Poller;
 
 /// How long a write waits for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// SQLite's code for a page that makes no sense.
+const CORRUPT: u32 = 11;
 
 /// Well within the limit on a statement's parameters. A read takes no more rows than this.
 pub(crate) const ROWS_A_STATEMENT: usize = 1000;
@@ -65,14 +69,18 @@ impl Folder {
 
     pub(crate) async fn write(&self, change: Change) -> sqlx::Result<()> {
         let _turn = self.turn_to_write.lock().await;
+        match self.write_once(&change).await {
+            Err(error) if is_corruption(&error) => self.renew_history().await?,
+            written => return written,
+        }
+        self.write_once(&change).await
+    }
+
+    async fn write_once(&self, change: &Change) -> sqlx::Result<()> {
         // A transaction that began as a read could not wait for another writer.
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
         for step in &change.steps {
-            let count = step.row_count();
-            for first in (0..count).step_by(ROWS_A_STATEMENT) {
-                let mut query = render(step, first..count.min(first + ROWS_A_STATEMENT));
-                query.build().execute(&mut *transaction).await?;
-            }
+            run(&mut transaction, step).await?;
         }
         self.poller.announce(&mut transaction, &change.topics).await?;
         transaction.commit().await?;
@@ -101,6 +109,15 @@ async fn open_writable(database: &Path, locks: &Path) -> Result<SqlitePool, Caus
     let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false);
     let pool = pool.acquire_timeout(2 * BUSY_TIMEOUT).connect_lazy_with(options);
     schema::migrate(&pool, &locks.join("migration")).await.map(|()| pool)
+}
+
+async fn run(connection: &mut SqliteConnection, step: &Statement) -> sqlx::Result<()> {
+    let count = step.row_count();
+    for first in (0..count).step_by(ROWS_A_STATEMENT) {
+        let mut query = render(step, first..count.min(first + ROWS_A_STATEMENT));
+        query.build().execute(&mut *connection).await?;
+    }
+    Ok(())
 }
 
 /// `rows` is the piece of its [`Bound::Rows`] to run it on.
@@ -135,10 +152,20 @@ pub(crate) fn explain(error: sqlx::Error) -> Cause {
     const IO_ERROR: u32 = 10;
     const FULL: u32 = 13;
     let Some(refusal) = error.as_database_error() else { return error.to_string().into() };
-    let extended = refusal.code().and_then(|code| code.parse::<u32>().ok());
-    match extended.map(|code| code & 0xff) {
+    match primary_code(&error) {
+        Some(CORRUPT) => "a page of `state.db` is damaged; restore a backup, or copy out what is \
+                          left with sqlite3's `.recover`"
+            .into(),
         Some(FULL) => "the disk is full".into(),
         Some(IO_ERROR) => "the disk is full, over quota or failing".into(),
         _ => refusal.message().into(),
     }
+}
+
+pub(crate) fn is_corruption(error: &sqlx::Error) -> bool {
+    primary_code(error) == Some(CORRUPT)
+}
+
+fn primary_code(error: &sqlx::Error) -> Option<u32> {
+    Some(error.as_database_error()?.code()?.parse::<u32>().ok()? & 0xff)
 }

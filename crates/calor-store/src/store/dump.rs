@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::SqlStore;
 use crate::body::Body;
+use crate::database::Database;
 use crate::failed;
+use crate::rows::Table;
 use crate::sealed_tables::{SEALED_TABLES, SealedTable};
-use crate::sqlite::ROWS_A_STATEMENT;
+use crate::sqlite::{Folder, ROWS_A_STATEMENT, is_corruption};
 use crate::statement::{Column, Statement};
 
 const NUMBERED: &[&str] = &["stack_id", "number", "body"];
@@ -50,6 +52,15 @@ impl Dump {
         self
     }
 
+    /// How many events, and how many revisions, have nothing left of them.
+    pub fn lost_history(&self) -> [usize; 2] {
+        [Table::Events, Table::Revisions].map(|table| {
+            let bodies =
+                self.0.get(table.name()).into_iter().flatten().filter_map(|row| row.last());
+            bodies.filter(|body| body.as_deref() == Some("")).count()
+        })
+    }
+
     /// Deleted ones included.
     pub fn stack_count(&self) -> usize {
         self.0.get("stacks").map_or(0, Vec::len)
@@ -59,14 +70,13 @@ impl Dump {
 impl SqlStore {
     /// The state at one moment, as one statement reads it all.
     pub async fn dump(&self) -> Result<Dump, StoreError> {
-        let select = |(table, columns): (&str, &[&str])| {
-            let cells = columns.iter().chain(&["NULL"; WIDEST]).take(WIDEST);
-            let cells: Vec<_> = cells.map(|cell| format!("CAST({cell} AS TEXT)")).collect();
-            let order = if table == "mail" { "position" } else { "CAST(0 AS BIGINT)" };
-            format!("SELECT '{table}', {order}, {} FROM {table}", cells.join(", "))
+        let mut rows: Vec<WideRow> = match &*self.database {
+            Database::Sqlite(folder) => {
+                let rows = wide_rows(folder).await;
+                rows.map_err(|error| self.database.failure("read", error))?
+            }
+            database => database.read(select_all(&[])).await?,
         };
-        let query = Statement::new(TABLES.map(select).join(" UNION ALL "));
-        let mut rows: Vec<WideRow> = self.database.read(query).await?;
         rows.sort_by_key(|row| row.1);
         let mut dump = Dump::default();
         for (table, _, a, b, c, d, e, f, g, h, i) in rows {
@@ -111,6 +121,33 @@ impl SqlStore {
         self.database.write_in_turn(steps).await?;
         self.upgrade().await
     }
+}
+
+/// Gives [`WideRow`]s.
+fn select_all(except: &[Table]) -> Statement {
+    let select = |(table, columns): (&str, &[&str])| {
+        let cells = columns.iter().chain(&["NULL"; WIDEST]).take(WIDEST);
+        let cells: Vec<_> = cells.map(|cell| format!("CAST({cell} AS TEXT)")).collect();
+        let order = if table == "mail" { "position" } else { "CAST(0 AS BIGINT)" };
+        format!("SELECT '{table}', {order}, {} FROM {table}", cells.join(", "))
+    };
+    let tables = TABLES.into_iter().filter(|(name, _)| except.iter().all(|it| it.name() != *name));
+    Statement::new(tables.map(select).collect::<Vec<_>>().join(" UNION ALL "))
+}
+
+/// Where a page is damaged, the history is read by itself, a moment after the rest.
+async fn wide_rows(folder: &Folder) -> sqlx::Result<Vec<WideRow>> {
+    let mut rows = match folder.read(&select_all(&[])).await {
+        Err(error) if is_corruption(&error) => folder.read(&select_all(&Table::HISTORY)).await?,
+        read => return read,
+    };
+    for table in Table::HISTORY {
+        for (stack, number, body) in folder.salvage_all(table).await? {
+            let [a, b, c] = [Body(stack), Body(number.to_string()), body].map(Some);
+            rows.push((table.name().to_owned(), 0, a, b, c, None, None, None, None, None, None));
+        }
+    }
+    Ok(rows)
 }
 
 /// The keys of the first table that holds a secret, as for a state.

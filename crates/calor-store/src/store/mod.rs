@@ -100,8 +100,20 @@ impl SqlStore {
              ORDER BY number LIMIT ?",
             table.name()
         );
-        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        self.database.read(Statement::new(sql).text(stack).number(first).number(limit)).await
+        let most = i64::try_from(limit).unwrap_or(i64::MAX);
+        let query = Statement::new(sql).text(stack).number(first).number(most);
+        let folder = match &*self.database {
+            Database::Sqlite(folder) if Table::HISTORY.contains(&table) => folder,
+            database => return database.read(query).await,
+        };
+        let rows = match folder.read(&query).await {
+            Err(error) if sqlite::is_corruption(&error) => {
+                let all = folder.salvage(table, &stack.to_string()).await;
+                all.map(|all| all.into_iter().filter(|row| row.0 >= first).take(limit).collect())
+            }
+            read => read,
+        };
+        rows.map_err(|error| self.database.failure("read", error))
     }
 
     async fn all_rows(&self, table: Table, stack: StackId) -> Result<Vec<(i64, Body)>, StoreError> {

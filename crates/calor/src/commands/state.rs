@@ -2,7 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use calor_engine::{Export, Store, StoreError};
+use calor_engine::{DamagedRow, Export, Part, Store, StoreError};
 use calor_model::{Diagnostic, Span};
 use calor_store::{Dump, Resealed, upgrade_export};
 use clap::{Args, Subcommand};
@@ -113,7 +113,13 @@ async fn export(workspace: &Workspace<'_>, name: &str) -> Result<String> {
     };
     workspace.store.require_key().await?;
     let content = Export::read(&workspace.store, &location.key).await?;
-    let damaged = content.damaged.iter().map(|row| {
+    let is_lost = |row: &&DamagedRow| {
+        row.stored.is_empty() && matches!(row.part, Part::Event(_) | Part::Revision(_))
+    };
+    let (lost, damaged): (Vec<_>, Vec<_>) = content.damaged.iter().partition(is_lost);
+    let events = lost.iter().filter(|row| matches!(row.part, Part::Event(_))).count();
+    warn_of_lost([events, lost.len() - events]);
+    let damaged = damaged.iter().map(|row| {
         Diagnostic::warning(
             &Span::default(),
             format!("{} is damaged, and is exported as it is stored", row.part),
@@ -133,7 +139,18 @@ async fn export_all(workspace: &Workspace<'_>) -> Result<String> {
         return Err(refusal.hint("give the importer the same key file".to_owned()));
     }
     let tables = workspace.store.dump().await?;
+    warn_of_lost(tables.lost_history());
     Ok(serde_json::to_string(&Whole { calor_export: FORMAT, tables })?)
+}
+
+/// One row may stand for all that a damaged page held.
+fn warn_of_lost([events, revisions]: [usize; 2]) {
+    for (count, noun) in [(events, "event"), (revisions, "revision record")] {
+        if count > 0 {
+            let lost = render::count(count, noun);
+            render::diagnostics::warn(format!("left out, as unreadable: at least {lost}"));
+        }
+    }
 }
 
 async fn import(workspace: &Workspace<'_>, file: &Path) -> Result<()> {

@@ -7,6 +7,7 @@ mod blueprints;
 mod clouds;
 mod contents;
 mod damage;
+mod damaged_pages;
 mod from_heat;
 mod guests;
 mod harness;
