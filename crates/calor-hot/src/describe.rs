@@ -13,6 +13,7 @@ pub use crate::gather::is_template_name;
 use crate::parameters::{ParameterType, is_hidden, outlines, pseudo_names};
 use crate::program::report_unread;
 use crate::report::Report;
+pub use crate::secret_keys::SecretKeys;
 pub use crate::template::DELETION_POLICIES;
 use crate::version::{SPELLINGS, Version};
 

@@ -17,6 +17,7 @@ mod linker;
 mod parameters;
 mod program;
 mod report;
+mod secret_keys;
 mod template;
 mod version;
 

@@ -2,11 +2,14 @@
 
 use axum::response::Response;
 use calor_engine::{Goal, Phase, Snapshot};
+use calor_hot::describe::SecretKeys;
+use calor_model::Value;
 use calor_openstack::fenced;
 use serde_json::{Value as Json, json};
 
 use super::call::Call;
 use super::stacks::export::exported;
+use super::stacks::source::secret_keys_in;
 use super::wire::{Fields, accepted, no_content, ok, time};
 use crate::error::{ApiError, Result};
 use crate::service::{Order, Stack};
@@ -23,7 +26,7 @@ pub(super) async fn take(call: Call) -> Result<Response> {
     let (stack, name) = (call.stack().await?, call.body()?.text("name")?.map(str::to_owned));
     let (top, data) = (stack.changeable()?, exported(&call, &stack).await?);
     // It is only shown, never restored from, so it need not hold secrets.
-    let data = data.masked().with("action", "SNAPSHOT").without("files");
+    let data = masked(&data).with("action", "SNAPSHOT").without("files");
     let snapshot = call.service.take_snapshot(&call.caller, top, name, data).await?;
     ok(summary(&snapshot, Phase::InProgress, None))
 }
@@ -77,7 +80,18 @@ fn summary(snapshot: &Snapshot, phase: Phase, reason: Option<&str>) -> Json {
         "name": snapshot.name,
         "status": phase.name(),
         "status_reason": reason,
-        "data": (phase != Phase::InProgress).then(|| snapshot.data.revealed()),
+        // An earlier release stored the templates as they were written.
+        "data": (phase != Phase::InProgress).then(|| json!(masked(&snapshot.data).revealed())),
         "creation_time": time(snapshot.created_at),
     })
+}
+
+fn masked(data: &Value) -> Value {
+    with_marked_templates(&secret_keys_in(data), data).masked()
+}
+
+fn with_marked_templates(keys: &SecretKeys, stack: &Value) -> Value {
+    let Some(template) = stack.get("template") else { return stack.clone() };
+    let resources = stack["resources"].map_children(|it| with_marked_templates(keys, it));
+    stack.with("template", keys.mark(template)).with("resources", resources)
 }

@@ -10,3 +10,4 @@ mod operating;
 mod reading;
 mod scaling;
 mod software;
+mod written_secrets;

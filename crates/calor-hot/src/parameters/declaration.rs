@@ -152,9 +152,13 @@ impl Declaration {
 }
 
 pub(crate) fn is_hidden(declaration: &Node, version: Version) -> bool {
-    match version.is_cfn() {
-        true => python::str(&declaration.value()["NoEcho"]).eq_ignore_ascii_case("true"),
-        false => is_set(declaration, "hidden"),
+    declares_hidden(declaration.value(), version.is_cfn())
+}
+
+pub(crate) fn declares_hidden(declaration: &Value, is_cfn: bool) -> bool {
+    match is_cfn {
+        true => python::str(&declaration["NoEcho"]).eq_ignore_ascii_case("true"),
+        false => python::truthy(&declaration["hidden"]),
     }
 }
 

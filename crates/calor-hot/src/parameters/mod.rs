@@ -12,7 +12,7 @@ use calor_source::{Node, Source};
 use indexmap::IndexMap;
 
 use self::declaration::Declaration;
-pub(crate) use self::declaration::is_hidden;
+pub(crate) use self::declaration::{declares_hidden, is_hidden};
 pub(crate) use self::kind::ParameterType;
 use crate::Purpose;
 use crate::gather::template_root;

@@ -1,8 +1,12 @@
 //! What a stack is made from: its template, environment and files.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use axum::response::Response;
-use calor_hot::describe::{self, part};
+use calor_hot::describe::{self, SecretKeys, part};
 use calor_model::{Map, Value};
+use calor_resources::Resources;
 use calor_source::Source;
 
 use crate::error::Result;
@@ -12,7 +16,10 @@ use crate::service::{Access, Contents, Stack};
 
 pub(crate) async fn template(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
-    let template = own_template(&call, &stack).await?;
+    let mut template = own_template(&call, &stack).await?;
+    if call.caller.access == Access::Reader {
+        template = secret_keys_of(&call.service.source(&stack.top).await?).mark(&template);
+    }
     // A file is shown as its author sent it. A group's template is made up, from values.
     let is_file = stack.module.as_ref().is_none_or(|module| module.implementation.is_empty());
     ok(if is_file { call.caller.shown(&template) } else { template.masked() }.revealed())
@@ -31,13 +38,39 @@ pub(crate) async fn files(call: Call) -> Result<Response> {
     let source = call.service.source(&call.stack().await?.top).await?;
     let mut files = files_of(&source).entries().clone();
     if call.caller.access == Access::Reader {
-        // These are where the values of hidden parameters are written.
-        files.retain(|key, _| {
-            !source.environments.iter().any(|environment| *environment == **key)
-                && !template_of(&source, key).holds_secret()
-        });
+        let withheld = files_with_secrets(&source);
+        files.retain(|key, _| !withheld.contains(&**key));
     }
     ok(Value::from(files).revealed())
+}
+
+/// The keys of the environments, the templates that spell out a secret, and the files that are one.
+fn files_with_secrets(source: &Source) -> HashSet<String> {
+    let secret_keys = secret_keys_of(source);
+    let mut found: HashSet<_> = source.environments.iter().cloned().collect();
+    for (key, _) in source.files() {
+        let template = template_of(source, key);
+        let read = secret_keys.files_read_by(&template);
+        found.extend(read.iter().map(|name| source.resolve(key, name)));
+        found.extend(secret_keys.mark(&template).holds_secret().then(|| key.to_owned()));
+    }
+    found
+}
+
+fn secret_keys_of(source: &Source) -> SecretKeys {
+    secret_keys_in(&Value::list(source.files().map(|(_, file)| file.text().clone())))
+}
+
+/// The keys that take a secret in any type, or in any template that is somewhere in `templates`.
+pub(crate) fn secret_keys_in(templates: &Value) -> SecretKeys {
+    static OF_TYPES: LazyLock<SecretKeys> = LazyLock::new(|| {
+        let mut keys = SecretKeys::default();
+        Resources::offline().list().for_each(|listing| keys.add_type(&listing.schema));
+        keys
+    });
+    let mut keys = OF_TYPES.clone();
+    keys.add_templates(templates);
+    keys
 }
 
 /// Null if the source has no such template. The defaults of hidden parameters are secret in it.
