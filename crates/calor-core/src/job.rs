@@ -410,7 +410,9 @@ impl Job {
         if value.weight() > LARGE && self.properties().children().any(is_it) {
             return value.clone();
         }
-        let own = || Secrets::of([self.properties(), &self.record.id_value()]);
+        let record = &self.record;
+        let own =
+            || Secrets::of([self.properties(), &record.id_value(), &record.displaced_secrets()]);
         self.host.mark(&self.secrets.get_or_init(own).mark(value))
     }
 

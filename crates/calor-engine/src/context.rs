@@ -90,6 +90,7 @@ impl Context {
         for record in ledger.all() {
             let values = [&record.properties, &record.unresolved, &record.attributes];
             values.into_iter().for_each(|value| secrets.add_seen(value));
+            secrets.add_seen(&record.displaced_secrets());
         }
         Self {
             identity: StackIdentity {

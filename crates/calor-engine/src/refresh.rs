@@ -126,6 +126,9 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
                     let seen = secrets.mark(&seen).marked_like(&record.properties[&name]);
                     record.pending = record.pending.with(name, seen);
                 }
+                if record.pending.holds_secret() {
+                    record.mark_echoes();
+                }
             });
             // Its deletion was refused or never arrived, so it can be wanted again.
             if record.is_deleting() {

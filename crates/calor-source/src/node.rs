@@ -107,11 +107,14 @@ impl Node {
     }
 }
 
-/// A warning for each entry that repeats an earlier one's key.
+/// A warning for each entry that repeats an earlier one's key. Nothing will ever read the earlier
+/// value and find it to be a secret, so its lines are hidden here.
 pub(crate) fn repeated_keys(entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
     let mut seen = std::collections::HashMap::new();
     entries.iter().filter_map(move |entry| {
-        let earlier = seen.insert(&entry.key, &entry.key_span)?.line()?;
+        let lost = seen.insert(&entry.key, entry)?;
+        hide_scalars(&lost.value);
+        let earlier = lost.key_span.line()?;
         let message =
             format!("`{}` is given twice, so the one on line {earlier} is lost", entry.key);
         Some(
@@ -119,4 +122,13 @@ pub(crate) fn repeated_keys(entries: &[Entry]) -> impl Iterator<Item = Diagnosti
                 .with_hint("remove or rename one of them, or merge the two".to_owned()),
         )
     })
+}
+
+/// The span of a map or a list may reach into the line after it.
+fn hide_scalars(node: &Node) {
+    match &node.parts {
+        Parts::None => node.span.hide(),
+        Parts::Items(items) => items.iter().for_each(hide_scalars),
+        Parts::Entries(entries) => entries.iter().for_each(|entry| hide_scalars(&entry.value)),
+    }
 }

@@ -1,6 +1,7 @@
 //! What is remembered about a stack. The serialised form of these types is the state format:
 //! a new field needs a default, and an old one keeps its name and meaning.
 
+mod echoes;
 mod event;
 mod lifecycle;
 mod marker;

@@ -20,6 +20,14 @@ pub trait GroupType: Send + Sync {
         None
     }
 
+    /// Each type that the properties choose for members, and the keys that lead to its properties.
+    fn member_types<'a>(
+        &self,
+        _properties: &'a Value,
+    ) -> Vec<(&'a Value, &'static [&'static str])> {
+        Vec::new()
+    }
+
     /// What `get_resource` gives is the ARN, and not the id.
     fn is_known_by_arn(&self) -> bool {
         false

@@ -18,7 +18,7 @@ use crate::decide::{Asking, Decision, InPlaceDiff, Resolved, decide, generations
 use crate::site::{Leaf, Parent, Presence, Site, View};
 use calor_core::{
     Action, DeletionPolicy, EventKind, Failure, FailureKind, Harm, Phase, RecordId, ResourceRecord,
-    Role, Secrets,
+    Role,
 };
 
 pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View, Failure> {
@@ -173,11 +173,7 @@ fn keep(context: &Context, site: &Site, in_place: &InPlaceDiff, resolved: &Resol
         context.change(record.id, |record| {
             record.properties = resolved.properties.clone();
             record.unresolved = resolved.unresolved.clone();
-            let secrets = Secrets::of([&record.properties]);
-            for value in [&mut record.attributes, &mut record.latest, &mut record.data] {
-                *value = value.map_children(|child| secrets.mark(child));
-            }
-            record.reference = secrets.mark(&record.reference);
+            record.mark_echoes();
         });
     }
     if site.metadata.holds_secret() && !record.metadata.holds_secret() {

@@ -107,6 +107,7 @@ pub(crate) async fn examine(
                 (name.clone(), context.secrets.mark(&seen).marked_like(&record.properties[&name]))
             };
             record.pending = Value::map(differences.into_iter().map(mark));
+            context.secrets.add_seen(&record.displaced_secrets());
         }
     }
     let in_place = InPlaceDiff::new(leaf, &Arc::new(record), &resolved.properties);
@@ -151,7 +152,8 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         Arc::unwrap_or_clone(Box::pin(examine(context, leaf, physical_id)).await?.record);
     match &current {
         Some(current) if is_recorded => {
-            (record.id, record.attributes) = (current.id, current.attributes.clone())
+            (record.id, record.attributes) = (current.id, current.attributes.clone());
+            record.mark_echoes();
         }
         Some(current) => _ = require_permit(context, current, Harm::Release, "replaced")?,
         None => {}

@@ -8,6 +8,7 @@ use calor_model::{
     Resource, Severity, Span, Target, Value, did_you_mean,
 };
 
+use super::member_secrets;
 use super::peers::Surroundings;
 use super::tree::Tree;
 use crate::secrets::scrubbed;
@@ -106,6 +107,7 @@ impl Evaluation<'_> {
         let resource = self.resource;
         (site.hooks, site.restrictions) = (link.hooks, link.restrictions);
         let update_policy = self.map(resource.update_policy.as_ref(), "update_policy");
+        let inner = link.inner.clone();
         let opening = |site: &Site, checked: Checked, immutable, body, update_policy| {
             let site = Site { role: Role::Module, ..site.clone() };
             let module =
@@ -148,6 +150,9 @@ impl Evaluation<'_> {
         match kind {
             TypeKind::Unimplemented(schema) => Evaluated::Unimplemented(schema),
             TypeKind::Group(kind) => {
+                let catalog = &*self.tree.context.catalog;
+                checked.value = member_secrets::marked(catalog, &*inner, &*kind, &checked.value);
+                self.note_secrets(&checked.value);
                 self.require_ordinary(site);
                 if !self.has_failed() {
                     self.place_scrubbed(kind.validate(&checked.value), &checked.value);

@@ -7,6 +7,7 @@
 mod evaluate;
 mod expand;
 mod inquire;
+mod member_secrets;
 mod nest;
 mod open;
 mod outputs;

@@ -11,6 +11,8 @@ pub(crate) const STACK_KEY: &str = "calor_stack";
 pub(crate) const MARKER_KEY: &str = "calor_marker";
 /// Swift's header for the whole marker.
 pub(crate) const MARKER_HEADER: &str = "x-container-meta-calor-marker";
+/// The comment of a public key that calor has generated.
+pub(crate) const KEY_COMMENT: &str = "Generated-by-calor";
 /// The characters that a marker adds to a description.
 pub(crate) const SUFFIX_LENGTH: usize = 34;
 

@@ -9,7 +9,7 @@ use calor_openstack::{Collection, Session};
 use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
-use super::Text;
+use super::{Text, marker};
 
 /// What people name from memory, and a project has few enough of to list.
 const LISTED: [Collection; 5] = [FLAVORS, IMAGES, KEY_PAIRS, NETWORKS, VOLUME_TYPES];
@@ -38,6 +38,9 @@ impl Names {
     }
 }
 
+/// None for what a stack has made, whose name may be a secret there.
 fn name_of(item: &Json) -> Option<String> {
-    item.get(KEY_PAIRS.singular).unwrap_or(item)["name"].text().map(str::to_owned)
+    let item = item.get(KEY_PAIRS.singular).unwrap_or(item);
+    let is_generated = item["public_key"].str().trim_end().ends_with(marker::KEY_COMMENT);
+    item["name"].text().filter(|_| marker::of(item).is_none() && !is_generated).map(str::to_owned)
 }

@@ -7,6 +7,7 @@ use calor_openstack::http::Method;
 use calor_openstack::{Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
+use crate::cloud::marker::KEY_COMMENT;
 use crate::cloud::{
     Checks, Definition, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
 };
@@ -55,7 +56,7 @@ impl Link for KeyPair {
         let (public, private) = rsa_key_pair(RSA_BITS)
             .await
             .map_err(|error| StepError::new(format!("no key could be generated: {error}")))?;
-        work.job.set_data("public_key", format!("{public} Generated-by-calor"));
+        work.job.set_data("public_key", format!("{public} {KEY_COMMENT}"));
         work.job.set_data("private_key", Value::from(private).into_secret());
         Ok(())
     }

@@ -85,18 +85,16 @@ pub(super) struct Plain;
 
 impl Hooks for Plain {}
 
-/// Names items for a message: "port `db` (ID)".
+/// Describes items for a message: "port ID". It quotes nothing that their owner chose, such as a
+/// name, since that may be a secret of a stack that this one knows nothing of.
 pub(crate) fn describe_all<'a>(
     noun: &str,
     items: impl IntoIterator<Item = &'a Json>,
 ) -> Vec<String> {
     let describe = |item: &Json| {
-        let id = item["id"].str();
-        let user = item["device_id"].text().map(|device| format!(" of device {device}"));
-        match item["name"].text() {
-            Some(name) => format!("{noun} `{name}` ({id}){}", user.unwrap_or_default()),
-            None => format!("{noun} {id}{}", user.unwrap_or_default()),
-        }
+        let device = item["device_id"].text().filter(|id| uuid::Uuid::try_parse(id).is_ok());
+        let user = device.map(|device| format!(" of device {device}"));
+        format!("{noun} {}{}", item["id"].str(), user.unwrap_or_default())
     };
     items.into_iter().map(describe).collect()
 }

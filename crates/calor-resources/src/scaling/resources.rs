@@ -46,6 +46,10 @@ impl GroupType for ResourceFleet {
         problems
     }
 
+    fn member_types<'a>(&self, properties: &'a Value) -> Vec<(&'a Value, &'static [&'static str])> {
+        vec![(&properties["resource"]["type"], &["resource", "properties"])]
+    }
+
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let definition = &group.properties["resource"];
         if definition["type"].as_str().is_none() {

@@ -11,6 +11,11 @@ impl GroupType for ResourceChain {
         self.0
     }
 
+    fn member_types<'a>(&self, properties: &'a Value) -> Vec<(&'a Value, &'static [&'static str])> {
+        let types = properties["resources"].items().iter();
+        types.map(|type_name| (type_name, &["resource_properties"][..])).collect()
+    }
+
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let types = &group.properties["resources"];
         check_room(group, "resources", types.items().len())?;

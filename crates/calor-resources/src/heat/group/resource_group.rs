@@ -17,6 +17,10 @@ impl GroupType for ResourceGroup {
         self.0
     }
 
+    fn member_types<'a>(&self, properties: &'a Value) -> Vec<(&'a Value, &'static [&'static str])> {
+        vec![(&properties["resource_def"]["type"], &["resource_def", "properties"])]
+    }
+
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let data = removal::settle(group);
         let removed: HashSet<&str> = removal::names(&data).collect();

@@ -180,14 +180,14 @@ async fn records_and_users_made_by_hand_keep_their_zone_and_domain() {
     let set = json!({"name": "www.a.example.", "type": "A", "records": ["192.0.2.1"]});
     harness.post(Dns, &format!("zones/{}/recordsets", harness.id("it").await), set).await;
     let said = harness.failing(None).await;
-    assert!(said.contains("held by record set `www.a.example.`"), "{said}");
+    assert!(said.contains("held by record set ") && !said.contains("www"), "{said}");
 
     let harness = Harness::sandbox_as(Account::Admin, "");
     harness.up(&template("Keystone::Domain", "")).await;
     let id = harness.id("it").await;
     harness.post(Identity, "users", json!({"user": {"name": "ann", "domain_id": id}})).await;
     let said = harness.failing(None).await;
-    assert!(said.contains("held by user `ann`"), "{said}");
+    assert!(said.contains("held by user ") && !said.contains("`ann`"), "{said}");
     let domain = harness.session.get(Identity, ["domains", &id]).field("domain").await.unwrap();
     assert_eq!(domain["enabled"], true);
 }

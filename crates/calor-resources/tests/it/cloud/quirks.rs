@@ -71,10 +71,12 @@ async fn a_bulk_call_that_fails_blindly_ends_in_the_real_reason() {
 async fn a_delete_that_is_blocked_names_what_holds_it() {
     let harness = Harness::sandbox("");
     harness.up(NETWORK).await;
-    let theirs = json!({"name": "theirs", "network_id": harness.id("net").await});
+    let theirs =
+        json!({"name": "theirs", "device_id": "theirs", "network_id": harness.id("net").await});
     let theirs = harness.session.create(&PORTS, theirs).await.unwrap();
     let said = harness.failing(None).await;
-    assert!(said.contains("the subnet is held by port `theirs`"), "{said}");
+    let held = format!("the subnet is held by port {}", theirs["id"].as_str().unwrap());
+    assert!(said.contains(&held) && !said.contains("theirs"), "{said}");
     assert!(harness.session.remove(&PORTS, theirs["id"].as_str().unwrap()).await.unwrap());
     harness.down().await;
 }

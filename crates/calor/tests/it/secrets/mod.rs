@@ -2,12 +2,14 @@
 //! `calor-resources` does the same for every property of every type.
 
 mod commands;
+mod foreign;
 mod functions;
 mod nodes;
 #[path = "../../../../calor-resources/tests/it/probe.rs"]
 mod probe;
 mod scripts;
 mod service;
+mod written;
 
 use std::path::Path;
 
