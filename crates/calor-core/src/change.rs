@@ -109,7 +109,13 @@ impl Change {
     /// Whether anything in the cloud is, or may be, deleted, replaced or rebuilt.
     pub fn destroys(&self) -> bool {
         let removes = matches!(self.action, ChangeAction::Replace | ChangeAction::Delete);
-        self.rebuilds || (removes && !self.reasons.contains(&Reason::Retained))
+        self.rebuilds || self.discards() || (removes && !self.reasons.contains(&Reason::Retained))
+    }
+
+    /// Whether it is an update that deletes a part of the resource, or may.
+    pub fn discards(&self) -> bool {
+        self.action == ChangeAction::Update
+            && self.properties.iter().any(|property| property.effect == Effect::Discard)
     }
 }
 

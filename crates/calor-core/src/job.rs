@@ -47,6 +47,8 @@ pub trait Host: Send + Sync {
 
     fn is_rolling_back(&self) -> bool;
 
+    fn is_repairing(&self) -> bool;
+
     fn catalog(&self) -> &dyn Catalog;
 
     fn store(&self) -> Option<&dyn Store>;
@@ -140,6 +142,11 @@ impl Job {
     /// No plan has announced what a rollback deletes.
     pub fn is_rolling_back(&self) -> bool {
         self.host.is_rolling_back()
+    }
+
+    /// The user has asked for drift to be repaired.
+    pub fn is_repairing(&self) -> bool {
+        self.host.is_repairing()
     }
 
     /// The record as it was when this step began.
@@ -297,6 +304,38 @@ impl Job {
     /// Which other record, of any stack, holds this id as its own: "`data` of stack `prod`".
     pub async fn holder_of(&self, physical_id: &str) -> Result<Option<String>, Failure> {
         self.host.holder_of(&self.record, physical_id).await
+    }
+
+    /// The records of other stacks, of any type, that hold this id as their own, each named as by
+    /// [`Job::holder_of`]. The id must mean the same in every project and region.
+    pub async fn holders_elsewhere(
+        &self,
+        physical_id: &str,
+    ) -> Result<Vec<(String, ResourceRecord)>, Failure> {
+        let (store, project_id) = (self.store()?, self.host.identity(None).project_id);
+        let mut holders = Vec::new();
+        for stack in store.select(StackQuery::Holding(physical_id)).await? {
+            if Some(stack.id) == self.host.stack_id() {
+                continue;
+            }
+            for record in store.salvaged_resources(stack.id).await? {
+                if record.physical_id.as_deref() == Some(physical_id) && !record.is_external() {
+                    let whose = match project_id.as_str() == Some(&stack.project_id) {
+                        true => format!("`{}` of stack `{}`", record.address, stack.key.name),
+                        false => "in a stack of another project".to_owned(),
+                    };
+                    holders.push((whose, record));
+                }
+            }
+        }
+        Ok(holders)
+    }
+
+    /// The record whose address this one has taken, until clean-up.
+    pub fn predecessor(&self) -> Option<Arc<ResourceRecord>> {
+        let siblings = self.host.children(self.record.parent).into_iter();
+        let earlier = siblings.filter(|it| it.superseded && it.name == self.record.name);
+        earlier.max_by_key(|record| record.id)
     }
 
     /// The siblings of `record` that depend on it directly.

@@ -70,6 +70,7 @@ fn look(change: &Change) -> (Tone, char, &'static str) {
         ChangeAction::Create if is_adopted => (Added, '+', "adopt"),
         ChangeAction::Create => (Added, '+', "create"),
         ChangeAction::Update if change.rebuilds => (Replaced, '±', "rebuild"),
+        ChangeAction::Update if change.discards() => (Replaced, '±', "update"),
         ChangeAction::Update => (Changed, '~', "update"),
         ChangeAction::Replace => (Replaced, '±', "replace"),
         ChangeAction::Delete if !change.destroys() => (Plain, '-', "let go"),
@@ -106,6 +107,7 @@ fn details(fold: &Fold, writer: Writer) -> Passage {
         match effect {
             Effect::Replace => remark.indent(2).add(Replaced, "(forces replacement)"),
             Effect::Rebuild => remark.indent(2).add(Replaced, "(forces a rebuild)"),
+            Effect::Discard => remark.indent(2).add(Replaced, "(deletes a part of it)"),
             Effect::InPlace | Effect::Refuse => &mut remark,
         };
         writer.difference(text, name, [old, new], &remark);

@@ -26,6 +26,8 @@ pub struct Assessment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     InPlace,
+    /// In place, but a part of it is deleted that no rollback could bring back.
+    Discard,
     /// The resource keeps its id and loses its contents.
     Rebuild,
     Replace,

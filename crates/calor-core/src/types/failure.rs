@@ -60,6 +60,20 @@ impl Failure {
         Self { kind, message: message.into(), hint: None, diagnostic_kind: DiagnosticKind::Other }
     }
 
+    /// `what` is wanted, and is a part of another stack's resource.
+    pub fn held(what: &str, whose: &str) -> Self {
+        Self::new(format!("{what} belongs to what is already {whose}"))
+            .with_hint("have that stack let go of it first".to_owned())
+    }
+
+    /// See [`super::ResourceType::consumes`].
+    pub fn consuming(property: &str, id: &str) -> Self {
+        let message = format!(
+            "{property} {id} is not this stack's, and the cloud would delete it with this resource"
+        );
+        Self::new(message).with_hint(format!("make the {property} in this stack, or import it"))
+    }
+
     pub fn at(self, span: &Span) -> Diagnostic {
         Diagnostic::error(span, self.message).with_kind(self.diagnostic_kind).with_hint(self.hint)
     }

@@ -27,6 +27,17 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
+    /// Types that are the same thing under other names have this in common.
+    fn native_name(&self) -> &str {
+        &self.schema().name
+    }
+
+    /// The property that names a resource which the cloud deletes along with this one. That must
+    /// be the stack's own.
+    fn consumes(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Destroying it loses something that the template cannot bring back. Plans point that out.
     fn holds_data(&self) -> bool {
         false
@@ -158,6 +169,12 @@ pub trait ResourceType: Send + Sync {
     /// observed at once, so they should share list calls. An external resource may have no properties.
     async fn observe(&self, _job: &Job) -> Result<Observation, Failure> {
         Ok(Observation::Unobservable)
+    }
+
+    /// The id of something that is to be imported, as `create` would have spelled it. It fails if
+    /// the thing is a part of what another stack holds.
+    async fn identify(&self, job: &Job) -> Result<String, Failure> {
+        Ok(job.physical_id().to_owned())
     }
 
     /// Sets attributes that are asked for and not recorded, or are volatile. Those that cost a

@@ -43,12 +43,17 @@ pub(super) async fn holder(
         context.type_of(&record.implementation).is_ok_and(|kind| kind.borrows_id())
     };
     let is_unique = is_unique && !borrows(taker);
+    let native = |record: &ResourceRecord| {
+        let kind = context.type_of(&record.implementation);
+        kind.map_or(record.implementation.clone(), |kind| kind.native_name().into())
+    };
+    let is_alike = |record: &ResourceRecord| native(record) == native(taker);
     let holds = |record: &ResourceRecord| {
         record.physical_id.as_deref() == Some(physical_id)
             && !record.is_external()
             // One that is still to be taken over has no type yet, and is checked in its turn.
             && !record.is_placeholder()
-            && (record.damaged || record.implementation == taker.implementation || (is_unique && !borrows(record)))
+            && (record.damaged || is_alike(record) || (is_unique && !borrows(record)))
     };
     // A natural key passes to a replacement from the record that it replaces.
     let is_rival = |record: &ResourceRecord| {

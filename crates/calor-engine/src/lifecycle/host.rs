@@ -10,8 +10,8 @@ use super::delete::delete_owned;
 use super::holders::{Holder, holder};
 use crate::context::Context;
 use calor_core::{
-    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, Permit, RecordId,
-    ResourceRecord, Role, StackId, Store,
+    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, Permit,
+    RecordId, ResourceRecord, Role, StackId, Store,
 };
 use calor_model::{Address, StackIdentity, Value};
 
@@ -35,6 +35,11 @@ impl Host for Context {
 
     fn is_rolling_back(&self) -> bool {
         self.operation.is_rolling_back
+    }
+
+    fn is_repairing(&self) -> bool {
+        matches!(self.operation.kind, OperationKind::Converge { refresh: true, .. })
+            && !self.operation.is_rolling_back
     }
 
     fn catalog(&self) -> &dyn Catalog {

@@ -6,6 +6,7 @@ use calor_model::Value;
 
 use super::converge::current;
 use super::existing::FOUND_BY;
+use super::strangers::require_unclaimed;
 use super::{new_record, repeating, require_permit, require_unheld, seat, supersede};
 use crate::context::Context;
 use crate::decide::{Asking, InPlaceDiff, resolve};
@@ -108,6 +109,16 @@ pub(crate) async fn examine(
             };
             record.pending = Value::map(differences.into_iter().map(mark));
             context.secrets.add_seen(&record.displaced_secrets());
+        }
+    }
+    if !record.is_external() {
+        let own_id = repeating(context, || leaf.kind.identify(&job)).await?;
+        if own_id != physical_id {
+            require_unheld(context, &record, &own_id).await?;
+            record.physical_id = Some(own_id);
+        }
+        if leaf.kind.borrows_id() {
+            require_unclaimed(context, &record).await?;
         }
     }
     let in_place = InPlaceDiff::new(leaf, &Arc::new(record), &resolved.properties);

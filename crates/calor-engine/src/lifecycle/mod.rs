@@ -14,6 +14,7 @@ mod late_inputs;
 mod module;
 mod refusal;
 mod spare;
+mod strangers;
 mod update;
 
 use std::collections::BTreeSet;
@@ -43,6 +44,7 @@ pub(crate) use late_inputs::set_late_inputs;
 pub(crate) use module::{close_module, note_expansion, open_module};
 pub(crate) use refusal::refusal;
 pub(crate) use spare::{keep_with_dependencies, spare};
+pub(crate) use strangers::consumed_stranger;
 
 /// How often a step whose outcome is uncertain is tried in all.
 const ATTEMPTS: u32 = 6;

@@ -4,7 +4,9 @@ use calor_model::{Name, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
-use crate::lifecycle::{ImportTarget, displacement, examine, found, import_target, refusal};
+use crate::lifecycle::{
+    ImportTarget, consumed_stranger, displacement, examine, found, import_target, refusal,
+};
 use crate::secrets::{former, scrubbed};
 use crate::site::{Leaf, View};
 use crate::walk::Pass;
@@ -45,6 +47,12 @@ impl Planner<'_> {
             }
         }
         let properties = &decision.resolved.properties;
+        if let Some((property, failure)) = consumed_stranger(self.context, leaf, properties)
+            && decision.in_place.is_none()
+            && !self.request.defer_refusals
+        {
+            self.refuse(leaf, Some(property), failure);
+        }
         for problem in leaf.kind.preflight(properties).await {
             self.report(
                 Some(site),
@@ -187,6 +195,9 @@ impl Planner<'_> {
             match examine(self.context, leaf, physical_id).await {
                 Ok(in_place) => {
                     let (properties, reasons) = describe(leaf, &in_place, Effect::InPlace);
+                    if in_place.record.physical_id.as_deref() != Some(physical_id) {
+                        view.reference = in_place.record.id_value();
+                    }
                     change.properties = properties;
                     change.reasons.extend(reasons);
                 }

@@ -31,6 +31,7 @@ pub struct SavedPlan {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum DestructiveChange {
+    Discard,
     Rebuild,
     Replace,
     Delete,
@@ -90,6 +91,7 @@ fn harm(change: &Change) -> Option<(Address, DestructiveChange)> {
         _ if !change.destroys() => return None,
         ChangeAction::Delete => DestructiveChange::Delete,
         ChangeAction::Replace => DestructiveChange::Replace,
+        _ if !change.rebuilds => DestructiveChange::Discard,
         ChangeAction::Create | ChangeAction::Update => DestructiveChange::Rebuild,
     };
     Some((change.address.clone(), harm))

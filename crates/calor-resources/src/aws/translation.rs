@@ -83,6 +83,10 @@ impl ResourceType for Translated {
         self.native.borrows_id()
     }
 
+    fn native_name(&self) -> &str {
+        self.native.native_name()
+    }
+
     fn holds_data(&self) -> bool {
         self.native.holds_data()
     }
@@ -212,6 +216,10 @@ impl ResourceType for Translated {
             }
             absent => Ok(absent),
         }
+    }
+
+    async fn identify(&self, job: &Job) -> Result<String, Failure> {
+        self.native.identify(&self.job(job)).await
     }
 
     async fn read_attributes(&self, job: &Job, names: &[Name]) -> Result<(), Failure> {

@@ -10,4 +10,5 @@ impl Limits for Cinder {
     const SERVICE: Service = Service::Volume;
     const PATH: &str = "os-quota-sets";
     const ENVELOPE: &str = "quota_set";
+    const DEFAULTS: &str = "defaults";
 }

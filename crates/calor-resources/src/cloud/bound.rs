@@ -33,6 +33,10 @@ impl ResourceType for Bound {
         self.steps().borrows_id()
     }
 
+    fn consumes(&self) -> Option<&'static str> {
+        self.definition.consumes
+    }
+
     fn holds_data(&self) -> bool {
         self.definition.holds_data
     }
@@ -145,6 +149,10 @@ impl ResourceType for Bound {
         let Some(item) = self.steps().read(&work).await? else { return Ok(Observation::Gone) };
         self.publish(&work, &item, |name| self.is_free(name)).await?;
         Ok(self.steps().inspect(&work, &item).await?)
+    }
+
+    async fn identify(&self, job: &Job) -> Result<String, Failure> {
+        Ok(self.steps().identify(&self.work(job)?).await?)
     }
 
     async fn read_attributes(&self, job: &Job, names: &[Name]) -> Result<(), Failure> {

@@ -22,6 +22,8 @@ pub(crate) struct Definition {
     pub(crate) costly: &'static [&'static str],
     /// The property whose value is the physical id.
     pub(crate) id_property: Option<&'static str>,
+    /// The property that names what the cloud deletes along with the resource.
+    pub(crate) consumes: Option<&'static str>,
     pub(crate) holds_data: bool,
 }
 
@@ -50,6 +52,7 @@ impl Definition {
             affects: &[],
             costly: &[],
             id_property: None,
+            consumes: None,
             holds_data: false,
         }
     }

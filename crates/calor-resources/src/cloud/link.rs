@@ -7,6 +7,7 @@ use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
 
+use super::earlier::{self, Occupant};
 use super::{Outcome, StepError, Steps, Text, Work};
 
 /// `link` is the properties of one link: the wanted one, or one that is being left.
@@ -33,8 +34,26 @@ pub(crate) trait Link: Sync {
         (values.len() == Self::KEY.len()).then(|| Value::map(Self::KEY.iter().copied().zip(values)))
     }
 
-    /// What is wrong if the link is already there. Without it, the link is simply made again.
+    /// What is wrong if the link is already there. Without it, give `occupant`.
     fn taken(&self, link: &Value) -> Option<String>;
+
+    /// What is where the link is to be, if anything. It is noted before the link is made.
+    async fn occupant(&self, _work: &Work<'_>, _link: &Value) -> Outcome<Option<Occupant>> {
+        Ok(None)
+    }
+
+    /// In place of `undo`, where there was an occupant: brings its state back.
+    async fn put_back(&self, _work: &Work<'_>, _link: &Value, _state: &Json) -> Outcome {
+        Ok(())
+    }
+
+    /// The link with its key spelled as the cloud spells it.
+    fn respelled(&self, link: &Value, _item: &Json) -> Value {
+        link.map_children(|value| match uuid::Uuid::try_parse(value.str()) {
+            Ok(_) => Value::from(value.str().to_lowercase()).marked_like(value),
+            Err(_) => value.clone(),
+        })
+    }
 
     async fn prepare(&self, _work: &Work<'_>) -> Outcome {
         Ok(())
@@ -113,6 +132,7 @@ impl<L: Link> Steps for Linked<L> {
                 "remove it, or take it in with `calor import`",
             ));
         }
+        self.note_occupant(work, link).await?;
         self.0.prepare(work).await
     }
 
@@ -139,6 +159,10 @@ impl<L: Link> Steps for Linked<L> {
             return Ok(item);
         }
         self.undo_attempts(work).await?;
+        if self.is_unnoted(work, wanted).await? {
+            self.note_occupant(work, wanted).await?;
+            work.job.save().await?;
+        }
         let item = self.0.ensure(work, wanted).await?;
         work.job.set_reference(work.job.record().reference_value());
         work.job.set_physical_id(self.0.id(wanted));
@@ -147,7 +171,7 @@ impl<L: Link> Steps for Linked<L> {
 
     async fn delete(&self, work: &Work<'_>) -> Outcome {
         self.undo_attempts(work).await?;
-        self.0.undo(work, work.properties()).await
+        self.undo(work, work.properties()).await
     }
 
     /// The former owner may have had another id for it, which stays what templates get.
@@ -177,6 +201,22 @@ impl<L: Link> Steps for Linked<L> {
         }
     }
 
+    /// It is read by its properties, so the id that was given may be any.
+    async fn identify(&self, work: &Work<'_>) -> Outcome<String> {
+        let given = Some(work.properties().clone()).filter(|link| !link.entries().is_empty());
+        let Some(link) = given.or_else(|| self.0.parse(work.id())).filter(Value::is_known) else {
+            return Ok(work.id().to_owned());
+        };
+        let item = self.0.read(work.session, &link).await?.unwrap_or_default();
+        let link = self.0.respelled(&link, &item);
+        if let Some(Occupant { what, ids, .. }) = self.0.occupant(work, &link).await? {
+            for id in &ids {
+                work.require_unheld(&what, id, |_| true).await?;
+            }
+        }
+        Ok(self.0.id(&link))
+    }
+
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {
         let differences = self.0.differences(work, item);
         Ok(Observation::Present { health: Health::Sound, differences })
@@ -188,12 +228,47 @@ impl<L: Link> Steps for Linked<L> {
 }
 
 impl<L: Link> Linked<L> {
+    async fn note_occupant(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        if self.0.taken(link).is_some() {
+            return Ok(());
+        }
+        earlier::remember(work, &self.0.id(link), self.0.occupant(work, link).await?).await
+    }
+
+    /// Whether an update is yet to look at the link's place.
+    async fn is_unnoted(&self, work: &Work<'_>, link: &Value) -> Outcome<bool> {
+        Ok(self.0.taken(link).is_none()
+            && (!self.may_have_made(work, link)
+                || self.0.read(work.session, link).await?.is_none()))
+    }
+
+    /// An update notes a place before it takes it, and starts from the first of the attempts.
+    fn may_have_made(&self, work: &Work<'_>, link: &Value) -> bool {
+        let (id, recorded) = (self.0.id(link), work.job.record().attempted.first());
+        self.0.taken(link).is_some()
+            || recorded.is_some_and(|recorded| self.0.id(recorded) == id)
+            || earlier::recall(work, &id).is_some()
+    }
+
     async fn undo_attempts(&self, work: &Work<'_>) -> Outcome {
         for link in &work.job.record().attempted {
-            if link != work.properties() {
-                self.0.undo(work, link).await?;
+            if link != work.properties() && self.may_have_made(work, link) {
+                self.undo(work, link).await?;
             }
         }
+        Ok(())
+    }
+
+    async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let id = self.0.id(link);
+        match earlier::recall(work, &id).filter(|state| !state.is_null()) {
+            Some(state) => {
+                self.0.put_back(work, link, &state).await?;
+                work.job.note("leaving what was there before it");
+            }
+            None => self.0.undo(work, link).await?,
+        }
+        earlier::forget_if_free(work, &id);
         Ok(())
     }
 }

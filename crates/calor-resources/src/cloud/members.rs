@@ -4,10 +4,10 @@
 use calor_core::{Claim, Diff, Release};
 use calor_model::{Map, Value, python};
 use calor_openstack::{Request, Session};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value as Json;
 
-use super::{Items, Outcome, StepError, Work, claims};
+use super::{Items, Outcome, StepError, Tenure, Work, claims};
 
 /// Each `&str` is the owner's id, unless it is said to be something else.
 pub(crate) struct Members {
@@ -32,7 +32,7 @@ pub(crate) struct Members {
 /// What becomes of members that the resource did not add.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Others {
-    /// They are drift.
+    /// They are drift, which only its repair removes.
     Removed,
     Kept,
     /// They are kept, and asking for one of them is an error.
@@ -65,34 +65,43 @@ impl Members {
             .map_or(!keys(&wanted).is_empty(), |diff| diff.has(self.property) || before != wanted);
         if is_due && !wanted.is_null() {
             let held = (self.listed)(&(self.list)(work.session, owner).field(self.key).await?);
-            let ours = self.ours(work, &before);
-            self.ensure_free(work, &wanted, &held, &ours)?;
-            if self.others != Others::Removed {
-                // Whatever comes after a crash must know what this attempt may have added.
-                self.note(work, &(&ours | &keys(&wanted)));
-                work.job.save().await?;
-            }
             let mut stale = &keys(&held) - &keys(&wanted);
-            stale.retain(|key| self.others == Others::Removed || ours.contains(key));
+            // What a new item of our own holds came with it.
+            let is_new = diff.is_none() && owner == work.id();
+            if is_new && self.others == Others::Removed {
+                self.take_away(work.session, owner, stale).await?;
+                return self.put_in(work.session, owner, lacking(&wanted, &held)).await;
+            }
+            let mut tenure = self.tenure(work, &before);
+            self.ensure_free(work, &wanted, &held, &tenure)?;
+            let found = if is_new { IndexMap::new() } else { entries(&held) };
+            tenure.begin(&keys(&wanted), &found).await?;
+            self.put_back(work.session, owner, &tenure, &stale, &held).await?;
+            stale.retain(|key| tenure.may_remove(key));
             self.take_away(work.session, owner, stale).await?;
             self.put_in(work.session, owner, lacking(&wanted, &held)).await?;
-            if self.others != Others::Removed {
-                self.note(work, &keys(&wanted));
-            }
+            tenure.end(&keys(&wanted));
         }
         Ok(())
     }
 
-    /// Removes what the resource added, or all if it has sole charge of them.
+    /// Removes what the resource added.
     pub(crate) async fn withdraw(&self, work: &Work<'_>, owner: &str) -> Outcome {
         let Some(held) = self.held(work.session, owner).await? else { return Ok(()) };
         let applied = match work.job.record().is_ready() {
             true => self.asked(work, work.properties()).await?,
             false => Json::Null,
         };
-        let (ours, mut stale) = (self.ours(work, &applied), keys(&held));
-        stale.retain(|key| self.others == Others::Removed || ours.contains(key));
+        let (tenure, mut stale) = (self.tenure(work, &applied), keys(&held));
+        stale.retain(|key| tenure.may_remove(key));
         self.take_away(work.session, owner, stale).await
+    }
+
+    /// Fails if the owner is another stack's, and its own properties list one of these members.
+    pub(crate) async fn require_unlisted(&self, work: &Work<'_>, owner: &str) -> Outcome {
+        let wanted = keys(&(self.wanted)(work.properties(), ""));
+        let lists_one = |theirs: &Value| !keys(&(self.wanted)(theirs, "")).is_disjoint(&wanted);
+        work.require_unheld(&format!("one of `{}`", self.property), owner, lists_one).await
     }
 
     pub(crate) async fn differences(
@@ -131,17 +140,37 @@ impl Members {
         Ok((self.wanted)(properties, &project))
     }
 
-    fn ours(&self, work: &Work<'_>, applied: &Json) -> Keys {
-        &keys(applied) | &keys(&work.job.data(self.property).to_json())
+    fn tenure<'a>(&self, work: &Work<'a>, applied: &Json) -> Tenure<'a> {
+        let tenure = Tenure::new(work, self.property, keys(applied));
+        if self.others == Others::Removed { tenure.sole() } else { tenure }
     }
 
-    fn note(&self, work: &Work<'_>, ours: &Keys) {
-        let given = &work.properties()[self.property];
-        work.job.set_data(self.property, Value::list(ours).marked_like(given));
+    /// Gives a map's entries that are no longer wanted the values that they had before.
+    async fn put_back(
+        &self,
+        session: &Session,
+        owner: &str,
+        tenure: &Tenure<'_>,
+        stale: &Keys,
+        held: &Json,
+    ) -> Outcome {
+        if !held.is_object() {
+            return Ok(());
+        }
+        let entry =
+            |key: &Json| Some((key.as_str()?.to_owned(), tenure.earlier_value(key)?.clone()));
+        self.put_in(session, owner, lacking(&stale.iter().filter_map(entry).collect(), held)).await
     }
 
-    fn ensure_free(&self, work: &Work<'_>, wanted: &Json, held: &Json, ours: &Keys) -> Outcome {
-        let taken = &(&keys(wanted) & &keys(held)) - ours;
+    fn ensure_free(
+        &self,
+        work: &Work<'_>,
+        wanted: &Json,
+        held: &Json,
+        tenure: &Tenure<'_>,
+    ) -> Outcome {
+        let mut taken = &keys(wanted) & &keys(held);
+        taken.retain(|key| !tenure.is_ours(key));
         match taken.first().filter(|_| self.others == Others::Reserved) {
             Some(member) => {
                 let member = Value::from(member).marked_like(&work.properties()[self.property]);
@@ -208,6 +237,12 @@ fn keys(members: &Json) -> Keys {
         Some(map) => map.keys().map(|key| key.as_str().into()).collect(),
         None => members.items().iter().cloned().collect(),
     }
+}
+
+/// Each key, with its value if the members are a map.
+fn entries(members: &Json) -> IndexMap<Json, Json> {
+    let value = |key: &Json| key.as_str().map(|name| members[name].clone()).unwrap_or_default();
+    keys(members).into_iter().map(|key| (key.clone(), value(&key))).collect()
 }
 
 fn lacking(wanted: &Json, held: &Json) -> Json {

@@ -65,6 +65,11 @@ impl Steps for Membership {
         Ok(held.map(|held| Json::from_iter([(self.members.property, held)])))
     }
 
+    async fn identify(&self, work: &Work<'_>) -> Outcome<String> {
+        self.members.require_unlisted(work, self.owner(work)).await?;
+        Ok(work.id().to_owned())
+    }
+
     async fn inspect(&self, work: &Work<'_>, _: &Json) -> Outcome<Observation> {
         let mut differences = Map::new();
         self.members.differences(work, self.owner(work), &mut differences).await?;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_core::{Diff, FormerOwner, Job, Match, Observation, StackAction};
+use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, StackAction};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -68,6 +68,10 @@ pub(crate) trait Steps: Sync {
 
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation>;
 
+    async fn identify(&self, work: &Work<'_>) -> Outcome<String> {
+        Ok(work.id().to_owned())
+    }
+
     /// The item as it would be had it been made with no marker.
     fn unmarked(&self, item: &Json) -> Json {
         marker::hidden(item)
@@ -118,6 +122,20 @@ impl<'a> Work<'a> {
 
     pub(crate) fn id(&self) -> &'a str {
         self.job.physical_id()
+    }
+
+    /// Fails if another stack holds this id, in a record whose properties `cover` what is wanted.
+    pub(crate) async fn require_unheld(
+        &self,
+        what: &str,
+        id: &str,
+        cover: impl Fn(&Value) -> bool + Send,
+    ) -> Outcome {
+        let holders = self.job.holders_elsewhere(id).await?;
+        match holders.iter().find(|(_, record)| cover(&record.properties)) {
+            Some((whose, _)) => Err(Failure::held(what, whose).into()),
+            None => Ok(()),
+        }
     }
 
     /// Saves `finish` a request. It is lost in a crash, so nothing may rest on it.

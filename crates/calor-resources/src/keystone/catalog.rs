@@ -11,7 +11,7 @@ const ENDPOINTS: Collection = collection("endpoint", "endpoints");
 
 static IN_REGION: [Children; 1] =
     [Children { below: &IN_REGION, ..Children::new(REGIONS, Via::Filter("parent_region_id")) }];
-const SUBREGIONS: Cascade = Cascade::of(&IN_REGION, Unowned::IsNoted);
+const SUBREGIONS: Cascade = Cascade::of(&IN_REGION, Unowned::BLOCKS);
 const OF_SERVICE: &[Children] = &[Children::new(ENDPOINTS, Via::Filter("service_id"))];
 
 pub(super) const REGION: Definition = Definition {
@@ -31,7 +31,7 @@ pub(super) const REGION: Definition = Definition {
 
 pub(super) const SERVICE: Definition = Definition::new(
     "OS::Keystone::Service",
-    &Rest { cascade: Some(Cascade::of(OF_SERVICE, Unowned::IsNoted)), ..Rest::new(SERVICES, MARK) },
+    &Rest { cascade: Some(Cascade::of(OF_SERVICE, Unowned::BLOCKS)), ..Rest::new(SERVICES, MARK) },
 );
 
 /// Keystone keeps any field that it is sent, so an endpoint too can have a description.

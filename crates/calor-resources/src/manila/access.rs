@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use calor_core::Diff;
 use calor_model::Value;
 use calor_openstack::{Microversion, Service};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Items, Outcome, RetryBudget, StepError, Text, ensure_remakable};
+use crate::cloud::{Items, Outcome, RetryBudget, StepError, Tenure, Text, ensure_remakable};
 use crate::rest::Remote;
 
 pub(super) const PROPERTY: &str = "access_rules";
@@ -32,10 +33,17 @@ const FIELDS: &[&str] = &[
 type Rule<'a> = (&'a str, &'a str, &'a str);
 
 /// Lifts what is not wanted before it grants the rest, as one client can have only one rule.
-pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
-    let wanted = wanted(remote);
-    let is_stale = |rule: &&Json| !wanted.contains(&key(rule)) || rule["state"] == "error";
+pub(super) async fn reconcile(remote: &Remote<'_>, diff: Option<&Diff>) -> Outcome {
+    let applied = diff.into_iter().flat_map(|diff| wanted(&diff.old)).map(fields);
+    let mut tenure = Tenure::new(remote, PROPERTY, applied).sole();
+    let wanted = wanted(remote.properties());
+    let keys = wanted.iter().copied().map(fields).collect();
     let mut held = at_rest(remote).await?;
+    tenure.begin(&keys, &held.iter().map(|rule| (fields(key(rule)), Json::Null)).collect()).await?;
+    let is_stale = |rule: &&Json| match wanted.contains(&key(rule)) {
+        true => rule["state"] == "error",
+        false => tenure.may_remove(&fields(key(rule))),
+    };
     for rule in held.iter().filter(is_stale) {
         let (kind, client, _) = key(rule);
         if wanted.iter().any(|wanted| (wanted.0, wanted.1) == (kind, client)) {
@@ -61,7 +69,9 @@ pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
             }
         }
     }
-    match at_rest(remote).await?.iter().find(|rule| rule["state"] == "error") {
+    tenure.end(&keys);
+    let has_failed = |rule: &&Json| rule["state"] == "error" && wanted.contains(&key(rule));
+    match at_rest(remote).await?.iter().find(has_failed) {
         Some(rule) => Err(StepError::new(format!("the access rule for `{}` failed", key(rule).1))),
         None => Ok(()),
     }
@@ -69,7 +79,7 @@ pub(super) async fn reconcile(remote: &Remote<'_>) -> Outcome {
 
 /// The rules in force, if the template has rules and they are others.
 pub(super) async fn drift(remote: &Remote<'_>) -> Outcome<Option<Value>> {
-    let wanted = wanted(remote);
+    let wanted = wanted(remote.properties());
     if wanted.is_empty() {
         return Ok(None);
     }
@@ -78,11 +88,11 @@ pub(super) async fn drift(remote: &Remote<'_>) -> Outcome<Option<Value>> {
     Ok((held != wanted).then(|| (&held.into_iter().map(fields).collect::<Json>()).into()))
 }
 
-fn wanted<'a>(remote: &Remote<'a>) -> BTreeSet<Rule<'a>> {
+fn wanted<'a>(properties: &'a Value) -> BTreeSet<Rule<'a>> {
     let rule = |it: &'a Value| {
         (it["access_type"].str(), it["access_to"].str(), it["access_level"].text().unwrap_or("rw"))
     };
-    remote.properties()[PROPERTY].items().iter().map(rule).collect()
+    properties[PROPERTY].items().iter().map(rule).collect()
 }
 
 fn key(rule: &Json) -> Rule<'_> {

@@ -65,7 +65,7 @@ impl Hooks for Share {
     ) -> Outcome<Json> {
         let has_rules = !remote.properties()[access::PROPERTY].items().is_empty();
         if diff.map_or(has_rules, |diff| diff.has(access::PROPERTY)) {
-            access::reconcile(remote).await?;
+            access::reconcile(remote, diff).await?;
         }
         Ok(item)
     }

@@ -6,6 +6,7 @@ use calor_openstack::{Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::ports_of;
+use crate::cloud::earlier::Occupant;
 use crate::cloud::{Definition, Items, Link, Linked, Outcome, Text, Work, despite_conflicts};
 
 pub(super) const SECURITY_GROUP_MEMBER: Definition = Definition {
@@ -20,8 +21,13 @@ pub(super) const SECURITY_GROUP_MEMBER: Definition = Definition {
 
 /// Whether a resource of the stack put the port in the group, which is then no drift.
 pub(super) fn has_joined(job: &Job, port: &Json, group: &str) -> bool {
+    link_ids(port, group).iter().any(|id| job.peer(id).is_some())
+}
+
+/// The ids of the links that would put the port in the group.
+fn link_ids(port: &Json, group: &str) -> [String; 2] {
     let members = [("port", port["id"].str()), ("server", port["device_id"].str())];
-    members.iter().any(|(kind, id)| job.peer(&format!("{kind}:{id}:{group}")).is_some())
+    members.map(|(kind, id)| format!("{kind}:{id}:{group}"))
 }
 
 struct Member;
@@ -51,17 +57,41 @@ impl Link for Member {
     }
 
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
-        set_membership(work.session, link, true).await
+        set_membership(work.session, link, true, &[]).await
     }
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
-        set_membership(work.session, link, false).await
+        self.put_back(work, link, &Json::Null).await
+    }
+
+    /// Its state is the ports that are in the group already.
+    async fn occupant(&self, work: &Work<'_>, link: &Value) -> Outcome<Option<Occupant>> {
+        let mut members = ports(work.session, link).await?;
+        members.retain(|port| is_in(port, link));
+        let group = link["security_group"].str();
+        let ids = members.iter().flat_map(|port| link_ids(port, group)).collect();
+        Ok((!members.is_empty()).then(|| Occupant {
+            what: format!("the place in security group {group}"),
+            state: members.iter().map(|port| port["id"].clone()).collect(),
+            ids,
+            obstacle: None,
+        }))
+    }
+
+    async fn put_back(&self, work: &Work<'_>, link: &Value, state: &Json) -> Outcome {
+        set_membership(work.session, link, false, state.items()).await
     }
 }
 
-async fn set_membership(session: &Session, link: &Value, is_member: bool) -> Outcome {
+async fn set_membership(
+    session: &Session,
+    link: &Value,
+    is_member: bool,
+    spared: &[Json],
+) -> Outcome {
     let group = link["security_group"].str();
-    for port in ports(session, link).await?.iter().filter(|port| is_in(port, link) != is_member) {
+    let is_due = |port: &&Json| is_in(port, link) != is_member && !spared.contains(&port["id"]);
+    for port in ports(session, link).await?.iter().filter(is_due) {
         let others =
             port["security_groups"].items().iter().map(Text::str).filter(|it| *it != group);
         let changes =

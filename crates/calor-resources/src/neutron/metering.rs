@@ -34,7 +34,7 @@ pub(super) const LABEL: Definition = Definition {
         "OS::Neutron::MeteringLabel",
         &Rest {
             is_immutable: true,
-            cascade: Some(Cascade::of(CHILDREN, Unowned::IsNoted)),
+            cascade: Some(Cascade::of(CHILDREN, Unowned::BLOCKS)),
             ..Rest::new(LABELS, MARK)
         },
     )

@@ -32,7 +32,7 @@ use serde_json::Value as Json;
 use crate::cloud::{Definition, Need, Outcome, StepError, Text, having};
 use crate::rest::{Field, Mark, Route, Status, describe_all};
 pub(crate) use address_scope::ADDRESS_SCOPES;
-pub(crate) use floating_ip_association::{associate, dissociate};
+pub(crate) use floating_ip_association::{associate, association_of, dissociate};
 pub(crate) use port::{PORT, network_of, subnets_of};
 pub(crate) use port_forward::FORWARDS;
 pub(crate) use security_group::GROUP_RULES;

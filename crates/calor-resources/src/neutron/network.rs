@@ -50,7 +50,7 @@ pub(super) const CONTENTS: Cascade = Cascade::of(
             ..Children::new(SEGMENTS, Via::Filter("network_id"))
         },
     ],
-    Unowned::IsNoted,
+    Unowned::BLOCKS,
 );
 
 /// Of all types with `value_specs`, Heat holds only this one to its rule.

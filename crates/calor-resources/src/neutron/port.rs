@@ -95,6 +95,17 @@ struct Port;
 
 #[async_trait]
 impl Hooks for Port {
+    /// A server, router or load balancer that was not given the port has made it for itself.
+    async fn require_separate(&self, remote: &Remote<'_>, item: &Json) -> Outcome {
+        let (id, Some(device)) = (item["id"].str(), item["device_id"].text()) else {
+            return Ok(());
+        };
+        let has_made = |theirs: &Value| !theirs.to_json().to_string().contains(id);
+        remote
+            .require_unheld(&format!("port {id}"), device.trim_start_matches("lb-"), has_made)
+            .await
+    }
+
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         // An empty list leaves the addresses to Neutron; it takes `no_fixed_ips` to have none.
         let is_overridden = remote.properties()["value_specs"].get("fixed_ips").is_some();

@@ -26,7 +26,7 @@ pub(crate) const FORWARDS: Cascade = Cascade::of(
         extension: Some(EXTENSION),
         ..Children::new(FORWARDINGS, Via::Path)
     }],
-    Unowned::IsNoted,
+    Unowned::BLOCKS,
 );
 
 pub(super) const PORT_FORWARD: Definition = Definition {

@@ -14,7 +14,7 @@ const QOS: Need = Need::extension("qos");
 /// A policy shows its rules of all kinds in one list.
 const RULES: Cascade = Cascade::of(
     &[Children::new(Collection { singular: "rule", ..QOS_POLICIES }, Via::Embedded("rules"))],
-    Unowned::IsNoted,
+    Unowned::BLOCKS,
 );
 
 pub(super) const POLICY: Definition = Definition {

@@ -13,4 +13,5 @@ impl Limits for Neutron {
     const SERVICE: Service = Service::Network;
     const PATH: &str = "quotas";
     const ENVELOPE: &str = "quota";
+    const DEFAULTS: &str = "default";
 }

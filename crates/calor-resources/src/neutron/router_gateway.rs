@@ -5,6 +5,7 @@ use calor_openstack::collections::ROUTERS;
 use calor_openstack::{Peers, Service, Session};
 use serde_json::{Value as Json, json};
 
+use crate::cloud::earlier::Occupant;
 use crate::cloud::{
     Definition, Link, Linked, Need, Outcome, Text, Work, claims, despite_conflicts,
 };
@@ -36,6 +37,22 @@ impl Link for Gateway {
 
     fn taken(&self, _: &Value) -> Option<String> {
         None
+    }
+
+    /// A gateway that is moved gives up its address, and Neutron lets few ask for one again.
+    async fn occupant(&self, work: &Work<'_>, link: &Value) -> Outcome<Option<Occupant>> {
+        let router = work.session.read(&ROUTERS, link["router_id"].str(), Peers::Ids).await?;
+        let router = router.unwrap_or_default();
+        let (id, Some(network)) = (router["id"].str(), router[GATEWAY]["network_id"].text()) else {
+            return Ok(None);
+        };
+        let what = format!("the gateway of router {id}");
+        work.require_unheld(&what, id, |theirs| !theirs[GATEWAY].is_null()).await?;
+        let obstacle = (network != link["network"].str()).then(|| {
+            format!("router {id} has a gateway on network {network}, whose address would be lost")
+        });
+        let ids = vec![format!("{id}:{network}")];
+        Ok(Some(Occupant { what, state: network.into(), ids, obstacle }))
     }
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {

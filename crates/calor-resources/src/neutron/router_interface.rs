@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_core::{Relations, Release};
+use calor_core::{Failure, Origin, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::PORTS;
 use calor_openstack::{Peers, Request, Service, Session};
@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::ports_of;
 use crate::cloud::{
-    Definition, Items, Link, Linked, Need, Outcome, Text, Work, claims, despite_conflicts,
+    Definition, Items, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
+    despite_conflicts,
 };
 
 const INTERFACE_OWNERS: &[&str] = &[
@@ -20,6 +21,7 @@ pub(super) const ROUTER_INTERFACE: Definition = Definition {
     needs: &[Need::extension("router")],
     validate: |checks| checks.exactly_one(&["subnet", "port"]),
     relations,
+    consumes: Some("port"),
     ..Definition::new("OS::Neutron::RouterInterface", &Linked(Interface))
 };
 
@@ -55,6 +57,16 @@ impl Link for Interface {
         Some(format!("router {} already has an interface on {kind} {id}", link["router"].str()))
     }
 
+    /// The plan has checked this, unless it did not know the port.
+    async fn prepare(&self, work: &Work<'_>) -> Outcome {
+        match end(work.properties()) {
+            ("port", id) if work.job.peer(id).is_none_or(|peer| peer.is_external()) => {
+                Err(Failure::consuming("port", id).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
         let router = link["router"].str();
         let ports = match end(link) {
@@ -77,7 +89,21 @@ impl Link for Interface {
         Ok(())
     }
 
+    /// Neutron has no way to take a port off a router but to delete it. Clearing the port's
+    /// `device_id` only hides it: the router goes on holding it, and cannot be deleted.
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        let (job, is_given) = (work.job, end(link).0 == "port");
+        if (is_given || !matches!(job.record().origin, Origin::Made(_)))
+            && let Some(port) = self.read(work.session, link).await?
+            && job.permit_cascade(port["id"].str()).is_none()
+        {
+            let (id, holder) = (port["id"].str(), job.holder_of(port["id"].str()).await?);
+            if let Some(whose) = holder.or(is_given.then(|| "no stack's".to_owned())) {
+                let message = format!("the interface would take along port {id}, which is {whose}");
+                let hint = "remove or replace the port too, or `calor forget` the interface";
+                return Err(StepError::hinting(message, hint));
+            }
+        }
         let request = call(work, link, "remove_router_interface");
         despite_conflicts(|| request.optional()).await?;
         Ok(())

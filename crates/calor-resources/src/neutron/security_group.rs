@@ -6,11 +6,12 @@ use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::{SECURITY_GROUP_RULES, SECURITY_GROUPS};
 use calor_openstack::{ErrorKind, Session};
 use futures_util::future::{join_all, try_join_all};
+use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::rule::{FALSE_CONFLICTS, essentials, exact_identity, identity, unknown};
 use super::{MARK, blocking_ports};
-use crate::cloud::{Checks, Definition, Items, Need, Outcome, RetryBudget, Text, marker};
+use crate::cloud::{Checks, Definition, Items, Need, Outcome, RetryBudget, Tenure, Text, marker};
 use crate::rest::{Body, Cascade, Children, Field, Hooks, Remote, Rest, Unowned, Via};
 
 /// The note of the rules that the cloud put in the new group.
@@ -107,8 +108,12 @@ impl Hooks for Group {
             note_defaults(remote, &item);
         }
         let (session, mut retry_budget) = (remote.session, RetryBudget::new(FALSE_CONFLICTS));
+        let tenure = match diff {
+            Some(diff) => Some(begin_update(remote, diff, &item).await?),
+            None => None,
+        };
         loop {
-            let Changes { stale, missing } = changes(remote, &item);
+            let Changes { stale, missing } = changes(remote, &item, tenure.as_ref());
             // The note must outlive the rules that it lists. Where the cloud adds fields to rules,
             // ours could not be told from them after a crash either.
             let has_unknown = rules_of(&item).iter().any(|rule| !unknown(rule).is_empty());
@@ -126,7 +131,10 @@ impl Hooks for Group {
                 made.filter_map(|(sent, it)| Some((sent, it.as_ref().ok()?))),
             );
             match outcomes.into_iter().find_map(Result::err) {
-                None => return Ok(item),
+                None => {
+                    tenure.inspect(|tenure| tenure.end(&keys_of(remote, remote.properties())));
+                    return Ok(item);
+                }
                 // The conflict may be false, or with an earlier request of ours that landed late.
                 Some(error) if error.kind() == ErrorKind::Conflict && retry_budget.wait().await => {
                     item = remote.present().await?;
@@ -149,7 +157,7 @@ impl Hooks for Group {
         if remote.properties()["rules"].is_null() {
             return Ok(());
         }
-        let Changes { stale, missing } = changes(remote, item);
+        let Changes { stale, missing } = changes(remote, item, None);
         if !stale.is_empty() || !missing.is_empty() {
             let inline = rules_of(item).iter().filter(|rule| !stands_alone(remote, rule));
             differences.insert("rules".into(), Value::list(inline.map(essentials)));
@@ -165,8 +173,24 @@ struct Changes {
     missing: Vec<Json>,
 }
 
-/// Rules cannot be edited, so one whose description differs is made again.
-fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
+/// The rules that came with the group are its own, as those that it has listed are.
+async fn begin_update<'a>(remote: &Remote<'a>, diff: &Diff, item: &Json) -> Outcome<Tenure<'a>> {
+    let mut applied = keys_of(remote, &diff.old);
+    applied.extend(default_rules(remote).iter().map(|rule| exact_identity(rule).into()));
+    let inline = rules_of(item).iter().filter(|rule| !stands_alone(remote, rule));
+    let held = inline.map(|rule| (exact_identity(&as_asked(remote, rule)).into(), Json::Null));
+    let (held, mut tenure) = (held.collect(), Tenure::new(remote, "rules", applied).sole());
+    tenure.begin(&keys_of(remote, remote.properties()), &held).await?;
+    Ok(tenure)
+}
+
+fn keys_of(remote: &Remote<'_>, properties: &Value) -> IndexSet<Json> {
+    inline_rules(remote.id(), properties).values().map(|rule| exact_identity(rule).into()).collect()
+}
+
+/// Rules cannot be edited, so one whose description differs is made again. With no `tenure`, any
+/// rule may be stale.
+fn changes(remote: &Remote<'_>, item: &Json, tenure: Option<&Tenure<'_>>) -> Changes {
     let inline = inline_rules(remote.id(), remote.properties()).into_values();
     let mut wanted: BTreeMap<_, _> = inline.map(|rule| (exact_identity(&rule), rule)).collect();
     let has_egress = wanted.values().any(|rule| rule["direction"] == "egress");
@@ -181,10 +205,9 @@ fn changes(remote: &Remote<'_>, item: &Json) -> Changes {
     for rule in rules_of(item) {
         let key = exact_identity(&as_asked(remote, rule));
         let words = marker::split(rule["description"].str()).0;
-        let is_kept = match wanted.get(&key) {
-            None => stands_alone(remote, rule),
-            Some(wanted) => wanted["description"].str() == words || stands_alone(remote, rule),
-        };
+        let is_kept = stands_alone(remote, rule)
+            || wanted.get(&key).is_some_and(|wanted| wanted["description"].str() == words)
+            || tenure.is_some_and(|tenure| !tenure.may_remove(&key.as_str().into()));
         if is_kept {
             wanted.remove(&key);
         } else {

@@ -3,6 +3,7 @@ use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::ErrorKind;
 use calor_openstack::collections::SECURITY_GROUP_RULES;
+use serde_json::Value as Json;
 
 use super::{LONGEST_DESCRIPTION, MARK, rule, security_group};
 use crate::cloud::{
@@ -68,6 +69,13 @@ struct Rule;
 
 #[async_trait]
 impl Hooks for Rule {
+    async fn require_separate(&self, remote: &Remote<'_>, item: &Json) -> Outcome {
+        let (group, identity) = (item["security_group_id"].str(), rule::identity(item));
+        let lists_it =
+            |theirs: &Value| security_group::inline_rules(group, theirs).contains_key(&identity);
+        remote.require_unheld(&format!("rule {}", item["id"].str()), group, lists_it).await
+    }
+
     /// A rule that has moved into its group's own list stood in for that entry, and hands over now.
     async fn delete(&self, remote: &Remote<'_>) -> Outcome {
         remote.remove().await?;

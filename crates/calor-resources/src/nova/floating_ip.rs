@@ -9,8 +9,11 @@ use calor_openstack::collections::FLOATING_IPS;
 use calor_openstack::{Peers, Service, Session};
 use serde_json::Value as Json;
 
+use crate::cloud::earlier::Occupant;
 use crate::cloud::{Definition, Items, Link, Linked, Outcome, StepError, Text, Work, claims};
-use crate::neutron::{FORWARDS, MARK, associate, dissociate, only_external_network, ports_of};
+use crate::neutron::{
+    FORWARDS, MARK, associate, association_of, dissociate, only_external_network, ports_of,
+};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
 const NETWORK: &str = "floating_network_id";
@@ -84,8 +87,16 @@ impl Link for Association {
     }
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
+        self.put_back(work, link, &Json::Null).await
+    }
+
+    async fn occupant(&self, work: &Work<'_>, link: &Value) -> Outcome<Option<Occupant>> {
+        association_of(work, link["floating_ip"].str()).await
+    }
+
+    async fn put_back(&self, work: &Work<'_>, link: &Value, state: &Json) -> Outcome {
         let Some(item) = self.read(work.session, link).await? else { return Ok(()) };
-        dissociate(work.session, link["floating_ip"].str(), |port| item["port_id"] == port).await
+        dissociate(work, link["floating_ip"].str(), state, |port| item["port_id"] == port).await
     }
 }
 

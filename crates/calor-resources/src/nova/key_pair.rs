@@ -48,6 +48,11 @@ impl Link for KeyPair {
         Some(format!("a key pair named `{}` already exists", link["name"].str()))
     }
 
+    /// Nova's database may find a name in any case.
+    fn respelled(&self, link: &Value, item: &Json) -> Value {
+        item["name"].text().map_or(link.clone(), |name| link.with("name", name))
+    }
+
     /// The key is made here and recorded with the intent, so a lost reply loses nothing.
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
         if public_key(work).text().is_some() {

@@ -10,4 +10,7 @@ impl Limits for Nova {
     const SERVICE: Service = Service::Compute;
     const PATH: &str = "os-quota-sets";
     const ENVELOPE: &str = "quota_set";
+    const DEFAULTS: &str = "defaults";
+    const HAS_USER_LIMITS: bool = true;
+    const FORCE: Option<&str> = Some("force");
 }

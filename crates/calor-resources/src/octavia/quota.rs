@@ -11,6 +11,7 @@ impl Limits for Octavia {
     const SERVICE: Service = Service::LoadBalancer;
     const PATH: &str = "lbaas/quotas";
     const ENVELOPE: &str = "quota";
+    const DEFAULTS: &str = "default";
     const SHOWN_AS: &[(&str, &str)] =
         &[("healthmonitor", "health_monitor"), ("loadbalancer", "load_balancer")];
 }

@@ -16,11 +16,11 @@ pub(super) const OF_BALANCER: Cascade = Cascade::of(
     Unowned::Blocks(Duration::ZERO),
 );
 pub(super) const OF_LISTENER: Cascade =
-    Cascade::of(&[parts(L7_POLICIES, "l7policies", OF_POLICY.children)], Unowned::IsNoted);
-pub(super) const OF_POLICY: Cascade = Cascade::of(&[parts(RULES, "rules", &[])], Unowned::IsNoted);
+    Cascade::of(&[parts(L7_POLICIES, "l7policies", OF_POLICY.children)], Unowned::BLOCKS);
+pub(super) const OF_POLICY: Cascade = Cascade::of(&[parts(RULES, "rules", &[])], Unowned::BLOCKS);
 pub(super) const OF_POOL: Cascade = Cascade::of(
     &[parts(MEMBERS, "members", &[]), parts(MONITORS, "healthmonitor_id", &[])],
-    Unowned::IsNoted,
+    Unowned::BLOCKS,
 );
 
 const fn parts(

@@ -21,10 +21,13 @@ pub(crate) struct Cascade {
 pub(crate) enum Unowned {
     /// It is part of the item, as a security group's own rules are.
     Goes,
-    /// It goes, as it does under Heat, and an event names it.
-    IsNoted,
     /// The delete fails if it is still there after this long.
     Blocks(Duration),
+}
+
+impl Unowned {
+    /// A child that has just been deleted may be listed a little longer.
+    pub(crate) const BLOCKS: Self = Self::Blocks(Duration::from_secs(3));
 }
 
 /// One kind of an item's children. Start from [`Children::new`].
@@ -72,7 +75,7 @@ impl Cascade {
     pub(crate) async fn permit(&self, work: &Work<'_>, noun: &str, item: &Json) -> Outcome {
         let mut retry_budget = match self.unowned {
             Unowned::Blocks(limit) => Some(RetryBudget::new(limit)),
-            Unowned::Goes | Unowned::IsNoted => None,
+            Unowned::Goes => None,
         };
         loop {
             let (mut held, unowned) = self.survey(work, item).await?;
@@ -87,10 +90,6 @@ impl Cascade {
                 let message = format!("the {noun} is held by {}", some_of(held, "; "));
                 let hint = "that would be deleted with it; remove it first, and try again";
                 return Err(StepError::hinting(message, hint));
-            }
-            if matches!(self.unowned, Unowned::IsNoted) && !unowned.is_empty() {
-                let all = some_of(unowned, ", ");
-                work.job.note(&format!("taking along what is no stack's: {all}"));
             }
             return Ok(());
         }
@@ -166,14 +165,18 @@ impl Children {
         Ok(children)
     }
 
-    /// What is no stack's by itself is another stack's if it is part of something that is.
+    /// What is no stack's by itself is held if it is part of something that is not this stack's.
     async fn standing(&self, work: &Work<'_>, child: &Json) -> Outcome<Standing> {
         let own = standing(work, child).await?;
         if let (Standing::Unowned, Some((field, collection))) = (&own, &self.part_of)
-            && work.job.peer(child[field].str()).is_none()
+            && work.job.peer(child[field].str()).is_none_or(|peer| peer.is_external())
             && let Some(whole) = work.session.show(collection, child[field].str()).await?
-            && let Standing::Held(whose) = standing(work, &whole).await?
         {
+            let whose = match standing(work, &whole).await? {
+                Standing::Held(whose) => whose,
+                Standing::Unowned => "no stack's".to_owned(),
+                Standing::Leaving => return Ok(own),
+            };
             let whole = describe_all(&noun_of(collection), [&whole]).concat();
             return Ok(Standing::Held(format!("in {whole}, which is {whose}")));
         }

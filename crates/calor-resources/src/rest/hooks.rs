@@ -58,6 +58,11 @@ pub(crate) trait Hooks: Sync {
         Ok(())
     }
 
+    /// Fails if an item that is to be imported is a part of what another stack holds.
+    async fn require_separate(&self, _remote: &Remote<'_>, _item: &Json) -> Outcome {
+        Ok(())
+    }
+
     async fn act(&self, _remote: &Remote<'_>, _action: StackAction) -> Outcome {
         Ok(())
     }

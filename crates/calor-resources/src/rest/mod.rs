@@ -195,6 +195,13 @@ impl Steps for Rest {
         Ok(Observation::Present { health: remote.health(item), differences })
     }
 
+    async fn identify(&self, work: &Work<'_>) -> Outcome<String> {
+        let remote = Remote::new(self, work);
+        let item = remote.present().await?;
+        self.hooks.require_separate(&remote, &item).await?;
+        Ok(id_of(&item).unwrap_or_else(|| work.id().to_owned()))
+    }
+
     fn unmarked(&self, item: &Json) -> Json {
         let mut plain = marker::hidden(item);
         let is_bare = matches!(marker::split(item["description"].str()), ("", Some(_)));

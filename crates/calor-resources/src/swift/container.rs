@@ -17,6 +17,7 @@ const LONGEST_NAME: usize = 255;
 const DELETES_AT_ONCE: usize = 16;
 /// The note that the container was given a marker. One that was imported has none.
 const MARKED: &str = "marked";
+const NO_SLASH: &str = "a container's name cannot have a `/` in it";
 const ACCOUNT_META: &str = "X-Account-Meta";
 const OWN: [&str; 3] = ["X-Container-Read", "X-Container-Write", "X-Container-Meta"];
 
@@ -51,7 +52,7 @@ impl Steps for Container {
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
         let name = new_name(work);
         if name.contains('/') {
-            return Err(StepError::new("a container's name cannot have a `/` in it"));
+            return Err(StepError::new(NO_SLASH));
         }
         if head(work, &[&name]).await?.is_some() {
             return Err(taken(&name));
@@ -126,6 +127,14 @@ impl Steps for Container {
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
         head(work, &[work.id()]).await
+    }
+
+    /// Swift passes over the slashes around a name, and takes one inside it to begin an object's.
+    async fn identify(&self, work: &Work<'_>) -> Outcome<String> {
+        match work.id().trim_matches('/') {
+            name if name.is_empty() || name.contains('/') => Err(StepError::new(NO_SLASH)),
+            name => Ok(name.to_owned()),
+        }
     }
 
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {

@@ -21,6 +21,8 @@ use crate::nova;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
+const QUOTAS: &[&str] = &["volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes"];
+
 pub(crate) static CINDER: Service = Service {
     name: "cinderv3",
     types: &["volumev3"],
@@ -84,14 +86,12 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones()),
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
         ("GET", ["limits"]) => Ok(limits(context)),
-        (_, ["os-quota-sets", project]) => quota::route(
-            context,
-            request,
-            &VOLUME,
-            "quota_set",
-            &["volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes"],
-            project,
-        ),
+        ("GET", ["os-quota-sets", _, "defaults"]) => {
+            quota::defaults(context, &VOLUME, "quota_set", QUOTAS)
+        }
+        (_, ["os-quota-sets", project]) => {
+            quota::route(context, request, &VOLUME, "quota_set", QUOTAS, project)
+        }
         _ => collection::route(context, request, segments),
     }
 }

@@ -86,6 +86,17 @@ pub(crate) fn route(
     Ok(Reply::ok(&wrap(envelope, limits)))
 }
 
+/// The limits of a project that has none of its own.
+pub(crate) fn defaults(
+    context: &Context,
+    kind: &RecordKind,
+    envelope: &str,
+    names: &[&'static str],
+) -> Outcome {
+    let limits: Value = names.iter().map(|name| (*name, limit(context, kind, "", name))).collect();
+    Ok(Reply::ok(&wrap(envelope, limits)))
+}
+
 fn key(kind: &RecordKind, project: &str) -> String {
     format!("{}/{project}", kind.service.name)
 }

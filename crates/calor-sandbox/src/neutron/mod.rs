@@ -137,6 +137,10 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
                 .ok_or_else(|| Refusal::new(404, format!("There is no extension {alias}.")))?;
             Ok(Reply::ok(&wrap("extension", found)))
         }
+        ("GET", ["quotas", _, "default"]) => {
+            let names: Vec<_> = NEUTRON.kinds.iter().filter_map(|kind| kind.quota).collect();
+            quota::defaults(context, &NETWORK, "quota", &names)
+        }
         (_, ["quotas", project]) => {
             let names: Vec<_> = NEUTRON.kinds.iter().filter_map(|kind| kind.quota).collect();
             quota::route(context, request, &NETWORK, "quota", &names, project)

@@ -98,6 +98,9 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         }
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
         ("GET", ["limits"]) => Ok(limits(context)),
+        ("GET", ["os-quota-sets", _, "defaults"]) => {
+            quota::defaults(context, &SERVER, "quota_set", QUOTAS)
+        }
         (_, ["os-quota-sets", project]) => {
             quota::route(context, request, &SERVER, "quota_set", QUOTAS, project)
         }

@@ -76,6 +76,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         return Ok(Reply::json(404, &pecan_not_found(Some(&missing.message))));
     }
     match (request.method.as_str(), segments) {
+        ("GET", ["lbaas", "quotas", _, "default"]) => Ok(limits(context, "")),
         (_, ["lbaas", "quotas", project]) => {
             let reply = quota::route(context, request, &LOAD_BALANCER, "quota", QUOTAS, project)?;
             Ok(if request.method == "DELETE" { reply } else { limits(context, project) })

@@ -62,26 +62,27 @@ pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
     devices.filter(move |_| is_safe).filter_map(claim)
 }
 
-/// Keeps Nova from deleting, with the server, a volume that a record holds and that is to stay,
-/// or one that was given to a server that never came into use.
+/// Keeps Nova from deleting, with the server, any volume but those that it made for the
+/// server and those that the stack is deleting anyway.
 /// Only to refuse would leave no way out: a root volume cannot be detached.
 pub(super) async fn spare_volumes(remote: &Remote<'_>) -> Outcome {
     let Some(item) = remote.read().await? else { return Ok(()) };
     let job = remote.job;
-    let is_undone = job.is_rolling_back() || job.is_detached() || !job.record().is_ready();
+    let is_made = |device: &Value| {
+        let has_source = device["snapshot_id"].text().or(device["image"].text()).is_some();
+        has_source && python::truthy(&device["delete_on_termination"])
+    };
+    let has_own = devices(remote.properties()).any(is_made);
     for volume in item["os-extended-volumes:volumes_attached"].items() {
         let id = volume["id"].str();
         if volume["delete_on_termination"] != true || job.permit_cascade(id).is_some() {
             continue;
         }
+        let is_given = |device: &Value| device["volume_id"].str().eq_ignore_ascii_case(id);
         let whose = match job.holder_of(id).await? {
             Some(whose) => whose,
-            None if is_undone
-                && devices(remote.properties()).any(|it| it["volume_id"].str() == id) =>
-            {
-                "older than the server".to_owned()
-            }
-            None => continue,
+            None if has_own && !devices(remote.properties()).any(is_given) => continue,
+            None => "no stack's".to_owned(),
         };
         if !remote.session.supports(Service::Compute, EDITING_ATTACHMENTS).await? {
             let message = format!("the server would take along volume {id}, which is {whose}");

@@ -13,13 +13,13 @@ use calor_openstack::{ErrorKind, Microversion, Peers, Service};
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
+use super::floating_ips;
 use super::held_ports::{BOOT_MACS, held, is_attached, known_entries, with_owned};
 use super::networks::{
-    Interface, Origin, allocation, assign, claims_of, entries, needs_owned_port,
+    Interface, Origin, allocation, assign, claims_of, drops_port, entries, needs_owned_port,
 };
 use super::owned_ports::make_ports;
 use crate::cloud::{Outcome, RetryBudget, StepError, Text, despite_conflicts};
-use crate::neutron;
 use crate::rest::{Body, Remote, State};
 
 /// The note of each entry's port at boot; null where Nova makes it.
@@ -71,7 +71,7 @@ pub(super) async fn finish(remote: &Remote<'_>, item: &Json) -> Outcome {
     remote.job.set_data(BOOT_MACS, Value::list(macs));
     let ports = remote.job.data(BOOT_PORTS);
     for (entry, port) in entries(remote.properties()).iter().zip(ports.items()) {
-        add_floating_ip(remote, entry, port.str()).await?;
+        floating_ips::add(remote, entry, port.str()).await?;
     }
     Ok(())
 }
@@ -89,12 +89,21 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
         }
         _ => entries(properties).to_vec(),
     };
-    let (assigned, unused) = assign(&wanted, held);
+    let (assigned, mut unused) = assign(&wanted, held);
+    // A server that was imported may have ports that no entry has ever stood for.
+    if remote.job.data(BOOT_MACS).is_null() {
+        let was_listed = |it: &Interface| {
+            allocation(&diff.old).is_some() || entries(&diff.old).iter().any(|entry| it.fits(entry))
+        };
+        unused.retain(|it| {
+            !matches!(it.origin, Origin::Nova) || (drops_port(diff) && was_listed(it))
+        });
+    }
     let is_ours = |port: &str| assigned.iter().flatten().chain(&unused).any(|it| it.id() == port);
     for entry in known_entries(remote) {
         let is_kept = wanted.iter().any(|wanted| wanted["floating_ip"] == entry["floating_ip"]);
         if let Some(floating_ip) = entry["floating_ip"].text().filter(|_| !is_kept) {
-            neutron::dissociate(remote.session, floating_ip, is_ours).await?;
+            floating_ips::remove(remote, floating_ip, is_ours).await?;
         }
     }
     discard(remote, &unused).await?;
@@ -110,7 +119,7 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
             }
             None => attach(remote, entry, port).await?,
         }
-        add_floating_ip(remote, entry, port).await?;
+        floating_ips::add(remote, entry, port).await?;
     }
     without(remote, &unused).await
 }
@@ -146,8 +155,9 @@ pub(super) async fn drop_floating_ips(remote: &Remote<'_>) -> Outcome {
             && let Some(item) = remote.session.read(&PORTS, port, Peers::Ids).await?
             && is_attached(remote, &item)
         {
-            neutron::dissociate(remote.session, floating_ip, |held| held == port).await?;
+            floating_ips::remove(remote, floating_ip, |held| held == port).await?;
         }
+        floating_ips::give_back(remote, &entry).await?;
     }
     Ok(())
 }
@@ -224,15 +234,6 @@ async fn without(remote: &Remote<'_>, detached: &[Interface]) -> Outcome<Json> {
         if !detached.iter().any(is_shown) || !retry_budget.wait().await {
             return Ok(item);
         }
-    }
-}
-
-async fn add_floating_ip(remote: &Remote<'_>, entry: &Value, port: &str) -> Outcome {
-    match entry["floating_ip"].text() {
-        Some(floating_ip) => {
-            neutron::associate(remote.session, floating_ip, port, &entry["fixed_ip"]).await
-        }
-        None => Ok(()),
     }
 }
 

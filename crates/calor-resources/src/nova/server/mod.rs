@@ -5,6 +5,7 @@ mod adoption;
 mod attributes;
 mod block_devices;
 mod drift;
+mod floating_ips;
 mod held_ports;
 mod interfaces;
 mod networks;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_core::{Claim, Relations, ResourceRecord};
+use calor_core::{Claim, Diff, Relations, ResourceRecord};
 use calor_model::{Value, python};
 use serde_json::Value as Json;
 
@@ -112,6 +112,32 @@ pub(super) fn needs_owned_port(entry: &Value) -> bool {
             || python::truthy(&entry[EXTRA]))
 }
 
+/// Whether a port that was made for one of the old entries may serve none of the new.
+pub(super) fn drops_port(diff: &Diff) -> bool {
+    if allocation(&diff.old) == Some("auto") {
+        return diff.new["networks"].is_unknown() || allocation(&diff.new) != Some("auto");
+    }
+    let (mut old, mut new) = (entries(&diff.old).to_vec(), entries(&diff.new).to_vec());
+    old.retain(|entry| entry["port"].text().is_none());
+    for serves in [Value::eq, surely_serves] {
+        old.retain(|old| {
+            new.iter().position(|new| serves(old, new)).map(|at| new.remove(at)).is_none()
+        });
+    }
+    !old.is_empty()
+}
+
+/// [`Interface::fits`], for any port that the old entry can have.
+fn surely_serves(old: &Value, new: &Value) -> bool {
+    let agrees = |key: &&str| new[*key].is_null() || new[*key] == old[*key];
+    let is_adaptable = match needs_owned_port(old) {
+        true => old[EXTRA]["mac_address"] == new[EXTRA]["mac_address"],
+        false => new[EXTRA].is_null() && old["tag"] == new["tag"],
+    };
+    let has_shape = !new.is_unknown() && !new[EXTRA].is_unknown();
+    has_shape && is_adaptable && ["port", "network", "subnet", "fixed_ip"].iter().all(agrees)
+}
+
 /// Gives each entry an interface that satisfies it, if there is one, and returns the rest too.
 pub(super) fn assign(
     entries: &[Value],
@@ -145,7 +171,7 @@ impl Interface {
     }
 
     /// Whether it can serve the entry, perhaps after an update or being attached again.
-    fn fits(&self, entry: &Value) -> bool {
+    pub(super) fn fits(&self, entry: &Value) -> bool {
         if let Some(port) = entry["port"].text() {
             return self.id() == port;
         }

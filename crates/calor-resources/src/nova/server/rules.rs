@@ -33,6 +33,10 @@ pub(super) fn assess(diff: &Diff, property: &str) -> Option<Assessment> {
     };
     let (effect, note) = match (property, policy.str()) {
         ("flavor" | "image" | "user_data", "REPLACE" | "") => return Some(Effect::Replace.into()),
+        ("networks", _) if networks::drops_port(diff) => (
+            Effect::Discard,
+            "a port that serves no entry any more is deleted, and no rollback brings its address back",
+        ),
         ("flavor", _) => (Effect::InPlace, "the server is resized, which restarts it"),
         ("image", _) if has_image(&diff.old) && has_image(&diff.new) => (Effect::Rebuild, WIPED),
         ("image", _) => return Some(Effect::Replace.into()),
