@@ -144,13 +144,14 @@ async fn a_broken_load_balancer_takes_along_no_part_of_another_stack() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_member_made_by_hand_goes_with_its_pool_but_not_in_a_cascade() {
+async fn a_member_made_by_hand_keeps_its_pool_and_a_broken_load_balancer() {
     let harness = Harness::sandbox("");
     harness.up(BALANCER).await;
     let member = add_member(&harness).await;
-    harness.down().await;
-    assert!(harness.said().contains(&format!("no stack's: member {member}")));
+    let said = harness.failing(None).await;
+    assert!(said.contains(&format!("member {member}, which is no stack's")), "{said}");
 
+    let harness = Harness::sandbox("");
     harness.up(BALANCER).await;
     let member = add_member(&harness).await;
     break_balancer(&harness);
@@ -238,7 +239,7 @@ async fn a_server_spares_a_volume_that_is_to_stay() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_volume_made_by_hand_goes_with_its_server_but_not_in_a_rollback() {
+async fn a_volume_made_by_hand_outlives_its_server() {
     let harness = Harness::sandbox("");
     let volume = harness.post(Volume, "volumes", json!({"volume": {"size": 1}})).await;
     let text = format!("resources:{}", server(volume["volume"]["id"].as_str().unwrap()));
@@ -255,5 +256,5 @@ async fn a_volume_made_by_hand_goes_with_its_server_but_not_in_a_rollback() {
     harness.up(&text).await;
     harness.down().await;
     tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-    assert!(!harness.counts().contains_key("volumes"));
+    assert_eq!(harness.counts()["volumes"], 1);
 }

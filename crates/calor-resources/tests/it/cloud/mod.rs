@@ -5,6 +5,7 @@
 //! administrator's cases run there only if `CALOR_TEST_ADMIN_CLOUD` names such an account too.
 
 mod aws;
+mod belongings;
 mod cascades;
 mod case;
 mod harness;
