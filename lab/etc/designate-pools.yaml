@@ -1,4 +1,4 @@
-# Nothing listens at these addresses, and lab_designate.py sends nothing to them.
+# Nothing listens at these addresses, and fakes/designate.py sends nothing to them.
 - name: default
   ns_records: [{hostname: ns.lab.example., priority: 1}]
   nameservers: [{host: 127.0.0.1, port: 25353}]

@@ -1,8 +1,5 @@
 """Has Heat create and delete a stack, and plays its guest's part: python3 lab_smoke.py TEMPLATE."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import shlex
 import subprocess
 import sys

@@ -1,8 +1,5 @@
 """Drives calor with Heat's clients: every command of `openstack`, openstacksdk and OpenTofu."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import argparse
 import io
 import json

@@ -1,8 +1,5 @@
 """Moves stacks that the lab's Heat made to calor, switches the endpoint, and works on them there."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import argparse
 import json
 import subprocess

@@ -1,8 +1,5 @@
 """What the checks that drive calor against a cloud share: a template, the command and a census."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import json
 import subprocess
 from dataclasses import dataclass

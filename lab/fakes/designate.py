@@ -1,11 +1,8 @@
 """Designate's worker, for a cloud with no name servers."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
+from typing import Any, NoReturn
 
-from typing import NoReturn
-
-from designate import dnsutils, exceptions
+from designate import context, dnsutils, exceptions
 from designate.worker.tasks import zone
 
 
@@ -15,6 +12,13 @@ def send_no_dns() -> None:
     def refuse(*_arguments: object, **_options: object) -> NoReturn:
         raise exceptions.XFRFailure("the lab sends no DNS messages")
 
+    def stored_serial(task: Any) -> int:
+        """The producer passes the zone as it was before it raised the serial."""
+        if task.zone.action == "DELETE":
+            return 0
+        admin = context.DesignateContext.get_admin_context(all_tenants=True)
+        return int(task.storage.get_zone(admin, task.zone.id).serial)
+
     dnsutils.send_dns_message = dnsutils.do_axfr = refuse
     zone.SendNotify.__call__ = lambda _task: True
-    zone.PollForZone._get_serial = lambda task: task.zone.serial
+    zone.PollForZone._get_serial = stored_serial

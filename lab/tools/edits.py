@@ -1,8 +1,5 @@
 """Makes the same edits to a stack of Heat's and one of calor's, and compares which resources survive each."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import argparse
 import copy
 import sys

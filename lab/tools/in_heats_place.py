@@ -1,8 +1,5 @@
 """What the checks of `calor serve` share: the service as the lab's orchestration endpoint, and a small client."""
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import json
 import os
 import signal

@@ -3,9 +3,6 @@
 The project must be otherwise idle.
 """
 
-# OpenStack's packages carry no types.
-# mypy: disable-error-code="import"
-
 import argparse
 import random
 import subprocess

@@ -1,0 +1,1 @@
+"""Checks that drive calor or Heat against the lab."""

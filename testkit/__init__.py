@@ -1,0 +1,1 @@
+"""What the Python of lab/, bench/ and checks/ shares. It needs only the standard library."""
