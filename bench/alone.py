@@ -13,14 +13,17 @@ import openstack
 import shapes
 import workloads
 import yaml
-from calor import Calor, postgresql
-from heat_api import Api, Stack
+from measured import Workload, postgresql
 from meter import Cost, of_service
 from report import RUNS, Bench, Row, figures, medians
 
+from testkit.heat import Api, Stack
+from testkit.program import Calor
+from testkit.templates import Json
+
 UP = ("up", "bench", "--sandbox", "--yes")
 DOWN = ("down", "bench", "--yes")
-SQUARES: dict[str, tuple[Callable[[int], workloads.Json], int]] = {
+SQUARES: dict[str, tuple[Callable[[int], Json], int]] = {
     "resources that each index one group": (shapes.indexing, 1000),
     "members that are each handed a group's list": (shapes.passing, 100),
     "members in each of two groups with `depends_on`": (shapes.barrier, 1000),
@@ -35,7 +38,7 @@ def scale(bench: Bench) -> Iterator[Row]:
     def run(folder: Path) -> list[Cost]:
         calor, source = bench.calor(), f"--template={folder}/stack.yaml"
         commands = [(*UP, source), ("plan", "bench", source), (*UP, source, "--parameter=changed=0"), DOWN]
-        return [calor.run(*command) for command in commands]
+        return [calor.cost(*command) for command in commands]
 
     small, large = (medians(partial(run, bench.write(shapes.large(size)))) for size in (10_000, 100_000))
     work = "100,000 resources: create / plan / change one / delete"
@@ -48,7 +51,7 @@ def scale(bench: Bench) -> Iterator[Row]:
 def squares(bench: Bench) -> Iterator[Row]:
     def run(folder: Path) -> list[Cost]:
         calor, source = bench.calor(), f"--template={folder}/stack.yaml"
-        return [calor.run(*command) for command in [(*UP, source), (*UP, source), DOWN]]
+        return [calor.cost(*command) for command in [(*UP, source), (*UP, source), DOWN]]
 
     for name, (shape, size) in SQUARES.items():
         small, large = (medians(partial(run, bench.write(shape(count)))) for count in (size, 10 * size))
@@ -56,12 +59,13 @@ def squares(bench: Bench) -> Iterator[Row]:
 
     def listings(size: int) -> list[Cost]:
         calor = bench.calor()
-        with calor.serving("--sandbox", f"--clouds-file={clouds(calor)}") as (_, serve):
-            stack = Stack(sandbox_api(calor), bench.write(shapes.large(size)))
-            stack.create()
+        with calor.service("--sandbox", f"--clouds-file={calor.clouds}") as serve:
+            workload = Workload(Api(sandbox_session(calor), poll_seconds=0.05), bench.write(shapes.large(size)))
+            workload.create()
+            stack = workload.stack
             paths = [f"{stack.path}/{what}?nested_depth=MAX" for what in ("resources", "events")]
             served = [partial(of_service, [serve], partial(stack.api.send, "GET", path)) for path in paths]
-            commands = [partial(calor.run, command, stack.name) for command in ("show", "events")]
+            commands = [partial(calor.cost, command, stack.name) for command in ("show", "events")]
             return medians(lambda: [listing() for listing in served + commands])
 
     work = "Listing 10,000 resources / their events, by API and by command"
@@ -71,8 +75,8 @@ def squares(bench: Bench) -> Iterator[Row]:
 def farm(bench: Bench) -> Iterator[Row]:
     def run() -> list[Cost]:
         calor = bench.calor()
-        with calor.sandbox(f"latency={LATENCY * 1000:.0f}ms,boot={BOOT}s,rate={RATE}"):
-            return [calor.run("up", "bench", "--os-cloud=sandbox", "--yes", f"--template={folder}/stack.yaml")]
+        with calor.sandbox(f"--sandbox-options=latency={LATENCY * 1000:.0f}ms,boot={BOOT}s,rate={RATE}"):
+            return [calor.cost("up", "bench", "--os-cloud=sandbox", "--yes", f"--template={folder}/stack.yaml")]
 
     folder = bench.write(shapes.farm(SERVERS))
     # In turn: a token, the network, its subnet, one call for all ports, the servers, a boot and a look.
@@ -86,13 +90,13 @@ def farm(bench: Bench) -> Iterator[Row]:
 def crowd(bench: Bench) -> Iterator[Row]:
     def run() -> tuple[float, float]:
         calor = bench.calor()
-        with postgresql() as state, calor.serving("--sandbox", f"--state={state}", f"--clouds-file={clouds(calor)}"):
-            api = sandbox_api(calor)
-            shown, *stacks = (Stack(Api(api.url.geturl(), api.token, 0.25), folder) for _ in range(STACKS + 1))
+        with postgresql() as state, calor.service("--sandbox", f"--state={state}", f"--clouds-file={calor.clouds}"):
+            session = sandbox_session(calor)
+            shown, *stacks = (Workload(Api(session, poll_seconds=0.25), folder) for _ in range(STACKS + 1))
             shown.create()
-            idle = show_times(shown, partial(time.sleep, 1))
+            idle = show_times(shown.stack, partial(time.sleep, 1))
             with ThreadPoolExecutor(STACKS) as pool:
-                busy = show_times(shown, lambda: list(pool.map(Stack.create, stacks)))
+                busy = show_times(shown.stack, lambda: list(pool.map(Workload.create, stacks)))
         return statistics.median(idle), statistics.quantiles(busy, n=100, method="inclusive")[-1]
 
     folder = bench.write(workloads.values(200))
@@ -105,7 +109,7 @@ def show_times(stack: Stack, meanwhile: Callable[[], object]) -> list[float]:
     """From another process, so that this one's threads do not count."""
 
     def probe(parent: Connection) -> None:
-        api, times = Api(stack.api.url.geturl(), stack.api.token, 0), []
+        api, times = Api(stack.api.session), []
         api.send("GET", stack.path)
         parent.send(None)
         while not parent.poll(0.002):
@@ -122,14 +126,9 @@ def show_times(stack: Stack, meanwhile: Callable[[], object]) -> list[float]:
     return list(ours.recv())
 
 
-def clouds(calor: Calor) -> Path:
-    return calor.folder / "clouds.yaml"
-
-
-def sandbox_api(calor: Calor) -> Api:
-    cloud = yaml.safe_load(clouds(calor).read_text())["clouds"]["sandbox"]
-    session = openstack.connect(load_yaml_config=False, load_envvars=False, **cloud).session
-    return Api(session.get_endpoint(service_type="orchestration", interface="public"), session.get_token(), 0.05)
+def sandbox_session(calor: Calor) -> object:
+    cloud = yaml.safe_load(calor.clouds.read_text())["clouds"]["sandbox"]
+    return openstack.connect(load_yaml_config=False, load_envvars=False, **cloud).session
 
 
 def growth(work: str, tenth: str, small: list[Cost], large: list[Cost], measure: str, unit: str) -> Row:

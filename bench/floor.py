@@ -5,7 +5,9 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import openstack
-from workloads import CIDR, RULE_PORTS, Json, rule
+from workloads import CIDR, CLOUD, RULE_PORTS, rule
+
+from testkit.templates import Json
 
 THREADS = 8
 POLL_SECONDS = 0.5
@@ -13,13 +15,13 @@ POLL_SECONDS = 0.5
 
 class Floor:
     def __init__(self) -> None:
-        self.cloud = openstack.connect(cloud="lab").session
+        self.cloud = openstack.connect(cloud=CLOUD).session
         self.pool = ThreadPoolExecutor(THREADS)
         self.name = f"floor-{uuid.uuid4().hex[:8]}"
 
     def call(self, service: str, method: str, path: str, body: Json | None = None) -> Json:
         catalog = self.cloud.auth.get_access(self.cloud).service_catalog
-        reply = self.cloud.request(catalog.url_for(service) + path, method, json=body)
+        reply = self.cloud.request(catalog.url_for(service, region_name="RegionOne") + path, method, json=body)
         return dict(reply.json()) if reply.content else {}
 
     def neutron(self, method: str, path: str, body: Json | None = None) -> Json:

@@ -5,12 +5,10 @@ import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
-from pathlib import Path
 
 import psutil
 
-LAB_DIR = Path(os.environ.get("LAB_DIR", "/var/tmp/calor-lab"))
-REQUESTS = LAB_DIR / "log/requests.log"
+from testkit.lab import REQUESTS, STATE
 
 
 @dataclass
@@ -26,7 +24,7 @@ def median(costs: Iterable[Cost]) -> Cost:
 
 
 def heat_processes() -> list[psutil.Process]:
-    leaders = [psutil.Process(int(path.read_text().split()[0])) for path in LAB_DIR.glob("run/heat*.pid")]
+    leaders = [psutil.Process(int(path.read_text().split()[0])) for path in STATE.glob("run/heat*.pid")]
     return [process for leader in leaders for process in (leader, *leader.children(recursive=True))]
 
 
@@ -46,9 +44,9 @@ def of_service(processes: list[psutil.Process], phase: Callable[[], object]) -> 
 
 
 def on_lab(phase: Callable[[], Cost]) -> Cost:
-    """Adds the requests to every public endpoint but Heat's own."""
+    """Adds the requests to every public endpoint but the orchestration service's own."""
     with REQUESTS.open() as log:
         log.seek(0, os.SEEK_END)
         cost = phase()
-        cost.requests = sum(fields[1] == "public" and fields[2] != "heat" for fields in map(str.split, log))
+        cost.requests = sum(fields[2] not in ("heat", "calor") for fields in map(str.split, log))
     return cost

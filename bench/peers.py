@@ -6,6 +6,7 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -13,19 +14,23 @@ import floor
 import openstack
 import psutil
 import workloads
-from calor import postgresql
-from heat_api import Api, Stack
 from heatclient.common import template_utils
+from measured import Workload, postgresql
 from meter import Cost, heat_processes, median, of_service, on_lab, resident_mib
 from report import RUNS, Bench, Row, figures, medians
+from workloads import CLOUD
 
-HEAT_URL = "http://127.0.0.1:28004"
+from testkit.heat import Api
+from testkit.lab import CALOR_PORT, CALOR_URL, HEAT_URL
+from testkit.templates import Json
+
 ENGINE_BOUND = {"values": workloads.values(200), "chain": workloads.chain(100), "nested": workloads.nested(100)}
-CLOUD_BOUND: dict[str, tuple[Callable[[int], workloads.Json], type[floor.Ports | floor.Fleet]]] = {
+CLOUD_BOUND: dict[str, tuple[Callable[[int], Json], type[floor.Ports | floor.Fleet]]] = {
     "ports": (workloads.ports, floor.Ports),
     "fleet": (workloads.fleet, floor.Fleet),
 }
 TEMPLATES = 100
+REQUEST_SHARES = {"Heat": 5, "OpenTofu": 3}
 
 
 def engine(bench: Bench) -> Iterator[Row]:
@@ -36,13 +41,13 @@ def engine(bench: Bench) -> Iterator[Row]:
     for name, folder in folders.items():
         heat = by_heat[name]
         yield from against_heat(f"`{name}`, command", medians(partial(by_command, bench, folder)), heat, 100)
-        with postgresql() as state, bench.calor().serving("--os-cloud=lab-admin", f"--state={state}") as (url, serve):
-            served = medians(partial(through_api, client(url, 0.01), [serve], folder))
+        with service(bench) as serve:
+            served = medians(partial(through_api, client(CALOR_URL, 0.01), [serve], folder))
         yield from against_heat(f"`{name}`, API on PostgreSQL", served, heat, 30)
 
     def sizes() -> list[Cost]:
-        with postgresql() as state, bench.calor().serving("--os-cloud=lab-admin", f"--state={state}") as (url, serve):
-            stack = Stack(client(url, 0.01), bench.write(workloads.values(1000)))
+        with service(bench) as serve:
+            stack = Workload(client(CALOR_URL, 0.01), bench.write(workloads.values(1000)))
             idle, full = of_service([serve], lambda: None), of_service([serve], stack.create)
             stack.delete()
             return [idle, full]
@@ -65,14 +70,16 @@ def cloud(bench: Bench, name: str, size: int) -> Iterator[Row]:
     peers = {
         "floor": by_floor,
         "Heat": through_api(client(HEAT_URL, 0.5), heat_processes(), folder, with_update=False),
-        "OpenTofu": by_tofu(bench, folder),
     }
+    if bench.tofu:
+        peers["OpenTofu"] = by_tofu(bench, folder)
     ours = f"{create.wall:.1f} + {delete.wall:.1f} s"
     for peer, (made, gone) in peers.items():
         ratio = (made.wall + gone.wall) / (create.wall + delete.wall)
         row = partial(Row, f"`{name}`, create + delete", ours, f"{peer} {made.wall:.1f} + {gone.wall:.1f} s")
         yield row([1 / ratio], at_most=1.15) if peer == "floor" else row([ratio], at_least=1.5)
-    for peer, share in (("Heat", 5), ("OpenTofu", 3)):
+    for peer in sorted(peers.keys() & REQUEST_SHARES):
+        share = REQUEST_SHARES[peer]
         for phase, mine, theirs, target in zip(("create", "delete"), (create, delete), peers[peer], (share, 1)):
             against, ratio = f"{peer} {theirs.requests:.0f}", theirs.requests / mine.requests
             yield Row(f"`{name}`, requests to {phase}", f"{mine.requests:.0f}", against, [ratio], target)
@@ -99,14 +106,14 @@ def validation(bench: Bench) -> Iterator[Row]:
     for path in paths:
         # Only what both accept is timed: the lab's Heat lacks some services, and calor finds more mistakes.
         try:
-            calor.run("validate", path)
+            calor.cost("validate", path)
             heat += timed(partial(validate, path)).wall
         except (RuntimeError, OSError):
             continue
         accepted.append(path)
         if len(accepted) == TEMPLATES:
             break
-    ours = median(calor.run("validate", *accepted) for _ in range(RUNS)).wall
+    ours = median(calor.cost("validate", *accepted) for _ in range(RUNS)).wall
     tripleo = sum(path.is_relative_to(bench.corpus / "tripleo") for path in accepted)
     work = f"Validating {len(accepted)} templates, {tripleo} of them TripleO's"
     yield Row(work, figures([ours * 1000], "ms"), f"Heat {figures([heat], 's')}", [heat / ours], 100)
@@ -121,24 +128,31 @@ def sample(corpus: Path) -> list[Path]:
     return [path for start in range(stride) for path in paths[start::stride]]
 
 
+@contextmanager
+def service(bench: Bench) -> Iterator[psutil.Process]:
+    """Behind haproxy, as Heat is."""
+    calor = bench.calor()
+    with postgresql() as state, calor.service("--os-cloud=lab-admin", f"--state={state}", port=CALOR_PORT) as process:
+        yield process
+
+
 def client(url: str, poll_seconds: float) -> Api:
-    session = openstack.connect(cloud="lab").session
-    api = Api(f"{url}/v1/{session.get_project_id()}", session.get_token(), poll_seconds)
+    api = Api(openstack.connect(cloud=CLOUD).session, url, poll_seconds)
     # The service checks the token outside the timed phases.
     api.send("GET", "/build_info")
     return api
 
 
 def through_api(api: Api, processes: list[psutil.Process], folder: Path, with_update: bool = True) -> list[Cost]:
-    stack = Stack(api, folder)
+    stack = Workload(api, folder)
     phases = [stack.create, stack.update, stack.delete] if with_update else [stack.create, stack.delete]
     return [on_lab(partial(of_service, processes, phase)) for phase in phases]
 
 
 def by_command(bench: Bench, folder: Path) -> list[Cost]:
-    calor, common = bench.calor(), ("bench", "--os-cloud=lab", "--yes")
-    up = partial(calor.run, "up", *common, "--template", folder / "stack.yaml")
-    return [on_lab(up), on_lab(up), on_lab(partial(calor.run, "down", *common))]
+    calor, common = bench.calor(), ("bench", f"--os-cloud={CLOUD}", "--yes")
+    up = partial(calor.cost, "up", *common, "--template", folder / "stack.yaml")
+    return [on_lab(up), on_lab(up), on_lab(partial(calor.cost, "down", *common))]
 
 
 def by_tofu(bench: Bench, folder: Path) -> list[Cost]:

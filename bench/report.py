@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import workloads
-from calor import Calor
+from measured import MeasuredCalor
 from meter import Cost, median
+
+from testkit.templates import Json
 
 RUNS = 3
 
@@ -20,10 +22,10 @@ class Bench:
     tofu: Path | None
     ports: int
 
-    def calor(self) -> Calor:
-        return Calor(self.program, self.folder)
+    def calor(self) -> MeasuredCalor:
+        return MeasuredCalor(self.program, Path(tempfile.mkdtemp(dir=self.folder)))
 
-    def write(self, files: workloads.Json) -> Path:
+    def write(self, files: Json) -> Path:
         return workloads.write(files, Path(tempfile.mkdtemp(dir=self.folder)))
 
 

@@ -2,15 +2,16 @@
 """Runs calor beside its peers, and prints a table of figures and ratios."""
 
 import argparse
-import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
 import alone
 import chart
 import peers
-from meter import LAB_DIR
 from report import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
@@ -30,14 +31,12 @@ def main() -> None:
     parser.add_argument("calor", type=absolute, help="a release build")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--corpus", type=absolute, help="a folder of templates, with an index.jsonl")
-    parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider")
+    parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider, to run it too")
     parser.add_argument("--ports", type=int, default=200, help="the size of `ports`")
     parser.add_argument("--chart", type=Path, help="a picture to write")
     options = parser.parse_args()
-    for option, parts in (("corpus", {"validation"}), ("tofu", {"fleet", "ports"})):
-        if not getattr(options, option) and parts & set(options.only):
-            parser.error(f"--{option} is needed for {' and '.join(sorted(parts))}")
-    os.environ["OS_CLIENT_CONFIG_FILE"] = str(LAB_DIR / "etc/clouds.yaml")
+    if "validation" in options.only and not options.corpus:
+        parser.error("--corpus is needed for validation")
 
     print("| Work | calor | Against | Ratio | Target |\n|---|---|---|---|---|")
     rows = []

@@ -1,6 +1,8 @@
 """Workloads for calor alone: very large stacks, and shapes that could hide a square."""
 
-from workloads import Json, hot_network, label, nested, ref, resource, template, value_of
+from workloads import hot_network, label, nested, value_of, with_result
+
+from testkit.templates import Json, reference, resource
 
 NESTED_PARAMETERS = 60
 
@@ -24,11 +26,11 @@ def large(resources: int) -> Json:
 
 def farm(servers: int) -> Json:
     port = resource("Neutron::Port", network={"get_param": "network"})
-    server = resource("Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"port": ref("port")}])
-    member = {"type": "member.yaml", "properties": {"network": ref("net")}}
+    server = resource("Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"port": reference("port")}])
+    member = {"type": "member.yaml", "properties": {"network": reference("net")}}
     return {
-        "stack.yaml": template({**hot_network(), "farm": group(servers, member)}, ref("net")),
-        "member.yaml": template({"port": port, "server": server}, ref("server"), network={"type": "string"}),
+        "stack.yaml": with_result({**hot_network(), "farm": group(servers, member)}, reference("net")),
+        "member.yaml": with_result({"port": port, "server": server}, reference("server"), network={"type": "string"}),
     }
 
 
@@ -38,7 +40,7 @@ def indexing(size: int) -> Json:
     for i in range(size):
         picks = [["group", "refs", i], ["group", f"resource.{i}.value"]]
         resources[f"pick{i}"] = resource("Heat::Value", value=[{"get_attr": pick} for pick in picks])
-    return {"stack.yaml": template(resources, value_of("pick0"))}
+    return {"stack.yaml": with_result(resources, value_of("pick0"))}
 
 
 def passing(size: int) -> Json:
@@ -51,14 +53,14 @@ def passing(size: int) -> Json:
     pick = resource("Heat::Value", value={"get_param": ["all", {"get_param": "index"}]})
     parameters = {"index": {"type": "number"}, "all": {"type": "comma_delimited_list"}}
     return {
-        "stack.yaml": template(resources, ref("second")),
-        "member.yaml": template({"pick": pick}, value_of("pick"), **parameters),
+        "stack.yaml": with_result(resources, reference("second")),
+        "member.yaml": with_result({"pick": pick}, value_of("pick"), **parameters),
     }
 
 
 def barrier(size: int) -> Json:
     first, second = (group(size, resource("Heat::Value", value="%index%")) for _ in range(2))
-    return {"stack.yaml": template({"first": first, "second": second | {"depends_on": "first"}}, ref("second"))}
+    return {"stack.yaml": with_result({"first": first, "second": second | {"depends_on": "first"}}, reference("second"))}
 
 
 def parameters(size: int) -> Json:
@@ -68,8 +70,8 @@ def parameters(size: int) -> Json:
     member = {"all": resource("Heat::Value", value=list(given.values()))}
     resources = {"group": group(size, {"type": "member.yaml", "properties": given})}
     return {
-        "stack.yaml": template(resources, ref("group"), **declared),
-        "member.yaml": template(member, value_of("all"), **declared),
+        "stack.yaml": with_result(resources, reference("group"), **declared),
+        "member.yaml": with_result(member, value_of("all"), **declared),
     }
 
 
@@ -81,6 +83,6 @@ def secrets(size: int) -> Json:
     key = label() | {"hidden": True}
     resources = {"group": group(size, {"type": "member.yaml", "properties": {"key": {"get_param": "key"}}})}
     return {
-        "stack.yaml": template(resources, {"get_attr": ["group", "result"]}, key=key),
-        "member.yaml": template(member, value_of("url"), key=key),
+        "stack.yaml": with_result(resources, {"get_attr": ["group", "result"]}, key=key),
+        "member.yaml": with_result(member, value_of("url"), key=key),
     }

@@ -2,35 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-Json = dict[str, Any]
+from testkit.templates import Json, attribute, reference, resource, template
 
+CLOUD = "lab-bench"
 RULE_PORTS = range(8000, 8030)
 CIDR = "10.64.0.0/16"
 
 
-def template(resources: Json, output: object, **parameters: Json) -> Json:
-    return {
-        "heat_template_version": "2021-04-16",
-        "parameters": parameters,
-        "resources": resources,
-        "outputs": {"result": {"value": output}},
-    }
-
-
-def resource(kind: str, **properties: object) -> Json:
-    return {"type": f"OS::{kind}", "properties": properties}
-
-
-def ref(name: str) -> Json:
-    return {"get_resource": name}
+def with_result(resources: Json, result: object, **parameters: Json) -> Json:
+    return template(resources, {"result": result}, **parameters)
 
 
 def value_of(name: str) -> Json:
-    return {"get_attr": [name, "value"]}
+    return attribute(name, "value")
 
 
 def joined(*parts: object) -> Json:
@@ -46,14 +33,14 @@ def values(size: int) -> Json:
     for i in range(size // 2):
         resources[f"value{i}"] = joined({"get_param": "label"}, str(i))
         resources[f"none{i}"] = resource("Heat::None", input=value_of(f"value{i}"))
-    return {"stack.yaml": template(resources, value_of("value0"), label=label())}
+    return {"stack.yaml": with_result(resources, value_of("value0"), label=label())}
 
 
 def chain(size: int) -> Json:
     resources = {"link0": resource("Heat::Value", value={"get_param": "label"})}
     for i in range(1, size):
         resources[f"link{i}"] = resource("Heat::Value", value=value_of(f"link{i - 1}"))
-    return {"stack.yaml": template(resources, value_of(f"link{size - 1}"), label=label())}
+    return {"stack.yaml": with_result(resources, value_of(f"link{size - 1}"), label=label())}
 
 
 def nested(size: int) -> Json:
@@ -67,13 +54,13 @@ def nested(size: int) -> Json:
     definition = {"type": "member.yaml", "properties": {"label": {"get_param": "label"}, "index": "%index%"}}
     group = {"group": resource("Heat::ResourceGroup", count=size, resource_def=definition)}
     return {
-        "stack.yaml": template(group, {"get_attr": ["group", "result"]}, label=label()),
-        "member.yaml": template(member, value_of("both"), label=label(), index={"type": "string"}),
+        "stack.yaml": with_result(group, {"get_attr": ["group", "result"]}, label=label()),
+        "member.yaml": with_result(member, value_of("both"), label=label(), index={"type": "string"}),
     }
 
 
 def hot_network() -> Json:
-    return {"net": resource("Neutron::Net"), "subnet": resource("Neutron::Subnet", network=ref("net"), cidr=CIDR)}
+    return {"net": resource("Neutron::Net"), "subnet": resource("Neutron::Subnet", network=reference("net"), cidr=CIDR)}
 
 
 def tofu(**resources: Json) -> Json:
@@ -82,7 +69,7 @@ def tofu(**resources: Json) -> Json:
     resources["networking_subnet"] = {"network_id": tofu_id("network"), "cidr": CIDR}
     return {
         "terraform": {"required_providers": {"openstack": {"source": "registry.terraform.io/hashicorp/openstack"}}},
-        "provider": {"openstack": {"cloud": "lab"}},
+        "provider": {"openstack": {"cloud": CLOUD}},
         "resource": {f"openstack_{kind}_v2": {"it": body} for kind, body in resources.items()},
     }
 
@@ -110,10 +97,10 @@ def ports(size: int) -> Json:
     resources = hot_network()
     resources["group"] = resource("Neutron::SecurityGroup", rules=[rule(port) for port in RULE_PORTS])
     for i in range(size):
-        resources[f"port{i}"] = resource("Neutron::Port", network=ref("net"), security_groups=[ref("group")])
+        resources[f"port{i}"] = resource("Neutron::Port", network=reference("net"), security_groups=[reference("group")])
     rules = rule(f"${{{RULE_PORTS.start} + count.index}}")
     return {
-        "stack.yaml": template(resources, ref("net")),
+        "stack.yaml": with_result(resources, reference("net")),
         "main.tf.json": tofu(
             networking_secgroup={"name": "bench"},
             networking_secgroup_rule={"count": len(RULE_PORTS), "security_group_id": tofu_id("secgroup"), **rules},
@@ -125,14 +112,14 @@ def ports(size: int) -> Json:
 def fleet(size: int) -> Json:
     resources = hot_network()
     resources["router"] = resource("Neutron::Router", external_gateway_info={"network": "public"})
-    resources["interface"] = resource("Neutron::RouterInterface", router=ref("router"), subnet=ref("subnet"))
+    resources["interface"] = resource("Neutron::RouterInterface", router=reference("router"), subnet=reference("subnet"))
     for i in range(size):
         port = f"port{i}"
-        resources[port] = resource("Neutron::Port", network=ref("net"))
-        resources[f"address{i}"] = resource("Neutron::FloatingIP", floating_network="public", port_id=ref(port))
+        resources[port] = resource("Neutron::Port", network=reference("net"))
+        resources[f"address{i}"] = resource("Neutron::FloatingIP", floating_network="public", port_id=reference(port))
         resources[f"address{i}"]["depends_on"] = "interface"
         resources[f"server{i}"] = resource(
-            "Nova::Server", image="cirros", flavor="m1.tiny", user_data_format="RAW", networks=[{"port": ref(port)}]
+            "Nova::Server", image="cirros", flavor="m1.tiny", user_data_format="RAW", networks=[{"port": reference(port)}]
         )
     own_port = tofu_id("port", "[count.index]")
     after = ["openstack_networking_router_interface_v2.it"]
@@ -145,7 +132,7 @@ def fleet(size: int) -> Json:
         compute_instance={"count": size, "network": [{"port": own_port}], **server},
     )
     config["data"] = {"openstack_networking_network_v2": {"public": {"name": "public"}}}
-    return {"stack.yaml": template(resources, ref("net")), "main.tf.json": config}
+    return {"stack.yaml": with_result(resources, reference("net")), "main.tf.json": config}
 
 
 def write(files: Json, folder: Path) -> Path:

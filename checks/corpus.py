@@ -12,9 +12,10 @@ from pathlib import Path
 
 from corpus_cloud import Cloud
 from corpus_values import generate, load, section
-from loopback import require_no_network
 
-PORT = 5000
+from testkit.loopback import require_no_network
+from testkit.program import Calor
+
 PATIENCE_SECONDS = 300
 # What makes nothing in a cloud. A template of these alone is passed over.
 LOCAL = re.compile(r"OS::Heat::|AWS::(CloudFormation|IAM)::")
@@ -34,28 +35,18 @@ class Result:
 
 @dataclass
 class Trial:
-    calor: Path
+    calor: Calor
     template: Path
     environments: list[Path]
-    folder: Path
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        environment = {
-            "CALOR_STATE": str(self.folder / "state"),
-            "HOME": str(self.folder),
-            "OS_CLIENT_CONFIG_FILE": str(self.folder / "clouds.yaml"),
-            "OS_CLOUD": "sandbox",
-        }
-        command = [str(self.calor), *arguments]
-        done = subprocess.run(
-            command, check=False, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
-        )
+        done = self.calor.run(*arguments, timeout=PATIENCE_SECONDS)
         if "panicked" in done.stderr or done.returncode < 0:
             raise Ended("panic", done.stderr)
         return done
 
     def source(self) -> list[str]:
-        values = self.folder / "values.yaml"
+        values = self.calor.folder / "values.yaml"
         values.write_text(json.dumps({"parameters": generate(self.template, self.environments)}))
         return [f"--template={self.template}", *(f"--environment={it}" for it in [*self.environments, values])]
 
@@ -67,12 +58,12 @@ class Trial:
             raise Ended(SKIPPED, "error: it names a URL")
         if validated.returncode:
             raise Ended("values refused", validated.stderr)
-        cloud = Cloud(self.calor, self.folder, PORT)
+        self.calor.environment["OS_CLOUD"] = "sandbox"
         try:
-            self.on(cloud, source)
+            with self.calor.sandbox("--listen=127.0.0.1:5000", "--sandbox-options=boot=0,volume=0") as url:
+                self.on(Cloud(url), source)
         finally:
-            cloud.close()
-            if "panicked" in (printed := cloud.log.read_text()):
+            if "panicked" in (printed := self.calor.log("sandbox").read_text()):
                 raise Ended("panic", printed)
 
     def on(self, cloud: Cloud, source: list[str]) -> None:
@@ -129,7 +120,7 @@ def types_in(template: Path) -> list[str]:
 def attempt(calor: Path, template: Path, environments: list[Path]) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         try:
-            Trial(calor, template, environments, Path(folder)).up_and_down()
+            Trial(Calor(calor, Path(folder)), template, environments).up_and_down()
         except subprocess.TimeoutExpired as expired:
             return Result(str(template), "hang", str(expired.cmd[1]))
         except Ended as ended:

@@ -1,15 +1,13 @@
 """A sandbox of one template's own, which gains whatever that template expects a cloud to have."""
 
 import json
-import subprocess
-import time
 import urllib.error
 import urllib.request
-from pathlib import Path
 from typing import Any
 
-from corpus_values import PUBLIC_KEY
-from loopback import DIRECT, log_in
+from testkit.loopback import DIRECT
+from testkit.program import log_in
+from testkit.templates import PUBLIC_KEYS
 
 NEUTRON, NOVA, OCTAVIA = "network", "compute", "load-balancer"
 COLLECTIONS = {
@@ -29,22 +27,9 @@ VERSIONS |= {"key-manager": "/v1", "alarming": "/v2"}
 
 
 class Cloud:
-    def __init__(self, calor: Path, folder: Path, port: int) -> None:
-        self.clouds = folder / "clouds.yaml"
+    def __init__(self, url: str) -> None:
         self.made, self.external = 0, ""
-        command = [str(calor), "sandbox", f"--listen=127.0.0.1:{port}", f"--clouds-file={self.clouds}"]
-        self.log = folder / "sandbox.log"
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen([*command, "--sandbox-options=boot=0,volume=0"], stdout=log, stderr=log)
-        while not self.clouds.exists():
-            if self.process.poll() is not None:
-                raise SystemExit("the sandbox did not start")
-            time.sleep(0.02)
-        self.member, self.admin = (account(port, user) for user in ("sandbox", "admin"))
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        self.member, self.admin = (account(url, user) for user in ("sandbox", "admin"))
 
     def call(self, service: str, path: str, body: object = None, method: str = "", *, as_admin: bool = False) -> Any:
         token, endpoints = self.admin if as_admin else self.member
@@ -80,7 +65,7 @@ class Cloud:
                     flavor = {"name": name, "ram": 4096, "vcpus": 2, "disk": 40}
                     self.call(NOVA, "flavors", {"flavor": flavor}, as_admin=True)
                 case "keypair" | "key pair":
-                    self.call(NOVA, "os-keypairs", {"keypair": {"name": name, "public_key": PUBLIC_KEY}})
+                    self.call(NOVA, "os-keypairs", {"keypair": {"name": name, "public_key": PUBLIC_KEYS[0]}})
                 case "network" | "subnet":
                     self.add_network(name)
                 case "port":
@@ -123,7 +108,7 @@ class Cloud:
             self.call(NEUTRON, f"routers/{router['id']}", gateway, "PUT")
 
 
-def account(port: int, name: str) -> tuple[str, dict[str, str]]:
+def account(url: str, name: str) -> tuple[str, dict[str, str]]:
     """The user's token, and the services' URLs."""
-    token, described = log_in(f"http://127.0.0.1:{port}", name)
+    token, described = log_in(url, name)
     return token, {it["type"]: it["endpoints"][0]["url"] for it in described["catalog"]}

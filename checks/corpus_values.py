@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDVm0HnQkC1Qv0mO7E0m4b1rQyq0Z0oHc3cXo8uVb1aT corpus"
+from testkit.templates import PUBLIC_KEYS
 
 # The first pattern that matches the property that a parameter is given to, or else its name, decides.
 # A name that the sandbox lacks is made there when calor misses it.
 TEXTS = [
-    (r"public_key|pub_key|ssh.*keys?$", PUBLIC_KEY),
+    (r"public_key|pub_key|ssh.*keys?$", PUBLIC_KEYS[0]),
     (r"key_?name|key_?pair|^key$", "default"),
     (r"^(ram|vcpus|disk)$|capacity", "1"),
     (r"image", "cirros"),

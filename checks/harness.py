@@ -5,14 +5,15 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 import unittest
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from loopback import DIRECT, log_in, require_no_network
+from testkit.loopback import DIRECT, require_no_network
+from testkit.program import Calor, log_in
+from testkit.waiting import until
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples"
@@ -54,59 +55,49 @@ class Check(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.guests: dict[str, Guest] = {}
         self.booted: set[str] = set()
-        clouds = self.folder / "clouds.yaml"
-        self.environment = {
-            "CALOR_STATE": str(self.folder / "state"),
-            "HOME": str(self.folder),
-            "OS_CLIENT_CONFIG_FILE": str(clouds),
-            "OS_CLOUD": "sandbox",
-            "PATH": os.environ["PATH"],
-        }
-        address = CLOUD.removeprefix("http://")
-        self.start([str(CALOR), "sandbox", "--listen", address, "--clouds-file", str(clouds)], "sandbox")
-        self.wait_for(clouds.exists, boot=False)
+        self.program = Calor(CALOR, self.folder)
+        self.program.environment["OS_CLOUD"] = "sandbox"
+        self.enterContext(self.program.sandbox("--listen", CLOUD.removeprefix("http://")))
         # Nova shows user data only to an administrator.
         self.token, _ = log_in(CLOUD, "admin")
 
-    def start(self, command: list[str], log: str) -> subprocess.Popen[bytes]:
-        with (self.folder / f"{log}.log").open("w") as file:
-            process = subprocess.Popen(command, env=self.environment, stdout=file, stderr=file)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        return process
-
     def start_up(self, *arguments: object) -> subprocess.Popen[bytes]:
         options = ["-y", "--timeout=29", "--listen=127.0.0.1:8780"]
-        return self.start([str(CALOR), "up", "check", *options, *map(str, arguments)], "up")
+        return self.enterContext(self.program.started("up", "up", "check", *options, *arguments))
 
     def up(self, *arguments: object, status: int = 0) -> str:
         """Runs `calor up` while its servers boot, and gives what it printed."""
         process = self.start_up(*arguments)
         self.wait_for(lambda: process.poll() is not None)
-        printed = (self.folder / "up.log").read_text()
+        printed = self.program.log("up").read_text()
         self.assertEqual(process.returncode, status, printed)
         return printed
 
     def calor(self, *arguments: str) -> Any:
-        command = [str(CALOR), *arguments, "--format=json", "--show-secrets"]
-        return json.loads(subprocess.check_output(command, env=self.environment))
+        return self.program.json(*arguments, "--show-secrets")
 
-    def wait_for(self, is_ready: Callable[[], object], *, boot: bool = True) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not is_ready():
-            self.assertLess(time.monotonic(), deadline, "waited in vain")
-            for server in self.servers() if boot else []:
-                user_data = server.get("OS-EXT-SRV-ATTR:user_data")
-                if user_data and server["status"] == "ACTIVE" and server["id"] not in self.booted:
-                    self.booted.add(server["id"])
-                    self.guests[server["name"]] = guest = Guest(self.folder / server["id"])
-                    self.boot(guest, base64.b64decode(user_data).decode())
-            time.sleep(0.3)
+    def wait_for(self, is_ready: Callable[[], object]) -> None:
+        def look() -> object:
+            self.boot_new_servers()
+            return is_ready()
+
+        until("the guests", look, 0.3, PATIENCE_SECONDS)
+
+    def boot_new_servers(self) -> None:
+        for server in self.servers():
+            user_data = server.get("OS-EXT-SRV-ATTR:user_data")
+            if user_data and server["status"] == "ACTIVE" and server["id"] not in self.booted:
+                self.booted.add(server["id"])
+                self.guests[server["name"]] = guest = Guest(self.folder / server["id"])
+                self.boot(guest, base64.b64decode(user_data).decode())
 
     def boot(self, guest: Guest, user_data: str) -> None:
         guest.write("/var/lib/cloud/seed/nocloud/meta-data", f"instance-id: {guest.disk.name}\n")
         guest.write("/var/lib/cloud/seed/nocloud/user-data", user_data)
-        self.start(guest.command("boot"), guest.disk.name)
+        with (self.folder / f"{guest.disk.name}.log").open("w") as log:
+            process = subprocess.Popen(guest.command("boot"), stdout=log, stderr=log)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
 
     def servers(self) -> Any:
         headers = {"X-Auth-Token": self.token, "OpenStack-API-Version": "compute 2.60"}

@@ -28,10 +28,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-sys.path.append(str(Path(__file__).parent.parent / "bench"))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from loopback import DIRECT, log_in
-from postgres import Postgres
+from testkit.loopback import DIRECT
+from testkit.postgres import Postgres
+from testkit.program import Calor, log_in
+from testkit.templates import Json, reference, resource, template
+from testkit.waiting import until
 
 TAKEOVER_LIMIT_SECONDS = 10
 PATIENCE_SECONDS = 600
@@ -46,34 +49,21 @@ COLLECTIONS = {
 }
 
 
-def template(version: int) -> dict[str, Any]:
+def stack_template(version: int) -> Json:
     """The second version replaces the subnet, the port and the server, and adds a volume."""
-
-    def resource(kind: str, **properties: Any) -> dict[str, Any]:
-        return {"type": f"OS::{kind}", "properties": properties}
-
-    net, address = {"get_resource": "net"}, {"subnet": {"get_resource": "subnet"}}
+    net, address = reference("net"), {"subnet": reference("subnet")}
     resources = {
         "net": resource("Neutron::Net"),
         "subnet": resource("Neutron::Subnet", network=net, cidr=f"10.{version}.0.0/24"),
         f"port{version}": resource("Neutron::Port", network=net, fixed_ips=[address]),
         f"server{version}": resource(
-            "Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"port": {"get_resource": f"port{version}"}}]
+            "Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"port": reference(f"port{version}")}]
         ),
         "handle": resource("Heat::WaitConditionHandle"),
-        "ready": resource("Heat::WaitCondition", handle={"get_resource": "handle"}, timeout=PATIENCE_SECONDS),
+        "ready": resource("Heat::WaitCondition", handle=reference("handle"), timeout=PATIENCE_SECONDS),
     }
     resources |= {f"volume{number}": resource("Cinder::Volume", size=1) for number in range(version)}
-    return {"heat_template_version": "2021-04-16", "resources": resources}
-
-
-def until(what: str, look: Callable[[], Any], interval: float = 0.2) -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := look()):
-        if time.monotonic() > deadline:
-            raise SystemExit(f"gave up waiting for {what}")
-        time.sleep(interval)
-    return found
+    return template(resources)
 
 
 class Replica:
@@ -90,19 +80,10 @@ class Deployment:
     """The sandbox, PostgreSQL and the replicas."""
 
     def __init__(self, calor: Path, folder: Path, cleanup: ExitStack) -> None:
-        self.calor, self.folder, self.cleanup = calor, folder, cleanup
+        self.calor, self.cleanup = Calor(calor, folder), cleanup
         self.postgres = cleanup.enter_context(Postgres())
-        clouds, told = folder / "clouds.yaml", folder / "sandbox.json"
-        self.environment = {
-            "HOME": str(folder),
-            "OS_CLIENT_CONFIG_FILE": str(clouds),
-            "CALOR_STATE": self.postgres.url,
-            "CALOR_SERVE_LOG_FORMAT": "json",
-            "CALOR_SANDBOX_OPTIONS": "latency=200ms,boot=6s,volume=2s",
-        }
-        self.spawn(told, "sandbox", "--format", "json", "--clouds-file", str(clouds))
-        until("the sandbox", lambda: told.read_text().endswith("}\n"))
-        self.cloud = json.loads("{" + told.read_text().split("{", 1)[1])["url"].rstrip("/")
+        self.calor.environment |= {"CALOR_STATE": self.postgres.url, "CALOR_SERVE_LOG_FORMAT": "json"}
+        self.cloud = cleanup.enter_context(self.calor.sandbox("--sandbox-options=latency=200ms,boot=6s,volume=2s"))
         self.token, described = log_in(self.cloud, "sandbox")
         self.project = described["project"]["id"]
         self.ever: list[Replica] = []
@@ -110,16 +91,13 @@ class Deployment:
         for _ in range(3):
             self.add_replica()
 
-    def spawn(self, log: Path, *arguments: str) -> subprocess.Popen[bytes]:
-        with log.open("w") as output:
-            process = subprocess.Popen([self.calor, *arguments], env=self.environment, stdout=output, stderr=output)
-        self.cleanup.callback(process.wait)
-        self.cleanup.callback(process.kill)
-        return process
+    def spawn(self, log_name: str, *arguments: str) -> subprocess.Popen[bytes]:
+        return self.cleanup.enter_context(self.calor.started(log_name, *arguments))
 
     def add_replica(self) -> None:
-        log = self.folder / f"replica{len(self.ever)}.log"
-        replica = Replica(self.spawn(log, "serve", "--os-cloud", "sandbox-admin", "--listen", "127.0.0.1:0"), log)
+        name = f"replica{len(self.ever)}"
+        process = self.spawn(name, "serve", "--os-cloud", "sandbox-admin", "--listen", "127.0.0.1:0")
+        replica = Replica(process, self.calor.log(name))
         self.ever.append(replica)
         self.healthy.append(replica)
 
@@ -206,14 +184,14 @@ class Faults:
 
     def rotate_key(self) -> None:
         """The first try is killed."""
-        log = self.deployment.folder / "rotation.log"
-        first = self.deployment.spawn(log, "state", "rotate-key")
+        log = self.deployment.calor.log("rotation")
+        first = self.deployment.spawn("rotation", "state", "rotate-key")
         until("a new key", lambda: log.read_text(), 0.02)
         time.sleep(random.random())
         first.kill()
-        if self.deployment.spawn(log, "state", "rotate-key", "--finish").wait() != 0:
+        if self.deployment.spawn("rotation", "state", "rotate-key", "--finish").wait() != 0:
             raise SystemExit(log.read_text())
-        keys = self.deployment.folder / ".config/calor/key"
+        keys = Path(self.deployment.calor.environment["CALOR_KEY_FILE"])
         keys.with_suffix(".new").write_text(keys.read_text().split()[0])
         keys.with_suffix(".new").replace(keys)
 
@@ -246,14 +224,14 @@ class Run:
         return f"/stacks/{name}/{self.ids[name]}"
 
     def create(self, name: str) -> None:
-        self.require((201, 409), "POST", "/stacks", {"stack_name": name, "template": template(1)})
+        self.require((201, 409), "POST", "/stacks", {"stack_name": name, "template": stack_template(1)})
 
     def send_signal(self, name: str) -> None:
         path, body = f"{self.path(name)}/resources/handle/signal", {"id": "1", "status": "SUCCESS"}
         until(f"the handle of {name}", lambda: self.deployment.ask("POST", path, body)[0] == 200, 1)
 
     def update(self, name: str) -> None:
-        self.require((202,), "PUT", self.path(name), {"template": template(2)})
+        self.require((202,), "PUT", self.path(name), {"template": stack_template(2)})
 
     def delete(self, name: str) -> None:
         self.require((204, 404), "DELETE", self.path(name))

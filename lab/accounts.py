@@ -28,8 +28,9 @@ def client(service_type: str, user: str = "admin") -> Api:
     return Api(signed_in(user), service_type, interface="internal")
 
 
-def listed(api: Api, path: str, **filters: object) -> list[Json]:
-    return next(items for key, items in api.get(path, params=filters).json().items() if "links" not in key and isinstance(items, list))
+def listed(api: Api, path: str, timeout: float | None = None, **filters: Any) -> list[Json]:
+    reply = api.get(path, params=filters, timeout=timeout).json()
+    return next(items for key, items in reply.items() if "links" not in key and isinstance(items, list))
 
 
 def ensure(api: Api, path: str, kind: str, **fields: Any) -> str:

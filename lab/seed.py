@@ -18,11 +18,11 @@ BEGAN = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())
 
 
 def await_items(service_type: str, path: str, is_ready: Callable[[list[Json]], object] = bool) -> None:
-    """For the processes that listen on no port."""
+    """For the processes that listen on no port. A call is lost if it comes before their queue, so each try is short."""
 
     def look() -> object:
         try:
-            return is_ready(listed(client(service_type), path))
+            return is_ready(listed(client(service_type), path, timeout=10))
         except exceptions.ClientException as error:
             print(path, error)
             return False

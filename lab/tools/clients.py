@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import openstack
-from lab_service import calor_as_endpoint, check, conclude, until
-from lab_stacks import run as run_command
 from openstackclient.shell import OpenStackShell
+
+from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint, check, conclude
+from testkit.program import Calor
+from testkit.waiting import until
 
 FILES = {
     "top.yaml": """
@@ -90,7 +92,7 @@ class Shell:
 def run_apart(shell: Shell, cloud: str, line: str) -> list[str]:
     """For another user, and for a command that writes past `sys.stdout`. Gives the words that it prints."""
     shell.note(line)
-    return run_command(["openstack", "--os-cloud", cloud, *shlex.split(line)]).split()
+    return subprocess.check_output(["openstack", "--os-cloud", cloud, *shlex.split(line)], text=True).split()
 
 
 def admin_column(shell: Shell, line: str, name: str) -> list[str]:
@@ -196,14 +198,15 @@ def software(shell: Shell) -> None:
     check("the server's metadata", [found["name"] for found in listed], ["greet"])
     deployments = shell.app.client_manager.orchestration.software_deployments
     deployments.update(deployment, status="COMPLETE", output_values={"result": "fine"})
-    check("its output", "fine" in run_apart(shell, "lab", f"software deployment output show {deployment} result"), True)
+    words = run_apart(shell, OWN_CLOUD, f"software deployment output show {deployment} result")
+    check("its output", "fine" in words, True)
     shell.text(f"software deployment delete {deployment}")
     shell.text(f"software config delete {config}")
     check("no config", shell.json("software config list"), [])
 
 
 def command_line() -> None:
-    shell = Shell("lab")
+    shell = Shell(OWN_CLOUD)
     for part in [describing, creating_and_reading, changing, handing_over, software]:
         part(shell)
     commands = {point.name for point in entry_points(group="openstack.orchestration.v1")}
@@ -211,7 +214,7 @@ def command_line() -> None:
 
 
 def sdk(service_user: str) -> None:
-    cloud = openstack.connect(cloud="lab")
+    cloud = openstack.connect(cloud=OWN_CLOUD)
     heat = cloud.orchestration
 
     def trusts() -> int:
@@ -268,7 +271,7 @@ def tofu(prefix: Path) -> None:
     }
     config = {
         "terraform": {"required_providers": {"openstack": {"source": "registry.terraform.io/hashicorp/openstack"}}},
-        "provider": {"openstack": {"cloud": "lab"}},
+        "provider": {"openstack": {"cloud": OWN_CLOUD}},
         "variable": {"word": {}},
         "resource": {"openstack_orchestration_stack_v1": {"demo": stack}},
         "output": {"name": {"value": "${openstack_orchestration_stack_v1.demo.outputs[0].output_value}"}},
@@ -281,22 +284,25 @@ def tofu(prefix: Path) -> None:
         check("tofu: its output", run("output", "-raw", "name"), word)
         run("plan", "-detailed-exitcode", f"-var=word={word}")
     run("destroy", "-auto-approve", "-var=word=none")
-    check("tofu: nothing is left", list(openstack.connect(cloud="lab").orchestration.stacks()), [])
+    check("tofu: nothing is left", list(openstack.connect(cloud=OWN_CLOUD).orchestration.stacks()), [])
 
 
 def delete_leftovers() -> None:
-    cloud = openstack.connect(cloud="lab")
+    cloud = openstack.connect(cloud=OWN_CLOUD)
     for stack in list(cloud.orchestration.stacks()):
         cloud.delete_stack(stack.id, wait=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("calor", type=os.path.abspath)
+    parser = argparse.ArgumentParser("lab replace-heat clients", description=__doc__)
+    parser.add_argument("calor", type=Path)
     parser.add_argument("--tofu", type=os.path.abspath, help="a conda environment with OpenTofu and its provider")
     parser.add_argument("--only", nargs="+", choices=CLIENTS, default=CLIENTS)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, calor_as_endpoint(options.calor, Path(folder)) as service_user:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        calor_as_endpoint(Calor(options.calor.resolve(), Path(folder))) as service_user,
+    ):
         os.chdir(folder)
         for name, text in FILES.items():
             Path(name).write_text(text)

@@ -2,14 +2,19 @@
 
 import argparse
 import json
-import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from lab_service import CALOR_URL, HEAT_URL, Orchestration, calor_as_endpoint, calor_environment, check, conclude
-from lab_stacks import Template, core_template, reference, resource
+import openstack
+
+from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint, check, conclude
+from lab.tools.stacks import core_template
+from testkit.heat import Api, Stack
+from testkit.lab import CALOR_URL, HEAT_URL
+from testkit.program import Calor
+from testkit.templates import attribute, parameter, reference, resource, template
 
 NAME = "cutover"
 KEPT_FIELDS = ["id", "stack_name", "stack_status", "creation_time", "updated_time", "parent"]
@@ -26,21 +31,6 @@ COLLECTIONS = {
     "OS::Nova::KeyPair": ("compute", "os-keypairs"),
     "OS::Cinder::Volume": ("block_storage", "volumes"),
 }
-
-
-def template(resources: dict[str, Any], outputs: dict[str, Any], **parameters: Any) -> Template:
-    values = {name: {"value": value} for name, value in outputs.items()}
-    return {"heat_template_version": "wallaby", "parameters": parameters, "resources": resources, "outputs": values}
-
-
-def parameter(name: str) -> dict[str, str]:
-    return {"get_param": name}
-
-
-def attribute(*path: str) -> dict[str, list[str]]:
-    return {"get_attr": list(path)}
-
-
 MEMBER = template(
     {"secret": resource("Heat::RandomString")},
     {"who": [parameter("OS::stack_name"), parameter("OS::stack_id"), attribute("secret", "value")]},
@@ -110,12 +100,12 @@ OTHER = template(
 class Guests:
     """Answers, through the API, whatever waits for a guest."""
 
-    def __init__(self, api: Orchestration, path: str) -> None:
-        self.api, self.path = api, path
+    def __init__(self, stack: Stack) -> None:
+        self.stack, self.api = stack, stack.api
         self.answered: list[str] = []
 
     def __call__(self) -> None:
-        for found in self.api.resources(self.path):
+        for found in self.stack.resources():
             name, path = found["resource_name"], found["path"]
             if "PROGRESS" not in found["resource_status"] or name in self.answered:
                 continue
@@ -132,126 +122,116 @@ class Guests:
         return any(found["id"] == deployment and found["status"] == "IN_PROGRESS" for found in listed)
 
 
-def client_view(api: Orchestration, path: str) -> dict[str, Any]:
-    listed = api.get("/stacks?show_nested=true")["stacks"]
-    stack = api.get(path)["stack"]
+def client_view(stack: Stack) -> dict[str, Any]:
+    listed = stack.api.get("/stacks?show_nested=true")["stacks"]
+    shown = stack.api.get(stack.path)["stack"]
     return {
         "stacks": sorted([it[field] for field in KEPT_FIELDS] for it in listed if it["stack_name"].startswith(NAME)),
-        "settings": [stack["tags"] or [], stack["timeout_mins"], stack["disable_rollback"], stack["parameters"]],
-        "outputs": {output["output_key"]: output["output_value"] for output in stack["outputs"]},
-        "resources": physical_ids(api, path),
+        "settings": [shown["tags"] or [], shown["timeout_mins"], shown["disable_rollback"], shown["parameters"]],
+        "outputs": stack.outputs(),
+        "resources": physical_ids(stack),
     }
 
 
-def physical_ids(api: Orchestration, path: str) -> dict[str, str]:
+def physical_ids(stack: Stack) -> dict[str, str]:
     """Heat gives a wait condition none."""
-    listed = [it for it in api.resources(path) if it["resource_type"] not in [*RESPELLED, "OS::Heat::WaitCondition"]]
+    listed = [it for it in stack.resources() if it["resource_type"] not in [*RESPELLED, "OS::Heat::WaitCondition"]]
     return {found["path"]: found["physical_resource_id"] for found in listed}
 
 
-def cloud_items(api: Orchestration, path: str) -> list[tuple[str, str]]:
+def cloud_items(cloud: Any, stack: Stack) -> list[tuple[str, str]]:
     """The service and the path of what the stack has in the cloud, the ports of its servers included."""
     items = []
-    for found in api.resources(path):
+    for found in stack.resources():
         service, plural = COLLECTIONS.get(found["resource_type"], ("", ""))
         items += [(service, f"/{plural}/{found['physical_resource_id']}")] if service else []
         if plural == "servers":
-            ports = api.connection.network.ports(device_id=found["physical_resource_id"])
+            ports = cloud.network.ports(device_id=found["physical_resource_id"])
             items += [("network", f"/ports/{port.id}") for port in ports]
     return items
 
 
-def read_items(api: Orchestration, items: list[tuple[str, str]]) -> dict[str, Any]:
-    replies = {path: getattr(api.connection, service).get(path) for service, path in items}
+def read_items(cloud: Any, items: list[tuple[str, str]]) -> dict[str, Any]:
+    replies = {path: getattr(cloud, service).get(path) for service, path in items}
     return {path: reply.json() for path, reply in replies.items() if reply.status_code != 404}
 
 
-def clear_up(heat: Orchestration, path: str) -> None:
-    """Heat still has the stack. By now it holds nothing, unless the check has failed."""
-    heat.send("DELETE", path)
-    heat.reach(path, "DELETE_COMPLETE")
-
-
-def cut_over(program: str, folder: Path, undo: ExitStack) -> None:
-    def calor(cloud: str, *arguments: str) -> Any:
-        command = [program, *arguments, "--os-cloud", cloud, "-f", "json"]
-        done = subprocess.run(command, env=calor_environment(folder), stdout=subprocess.PIPE, check=False)
-        return json.loads(done.stdout)
+def cut_over(calor: Calor, undo: ExitStack) -> None:
+    def answer(cloud: str, *arguments: str) -> Any:
+        return json.loads(calor.run(*arguments, "--os-cloud", cloud, "-f", "json").stdout)
 
     def imported(cloud: str, *arguments: str) -> Any:
-        stacks = calor(cloud, "import", *arguments, "--advertise", CALOR_URL)["stacks"]
+        stacks = answer(cloud, "import", *arguments, "--advertise", CALOR_URL)["stacks"]
         return next(stack for stack in stacks if stack["name"] == NAME)
 
-    heats = {cloud: Orchestration(cloud, HEAT_URL) for cloud in ["lab", "lab-other"]}
+    clouds = {name: openstack.connect(cloud=name) for name in [OWN_CLOUD, "lab-other"]}
     files = {"member.yaml": json.dumps(MEMBER), "node.yaml": json.dumps(NODE)}
     options = {"files": files, "parameters": {"password": "hush"}, "tags": "blue,green", "timeout_mins": 20}
-    paths = {
-        "lab": heats["lab"].create(NAME, template=TOP, **options),
-        "lab-other": heats["lab-other"].create(NAME, template=OTHER),
-    }
-    for cloud, heat in heats.items():
-        undo.callback(clear_up, heat, paths[cloud])
-    for cloud, heat in heats.items():
-        heat.reach(paths[cloud], "CREATE_COMPLETE", Guests(heat, paths[cloud]))
-    views = {cloud: client_view(heat, paths[cloud]) for cloud, heat in heats.items()}
-    items = {cloud: cloud_items(heat, paths[cloud]) for cloud, heat in heats.items()}
-    before = {cloud: read_items(heat, items[cloud]) for cloud, heat in heats.items()}
+    in_heat = {}
+    for (name, cloud), body in zip(clouds.items(), [{"template": TOP, **options}, {"template": OTHER}], strict=True):
+        in_heat[name] = Api(cloud.session, HEAT_URL, 2).create(NAME, **body)
+        # Heat keeps the stack. By then it holds nothing, unless the check has failed.
+        undo.callback(in_heat[name].delete)
+    for stack in in_heat.values():
+        stack.wait("CREATE", Guests(stack))
+    views = {name: client_view(stack) for name, stack in in_heat.items()}
+    items = {name: cloud_items(clouds[name], stack) for name, stack in in_heat.items()}
+    before = {name: read_items(cloud, items[name]) for name, cloud in clouds.items()}
 
-    own = imported("lab", "--from-heat", NAME)
+    own = imported(OWN_CLOUD, "--from-heat", NAME)
     check("a member imports a stack", (own["state"], own["messages"]), ("imported", []))
     check("one guest still polls Heat", [guest["address"] for guest in own["guests"]], ["node.polling"])
-    check("importing it again changes nothing", imported("lab", "--from-heat", NAME)["state"], "unchanged")
-    other = imported("lab-admin", "--all", "--project", heats["lab-other"].project)
+    check("importing it again changes nothing", imported(OWN_CLOUD, "--from-heat", NAME)["state"], "unchanged")
+    other = imported("lab-admin", "--all", "--project", clouds["lab-other"].current_project_id)
     check("an administrator imports another project", (other["state"], other["messages"]), ("imported", []))
-    for cloud, heat in heats.items():
-        check(f"{cloud}: the cloud is as it was", read_items(heat, items[cloud]), before[cloud])
-        check(f"{cloud}: the plan is empty", calor(cloud, "plan", NAME)["changes"], [])
-        check(f"{cloud}: nothing has drifted", calor(cloud, "drift", NAME)["changes"], [])
+    for name, cloud in clouds.items():
+        check(f"{name}: the cloud is as it was", read_items(cloud, items[name]), before[name])
+        check(f"{name}: the plan is empty", answer(name, "plan", NAME)["changes"], [])
+        check(f"{name}: nothing has drifted", answer(name, "drift", NAME)["changes"], [])
 
-    undo.enter_context(calor_as_endpoint(program, folder))
-    apis = {cloud: Orchestration(cloud) for cloud in heats}
-    for cloud, api in apis.items():
-        check(f"{cloud}: the catalog leads to calor", api.root.startswith(CALOR_URL), True)
-        for part, seen in client_view(api, paths[cloud]).items():
-            check(f"{cloud}: clients see the same {part}", seen, views[cloud][part])
-    work_on(apis["lab"], paths["lab"])
-    for cloud, api in apis.items():
-        api.send("DELETE", paths[cloud])
-        api.reach(paths[cloud], "DELETE_COMPLETE")
-        check(f"{cloud}: all {len(before[cloud])} things are gone", read_items(api, items[cloud]), {})
-    containers = [it.name for it in apis["lab"].connection.object_store.containers() if it.name.startswith(NAME)]
+    undo.enter_context(calor_as_endpoint(calor))
+    # A new token brings the new catalog.
+    in_calor = {name: Stack(Api(openstack.connect(cloud=name).session), NAME, it.id) for name, it in in_heat.items()}
+    for name, stack in in_calor.items():
+        check(f"{name}: the catalog leads to calor", stack.api.root.startswith(CALOR_URL), True)
+        for part, seen in client_view(stack).items():
+            check(f"{name}: clients see the same {part}", seen, views[name][part])
+    work_on(clouds[OWN_CLOUD].object_store, in_calor[OWN_CLOUD])
+    for name, stack in in_calor.items():
+        stack.delete()
+        check(f"{name}: all {len(before[name])} things are gone", read_items(clouds[name], items[name]), {})
+    containers = [it.name for it in clouds[OWN_CLOUD].object_store.containers() if it.name.startswith(NAME)]
     check("the guest's container is gone", containers, [])
 
 
-def work_on(api: Orchestration, path: str) -> None:
+def work_on(swift: Any, stack: Stack) -> None:
     def runs_in_swift() -> list[str]:
-        swift = api.connection.object_store
         container = next(it.name for it in swift.containers() if it.name.startswith(NAME))
         metadata = swift.get(f"/{container}/{next(swift.objects(container)).name}").json()
         return [it["value"] for run in metadata["deployments"] for it in run["inputs"] if it["name"] == "round"]
 
-    before, guests = physical_ids(api, path), Guests(api, path)
+    before, guests = physical_ids(stack), Guests(stack)
     check("the guest in Swift has Heat's run", runs_in_swift(), ["1"])
-    api.send("PATCH", path, {"parameters": {"count": 3, "round": "2"}})
-    api.reach(path, "UPDATE_COMPLETE", guests)
-    after = physical_ids(api, path)
+    stack.api.send("PATCH", stack.path, {"parameters": {"count": 3, "round": "2"}})
+    stack.wait("UPDATE", guests)
+    after = physical_ids(stack)
     check("the update replaces nothing", {key: after.get(key) for key in before}, before)
     check("it adds a member", sorted(key.split("/")[-1] for key in after.keys() - before.keys()), ["3", "secret"])
     check("it runs only the deployment that changed", guests.answered, ["on_in_swift"])
     check("the guest in Swift has calor's run", runs_in_swift(), ["2"])
     for action in ["suspend", "resume"]:
-        guests = Guests(api, path)
-        api.send("POST", f"{path}/actions", {action: None})
-        api.reach(path, f"{action.upper()}_COMPLETE", guests)
+        guests = Guests(stack)
+        stack.api.send("POST", f"{stack.path}/actions", {action: None})
+        stack.wait(action.upper(), guests)
         check(f"{action} runs both deployments", sorted(guests.answered), ["on_in_swift", "on_polling"])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("calor")
+    parser = argparse.ArgumentParser("lab replace-heat cutover", description=__doc__)
+    parser.add_argument("calor", type=Path)
     program = parser.parse_args().calor
     with tempfile.TemporaryDirectory() as folder, ExitStack() as undo:
-        cut_over(program, Path(folder), undo)
+        cut_over(Calor(program.resolve(), Path(folder)), undo)
     conclude()
 
 

@@ -4,15 +4,18 @@ import argparse
 import copy
 import sys
 import tempfile
-import time
+import uuid
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import openstack
-from lab_stacks import PUBLIC_KEYS, Calor, Template, core_template, reference, resource, run
+
+from lab.tools.stacks import Commands, core_template
+from testkit.heat import Api, Stack
+from testkit.program import Calor
+from testkit.templates import PUBLIC_KEYS, Json, reference, resource
 
 SPARE_PORT = {"network": reference("net"), "fixed_ips": [{"subnet": reference("subnet"), "ip_address": "10.77.0.210"}]}
 MEMBER = {"type": "OS::Neutron::Net", "properties": {"name": "member"}}
@@ -74,43 +77,24 @@ EDITS: list[tuple[str, Edit]] = [
 LINKS = {"interface", "association", "attachment"}
 
 
-@dataclass
 class Heat:
-    api: Any
-    stack: str
+    def __init__(self, api: Api, name: str) -> None:
+        self.api, self.name = api, name
+        self.stack: Stack | None = None
 
-    def apply(self, template: Template) -> dict[str, str]:
-        exists = self.api.get(f"/stacks/{self.stack}").ok
-        body = {"template": template, "stack_name": self.stack}
-        reply = self.api.put(self.path(), json=body) if exists else self.api.post("/stacks", json=body)
-        reply.raise_for_status()
-        self.wait()
-        listed = self.api.get(f"{self.path()}/resources", params={"nested_depth": 1}).json()["resources"]
+    def apply(self, template: Json) -> dict[str, str]:
+        if self.stack:
+            self.stack.update(template=template)
+        else:
+            self.stack = self.api.create(self.name, template=template)
+            self.stack.wait("CREATE")
         return {
             ".".join(filter(None, [item.get("parent_resource"), item["resource_name"]])): item["physical_resource_id"]
-            for item in listed
+            for item in self.stack.resources()
         }
 
-    def delete(self) -> None:
-        self.api.delete(self.path())
-        self.wait()
 
-    def path(self) -> str:
-        return f"/stacks/{self.stack}/{self.state()['id']}"
-
-    def state(self) -> dict[str, str]:
-        listed = self.api.get("/stacks", params={"name": self.stack}).json()["stacks"]
-        return listed[0] if listed else {"stack_status": "DELETE_COMPLETE"}
-
-    def wait(self) -> None:
-        time.sleep(2)
-        while (state := self.state())["stack_status"].endswith("IN_PROGRESS"):
-            time.sleep(2)
-        if state["stack_status"].endswith("FAILED"):
-            raise RuntimeError(f"Heat failed: {state['stack_status_reason']}")
-
-
-def edited(template: Template, edit: Edit, prefix: str) -> Template:
+def edited(template: Json, edit: Edit, prefix: str) -> Json:
     template = copy.deepcopy(template)
     for name, change in copy.deepcopy(edit).items():
         if "type" in change:
@@ -123,14 +107,14 @@ def edited(template: Template, edit: Edit, prefix: str) -> Template:
     return template
 
 
-def losses(prefix: str, apply: Callable[[Template], dict[str, str]], first: int) -> list[list[str]]:
+def losses(prefix: str, apply: Callable[[Json], dict[str, str]], first: int, last: int) -> list[list[str]]:
     """For each edit, the resources that were there before it and have not kept their ids."""
     template = core_template(prefix)
     for _, edit in EDITS[:first]:
         template = edited(template, edit, prefix)
     ids = apply(template)
     lost = []
-    for title, edit in EDITS[first:]:
+    for title, edit in EDITS[first:last]:
         template, old = edited(template, edit, prefix), ids
         ids = apply(template)
         lost.append(sorted(name for name in old.keys() - LINKS if ids.get(name) != old[name]))
@@ -139,29 +123,33 @@ def losses(prefix: str, apply: Callable[[Template], dict[str, str]], first: int)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("calor", help="the program")
+    parser = argparse.ArgumentParser("lab edits", description=__doc__)
+    parser.add_argument("calor", type=Path, help="the program")
     parser.add_argument("--cloud", default="lab")
     parser.add_argument("--first", type=int, default=0, help="begin with this many edits already made")
+    parser.add_argument("--last", type=int, default=len(EDITS), help="end with this many made")
     options = parser.parse_args()
-    heat = Heat(openstack.connect(cloud=options.cloud).orchestration, "edits-heat")
+    name = f"edits-{uuid.uuid4().hex[:6]}"
+    heat = Heat(Api(openstack.connect(cloud=options.cloud).session), f"{name}-heat")
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
-        calor = Calor(options.calor, options.cloud, Path(folder), "edits-calor")
+        calor = Calor(options.calor.resolve(), Path(folder))
+        commands = Commands(calor, options.cloud, f"{name}-calor")
 
-        def apply_with_calor(template: Template) -> dict[str, str]:
-            run(calor.up(template))
-            return calor.physical_ids()
+        def apply_with_calor(template: Json) -> dict[str, str]:
+            calor.output(*commands.up(template))
+            return {item["address"]: item["physical_id"] for item in calor.json("show", commands.stack)["resources"]}
 
         runs = [
-            pool.submit(losses, heat.stack, heat.apply, options.first),
-            pool.submit(losses, calor.stack, apply_with_calor, options.first),
+            pool.submit(losses, heat.name, heat.apply, options.first, options.last),
+            pool.submit(losses, commands.stack, apply_with_calor, options.first, options.last),
         ]
         errors = [error for done in runs if (error := done.exception())]
-        run(calor.down())
-        heat.delete()
+        deletes: list[Future[Any]] = [pool.submit(heat.stack.delete)] if heat.stack else []
+        deletes += [pool.submit(calor.output, *commands.down())] if commands.exists() else []
+        errors += [error for done in deletes if (error := done.exception())]
     if errors:
         sys.exit("\n".join(map(str, errors)))
-    edits, agreed = EDITS[options.first :], 0
+    edits, agreed = EDITS[options.first : options.last], 0
     for (title, _), by_heat, by_calor in zip(edits, runs[0].result(), runs[1].result(), strict=True):
         agreed += by_heat == by_calor
         print(f"{title:32} Heat loses {by_heat}" + ("" if by_heat == by_calor else f", but calor {by_calor}"))

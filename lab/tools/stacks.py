@@ -1,28 +1,14 @@
 """What the checks that drive calor against a cloud share: a template, the command and a census."""
 
 import json
-import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-Template = dict[str, Any]
-
-PUBLIC_KEYS = [
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB",
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC",
-]
+from testkit.program import Calor
+from testkit.templates import PUBLIC_KEYS, Json, reference, resource, template
 
 
-def reference(name: str) -> dict[str, str]:
-    return {"get_resource": name}
-
-
-def resource(type_name: str, **properties: Any) -> dict[str, Any]:
-    return {"type": f"OS::{type_name}", "properties": properties}
-
-
-def core_template(prefix: str) -> Template:
+def core_template(prefix: str) -> Json:
     """One of each core type. The server has a port of the template's and one made for it."""
     resources = {
         "net": resource("Neutron::Net", name=f"{prefix}-net"),
@@ -65,37 +51,27 @@ def core_template(prefix: str) -> Template:
     }
     # Heat does not see this edge.
     resources["association"]["depends_on"] = "interface"
-    return {"heat_template_version": "wallaby", "resources": resources}
+    return template(resources)
 
 
 @dataclass
-class Calor:
-    program: str
+class Commands:
+    """The arguments that take one stack up and down."""
+
+    calor: Calor
     cloud: str
-    folder: Path
     stack: str
 
-    def command(self, verb: str, *options: str) -> list[str]:
-        return [self.program, verb, self.stack, "--os-cloud", self.cloud, "--state", str(self.folder), *options]
-
-    def up(self, template: Template) -> list[str]:
-        path = self.folder / "template.json"
-        path.write_text(json.dumps(template, indent=1))
-        return self.command("up", "-y", "-t", str(path))
+    def up(self, content: Json) -> list[str]:
+        path = self.calor.folder / "template.json"
+        path.write_text(json.dumps(content, indent=1))
+        return ["up", self.stack, "--os-cloud", self.cloud, "-y", "-t", str(path)]
 
     def down(self) -> list[str]:
-        return self.command("down", "-y")
+        return ["down", self.stack, "--os-cloud", self.cloud, "-y"]
 
-    def physical_ids(self) -> dict[str, str]:
-        shown = json.loads(run(self.command("show", "-f", "json")))
-        return {item["address"]: item["physical_id"] for item in shown["resources"]}
-
-
-def run(command: list[str]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise RuntimeError(f"`{' '.join(command[1:3])}` failed: {done.stderr[-2000:]}")
-    return done.stdout
+    def exists(self) -> bool:
+        return self.stack in self.calor.output("list")
 
 
 def census(connection: Any) -> dict[str, set[str]]:
