@@ -1,7 +1,7 @@
 """The lab's projects and users, and a client for each."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from keystoneauth1 import adapter, session
 from keystoneauth1.identity import v3
@@ -14,7 +14,7 @@ WITHOUT_QUOTAS = ["bench", "service"]
 PASSWORD = "lab"
 KEYSTONE = "http://127.0.0.1:25000/v3"
 
-Api = adapter.Adapter
+Api: TypeAlias = adapter.Adapter
 
 
 @cache

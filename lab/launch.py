@@ -30,6 +30,7 @@ APPLICATIONS = {
     "placement": ("placement.wsgi:init_application", 28778),
     "aodh-api": ("lab.launch:load_aodh", 28042),
     "octavia-api": ("octavia.api.app:setup_app", 29876),
+    "magnum-api": ("lab.launch:load_magnum", 29511),
     "barbican": ("lab.launch:load_barbican", 29311),
 }
 # Each is called between a program's import and its start.
@@ -40,6 +41,7 @@ PATCHES = {
     "cinder-backup": "lab.fakes.cinder:back_up_nothing",
     "heat-api-cfn": "lab.launch:authenticate_signature_checks",
     "octavia-worker": "lab.fakes.octavia:plug_nothing",
+    "magnum-conductor": "lab.fakes.magnum:build_nothing",
     "designate-worker": "lab.fakes.designate:send_no_dns",
 }
 
@@ -66,6 +68,14 @@ def load_barbican() -> Any:
 def load_aodh() -> Any:
     redirect_config_search("aodh")
     return importlib.import_module("aodh.api.app").build_wsgi_app(sys.argv[1:])
+
+
+def load_magnum() -> Any:
+    from magnum.api import app
+    from magnum.common import service
+
+    service.prepare_service(sys.argv)
+    return app.load_app()
 
 
 def serve_wsgi(factory: str, port: int) -> None:

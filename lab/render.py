@@ -1,4 +1,7 @@
-"""Writes the settings that come from lists: haproxy's frontends and clouds.yaml."""
+"""Writes the settings that come from lists: haproxy's frontends, the provider's description and clouds.yaml."""
+
+import json
+from urllib.parse import urlsplit
 
 import yaml
 
@@ -10,6 +13,7 @@ from testkit.templates import Json
 
 
 def frontend(region: str, name: str, port: int) -> str:
+    discovery = f"file {ETC}/discovery.json if {{ path {urlsplit(sign_in.DISCOVERY).path} }}"
     return f"""
 listen {name}-{region}
     bind {REGIONS[region]}:{port} ssl crt {ETC}/haproxy.pem
@@ -18,7 +22,7 @@ listen {name}-{region}
     option dontlognull
     log-format "%Ts.%ms {region} {name} %HM %HPO %ST %Ta"
     server {name} 127.0.0.1:{port}
-"""
+""" + (f"    http-request return content-type application/json {discovery}\n" if name == "glewlwyd" else "")
 
 
 def cloud(project: str | None, region: str = "RegionOne", auth_type: str = "password", **auth: object) -> Json:
@@ -60,6 +64,7 @@ def main() -> None:
     ports = {service.name: int(service.port) for service in services()} | {"calor": CALOR_PORT}
     frontends = [frontend(region, name, port) for region in REGIONS for name, port in ports.items()]
     (ETC / "frontends.cfg").write_text("".join(frontends))
+    (ETC / "discovery.json").write_text(json.dumps(sign_in.discovery()))
     # Clients may be reading it.
     (ETC / "clouds.new").write_text(yaml.safe_dump({"clouds": clouds()}, sort_keys=False))
     (ETC / "clouds.new").replace(ETC / "clouds.yaml")

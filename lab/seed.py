@@ -158,7 +158,26 @@ def manila() -> None:
         ensure(api, "/types", "share_type", name=name, extra_specs=specs)
 
 
-STEPS = [keystone, oidc, glance, nova, neutron, cinder, rings, heat, designate, manila]
+def magnum() -> None:
+    add_image("fedora-coreos", os_distro="fedora-coreos")
+
+
+def blazar() -> None:
+    await_compute_host("reserved")
+    ensure(client("compute"), "/os-aggregates", "aggregate", name="freepool")
+    await_items("reservation", "/leases", lambda _: True)
+    if not listed(client("reservation"), "/os-hosts"):
+        client("reservation").post("/os-hosts", json={"name": "reserved"})
+
+
+def trove() -> None:
+    image = listed(client("image"), "/v2/images", name="cirros")[0]["id"]
+    manage("trove-manage", "datastore_update", "mysql", "")
+    manage("trove-manage", "datastore_version_update", "mysql", "8.0", "mysql", image, "", "1")
+    manage("trove-manage", "datastore_update", "mysql", "8.0")
+
+
+STEPS = [keystone, oidc, glance, nova, neutron, cinder, rings, heat, designate, manila, magnum, blazar, trove]
 
 if __name__ == "__main__":
     for step in STEPS:

@@ -58,6 +58,26 @@ def provider_settings() -> Json:
     }
 
 
+def discovery() -> Json:
+    """haproxy serves this. Glewlwyd's own lists no password or client grant, so the OpenStack client would try neither."""
+    device = "urn:ietf:params:oauth:grant-type:device_code"
+    return {
+        "issuer": ISSUER,
+        "authorization_endpoint": f"{ISSUER}/auth",
+        "token_endpoint": f"{ISSUER}/token",
+        "device_authorization_endpoint": f"{ISSUER}/device_authorization",
+        "userinfo_endpoint": f"{ISSUER}/userinfo",
+        "jwks_uri": f"{ISSUER}/jwks",
+        "grant_types_supported": ["authorization_code", "password", "client_credentials", "refresh_token", device],
+        "response_types_supported": ["code"],
+        "subject_types_supported": ["public"],
+        "scopes_supported": SCOPES,
+        "id_token_signing_alg_values_supported": ["RS256"],
+        "token_endpoint_auth_methods_supported": ["client_secret_basic", "client_secret_post"],
+        "code_challenge_methods_supported": ["S256", "plain"],
+    }
+
+
 def set_up_provider() -> None:
     # The account that Glewlwyd's empty database has.
     admin = browser("admin", "password")
@@ -86,10 +106,10 @@ def federate() -> None:
     group = ensure(keystone, "/groups", "group", name="federated", domain_id="default")
     keystone.put(f"/projects/{id_of('projects', 'lab')}/groups/{group}/roles/{id_of('roles', 'member')}")
     local = [{"user": {"name": "{0}"}, "group": {"id": group}}]
-    is_client = {"type": "HTTP_OIDC_TYPE", "any_one_of": ["client_token"]}
+    is_client = {"type": "OIDC-sub", "any_one_of": [CLIENT]}
     rules = [
-        {"local": local, "remote": [{"type": "HTTP_OIDC_PREFERRED_USERNAME"}]},
-        {"local": local, "remote": [{"type": "HTTP_OIDC_CLIENT_ID"}, is_client]},
+        {"local": local, "remote": [{"type": "OIDC-preferred_username"}]},
+        {"local": local, "remote": [{"type": "OIDC-client_id"}, is_client]},
     ]
     for path, body in {
         "mappings/lab": {"mapping": {"rules": rules}},

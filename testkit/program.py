@@ -29,9 +29,8 @@ class Calor:
     def run(self, *arguments: object, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
         """At the timeout, it gets SIGKILL."""
         command = [str(self.program), *map(str, arguments)]
-        return subprocess.run(
-            command, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
-        )
+        settings: dict[str, Any] = {"env": self.environment, "stdin": subprocess.DEVNULL, "timeout": timeout}
+        return subprocess.run(command, capture_output=True, text=True, check=False, **settings)
 
     def output(self, *arguments: object) -> str:
         """Of a command that must succeed."""

@@ -14,7 +14,7 @@ from lab.tools.stacks import core_template
 from testkit.heat import Api, Stack
 from testkit.lab import CALOR_URL, HEAT_URL
 from testkit.program import Calor
-from testkit.templates import attribute, parameter, reference, resource, template
+from testkit.templates import Json, attribute, parameter, reference, resource, template
 
 NAME = "cutover"
 KEPT_FIELDS = ["id", "stack_name", "stack_status", "creation_time", "updated_time", "parent"]
@@ -167,9 +167,10 @@ def cut_over(calor: Calor, undo: ExitStack) -> None:
     clouds = {name: openstack.connect(cloud=name) for name in [OWN_CLOUD, "lab-other"]}
     files = {"member.yaml": json.dumps(MEMBER), "node.yaml": json.dumps(NODE)}
     options = {"files": files, "parameters": {"password": "hush"}, "tags": "blue,green", "timeout_mins": 20}
+    bodies: dict[str, Json] = {OWN_CLOUD: {"template": TOP, **options}, "lab-other": {"template": OTHER}}
     in_heat = {}
-    for (name, cloud), body in zip(clouds.items(), [{"template": TOP, **options}, {"template": OTHER}], strict=True):
-        in_heat[name] = Api(cloud.session, HEAT_URL, 2).create(NAME, **body)
+    for name, cloud in clouds.items():
+        in_heat[name] = Api(cloud.session, HEAT_URL, 2).create(NAME, **bodies[name])
         # Heat keeps the stack. By then it holds nothing, unless the check has failed.
         undo.callback(in_heat[name].delete)
     for stack in in_heat.values():
