@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("calor", type=absolute, help="a release build")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--corpus", type=absolute, help="a folder of templates, with an index.jsonl")
-    parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider, to run it too")
+    parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider")
     parser.add_argument("--ports", type=int, default=200, help="the size of `ports`")
     parser.add_argument("--chart", type=Path, help="a picture to write")
     options = parser.parse_args()

@@ -60,7 +60,9 @@ def passing(size: int) -> Json:
 
 def barrier(size: int) -> Json:
     first, second = (group(size, resource("Heat::Value", value="%index%")) for _ in range(2))
-    return {"stack.yaml": with_result({"first": first, "second": second | {"depends_on": "first"}}, reference("second"))}
+    return {
+        "stack.yaml": with_result({"first": first, "second": second | {"depends_on": "first"}}, reference("second"))
+    }
 
 
 def parameters(size: int) -> Json:

@@ -97,7 +97,9 @@ def ports(size: int) -> Json:
     resources = hot_network()
     resources["group"] = resource("Neutron::SecurityGroup", rules=[rule(port) for port in RULE_PORTS])
     for i in range(size):
-        resources[f"port{i}"] = resource("Neutron::Port", network=reference("net"), security_groups=[reference("group")])
+        resources[f"port{i}"] = resource(
+            "Neutron::Port", network=reference("net"), security_groups=[reference("group")]
+        )
     rules = rule(f"${{{RULE_PORTS.start} + count.index}}")
     return {
         "stack.yaml": with_result(resources, reference("net")),
@@ -112,14 +114,20 @@ def ports(size: int) -> Json:
 def fleet(size: int) -> Json:
     resources = hot_network()
     resources["router"] = resource("Neutron::Router", external_gateway_info={"network": "public"})
-    resources["interface"] = resource("Neutron::RouterInterface", router=reference("router"), subnet=reference("subnet"))
+    resources["interface"] = resource(
+        "Neutron::RouterInterface", router=reference("router"), subnet=reference("subnet")
+    )
     for i in range(size):
         port = f"port{i}"
         resources[port] = resource("Neutron::Port", network=reference("net"))
         resources[f"address{i}"] = resource("Neutron::FloatingIP", floating_network="public", port_id=reference(port))
         resources[f"address{i}"]["depends_on"] = "interface"
         resources[f"server{i}"] = resource(
-            "Nova::Server", image="cirros", flavor="m1.tiny", user_data_format="RAW", networks=[{"port": reference(port)}]
+            "Nova::Server",
+            image="cirros",
+            flavor="m1.tiny",
+            user_data_format="RAW",
+            networks=[{"port": reference(port)}],
         )
     own_port = tofu_id("port", "[count.index]")
     after = ["openstack_networking_router_interface_v2.it"]

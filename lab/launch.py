@@ -74,6 +74,7 @@ def load_magnum() -> Any:
     from magnum.api import app
     from magnum.common import service
 
+    redirect_config_search("magnum")
     service.prepare_service(sys.argv)
     return app.load_app()
 

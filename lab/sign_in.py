@@ -59,7 +59,7 @@ def provider_settings() -> Json:
 
 
 def discovery() -> Json:
-    """haproxy serves this. Glewlwyd's own lists no password or client grant, so the OpenStack client would try neither."""
+    """haproxy serves this. Glewlwyd's own lists no password or client grant, so clients would try neither."""
     device = "urn:ietf:params:oauth:grant-type:device_code"
     return {
         "issuer": ISSUER,

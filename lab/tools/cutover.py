@@ -91,7 +91,9 @@ OTHER = template(
         "net": resource("Neutron::Net"),
         "subnet": resource("Neutron::Subnet", network=reference("net"), cidr="10.79.0.0/24"),
         "port": resource("Neutron::Port", network=reference("net"), security_groups=["default"]),
-        "server": resource("Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"subnet": reference("subnet")}]),
+        "server": resource(
+            "Nova::Server", image="cirros", flavor="m1.tiny", networks=[{"subnet": reference("subnet")}]
+        ),
     },
     {"port": reference("port")},
 )
