@@ -42,6 +42,7 @@ PATCHES = {
     "heat-api-cfn": "lab.launch:authenticate_signature_checks",
     "octavia-worker": "lab.fakes.octavia:plug_nothing",
     "magnum-conductor": "lab.fakes.magnum:build_nothing",
+    "trove-taskmanager": "lab.fakes.trove:wake_at_once",
     "designate-worker": "lab.fakes.designate:send_no_dns",
 }
 

@@ -105,3 +105,10 @@ class Guest:
 
 def key(username: str, hostname: str | None) -> str:
     return f"{username}@{hostname or '%'}"
+
+
+def wake_at_once() -> None:
+    """After a resize, the task manager waits for a heartbeat, and this agent has no process to send one."""
+    from trove.taskmanager.models import ResizeActionBase
+
+    ResizeActionBase._guest_is_awake = lambda _action: True
