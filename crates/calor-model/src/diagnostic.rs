@@ -72,6 +72,8 @@ pub struct Problem {
     pub hide_excerpt: bool,
     /// The value lacks a format, as a default like `YOUR ADDRESS HERE` does.
     pub may_be_placeholder: bool,
+    /// It matters only if the resource is made or rebuilt, or the property at fault changes.
+    pub only_when_applied: bool,
 }
 
 /// One step into a map or a list.
@@ -162,6 +164,7 @@ impl Problem {
             hint: None,
             hide_excerpt: false,
             may_be_placeholder: false,
+            only_when_applied: false,
         }
     }
 

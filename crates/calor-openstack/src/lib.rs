@@ -66,5 +66,5 @@ pub use request::Request;
 pub use response::Response;
 pub use service::{Microversion, Service};
 pub use session::Session;
-pub use share::{Peers, Watch};
+pub use share::{Peers, Watch, is_foreign};
 pub use transport::{HttpTransport, Transport, TransportError};

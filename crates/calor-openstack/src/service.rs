@@ -23,16 +23,26 @@ pub enum Service {
     Dns,
     /// Barbican, `/v1`.
     KeyManager,
+    /// Ironic, `/v1`.
+    Baremetal,
+    /// Mistral, `/v2`.
+    Workflow,
     /// Manila, `/v2/PROJECT`.
     SharedFileSystem,
     /// Aodh, `/v2`.
     Alarming,
     /// Heat, `/v1/PROJECT`.
     Orchestration,
+    /// Blazar, `/v1`.
+    Reservation,
+    /// Magnum, `/v1`.
+    ContainerInfra,
+    /// Trove, `/v1.0/PROJECT`.
+    Database,
 }
 
 impl Service {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 17] = [
         Self::Compute,
         Self::Network,
         Self::Image,
@@ -42,9 +52,14 @@ impl Service {
         Self::LoadBalancer,
         Self::Dns,
         Self::KeyManager,
+        Self::Baremetal,
+        Self::Workflow,
         Self::SharedFileSystem,
         Self::Alarming,
         Self::Orchestration,
+        Self::Reservation,
+        Self::ContainerInfra,
+        Self::Database,
     ];
 
     /// The types under which a catalog may list the service, the official one first.
@@ -59,9 +74,14 @@ impl Service {
             Self::LoadBalancer => &["load-balancer"],
             Self::Dns => &["dns"],
             Self::KeyManager => &["key-manager"],
+            Self::Baremetal => &["baremetal", "bare-metal"],
+            Self::Workflow => &["workflow", "workflowv2"],
             Self::SharedFileSystem => &["shared-file-system", "sharev2", "share"],
             Self::Alarming => &["alarming", "alarm"],
             Self::Orchestration => &["orchestration"],
+            Self::Reservation => &["reservation"],
+            Self::ContainerInfra => &["container-infra", "container-infrastructure-management"],
+            Self::Database => &["database"],
         }
     }
 
@@ -71,16 +91,20 @@ impl Service {
             // Nova's `v2` is the same API with microversions switched off.
             Self::Compute => &["v2.1"],
             Self::Network => &["v2.0"],
+            Self::Baremetal => &["v1"],
+            Self::Workflow => &["v2"],
             Self::LoadBalancer => &["v2", "v2.0"],
             Self::Volume | Self::Identity => &["v3"],
             Self::Image | Self::Dns | Self::SharedFileSystem | Self::Alarming => &["v2"],
             Self::ObjectStore | Self::KeyManager | Self::Orchestration => &["v1"],
+            Self::Reservation | Self::ContainerInfra => &["v1"],
+            Self::Database => &["v1.0"],
         }
     }
 
     /// Whether some supported release needs the project's id after the version.
     pub(crate) fn has_project_in_path(self) -> bool {
-        matches!(self, Self::Volume | Self::SharedFileSystem | Self::Orchestration)
+        matches!(self, Self::Volume | Self::SharedFileSystem | Self::Orchestration | Self::Database)
     }
 
     /// The headers that ask for a microversion. Other services only ever add to their API.

@@ -91,8 +91,9 @@ impl Catalog for Resources {
         self.cloud.availability_zones().await
     }
 
-    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
-        self.cloud.find_stack(stack_tag).await
+    async fn find_stack(&self, stack_tag: &str, types: &[String]) -> Result<Vec<String>, Failure> {
+        let natives = types.iter().map(|name| crate::aws::native(name).unwrap_or(name));
+        self.cloud.find_stack(stack_tag, &Vec::from_iter(natives)).await
     }
 
     async fn project_id(&self) -> Result<String, Failure> {

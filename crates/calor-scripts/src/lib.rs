@@ -68,8 +68,8 @@ impl Catalog for Scripts {
         self.inner.look_up(kind, name).await
     }
 
-    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
-        self.inner.find_stack(stack_tag).await
+    async fn find_stack(&self, stack_tag: &str, types: &[String]) -> Result<Vec<String>, Failure> {
+        self.inner.find_stack(stack_tag, types).await
     }
 
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {

@@ -35,8 +35,9 @@ pub trait Catalog: Send + Sync {
     /// [`FailureKind::NotFound`]. What is found may be cached; what is not may appear later.
     async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure>;
 
-    /// Describes some of what the cloud holds with a marker that begins with this tag.
-    async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure>;
+    /// Describes some of what the cloud holds with a marker that begins with this tag. Only the
+    /// services that these types use are asked, so that no other's outage matters.
+    async fn find_stack(&self, stack_tag: &str, types: &[String]) -> Result<Vec<String>, Failure>;
 
     /// The names of the availability zones, as a list; unknown if there is no cloud to ask.
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {

@@ -1,6 +1,6 @@
 //! Tells what the decision about one resource means.
 
-use calor_model::{Name, Value};
+use calor_model::{Name, Problem, Step, Value};
 
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
@@ -53,7 +53,8 @@ impl Planner<'_> {
         {
             self.refuse(leaf, Some(property), failure);
         }
-        for problem in leaf.kind.preflight(properties).await {
+        let problems = leaf.kind.preflight(properties).await;
+        for problem in problems.into_iter().filter(|it| is_in_the_way(it, &decision)) {
             self.report(
                 Some(site),
                 site.written.explain(scrubbed(properties, problem), &site.span),
@@ -66,7 +67,9 @@ impl Planner<'_> {
             };
         {
             let mut findings = self.findings();
-            findings.makes_something |= !leaf.kind.is_local();
+            if !leaf.kind.is_local() {
+                findings.cloud_types.insert(leaf.kind.schema().name.clone());
+            }
             findings.coming_names.extend(
                 [&properties["name"], &view.reference]
                     .into_iter()
@@ -214,6 +217,17 @@ impl Planner<'_> {
             .and_then(|name| site.written.entry(&name))
             .map_or(&site.span, |entry| &entry.key_span);
         self.report(Some(site), failure.at(span));
+    }
+}
+
+/// A resource that is kept as it was built is not held to what only building it needs.
+fn is_in_the_way(problem: &Problem, decision: &Decision) -> bool {
+    let kept = decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready());
+    match (kept, problem.path.first()) {
+        (Some(kept), Some(Step::Key(property))) if problem.only_when_applied => {
+            kept.effect() == Effect::Rebuild || kept.diff.has(property)
+        }
+        _ => true,
     }
 }
 

@@ -244,11 +244,12 @@ impl Engine {
             explain::add_causes(&tree, &mut findings.planned);
         }
         if stack.is_none()
-            && findings.makes_something
+            && !findings.cloud_types.is_empty()
             && !request.allow_twin
             && request.imports.is_empty()
         {
-            self.refuse_duplicate_stack(&context).await?;
+            let types = Vec::from_iter(findings.cloud_types.iter().cloned());
+            self.refuse_duplicate_stack(&context, &types).await?;
         }
         let mut outcome = removals::complete(&context, findings);
         outcome.tell_moves(&context, &moves);
@@ -289,10 +290,14 @@ impl Engine {
         })
     }
 
-    async fn refuse_duplicate_stack(&self, context: &Context) -> Result<(), EngineError> {
+    async fn refuse_duplicate_stack(
+        &self,
+        context: &Context,
+        types: &[String],
+    ) -> Result<(), EngineError> {
         let (key, scrub) = (&context.key, |text: &String| context.secrets.scrub([], text));
         let tag = Marker::tag_of(&key.name);
-        match self.catalog.find_stack(&tag).await.map_err(EngineError::Cloud)? {
+        match self.catalog.find_stack(&tag, types).await.map_err(EngineError::Cloud)? {
             found if found.is_empty() => Ok(()),
             found => Err(EngineError::DuplicateStack {
                 name: key.name.clone(),

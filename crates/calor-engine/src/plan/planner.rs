@@ -1,6 +1,6 @@
 //! The walk's pass that only takes notes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -37,8 +37,8 @@ pub(super) struct Findings {
     pub touched: HashSet<RecordId>,
     /// Records whose resource an `external_id` names, so that it stays when they go.
     pub taken_in: HashSet<RecordId>,
-    /// Something is to be made in the cloud.
-    pub makes_something: bool,
+    /// The types of what is to be made in the cloud.
+    pub cloud_types: BTreeSet<String>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
     pub coming_names: HashSet<String>,
     missing_names: Vec<(String, Diagnostic)>,

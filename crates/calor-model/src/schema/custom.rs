@@ -93,5 +93,4 @@ pub const CLOUD_KINDS: &[&str] = &[
     "octavia.loadbalancer",
     "octavia.pool",
     "trove.flavor",
-    "zaqar.queue",
 ];

@@ -25,6 +25,8 @@ pub enum Format {
     Cron,
     Timezone,
     Json,
+    /// Zaqar makes a queue when it is first used, so only the name's length is checked.
+    Queue,
     /// Heat's own test constraint, a number of seconds.
     Test,
 }
@@ -45,6 +47,7 @@ impl Format {
         Self::Cron,
         Self::Timezone,
         Self::Json,
+        Self::Queue,
         Self::Test,
     ];
 
@@ -66,6 +69,7 @@ impl Format {
             Self::IpOrCidr => Self::IpAddress.accepts(value) || is_cidr(text),
             Self::MacAddress => is_mac_address(text),
             Self::Iso8601 => moment(text).is_some(),
+            Self::Queue => (1..=64).contains(&text.chars().count()),
             Self::Test => false,
             _ if text.is_empty() => true,
             Self::DnsName => is_dns_name(text),
@@ -100,6 +104,7 @@ impl Format {
             Self::Cron => ("cron_expression", "a cron expression such as `*/5 * * * *`"),
             Self::Timezone => ("timezone", "a time zone such as `Europe/Paris`"),
             Self::Json => ("json_string", "valid JSON"),
+            Self::Queue => ("zaqar.queue", "a queue's name of 1 to 64 characters"),
             Self::Test => ("test_constr", "a number of seconds"),
         }
     }

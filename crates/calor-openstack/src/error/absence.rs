@@ -18,7 +18,7 @@ pub(super) fn says_gone(service: Service, reply: &Response) -> bool {
     let is_pecans = body["code"] == 404 && has_text(&body["title"]);
     match service {
         // The stock sentence is their answer to a call of another microversion.
-        Service::Compute | Service::Volume => {
+        Service::Compute | Service::Volume | Service::Database => {
             let message = &body["itemNotFound"]["message"];
             has_text(message) && message != STOCK_SENTENCE
         }
@@ -33,6 +33,12 @@ pub(super) fn says_gone(service: Service, reply: &Response) -> bool {
             is_json && reply.request_id().is_some()
         }
         Service::Identity => body["error"]["code"] == 404 && has_text(&body["error"]["title"]),
+        // Ironic's fault is JSON inside a text.
+        Service::Baremetal => {
+            let fault = serde_json::from_str(body["error_message"].as_str().unwrap_or_default());
+            fault.is_ok_and(|fault: Value| has_text(&fault["faultstring"]))
+        }
+        Service::Workflow => has_text(&body["faultstring"]),
         Service::Image => glance_says_gone(reply, &body),
         // A missing pool or policy in a child's path is found out before the usual handler runs.
         Service::LoadBalancer => {
@@ -47,6 +53,9 @@ pub(super) fn says_gone(service: Service, reply: &Response) -> bool {
             body["code"] == 404 && kind.ends_with("_not_found")
         }
         Service::Alarming => has_text(&body["error_message"]["faultstring"]),
+        // Blazar's answer to an unknown path has `error` in place of `error_code`.
+        Service::Reservation => body["error_code"] == 404 && has_text(&body["error_message"]),
+        Service::ContainerInfra => body["errors"][0]["code"] == "client",
         Service::ObjectStore => swift_says_gone(reply, &body),
     }
 }

@@ -14,7 +14,8 @@ pub(crate) type Lookups = Keyed<(Collection, String), Memo<Arc<Value>>>;
 const ALL_PROJECTS: (&str, &str) = ("all_tenants", "1");
 
 impl Session {
-    /// The one item with this id or name, as it was when first found.
+    /// The one item with this id or name, as it was when first found. Even for an administrator, a
+    /// name means only what is the project's or is shared with it.
     ///
     /// Fails with [`ErrorKind::NotFound`] or [`ErrorKind::Ambiguous`]. Only a success is
     /// remembered; see [`Session::with_fresh_lookups`].
@@ -49,10 +50,13 @@ impl Session {
     async fn search(self, collection: Collection, text: String) -> Result<Arc<Value>, Error> {
         let is_likely_id = collection.search == Search::Id || uuid::Uuid::try_parse(&text).is_ok();
         let mut found = if is_likely_id { self.by_id(&collection, &text).await? } else { None };
+        let mut is_elsewhere = false;
         // One list that lacks it proves nothing.
         for _ in 0..2 {
             if found.is_none() {
-                found = self.by_name(&collection, &text).await?;
+                let namesakes = self.by_name(&collection, &text).await?;
+                is_elsewhere = !namesakes.is_empty();
+                found = self.choose(&collection, &text, namesakes).await?;
             }
         }
         // A flavor's id is any text, and so is that of Keystone's default domain.
@@ -63,7 +67,11 @@ impl Session {
         }
         found.map(Arc::new).ok_or_else(|| {
             let noun = collection.singular.replace('_', " ");
-            Error::new(ErrorKind::NotFound, format!("no {noun} has the name or id `{text}`"))
+            let problem = match is_elsewhere {
+                true => format!("the {noun} `{text}` is another project's; to use it, give its id"),
+                false => format!("no {noun} has the name or id `{text}`"),
+            };
+            Error::new(ErrorKind::NotFound, problem)
         })
     }
 
@@ -71,9 +79,9 @@ impl Session {
         if is_segment(collection.service, id) { self.show(collection, id).await } else { Ok(None) }
     }
 
-    async fn by_name(&self, collection: &Collection, name: &str) -> Result<Option<Value>, Error> {
+    async fn by_name(&self, collection: &Collection, name: &str) -> Result<Vec<Value>, Error> {
         if name.is_empty() || collection.search == Search::Id {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let filter = collection.name_filter(name);
         let filter = filter.as_deref().map(|filter| ("name", filter));
@@ -82,13 +90,20 @@ impl Session {
         let everywhere = self.beneficiary.as_ref().filter(|_| is_by_project);
         let filters = Vec::from_iter(filter.into_iter().chain(everywhere.map(|_| ALL_PROJECTS)));
         let mut items = self.list(collection, &filters).await?;
+        items.retain(|item| item["id"] == name || item["name"] == name);
+        Ok(items)
+    }
+
+    async fn choose(
+        &self,
+        collection: &Collection,
+        name: &str,
+        mut items: Vec<Value>,
+    ) -> Result<Option<Value>, Error> {
         if let Some(at) = items.iter().position(|item| item["id"] == name) {
             return Ok(Some(items.swap_remove(at)));
         }
-        items.retain(|item| item["name"] == name);
-        if let Some(project) = &self.beneficiary {
-            keep_nearest(&mut items, project);
-        }
+        let mut items = self.nearest(collection, items).await?;
         if collection.search == Search::OwnName && items.len() > 1 {
             let project = self.project_id().await?;
             let is_ours = |item: &Value| item["project_id"] == project;
@@ -103,19 +118,5 @@ impl Session {
             return Err(Error::new(ErrorKind::Ambiguous, problem));
         }
         Ok(items.pop())
-    }
-}
-
-/// Keeps the project's own items or, if it has none, those that are open to all.
-fn keep_nearest(items: &mut Vec<Value>, project: &str) {
-    let owners = ["project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id"];
-    let is_own = |item: &Value| owners.iter().any(|field| item[field] == project);
-    let is_open = |item: &Value| {
-        item["shared"] == true || item["router:external"] == true || item["visibility"] == "public"
-    };
-    if items.iter().any(is_own) {
-        items.retain(is_own);
-    } else if items.iter().any(is_open) {
-        items.retain(is_open);
     }
 }

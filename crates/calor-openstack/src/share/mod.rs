@@ -8,6 +8,7 @@ mod gather;
 mod lookup;
 mod memo;
 mod poll;
+mod reach;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub(crate) use lookup::Lookups;
 pub(crate) use memo::Memo;
 pub(crate) use poll::Pollers;
 pub use poll::{Peers, Watch};
+pub use reach::is_foreign;
 
 use parking_lot::Mutex;
 

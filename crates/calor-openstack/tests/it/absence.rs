@@ -27,6 +27,9 @@ const ATTEMPTS: usize = 9;
 
 async fn with_every_service() -> (std::sync::Arc<Harness>, Session) {
     let harness = Harness::new("");
+    for kind in ["baremetal", "workflowv2", "reservation", "container-infra", "database"] {
+        harness.sandbox.add_endpoint(kind, kind, "http://other.invalid");
+    }
     harness.sandbox.add_endpoint("orchestration", "heat", "http://heat.invalid/v1");
     let session = harness.session(|_| {});
     session.identity().await.unwrap();

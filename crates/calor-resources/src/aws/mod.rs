@@ -19,14 +19,7 @@ use crate::heat::resource;
 
 pub(crate) fn kind(schema: &'static TypeSchema, cloud: &Cloud) -> Option<TypeKind> {
     let cloud = cloud.clone();
-    let translation: &dyn Translation = match schema.name.as_str() {
-        "AWS::EC2::EIP" => &elastic_ip::Address,
-        "AWS::EC2::EIPAssociation" => &elastic_ip::Association,
-        "AWS::EC2::Instance" => &instance::Instance,
-        "AWS::EC2::SecurityGroup" => &security_group::SecurityGroup,
-        "AWS::EC2::Volume" => &volume::Volume,
-        "AWS::EC2::VolumeAttachment" => &volume::Attachment,
-        "AWS::S3::Bucket" => &bucket::Bucket,
+    let translation = match schema.name.as_str() {
         "AWS::ElasticLoadBalancing::LoadBalancer" => {
             return Some(resource(balancer::Balancer { schema, cloud }));
         }
@@ -34,10 +27,31 @@ pub(crate) fn kind(schema: &'static TypeSchema, cloud: &Cloud) -> Option<TypeKin
         "AWS::IAM::User" | "AWS::IAM::AccessKey" | "OS::Heat::AccessPolicy" => {
             return Some(resource(identity::Identity(schema)));
         }
-        _ => return None,
+        name => translation(name)?,
     };
     let native = cloud.resource_type(crate::schema(translation.native())?)?;
     Some(resource(Translated { schema, cloud, translation, native }))
+}
+
+/// The OpenStack type that does this type's work.
+pub(crate) fn native(name: &str) -> Option<&'static str> {
+    match name {
+        "AWS::ElasticLoadBalancing::LoadBalancer" => Some("OS::Octavia::LoadBalancer"),
+        _ => translation(name).map(Translation::native),
+    }
+}
+
+fn translation(name: &str) -> Option<&'static dyn Translation> {
+    Some(match name {
+        "AWS::EC2::EIP" => &elastic_ip::Address,
+        "AWS::EC2::EIPAssociation" => &elastic_ip::Association,
+        "AWS::EC2::Instance" => &instance::Instance,
+        "AWS::EC2::SecurityGroup" => &security_group::SecurityGroup,
+        "AWS::EC2::Volume" => &volume::Volume,
+        "AWS::EC2::VolumeAttachment" => &volume::Attachment,
+        "AWS::S3::Bucket" => &bucket::Bucket,
+        _ => return None,
+    })
 }
 
 /// A map of those entries that have a value.

@@ -1,7 +1,7 @@
 //! Finds what a custom constraint's value names.
 
 use calor_core::{Failure, FailureKind};
-use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem};
+use calor_openstack::Service::{Compute, ContainerInfra, Identity, Network, SharedFileSystem};
 use calor_openstack::collections as known;
 use calor_openstack::{Collection, ErrorKind, Search, Session};
 use serde_json::Value as Json;
@@ -90,6 +90,13 @@ pub(super) fn collection_of(kind: &str) -> Option<Collection> {
         "keystone.role" => keystone::ROLES,
         "keystone.service" => keystone::SERVICES,
         "keystone.user" => known::USERS,
+        "magnum.cluster_template" => Collection {
+            id_field: "uuid",
+            enveloped: false,
+            detail: true,
+            search: Search::All,
+            ..new(ContainerInfra, "clustertemplates", "cluster_template", "clustertemplates")
+        },
         "manila.security_service" => manila::SECURITY_SERVICES,
         "manila.share_network" => manila::SHARE_NETWORKS,
         "manila.share_snapshot" => new(SharedFileSystem, "snapshots", "snapshot", "snapshots"),

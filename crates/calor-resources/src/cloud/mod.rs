@@ -7,6 +7,7 @@
 mod bound;
 mod checks;
 pub(crate) mod claims;
+mod constraints;
 mod definition;
 pub(crate) mod earlier;
 mod error;
@@ -30,7 +31,7 @@ use std::sync::Arc;
 
 use calor_core::{Failure, FailureKind, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_openstack::{ErrorKind, Session};
+use calor_openstack::{ErrorKind, Service, Session};
 use futures_util::future::try_join_all;
 
 use crate::software::{Callbacks, Guests};
@@ -100,9 +101,10 @@ impl Cloud {
 
     pub(crate) async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
         let session = self.session()?;
-        let collection = lookup::collection_of(kind).ok_or_else(|| {
-            Failure::new(format!("calor cannot look up a `{kind}`: it lacks that service"))
-        })?;
+        let Some(collection) = lookup::collection_of(kind) else {
+            return Ok(constraints::look_up(session, kind, name).await?);
+        };
+        constraints::require_service(session, kind, collection.service).await?;
         match lookup::look_up(session, collection, kind, name).await.map_err(Failure::from) {
             Err(failure) if failure.kind == FailureKind::NotFound => {
                 Err(failure.with_hint(self.names.hint(session, collection, name).await))
@@ -111,9 +113,15 @@ impl Cloud {
         }
     }
 
-    pub(crate) async fn find_stack(&self, stack_tag: &str) -> Result<Vec<String>, Failure> {
+    pub(crate) async fn find_stack(
+        &self,
+        stack_tag: &str,
+        types: &[&str],
+    ) -> Result<Vec<String>, Failure> {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
-        let searches = definitions().map(|definition| async move {
+        let services = Vec::from_iter(types.iter().flat_map(|name| services_of(name)));
+        let asked = definitions().filter(|it| services.contains(&it.steps.service()));
+        let searches = asked.map(|definition| async move {
             let search = async {
                 match definition.steps.marked(&session.probing(), stack_tag).await {
                     // Unless a missing extension explains it, an unknown path is an outage.
@@ -142,6 +150,15 @@ impl Cloud {
     pub(crate) fn session(&self) -> Result<&Session, Failure> {
         self.session.as_ref().ok_or_else(|| Failure::new("no cloud is configured"))
     }
+}
+
+/// Where a resource of this type leaves its markers.
+fn services_of(name: &str) -> impl Iterator<Item = Service> + use<> {
+    let successor = octavia::successor_of(name);
+    let name = successor.as_deref().unwrap_or(name);
+    let own = definitions().find(|it| it.name == name).map(|it| it.steps.service());
+    // A server's ports are made before it.
+    own.into_iter().chain((name == "OS::Nova::Server").then_some(Service::Network))
 }
 
 fn definitions() -> impl Iterator<Item = &'static Definition> {

@@ -31,7 +31,7 @@ impl Names {
         let mut names = self.0.lock().await;
         if let Entry::Vacant(entry) = names.entry(collection) {
             // The missing name is the news, so a list that fails only costs the hint.
-            let items = session.list(&collection, &[]).await.unwrap_or_default();
+            let items = session.list_within_reach(&collection).await.unwrap_or_default();
             entry.insert(items.iter().filter_map(name_of).collect());
         }
         did_you_mean(missing, names[&collection].iter().filter(|name| *name != missing))

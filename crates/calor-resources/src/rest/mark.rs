@@ -3,7 +3,7 @@
 use calor_core::{Evidence, Failure, FailureKind, Marker, Match};
 use calor_model::Value;
 use calor_openstack::http::Method;
-use calor_openstack::{Collection, Peers, Service, Session};
+use calor_openstack::{Collection, Peers, Service, Session, is_foreign};
 use serde_json::{Value as Json, json};
 
 use super::{Body, Remote, State, id_of};
@@ -101,6 +101,9 @@ impl Mark {
             }
         };
         items.retain(|item| self.bears(item, |marker| marker.starts_with(stack_tag)));
+        // An administrator's lists span all projects, and each may have a stack of this name.
+        let project = session.project_id().await?;
+        items.retain(|item| !is_foreign(item, &project));
         Ok(items)
     }
 

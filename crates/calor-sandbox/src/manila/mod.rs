@@ -13,7 +13,7 @@ use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Field};
 use crate::json::Json;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
-use crate::wire::{Outcome, Request};
+use crate::wire::{Outcome, Refusal, Reply, Request};
 
 pub(crate) static MANILA: Service = Service {
     name: "manilav2",
@@ -51,6 +51,8 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["share-access-rules", id]) if context.minor >= 45 => {
             Ok(collection::reply(context, &ACCESS, 200, &*context.read(&ACCESS, id)?))
         }
+        ("GET", ["snapshots"]) => Ok(Reply::ok(&json!({"snapshots": []}))),
+        ("GET", ["snapshots", id]) => Err(Refusal::new(404, format!("No snapshot is {id}."))),
         ("POST", ["share-networks", id, "action"]) => network::act(context, request, id),
         (_, ["types", id, "extra_specs", key @ ..]) => share_type::specs(context, request, id, key),
         _ => collection::route(context, request, segments),

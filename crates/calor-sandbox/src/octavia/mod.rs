@@ -77,6 +77,10 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
     }
     match (request.method.as_str(), segments) {
         ("GET", ["lbaas", "quotas", _, "default"]) => Ok(limits(context, "")),
+        ("GET", ["lbaas", "providers"]) => Ok(Reply::list(
+            "providers",
+            ["amphora", "octavia"].iter().map(|it| json!({"name": it})),
+        )),
         (_, ["lbaas", "quotas", project]) => {
             let reply = quota::route(context, request, &LOAD_BALANCER, "quota", QUOTAS, project)?;
             Ok(if request.method == "DELETE" { reply } else { limits(context, project) })

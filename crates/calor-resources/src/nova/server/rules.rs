@@ -91,34 +91,35 @@ pub(super) async fn preflight(session: &Session, properties: &Value) -> Outcome<
             .extend(obstacle.map(|message| Problem::error(["block_device_mapping_v2"], message)));
     }
     problems.extend(user_data::preflight(properties));
-    problems.extend(misfit(session, properties).await?);
+    let misfits = misfits(session, properties).await?.into_iter();
+    problems.extend(misfits.map(|problem| Problem { only_when_applied: true, ..problem }));
     problems.extend(over_limits(session, properties).await?);
     Ok(problems)
 }
 
 /// Why the image cannot boot on the flavor. Looking both up has cached them.
-async fn misfit(session: &Session, properties: &Value) -> Outcome<Option<Problem>> {
+async fn misfits(session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
     let Some((image, flavor)) = properties["image"].text().zip(properties["flavor"].text()) else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     // Either may be one that the stack is yet to make.
     let found = tokio::try_join!(session.find(&IMAGES, image), session.find(&FLAVORS, flavor));
     let (image, flavor) = match found {
-        Err(error) if error.is_refusal() => return Ok(None),
+        Err(error) if error.is_refusal() => return Ok(Vec::new()),
         found => found?,
     };
     let status = image["status"].str();
-    if !status.eq_ignore_ascii_case("active") {
-        return Ok(Some(Problem::error(["image"], format!("the image is {status}, not active"))));
-    }
+    let unusable = (!status.eq_ignore_ascii_case("active"))
+        .then(|| Problem::error(["image"], format!("the image is {status}, not active")));
     let sizes = [("min_ram", "ram", "MiB of memory"), ("min_disk", "disk", "GiB of disk")];
-    Ok(sizes.into_iter().find_map(|(minimum, size, unit)| {
+    let too_small = sizes.into_iter().find_map(|(minimum, size, unit)| {
         // A flavor with no disk size takes the image's.
         let (needed, offered) =
             (image[minimum].as_i64()?, flavor[size].as_i64().filter(|it| *it > 0)?);
         let message = format!("the image needs {needed} {unit}, and the flavor has {offered}");
         (offered < needed).then(|| Problem::error(["flavor"], message))
-    }))
+    });
+    Ok(unusable.into_iter().chain(too_small).collect())
 }
 
 async fn over_limits(session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {

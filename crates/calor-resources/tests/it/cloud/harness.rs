@@ -97,6 +97,8 @@ impl Harness {
     }
 
     pub(super) fn sandbox_as(who: Account, options: &str) -> Self {
+        // `OS::Aodh::Alarm` is for the releases that have them.
+        let options = format!("threshold_alarms=on,{options}");
         let sandbox = Sandbox::new(options.parse().unwrap()).unwrap();
         let config = calor_simulation::config(&sandbox, who).unwrap();
         Self { account: who, ..Self::new("demo".into(), config, Some(sandbox)) }
@@ -281,7 +283,7 @@ impl Harness {
     /// What the cloud holds with this stack's marker.
     pub(super) async fn marked(&self) -> Vec<String> {
         let catalog = Resources::new(self.session.clone());
-        catalog.find_stack(&Marker::tag_of(&self.key.name)).await.unwrap()
+        catalog.find_stack(&Marker::tag_of(&self.key.name), &catalog.names()).await.unwrap()
     }
 
     pub(super) async fn outputs(&self) -> Value {

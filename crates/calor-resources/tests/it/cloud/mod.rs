@@ -10,6 +10,7 @@ mod cascades;
 mod case;
 mod harness;
 mod hidden_secrets;
+mod lookups;
 mod markers;
 mod mistakes;
 mod outages;

@@ -58,6 +58,6 @@ async fn a_search_for_a_stack_passes_over_a_missing_extension_but_not_an_outage(
 
     harness.cloud().aim(Fault::ProxyNotFound, "*", "/volume/", usize::MAX);
     let catalog = calor_resources::Resources::new(harness.session.clone());
-    let said = catalog.find_stack("a").await.unwrap_err().message;
+    let said = catalog.find_stack("a", &catalog.names()).await.unwrap_err().message;
     assert!(said.starts_with("something else answered for the `block-storage` service"), "{said}");
 }
