@@ -47,6 +47,7 @@ const RULES: &[(&str, &[&str])] = &[
     ),
     ("loadbalancer_member_health", &["pool_id", "stack_id", "autoscaling_group_id"]),
     ("prometheus", &["threshold", "query"]),
+    // Only with the option `threshold_alarms`.
     ("threshold", &["threshold", "meter_name"]),
 ];
 
@@ -66,7 +67,7 @@ static ALARM: RecordKind = RecordKind {
         Field::any("_rule"),
     ],
     indexes: &["name"],
-    create: |_, alarm, _| complete(alarm),
+    create: |context, alarm, _| complete(context, alarm),
     view: |_, view, alarm| {
         view.set(&format!("{}_rule", alarm.text("type")), alarm["_rule"].clone());
         let id = view.unset("id");
@@ -86,7 +87,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("PUT", ["alarms", id]) => {
             let mut alarm = context.draft(&ALARM, id)?;
             alarm.merge(check_new(context, ALARM.fields, &body(request)?)?);
-            complete(&mut alarm)?;
+            complete(context, &mut alarm)?;
             let alarm = context.save(&ALARM, alarm);
             Ok(collection::reply(context, &ALARM, 200, &alarm))
         }
@@ -118,9 +119,10 @@ fn body(request: &Request) -> Outcome<Value> {
     Ok(body)
 }
 
-fn complete(alarm: &mut Value) -> Outcome<()> {
+fn complete(context: &Context, alarm: &mut Value) -> Outcome<()> {
     let kind = alarm.text("type").to_owned();
     let required = RULES.iter().find(|(name, _)| *name == kind).map(|(_, required)| *required);
+    let required = required.filter(|_| kind != "threshold" || context.options.threshold_alarms);
     let required =
         required.ok_or_else(|| Refusal::bad(format!("No alarm has the type '{kind}'.")))?;
     let mut rule = alarm.unset("_rule");

@@ -29,7 +29,7 @@ const STOCK_QUOTAS: [(&str, u64); 16] = [
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
-                    ssh_from, without, quotas, quota.NAME, faults, fault.NAME";
+                    ssh_from, threshold_alarms, without, quotas, quota.NAME, faults, fault.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,8 @@ pub struct Options {
     pub port_tags: bool,
     /// An address group that the operator's default rules let into every new security group by SSH.
     pub ssh_from: Option<String>,
+    /// Whether Aodh takes the alarms on Ceilometer's meters that older releases had.
+    pub threshold_alarms: bool,
     /// The services, Neutron extensions and Glance import methods that the cloud does not announce.
     pub without: BTreeSet<String>,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
@@ -88,6 +90,7 @@ impl Default for Options {
             bulk_create: true,
             port_tags: true,
             ssh_from: None,
+            threshold_alarms: false,
             without: BTreeSet::new(),
             proxied: false,
             linger: Duration::ZERO,
@@ -126,6 +129,7 @@ impl Options {
             ("page_size", "") => self.page_size = Some(whole(value)?).filter(|&size| size > 0),
             ("bulk", "") => self.bulk_create = switch(value)?,
             ("ssh_from", "") => self.ssh_from = Some(value.to_owned()),
+            ("threshold_alarms", "") => self.threshold_alarms = switch(value)?,
             ("port_tags", "") => self.port_tags = switch(value)?,
             ("without", "") => drop(self.without.insert(feature(value)?)),
             ("proxied", "") => self.proxied = switch(value)?,

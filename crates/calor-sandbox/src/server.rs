@@ -2,15 +2,19 @@
 
 use std::net::SocketAddr;
 
-use axum::body::{Body, Bytes};
-use axum::extract::{Request, State};
-use axum::response::Response;
-use axum::serve::ListenerExt;
+use axum::body::Body;
+use axum::http::{Request, Response};
+use axum::serve::Listener;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+use tokio::task::JoinSet;
 
 use crate::wire::Reply;
-use crate::{Error, Sandbox};
+use crate::{ConnectionDropped, Error, Sandbox};
 
 const LARGEST_BODY: usize = 64 << 20;
 
@@ -25,29 +29,36 @@ pub(crate) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr
 }
 
 /// Serves until the returned sender is dropped.
-pub(crate) fn spawn(listener: TcpListener, sandbox: Sandbox) -> oneshot::Sender<()> {
-    let (stop, stopped) = oneshot::channel();
-    // A connection that refuses the option is only slower.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let router = axum::Router::new().fallback(answer).with_state(sandbox);
-    tokio::spawn(
-        axum::serve(listener, router)
-            .with_graceful_shutdown(async { stopped.await.unwrap_or(()) })
-            .into_future(),
-    );
+pub(crate) fn spawn(mut listener: TcpListener, sandbox: Sandbox) -> oneshot::Sender<()> {
+    let (stop, mut stopped) = oneshot::channel();
+    tokio::spawn(async move {
+        let mut connections = JoinSet::new();
+        loop {
+            let (stream, _) = tokio::select! {
+                _ = &mut stopped => break,
+                Some(_) = connections.join_next() => continue,
+                accepted = Listener::accept(&mut listener) => accepted,
+            };
+            // A connection that refuses the option is only slower.
+            drop(stream.set_nodelay(true));
+            let sandbox = sandbox.clone();
+            let service = service_fn(move |request| answer(sandbox.clone(), request));
+            let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+            connections.spawn(connection);
+        }
+    });
     stop
 }
 
-async fn answer(State(sandbox): State<Sandbox>, request: Request) -> Response {
+/// On an error hyper closes the connection with nothing sent, whatever the method.
+async fn answer(
+    sandbox: Sandbox,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, ConnectionDropped> {
     let (parts, body) = request.into_parts();
-    let Ok(body) = axum::body::to_bytes(body, LARGEST_BODY).await else {
-        return Reply::html(413, "The body is cut short or larger than 64 MiB.").0.map(Body::from);
+    let reply = match axum::body::to_bytes(Body::new(body), LARGEST_BODY).await {
+        Ok(body) => sandbox.call(Request::from_parts(parts, body)).await?,
+        Err(_) => Reply::html(413, "The body is cut short or larger than 64 MiB.").0,
     };
-    match sandbox.call(Request::from_parts(parts, body)).await {
-        Ok(response) => response.map(Body::from),
-        // A body that fails at once makes hyper close the connection before it has sent anything.
-        Err(dropped) => {
-            Response::new(Body::from_stream(futures_util::stream::iter([Err::<Bytes, _>(dropped)])))
-        }
-    }
+    Ok(reply.map(Body::from))
 }

@@ -95,6 +95,7 @@ fn answer(context: &mut Context, request: &Request, segments: &[&str]) -> Outcom
         })?;
         rest = tail;
     }
+    super::policy::check(context, request, rest)?;
     (service.route)(context, request, rest)
 }
 

@@ -3,6 +3,7 @@
 mod context;
 mod dispatch;
 mod journal;
+mod policy;
 mod store;
 
 use std::collections::{BTreeMap, VecDeque};

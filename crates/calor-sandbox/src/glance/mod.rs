@@ -1,6 +1,7 @@
 //! Glance, the image service. Of an upload it keeps only the size.
 
 mod import;
+mod sharing;
 
 use serde_json::{Value, json};
 
@@ -41,7 +42,7 @@ pub(crate) static GLANCE: Service = Service {
 pub(crate) static IMAGE: RecordKind = RecordKind {
     scope: Scope::Shared(|context, image| match image.text("visibility") {
         "shared" => members::admits(context, image),
-        visibility => visibility == "public",
+        visibility => matches!(visibility, "public" | "community"),
     }),
     fields: &[
         Field::text("id"),
@@ -78,12 +79,15 @@ pub(crate) static IMAGE: RecordKind = RecordKind {
     ..RecordKind::of(&GLANCE, "Image", "image", "images")
 };
 
+const USUAL_VISIBILITY: &str = "usual";
+
 /// What an image has besides its declared fields, and no request may set.
 const GENERATED: [&str; 8] =
     ["id", "owner", "created_at", "updated_at", "virtual_size", "self", "file", "schema"];
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
     match (request.method.as_str(), segments) {
+        ("GET", ["images"]) => collection::route(context, &with_defaults(request), segments),
         ("POST", ["images"]) => create(context, &request.json()?),
         ("PATCH", ["images", id]) => patch(context, request, id),
         ("PUT", ["images", id, "file"]) => upload(context, request, id),
@@ -93,10 +97,20 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             Ok(Reply::ok(&wrap("tasks", context.read(&IMAGE, id)?.list(import::TASKS))))
         }
         ("POST", ["images", id, "actions", action]) => act(context, id, action),
-        (_, ["images", id, "members", rest @ ..]) => share(context, request, id, rest),
+        (_, ["images", id, "members", rest @ ..]) => sharing::route(context, request, id, rest),
         ("PUT", ["images", _]) => Err(Refusal::no_route()),
         _ => collection::route(context, request, segments),
     }
+}
+
+/// Unasked, a list leaves out what is hidden, what is only offered, and others' community images.
+fn with_defaults(request: &Request) -> Request {
+    let defaults =
+        [("os_hidden", "false"), ("member_status", "accepted"), ("visibility", USUAL_VISIBILITY)];
+    let absent = defaults.into_iter().filter(|(key, _)| request.parameter(key).is_none());
+    let mut completed = request.clone();
+    completed.query.extend(absent.map(|(key, value)| (key.into(), value.into())));
+    completed
 }
 
 fn create(context: &mut Context, given: &Value) -> Outcome {
@@ -184,25 +198,6 @@ fn act(context: &mut Context, id: &str, action: &str) -> Outcome {
     Ok(Reply::empty(204))
 }
 
-fn share(context: &mut Context, request: &Request, id: &str, rest: &[&str]) -> Outcome {
-    let image = context.draft(&IMAGE, id)?;
-    require(image["visibility"] == "shared", || {
-        Refusal::forbidden("Only a shared image has members.")
-    })?;
-    let member = |project: &str| json!({"image_id": id, "member_id": project, "status": "pending"});
-    match (request.method.as_str(), rest) {
-        ("GET", []) => Ok(Reply::list("members", image.texts(members::PROJECTS).map(member))),
-        ("POST", []) => {
-            let body = request.json()?;
-            members::add(context, &IMAGE, id, members::PROJECTS, body.text("member"))?;
-            Ok(Reply::ok(&member(body.text("member"))))
-        }
-        ("DELETE", [project]) => members::remove(context, &IMAGE, id, members::PROJECTS, project)
-            .map(|()| Reply::empty(204)),
-        _ => Err(Refusal::no_route()),
-    }
-}
-
 fn guard_publishing(context: &Context, image: &Value) -> Outcome<()> {
     if image["visibility"] == "public" { context.require_admin() } else { Ok(()) }
 }
@@ -211,6 +206,10 @@ fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
     let value = values.last().copied().unwrap_or_default();
     Ok(match (key, value.strip_prefix("in:")) {
         ("visibility", _) if value == "all" => Filter::Dropped,
+        ("visibility", _) if value == USUAL_VISIBILITY => Filter::test(|context, image| {
+            image["visibility"] != "community" || image["owner"] == context.caller.project
+        }),
+        ("member_status", _) => sharing::filter(value),
         ("tag", _) => {
             let tags: Vec<_> = values.iter().map(|tag| json!(tag)).collect();
             Filter::test(move |_, image| tags.iter().all(|tag| image.list("tags").contains(tag)))

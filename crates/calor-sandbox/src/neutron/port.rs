@@ -27,6 +27,7 @@ pub(crate) static PORT: RecordKind = RecordKind {
         Field::text("qos_network_policy_id").computed(),
         Field::text("mac_address").updatable(),
         Field::list("fixed_ips").updatable(),
+        Field::text("ip_allocation").or("immediate").computed(),
         Field::text("device_id").or("").updatable(),
         Field::text("device_owner").or("").updatable(),
         Field::flag("port_security_enabled", true).updatable(),
@@ -140,6 +141,9 @@ fn create(context: &mut Context, port: &mut Value, given: &Value) -> Outcome<()>
     check_mac(context, port)?;
     check_security(context, port, &Value::Null)?;
     let subnets = context.store.find(&SUBNET, "network_id", network.id());
+    if given["fixed_ips"] == json!([]) {
+        port.set("ip_allocation", "none");
+    }
     let fixed_ips = match given["fixed_ips"] {
         Value::Null => one_of_each_family(context, &subnets)?,
         _ => requested(context, port, &subnets, &[])?,

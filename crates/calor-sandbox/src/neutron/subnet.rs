@@ -79,7 +79,7 @@ fn create(context: &mut Context, subnet: &mut Value, given: &Value) -> Outcome<(
             if version == 4 { numbered(cidr, *hosts(cidr).start()) } else { cidr.network() };
         subnet.set("gateway_ip", gateway.to_string());
     }
-    if given["allocation_pools"].is_null() {
+    if given.list("allocation_pools").is_empty() {
         subnet.set("allocation_pools", default_pools(cidr, subnet)?);
     }
     check(subnet)?;

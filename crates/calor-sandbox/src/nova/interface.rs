@@ -78,7 +78,11 @@ pub(super) fn attach_at_boot(context: &mut Context, server: &str, given: &Value)
         }
     };
     wanted.iter().try_for_each(|network| {
-        plug(context, server, network, &groups).map(drop).map_err(missing_is_bad)
+        let port = plug(context, server, network, &groups).map_err(missing_is_bad)?;
+        // Only a boot asks this, and not of a port that was made to have no address.
+        require(!port.list("fixed_ips").is_empty() || port["ip_allocation"] == "none", || {
+            Refusal::bad(format!("Port {} has no fixed address.", port.id()))
+        })
     })
 }
 
@@ -144,9 +148,6 @@ fn plug(context: &mut Context, server: &str, wanted: &Value, groups: &[String]) 
     let id = port.id();
     require(port.given("device_id").is_none(), || {
         Refusal::new(409, format!("Port {id} is in use by another device."))
-    })?;
-    require(!port.list("fixed_ips").is_empty(), || {
-        Refusal::bad(format!("Port {id} has no fixed address."))
     })?;
     port.merge(json!({"device_id": server, "device_owner": format!("compute:{ZONE}"), "binding:host_id": HOST}));
     port.merge(

@@ -160,6 +160,11 @@ async fn it_serves_http_and_really_drops_connections() {
             .starts_with("req-")
     );
     assert_eq!((held(&sandbox, "networks"), sandbox.request_count()), (3, 3));
+    // An answer to `HEAD` has no body that could fail.
+    for fault in [Fault::Dropped, Fault::LostReply, Fault::Late] {
+        sandbox.aim(fault, "HEAD", "/nothing", 1);
+        assert_eq!(client.send("HEAD", "object-store/nothing", &[], &Value::Null).await.status, 0);
+    }
     assert_eq!(sandbox.clouds_yaml().matches(&sandbox.auth_url()).count(), 4);
 }
 

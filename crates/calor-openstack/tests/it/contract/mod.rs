@@ -2,7 +2,10 @@
 //! `CALOR_TEST_CLOUD` names. Where the two differ, the real cloud is right.
 
 mod absence;
+mod addresses;
+mod aodh;
 mod cinder;
+mod designate;
 mod glance;
 mod harness;
 mod keystone;
@@ -10,4 +13,6 @@ mod neutron;
 mod neutron_routing;
 mod neutron_security;
 mod nova;
+mod policy;
+mod reach;
 mod swift;

@@ -1,6 +1,6 @@
 //! Designate, the DNS service. No name is ever served.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+mod records;
 
 use axum::http::Method;
 use serde_json::{Value, json};
@@ -119,11 +119,11 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
 
 fn create_zone(context: &mut Context, zone: &mut Value, _: &Value) -> Outcome<()> {
     let name = zone.text("name").to_owned();
-    require(name.ends_with('.') && name.matches('.').count() > 1, || {
+    require(records::is_domain(&name) && name.matches('.').count() > 1, || {
         Refusal::bad("A zone's name has two labels or more, and ends in a dot.")
     })?;
     let is_complete = match zone.text("type") {
-        "PRIMARY" => zone.text("email").contains('@'),
+        "PRIMARY" => records::is_email(zone.text("email")),
         _ => !zone.list("masters").is_empty(),
     };
     require(is_complete, || {
@@ -152,6 +152,9 @@ fn create_record_set(context: &mut Context, set: &mut Value, _: &Value) -> Outco
     require(name == zone_name || name.ends_with(&format!(".{zone_name}")), || {
         Refusal::bad(format!("{name} is not in the zone {zone_name}"))
     })?;
+    require(records::is_name_for(set.text("type"), name), || {
+        Refusal::bad(format!("{name} is no name for records of this type."))
+    })?;
     for other in context.store.find(&RECORD_SET, "name", name) {
         require(other["type"] != set["type"], || {
             Refusal::conflict("duplicate_recordset", format!("{name} has records of this type."))
@@ -168,15 +171,7 @@ fn change_records(context: &mut Context, set: &mut Value, action: &str) -> Outco
     let zone = context.read(&ZONE, set.text("zone_id"))?;
     require(!set.flag("_managed"), || Refusal::bad("Designate keeps these records itself."))?;
     require(zone["action"] != "DELETE", || Refusal::bad("The zone is being deleted."))?;
-    let fits = |record: &Value| match (set.text("type"), record.as_str()) {
-        ("A", Some(text)) => text.parse::<Ipv4Addr>().is_ok(),
-        ("AAAA", Some(text)) => text.parse::<Ipv6Addr>().is_ok(),
-        ("CNAME" | "MX" | "NS" | "PTR" | "SRV", Some(text)) => text.ends_with('.'),
-        (_, text) => text.is_some(),
-    };
-    require(set.list("records").iter().all(fits), || {
-        Refusal::bad("A record does not fit its type.")
-    })?;
+    records::check(set.text("type"), set.list("records"))?;
     context.amend(&ZONE, zone.id(), json!({"serial": zone.number("serial") + 1}));
     begin(context, set, action)
 }
