@@ -16,6 +16,8 @@ pub enum Error {
     Journal { path: PathBuf, source: std::io::Error },
     #[error("the sandbox refused its own first resources: {0}")]
     Seed(String),
+    #[error("the sandbox cannot take these names")]
+    Names(#[source] crate::NamesError),
 }
 
 /// The connection ended without an answer. The request may have taken effect, or may yet.

@@ -1,7 +1,7 @@
 //! A local cloud that speaks OpenStack's HTTP APIs: Keystone, Neutron, Nova, Glance, Cinder, Swift,
 //! Octavia, Designate, Barbican, Aodh and Manila.
 //!
-//! 1. Choose [`Options`]: timings, quotas, faults, and a folder if the cloud should last.
+//! 1. Choose [`Options`]: timings, quotas, faults, another cloud's [`Names`], and a folder if the cloud should last.
 //! 2. Serve it on a loopback port with [`Sandbox::start`], or use no socket at all with
 //!    [`Sandbox::new`] and [`Sandbox::call`].
 //! 3. Point a client at [`Sandbox::credentials`] or [`Sandbox::clouds_yaml`].
@@ -26,6 +26,7 @@ mod glance;
 mod json;
 mod keystone;
 mod manila;
+mod names;
 mod neutron;
 mod nova;
 mod octavia;
@@ -43,6 +44,7 @@ pub use crate::account::{Account, Credentials};
 pub use crate::cloud::Inventory;
 pub use crate::error::{ConnectionDropped, Error};
 pub use crate::fault::{Fault, Faults};
+pub use crate::names::{Names, NamesError};
 pub use crate::options::Options;
 pub use crate::sandbox::{LoggedRequest, Sandbox};
 

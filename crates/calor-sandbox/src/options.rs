@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Error, Fault, Faults, SERVICES, glance, neutron};
+use crate::{Error, Fault, Faults, Names, SERVICES, glance, neutron};
 
 /// The quotas that the services ship with, under the names that their APIs use.
 const STOCK_QUOTAS: [(&str, u64); 16] = [
@@ -38,6 +38,8 @@ pub struct Options {
     pub listen: SocketAddr,
     /// Where the cloud lasts between processes. Without a folder it lives in memory.
     pub folder: Option<PathBuf>,
+    /// Another cloud's images, networks and so on. A folder keeps them.
+    pub names: Names,
     /// Decides ids, addresses and faults. Without a seed they differ from run to run.
     pub seed: Option<u64>,
     /// How long a server builds. Its other tasks take a quarter of that.
@@ -79,6 +81,7 @@ impl Default for Options {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             folder: None,
+            names: Names::default(),
             seed: None,
             boot_time: Duration::from_millis(200),
             volume_time: Duration::from_millis(50),

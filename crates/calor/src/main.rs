@@ -15,6 +15,7 @@ mod options;
 mod questions;
 mod refusal;
 mod render;
+mod sandbox_names;
 mod saved_plan;
 mod signals;
 mod source;

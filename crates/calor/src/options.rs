@@ -26,6 +26,10 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "LIST", env = "CALOR_SANDBOX_OPTIONS")]
     sandbox_options: Option<String>,
 
+    /// Give the sandbox another cloud's images, flavors, networks and so on
+    #[arg(long, global = true, value_name = "FILE", env = "CALOR_SANDBOX_NAMES")]
+    sandbox_names: Option<PathBuf>,
+
     /// The folder or postgres:// URL where stacks are recorded [default: ~/.local/state/calor]
     #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
     state: Option<std::ffi::OsString>,
@@ -131,7 +135,10 @@ impl Options {
 
     pub(crate) fn sandbox_options(&self) -> Result<calor_sandbox::Options> {
         let parsed = self.sandbox_options.as_deref().unwrap_or_default().parse();
-        parsed.map_err(|error: calor_sandbox::Error| Refusal::usage(error.to_string()).into())
+        let parsed =
+            parsed.map_err(|error: calor_sandbox::Error| Refusal::usage(error.to_string()));
+        let names = self.sandbox_names.as_deref().map(crate::sandbox_names::read).transpose()?;
+        Ok(calor_sandbox::Options { names: names.unwrap_or_default(), ..parsed? })
     }
 }
 

@@ -26,7 +26,7 @@ const PECAN: &str = r#"{"code": 404, "title": "Not Found", "description": null}"
 const ATTEMPTS: usize = 9;
 
 async fn with_every_service() -> (std::sync::Arc<Harness>, Session) {
-    let harness = Harness::new("");
+    let harness = Harness::new("token=100h");
     for kind in ["baremetal", "workflowv2", "reservation", "container-infra", "database"] {
         harness.sandbox.add_endpoint(kind, kind, "http://other.invalid");
     }

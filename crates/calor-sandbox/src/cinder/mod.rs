@@ -83,7 +83,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         )),
         (_, ["types", id, part, rest @ ..]) => volume_type::route(context, request, id, part, rest),
         (_, ["qos-specs", rest @ ..]) => qos::route(context, request, rest),
-        ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones()),
+        ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones(context, "volume_zones")),
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
         ("GET", ["limits"]) => Ok(limits(context)),
         ("GET", ["os-quota-sets", _, "defaults"]) => {

@@ -8,7 +8,7 @@ use crate::cloud::{Context, DUE, OWNER, Record};
 use crate::collection::{self, Field, OnDelete, RecordKind, Removal, check_new};
 use crate::glance::IMAGE;
 use crate::json::Json;
-use crate::nova::ZONE;
+use crate::nova::choose_zone;
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 const LARGEST: i64 = i32::MAX as i64;
@@ -18,7 +18,7 @@ pub(crate) static VOLUME: RecordKind = RecordKind {
         Field::text("name").updatable(),
         Field::text("description").updatable(),
         Field::number("size", 1, LARGEST),
-        Field::choice("availability_zone", &[ZONE]).or(ZONE),
+        Field::text("availability_zone"),
         Field::text("volume_type"),
         Field::metadata("metadata").updatable(),
         Field::text("imageRef"),
@@ -100,6 +100,8 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
 }
 
 fn create(context: &mut Context, volume: &mut Value, _: &Value) -> Outcome<()> {
+    let zone = choose_zone(context, "volume_zones", volume)?;
+    volume.set("availability_zone", zone);
     let sources = ["imageRef", "snapshot_id", "source_volid"]
         .iter()
         .filter_map(|key| volume.given(key))

@@ -17,7 +17,7 @@ pub(crate) use self::store::{DUE, IMPLICIT, OWNER, Position, Record, Store};
 use crate::collection::{RecordKind, Scope};
 use crate::json::Json;
 use crate::wire::{Reply, Request};
-use crate::{Account, Error, Fault, Options, keystone};
+use crate::{Account, Error, Fault, Names, Options, keystone, names};
 
 /// What a project holds: the records of each kind that has any, oldest first, under the API's plural
 /// (`ports`, `servers`), as the API would show them to an administrator.
@@ -66,7 +66,7 @@ impl Cloud {
             Some(folder) => Journal::open(folder).map(|(journal, store)| (Some(journal), store))?,
             None => (None, crate::seed::store()?),
         };
-        Ok(Self {
+        let mut cloud = Self {
             options,
             site: Site { url, salt: random.u64(..), endpoints: Vec::new() },
             store,
@@ -74,7 +74,12 @@ impl Cloud {
             epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),
             late: VecDeque::new(),
             request_ids: random.fork(),
-        })
+        };
+        let names = std::mem::take(&mut cloud.options.names);
+        if names != Names::default() {
+            cloud.transact(|context| names::adopt(context, &names))?.map_err(Error::Names)?;
+        }
+        Ok(cloud)
     }
 
     pub(crate) fn handle(&mut self, request: &Request, fault: Option<Fault>) -> Reply {

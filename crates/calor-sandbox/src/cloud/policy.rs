@@ -11,7 +11,7 @@ pub(super) fn check(context: &Context, request: &Request, segments: &[&str]) -> 
         // These have rules of their own.
         ("keystone" | "swift", _) => true,
         // These still default to their old policies, which take any role.
-        ("cinder" | "aodh", _) => true,
+        ("cinderv3" | "aodh", _) => true,
         // A key pair is the user's, not the project's.
         ("nova", ["os-keypairs", ..]) => true,
         _ => false,

@@ -138,11 +138,11 @@ impl Store {
     }
 
     /// A point in the open transaction to roll back to.
-    pub(super) fn savepoint(&self) -> usize {
+    pub(crate) fn savepoint(&self) -> usize {
         self.undo.len()
     }
 
-    pub(super) fn roll_back(&mut self, savepoint: usize) {
+    pub(crate) fn roll_back(&mut self, savepoint: usize) {
         for change in self.undo.split_off(savepoint).into_iter().rev() {
             self.apply(change);
         }

@@ -74,6 +74,16 @@ pub(crate) fn create(
     kind: &'static RecordKind,
     given: &Value,
 ) -> Outcome<Record> {
+    create_as(context, kind, None, given)
+}
+
+/// As [`create`], with an id that no request could choose.
+pub(crate) fn create_as(
+    context: &mut Context,
+    kind: &'static RecordKind,
+    id: Option<String>,
+    given: &Value,
+) -> Outcome<Record> {
     if matches!(kind.scope, Scope::Cloud | Scope::Internal) {
         context.require_admin()?;
     }
@@ -88,7 +98,8 @@ pub(crate) fn create(
         context.require_admin()?;
     }
     let mut fields = check_new(context, kind.fields, &given.select(|key| !names_project(key)))?;
-    let id = fields.unset("id").as_str().map_or_else(|| context.uuid().to_string(), Into::into);
+    let id = fields.unset("id").as_str().map(Into::into).or(id);
+    let id = id.unwrap_or_else(|| context.uuid().to_string());
     let mut record = json!({"id": id, OWNER: owner});
     record.merge(fields);
     if let Some(name) = kind.quota {

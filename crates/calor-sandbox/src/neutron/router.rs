@@ -106,7 +106,11 @@ pub(crate) fn add_interface(context: &mut Context, router: &Value, body: &Value)
     Ok(describe_interface(router, &port))
 }
 
-fn remove_interface(context: &mut Context, router: &Value, body: &Value) -> Outcome<Value> {
+pub(crate) fn remove_interface(
+    context: &mut Context,
+    router: &Value,
+    body: &Value,
+) -> Outcome<Value> {
     let (id, subnet_id, port_id) = (router.id(), body.given("subnet_id"), body.given("port_id"));
     let class = match (subnet_id, port_id) {
         (_, Some(_)) => "RouterInterfaceNotFound",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::lifecycle::{self, VM_STATE};
 use super::server::{HOSTNAME, USER_DATA, check_metadata};
 use super::{
-    FLAVOR, HOST, KEY_PAIR, SERVER, SERVER_GROUP, ZONE, interface, key_pair, links, volumes,
+    FLAVOR, HOST, KEY_PAIR, SERVER, SERVER_GROUP, choose_zone, interface, key_pair, links, volumes,
 };
 use crate::Fault;
 use crate::cloud::{Context, OWNER};
@@ -85,7 +85,7 @@ pub(super) fn complete(context: &mut Context, server: &mut Value, given: &Value)
         "locked": false,
         "locked_reason": null,
         "config_drive": if server.flag("config_drive") { "True" } else { "" },
-        "OS-EXT-AZ:availability_zone": ZONE,
+        "OS-EXT-AZ:availability_zone": choose_zone(context, "zones", given)?,
         "OS-EXT-SRV-ATTR:host": HOST,
         "OS-EXT-SRV-ATTR:instance_name": format!("instance-{:08x}", context.store.next_serial()),
         HOSTNAME: hostname,

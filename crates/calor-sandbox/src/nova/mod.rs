@@ -20,6 +20,7 @@ use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind, members, quota};
 use crate::json::wrap;
+use crate::names;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request, STOCK_SENTENCE};
 
@@ -56,17 +57,26 @@ pub(crate) static NOVA: Service = Service {
         major: 2,
         minors: 1..=93,
     }),
-    kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP, &aggregate::AGGREGATE],
+    kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP, &aggregate::AGGREGATE, &names::ADOPTED],
     route,
     refuse: refuse_with_fault_name,
     admin_lists_all: false,
     ..Service::PLAIN
 };
 
-pub(crate) fn availability_zones() -> Reply {
-    Reply::ok(
-        &json!({"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": true}, "hosts": null}]}),
-    )
+/// `section` is `zones` for Nova's, and `volume_zones` for Cinder's.
+pub(crate) fn availability_zones(context: &Context, section: &str) -> Reply {
+    let describe =
+        |name| json!({"zoneName": name, "zoneState": {"available": true}, "hosts": null});
+    Reply::list("availabilityZoneInfo", names::zones(context, section).into_iter().map(describe))
+}
+
+/// The zone that a request names, or else the first.
+pub(crate) fn choose_zone(context: &Context, section: &str, given: &Value) -> Outcome<String> {
+    let zones = names::zones(context, section);
+    let asked = given["availability_zone"].as_str();
+    let chosen = zones.iter().find(|zone| asked.is_none_or(|asked| asked == *zone)).cloned();
+    chosen.ok_or_else(|| Refusal::bad(format!("The availability zones are: {}.", zones.join(", "))))
 }
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
@@ -92,9 +102,9 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("POST", ["os-aggregates", id, "action"]) => aggregate::act(context, id, request),
         ("GET", ["os-hypervisors"]) => aggregate::hypervisors(context, request),
         (_, ["os-keypairs", rest @ ..]) => key_pair::route(context, request, rest),
-        ("GET", ["os-availability-zone"]) => Ok(availability_zones()),
+        ("GET", ["os-availability-zone"]) => Ok(availability_zones(context, "zones")),
         ("GET", ["os-availability-zone", "detail"]) => {
-            context.require_admin().map(|()| availability_zones())
+            context.require_admin().map(|()| availability_zones(context, "zones"))
         }
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
         ("GET", ["limits"]) => Ok(limits(context)),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::flavor::EPHEMERAL;
 use super::lifecycle::{self, TASK_STATE, VM_STATE};
-use super::{FLAVOR, NOVA, ZONE, boot, hide_newer, interface, links};
+use super::{FLAVOR, NOVA, boot, hide_newer, interface, links};
 use crate::cinder::ATTACHMENT;
 use crate::cloud::Context;
 use crate::collection::{Field, Filter, RecordKind, Removal};
@@ -31,7 +31,7 @@ pub(super) static SERVER: RecordKind = RecordKind {
         Field::flag("config_drive", false),
         Field::any("flavorRef").required(),
         Field::text("imageRef"),
-        Field::choice("availability_zone", &[ZONE]),
+        Field::text("availability_zone"),
         Field::text("adminPass"),
         Field::any("user_data"),
         Field::list("personality").before(57),

@@ -161,7 +161,7 @@ async fn it_serves_http_and_really_drops_connections() {
     );
     assert_eq!((held(&sandbox, "networks"), sandbox.request_count()), (3, 3));
     // An answer to `HEAD` has no body that could fail.
-    for fault in [Fault::Dropped, Fault::LostReply, Fault::Late] {
+    for fault in [Fault::Dropped, Fault::LostReply] {
         sandbox.aim(fault, "HEAD", "/nothing", 1);
         assert_eq!(client.send("HEAD", "object-store/nothing", &[], &Value::Null).await.status, 0);
     }

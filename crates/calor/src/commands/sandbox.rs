@@ -1,18 +1,20 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use calor_model::{Name, Value};
+use calor_openstack::Session;
 use calor_sandbox::Account;
 use calor_source::File;
 use clap::Args;
 use serde_json::json;
 
+use crate::cloud::Choice;
 use crate::options::{Options, socket_address};
 use crate::refusal::Refusal;
 use crate::signals::Signals;
 use crate::terminal::{self, BOLD, DIM, PLAIN, Text};
-use crate::{Exit, files, render};
+use crate::{Exit, files, render, sandbox_names};
 
 #[derive(Args)]
 pub(crate) struct Sandbox {
@@ -31,10 +33,17 @@ pub(crate) struct Sandbox {
     /// Serve the cloud that `--sandbox` uses, to look at it with other clients
     #[arg(long, conflicts_with = "folder")]
     embedded: bool,
+
+    /// Serve nothing, but read a real cloud's names and print them for `--sandbox-names`
+    #[arg(long, conflicts_with_all = ["listen", "clouds_file", "folder", "embedded"])]
+    print_names: bool,
 }
 
 impl Sandbox {
     pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
+        if self.print_names {
+            return print_names(options).await;
+        }
         let mut signals = Signals::catch()?;
         let folder = if self.embedded { Some(options.sandbox_folder()?) } else { self.folder };
         let behaviour =
@@ -74,6 +83,19 @@ impl Sandbox {
         );
         Ok(Exit::Success)
     }
+}
+
+async fn print_names(options: &Options) -> Result<Exit> {
+    let (config, _, _sandbox) =
+        Choice::named_or_usual(options)?.reach(options, Account::Member).await?;
+    let names = sandbox_names::survey(&Session::new(config)).await?;
+    if options.wants_json() {
+        terminal::print_json(&names)?;
+    } else {
+        let text = calor_source::dump_yaml(&Value::from(&names));
+        terminal::print_verbatim(&text.context("the cloud has too many names to print")?)?;
+    }
+    Ok(Exit::Success)
 }
 
 /// It replaces an earlier sandbox's file, and no other.

@@ -21,6 +21,7 @@ mod read_only;
 mod reading;
 mod records;
 mod released;
+mod sandbox_names;
 mod scaling;
 mod secrets;
 #[path = "../../../calor-store/tests/it/server.rs"]
