@@ -27,7 +27,8 @@ pub(super) const EXTRA_ROUTE: Definition = Definition {
 };
 
 pub(super) const EXTRA_ROUTE_SET: Definition = Definition {
-    needs: &[Need::extension(ATOMIC)],
+    // OVN serves the atomic calls without announcing them.
+    needs: &[Need::extension("extraroute")],
     relations: |properties| relations(properties, &properties["router"]),
     ..Definition::new(
         "OS::Neutron::ExtraRouteSet",

@@ -10,8 +10,8 @@ pub(super) fn check(context: &Context, request: &Request, segments: &[&str]) -> 
         _ if is_member || context.caller.is_admin || request.method.is_safe() => true,
         // These have rules of their own.
         ("keystone" | "swift", _) => true,
-        // These still default to their old policies, which take any role.
-        ("cinderv3" | "aodh", _) => true,
+        // Its new policies refuse members too, so clouds keep the old ones, which take any role.
+        ("aodh", _) => true,
         // A key pair is the user's, not the project's.
         ("nova", ["os-keypairs", ..]) => true,
         _ => false,

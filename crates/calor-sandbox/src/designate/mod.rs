@@ -67,7 +67,12 @@ static ZONE: RecordKind = RecordKind {
         zone.set("serial", zone.number("serial") + 1);
         begin(context, zone, "UPDATE")
     },
-    delete: |context, zone| begin_delete(context, &ZONE, zone),
+    delete: |context, zone| {
+        require(subzones(context, zone).is_empty(), || {
+            Refusal::bad("The zone's subzones must go first.").class("zone_has_sub_zone")
+        })?;
+        begin_delete(context, &ZONE, zone)
+    },
     advance: |context, zone| finish(context, &ZONE, &zone),
     ..RecordKind::of(&DESIGNATE, "Zone", "zone", "zones")
 };
@@ -123,15 +128,15 @@ fn create_zone(context: &mut Context, zone: &mut Value, _: &Value) -> Outcome<()
         Refusal::bad("A zone's name has two labels or more, and ends in a dot.")
     })?;
     let is_complete = match zone.text("type") {
-        "PRIMARY" => records::is_email(zone.text("email")),
+        "PRIMARY" => records::is_email(zone.text("email")) && zone.list("masters").is_empty(),
         _ => !zone.list("masters").is_empty(),
     };
     require(is_complete, || {
-        Refusal::bad("A primary zone needs an email, and a secondary one masters.")
+        Refusal::bad("A primary zone needs an email, and only a secondary one masters.")
     })?;
-    require(context.store.first(&ZONE, "name", &name).is_none(), || {
-        Refusal::conflict("duplicate_zone", format!("The zone {name} exists."))
-    })?;
+    let is_taken =
+        context.store.scan(&ZONE, ..).any(|it| it.text("name").eq_ignore_ascii_case(&name));
+    require(!is_taken, || Refusal::conflict("duplicate_zone", format!("The zone {name} exists.")))?;
     zone.set("serial", context.now / 1000);
     let authority =
         format!("{NAME_SERVER} {}. 1 3600 600 86400 3600", zone.text("email").replace('@', "."));
@@ -152,6 +157,10 @@ fn create_record_set(context: &mut Context, set: &mut Value, _: &Value) -> Outco
     require(name == zone_name || name.ends_with(&format!(".{zone_name}")), || {
         Refusal::bad(format!("{name} is not in the zone {zone_name}"))
     })?;
+    let is_in = |zone: &String| format!(".{name}").ends_with(&format!(".{zone}"));
+    require(!subzones(context, &zone).iter().any(is_in), || {
+        Refusal::bad(format!("{name} belongs in a subzone.")).class("invalid_recordset_location")
+    })?;
     require(records::is_name_for(set.text("type"), name), || {
         Refusal::bad(format!("{name} is no name for records of this type."))
     })?;
@@ -171,9 +180,24 @@ fn change_records(context: &mut Context, set: &mut Value, action: &str) -> Outco
     let zone = context.read(&ZONE, set.text("zone_id"))?;
     require(!set.flag("_managed"), || Refusal::bad("Designate keeps these records itself."))?;
     require(zone["action"] != "DELETE", || Refusal::bad("The zone is being deleted."))?;
-    records::check(set.text("type"), set.list("records"))?;
+    let mut distinct = Vec::new();
+    for record in set.list("records") {
+        distinct.extend((!distinct.contains(record)).then(|| record.clone()));
+    }
+    // What an earlier release of the sandbox took must still be able to go.
+    if action != "DELETE" {
+        records::check(set.text("type"), &distinct)?;
+    }
+    set.set("records", distinct);
     context.amend(&ZONE, zone.id(), json!({"serial": zone.number("serial") + 1}));
     begin(context, set, action)
+}
+
+/// The names of the zones below this one.
+fn subzones(context: &Context, zone: &Value) -> Vec<String> {
+    let suffix = format!(".{}", zone.text("name"));
+    let names = context.store.scan(&ZONE, ..).map(|other| other.text("name"));
+    names.filter(|name| name.ends_with(&suffix)).map(str::to_owned).collect()
 }
 
 fn begin(context: &Context, record: &mut Value, action: &str) -> Outcome<()> {

@@ -10,12 +10,9 @@ const LONGEST_TEXT: usize = 255;
 
 pub(super) fn check(kind: &str, records: &[Value]) -> Outcome<()> {
     require(kind != "CNAME" || records.len() < 2, || Refusal::bad("An alias has one record."))?;
-    for (index, record) in records.iter().enumerate() {
+    for record in records {
         require(record.as_str().is_some_and(|text| fits(kind, text)), || {
             Refusal::bad(format!("{record} is no {kind} record.")).class("invalid_object")
-        })?;
-        require(!records[..index].contains(record), || {
-            Refusal::conflict("duplicate_record", format!("{record} is given twice."))
         })?;
     }
     Ok(())
@@ -75,7 +72,6 @@ fn fits(kind: &str, text: &str) -> bool {
             strings.all(|inner| inner.len() + 2 <= LONGEST_TEXT && escapes_quotes(inner))
         }
         ("TXT", _) => is_one_string(text) && !text.ends_with('\\'),
-        ("SOA", _) => true,
         _ => false,
     }
 }

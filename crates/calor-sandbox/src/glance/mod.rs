@@ -51,8 +51,8 @@ pub(crate) static IMAGE: RecordKind = RecordKind {
         Field::choice("visibility", &["public", "private", "shared", "community"])
             .or("shared")
             .updatable(),
-        Field::text("disk_format"),
-        Field::text("container_format"),
+        Field::choice("disk_format", DISK_FORMATS).updatable(),
+        Field::choice("container_format", CONTAINER_FORMATS).updatable(),
         Field::number("min_disk", 0, i64::MAX).or_number(0).updatable(),
         Field::number("min_ram", 0, i64::MAX).or_number(0).updatable(),
         Field::flag("protected", false).updatable(),
@@ -69,7 +69,15 @@ pub(crate) static IMAGE: RecordKind = RecordKind {
             json!({"self": path, "file": format!("{path}/file"), "schema": "/v2/schemas/image"}),
         );
     },
-    create: |context, image, _| guard_publishing(context, image),
+    create: |context, image, _| {
+        require(uuid::Uuid::try_parse(image.id()).is_ok(), || {
+            Refusal::bad("An image's id is a UUID.")
+        })?;
+        require(image.texts("tags").all(|tag| tag.chars().count() <= 255), || {
+            Refusal::bad("A tag has at most 255 characters.")
+        })?;
+        guard_publishing(context, image)
+    },
     delete: |_, image| {
         require(!image.flag("protected"), || Refusal::forbidden("The image is protected."))?;
         Ok(Removal::Now)
@@ -79,6 +87,10 @@ pub(crate) static IMAGE: RecordKind = RecordKind {
     ..RecordKind::of(&GLANCE, "Image", "image", "images")
 };
 
+const DISK_FORMATS: &[&str] =
+    &["aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk"];
+const CONTAINER_FORMATS: &[&str] =
+    &["aki", "ami", "ari", "bare", "compressed", "docker", "ova", "ovf"];
 const USUAL_VISIBILITY: &str = "usual";
 
 /// What an image has besides its declared fields, and no request may set.
@@ -138,6 +150,11 @@ fn patch(context: &mut Context, request: &Request, id: &str) -> Outcome {
             .ok_or_else(|| Refusal::bad("A path must start with '/'."))?;
         let value = &step["value"];
         match step.text("op") {
+            _ if matches!(key, "disk_format" | "container_format")
+                && image["status"] != "queued" =>
+            {
+                return Err(Refusal::forbidden("An image with data keeps its formats."));
+            }
             "add" | "replace" if IMAGE.has_field(key) => {
                 image.merge(check_changes(context, IMAGE.fields, &json!({key: value}))?)
             }
@@ -167,7 +184,9 @@ fn set_property(
     }
     let is_free =
         !(IMAGE.has_field(key) || GENERATED.contains(&key) || key == OWNER || key.starts_with('_'));
-    require(is_free, || Refusal::forbidden(format!("The attribute '{key}' is reserved.")))?;
+    require(is_free && !key.starts_with("os_glance"), || {
+        Refusal::forbidden(format!("The attribute '{key}' is reserved."))
+    })?;
     match value {
         Some(Value::String(text)) => image.set(key, text.as_str()),
         Some(_) => return Err(Refusal::bad(format!("The property '{key}' must be a string."))),

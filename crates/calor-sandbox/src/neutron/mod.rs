@@ -1,6 +1,7 @@
 //! Neutron, the networking service.
 
 mod address;
+mod dns;
 mod fixed_ips;
 mod floating_ip;
 mod metering;

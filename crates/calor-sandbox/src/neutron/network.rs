@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    ADMIN_STATE, DESCRIPTION, DNS_DOMAIN, NAME, NEUTRON, PORT, SHARED, SUBNET, default_group,
+    ADMIN_STATE, DESCRIPTION, DNS_DOMAIN, NAME, NEUTRON, PORT, SHARED, SUBNET, default_group, dns,
     invalid, qos, rbac, segment,
 };
 use crate::cloud::{Context, OWNER};
@@ -37,13 +37,14 @@ pub(crate) static NETWORK: RecordKind = RecordKind {
     indexes: &["name", "description", "tags"],
     quota: Some("network"),
     create,
-    update: |context, network, _| segment::follow(context, network),
+    update: |context, network, _| dns::check(network).and(segment::follow(context, network)),
     delete,
     view,
     ..RecordKind::of(&NEUTRON, "Network", "network", "networks")
 };
 
 fn create(context: &mut Context, network: &mut Value, given: &Value) -> Outcome<()> {
+    dns::check(network)?;
     default_group(context, network.text(OWNER))?;
     if matches!(network.text("provider:network_type"), "flat" | "vlan") {
         network.set("mtu", given.get("mtu").map_or(1500, |_| network.number("mtu")));

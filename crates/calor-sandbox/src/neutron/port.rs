@@ -7,7 +7,9 @@ use super::fixed_ips::{assign, one_of_each_family, requested};
 use super::{
     ADMIN_STATE, DESCRIPTION, NAME, NETWORK, NEUTRON, ROUTER, SECURITY_GROUP, SUBNET, qos,
 };
-use super::{DNS_NAME, FLOATING_IP, default_group, floating_ip, port_forwarding, rbac};
+use super::{
+    DNS_DOMAIN, DNS_NAME, FLOATING_IP, default_group, dns, floating_ip, port_forwarding, rbac,
+};
 use crate::cloud::{Context, DUE, OWNER, Record};
 use crate::collection::{Field, Filter, OnDelete, RecordKind, Removal, check_tags};
 use crate::json::Json;
@@ -22,6 +24,7 @@ pub(crate) static PORT: RecordKind = RecordKind {
         ADMIN_STATE,
         qos::applied(),
         DNS_NAME,
+        DNS_DOMAIN,
         Field::reference("network_id", &NETWORK, OnDelete::Block).required(),
         Field::text("status").or("DOWN").computed(),
         Field::text("qos_network_policy_id").computed(),
@@ -37,6 +40,8 @@ pub(crate) static PORT: RecordKind = RecordKind {
         Field::choice("binding:vnic_type", VNIC_TYPES).or("normal").updatable(),
         Field::text("binding:host_id").or("").admin().updatable(),
         Field::any("binding:profile").admin().updatable(),
+        Field::choice("numa_affinity_policy", &["required", "preferred", "legacy", "socket"])
+            .updatable(),
         Field::list("tags"),
     ],
     indexes: &[
@@ -75,6 +80,7 @@ const VNIC_TYPES: &[&str] = &[
     "virtio-forwarder",
     "smart-nic",
     "vdpa",
+    "remote-managed",
 ];
 
 pub(super) fn is_interface(port: &Value) -> bool {
@@ -85,7 +91,7 @@ fn dns_assignment(port: &Value) -> Value {
     let assign = |fixed: &Value| {
         let by_address = format!("host-{}", fixed.text("ip_address").replace(['.', ':'], "-"));
         let host = port.given("dns_name").unwrap_or(&by_address);
-        json!({"ip_address": fixed["ip_address"], "hostname": host, "fqdn": format!("{host}.sandbox.example.")})
+        json!({"ip_address": fixed["ip_address"], "hostname": host, "fqdn": format!("{}.{}", host.trim_end_matches(dns::DOMAIN).trim_end_matches('.'), dns::DOMAIN)})
     };
     port.list("fixed_ips").iter().map(assign).collect()
 }
@@ -108,6 +114,7 @@ pub(super) fn remove(context: &mut Context, id: &str) {
 }
 
 fn create(context: &mut Context, port: &mut Value, given: &Value) -> Outcome<()> {
+    dns::check(port)?;
     let network = context.read(&NETWORK, port.text("network_id"))?;
     let names_address =
         port.list("fixed_ips").iter().any(|fixed| fixed.get("ip_address").is_some());
@@ -152,6 +159,7 @@ fn create(context: &mut Context, port: &mut Value, given: &Value) -> Outcome<()>
 }
 
 fn update(context: &mut Context, port: &mut Value, before: &Value) -> Outcome<()> {
+    dns::check(port)?;
     if port["mac_address"] != before["mac_address"] {
         context.require_admin()?;
         check_mac(context, port)?;
@@ -197,13 +205,19 @@ fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
     }))
 }
 
-fn check_mac(context: &Context, port: &mut Value) -> Outcome<()> {
-    let mac = port.text("mac_address").to_ascii_lowercase().replace('-', ":");
+fn canonical_mac(text: &str) -> Outcome<String> {
+    let mac = text.to_ascii_lowercase().replace('-', ":");
     let is_octet =
         |octet: &str| octet.len() == 2 && octet.bytes().all(|digit| digit.is_ascii_hexdigit());
-    require(mac.len() == 17 && mac.split(':').all(is_octet), || {
+    let is_reserved = matches!(&*mac, "00:00:00:00:00:00" | "ff:ff:ff:ff:ff:ff");
+    require(mac.len() == 17 && mac.split(':').all(is_octet) && !is_reserved, || {
         Refusal::bad(format!("'{mac}' is not a MAC address."))
     })?;
+    Ok(mac)
+}
+
+fn check_mac(context: &Context, port: &mut Value) -> Outcome<()> {
+    let mac = canonical_mac(port.text("mac_address"))?;
     let clashes =
         |other: &Record| other["network_id"] == port["network_id"] && other.id() != port.id();
     let is_taken = context.store.find(&PORT, "mac_address", &mac).iter().any(clashes);
@@ -228,7 +242,7 @@ fn check_security(context: &Context, port: &mut Value, before: &Value) -> Outcom
     let mut pairs = Vec::new();
     for pair in port.list("allowed_address_pairs") {
         prefix(&pair["ip_address"])?;
-        let mac = pair.given("mac_address").unwrap_or(port.text("mac_address"));
+        let mac = canonical_mac(pair["mac_address"].as_str().unwrap_or(port.text("mac_address")))?;
         let pair = json!({"mac_address": mac, "ip_address": pair["ip_address"]});
         let twice = || {
             Refusal::bad(format!("The pair {pair} is given twice."))

@@ -28,7 +28,13 @@ pub(crate) static ROUTER: RecordKind = RecordKind {
     ],
     indexes: &["name", "description", "tags"],
     quota: Some("router"),
-    create: |context, router, _| set_gateway(context, router, &Value::Null),
+    create: |context, router, given| {
+        // Even to say no is for an administrator.
+        if given.get("ha").or(given.get("distributed")).is_some() {
+            context.require_admin()?;
+        }
+        set_gateway(context, router, &Value::Null)
+    },
     update,
     delete,
     view: |context, view, _| {

@@ -152,6 +152,9 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
         .find(|known| known.eq_ignore_ascii_case(rule.text("ethertype")));
     let ethertype = ethertype.ok_or_else(|| Refusal::bad("The ethertype must be IPv4 or IPv6."))?;
     rule.set("ethertype", ethertype);
+    if rule["protocol"] == "any" {
+        rule.set("protocol", Value::Null);
+    }
     let protocol = check_protocol(rule)?;
     check_ports(rule, protocol)?;
     let remote =

@@ -32,6 +32,7 @@ pub(crate) static SUBNET: RecordKind = RecordKind {
         Field::choice("ipv6_address_mode", IPV6_MODES),
         Field::reference("subnetpool_id", &subnet_pool::SUBNET_POOL, OnDelete::Ignore),
         Field::reference("segment_id", &segment::SEGMENT, OnDelete::Block).updatable(),
+        Field::flag("dns_publish_fixed_ip", false).updatable(),
         Field::list("service_types").computed(),
     ],
     indexes: &["name", "description", "tags"],
@@ -39,6 +40,10 @@ pub(crate) static SUBNET: RecordKind = RecordKind {
     create,
     update,
     delete,
+    view: |context, view, subnet| {
+        let network = context.store.get(&NETWORK, subnet.text("network_id")).unwrap_or_default();
+        view.set("router:external", network.flag("router:external"));
+    },
     filter: |_, key, values| {
         let wanted = values.first().and_then(|value| boolean(&(*value).into()));
         let by_sharing =
@@ -142,7 +147,12 @@ fn check(subnet: &mut Value) -> Outcome<()> {
     require(!(is_tiny && subnet.flag("enable_dhcp")), || {
         invalid(format!("{cidr} is too small for DHCP."))
     })?;
+    let is_special = cidr.addr().is_loopback() || cidr.addr().is_multicast();
+    require(!(is_special && subnet.flag("enable_dhcp")), || {
+        invalid(format!("DHCP cannot serve the loopback or multicast range {cidr}."))
+    })?;
     check_ipv6_modes(cidr, subnet)?;
+    require(subnet["gateway_ip"] != "", || Refusal::bad("No gateway is null, not an empty text."))?;
     let gateway = subnet.given("gateway_ip").map(|_| address(&subnet["gateway_ip"])).transpose()?;
     if let Some(gateway) = gateway {
         let is_edge =
@@ -177,7 +187,12 @@ fn check(subnet: &mut Value) -> Outcome<()> {
     require(servers.len() <= 5, || {
         Refusal::bad("A subnet has at most 5 name servers.").class("DNSNameServersExhausted")
     })?;
-    servers.iter().try_for_each(|server| address(server).map(drop))?;
+    for (index, server) in servers.iter().enumerate() {
+        address(server)?;
+        require(!servers[..index].contains(server), || {
+            Refusal::bad(format!("The name server {server} is given twice."))
+        })?;
+    }
     subnet.set("host_routes", address::routes(subnet.list("host_routes"))?);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Swift, the object store. Its state travels in headers, so it has routes of its own.
 
+mod headers;
 mod listing;
 mod object;
 mod temporary_url;
@@ -103,6 +104,7 @@ fn route(context: &mut Context, request: &Request, _: &[&str]) -> Outcome {
     require(is_operator && target.project == context.caller.project, || {
         Refusal::forbidden("Only the project's members use its account.")
     })?;
+    headers::check(context, request)?;
     match (target.container.as_str(), target.object.as_str()) {
         ("", "") => account(context, request, &target.project),
         (_, "") => container(context, request, &target),

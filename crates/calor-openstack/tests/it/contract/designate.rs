@@ -45,7 +45,8 @@ async fn a_record_must_have_its_types_form() {
         refused(create("two", "CNAME", &["a.example.org.", "b.example.org."]).await, BadRequest);
         refused(create("sip", "SRV", &["1 2 5060 a.example.org."]).await, BadRequest);
         refused(create("a b", "A", &["192.0.2.1"]).await, BadRequest);
-        refused(create("twice", "A", &["192.0.2.1", "192.0.2.1"]).await, Conflict);
+        let twice = create("twice", "A", &["192.0.2.1", "192.0.2.1"]).await.unwrap();
+        assert_eq!(twice["records"], json!(["192.0.2.1"]));
         for (name, email) in
             [(&*format!("-{domain}"), "a@example.org"), (&format!("b{domain}"), "a+b@example.org")]
         {
@@ -54,6 +55,31 @@ async fn a_record_must_have_its_types_form() {
                 BadRequest,
             );
         }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_zone_leaves_its_subzones_their_names_and_goes_after_them() {
+    on_cloud(async |cloud| {
+        let domain = format!("{}.example.org.", cloud.marker);
+        let zone = |name: &str| json!({"name": name, "email": "a@example.org"});
+        let parent = cloud.make(&ZONES, zone(&domain)).await;
+        refused(cloud.try_make(&ZONES, zone(&domain.to_uppercase())).await, Conflict);
+        let mut primary = zone(&format!("a{domain}"));
+        primary["masters"] = json!(["192.0.2.1"]);
+        assert_eq!(cloud.try_make(&ZONES, primary).await.unwrap_err().kind(), BadRequest);
+
+        cloud.make(&ZONES, zone(&format!("sub.{domain}"))).await;
+        for (name, kind, record) in
+            [("a.sub", "A", "192.0.2.1"), ("b", "SOA", "a.example.org. b.example.org. 1 1 1 1 1")]
+        {
+            let set =
+                json!({"name": format!("{name}.{domain}"), "type": kind, "records": [record]});
+            let request = cloud.session.post(Dns, ["zones", id(&parent), "recordsets"]).body(set);
+            refused(request.send().await, BadRequest);
+        }
+        refused(cloud.session.remove(&ZONES, id(&parent)).await, BadRequest);
     })
     .await;
 }

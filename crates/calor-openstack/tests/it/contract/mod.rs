@@ -16,3 +16,4 @@ mod nova;
 mod policy;
 mod reach;
 mod swift;
+mod values;

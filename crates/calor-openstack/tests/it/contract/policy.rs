@@ -42,11 +42,13 @@ async fn a_reader_sees_the_project_and_changes_nothing() {
             (IMAGES, json!({"name": name})),
             (LOAD_BALANCERS, json!({"vip_subnet_id": subnet["id"]})),
             (ZONES, json!({"name": format!("{name}.example.org."), "email": "a@example.org"})),
+            (VOLUMES, json!({"size": 1})),
             (shares, json!({"name": name})),
         ] {
             reader.list(&collection, &[]).await.unwrap();
             let outcome = reader.create(&collection, item).await;
-            refused(outcome.inspect(|made| cloud.own(&collection, made)), Forbidden);
+            let error = outcome.inspect(|made| cloud.own(&collection, made)).unwrap_err();
+            assert_eq!(error.kind(), Forbidden, "{error}");
         }
         refused(reader.put(Service::ObjectStore, [name]).send().await, Forbidden);
     })
@@ -54,15 +56,12 @@ async fn a_reader_sees_the_project_and_changes_nothing() {
 }
 
 #[tokio::test]
-async fn cinder_and_aodh_still_take_a_reader_for_a_member() {
+async fn aodh_still_takes_a_reader_for_a_member() {
     on_cloud(async |cloud| {
         let reader = reader(cloud).await;
         let alarm =
             json!({"name": cloud.marker, "type": "event", "event_rule": {"event_type": "a"}});
         cloud.own(&ALARMS, &reader.create(&ALARMS, alarm).await.unwrap());
-        let volume = reader.create(&VOLUMES, json!({"size": 1})).await.unwrap();
-        cloud.own(&VOLUMES, &volume);
-        cloud.wait_for(&VOLUMES, &volume, "available").await;
     })
     .await;
 }

@@ -210,7 +210,7 @@ async fn a_plan_names_the_extension_that_a_type_lacks() {
         ("trunk", "Neutron::Trunk", "port: {get_resource: port}"),
         ("qos", "Neutron::QoSPolicy", ""),
         ("segment", "Neutron::Segment", "network: private, network_type: vxlan"),
-        ("extraroute-atomic", "Neutron::ExtraRouteSet", "router: router"),
+        ("extraroute", "Neutron::ExtraRouteSet", "router: router"),
         ("address-scope", "Neutron::AddressScope", ""),
         ("metering", "Neutron::MeteringLabel", ""),
         ("web-download", "Glance::WebImage", image),
