@@ -62,6 +62,13 @@ impl Operation {
         (found.evidence != Evidence::Likeness && !is_spared).then_some(Permit(()))
     }
 
+    /// For what the builds that `record` is about to have may leave in error. Whatever a record with
+    /// no id comes to hold is new, even if an earlier operation began the record.
+    pub fn permit_failed_builds(&self, record: &ResourceRecord) -> Option<Permit> {
+        let is_new = self.has_made(record) || (record.physical_id.is_none() && !self.no_destroy);
+        (is_new && !record.is_ready()).then_some(Permit(()))
+    }
+
     pub fn has_made(&self, record: &ResourceRecord) -> bool {
         matches!(record.origin, Origin::Made(serial) if serial >= self.since)
     }
@@ -169,6 +176,19 @@ mod tests {
         assert_eq!(record.advance(Transition::BeginDelete), Ok(()));
         assert_eq!(permitted(&rollback(Some(Fate::Delete)), &record), HARMS);
         assert_eq!(permitted(&rollback(None), &record), []);
+    }
+
+    #[test]
+    fn a_failed_build_may_go_only_if_it_is_the_operations_own() {
+        let is_permitted = |origin, physical_id: Option<&str>| {
+            let (id, uuid) = (RecordId(1), uuid::Uuid::nil());
+            let mut it = ResourceRecord::new(id, uuid, "a".into(), "a".into(), "T".into(), origin);
+            it.physical_id = physical_id.map(str::to_owned);
+            operation(None).permit_failed_builds(&it).is_some()
+        };
+        assert!(is_permitted(Origin::Made(5), Some("id")) && is_permitted(OLD, None));
+        assert!(!is_permitted(OLD, Some("id")));
+        assert!(operation(None).permit_failed_builds(&record(Origin::Made(5))).is_none());
     }
 
     #[test]

@@ -73,6 +73,8 @@ pub trait Host: Send + Sync {
 
     fn waiting_for(&self, id: RecordId, what: String);
 
+    fn delayed_by(&self, id: RecordId, cause: Option<String>);
+
     fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit>;
 
     fn adopt_owned(
@@ -256,9 +258,16 @@ impl Job {
         self.host.note(&self.current(), &self.host.scrub(&self.record, text));
     }
 
-    /// Says what the step is waiting for, should the operation time out: "the server to boot".
+    /// Says what the step is waiting for: "the server to boot". It is shown after half a minute,
+    /// and if the operation times out.
     pub fn waiting_for(&self, what: impl Into<String>) {
         self.host.waiting_for(self.record.id, what.into());
+    }
+
+    /// Gives a way to say which refusal or outage lies behind the wait, or that none does any more.
+    pub fn delay_reporter(&self) -> impl Fn(Option<String>) + Send + Sync + use<> {
+        let (host, id) = (self.host.clone(), self.record.id);
+        move |cause| host.delayed_by(id, cause)
     }
 
     /// The resource of this stack that has a physical id, at any depth.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::awaited::Awaited;
 use crate::cancellation::Cancellation;
 use crate::engine::{Engine, Settings};
 use crate::journal::Journal;
@@ -60,6 +61,7 @@ pub(crate) struct Context {
     pub zones: tokio::sync::OnceCell<Value>,
     pub cancellation: Cancellation,
     pub queues: Queues,
+    pub awaited: Awaited,
     /// Changes whenever a hook is cleared.
     pub hook_cleared: watch::Sender<()>,
     pub started: Instant,
@@ -69,7 +71,6 @@ pub(crate) struct Context {
     pub released: Mutex<HashSet<(RecordId, Name)>>,
     /// The records that the walk has found to be wanted. Clean-up takes the rest.
     kept: Mutex<HashSet<RecordId>>,
-    awaited: Mutex<HashMap<RecordId, String>>,
     warnings: Mutex<IndexSet<String>>,
     seeded: Option<Mutex<fastrand::Rng>>,
 }
@@ -122,7 +123,7 @@ impl Context {
             tombstones: Mutex::default(),
             released: Mutex::default(),
             kept: Mutex::default(),
-            awaited: Mutex::default(),
+            awaited: Awaited::default(),
             warnings: Mutex::default(),
         }
     }
@@ -233,7 +234,7 @@ impl Context {
             record.reason = reason.to_owned();
             record.interrupted = false;
         });
-        self.awaited.lock().remove(&id);
+        self.awaited.end(id);
         if let Some(record) = self.record(id).filter(|record| record.role != Role::Owned) {
             self.event(&record, kind, reason);
         }
@@ -295,14 +296,6 @@ impl Context {
     pub(crate) fn set_parameters(&mut self, parameters: Value) {
         self.secrets.add_given(&parameters);
         self.parameters = parameters;
-    }
-
-    pub(crate) fn set_awaited(&self, id: RecordId, what: String) {
-        self.awaited.lock().insert(id, what);
-    }
-
-    pub(crate) fn awaited(&self, id: RecordId) -> Option<String> {
-        self.awaited.lock().get(&id).cloned()
     }
 
     pub(crate) fn type_of(&self, implementation: &str) -> Result<Arc<dyn ResourceType>, Failure> {

@@ -37,6 +37,8 @@ mod cancellation;
 
 mod queues;
 
+mod awaited;
+
 mod secrets;
 
 mod context;

@@ -24,6 +24,7 @@ pub struct Collection {
     pub detail: bool,
     /// Whether an item is changed with `PATCH`, as in Keystone, and not with `PUT`.
     pub patched: bool,
+    /// See [`Request::microversion`].
     pub microversion: Option<Microversion>,
     pub search: Search,
     pub bulk: Option<Bulk>,
@@ -91,7 +92,7 @@ impl Collection {
         }
     }
 
-    /// The same collection, called at this microversion.
+    /// The same collection, called at no later microversion than this.
     pub const fn at(self, microversion: Microversion) -> Self {
         Self { microversion: Some(microversion), ..self }
     }

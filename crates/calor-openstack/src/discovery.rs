@@ -7,8 +7,9 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::Value;
 
+use crate::session::Connection;
 use crate::wire::{Call, Purpose};
-use crate::{Error, Microversion, Service, Session};
+use crate::{Error, Microversion, Request, Service, Session};
 
 /// How often a service must answer while its version document stays hidden.
 const CONFIRMATIONS: usize = 2;
@@ -24,9 +25,7 @@ impl Session {
     /// Whether the service offers this microversion, or for Glance and Octavia this minor version.
     /// A service that publishes no version document is taken to offer none.
     pub async fn supports(&self, service: Service, version: Microversion) -> Result<bool, Error> {
-        let memo = self.connection.versions.entry(service);
-        let versions = memo.get(|| self.clone().discover(service)).await?;
-        Ok(versions.is_some_and(|range| range.contains(&version)))
+        Ok(self.connection.offered(service).await?.is_some_and(|range| range.contains(&version)))
     }
 
     /// Whether Neutron has the extension of this alias.
@@ -41,10 +40,29 @@ impl Session {
         };
         Ok(self.connection.extensions.get(fetch).await?.contains(alias))
     }
+}
+
+impl Connection {
+    /// The newest microversion that the service and calor both have, and that is not past `limit`.
+    /// A service that does not say what it has gets the oldest.
+    pub(crate) async fn negotiate(
+        self: &Arc<Self>,
+        service: Service,
+        limit: Option<Microversion>,
+    ) -> Result<Option<Microversion>, Error> {
+        let Some(known) = service.microversions() else { return Ok(limit) };
+        let offered = self.offered(service).await?.map_or(*known.start(), |range| *range.end());
+        let shared = offered.clamp(*known.start(), *known.end());
+        Ok(Some(limit.map_or(shared, |limit| limit.min(shared))))
+    }
+
+    async fn offered(self: &Arc<Self>, service: Service) -> Result<Versions, Error> {
+        self.versions.entry(service).get(|| Arc::clone(self).discover(service)).await
+    }
 
     /// Some gateways never pass a version document on, and any of them hides it during an outage.
     /// So there is none only if it stays hidden while the service is seen to answer.
-    async fn discover(self, service: Service) -> Result<Versions, Error> {
+    async fn discover(self: Arc<Self>, service: Service) -> Result<Versions, Error> {
         for _ in 0..CONFIRMATIONS {
             if let Reading::Known(versions) = self.read_documents(service).await? {
                 return Ok(versions);
@@ -58,8 +76,8 @@ impl Session {
     }
 
     /// Links in a version document often name the wrong scheme or host, so they are never used.
-    async fn read_documents(&self, service: Service) -> Result<Reading, Error> {
-        let token = self.connection.token(None).await?;
+    async fn read_documents(self: &Arc<Self>, service: Service) -> Result<Reading, Error> {
+        let token = self.token(None).await?;
         let endpoint = token.catalog.endpoint(service)?;
         let places = match service {
             Service::Compute | Service::Volume | Service::SharedFileSystem | Service::Identity => {
@@ -67,13 +85,12 @@ impl Session {
             }
             _ => [&endpoint.unversioned, &endpoint.versioned],
         };
-        let call =
-            Call { purpose: Purpose::Discovery, ..self.connection.call(service, Method::GET) };
+        let call = Call { purpose: Purpose::Discovery, ..self.call(service, Method::GET) };
         let mut reading = Reading::Known(None);
         for place in places {
             let mut url = place.clone();
             url.set_path(&format!("{}/", place.path().trim_end_matches('/')));
-            match self.connection.send(&call, |_| Ok(url.clone())).await {
+            match self.send(&call, |_| Ok(url.clone())).await {
                 Ok(reply) => match read_versions(service, &reply.json().unwrap_or_default()) {
                     Some(range) => return Ok(Reading::Known(Some(range))),
                     None if reply.request_id().is_none() => reading = Reading::Hidden,
@@ -90,8 +107,9 @@ impl Session {
     }
 
     /// Any path will do, since a service's own refusal is an answer. Most have this one.
-    async fn await_any_answer(&self, service: Service) -> Result<(), Error> {
-        match self.get(service, ["limits"]).probing().send().await {
+    async fn await_any_answer(self: &Arc<Self>, service: Service) -> Result<(), Error> {
+        let request = Request::new(Arc::clone(self), Method::GET, service, vec!["limits".into()]);
+        match request.probing().send_at(None).await {
             Err(error) if !is_declined(&error) => Err(error),
             _ => Ok(()),
         }

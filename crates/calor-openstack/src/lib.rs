@@ -9,7 +9,7 @@
 //!    [`update`](Session::update), [`remove`](Session::remove), [`find`](Session::find) and
 //!    [`watch`](Session::watch). Concurrent callers share bulk creates, look-ups and polls.
 //! 4. Build any other call with [`Session::get`], [`Session::post`] and their kin. Paths are
-//!    relative to the service's versioned root.
+//!    relative to the service's versioned root, and the microversion is negotiated.
 //! 5. Match on [`Error::kind`]. After [`ErrorKind::OutcomeUnknown`] the change may have been made.
 //!    Only the service's own word is [`ErrorKind::NotFound`]: any other 404 is an outage.
 //!
@@ -36,6 +36,7 @@ mod catalog;
 mod collection;
 pub mod collections;
 mod config;
+mod delay;
 mod discovery;
 mod download;
 mod error;
@@ -58,6 +59,7 @@ pub use config::{
     Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
     Tls,
 };
+pub use delay::{hearing_delays, report_delay};
 pub use download::{DownloadError, Redirects, download};
 pub use error::{Error, ErrorKind};
 pub use fence::fenced;

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use url::form_urlencoded;
 
-use crate::{Error, ErrorKind, Request, Service};
+use crate::{Error, ErrorKind, Microversion, Request, Service};
 
 type Query = Vec<(String, String)>;
 
 /// How often a list is begun again because the item that marks its next page was deleted.
 const RESTARTS: usize = 8;
+/// Up to here Cinder drops a filter that its operator has not allowed. Later it refuses the list.
+const LAX_FILTERS: Microversion = Microversion(3, 30);
 
 impl Request {
     /// Sends it and returns the items under `key` from every page. Swift's and Aodh's have no key.
@@ -18,6 +20,16 @@ impl Request {
     /// Services drop filters that they do not know and leave out what they cannot reach, so check
     /// what comes back, and never conclude from a list that something is gone.
     pub async fn list(&self, key: &str) -> Result<Vec<Value>, Error> {
+        let may_be_strict = self.call.service == Service::Volume && !self.query.is_empty();
+        match self.pages(key).await {
+            Err(error) if may_be_strict && error.kind() == ErrorKind::BadRequest => {
+                self.clone().microversion(LAX_FILTERS).pages(key).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn pages(&self, key: &str) -> Result<Vec<Value>, Error> {
         let is_swift = self.call.service == Service::ObjectStore;
         let first = if is_swift { self.clone().query("format", "json") } else { self.clone() };
         let mut request = first.clone();

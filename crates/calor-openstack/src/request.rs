@@ -15,7 +15,8 @@ use crate::{Error, ErrorKind, Microversion, Response, Service};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// A request that has not been sent.
+/// A request that has not been sent. It goes at the newest microversion that the service and calor
+/// both have.
 ///
 /// Any request is sent again if it surely had no effect: it never left, or got 429, or got 401
 /// with a stale token. A `GET`, `HEAD`, `PUT` or `DELETE` is also sent again after a 5xx, a reset,
@@ -28,6 +29,8 @@ pub struct Request {
     pub(crate) call: Call,
     path: Vec<String>,
     pub(crate) query: Vec<(String, String)>,
+    /// The newest microversion that it is written for, if a later one would not do.
+    pub(crate) newest: Option<Microversion>,
     /// The first thing that was wrong with it, reported when it is sent.
     flaw: Option<Error>,
 }
@@ -44,7 +47,7 @@ impl Request {
         if service != Service::ObjectStore {
             call.collection = path.first().cloned().unwrap_or_default();
         }
-        Self { connection, call, path, query: Vec::new(), flaw: None }
+        Self { connection, call, path, query: Vec::new(), newest: None, flaw: None }
     }
 
     /// Adds a query parameter. A name may be repeated.
@@ -66,13 +69,11 @@ impl Request {
         self
     }
 
-    /// Asks for a microversion. A cloud that lacks it answers [`ErrorKind::Unsupported`].
-    pub fn microversion(self, version: impl Into<Option<Microversion>>) -> Self {
-        let headers = version.into().map(|version| self.call.service.microversion_headers(version));
-        headers
-            .into_iter()
-            .flatten()
-            .fold(self, |request, (name, value)| request.header(name, value))
+    /// Goes no further than this microversion, where a later one drops or changes what is needed.
+    /// An older cloud gets its own newest: ask [`Session::supports`](crate::Session::supports).
+    pub fn microversion(mut self, newest: impl Into<Option<Microversion>>) -> Self {
+        self.newest = newest.into();
+        self
     }
 
     /// Sends JSON. Set a `content-type` header as well if the service wants a special one.
@@ -115,7 +116,13 @@ impl Request {
         if let Some(flaw) = &self.flaw {
             return Err(flaw.clone());
         }
-        self.connection.send(&self.call, |endpoint| self.url(&endpoint.root)).await
+        let version = self.connection.negotiate(self.call.service, self.newest).await?;
+        let outcome = self.send_at(version).await;
+        // While a cloud is being upgraded, one of its API servers may be older than the next.
+        match outcome.as_ref().err().and_then(Error::newest_offered) {
+            Some(older) if Some(older) < version => self.send_at(Some(older)).await,
+            _ => outcome,
+        }
     }
 
     /// Sends it and returns the body, which is null if there is none.
@@ -134,6 +141,15 @@ impl Request {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             outcome => outcome.map(Some),
         }
+    }
+
+    pub(crate) async fn send_at(&self, version: Option<Microversion>) -> Result<Response, Error> {
+        let mut call = self.call.clone();
+        let headers = version.map(|version| call.service.microversion_headers(version));
+        for (name, value) in headers.into_iter().flatten() {
+            call.headers.extend(value.parse().ok().map(|it| (HeaderName::from_static(name), it)));
+        }
+        self.connection.send(&call, |endpoint| self.url(&endpoint.root)).await
     }
 
     fn url(&self, root: &Url) -> Result<Url, Error> {

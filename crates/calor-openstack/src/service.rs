@@ -1,6 +1,7 @@
 //! The services that the client can address, and how each is named and versioned.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 /// A service in the catalog. A request's path is relative to the root given here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -105,6 +106,18 @@ impl Service {
     /// Whether some supported release needs the project's id after the version.
     pub(crate) fn has_project_in_path(self) -> bool {
         matches!(self, Self::Volume | Self::SharedFileSystem | Self::Orchestration | Self::Database)
+    }
+
+    /// The microversions that calor is written for, if it asks the service which it has. Before
+    /// raising one, read the service's API history against each request and each field in use.
+    pub(crate) fn microversions(self) -> Option<RangeInclusive<Microversion>> {
+        match self {
+            Self::Compute => Some(Microversion(2, 1)..=Microversion(2, 104)),
+            Self::Volume => Some(Microversion(3, 0)..=Microversion(3, 71)),
+            // Before 2.28 an access rule has no state of its own.
+            Self::SharedFileSystem => Some(Microversion(2, 28)..=Microversion(2, 99)),
+            _ => None,
+        }
     }
 
     /// The headers that ask for a microversion. Other services only ever add to their API.

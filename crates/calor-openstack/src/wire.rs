@@ -16,7 +16,7 @@ use url::Url;
 use crate::backlog::Backlog;
 use crate::throttle::Throttle;
 use crate::verdict::judge;
-use crate::{Error, ErrorKind, Response, Service, Transport, TransportError};
+use crate::{Error, ErrorKind, Response, Service, Transport, TransportError, report_delay};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
@@ -130,9 +130,33 @@ impl Wire {
     /// `prepare` runs just before each attempt, after any wait.
     pub(crate) async fn send(
         &self,
+        call: Call,
+        url: &Url,
+        prepare: impl FnMut(&mut Call) -> Result<(), Error>,
+    ) -> Result<Response, Error> {
+        let mut was_delayed = false;
+        let report = |call: &Call, error: Error| {
+            // Keystone's words may repeat a password, or a token that is not the call's own.
+            let token = call.headers.get("x-auth-token").and_then(|token| token.to_str().ok());
+            if let Some(token) = token.filter(|_| call.collection != "auth") {
+                was_delayed = true;
+                report_delay(Some(&error.hiding(token)));
+            }
+        };
+        let outcome = self.persist(call, url, prepare, report).await;
+        if was_delayed {
+            report_delay(None);
+        }
+        outcome
+    }
+
+    /// `report` hears each failure that another attempt follows.
+    async fn persist(
+        &self,
         mut call: Call,
         url: &Url,
         mut prepare: impl FnMut(&mut Call) -> Result<(), Error>,
+        mut report: impl FnMut(&Call, Error),
     ) -> Result<Response, Error> {
         let throttle = Arc::clone(self.throttles.lock().entry(call.service).or_default());
         let (mut failures, mut rejections) = (0, 0);
@@ -183,6 +207,8 @@ impl Wire {
                 // A policy of Neutron's can hide the reply to a change that was made.
                 _ if error.is_unknown_path() && !call.repeatable => false,
                 ErrorKind::OutcomeUnknown if !call.repeatable => false,
+                // One more attempt shows whether the change was made before the service stumbled.
+                ErrorKind::OutcomeUnknown if error.will_recur() && failures > 0 => false,
                 ErrorKind::OutcomeUnknown | ErrorKind::Unreachable => {
                     failures += 1;
                     failures <= retries && wait < RETRY_BUDGET
@@ -198,6 +224,7 @@ impl Wire {
             }
             // The service's words may repeat a secret, and only the caller could tell.
             tracing::debug!(call = %call, ?kind, status = error.status(), "retrying");
+            report(&call, error);
             let is_unknown = kind == ErrorKind::OutcomeUnknown && !call.method.is_safe();
             tokio::time::sleep(if is_unknown {
                 UNKNOWN_OUTCOME_PAUSE.max(wait + backoff)

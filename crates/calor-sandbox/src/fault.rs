@@ -38,10 +38,12 @@ pub enum Fault {
     FalseConflict,
     /// A proxy's 404, in HTML, as when it has lost its route to the service. Nothing changes.
     ProxyNotFound,
+    /// The volume or share that this request creates ends in `error`.
+    VolumeError,
 }
 
 /// Each fault with its name in [`Options`]' one-line form, in the order of the enum.
-const NAMES: [(Fault, &str); 13] = [
+const NAMES: [(Fault, &str); 14] = [
     (Fault::TooManyRequests, "429"),
     (Fault::InternalError, "500"),
     (Fault::Unavailable, "503"),
@@ -55,6 +57,7 @@ const NAMES: [(Fault, &str); 13] = [
     (Fault::Quota, "quota"),
     (Fault::FalseConflict, "false_conflict"),
     (Fault::ProxyNotFound, "404"),
+    (Fault::VolumeError, "volume_error"),
 ];
 
 impl Fault {
@@ -66,6 +69,10 @@ impl Fault {
             Self::ServerError => {
                 request.method == Method::POST
                     && (request.path.ends_with("/servers") || request.path.contains("/lbaas/"))
+            }
+            Self::VolumeError => {
+                request.method == Method::POST
+                    && (request.path.ends_with("/volumes") || request.path.ends_with("/shares"))
             }
             Self::Quota => request.method == Method::POST,
             Self::FalseConflict => {
@@ -91,10 +98,14 @@ pub struct Faults([f64; NAMES.len()]);
 
 impl Faults {
     /// Each fault of the network, the proxy, tokens and lists at `rate`. The services' own refusals and failures
-    /// ([`Fault::ServerError`], [`Fault::Quota`], [`Fault::FalseConflict`]) are left out.
+    /// ([`Fault::ServerError`], [`Fault::VolumeError`], [`Fault::Quota`],
+    /// [`Fault::FalseConflict`]) are left out.
     pub fn transient(rate: f64) -> Self {
         Self(NAMES.map(|(fault, _)| {
-            if matches!(fault, Fault::ServerError | Fault::Quota | Fault::FalseConflict) {
+            if matches!(
+                fault,
+                Fault::ServerError | Fault::VolumeError | Fault::Quota | Fault::FalseConflict
+            ) {
                 0.0
             } else {
                 rate

@@ -29,7 +29,7 @@ const STOCK_QUOTAS: [(&str, u64); 16] = [
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
-                    ssh_from, threshold_alarms, without, quotas, quota.NAME, faults, fault.NAME";
+                    ssh_from, threshold_alarms, without, quotas, quota.NAME, faults, fault.NAME, api.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,9 @@ pub struct Options {
     pub linger: Duration,
     /// How long a deleted server stays `SOFT_DELETED`, with its ports and volumes.
     pub reclaim: Duration,
+    /// The minor number of the last microversion, by the API's name (`compute`), to play an older or
+    /// a newer cloud.
+    pub last_minors: BTreeMap<String, u16>,
     pub faults: Faults,
     /// How long after its connection dropped a [`Fault::Late`] request takes effect.
     pub late_by: Duration,
@@ -98,6 +101,7 @@ impl Default for Options {
             proxied: false,
             linger: Duration::ZERO,
             reclaim: Duration::ZERO,
+            last_minors: BTreeMap::new(),
             faults: Faults::default(),
             late_by: Duration::from_millis(500),
         }
@@ -150,6 +154,7 @@ impl Options {
                 }
                 self.quotas.insert(name.into(), whole(value)?);
             }
+            ("api", name) => _ = self.last_minors.insert(name.into(), last_minor(name, value)?),
             ("faults", "") => self.faults = Faults::transient(share(value)?),
             ("fault", name) => {
                 self.faults = self.faults.with(name.parse::<Fault>()?, share(value)?)
@@ -171,6 +176,17 @@ fn feature(value: &str) -> Result<String, String> {
         "expected one of the sandbox's Neutron extensions, {method}, or a service: {}",
         services.join(", ")
     ))
+}
+
+fn last_minor(name: &str, version: &str) -> Result<u16, String> {
+    let apis = || SERVICES.iter().filter_map(|service| service.microversions.as_ref());
+    let api = apis().find(|api| api.name == name).ok_or_else(|| {
+        format!("the APIs are {}", apis().map(|api| api.name).collect::<Vec<_>>().join(", "))
+    })?;
+    let minor = version.strip_prefix(&format!("{}.", api.major)).and_then(|it| it.parse().ok());
+    minor
+        .filter(|minor| minor >= api.minors.start())
+        .ok_or_else(|| format!("expected a version such as `{}.{}`", api.major, api.minors.end()))
 }
 
 fn whole<T: FromStr>(value: &str) -> Result<T, String> {

@@ -101,7 +101,8 @@ impl Service {
     pub(crate) fn describe(&self, context: &Context) -> Value {
         let href = format!("{}/{}/{}/", context.advertised_url(), self.prefix, self.version);
         let mut entry = json!({"id": self.version_id, "status": "CURRENT", "links": [{"rel": "self", "href": href}]});
-        if let Some(Microversions { major, minors, .. }) = &self.microversions {
+        if let Some(microversions) = &self.microversions {
+            let (major, minors) = (microversions.major, microversions.offered(context));
             entry.set("min_version", format!("{major}.{}", minors.start()));
             entry.set("version", format!("{major}.{}", minors.end()));
         }
@@ -110,8 +111,15 @@ impl Service {
 }
 
 impl Microversions {
+    /// The minor versions of the cloud that the options ask for.
+    pub(crate) fn offered(&self, context: &Context) -> std::ops::RangeInclusive<u16> {
+        let last = context.options.last_minors.get(self.name).unwrap_or(self.minors.end());
+        *self.minors.start()..=*last
+    }
+
     /// The minor version that a request asks for.
-    pub(crate) fn negotiate(&self, request: &Request) -> Outcome<u16> {
+    pub(crate) fn negotiate(&self, context: &Context, request: &Request) -> Outcome<u16> {
+        let minors = self.offered(context);
         let named = request
             .header("openstack-api-version")
             .into_iter()
@@ -119,20 +127,20 @@ impl Microversions {
         let mut named =
             named.filter_map(|entry| Some(entry.trim().strip_prefix(self.name)?.trim()));
         let Some(asked) = named.next().or_else(|| request.header(self.legacy_header?)) else {
-            return Ok(*self.minors.start());
+            return Ok(*minors.start());
         };
         if asked == "latest" {
-            return Ok(*self.minors.end());
+            return Ok(*minors.end());
         }
         let parsed = asked
             .split_once('.')
             .and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
         let (major, minor): (u16, u16) =
             parsed.ok_or_else(|| Refusal::bad(format!("'{asked}' is no API version.")))?;
-        if major == self.major && self.minors.contains(&minor) {
+        if major == self.major && minors.contains(&minor) {
             return Ok(minor);
         }
-        let (major, low, high) = (self.major, self.minors.start(), self.minors.end());
+        let (major, low, high) = (self.major, minors.start(), minors.end());
         Err(Refusal::new(
             406,
             format!("Version {asked} is outside the range {major}.{low} to {major}.{high}."),

@@ -355,8 +355,12 @@ impl History<'_> {
     /// The cloud's faults begin now, and last until [`History::end`].
     fn trouble(&mut self, rendered: &Rendered) -> Trouble {
         let random = &mut self.random;
-        let faults = Faults::transient([0.0, 0.0, 0.03, 0.15][random.usize(..4)])
-            .with(Fault::ServerError, [0.0, 0.0, 0.3][random.usize(..3)])
+        let faults = Faults::transient([0.0, 0.0, 0.03, 0.15][random.usize(..4)]);
+        // Often enough for some to use up their tries.
+        let failed_builds = [0.0, 0.0, 0.7][random.usize(..3)];
+        let faults = faults
+            .with(Fault::ServerError, failed_builds)
+            .with(Fault::VolumeError, failed_builds / 2.0)
             .with(Fault::Quota, [0.0, 0.0, 0.05][random.usize(..3)]);
         self.harness.sandbox.set_faults(faults);
         let scale = 1 << random.usize(3..10);

@@ -40,7 +40,7 @@ pub(crate) async fn make_volume(harness: &Harness, name: &str) -> Result<String>
 
 /// Named like the stack's own.
 pub(crate) async fn make_server_group(harness: &Harness) -> Result<()> {
-    let group = json!({"name": "spread", "policies": ["anti-affinity"]});
+    let group = json!({"name": "spread", "policy": "anti-affinity"});
     harness.session()?.create(&SERVER_GROUPS, group).await?;
     Ok(())
 }

@@ -34,6 +34,8 @@ pub enum EventKind {
     Note,
     /// Something stays in the cloud, or stays changed, that the user may not expect.
     Warning,
+    /// A step has been waiting for the same thing for half a minute.
+    Waiting,
     Paused(Hook),
     Cleared(Hook),
     Moved,

@@ -42,6 +42,8 @@ pub enum Transition {
     BeginDelete,
     /// It is whole and wanted again, though its deletion had begun.
     CancelDelete,
+    /// What a failed build left has been deleted, and the record is to have another resource.
+    StartOver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,6 +70,7 @@ impl Lifecycle {
             (Transition::MarkGone, _) if matches!(self.stage(), Created | Ready) => Gone,
             (Transition::BeginDelete, _) => Deleting(self.stage()),
             (Transition::CancelDelete, Deleting(stage)) => Live(stage),
+            (Transition::StartOver, Deleting(Created)) => Live(Planned),
             _ => return Err(IllegalTransition { lifecycle: self, step }),
         })
     }
@@ -102,6 +105,14 @@ mod tests {
         assert_eq!(after(&[Transition::Identify, Transition::Request]), None);
         assert_eq!(after(&[Transition::BeginDelete, Transition::Request]), None);
         assert_eq!(after(&[Transition::Identify, Transition::MarkGone, Transition::Request]), None);
+    }
+
+    #[test]
+    fn only_the_deletion_of_what_was_never_ready_leads_to_a_new_start() {
+        use Transition::{BeginDelete, Finish, Identify, StartOver};
+        assert_eq!(after(&[Identify, BeginDelete, StartOver]), after(&[]));
+        assert_eq!(after(&[Identify, StartOver]), None);
+        assert_eq!(after(&[Identify, Finish, BeginDelete, StartOver]), None);
     }
 
     #[test]

@@ -224,7 +224,7 @@ impl ResourceRecord {
             }
             Transition::Withdraw => self.unanswered = None,
             Transition::Identify => self.account_for_request(),
-            Transition::MarkGone => self.physical_id = None,
+            Transition::MarkGone | Transition::StartOver => self.physical_id = None,
             _ => {}
         }
         Ok(())

@@ -23,6 +23,12 @@ pub enum FailureKind {
     /// The request may have taken effect, or may yet. After a create the engine searches for the
     /// marker; any other step it calls again.
     Uncertain,
+    /// The request was answered and may have taken effect, but repeating it would not help. After a
+    /// create the engine searches for the marker, and sends nothing more.
+    Recurring,
+    /// The cloud's build ended in error, so the resource was never of use and holds nothing. The
+    /// engine deletes it and makes it again. Only `finish` fails so.
+    BuildFailed,
     /// The operation was stopped. Nothing is wrong with the resource.
     Interrupted,
 }

@@ -130,7 +130,8 @@ fn set_limits(Plan { operation, is_resumed, .. }: &mut Plan, control: &Control) 
     control.timeout
 }
 
-/// Passes on whatever would stop the operation or let it go on. Returns only if it must be dropped.
+/// Passes on whatever would stop the operation or let it go on, and tells of its long waits.
+/// Returns only if it must be dropped.
 async fn listen(
     context: &Context,
     lease: &dyn Lease,
@@ -163,9 +164,15 @@ async fn listen(
             }
         }
     };
+    let long_waits = context.awaited.tell_long_ones(|id, what| {
+        if let Some(record) = context.record(id).filter(|it| it.status.phase == Phase::InProgress) {
+            context.event(&record, EventKind::Waiting, &format!("waiting for {what}"));
+        }
+    });
     tokio::select! {
         biased;
         never = stops => never,
+        never = long_waits => never,
         error = messages => error,
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::duplicates::search;
+use super::remake::start_over;
 use super::{ATTEMPTS, repeating};
 use crate::context::Context;
 use calor_core::{
@@ -20,13 +21,22 @@ pub(super) async fn create(
 ) -> Result<(), Failure> {
     context.change(id, |record| record.changed_in = context.serial);
     context.set_status(id, Action::Create.in_progress(), "");
-    if context.present(id)?.physical_id.is_none() {
-        let physical_id = make(context, kind, id).await?;
-        context.change(id, |record| record.physical_id = Some(physical_id));
-        context.advance(id, Transition::Identify)?;
+    let permit = context.operation.permit_failed_builds(&*context.present(id)?);
+    for build in 1.. {
+        if context.present(id)?.physical_id.is_none() {
+            let physical_id = make(context, kind, id).await?;
+            context.change(id, |record| record.physical_id = Some(physical_id));
+            context.advance(id, Transition::Identify)?;
+        }
+        let job = Job::new(context.clone(), context.present(id)?);
+        match repeating(context, || kind.finish(&job)).await {
+            Ok(()) => break,
+            Err(failure) if failure.kind == FailureKind::BuildFailed => {
+                Box::pin(start_over(context, kind, id, permit.as_ref(), failure, build)).await?;
+            }
+            Err(failure) => return Err(failure),
+        }
     }
-    let job = Job::new(context.clone(), context.present(id)?);
-    repeating(context, || kind.finish(&job)).await?;
     context.advance(id, Transition::Finish)?;
     context.set_status(id, Action::Create.complete(), "");
     Ok(())
@@ -54,7 +64,7 @@ async fn make(
         }
     }
     let mut attempts = 0;
-    let mut last_failure = None;
+    let mut last_failure: Option<Failure> = None;
     loop {
         if let Some(until) = open_until
             && let Some(found) = search(context, &*context.present(id)?, until).await?.pop()
@@ -63,13 +73,23 @@ async fn make(
             return Ok(found.physical_id);
         }
         if let Some(failure) = last_failure {
+            if failure.kind == FailureKind::Recurring {
+                withdraw(context, id)?;
+            }
             return Err(failure);
         }
         attempts += 1;
         match send(context, kind, id).await {
             Err(failure) if failure.kind == FailureKind::Uncertain => {
+                context.awaited.set(id, "a request to take effect".to_owned());
+                context.awaited.set_cause(id, Some(failure.message.clone()));
                 open_until = Some(Instant::now() + window);
                 last_failure = (attempts >= ATTEMPTS).then_some(failure);
+            }
+            // It was answered, so what it made is there by now.
+            Err(failure) if failure.kind == FailureKind::Recurring => {
+                open_until.get_or_insert_with(Instant::now);
+                last_failure = Some(failure);
             }
             // The refusal may be the earlier request's doing, having just landed: look once more.
             Err(failure) if failure.kind != FailureKind::Interrupted && open_until.is_some() => {
@@ -98,11 +118,17 @@ async fn send(
         },
         Err(interruption) => interruption,
     };
-    match job.record().unanswered {
-        Some(Unanswered { count: 2.., .. }) => {
-            context.change(id, ResourceRecord::account_for_request)
-        }
-        _ => context.advance(id, Transition::Withdraw)?,
-    }
+    withdraw(context, id)?;
     Err(refusal)
+}
+
+/// The last request is known to have made nothing.
+fn withdraw(context: &Context, id: RecordId) -> Result<(), Failure> {
+    match context.present(id)?.unanswered {
+        Some(Unanswered { count: 2.., .. }) => {
+            context.change(id, ResourceRecord::account_for_request);
+            Ok(())
+        }
+        _ => context.advance(id, Transition::Withdraw),
+    }
 }

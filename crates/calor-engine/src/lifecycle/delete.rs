@@ -38,6 +38,9 @@ pub(super) fn delete_owned<'a>(
         .filter(|owned| owned.role == Role::Owned && is_selected(owned))
         .map(|owned| owned.id)
         .collect();
+    if !all_owned.is_empty() {
+        context.awaited.set(owner, "what it owns to be deleted".to_owned());
+    }
     async move {
         join_all(all_owned.into_iter().map(|owned| delete(context, owned)))
             .await

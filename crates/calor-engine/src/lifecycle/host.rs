@@ -89,7 +89,11 @@ impl Host for Context {
     }
 
     fn waiting_for(&self, id: RecordId, what: String) {
-        self.set_awaited(id, what);
+        self.awaited.set(id, what);
+    }
+
+    fn delayed_by(&self, id: RecordId, cause: Option<String>) {
+        self.awaited.set_cause(id, cause);
     }
 
     fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit> {
@@ -142,6 +146,7 @@ impl Host for Context {
         type_name: &str,
         properties: &Value,
     ) -> Result<Arc<ResourceRecord>, Failure> {
+        self.awaited.set(owner.id, "what it owns to be ready".to_owned());
         converge_owned(&self, owner, key, type_name, properties).await
     }
 

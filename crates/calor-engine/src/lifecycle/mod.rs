@@ -13,6 +13,7 @@ mod import;
 mod late_inputs;
 mod module;
 mod refusal;
+mod remake;
 mod spare;
 mod strangers;
 mod update;
@@ -72,7 +73,7 @@ pub(crate) fn fail(context: &Context, id: RecordId, mut failure: Failure) -> Fai
     let is_interrupted = failure.kind == FailureKind::Interrupted;
     let has_timed_out = is_interrupted && context.cancellation.stopped_by() == Some(Stop::TimedOut);
     if has_timed_out {
-        let awaited = context.awaited(id).map(|what| format!(" while waiting for {what}"));
+        let awaited = context.awaited.text(id).map(|what| format!(" while waiting for {what}"));
         failure.message = format!("timed out{}", awaited.unwrap_or_default());
     }
     failure.message = context.scrub(&record, &failure.message);

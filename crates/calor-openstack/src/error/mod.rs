@@ -5,7 +5,7 @@ mod words;
 
 use std::fmt;
 
-use crate::{Response, Service};
+use crate::{Microversion, Response, Service};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -105,6 +105,24 @@ impl Error {
     /// Whether something else answered in the service's place. It tells nothing of the cloud.
     pub fn is_from_proxy(&self) -> bool {
         self.0.sender == Sender::Proxy
+    }
+
+    /// Whether waiting is useless, though errors of its kind often pass: a 500 that only wraps
+    /// another service's refusal, or a conflict with a server that somebody has shelved.
+    pub fn will_recur(&self) -> bool {
+        let signs: &[&str] = match self.status() {
+            Some(409) => &["vm_state shelved"],
+            // Clients end a refusal's text with its status, and Nova names the exception's class.
+            Some(500) => &["(HTTP 400)", "(HTTP 403)", "Forbidden'>"],
+            _ => &[],
+        };
+        signs.iter().any(|sign| self.message().contains(sign))
+    }
+
+    /// The last microversion that a 406 names, which is the service's newest.
+    pub(crate) fn newest_offered(&self) -> Option<Microversion> {
+        let last = self.message().split_whitespace().next_back()?.trim_end_matches('.');
+        Microversion::parse(last).filter(|_| self.status() == Some(406))
     }
 
     pub(crate) fn is_unknown_path(&self) -> bool {

@@ -8,7 +8,7 @@ const LONGEST_MESSAGE: usize = 2000;
 pub(super) fn extract(body: &[u8]) -> (String, Option<String>) {
     let json = serde_json::from_slice::<Value>(body).ok();
     let (message, error_type) = match json.as_ref().and_then(from_json) {
-        Some((message, error_type)) => (message.into(), error_type.map(str::to_owned)),
+        Some((message, error_type)) => (message.into(), error_type),
         None => (String::from_utf8_lossy(body), None),
     };
     // Glance puts markup inside JSON. Elsewhere an angle bracket is part of the message.
@@ -24,19 +24,37 @@ pub(super) fn extract(body: &[u8]) -> (String, Option<String>) {
     (message, error_type)
 }
 
-fn from_json(body: &Value) -> Option<(&str, Option<&str>)> {
-    // Keystone and Heat use `error`, and Aodh `error_message`. Neutron, Nova and Cinder wrap the
-    // details in a single key, which for the last two is the name of the error. Radosgw gives only
-    // a `Code`.
+fn from_json(body: &Value) -> Option<(String, Option<String>)> {
+    // Keystone and Heat use `error`, and Aodh and Blazar `error_message`. Neutron, Nova and Cinder
+    // wrap the details in a single key, which for the last two is the name of the error. Radosgw
+    // gives only a `Code`.
     let only = body.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
     let wrapped = only.map(|(key, inner)| (inner, Some(key.as_str())));
-    let places = [(&body["error"], None), (body, None), (&body["errors"][0], None)];
-    places.into_iter().chain(wrapped).find_map(|(place, wrapper)| {
+    let places = [&body["error"], body, &body["errors"][0]].map(|place| (place, None));
+    let mut places = places.into_iter().chain(wrapped).chain([(&body["error_message"], None)]);
+    let found = places.find_map(|(place, wrapper)| {
         let fields = ["message", "faultstring", "description", "detail", "title", "Code"];
-        let message =
-            place.as_str().or_else(|| fields.iter().find_map(|key| place[key].as_str()))?;
-        Some((message, place["type"].as_str().or(wrapper)))
-    })
+        let message = text(place).or_else(|| fields.iter().find_map(|key| text(&place[key])))?;
+        Some((message.to_owned(), place["type"].as_str().or(wrapper)))
+    });
+    // Designate gives some errors only a type, and lists an invalid object's faults apart.
+    let only_type = || text(&body["type"]).map(|name| (name.replace('_', " "), Some(name)));
+    let (message, error_type) = found.or_else(only_type)?;
+    // A service that passes on a body, its own or another's, may do so as text.
+    let inner = serde_json::from_str(&message).ok().filter(Value::is_object);
+    let message = inner.as_ref().and_then(from_json).map_or(message, |(inner, _)| inner);
+    let faults = body["errors"]["errors"].as_array().into_iter().flatten();
+    let faults = faults.filter_map(|fault| text(&fault["message"]));
+    let faults: Vec<_> = faults.filter(|fault| !message.contains(fault)).collect();
+    let message = match faults.is_empty() {
+        true => message,
+        false => format!("{}: {}", message.trim_end_matches('.'), faults.join("; ")),
+    };
+    Some((message, error_type.map(str::to_owned)))
+}
+
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.trim().is_empty())
 }
 
 fn without_markup(page: &str) -> String {

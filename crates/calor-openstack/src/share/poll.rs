@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::Keyed;
 use super::batch::LINGER;
 use super::gather::{Gathering, Round};
-use crate::{Collection, Error, Microversion, Service, Session};
+use crate::{Collection, Error, Session};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(200);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
@@ -22,14 +22,13 @@ const INTERVAL_DIVISOR: u32 = 5;
 const IDS_PER_LIST: usize = 100;
 /// A list is worth its cost if at least one in this many of its items is being watched.
 const LISTED_PER_WATCHED: usize = 50;
-const SERVER_TAGS: Microversion = Microversion(2, 26);
 
 /// The filter that lists a watched resource together with others like it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Peers {
     /// Repeated `id=`, for Neutron.
     Ids,
-    /// A tag that they all carry, for Nova and Octavia. Nova is then read at 2.26 or later.
+    /// A tag that they all carry, for Nova and Octavia.
     Tag(String),
     /// A metadata key and value that they all carry, for Cinder and Manila.
     Metadata(String, String),
@@ -68,10 +67,7 @@ pub struct Watch {
 impl Session {
     /// Starts to watch an item. Watches of the same collection and peers share their requests.
     pub fn watch(&self, collection: &Collection, id: &str, peers: Peers) -> Watch {
-        let mut collection = *collection;
-        if collection.service == Service::Compute && matches!(peers, Peers::Tag(_)) {
-            collection.microversion = collection.microversion.max(Some(SERVER_TAGS));
-        }
+        let collection = *collection;
         let poller = self.connection.pollers.transient_entry((collection, peers.clone()));
         let (session, id) = (self.clone(), id.to_owned());
         Watch { session, collection, peers, id, poller, started: Instant::now() }

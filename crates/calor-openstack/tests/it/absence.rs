@@ -32,8 +32,7 @@ async fn with_every_service() -> (std::sync::Arc<Harness>, Session) {
     }
     harness.sandbox.add_endpoint("orchestration", "heat", "http://heat.invalid/v1");
     let session = harness.session(|_| {});
-    session.identity().await.unwrap();
-    harness.take();
+    harness.introduce(&session).await;
     (harness, session)
 }
 
@@ -185,6 +184,7 @@ async fn a_short_outage_is_waited_out_but_a_create_is_not_repeated() {
 #[tokio::test(start_paused = true)]
 async fn only_the_services_success_is_a_deletion() {
     let (harness, session) = connect("").await;
+    harness.introduce(&session).await;
     let login = "<html>Please sign in</html>";
     let cases: [(u16, Headers, &str); 7] = [
         (200, &[], login),

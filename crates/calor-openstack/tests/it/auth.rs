@@ -47,6 +47,7 @@ async fn a_refused_token_is_renewed_once_for_all_and_never_in_a_loop() {
 #[tokio::test(start_paused = true)]
 async fn a_request_that_waited_takes_the_newest_token() {
     let (harness, session) = connect("").await;
+    harness.introduce(&session).await;
     harness.script([reply(429, &[("retry-after", "60")], "")]);
     harness.sandbox.aim(Fault::ExpiredToken, "GET", "/flavors", 1);
     let reads =

@@ -65,6 +65,20 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
             BadRequest,
             "Bad template",
         ),
+        (400, r#"{"error_code": 400, "error_message": "WORDS"}"#, BadRequest, "No hosts are free"),
+        (
+            400,
+            r#"{"error_message": "{\"faultstring\": \"WORDS\", \"debuginfo\": null}"}"#,
+            BadRequest,
+            "Bad cluster",
+        ),
+        (409, r#"{"code": 409, "type": "duplicate_zone"}"#, Conflict, "duplicate zone"),
+        (
+            400,
+            r#"{"type": "invalid_object", "message": "Not valid.", "errors": {"errors": [{"message": "bad name"}, {"message": "bad ttl"}]}}"#,
+            BadRequest,
+            "Not valid: bad name; bad ttl",
+        ),
         (400, r#"{"title": "Bad", "description": "WORDS"}"#, BadRequest, "Bad secret"),
         (412, r#"{"errors": [{"detail": "WORDS"}]}"#, Conflict, "Stale revision"),
         (
@@ -94,5 +108,20 @@ async fn each_services_error_is_classified_and_its_words_are_kept() {
         let call = "POST http://sandbox.invalid/identity/v3/things";
         assert_eq!(error.to_string(), format!("{words} ({call}, HTTP {status}, req-1)"));
         assert_eq!((error.kind(), harness.take().len()), (kind, 1), "{error}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_500_that_wraps_a_refusal_gets_one_more_attempt_and_any_other_gets_eight() {
+    let (harness, session) = connect("").await;
+    for (words, attempts) in [
+        ("You are not authorized. (HTTP 403) (Request-ID: req-2)", 2),
+        ("Unexpected API Error. <class 'neutronclient.common.exceptions.Forbidden'>", 2),
+        ("The service is unavailable. (HTTP 503)", 9),
+    ] {
+        let body = format!(r#"{{"error_message": {{"faultstring": "{words}"}}}}"#);
+        harness.intercept(move |_| Some(reply(500, &[("x-openstack-request-id", "req-1")], &body)));
+        let error = session.delete(Service::Alarming, ["alarms", "a"]).send().await.unwrap_err();
+        assert_eq!((error.message(), harness.take().len()), (words, attempts));
     }
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use calor_openstack::{Config, Credentials, Named, Scope, Session, Transport, TransportError};
+use calor_openstack::{
+    Config, Credentials, Microversion, Named, Scope, Service, Session, Transport, TransportError,
+};
 use calor_sandbox::{Account, Sandbox};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -55,6 +57,14 @@ impl Harness {
         let mut config = config_of(&self.sandbox);
         adjust(&mut config);
         Session::with_transport(config, self.clone(), 1)
+    }
+
+    /// Has the session ask each service for its versions now, and empties the log.
+    pub(crate) async fn introduce(&self, session: &Session) {
+        for service in [Service::Compute, Service::Volume, Service::SharedFileSystem] {
+            session.supports(service, Microversion(0, 0)).await.unwrap();
+        }
+        self.take();
     }
 
     pub(crate) fn intercept(

@@ -11,3 +11,4 @@ mod requests;
 mod retries;
 mod sharing;
 mod transport;
+mod versions;

@@ -8,6 +8,7 @@ use crate::harness::{connect, ok, reply};
 #[tokio::test]
 async fn text_in_a_path_a_query_or_a_header_stays_text() {
     let (harness, session) = connect("").await;
+    harness.introduce(&session).await;
     harness.intercept(|_| Some(ok(json!({}))));
     let request = session
         .get(Compute, ["a", "b?c#d %2e\\é"])

@@ -38,6 +38,7 @@ fn named(count: usize) -> impl Iterator<Item = Value> {
 #[tokio::test(start_paused = true)]
 async fn a_look_up_costs_one_request_for_all_and_a_miss_is_not_remembered() {
     let (harness, session) = connect("latency=10ms").await;
+    harness.introduce(&session).await;
     for (collection, name) in [(NETWORKS, "private"), (IMAGES, "cirros"), (FLAVORS, "m1.tiny")] {
         let ids = try_join_all((0..50).map(|_| session.find_id(&collection, name))).await.unwrap();
         session.find(&collection, name).await.unwrap();

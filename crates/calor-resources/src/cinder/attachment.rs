@@ -6,20 +6,24 @@ use calor_model::Value;
 use calor_openstack::collections::VOLUMES;
 use calor_openstack::{ErrorKind, Microversion, Peers, Service, Session, Watch};
 use serde_json::{Value as Json, json};
+use tokio::time::Instant;
 
-use super::IN_TRANSIT;
+use super::{IN_TRANSIT, detach};
 use crate::cloud::{
     Definition, Items, Link, Linked, Outcome, RetryBudget, StepError, Text, Work, claims,
     despite_conflicts, marker, unknown_fields,
 };
 
-const MULTI_ATTACH: Microversion = Microversion(2, 60);
-/// The versions that show an attachment's `delete_on_termination` and its `tag`, the later first.
-const WITH_SETTINGS: [Microversion; 2] = [Microversion(2, 79), Microversion(2, 70)];
+/// Later ones answer before Nova knows of the attachment, and so before it could refuse it.
+const LAST_ATTACHING_AT_ONCE: Microversion = Microversion(2, 100);
+/// The fields that only say which attachment it is.
+const IDENTITY: &[&str] = &["id", "attachment_id", "bdm_uuid", "serverId", "volumeId", "device"];
 /// In a link, the fields that another client gave the attachment.
 pub(super) const SETTINGS: &str = "settings";
-/// A guest that is using the disk can refuse to let go of it.
-const DETACHING: Duration = Duration::from_secs(120);
+/// A volume's status at the start of an attachment, and for as long as its server is shelved.
+const RESERVED: &str = "reserved";
+/// How long that start usually takes at most.
+const RESERVING: Duration = Duration::from_secs(10);
 
 pub(super) const VOLUME_ATTACHMENT: Definition = Definition {
     relations,
@@ -70,10 +74,7 @@ impl Link for Attachment {
         for (name, value) in link[SETTINGS].entries() {
             attachment[&**name] = value.to_json();
         }
-        let has_settings = !link[SETTINGS].entries().is_empty();
-        let versions = if has_settings { &WITH_SETTINGS[..] } else { &[MULTI_ATTACH] };
-        let version = first_offered(session, versions).await?;
-        let request = session.post(Service::Compute, path).microversion(version);
+        let request = session.post(Service::Compute, path).microversion(LAST_ATTACHING_AT_ONCE);
         let request = request.body(json!({"volumeAttachment": attachment}));
         let mut retry_budget = RetryBudget::new(Duration::from_secs(15));
         loop {
@@ -82,7 +83,7 @@ impl Link for Attachment {
                 Err(error)
                     if error.kind() == ErrorKind::BadRequest
                         && is_elsewhere(session, volume).await?
-                        && retry_budget.wait().await => {}
+                        && retry_budget.wait_out(&error).await => {}
                 outcome => return Ok(outcome.map(drop)?),
             }
         }
@@ -90,95 +91,52 @@ impl Link for Attachment {
 
     async fn settle(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
         work.job.waiting_for("the volume to be attached");
-        let mut watch = watch(work, link);
+        let (mut watch, started) = (watch(work, link), Instant::now());
         loop {
-            let volume = at_rest(&mut watch).await?;
+            let volume = watch.next().await?.unwrap_or_default();
+            let status = volume["status"].text().unwrap_or("deleted");
+            if IN_TRANSIT.contains(&status) || (status == RESERVED && started.elapsed() < RESERVING)
+            {
+                continue;
+            }
             if is_attached(&volume, link) {
                 return Ok(Json::Null);
             }
             if volume.is_null() || self.read(work.session, link).await?.is_none() {
-                let status = volume["status"].text().unwrap_or("deleted");
                 return Err(StepError::new(format!(
                     "the server did not take the volume, which is now {status}"
                 )));
+            }
+            if detach::offloaded_server(work.session, link).await?.is_some() {
+                return Ok(Json::Null);
             }
         }
     }
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
-        let session = work.session;
-        let request = session.delete(Service::Compute, path(link));
-        work.job.waiting_for("the volume to be detached");
-        let (mut watch, mut retry_budget) = (watch(work, link), RetryBudget::new(DETACHING));
-        loop {
-            let refusal = match request.optional().await {
-                Ok(None) => return Ok(()),
-                Ok(Some(_)) => None,
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Conflict | ErrorKind::BadRequest) =>
-                {
-                    Some(error)
-                }
-                Err(error) => return Err(error.into()),
-            };
-            let volume = at_rest(&mut watch).await?;
-            if !is_attached(&volume, link) && self.read(session, link).await?.is_none() {
-                return Ok(());
-            }
-            if !retry_budget.wait().await {
-                let server = link["instance_uuid"].str();
-                let held =
-                    || StepError::new(format!("server {server} does not let go of the volume"));
-                return Err(refusal.map_or_else(held, StepError::from));
-            }
-        }
+        detach::detach(work, link).await
     }
 }
 
 /// What the attachment has besides its server, volume and device. Nothing if it is gone.
 pub(super) async fn settings(session: &Session, link: &Value) -> Outcome<Option<Value>> {
-    let version = first_offered(session, &WITH_SETTINGS).await?;
-    let request = session.get(Service::Compute, path(link)).microversion(version);
-    let Some(reply) = request.optional().await? else { return Ok(None) };
-    let is_known = |name: &str| matches!(name, "id" | "serverId" | "volumeId" | "device");
-    let settings = unknown_fields(&reply.field("volumeAttachment")?, is_known);
+    let Some(attachment) = Attachment.read(session, link).await? else { return Ok(None) };
+    let settings = unknown_fields(&attachment, |name| IDENTITY.contains(&name));
     Ok(Some((&Json::from(settings)).into()))
 }
 
-async fn first_offered(
-    session: &Session,
-    versions: &[Microversion],
-) -> Outcome<Option<Microversion>> {
-    for &version in versions {
-        if session.supports(Service::Compute, version).await? {
-            return Ok(Some(version));
-        }
-    }
-    Ok(None)
-}
-
-fn path(link: &Value) -> [&str; 4] {
+pub(super) fn path(link: &Value) -> [&str; 4] {
     ["servers", link["instance_uuid"].str(), "os-volume_attachments", link["volume_id"].str()]
 }
 
-fn watch(work: &Work<'_>, link: &Value) -> Watch {
+pub(super) fn watch(work: &Work<'_>, link: &Value) -> Watch {
     let stack_tag = work.job.marker().stack_tag().to_owned();
     let peers = Peers::Metadata(marker::STACK_KEY.into(), stack_tag);
     work.session.watch(&VOLUMES, link["volume_id"].str(), peers)
 }
 
-/// Null if the volume is gone.
-async fn at_rest(watch: &mut Watch) -> Outcome<Json> {
-    loop {
-        let volume = watch.next().await?.unwrap_or_default();
-        if !IN_TRANSIT.contains(&volume["status"].str()) {
-            return Ok(volume);
-        }
-    }
-}
-
 /// A shared volume stays in use, so its status does not tell.
-fn is_attached(volume: &Json, link: &Value) -> bool {
+pub(super) fn is_attached(volume: &Json, link: &Value) -> bool {
     volume["attachments"].items().iter().any(|it| it["server_id"] == link["instance_uuid"].str())
 }
 

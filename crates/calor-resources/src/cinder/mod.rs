@@ -2,6 +2,7 @@
 
 mod attachment;
 mod backup;
+mod detach;
 mod encryption;
 mod qos;
 mod quota;
@@ -11,6 +12,7 @@ mod volume_type;
 use calor_openstack::{Collection, Service};
 
 use crate::cloud::Definition;
+pub(crate) use detach::set_delete_on_termination;
 pub(crate) use qos::QOS_SPECS;
 
 pub(crate) const TYPES: &[&Definition] = &[
@@ -26,7 +28,7 @@ pub(crate) const TYPES: &[&Definition] = &[
 pub(crate) const BACKUPS: Collection =
     Collection { detail: true, ..Collection::new(Service::Volume, "backups", "backup", "backups") };
 
-/// The statuses that a volume leaves by itself.
+/// The statuses that a volume leaves by itself. It stays `reserved` while its server is shelved.
 const IN_TRANSIT: &[&str] = &[
     "attaching",
     "backing-up",
@@ -34,7 +36,6 @@ const IN_TRANSIT: &[&str] = &[
     "detaching",
     "downloading",
     "extending",
-    "reserved",
     "restoring-backup",
     "retyping",
     "uploading",

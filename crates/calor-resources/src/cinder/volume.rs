@@ -46,7 +46,7 @@ const REST: Rest = Rest {
             "readonly",
             "src_backup_id",
         ])),
-        Field::new("multiattach").encoded(|flag| python::truthy(flag).then_some(json!(true))),
+        Field::apart("multiattach"),
         Field::apart("read_only"),
         Field::new("scheduler_hints").to("OS-SCH-HNT:scheduler_hints").via(Route::Beside),
         Field::new("size").via(Route::Create),
@@ -64,6 +64,10 @@ fn validate(checks: &mut Checks<'_>) {
     if !checks.is_set("backup_id") && checks.value["backup_id"].is_known() {
         checks.at_most_one(SOURCES);
         checks.at_least_one(&["size", "snapshot_id", "source_volid"]);
+    }
+    if checks.is_set("multiattach") {
+        let message = "`multiattach` has no effect: Cinder takes that from the `volume_type`";
+        checks.warn("multiattach", message);
     }
     for source in SOURCES {
         if checks.is_set("backup_id") && checks.is_set(source) {
@@ -104,6 +108,11 @@ impl Hooks for Volume {
             || ["snapshot_id", "source_volid"].iter().any(has_other_source)
     }
 
+    /// One that a restore has begun to fill was built.
+    fn is_failed_build(&self, remote: &Remote<'_>, _: &Json) -> bool {
+        remote.job.data("backup_id").is_null()
+    }
+
     /// A volume from a backup is made empty and then filled, so that it has its marker throughout.
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         let properties = remote.properties();
@@ -138,7 +147,7 @@ impl Hooks for Volume {
         }
         if let Some(size) = growth {
             let request = remote.action(json!({"os-extend": {"new_size": size}}));
-            item = remote.act(request.microversion(grows_live.then_some(GROWTH_IN_USE))).await?;
+            item = remote.act(request).await?;
         }
         if restores {
             remote.begin_applying("backup_id").await?;

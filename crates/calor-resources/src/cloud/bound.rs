@@ -9,7 +9,7 @@ use calor_core::{
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
-use calor_openstack::Session;
+use calor_openstack::{Session, hearing_delays};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
@@ -88,11 +88,11 @@ impl ResourceType for Bound {
     }
 
     async fn prepare(&self, job: &Job) -> Result<(), Failure> {
-        Ok(self.steps().prepare(&self.work(job)?).await?)
+        Ok(self.audibly(job, self.steps().prepare(&self.work(job)?)).await?)
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {
-        Ok(self.steps().create(&self.work(job)?).await?)
+        Ok(self.audibly(job, self.steps().create(&self.work(job)?)).await?)
     }
 
     async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
@@ -101,13 +101,13 @@ impl ResourceType for Bound {
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
         let work = self.work(job)?;
-        let item = self.steps().finish(&work).await?;
+        let item = self.audibly(job, self.steps().finish(&work)).await?;
         Ok(self.publish(&work, &item, |name| self.is_free(name)).await?)
     }
 
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
         let work = self.work(job)?;
-        let item = self.steps().update(&work, diff).await?;
+        let item = self.audibly(job, self.steps().update(&work, diff)).await?;
         // What was predicted stays as it is, though another resource may have changed it since.
         let predicted = &job.record().attributes;
         let is_due = |name: &str| self.is_free(name) && predicted.get(name).is_none();
@@ -117,19 +117,19 @@ impl ResourceType for Bound {
     async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         let work = self.work(job)?;
         work.take_reply();
-        Ok(self.steps().delete(&work).await?)
+        Ok(self.audibly(job, self.steps().delete(&work)).await?)
     }
 
     async fn release(&self, job: &Job, property: &str, _: &Permit) -> Result<(), Failure> {
-        Ok(self.steps().release(&self.work(job)?, property).await?)
+        Ok(self.audibly(job, self.steps().release(&self.work(job)?, property)).await?)
     }
 
     async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {
-        Ok(self.steps().act(&self.work(job)?, action).await?)
+        Ok(self.audibly(job, self.steps().act(&self.work(job)?, action)).await?)
     }
 
     async fn restore(&self, job: &Job, snapshot: Uuid, _: &Permit) -> Result<(), Failure> {
-        Ok(self.steps().restore(&self.work(job)?, snapshot).await?)
+        Ok(self.audibly(job, self.steps().restore(&self.work(job)?, snapshot)).await?)
     }
 
     async fn discard_snapshot(&self, job: &Job, snapshot: Uuid) -> Result<(), Failure> {
@@ -141,7 +141,7 @@ impl ResourceType for Bound {
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {
-        Ok(self.steps().disown(&self.work(job)?).await?)
+        Ok(self.audibly(job, self.steps().disown(&self.work(job)?)).await?)
     }
 
     async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
@@ -171,6 +171,15 @@ impl Bound {
         Work::new(&self.cloud, &self.schema, job)
     }
 
+    /// Runs a step so that a long wait in it says what for, and names the refusal behind it.
+    async fn audibly<T>(&self, job: &Job, step: impl Future<Output = T>) -> T {
+        let report = job.delay_reporter();
+        report(None);
+        job.waiting_for(format!("the {} service", self.steps().service()));
+        // The request's id is left out, or each attempt would be news.
+        hearing_delays(move |cause| report(cause.map(|it| it.message().to_owned())), step).await
+    }
+
     /// The attribute costs neither a request nor much room.
     fn is_free(&self, attribute: &str) -> bool {
         attribute != "show" && !self.definition.costly.contains(&attribute)
@@ -193,7 +202,8 @@ impl Bound {
         let item = self.steps().unmarked(item);
         let mut values = Map::new();
         if is_due("show") {
-            values.insert("show".into(), (&item).into());
+            let whole = self.steps().whole(work).await?.map(|it| self.steps().unmarked(&it));
+            values.insert("show".into(), whole.as_ref().unwrap_or(&item).into());
         }
         for name in self.schema.attributes.keys() {
             if &**name != "show" && is_due(name) {

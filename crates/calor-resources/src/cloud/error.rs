@@ -56,6 +56,7 @@ impl From<StepError> for Failure {
             StepError::Other(failure) => return failure,
         };
         let kind = match error.kind() {
+            ErrorKind::OutcomeUnknown if error.will_recur() => FailureKind::Recurring,
             ErrorKind::OutcomeUnknown => FailureKind::Uncertain,
             ErrorKind::NotFound => FailureKind::NotFound,
             _ => FailureKind::Final,

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use calor_core::{Failure, Relations, Release};
 use calor_model::{Map, Value};
 use calor_openstack::http::Method;
-use calor_openstack::{ErrorKind, Request, Service, Session};
+use calor_openstack::{ErrorKind, Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use super::{Checks, Definition, Link, Linked, Outcome, Text, Work, claims};
@@ -25,6 +25,8 @@ pub(crate) trait Limits: Sync + 'static {
     const FORCE: Option<&str> = None;
     /// The limits that are read under another name than they are set by.
     const SHOWN_AS: &[(&str, &str)] = &[];
+    /// The limits that the API has dropped, each with the last microversion that has it.
+    const RETIRED: &[(&str, Microversion)] = &[];
 }
 
 pub(crate) struct Quota<L>(pub(crate) L);
@@ -40,20 +42,28 @@ impl<L: Limits> Quota<L> {
     }
 
     fn request(session: &Session, method: Method, link: &Value) -> Request {
-        session.request(method, L::SERVICE, L::PATH.split('/').chain([link["project"].str()]))
+        let retired = L::RETIRED.iter().filter(|(name, _)| !link[*name].is_null());
+        let path = L::PATH.split('/').chain([link["project"].str()]);
+        session.request(method, L::SERVICE, path).microversion(retired.map(|it| it.1).min())
     }
 
     fn shown_as(name: &str) -> &str {
         L::SHOWN_AS.iter().find(|(set, _)| *set == name).map_or(name, |it| it.1)
     }
 
+    /// The last microversion that shows every limit.
+    fn fullest() -> Option<Microversion> {
+        L::RETIRED.iter().map(|it| it.1).min()
+    }
+
     async fn held(session: &Session, link: &Value) -> Outcome<Json> {
-        Ok(Self::request(session, Method::GET, link).field(L::ENVELOPE).await?)
+        let request = Self::request(session, Method::GET, link);
+        Ok(request.microversion(Self::fullest()).field(L::ENVELOPE).await?)
     }
 
     async fn defaults(session: &Session, link: &Value) -> Outcome<Json> {
         let path = L::PATH.split('/').chain([link["project"].str(), L::DEFAULTS]);
-        Ok(session.get(L::SERVICE, path).field(L::ENVELOPE).await?)
+        Ok(session.get(L::SERVICE, path).microversion(Self::fullest()).field(L::ENVELOPE).await?)
     }
 
     /// Adds to the note each limit that the resource is about to set for the first time.
@@ -94,7 +104,7 @@ impl<L: Limits> Quota<L> {
     ) -> Outcome {
         if !limits.is_empty() {
             limits.extend(L::FORCE.map(|field| (field.to_owned(), true.into())));
-            let request = Self::request(session, Method::PUT, link);
+            let request = Self::request(session, Method::PUT, link).microversion(Self::fullest());
             request.body(json!({L::ENVELOPE: limits})).send().await?;
         }
         Ok(())

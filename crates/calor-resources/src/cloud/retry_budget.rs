@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use calor_openstack::{Error, ErrorKind};
+use calor_openstack::{Error, ErrorKind, report_delay};
 use tokio::time::Instant;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -30,6 +30,13 @@ impl RetryBudget {
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         true
     }
+
+    /// The same after a refusal, which is then shown as the cause of the wait until
+    /// `report_delay(None)`. One that no wait can end gets none.
+    pub(crate) async fn wait_out(&mut self, refusal: &Error) -> bool {
+        report_delay(Some(refusal));
+        !refusal.will_recur() && self.wait().await
+    }
 }
 
 /// Repeats a request while its target is busy. A conflict has no effect, so even a create may.
@@ -50,8 +57,12 @@ where
     let mut retry_budget = RetryBudget::new(limit);
     loop {
         match attempt().await {
-            Err(error) if error.kind() == ErrorKind::Conflict && retry_budget.wait().await => {}
-            outcome => return outcome,
+            Err(error)
+                if error.kind() == ErrorKind::Conflict && retry_budget.wait_out(&error).await => {}
+            outcome => {
+                report_delay(None);
+                return outcome;
+            }
         }
     }
 }

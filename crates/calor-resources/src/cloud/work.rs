@@ -66,6 +66,11 @@ pub(crate) trait Steps: Sync {
     /// The item as the cloud holds it, or nothing if it is gone.
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>>;
 
+    /// The item for the attribute `show`, if that is not as `read` gives it.
+    async fn whole(&self, _work: &Work<'_>) -> Outcome<Option<Json>> {
+        Ok(None)
+    }
+
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation>;
 
     async fn identify(&self, work: &Work<'_>) -> Outcome<String> {

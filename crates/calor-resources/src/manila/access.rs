@@ -15,7 +15,8 @@ pub(super) const PROPERTY: &str = "access_rules";
 /// The operation's own deadline comes first.
 const UNBOUNDED: Duration = Duration::from_secs(7 * 24 * 3600);
 
-const WITH_METADATA: Microversion = Microversion(2, 45);
+/// From here on rules are listed at a path of their own, and no longer by an action.
+const OWN_PATH: Microversion = Microversion(2, 45);
 const FIELDS: &[&str] = &[
     "id",
     "share_id",
@@ -47,11 +48,7 @@ pub(super) async fn reconcile(remote: &Remote<'_>, diff: Option<&Diff>) -> Outco
     for rule in held.iter().filter(is_stale) {
         let (kind, client, _) = key(rule);
         if wanted.iter().any(|wanted| (wanted.0, wanted.1) == (kind, client)) {
-            ensure_remakable(
-                &format!("the access rule for `{client}`"),
-                &whole(remote, rule).await?,
-                FIELDS,
-            )?;
+            ensure_remakable(&format!("the access rule for `{client}`"), rule, FIELDS)?;
         }
     }
     if held.iter().any(|rule| is_stale(&rule)) {
@@ -103,23 +100,13 @@ fn fields((kind, client, level): Rule<'_>) -> Json {
     json!({"access_type": kind, "access_to": client, "access_level": level})
 }
 
-/// The list is of a version that hides a rule's metadata.
-async fn whole(remote: &Remote<'_>, rule: &Json) -> Outcome<Json> {
-    if !remote.session.supports(Service::SharedFileSystem, WITH_METADATA).await? {
-        return Ok(rule.clone());
-    }
-    let path = ["share-access-rules", rule["id"].str()];
-    let request = remote.session.get(Service::SharedFileSystem, path).microversion(WITH_METADATA);
-    Ok(request
-        .optional()
-        .await?
-        .map(|reply| reply.field("access"))
-        .transpose()?
-        .unwrap_or_default())
-}
-
 async fn list(remote: &Remote<'_>) -> Outcome<Vec<Json>> {
-    let request = remote.action(json!({"access_list": null})).repeatable();
+    let request = if remote.session.supports(Service::SharedFileSystem, OWN_PATH).await? {
+        let request = remote.session.get(Service::SharedFileSystem, ["share-access-rules"]);
+        request.query("share_id", remote.id())
+    } else {
+        remote.action(json!({"access_list": null})).repeatable()
+    };
     Ok(request.field("access_list").await?.items().to_vec())
 }
 

@@ -5,7 +5,7 @@ mod share;
 mod share_network;
 mod share_type;
 
-use calor_openstack::{Collection, Microversion, Service};
+use calor_openstack::{Collection, Service};
 
 use crate::cloud::Definition;
 use crate::rest::{Mark, Rest};
@@ -18,8 +18,6 @@ pub(crate) const TYPES: &[&Definition] =
 pub(crate) const SECURITY_SERVICES: Collection =
     collection("security-services", "security_service", "security_services");
 
-/// The first in which each access rule has a state of its own.
-const VERSION: Microversion = Microversion(2, 28);
 const MARK: Mark = Mark::Description(255);
 
 const SECURITY_SERVICE: Definition =
@@ -31,5 +29,5 @@ const fn collection(
     plural: &'static str,
 ) -> Collection {
     let plain = Collection::new(Service::SharedFileSystem, path, singular, plural);
-    Collection { detail: true, ..plain.at(VERSION) }
+    Collection { detail: true, ..plain }
 }

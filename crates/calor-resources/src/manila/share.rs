@@ -1,8 +1,8 @@
 use async_trait::async_trait;
 use calor_core::Diff;
 use calor_model::{Map, Value};
-use calor_openstack::Collection;
 use calor_openstack::http::Method;
+use calor_openstack::{Collection, Microversion};
 use serde_json::Value as Json;
 
 use super::{access, collection};
@@ -16,6 +16,8 @@ pub(super) const SHARE: Definition = Definition {
 };
 
 const SHARES: Collection = collection("shares", "share", "shares");
+/// Later ones leave out the export locations of a share's replicas, which Heat gives.
+const LAST_WITH_REPLICAS: Microversion = Microversion(2, 46);
 
 const REST: Rest = Rest {
     fields: &[
@@ -45,6 +47,10 @@ impl Hooks for Share {
     fn is_copy(&self, item: &Json, properties: Option<&Value>) -> bool {
         item["snapshot_id"].text().is_some()
             && properties.is_some_and(|it| it["snapshot"].text().is_none())
+    }
+
+    fn is_failed_build(&self, _: &Remote<'_>, _: &Json) -> bool {
+        true
     }
 
     /// An update knows two of the fields only by their older names.
@@ -79,7 +85,8 @@ impl Hooks for Share {
         if name != "export_locations" {
             return Ok(None);
         }
-        let locations = remote.request(Method::GET, &[name]).field(name).await?;
+        let request = remote.request(Method::GET, &[name]).microversion(LAST_WITH_REPLICAS);
+        let locations = request.field(name).await?;
         Ok(Some(Value::list(locations.items().iter().map(|location| &location["path"]))))
     }
 }

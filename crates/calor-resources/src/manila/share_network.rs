@@ -2,15 +2,18 @@ use async_trait::async_trait;
 use calor_core::Diff;
 use calor_openstack::collections::SUBNETS;
 use calor_openstack::http::Method;
-use calor_openstack::{Collection, Request, Session};
+use calor_openstack::{Collection, Microversion, Request, Session};
 use serde_json::{Value as Json, json};
 
 use super::{MARK, SECURITY_SERVICES, collection};
 use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, StepError, Text};
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
+/// Later ones move the fields that Heat's properties and attributes name into a list of subnets.
+const LAST_WITH_ONE_SUBNET: Microversion = Microversion(2, 50);
+
 pub(crate) const SHARE_NETWORKS: Collection =
-    collection("share-networks", "share_network", "share_networks");
+    collection("share-networks", "share_network", "share_networks").at(LAST_WITH_ONE_SUBNET);
 
 const OF_SUBNET: &[&str] = &["cidr", "ip_version", "network_type", "segmentation_id"];
 

@@ -2,13 +2,14 @@ use async_trait::async_trait;
 use calor_core::{Diff, Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::FLAVORS;
-use calor_openstack::{Request, Service, Session};
+use calor_openstack::{Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled};
 use crate::rest::{Body, Compare, Field, Hooks, Key, Remote, Rest};
 
 const IS_PUBLIC: &str = "os-flavor-access:is_public";
+const LAST_WITH_RXTX_FACTOR: Microversion = Microversion(2, 101);
 
 pub(super) const FLAVOR: Definition = Definition {
     validate,
@@ -22,8 +23,10 @@ const REST: Rest = Rest {
         Field::new("ephemeral").to("OS-FLV-EXT-DATA:ephemeral"),
         Field::new("flavorid").to("id").encoded(|id| chosen_id(id).map(Json::from)),
         Field::new("is_public").to(IS_PUBLIC),
-        Field::new("rxtx_factor").compared(Compare::Never),
-        // Nova shows no swap as an empty string.
+        Field::new("rxtx_factor")
+            .encoded(|factor| factor.as_f64().filter(|it| *it != 1.0).map(Json::from))
+            .compared(Compare::Never),
+        // Before 2.75 Nova shows no swap as an empty string.
         Field::new("swap").encoded(|size| size.as_i64().filter(|n| *n != 0).map(Json::from)),
     ],
     members: &[&EXTRA_SPECS, &TENANTS],
@@ -74,6 +77,8 @@ impl Hooks for Flavor {
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         if diff.is_none() {
             body.fields.entry("id").or_insert_with(|| remote.generated_id().into());
+            body.microversion =
+                body.fields.contains_key("rxtx_factor").then_some(LAST_WITH_RXTX_FACTOR);
         }
         Ok(())
     }

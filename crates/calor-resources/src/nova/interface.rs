@@ -52,7 +52,13 @@ impl Link for Interface {
         let (server, port) = (link["server"].str(), link["port"].str());
         let request =
             work.session.delete(Service::Compute, ["servers", server, "os-interface", port]);
-        despite_conflicts(|| request.optional()).await?;
+        match despite_conflicts(|| request.optional()).await {
+            // A shelved server gives up no port until it is deleted.
+            Err(error) if error.will_recur() && work.job.permit_cascade(server).is_some() => {
+                return Ok(());
+            }
+            sent => drop(sent?),
+        }
         work.job.waiting_for("the port to be detached");
         let mut retry_budget = RetryBudget::new(DETACHING);
         while self.read(work.session, link).await?.is_some() {

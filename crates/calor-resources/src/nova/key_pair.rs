@@ -87,7 +87,7 @@ impl Link for KeyPair {
             }
         }
         let request = work.session.request_in(Method::POST, &KEY_PAIRS, &[]);
-        request.microversion(version(link)).body(json!({"keypair": key_pair})).send().await?;
+        request.body(json!({"keypair": key_pair})).send().await?;
         Ok(())
     }
 
@@ -147,12 +147,8 @@ fn public_key(work: &Work<'_>) -> Value {
     if given.text().is_some() { given.clone() } else { work.job.data("public_key") }
 }
 
-fn version(link: &Value) -> Option<Microversion> {
-    link["user"].text().map(|_| OTHER_USERS).or(link["type"].text().map(|_| KEY_TYPES))
-}
-
 fn request(session: &Session, method: Method, link: &Value) -> Request {
     let request = session.request_in(method, &KEY_PAIRS, &[link["name"].str()]);
     let users = link["user"].text().into_iter();
-    users.fold(request.microversion(version(link)), |request, user| request.query("user_id", user))
+    users.fold(request, |request, user| request.query("user_id", user))
 }

@@ -9,7 +9,10 @@ mod quota;
 mod server;
 mod server_group;
 
+use calor_openstack::Microversion;
+
 use crate::cloud::Definition;
+pub(crate) use server::READING as SERVER_READING;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &server::SERVER,
@@ -22,3 +25,6 @@ pub(crate) const TYPES: &[&Definition] = &[
     &floating_ip::ASSOCIATION,
     &quota::QUOTA,
 ];
+
+/// Later ones take no `personality`, and have no limits on it.
+const LAST_WITH_FILES: Microversion = Microversion(2, 56);

@@ -1,8 +1,8 @@
 use async_trait::async_trait;
 use calor_core::Diff;
 use calor_model::{Value, python};
-use calor_openstack::Microversion;
 use calor_openstack::collections::SERVER_GROUPS;
+use calor_openstack::{Microversion, Service};
 
 use crate::cloud::{Checks, Definition, Need, Outcome, claims};
 use crate::rest::{Body, Field, Hooks, Key, Remote, Rest};
@@ -20,7 +20,7 @@ pub(super) const SERVER_GROUP: Definition = Definition {
 const REST: Rest = Rest {
     fields: &[Field::apart("policies"), Field::apart("rules")],
     hooks: &Group,
-    ..Rest::keyed(SERVER_GROUPS.at(SOFT_POLICIES), Key::ambiguous(&["name"]))
+    ..Rest::keyed(SERVER_GROUPS, Key::ambiguous(&["name"]))
 };
 
 fn validate(checks: &mut Checks<'_>) {
@@ -37,14 +37,16 @@ impl Hooks for Group {
     async fn shape(&self, remote: &Remote<'_>, diff: Option<&Diff>, body: &mut Body) -> Outcome {
         let (policies, rules) = (&remote.properties()["policies"], &remote.properties()["rules"]);
         let policy = policies.items().first().map(Value::to_json).unwrap_or_default();
-        match diff {
-            Some(_) => {}
-            None if python::truthy(rules) => {
-                body.microversion = Some(RULES);
-                body.set("policy", policy);
-                body.set("rules", rules.to_json());
-            }
-            None => body.set("policies", vec![policy]),
+        if diff.is_some() {
+            return Ok(());
+        }
+        if !remote.session.supports(Service::Compute, RULES).await? {
+            body.set("policies", vec![policy]);
+            return Ok(());
+        }
+        body.set("policy", policy);
+        if python::truthy(rules) {
+            body.set("rules", rules.to_json());
         }
         Ok(())
     }

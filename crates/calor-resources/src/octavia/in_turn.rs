@@ -50,7 +50,7 @@ impl Steps for InTurn {
                     if is_locked(&error)
                         && retry_budget
                             .get_or_insert_with(|| RetryBudget::new(CONFLICT_TIMEOUT))
-                            .wait()
+                            .wait_out(&error)
                             .await => {}
                 outcome => return outcome,
             }

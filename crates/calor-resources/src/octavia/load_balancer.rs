@@ -60,7 +60,8 @@ impl Hooks for LoadBalancer {
                 // After a conflict the parts are no longer those that were checked.
                 match remote.request(Method::DELETE, &[]).query("cascade", true).optional().await {
                     Err(error)
-                        if error.kind() == ErrorKind::Conflict && retry_budget.wait().await =>
+                        if error.kind() == ErrorKind::Conflict
+                            && retry_budget.wait_out(&error).await =>
                     {
                         continue;
                     }

@@ -45,6 +45,16 @@ pub(crate) trait Hooks: Sync {
         remote.remove().await
     }
 
+    /// Sees each reading of an item that is being deleted. False if there is no use in waiting on.
+    async fn press_delete(&self, _remote: &Remote<'_>, _item: &Json) -> Outcome<bool> {
+        Ok(true)
+    }
+
+    /// Whether a new item that is past repair was never of use, and may be made again.
+    fn is_failed_build(&self, _remote: &Remote<'_>, _item: &Json) -> bool {
+        false
+    }
+
     /// Describes what keeps the item from being deleted.
     async fn holders(&self, _remote: &Remote<'_>) -> Outcome<Vec<String>> {
         Ok(Vec::new())

@@ -202,7 +202,12 @@ impl Remote<'_> {
         {
             return Err(immutable(format!("{}: {error}", self.is(&why))));
         }
-        sent?;
+        match sent {
+            Err(StepError::Cloud(error)) if error.is_refusal() && error.will_recur() => {
+                return Err(immutable(error.to_string()));
+            }
+            sent => sent?,
+        }
         // A service may accept a change and drop it, or show it only later.
         let mut item = self.present().await?;
         if self.without_marker(&item).is_some() {

@@ -6,6 +6,7 @@
 //! own. [`Hooks`] do what none of that can express.
 
 mod body;
+mod build;
 mod carry;
 mod cascade;
 mod compare;
@@ -21,7 +22,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use calor_core::{Diff, FormerOwner, Match, Observation, StackAction};
 use calor_model::{Problem, Value};
-use calor_openstack::{Collection, Service, Session};
+use calor_openstack::{Collection, Microversion, Service, Session};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
@@ -41,6 +42,9 @@ const MOST_NAMED: usize = 5;
 /// Start from [`Rest::new`] and give what differs.
 pub(crate) struct Rest {
     pub(crate) collection: Collection,
+    /// The newest microversion to read an item at, where later ones leave out what is needed.
+    /// Other requests, and the attribute `show`, are not held to it.
+    pub(crate) read_at: Option<Microversion>,
     /// The property that holds the id for the `{}` in the collection's path.
     pub(crate) parent: Option<&'static str>,
     pub(crate) fields: &'static [Field<'static>],
@@ -74,6 +78,7 @@ impl Rest {
     pub(crate) const fn new(collection: Collection, mark: Mark) -> Self {
         Self {
             collection,
+            read_at: None,
             parent: None,
             fields: &[],
             members: &[],
@@ -107,6 +112,11 @@ impl Rest {
 
     fn members_in(&self, property: &str) -> Option<&'static Members> {
         self.members.iter().copied().find(|members| members.property == property)
+    }
+
+    /// The collection, for the calls that give items.
+    fn readable(&self) -> Collection {
+        self.read_at.map_or(self.collection, |newest| self.collection.at(newest))
     }
 
     fn noun(&self) -> String {
@@ -183,6 +193,13 @@ impl Steps for Rest {
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
         Remote::new(self, work).read().await
+    }
+
+    async fn whole(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        match self.read_at {
+            Some(_) => Remote::new(self, work).read_in(&self.collection).await,
+            None => Ok(None),
+        }
     }
 
     async fn inspect(&self, work: &Work<'_>, item: &Json) -> Outcome<Observation> {

@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use calor_core::{Diff, Failure, FailureKind, Health};
 use calor_openstack::http::Method;
-use calor_openstack::{Error, ErrorKind, Peers, Request, Service, Session, Watch};
+use calor_openstack::{
+    Collection, Error, ErrorKind, Peers, Request, Service, Session, Watch, report_delay,
+};
 use serde_json::{Value as Json, json};
 
 use super::{Rest, State, id_of, some_of};
@@ -38,7 +40,11 @@ impl<'a> Deref for Remote<'a> {
 impl Remote<'_> {
     /// The item, or nothing if it is gone. Concurrent readers share a list call.
     pub(crate) async fn read(&self) -> Outcome<Option<Json>> {
-        let item = self.home.read(&self.rest.collection, self.id(), self.peers()).await?;
+        self.read_in(&self.rest.readable()).await
+    }
+
+    pub(super) async fn read_in(&self, collection: &Collection) -> Outcome<Option<Json>> {
+        let item = self.home.read(collection, self.id(), self.peers()).await?;
         Ok(item.filter(|item| !matches!(self.state(item), State::Gone)))
     }
 
@@ -109,7 +115,8 @@ impl Remote<'_> {
     }
 
     pub(crate) async fn put_plainly(&self, changes: Json) -> Outcome<Json> {
-        let update = || self.home.update(&self.rest.collection, self.id(), changes.clone());
+        let collection = self.rest.readable();
+        let update = || self.home.update(&collection, self.id(), changes.clone());
         Ok(despite_conflicts(update).await?)
     }
 
@@ -140,11 +147,15 @@ impl Remote<'_> {
         loop {
             let refusal = match self.home.remove(&self.rest.collection, self.id()).await {
                 Ok(true) if is_gradual => return self.until_gone().await,
-                Ok(_) => return Ok(()),
+                Ok(_) => {
+                    report_delay(None);
+                    return Ok(());
+                }
                 Err(error) if self.means_in_use(&error) => error,
                 Err(error) => return Err(error.into()),
             };
             self.job.waiting_for(format!("the {} to fall out of use", self.rest.noun()));
+            report_delay(Some(&refusal));
             if is_gradual {
                 let Some(item) = self.read().await? else { return Ok(()) };
                 match self.state(&item) {
@@ -160,7 +171,7 @@ impl Remote<'_> {
                     _ => {}
                 }
             }
-            if !retry_budget.wait().await {
+            if !retry_budget.wait_out(&refusal).await {
                 return Err(self.held(refusal).await);
             }
         }
@@ -171,7 +182,7 @@ impl Remote<'_> {
     }
 
     pub(crate) fn watch(&self) -> Watch {
-        self.home.watch(&self.rest.collection, self.id(), self.peers())
+        self.home.watch(&self.rest.readable(), self.id(), self.peers())
     }
 }
 
@@ -220,7 +231,8 @@ impl<'a> Remote<'a> {
             Some(item) => item,
             None => self.present().await?,
         };
-        self.complete(None, self.restore_words(item).await?).await
+        let item = self.restore_words(item).await?;
+        self.complete(None, self.built(item).await?).await
     }
 
     pub(super) async fn update(&self, diff: &Diff) -> Outcome<Json> {
@@ -238,7 +250,7 @@ impl<'a> Remote<'a> {
 
     pub(super) async fn list(&self, filters: &[(&str, &str)]) -> Outcome<Vec<Json>> {
         let filters = [filters, self.rest.listing].concat();
-        let mut items = match self.home.list(&self.rest.collection, &filters).await {
+        let mut items = match self.home.list(&self.rest.readable(), &filters).await {
             Err(error) if error.kind() == ErrorKind::NotFound && self.rest.parent.is_some() => {
                 Vec::new()
             }
@@ -293,12 +305,17 @@ impl<'a> Remote<'a> {
 
     pub(crate) async fn until_gone(&self) -> Outcome {
         self.job.waiting_for(format!("the {} to be deleted", self.rest.noun()));
-        let verdict = |item: Option<Json>| match item.map(|item| self.state(&item)) {
-            None | Some(State::Gone) => Some(Ok(())),
-            Some(State::Failed { why, .. }) => Some(Err(StepError::new(self.is(&why)))),
-            Some(_) => None,
-        };
-        self.watch().until(verdict).await?
+        report_delay(None);
+        let mut watch = self.watch();
+        while let Some(item) = watch.next().await? {
+            match self.state(&item) {
+                State::Gone => break,
+                State::Failed { why, .. } => return Err(StepError::new(self.is(&why))),
+                _ if !self.rest.hooks.press_delete(self, &item).await? => break,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Cinder calls that a bad request, and Manila forbids it.

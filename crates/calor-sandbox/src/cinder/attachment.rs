@@ -1,7 +1,10 @@
 //! A volume's attachment to one server, which Nova makes and ends.
 //!
 //! ```text
-//! reserved -> attaching -> attached -> detaching -> gone
+//! reserved -> attaching -> attached -> detaching -> leaving -> gone
+//!                           |    ^
+//!                           v    |
+//!                           parked
 //! ```
 
 use serde_json::{Value, json};
@@ -11,6 +14,11 @@ use crate::cloud::{Context, Record};
 use crate::collection::RecordKind;
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
+
+/// Its server is shelved. Cinder shows no attachment, and a volume that is `reserved`.
+pub(crate) const PARKED: &str = "parked";
+/// Cinder has forgotten it, and Nova has not yet.
+const LEAVING: &str = "leaving";
 
 pub(crate) static ATTACHMENT: RecordKind = RecordKind {
     indexes: &["server_id", "volume_id"],
@@ -55,6 +63,13 @@ pub(crate) fn attach(
 }
 
 pub(crate) fn detach(context: &mut Context, attachment: &Value) -> Outcome<()> {
+    let volume = context.read(&VOLUME, attachment.text("volume_id"))?;
+    require_status(&VOLUME, &volume, &["in-use"])?;
+    if attachment["status"] == LEAVING {
+        // Nova marks the volume, and then finds nothing to detach and leaves it so.
+        context.amend(&VOLUME, volume.id(), json!({"status": "detaching"}));
+        return Ok(());
+    }
     require_status(&ATTACHMENT, attachment, &["attached"])?;
     enter(context, attachment.clone(), "detaching");
     Ok(())
@@ -63,15 +78,32 @@ pub(crate) fn detach(context: &mut Context, attachment: &Value) -> Outcome<()> {
 /// Ends a deleted server's attachments at once, and deletes the volumes that were to go with it.
 pub(crate) fn detach_all(context: &mut Context, server: &str) {
     for attachment in context.store.find(&ATTACHMENT, "server_id", server) {
-        let volume = attachment.text("volume_id");
-        context.store.remove(&ATTACHMENT, attachment.id());
-        let is_needed = [&ATTACHMENT, &SNAPSHOT]
-            .iter()
-            .any(|kind| context.store.first(kind, "volume_id", volume).is_some());
-        if attachment.flag("delete_on_termination") && !is_needed {
-            context.store.remove(&VOLUME, volume);
+        end(context, &attachment);
+    }
+}
+
+/// The same for one attachment. It is also how Nova detaches from a shelved server.
+pub(crate) fn end(context: &mut Context, attachment: &Value) {
+    let volume = attachment.text("volume_id");
+    context.store.remove(&ATTACHMENT, attachment.id());
+    if attachment["status"] == LEAVING {
+        return;
+    }
+    let is_needed = [&ATTACHMENT, &SNAPSHOT]
+        .iter()
+        .any(|kind| context.store.first(kind, "volume_id", volume).is_some());
+    if attachment.flag("delete_on_termination") && !is_needed {
+        context.store.remove(&VOLUME, volume);
+    }
+    settle(context, volume);
+}
+
+/// Moves those of a server's attachments that have one status to another.
+pub(crate) fn shift_all(context: &mut Context, server: &str, from: &str, to: &str) {
+    for attachment in context.store.find(&ATTACHMENT, "server_id", server) {
+        if attachment["status"] == from {
+            enter(context, Value::clone(&attachment), to);
         }
-        settle(context, volume);
     }
 }
 
@@ -91,16 +123,14 @@ fn advance(context: &mut Context, mut attachment: Value) {
             attachment.set("attached_at", context.zoneless_time());
             enter(context, attachment, "attached");
         }
-        _ => {
-            context.store.remove(&ATTACHMENT, attachment.id());
-            settle(context, attachment.text("volume_id"));
-        }
+        "detaching" => drop(enter(context, attachment, LEAVING)),
+        _ => context.store.remove(&ATTACHMENT, attachment.id()),
     }
 }
 
 fn enter(context: &mut Context, mut attachment: Value, status: &str) -> Record {
     attachment.set("status", status);
-    if status != "attached" {
+    if !matches!(status, "attached" | PARKED) {
         context.schedule(&mut attachment, context.options.volume_time / 2);
     }
     let attachment = context.store.put(&ATTACHMENT, attachment);
@@ -111,9 +141,13 @@ fn enter(context: &mut Context, mut attachment: Value, status: &str) -> Record {
 /// Gives a volume the status that its attachments add up to.
 fn settle(context: &mut Context, volume: &str) {
     let attachments = context.store.find(&ATTACHMENT, "volume_id", volume);
-    let passing =
-        attachments.iter().map(|held| held.text("status")).find(|status| *status != "attached");
-    let status = passing.unwrap_or(if attachments.is_empty() { "available" } else { "in-use" });
+    let has = |status: &str| attachments.iter().any(|held| held["status"] == status);
+    let status = match ["reserved", "attaching", "detaching"].into_iter().find(|it| has(it)) {
+        Some(passing) => passing,
+        None if has("attached") => "in-use",
+        None if has(PARKED) => "reserved",
+        None => "available",
+    };
     let mut fields = json!({"status": status});
     if let Some(held) =
         context.store.get(&VOLUME, volume).filter(|held| held["status"] == "extending")

@@ -14,6 +14,7 @@ use self::backup::BACKUP;
 use self::snapshot::SNAPSHOT;
 pub(crate) use self::volume::{VOLUME, create_at_once};
 pub(crate) use self::volume_type::{DEFAULT_TYPE, VOLUME_TYPE};
+use crate::Fault;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, Filter, RecordKind, Removal, quota};
 use crate::json::{Json, wrap};
@@ -34,7 +35,7 @@ pub(crate) static CINDER: Service = Service {
         name: "volume",
         legacy_header: None,
         major: 3,
-        minors: 0..=70,
+        minors: 0..=71,
     }),
     kinds: &[&VOLUME, &SNAPSHOT, &BACKUP, &VOLUME_TYPE, &ATTACHMENT, &qos::QOS_SPECS],
     open: |context, _, segments| {
@@ -60,13 +61,15 @@ pub(crate) static CINDER: Service = Service {
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
     match (request.method.as_str(), segments) {
         ("POST", ["volumes"]) => {
-            // Cinder ignores attributes that it does not know, and its clients send many, most of them null.
+            // Its clients send many attributes, most of them null. Before 3.53 it ignores those
+            // that it does not know.
             let given = request.envelope("volume")?;
-            let volume = collection::create(
-                context,
-                &VOLUME,
-                &given.select(|key| VOLUME.has_field(key) && !given[key].is_null()),
-            )?;
+            require(!given.flag("multiattach"), || {
+                Refusal::bad("The multiattach parameter is gone; use a volume type that allows it.")
+            })?;
+            let is_read = |key: &str| VOLUME.has_field(key) || context.minor >= 53;
+            let given = given.select(|key| is_read(key) && !given[key].is_null());
+            let volume = collection::create(context, &VOLUME, &given)?;
             Ok(collection::reply(context, &VOLUME, 202, &volume))
         }
         ("POST", ["volumes", id, "action"]) => volume::act(context, id, request),
@@ -85,6 +88,9 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         (_, ["qos-specs", rest @ ..]) => qos::route(context, request, rest),
         ("GET", ["os-availability-zone"]) => Ok(nova::availability_zones(context, "volume_zones")),
         ("GET", ["extensions"]) => Ok(Reply::ok(&json!({"extensions": []}))),
+        ("GET", ["messages"]) if context.minor >= 3 => {
+            Ok(messages(context, request, &VOLUME, "resource_uuid"))
+        }
         ("GET", ["limits"]) => Ok(limits(context)),
         ("GET", ["os-quota-sets", _, "defaults"]) => {
             quota::defaults(context, &VOLUME, "quota_set", QUOTAS)
@@ -94,6 +100,27 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         }
         _ => collection::route(context, request, segments),
     }
+}
+
+/// Why a build has failed, for the record that the parameter `subject` names.
+pub(crate) fn messages(
+    context: &Context,
+    request: &Request,
+    kind: &RecordKind,
+    subject: &str,
+) -> Reply {
+    let record = request.parameter(subject).and_then(|id| context.read(kind, id).ok());
+    let failed = record.filter(|record| record["status"] == "error");
+    let words = "No back end has room: the sandbox injected this failure.";
+    Reply::list(
+        "messages",
+        failed.iter().map(|it| json!({subject: it.id(), "user_message": words})),
+    )
+}
+
+/// The status in which the build that this request starts will end.
+pub(crate) fn built_status(context: &Context) -> &'static str {
+    if context.fault == Some(Fault::VolumeError) { "error" } else { "available" }
 }
 
 fn limits(context: &Context) -> Reply {
@@ -158,7 +185,7 @@ fn begin_delete(
 }
 
 /// There is no filter by id. `metadata` is a map in JSON's or Python's notation.
-pub(crate) fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
+pub(crate) fn filter(context: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
     match (key, values) {
         ("name" | "status" | "bootable" | "availability_zone" | "volume_id", _) => {
             Ok(Filter::Field)
@@ -171,6 +198,12 @@ pub(crate) fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter>
             Ok(Filter::test(move |_, record| {
                 wanted.entries().all(|(key, value)| record["metadata"][key] == *value)
             }))
+        }
+        _ if context.service.prefix == "volume"
+            && context.minor >= 31
+            && !context.caller.is_admin =>
+        {
+            Err(Refusal::bad(format!("'{key}' is not among the filters that are allowed.")))
         }
         _ => Ok(Filter::Dropped),
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ATTACHMENT, CINDER, DEFAULT_TYPE, SNAPSHOT, VOLUME_TYPE, attachment, volume_type};
-use super::{begin, begin_delete, claim_space, filter, finish, require_status};
+use super::{begin, begin_delete, built_status, claim_space, filter, finish, require_status};
 use crate::cloud::{Context, DUE, OWNER, Record};
 use crate::collection::{self, Field, OnDelete, RecordKind, Removal, check_new};
 use crate::glance::IMAGE;
@@ -133,13 +133,13 @@ fn create(context: &mut Context, volume: &mut Value, _: &Value) -> Outcome<()> {
         context,
         volume.given("volume_type").or(parent.given("_type")).unwrap_or(DEFAULT_TYPE),
     )?;
-    let is_shared = volume.flag("multiattach") || kind["extra_specs"]["multiattach"] == "<is> True";
+    let is_shared = kind["extra_specs"]["multiattach"] == "<is> True";
     volume.merge(json!({"size": size, "volume_type": kind["name"], "_type": kind.id(), "multiattach": is_shared}));
     volume.merge(json!({"user_id": context.caller.user, "bootable": "false", "encrypted": kind[volume_type::ENCRYPTION].is_object()}));
     volume.unset("imageRef");
     volume.unset("backup_id");
     let mut then = parent.select(|key| matches!(key, "bootable" | "volume_image_metadata"));
-    then.set("status", "available");
+    then.set("status", built_status(context));
     begin(context, volume, "creating", then);
     Ok(())
 }
@@ -168,6 +168,9 @@ fn view(context: &Context, view: &mut Value, volume: &Value) {
     let links = json!([{"rel": "self", "href": context.link(&VOLUME, volume.id())}]);
     view.merge(json!({"attachments": attachments, "links": links, "replication_status": null}));
     view.set("os-vol-tenant-attr:tenant_id", volume.text(OWNER));
+    if context.minor >= 63 {
+        view.set("volume_type_id", volume.text("_type"));
+    }
     if let Some(readonly) = volume.given("_readonly") {
         view["metadata"].set("readonly", readonly);
     }

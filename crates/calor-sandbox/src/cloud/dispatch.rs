@@ -46,7 +46,7 @@ pub(super) fn dispatch(context: &mut Context, request: &Request) -> Reply {
         }
     });
     match &service.microversions {
-        Some(microversions) if microversions.minors.contains(&context.minor) => {
+        Some(microversions) if microversions.offered(context).contains(&context.minor) => {
             microversions.announce(context.minor, reply)
         }
         _ => reply,
@@ -87,7 +87,7 @@ fn answer(context: &mut Context, request: &Request, segments: &[&str]) -> Outcom
     let needs_project = !service.types.contains(&"identity");
     require(!needs_project || !context.caller.project.is_empty(), Refusal::unauthorized)?;
     if let Some(microversions) = &service.microversions {
-        context.minor = microversions.negotiate(request)?;
+        context.minor = microversions.negotiate(context, request)?;
     }
     if let Some((project, tail)) = rest.split_first().filter(|(first, _)| is_project_id(first)) {
         require(*project == context.caller.project, || {

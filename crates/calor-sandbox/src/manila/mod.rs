@@ -26,7 +26,7 @@ pub(crate) static MANILA: Service = Service {
         name: "share",
         legacy_header: Some("x-openstack-manila-api-version"),
         major: 2,
-        minors: 0..=45,
+        minors: 0..=89,
     }),
     kinds: &[&SHARE, &ACCESS, &SHARE_NETWORK, &SECURITY_SERVICE, &SHARE_TYPE],
     route,
@@ -48,6 +48,12 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("PUT", ["shares", id]) => share::update(context, request, id),
         ("POST", ["shares", id, "action"]) => share::act(context, request, id),
         ("GET", ["shares", id, "export_locations"]) => share::export_locations(context, id),
+        ("GET", ["messages"]) if context.minor >= 37 => {
+            Ok(crate::cinder::messages(context, request, &SHARE, "resource_id"))
+        }
+        ("GET", ["share-access-rules"]) if context.minor >= 45 => {
+            share::rules(context, request.parameter("share_id").unwrap_or_default())
+        }
         ("GET", ["share-access-rules", id]) if context.minor >= 45 => {
             Ok(collection::reply(context, &ACCESS, 200, &*context.read(&ACCESS, id)?))
         }

@@ -9,6 +9,14 @@ use crate::json::Json;
 use crate::wire::{Outcome, Refusal, Request, require};
 
 const SERVICES: &str = "_services";
+const OF_SUBNET: [&str; 6] = [
+    "neutron_net_id",
+    "neutron_subnet_id",
+    "cidr",
+    "ip_version",
+    "network_type",
+    "segmentation_id",
+];
 
 pub(super) static SHARE_NETWORK: RecordKind = RecordKind {
     path: "share-networks",
@@ -28,6 +36,12 @@ pub(super) static SHARE_NETWORK: RecordKind = RecordKind {
     statuses: (200, 202),
     create: |_, network, _| require_both(network),
     update: |_, network, _| require_both(network),
+    view: |context, view, _| {
+        if context.minor >= 51 {
+            let subnet: Value = OF_SUBNET.iter().map(|key| (*key, view.unset(key))).collect();
+            view.set("share_network_subnets", vec![subnet]);
+        }
+    },
     ..RecordKind::of(&MANILA, "ShareNetwork", "share_network", "share_networks")
 };
 

@@ -29,10 +29,11 @@ pub(super) static SHARE: RecordKind = RecordKind {
     statuses: (200, 202),
     create: |context, share, _| {
         begin(context, share, "status", "creating");
+        share.set("_built", cinder::built_status(context));
         Ok(())
     },
     delete: |context, share| {
-        require(share["status"] == "available", || {
+        require(matches!(share.text("status"), "available" | "error"), || {
             Refusal::forbidden(format!(
                 "A share that is {} cannot be deleted.",
                 share.text("status")
@@ -46,7 +47,8 @@ pub(super) static SHARE: RecordKind = RecordKind {
     filter: cinder::filter,
     advance: |context, share| {
         if share["status"] == "creating" {
-            return context.amend(&SHARE, share.id(), json!({"status": "available"}));
+            let status = share.given("_built").unwrap_or("available");
+            return context.amend(&SHARE, share.id(), wrap("status", status));
         }
         context.store.remove_all(&ACCESS, "share_id", share.id());
         context.store.remove(&SHARE, share.id());
@@ -104,11 +106,7 @@ pub(super) fn act(context: &mut Context, request: &Request, id: &str) -> Outcome
         Refusal::bad(format!("The share is {}.", share.text("status")))
     })?;
     match action.as_str() {
-        "access_list" if context.minor < 45 => {
-            let rules = context.store.find(&ACCESS, "share_id", id);
-            let rules: Value = rules.iter().map(|rule| ACCESS.show(context, rule)).collect();
-            Ok(Reply::ok(&wrap(&action, rules)))
-        }
+        "access_list" if context.minor < 45 => rules(context, id),
         "allow_access" => {
             given.set("share_id", id);
             let rule = collection::create(context, &ACCESS, &given)?;
@@ -123,6 +121,12 @@ pub(super) fn act(context: &mut Context, request: &Request, id: &str) -> Outcome
         }
         _ => Err(Refusal::no_action(&action)),
     }
+}
+
+pub(super) fn rules(context: &Context, share: &str) -> Outcome {
+    context.read(&SHARE, share).map_err(Refusal::into_bad)?;
+    let rules = context.store.find(&ACCESS, "share_id", share);
+    Ok(Reply::list("access_list", rules.iter().map(|rule| ACCESS.show(context, rule))))
 }
 
 pub(super) fn export_locations(context: &Context, id: &str) -> Outcome {

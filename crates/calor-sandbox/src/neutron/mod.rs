@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 pub(crate) use self::floating_ip::FLOATING_IP;
 pub(crate) use self::network::NETWORK;
 pub(crate) use self::port::PORT;
+pub(crate) use self::qos::requests_resources;
 pub(crate) use self::router::{ROUTER, add_interface, remove_interface};
 use self::security_group::RULE;
 pub(crate) use self::security_group::{SECURITY_GROUP, default_group};

@@ -70,6 +70,15 @@ rule!(
     Field::number("min_kpps", 0, MOST).required().updatable()
 );
 
+/// Whether a policy promises the port something that Nova must find a host for.
+pub(crate) fn requests_resources(context: &Context, port: &Value) -> bool {
+    let network = context.store.get(&super::NETWORK, port.text("network_id")).unwrap_or_default();
+    port.given(PARENT).or(network.given(PARENT)).is_some_and(|policy| {
+        let kinds = [&MINIMUM_BANDWIDTH, &MINIMUM_PACKET_RATE];
+        kinds.iter().any(|kind| context.store.first(kind, PARENT, policy).is_some())
+    })
+}
+
 fn admit(context: &Context, kind: &RecordKind, rule: &Value) -> Outcome<()> {
     context.require_admin()?;
     let siblings = context.store.find(kind, PARENT, rule.text(PARENT));

@@ -57,6 +57,11 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
         "lock" | "unlock" => server.merge(
             json!({"locked": action == "lock", "locked_reason": arguments["locked_reason"]}),
         ),
+        "forceDelete" => {
+            lifecycle::require_unlocked(context, &server)?;
+            server.set(lifecycle::FORCED, true);
+            begin(context, &mut server, "deleting", Value::Null);
+        }
         "changePassword" => require_idle(context, &server, &action, &["active"])?,
         "createImage" => {
             require_idle(context, &server, &action, &["active", "stopped", "paused", "suspended"])?;

@@ -24,7 +24,7 @@ pub(crate) static FLAVOR: RecordKind = RecordKind {
         Field::number("disk", 0, MOST).required(),
         Field::number("swap", 0, MOST).or_number(0),
         Field::number(EPHEMERAL, 0, MOST).or_number(0),
-        Field::any("rxtx_factor"),
+        Field::any("rxtx_factor").before(102),
         Field::flag(IS_PUBLIC, true),
         Field::flag("OS-FLV-DISABLED:disabled", false).computed(),
         Field::text("description").since(55).updatable(),
@@ -67,6 +67,10 @@ fn view(context: &Context, view: &mut Value, flavor: &Value) {
     view.set("links", links(context, &FLAVOR, flavor.id()));
     if context.minor < 75 && flavor["swap"] == 0 {
         view.set("swap", "");
+    }
+    if context.minor >= 102 {
+        view.unset("rxtx_factor");
+        view.unset("OS-FLV-DISABLED:disabled");
     }
     hide_newer(context, view, &[("description", 55), ("extra_specs", 61)]);
 }

@@ -6,7 +6,7 @@ use super::{HOST, SERVER, ZONE, lifecycle};
 use crate::cloud::{Context, DUE, Record};
 use crate::collection;
 use crate::json::{Json, wrap};
-use crate::neutron::{NETWORK, PORT, SECURITY_GROUP, SUBNET};
+use crate::neutron::{NETWORK, PORT, SECURITY_GROUP, SUBNET, requests_resources};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 const ATTACHABLE: &[&str] = &["active", "paused", "stopped"];
@@ -145,9 +145,12 @@ fn plug(context: &mut Context, server: &str, wanted: &Value, groups: &[String]) 
         Some(id) => context.draft(&PORT, id)?,
         None => make_port(context, wanted, groups)?,
     };
-    let id = port.id();
+    let (id, is_running) = (port.id(), context.store.get(&SERVER, server).is_some());
     require(port.given("device_id").is_none(), || {
         Refusal::new(409, format!("Port {id} is in use by another device."))
+    })?;
+    require(is_running || context.minor >= 72 || !requests_resources(context, &port), || {
+        Refusal::bad("Before 2.72, a server cannot be made with a port that is promised bandwidth.")
     })?;
     port.merge(json!({"device_id": server, "device_owner": format!("compute:{ZONE}"), "binding:host_id": HOST}));
     port.merge(

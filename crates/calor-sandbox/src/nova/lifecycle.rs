@@ -11,6 +11,10 @@ use crate::wire::{Outcome, Refusal, require};
 
 pub(super) const VM_STATE: &str = "OS-EXT-STS:vm_state";
 pub(super) const SOFT_DELETED: &str = "soft-delete";
+pub(super) const OFFLOADED: &str = "shelved_offloaded";
+/// Set on a server whose deletion is not to be a soft one.
+pub(super) const FORCED: &str = "_forced";
+const LAUNCHED_AT: &str = "OS-SRV-USG:launched_at";
 pub(super) const TASK_STATE: &str = "OS-EXT-STS:task_state";
 
 /// Refuses `action` unless the server is in one of `states`, has no task, and is not locked against the caller.
@@ -46,7 +50,9 @@ pub(super) fn begin(context: &Context, server: &mut Value, task: &str, then: Val
 
 pub(super) fn finish(context: &mut Context, mut server: Value) {
     let is_deleting = server[TASK_STATE] == "deleting";
-    if server[VM_STATE] == SOFT_DELETED || (is_deleting && context.options.reclaim.is_zero()) {
+    let is_final =
+        context.options.reclaim.is_zero() || server.flag(FORCED) || server[LAUNCHED_AT].is_null();
+    if server[VM_STATE] == SOFT_DELETED || (is_deleting && is_final) {
         for port in context.store.find(&PORT, "device_id", server.id()) {
             context.amend(&PORT, port.id(), wrap(DUE, context.after(context.options.linger)));
         }
@@ -57,10 +63,15 @@ pub(super) fn finish(context: &mut Context, mut server: Value) {
         server.set(VM_STATE, SOFT_DELETED);
         context.schedule(&mut server, context.options.reclaim);
     }
-    if server[TASK_STATE] == "spawning" {
-        server.set("OS-SRV-USG:launched_at", context.zoneless_time());
-    }
     let then = server.unset("_then");
+    match server.text(TASK_STATE) {
+        "spawning" if then[VM_STATE] == "active" => {
+            server.set(LAUNCHED_AT, context.zoneless_time())
+        }
+        "shelving" => attachment::shift_all(context, server.id(), "attached", attachment::PARKED),
+        "unshelving" => attachment::shift_all(context, server.id(), attachment::PARKED, "attached"),
+        _ => {}
+    }
     server.merge(then);
     server.set(TASK_STATE, Value::Null);
     restate(context, &mut server);
@@ -81,7 +92,7 @@ fn restate(context: &Context, server: &mut Value) {
         ("paused", _) => ("PAUSED", 3),
         ("stopped", _) => ("SHUTOFF", 4),
         ("suspended", _) => ("SUSPENDED", 4),
-        ("shelved_offloaded", _) => ("SHELVED_OFFLOADED", 4),
+        (OFFLOADED, _) => ("SHELVED_OFFLOADED", 4),
         (SOFT_DELETED, _) => ("SOFT_DELETED", 4),
         _ => ("ERROR", 0),
     };

@@ -19,7 +19,7 @@ use self::server::SERVER;
 use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind, members, quota};
-use crate::json::wrap;
+use crate::json::{Json, wrap};
 use crate::names;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request, STOCK_SENTENCE};
@@ -55,7 +55,7 @@ pub(crate) static NOVA: Service = Service {
         name: "compute",
         legacy_header: Some("x-openstack-nova-api-version"),
         major: 2,
-        minors: 1..=93,
+        minors: 1..=100,
     }),
     kinds: &[&SERVER, &FLAVOR, &KEY_PAIR, &SERVER_GROUP, &aggregate::AGGREGATE, &names::ADOPTED],
     route,
@@ -80,6 +80,7 @@ pub(crate) fn choose_zone(context: &Context, section: &str, given: &Value) -> Ou
 }
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {
+    require_known_parameters(context, request, segments)?;
     match (request.method.as_str(), segments) {
         ("POST", ["servers"]) => boot::boot(context, request),
         ("POST", ["servers", id, "action"]) => action::act(context, id, request),
@@ -112,16 +113,43 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             quota::defaults(context, &SERVER, "quota_set", QUOTAS)
         }
         (_, ["os-quota-sets", project]) => {
-            quota::route(context, request, &SERVER, "quota_set", QUOTAS, project)
+            let is_kept = |name: &&str| match *name {
+                _ if name.starts_with("injected_") => context.minor < 57,
+                _ if name.ends_with("_ips") || name.starts_with("security_") => context.minor < 36,
+                _ => true,
+            };
+            let names: Vec<_> = QUOTAS.iter().copied().filter(is_kept).collect();
+            quota::route(context, request, &SERVER, "quota_set", &names, project)
         }
         _ => collection::route(context, request, segments),
+    }
+}
+
+/// From 2.75 on, a list refuses a parameter that it used to drop.
+fn require_known_parameters(
+    context: &Context,
+    request: &Request,
+    segments: &[&str],
+) -> Outcome<()> {
+    let known: &[&str] = match segments {
+        _ if context.minor < 75 => return Ok(()),
+        ["flavors"] | ["flavors", "detail"] => {
+            &["is_public", "minRam", "minDisk", "marker", "sort_key", "sort_dir"]
+        }
+        ["os-server-groups"] => &["all_projects", "offset", "marker"],
+        ["os-keypairs"] => &["user_id", "marker"],
+        _ => return Ok(()),
+    };
+    match request.query.iter().find(|(key, _)| key != "limit" && !known.contains(&key.as_str())) {
+        Some((key, _)) => Err(Refusal::bad(format!("Unknown query parameter '{key}'."))),
+        None => Ok(()),
     }
 }
 
 fn limits(context: &Context) -> Reply {
     let project = &context.caller.project;
     let limit = |name| quota::limit(context, &SERVER, project, name);
-    let absolute = json!({
+    let mut absolute = json!({
         "maxTotalInstances": limit("instances"),
         "maxTotalCores": limit("cores"),
         "maxTotalRAMSize": limit("ram"),
@@ -134,6 +162,9 @@ fn limits(context: &Context) -> Reply {
         "totalRAMUsed": quota::total(context, &SERVER, project, "_ram"),
         "totalServerGroupsUsed": context.store.matches(&SERVER_GROUP, OWNER, project).len(),
     });
+    if context.minor < 57 {
+        absolute.merge(json!({"maxPersonality": 5, "maxPersonalitySize": 10_240}));
+    }
     Reply::ok(&wrap("limits", json!({"rate": [], "absolute": absolute})))
 }
 

@@ -9,7 +9,9 @@ use crate::collection::{Field, OnDelete, check_new};
 use crate::json::{Json, integer, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-const ATTACHABLE: &[&str] = &["active", "paused", "stopped", "resized", "shelved_offloaded"];
+/// The last only from 2.20 on.
+const ATTACHABLE: &[&str] =
+    &["active", "paused", "stopped", "resized", lifecycle::SOFT_DELETED, lifecycle::OFFLOADED];
 
 static ATTACH_FIELDS: &[Field] = &[
     Field::reference("volumeId", &VOLUME, OnDelete::Ignore).required(),
@@ -25,6 +27,7 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
         attachment::find(context, id, volume)
             .ok_or_else(|| Refusal::new(404, format!("Server {id} has no volume {volume}.")))
     };
+    let attachable = &ATTACHABLE[..ATTACHABLE.len() - usize::from(context.minor < 20)];
     match (request.method.as_str(), rest) {
         ("GET", []) => {
             let attachments = context.store.find(&ATTACHMENT, "server_id", id);
@@ -38,9 +41,12 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
         }
         ("POST", []) => {
             let given = check_new(context, ATTACH_FIELDS, &request.envelope("volumeAttachment")?)?;
-            lifecycle::require_idle(context, &server, "attach_volume", ATTACHABLE)?;
+            lifecycle::require_idle(context, &server, "attach_volume", attachable)?;
             let volume = context.read(&VOLUME, given.text("volumeId"))?;
             let attachment = attachment::attach(context, id, &volume, traits(&given))?;
+            if context.minor >= 101 {
+                return Ok(Reply::empty(202));
+            }
             Ok(Reply::ok(&wrap("volumeAttachment", describe(context, &attachment))))
         }
         ("PUT", [volume]) => {
@@ -58,7 +64,11 @@ pub(super) fn route(context: &mut Context, request: &Request, id: &str, rest: &[
             require(!attachment.flag("is_root"), || {
                 Refusal::bad("A root volume cannot be detached.")
             })?;
-            lifecycle::require_idle(context, &server, "detach_volume", ATTACHABLE)?;
+            lifecycle::require_idle(context, &server, "detach_volume", attachable)?;
+            if server[lifecycle::VM_STATE] == lifecycle::OFFLOADED {
+                attachment::end(context, &attachment);
+                return Ok(Reply::empty(202));
+            }
             attachment::detach(context, &attachment).map(|()| Reply::empty(202))
         }
         _ => Err(Refusal::no_route()),
@@ -138,7 +148,7 @@ fn describe(context: &Context, attachment: &Value) -> Value {
     let mut view = json!({"volumeId": volume, "serverId": server, "device": attachment["device"]});
     view.merge(traits(attachment));
     view.merge(if context.minor >= 89 {
-        wrap("attachment_id", attachment.id())
+        json!({"attachment_id": attachment.id(), "bdm_uuid": attachment.id()})
     } else {
         wrap("id", volume)
     });

@@ -172,6 +172,7 @@ impl Script {
             // What ran before this must not run again after a crash.
             job.save().await?;
             let attempt = Attempt::new(self, job, &given, number, retries);
+            job.waiting_for("the script to end");
             let outcome = tokio::time::timeout(limit.unwrap_or(Duration::MAX), attempt.run()).await;
             let (why, wait) = match outcome {
                 Ok(Ok(())) => return Ok(()),

@@ -66,7 +66,7 @@ fn reverting_a_failed_replacement_brings_back_the_old_server() {
     scenario(async |harness| {
         harness.up(stack(SERVER)).await?;
         let old = harness.id("server").await?;
-        harness.sandbox.aim(Fault::ServerError, "POST", "/servers", 1);
+        harness.sandbox.aim(Fault::ServerError, "POST", "/servers", 5);
         assert!(
             !harness
                 .attempt(stack(&SERVER.replace("first", "second")), &Control::default())

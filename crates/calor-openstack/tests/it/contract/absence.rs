@@ -135,6 +135,7 @@ async fn glance_says_it_in_any_format() {
 async fn nova_tells_a_call_of_a_later_microversion_from_a_missing_server() {
     on_cloud(async |cloud| {
         let request = cloud.session.get(Compute, ["servers", NO_SUCH_ID, "tags"]).probing();
+        let request = request.microversion(calor_openstack::Microversion(2, 25));
         assert_eq!(refused(request.send().await, Unsupported).error_type(), FAULT);
     })
     .await;

@@ -17,3 +17,4 @@ mod policy;
 mod reach;
 mod swift;
 mod values;
+mod versions;

@@ -1,4 +1,4 @@
-use calor_openstack::ErrorKind::{BadRequest, Conflict, NotFound, Unsupported};
+use calor_openstack::ErrorKind::{BadRequest, Conflict, NotFound};
 use calor_openstack::collections::{FLAVORS, KEY_PAIRS, PORTS, SERVER_GROUPS, SERVERS};
 use calor_openstack::{Microversion, Peers, Service};
 use futures_util::future::try_join_all;
@@ -9,7 +9,7 @@ use super::harness::{
 };
 
 /// Made of the bytes 0 to 31, so nobody holds its private half.
-const PUBLIC_KEY: &str =
+pub(super) const PUBLIC_KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn servers_are_found_by_tag_at_once_and_read_by_microversion() {
         assert_eq!(cloud.listed(&TAGGED_SERVERS, &[("tags", &cloud.marker), ("limit", "1")]).await, ids(&made));
         assert_eq!(session.find_id(&SERVERS, &cloud.name("(a)")).await.unwrap(), id(&made[0]));
 
-        let oldest = cloud.show(&SERVERS, &made[0]).await;
+        let oldest = cloud.show(&SERVERS.at(Microversion(2, 1)), &made[0]).await;
         assert!(oldest["flavor"]["id"].is_string() && oldest.get("tags").is_none(), "{oldest}");
         assert!(active[0]["flavor"]["original_name"].is_string() && active[0]["flavor"].get("id").is_none());
 
@@ -59,11 +59,9 @@ async fn a_bad_server_is_refused_at_once() {
             assert!(outcome.is_err(), "{flaw:.80} was accepted");
             refused(outcome, BadRequest);
         }
-        let get = cloud.session.get(Service::Compute, ["servers", NO_SUCH_ID]);
-        refused(get.send().await, NotFound);
-        assert_eq!(
-            get.microversion(Microversion(2, 999)).send().await.unwrap_err().kind(),
-            Unsupported
+        refused(
+            cloud.session.get(Service::Compute, ["servers", NO_SUCH_ID]).send().await,
+            NotFound,
         );
     })
     .await;
@@ -129,11 +127,12 @@ async fn a_server_changes_in_place() {
         metadata.body(json!({"metadata": {"new": "2"}})).send().await.unwrap();
 
         let flavor = cloud.given(&FLAVORS, "CALOR_TEST_LARGER_FLAVOR", "m1.small").await;
+        let larger = session.find(&FLAVORS, &flavor).await.unwrap();
         refused(act(json!({"confirmResize": null})).send().await, Conflict);
         act(json!({"resize": {"flavorRef": flavor}})).send().await.unwrap();
         settled("VERIFY_RESIZE").await;
         act(json!({"confirmResize": null})).send().await.unwrap();
-        assert_eq!(settled("ACTIVE").await["flavor"]["id"], flavor);
+        assert_eq!(settled("ACTIVE").await["flavor"]["original_name"], larger["name"]);
         refused(act(json!({"resize": {"flavorRef": flavor}})).send().await, BadRequest);
 
         let rebuild = act(json!({"rebuild": {"imageRef": cloud.image().await}}));
@@ -171,7 +170,10 @@ async fn a_key_pairs_name_is_its_id() {
 async fn server_groups_may_share_a_name() {
     on_cloud(async |cloud| {
         let old = cloud
-            .make(&SERVER_GROUPS, json!({"name": cloud.marker, "policies": ["affinity"]}))
+            .make(
+                &SERVER_GROUPS.at(Microversion(2, 63)),
+                json!({"name": cloud.marker, "policies": ["affinity"]}),
+            )
             .await;
         let groups = SERVER_GROUPS.at(Microversion(2, 64));
         let new =

@@ -5,13 +5,15 @@ use calor_openstack::collections::IMAGES;
 use calor_openstack::{ErrorKind, Microversion, Peers};
 use serde_json::{Value as Json, json};
 
-use super::{NO_PERSONALITY, interfaces, user_data};
+use super::{LAST_WITH_FILES, interfaces, user_data};
 use crate::cloud::{Outcome, StepError, Text, despite_conflicts};
 use crate::glance;
 use crate::rest::{Remote, State};
 
 const AWAITING_CONFIRMATION: &str = "VERIFY_RESIZE";
-const IMAGE_ID_IN_REPLY: Microversion = Microversion(2, 45);
+/// Later ones rebuild a server that boots from a volume by wiping that volume, which may be another
+/// resource.
+pub(super) const LAST_SPARING_VOLUMES: Microversion = Microversion(2, 92);
 
 pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: Json) -> Outcome<Json> {
     let properties = remote.properties();
@@ -60,7 +62,6 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
         Some(image) => image["id"].clone(),
         None => {
             let request = remote.action(json!({"createImage": {"name": name}}));
-            let request = request.microversion(IMAGE_ID_IN_REPLY);
             despite_conflicts(|| request.field("image_id")).await?
         }
     };
@@ -102,16 +103,17 @@ async fn rebuild(remote: &Remote<'_>, has_new_user_data: bool) -> Outcome<Json> 
     if let Some(password) = properties["admin_pass"].text() {
         rebuild["adminPass"] = password.into();
     }
+    let mut newest = LAST_SPARING_VOLUMES;
     if let Some(files) = user_data::personality(&properties["personality"]) {
-        rebuild["personality"] = files;
+        (rebuild["personality"], newest) = (files, LAST_WITH_FILES);
     }
+    let request = |rebuild| remote.action(json!({"rebuild": rebuild})).microversion(newest);
     if !has_new_user_data {
-        return remote.act(remote.action(json!({"rebuild": rebuild}))).await;
+        return remote.act(request(rebuild)).await;
     }
     rebuild["user_data"] = user_data::encoded(remote.job)?.into();
     remote.begin_applying("user_data").await?;
-    let request = remote.action(json!({"rebuild": rebuild})).microversion(NO_PERSONALITY);
-    let item = remote.act(request).await?;
+    let item = remote.act(request(rebuild)).await?;
     remote.end_applying("user_data");
     Ok(item)
 }

@@ -1,7 +1,6 @@
 //! The attributes that are more than a field of the server.
 
 use calor_model::{Map, Value};
-use calor_openstack::Microversion;
 use calor_openstack::collections::{FLOATING_IPS, NETWORKS};
 use calor_openstack::http::Method;
 use futures_util::future::try_join_all;
@@ -13,7 +12,6 @@ use crate::neutron;
 use crate::rest::Remote;
 
 pub(super) const MAC_ADDRESS: &str = "OS-EXT-IPS-MAC:mac_addr";
-const ALL_CONSOLES: Microversion = Microversion(2, 8);
 /// Each console's name in Heat, which is its type in Nova, and its protocol.
 const CONSOLES: [(&str, &str); 6] = [
     ("novnc", "vnc"),
@@ -130,7 +128,7 @@ async fn addresses(remote: &Remote<'_>, item: &Json) -> Outcome<Value> {
 /// A console that the cloud does not offer has the reason in place of its URL.
 async fn console_urls(remote: &Remote<'_>) -> Outcome<Value> {
     let urls = CONSOLES.map(|(kind, protocol)| async move {
-        let request = remote.request(Method::POST, &["remote-consoles"]).microversion(ALL_CONSOLES);
+        let request = remote.request(Method::POST, &["remote-consoles"]);
         let request = request.body(json!({"remote_console": {"protocol": protocol, "type": kind}}));
         let url = match request.repeatable().probing().field("remote_console").await {
             Ok(console) => console["url"].str().to_owned(),

@@ -2,14 +2,13 @@
 
 use calor_core::{Claim, Release};
 use calor_model::{Value, python};
-use calor_openstack::http::Method;
-use calor_openstack::{Microversion, Service};
 use serde_json::{Value as Json, json};
 
+use super::has_never_run;
+use crate::cinder::set_delete_on_termination;
 use crate::cloud::{Checks, Items, Outcome, StepError, Text, claims};
 use crate::rest::{Body, Remote};
 
-const EDITING_ATTACHMENTS: Microversion = Microversion(2, 85);
 const LEGACY: &str = "block_device_mapping";
 const CURRENT: &str = "block_device_mapping_v2";
 /// What a volume can be made from: the key, and Nova's word for it.
@@ -62,41 +61,58 @@ pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
     devices.filter(move |_| is_safe).filter_map(claim)
 }
 
-/// Keeps Nova from deleting, with the server, any volume but those that it made for the
-/// server and those that the stack is deleting anyway.
-/// Only to refuse would leave no way out: a root volume cannot be detached.
-pub(super) async fn spare_volumes(remote: &Remote<'_>) -> Outcome {
+/// Decides which volumes Nova deletes along with the server.
+pub(super) async fn settle_volumes(remote: &Remote<'_>) -> Outcome {
     let Some(item) = remote.read().await? else { return Ok(()) };
+    for volume in item["os-extended-volumes:volumes_attached"].items() {
+        if volume["delete_on_termination"] == true {
+            spare(remote, volume["id"].str()).await?;
+        } else if has_never_run(&item) && !remote.job.record().is_ready() {
+            discard(remote, volume["id"].str()).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Keeps any volume but those that Nova made for the server and those that the stack is deleting
+/// anyway. Only to refuse would leave no way out: a root volume cannot be detached.
+async fn spare(remote: &Remote<'_>, id: &str) -> Outcome {
     let job = remote.job;
+    if job.permit_cascade(id).is_some() {
+        return Ok(());
+    }
     let is_made = |device: &Value| {
         let has_source = device["snapshot_id"].text().or(device["image"].text()).is_some();
         has_source && python::truthy(&device["delete_on_termination"])
     };
-    let has_own = devices(remote.properties()).any(is_made);
-    for volume in item["os-extended-volumes:volumes_attached"].items() {
-        let id = volume["id"].str();
-        if volume["delete_on_termination"] != true || job.permit_cascade(id).is_some() {
-            continue;
-        }
-        let is_given = |device: &Value| device["volume_id"].str().eq_ignore_ascii_case(id);
-        let whose = match job.holder_of(id).await? {
-            Some(whose) => whose,
-            None if has_own && !devices(remote.properties()).any(is_given) => continue,
-            None => "no stack's".to_owned(),
-        };
-        if !remote.session.supports(Service::Compute, EDITING_ATTACHMENTS).await? {
-            let message = format!("the server would take along volume {id}, which is {whose}");
-            return Err(StepError::hinting(
-                message,
-                "detach the volume, or delete the server by hand",
-            ));
-        }
-        let request = remote.request(Method::PUT, &["os-volume_attachments", id]);
-        let body = json!({"volumeAttachment": {"volumeId": id, "delete_on_termination": false}});
-        request.microversion(EDITING_ATTACHMENTS).body(body).optional().await?;
-        job.note(&format!("volume {id} stays, as it is {whose}"));
+    let whose = match job.holder_of(id).await? {
+        Some(whose) => whose,
+        None if devices(remote.properties()).any(is_made) && !is_given(remote, id) => return Ok(()),
+        None => "no stack's".to_owned(),
+    };
+    if !set_delete_on_termination(remote.session, remote.id(), id, false).await? {
+        let message = format!("the server would take along volume {id}, which is {whose}");
+        return Err(StepError::hinting(message, "detach the volume, or delete the server by hand"));
+    }
+    job.note(&format!("volume {id} stays, as it is {whose}"));
+    Ok(())
+}
+
+/// Nova attaches nothing to a server that has never run, so a volume that it was not given is one
+/// that Nova made for it. That holds nothing, and each failed build would leave one.
+async fn discard(remote: &Remote<'_>, id: &str) -> Outcome {
+    let has_source = |it: &Value| it["image"].text().or(it["snapshot_id"].text()).is_some();
+    let is_novas = devices(remote.properties()).any(has_source)
+        && !is_given(remote, id)
+        && remote.job.holder_of(id).await?.is_none();
+    if is_novas && !set_delete_on_termination(remote.session, remote.id(), id, true).await? {
+        remote.job.note(&format!("volume {id}, which Nova made for the server, stays"));
     }
     Ok(())
+}
+
+fn is_given(remote: &Remote<'_>, id: &str) -> bool {
+    devices(remote.properties()).any(|device| device["volume_id"].str() == id)
 }
 
 pub(super) fn have_volume_types(properties: &Value) -> bool {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use calor_model::Value;
+use calor_openstack::Peers;
 use calor_openstack::collections::PORTS;
 use calor_openstack::http::Method;
-use calor_openstack::{Microversion, Peers};
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
@@ -18,7 +18,6 @@ use crate::rest::Remote;
 /// The note of the MAC addresses at boot, which tell Nova's ports from those that others add.
 pub(super) const BOOT_MACS: &str = "boot_macs";
 
-const LISTING_TAGS: Microversion = Microversion(2, 70);
 const LIST_LAG: Duration = Duration::from_secs(1);
 
 /// The server's own interfaces, and its owned ports whether they are attached or not.
@@ -26,8 +25,7 @@ pub(super) async fn held(remote: &Remote<'_>, item: &Json) -> Outcome<Vec<Interf
     let (known, macs) = (known_entries(remote), remote.job.data(BOOT_MACS));
     let ports = ports(remote, item).await?;
     let tags = if !ports.is_empty() && known.iter().any(|entry| entry["tag"].text().is_some()) {
-        let request = remote.request(Method::GET, &["os-interface"]).microversion(LISTING_TAGS);
-        request.list("interfaceAttachments").await?
+        remote.request(Method::GET, &["os-interface"]).list("interfaceAttachments").await?
     } else {
         Vec::new()
     };

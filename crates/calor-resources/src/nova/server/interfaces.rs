@@ -9,7 +9,7 @@ use calor_core::{DeletionPolicy, Diff};
 use calor_model::Value;
 use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::http::Method;
-use calor_openstack::{ErrorKind, Microversion, Peers, Service};
+use calor_openstack::{ErrorKind, Peers, Service};
 use serde_json::{Value as Json, json};
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
@@ -27,10 +27,8 @@ const BOOT_PORTS: &str = "boot_ports";
 /// The note of a port that may look attached while Nova is about to detach it.
 const DETACHING: &str = "detaching";
 
-const ATTACHING_TAGS: Microversion = Microversion(2, 49);
-/// Nova reports no failure of a detach, so after this long it is asked again.
-const ONE_DETACH: Duration = Duration::from_secs(90);
-const ALL_DETACHES: Duration = Duration::from_secs(300);
+/// Nova reports no failure of a detach. It goes on asking the guest for less than this.
+const DETACH: Duration = Duration::from_secs(300);
 /// How long Nova's own copy of the addresses may lag behind Neutron.
 const ADDRESS_LAG: Duration = Duration::from_secs(10);
 
@@ -179,7 +177,7 @@ async fn attach(remote: &Remote<'_>, entry: &Value, port: &str) -> Outcome {
     if let Some(tag) = entry["tag"].text() {
         attachment["tag"] = tag.into();
     }
-    let request = remote.request(Method::POST, &["os-interface"]).microversion(ATTACHING_TAGS);
+    let request = remote.request(Method::POST, &["os-interface"]);
     let request = request.body(json!({"interfaceAttachment": attachment}));
     let attempt = || async {
         match request.send().await {
@@ -203,24 +201,20 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
     let request = remote.request(Method::DELETE, &["os-interface", port]);
     remote.job.set_data(DETACHING, port);
     remote.job.save().await?;
-    let mut retry_budget = RetryBudget::new(ALL_DETACHES);
-    loop {
-        despite_conflicts(|| request.optional()).await?;
-        let is_free =
-            |port: Option<Json>| port.is_none_or(|it| !is_attached(remote, &it)).then_some(());
-        let freed = remote.session.watch(&PORTS, port, Peers::Ids).until(is_free);
-        if let Ok(outcome) = tokio::time::timeout(ONE_DETACH, freed).await {
-            outcome?;
-            remote.job.set_data(DETACHING, Value::NULL);
-            return Ok(());
-        }
-        if !retry_budget.wait().await {
-            return Err(StepError::new(format!(
-                "server {} does not let go of port {port}",
-                remote.id()
-            )));
-        }
-    }
+    despite_conflicts(|| request.optional()).await?;
+    let is_free =
+        |port: Option<Json>| port.is_none_or(|it| !is_attached(remote, &it)).then_some(());
+    let freed = remote.session.watch(&PORTS, port, Peers::Ids).until(is_free);
+    let Ok(outcome) = tokio::time::timeout(DETACH, freed).await else {
+        let message = format!("server {} does not let go of port {port}", remote.id());
+        return Err(StepError::hinting(
+            message,
+            "`openstack server event list` shows Nova's reason",
+        ));
+    };
+    outcome?;
+    remote.job.set_data(DETACHING, Value::NULL);
+    Ok(())
 }
 
 /// The server, once it no longer shows these interfaces.

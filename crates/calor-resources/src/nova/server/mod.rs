@@ -18,23 +18,25 @@ use async_trait::async_trait;
 use calor_core::{DeletionPolicy, Diff, FormerOwner, StackAction};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
-use calor_openstack::{Microversion, Session};
+use calor_openstack::{ErrorKind, Microversion, Session};
 use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
+use super::LAST_WITH_FILES;
 use crate::cloud::{Definition, Need, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
 
-/// It has tags, and still gives the flavor's id.
-const READING: Microversion = Microversion(2, 26);
-/// It takes tags, and still takes `personality`.
-const CREATING: Microversion = Microversion(2, 52);
-/// From here on a rebuild takes user data, and nothing takes `personality`.
-const NO_PERSONALITY: Microversion = Microversion(2, 57);
+/// Later ones name the flavor without its id, and show a server whose cell is down as one that has
+/// no addresses.
+pub(crate) const READING: Microversion = Microversion(2, 46);
+/// A creating request carries tags, and so the marker.
+const TAGS_AT_BOOT: Microversion = Microversion(2, 52);
 const VOLUME_TYPES: Microversion = Microversion(2, 67);
+/// Nova keeps such a server, with its ports and volumes, for as long as its operator has set.
+const SOFT_DELETED: &str = "SOFT_DELETED";
 
 pub(super) const SERVER: Definition = Definition {
-    needs: &[Need::version(CREATING)],
+    needs: &[Need::version(TAGS_AT_BOOT)],
     validate: rules::validate,
     relations: rules::relations,
     assess: rules::assess,
@@ -98,14 +100,15 @@ const REST: Rest = Rest {
             "REVERT_RESIZE",
             "UNKNOWN",
         ],
-        going: &["deleting", "soft-deleting"],
-        gone: &["DELETED", "SOFT_DELETED"],
+        going: &["deleting", "soft-deleting", SOFT_DELETED],
+        gone: &["DELETED"],
         task: Some("OS-EXT-STS:task_state"),
         reason: Some("/fault/message"),
         ..Status::PLAIN
     }),
     hooks: &Server,
-    ..Rest::new(SERVERS.at(READING), Mark::Tags)
+    read_at: Some(READING),
+    ..Rest::new(SERVERS, Mark::Tags)
 };
 
 struct Server;
@@ -127,8 +130,7 @@ impl Hooks for Server {
         if diff.is_some() {
             return Ok(());
         }
-        let is_typed = block_devices::have_volume_types(remote.properties());
-        body.microversion = Some(if is_typed { VOLUME_TYPES } else { CREATING });
+        body.microversion = body.fields.contains_key("personality").then_some(LAST_WITH_FILES);
         if let Some(user_data) = user_data::encoded(remote.job)? {
             body.set("user_data", user_data);
         }
@@ -155,10 +157,28 @@ impl Hooks for Server {
         if record.deletion_policy == DeletionPolicy::Snapshot && record.is_ready() {
             actions::snapshot(remote, &remote.generated_name()).await?;
         }
-        block_devices::spare_volumes(remote).await?;
+        block_devices::settle_volumes(remote).await?;
         interfaces::drop_floating_ips(remote).await?;
         remote.guests.withdraw_server(remote.job).await?;
         remote.remove().await
+    }
+
+    async fn press_delete(&self, remote: &Remote<'_>, item: &Json) -> Outcome<bool> {
+        if item["status"] != SOFT_DELETED || item["OS-EXT-STS:task_state"].text().is_some() {
+            return Ok(true);
+        }
+        match remote.action(json!({"forceDelete": null})).repeatable().optional().await {
+            Err(error) if error.kind() == ErrorKind::Forbidden && !error.is_from_proxy() => {
+                let left = "the server is soft-deleted, and keeps its ports until Nova reclaims it";
+                remote.job.note(&format!("{left}: {error}"));
+                Ok(false)
+            }
+            sent => Ok(sent?.is_some()),
+        }
+    }
+
+    fn is_failed_build(&self, _: &Remote<'_>, item: &Json) -> bool {
+        has_never_run(item)
     }
 
     async fn adopt(&self, remote: &Remote<'_>, former_owner: &dyn FormerOwner) -> Outcome {
@@ -212,4 +232,9 @@ impl Hooks for Server {
     ) -> Outcome<Option<Value>> {
         attributes::read(remote, item, name).await
     }
+}
+
+/// Its build has failed, so nothing was ever written to its disks.
+fn has_never_run(item: &Json) -> bool {
+    item["status"] == "ERROR" && item["OS-SRV-USG:launched_at"].is_null()
 }

@@ -5,7 +5,7 @@ use calor_model::{Problem, Value, python};
 use calor_openstack::collections::{FLAVORS, IMAGES};
 use calor_openstack::{Service, Session};
 
-use super::{VOLUME_TYPES, block_devices, networks, user_data};
+use super::{LAST_WITH_FILES, VOLUME_TYPES, block_devices, networks, user_data};
 use crate::cloud::{Checks, Outcome, Text};
 
 /// Nova allows 50, and the marker takes two.
@@ -127,7 +127,8 @@ async fn over_limits(session: &Session, properties: &Value) -> Outcome<Vec<Probl
     if files.is_empty() && metadata.len() <= USUAL_METADATA_QUOTA {
         return Ok(Vec::new());
     }
-    let limits = session.get(Service::Compute, ["limits"]).field("limits").await?;
+    let request = session.get(Service::Compute, ["limits"]).microversion(LAST_WITH_FILES);
+    let limits = request.field("limits").await?;
     let largest = files.values().map(|contents| contents.str().len()).max().unwrap_or_default();
     let uses = [
         ("metadata", "maxServerMeta", metadata.len(), "entries"),

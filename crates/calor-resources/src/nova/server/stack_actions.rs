@@ -49,7 +49,8 @@ pub(super) async fn restore(remote: &Remote<'_>, snapshot: Uuid) -> Outcome {
     let image = copies(remote, snapshot).await?.pop().ok_or_else(missing)?;
     remote.job.set_data(RESTORED, image["id"].str());
     remote.job.save().await?;
-    remote.act(remote.action(json!({"rebuild": {"imageRef": image["id"]}}))).await.map(drop)
+    let request = remote.action(json!({"rebuild": {"imageRef": image["id"]}}));
+    remote.act(request.microversion(actions::LAST_SPARING_VOLUMES)).await.map(drop)
 }
 
 /// A server that boots from a volume has no disk of its own to copy.

@@ -278,7 +278,9 @@ pub(super) async fn load_config(job: &Job) -> Result<Value, Failure> {
 async fn server_gone(guests: &Guests, job: &Job) -> Result<(), StepError> {
     let Some(session) = guests.session() else { return Ok(()) };
     let request = session.get(Service::Compute, ["servers", job.properties()["server"].str()]);
-    while request.optional().await?.is_some() {
+    while let Some(reply) = request.optional().await?
+        && reply.field("server")?["status"] != "SOFT_DELETED"
+    {
         tokio::time::sleep(SERVER_CHECKS).await;
     }
     Ok(())

@@ -175,6 +175,9 @@ fn call_to(
     // Barbican's ids are URLs.
     let path = path.rsplit("/v1/").next().unwrap();
     let request = harness.session.request(method.parse().unwrap(), service, path.split('/'));
+    // The cases give a share network's subnet where Heat's properties have it.
+    let request =
+        request.microversion(path.starts_with("share-networks").then_some(Microversion(2, 50)));
     let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
     parameters.fold(request, |request, (name, value)| request.query(name, value))
 }

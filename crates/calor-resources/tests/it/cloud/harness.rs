@@ -191,12 +191,13 @@ impl Harness {
     pub(super) async fn apply_with(&self, request: Request, control: Control) -> Outcome {
         let (engine, lease) = (self.engine(), self.store.lock(&self.key, "a test").await.unwrap());
         let plan = engine.plan(&self.key, request).await.unwrap();
-        let said = self.said.clone();
+        let (said, given) = (self.said.clone(), control.observer.clone());
         #[expect(clippy::print_stdout, reason = "the events are shown if the test fails")]
         let observer = Arc::new(move |event: &calor_engine::Event| {
             let address = event.address.as_ref().map_or("", |address| address.as_str());
             println!("{address} {} {}", event.status, event.reason);
             said.lock().unwrap().extend([&event.reason, "\n"]);
+            given.iter().for_each(|observer| observer(event));
         });
         let control = Control { observer: Some(observer), ..control };
         engine.apply(&*lease, plan, &control).await.unwrap()

@@ -13,6 +13,7 @@ mod hidden_secrets;
 mod lookups;
 mod markers;
 mod mistakes;
+mod moods;
 mod outages;
 mod proof;
 mod quirks;
@@ -20,6 +21,7 @@ mod services;
 mod sources;
 mod unknown_fields;
 mod user_data;
+mod versions;
 
 use calor_sandbox::{Fault, Faults};
 
@@ -131,6 +133,7 @@ async fn wander(case: &Case) {
                     tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                     harness.up(&case.steps[second].template).await;
                     harness.cloud().set_faults(Faults::default());
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                     case.steps[second].check(&harness).await;
                     assert_eq!(
                         harness.counts(),

@@ -86,10 +86,12 @@ async fn a_server_in_error_gives_its_fault_and_is_replaced() {
     let harness = Harness::sandbox("");
     harness
         .tidily(async {
-            harness.cloud().aim(Fault::ServerError, "POST", "/servers", 1);
+            harness.cloud().aim(Fault::ServerError, "POST", "/servers", 5);
             let template = SERVER.replace("subnet}", "subnet, fixed_ip: 10.0.0.77}");
             let said = harness.failing(Some(&template)).await;
             assert!(said.contains("the server is in status ERROR: "), "{said}");
+            assert!(said.contains("(tried 5 times)"), "{said}");
+            assert_eq!(harness.counts()["servers"], 1);
             harness.up(&template).await;
             assert_eq!(
                 harness.inventory()["servers"].iter().map(|it| &it["status"]).collect::<Vec<_>>(),
