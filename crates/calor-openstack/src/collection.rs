@@ -98,7 +98,9 @@ impl Collection {
     }
 
     fn wrap(&self, item: &Value) -> Value {
-        if self.enveloped { json!({self.singular: item}) } else { item.clone() }
+        // Blazar wraps only its replies.
+        let is_wrapped = self.enveloped && self.service != Service::Reservation;
+        if is_wrapped { json!({self.singular: item}) } else { item.clone() }
     }
 
     fn identified(&self, mut item: Value) -> Value {

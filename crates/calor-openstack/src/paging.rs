@@ -81,7 +81,7 @@ impl Request {
 /// Only the query is taken, since behind a proxy the link's scheme, host and path may be wrong.
 fn linked_query(body: &Value) -> Option<Query> {
     let in_link_list = (body.as_object()?.iter())
-        .filter(|(key, _)| key.ends_with("_links"))
+        .filter(|(key, _)| key.ends_with("_links") || *key == "links")
         .filter_map(|(_, links)| links.as_array())
         .flatten()
         .find(|link| link["rel"] == "next")

@@ -128,6 +128,7 @@ impl Service {
                 vec![standard("compute"), ("x-openstack-nova-api-version", version.to_string())]
             }
             Self::Volume => vec![standard("volume")],
+            Self::ContainerInfra => vec![standard("container-infra")],
             Self::KeyManager => vec![standard("key-manager")],
             Self::SharedFileSystem => vec![("x-openstack-manila-api-version", version.to_string())],
             _ => Vec::new(),

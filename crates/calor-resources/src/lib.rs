@@ -9,6 +9,7 @@
 mod aodh;
 mod aws;
 mod barbican;
+mod blazar;
 mod catalog;
 mod cinder;
 mod cloud;
@@ -16,6 +17,7 @@ mod designate;
 mod glance;
 mod heat;
 mod keystone;
+mod magnum;
 mod manila;
 mod neutron;
 mod nova;
@@ -25,6 +27,7 @@ pub mod scaling;
 mod schemas;
 mod software;
 mod swift;
+mod trove;
 
 pub use catalog::{Listing, Resources};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};

@@ -30,7 +30,7 @@ pub enum Fault {
     ExpiredToken,
     /// A list leaves out its first entry.
     ShortList,
-    /// The server that this request creates ends in `ERROR`.
+    /// The server, load balancer, cluster or database instance that this request builds fails.
     ServerError,
     /// The create is refused as over quota.
     Quota,
@@ -67,8 +67,10 @@ impl Fault {
             Self::ExpiredToken => request.header("x-auth-token").is_some(),
             Self::ShortList => request.method == Method::GET,
             Self::ServerError => {
+                let builds = ["/servers", "/clusters", "/actions/resize", "/instances"];
                 request.method == Method::POST
-                    && (request.path.ends_with("/servers") || request.path.contains("/lbaas/"))
+                    && (builds.iter().any(|end| request.path.ends_with(end))
+                        || request.path.contains("/lbaas/"))
             }
             Self::VolumeError => {
                 request.method == Method::POST

@@ -1,5 +1,5 @@
 //! A local cloud that speaks OpenStack's HTTP APIs: Keystone, Neutron, Nova, Glance, Cinder, Swift,
-//! Octavia, Designate, Barbican, Aodh and Manila.
+//! Octavia, Designate, Barbican, Aodh, Manila, Blazar, Magnum and Trove.
 //!
 //! 1. Choose [`Options`]: timings, quotas, faults, another cloud's [`Names`], and a folder if the cloud should last.
 //! 2. Serve it on a loopback port with [`Sandbox::start`], or use no socket at all with
@@ -16,6 +16,7 @@
 mod account;
 mod aodh;
 mod barbican;
+mod blazar;
 mod cinder;
 mod cloud;
 mod collection;
@@ -25,6 +26,7 @@ mod fault;
 mod glance;
 mod json;
 mod keystone;
+mod magnum;
 mod manila;
 mod names;
 mod neutron;
@@ -36,6 +38,7 @@ mod seed;
 mod server;
 mod service;
 mod swift;
+mod trove;
 mod wire;
 
 pub use axum::{body::Bytes, http};
@@ -61,4 +64,7 @@ static SERVICES: &[&service::Service] = &[
     &barbican::BARBICAN,
     &aodh::AODH,
     &manila::MANILA,
+    &blazar::BLAZAR,
+    &magnum::MAGNUM,
+    &trove::TROVE,
 ];

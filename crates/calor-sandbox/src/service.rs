@@ -64,6 +64,8 @@ pub(crate) enum Paging {
     Links,
     /// As `Links`, with a `previous` entry that may stand alone.
     LinksBothWays,
+    /// In `links`, a list.
+    BareLinks,
     /// In `links.next`.
     LinksObject,
     /// In `next`, as a path that starts with the version.

@@ -223,6 +223,10 @@ fn classify(status: u16, text: &str) -> ErrorKind {
         404 | 410 => ErrorKind::NotFound,
         406 if says(&["version"]) => ErrorKind::Unsupported,
         409 | 412 => ErrorKind::Conflict,
+        // Blazar gives this refusal no status of its own, and has undone the lease by then.
+        500 if says(&["not enough hosts available"]) => ErrorKind::BadRequest,
+        // Magnum cannot show a cluster just before its node groups are stored, or just after they go.
+        400 if says(&["attribute master_count. value: '0'"]) => ErrorKind::OutcomeUnknown,
         501 => ErrorKind::BadRequest,
         408 | 500.. => ErrorKind::OutcomeUnknown,
         _ => ErrorKind::BadRequest,

@@ -128,6 +128,7 @@ async fn an_unknown_path_is_an_outage_unless_it_was_probed() {
         (Compute, 404, STOCK_FAULT),
         (Compute, 410, r#"{"computeFault": {"code": 410, "message": "This API is gone."}}"#),
         (Volume, 404, STOCK_FAULT),
+        (Service::Database, 404, STOCK_FAULT),
         (Volume, 404, r#"{"NeutronError": {"type": "PortNotFound", "message": "No"}}"#),
         (SharedFileSystem, 404, WEBOB),
         (Network, 404, r#"{"NeutronError": {"type": "HTTPNotFound", "message": "No"}}"#),

@@ -4,21 +4,25 @@ properties:
   name: {type: string, update_allowed: true}
   description: {type: string, update_allowed: true}
   transform_protocol:
+    description: The protocol that wraps each packet
     type: string
     default: esp
     constraints:
       - allowed_values: [esp, ah, ah-esp]
   encapsulation_mode:
+    description: Whether whole packets are wrapped, or only their payload
     type: string
     default: tunnel
     constraints:
       - allowed_values: [tunnel, transport]
   auth_algorithm:
+    description: The hash that proves a packet unchanged
     type: string
     default: sha1
     constraints:
       - allowed_values: [sha1, sha256, sha384, sha512, aes-xcbc, aes-cmac]
   encryption_algorithm:
+    description: The cipher
     type: string
     default: aes-128
     constraints:
@@ -27,15 +31,18 @@ properties:
           aes-256-gcm-8, aes-128-gcm-12, aes-192-gcm-12, aes-256-gcm-12, aes-128-gcm-16, aes-192-gcm-16, aes-256-gcm-16,
           aes-128-ctr, aes-192-ctr, aes-256-ctr]
   lifetime:
+    description: How long keys are used before new ones are agreed
     type: map
     schema:
       units:
+        description: What `value` counts. Neutron takes only `seconds`
         type: string
         default: seconds
         constraints:
           - allowed_values: [seconds, kilobytes]
       value: {type: integer, default: 3600}
   pfs:
+    description: The Diffie-Hellman group for perfect forward secrecy
     type: string
     default: group5
     constraints:

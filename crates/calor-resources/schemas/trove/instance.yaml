@@ -7,6 +7,7 @@ properties:
     constraints:
       - length: {max: 255}
   flavor:
+    description: The name or id of a flavor. A change restarts the database
     type: string
     required: true
     update_allowed: true
@@ -14,46 +15,55 @@ properties:
     constraints:
       - custom_constraint: trove.flavor
   datastore_type:
+    description: The database, such as `mysql`
     type: string
     constraints:
       - length: {max: 255}
   datastore_version:
+    description: The name of one of its versions
     type: string
     constraints:
       - length: {max: 255}
   size:
+    description: The gigabytes of its volume. It can only grow
     type: integer
     required: true
     update_allowed: true
     constraints:
       - range: {min: 1, max: 150}
   networks:
+    description: Trove takes one at most
     type: list
     default: []
     items:
       type: map
       schema:
         network:
+          description: Its name or id
+          resolve: neutron.network
           type: string
           constraints:
             - custom_constraint: neutron.network
         port:
+          description: Trove takes no port, so a plan refuses it
           type: string
           constraints:
             - custom_constraint: neutron.port
         fixed_ip:
+          description: The address to have
           type: string
           constraints:
             - custom_constraint: ip_addr
   databases:
+    description: One that is taken out of the list is dropped
     type: list
     default: []
     update_allowed: true
     items:
       type: map
       schema:
-        character_set: {type: string, default: utf8}
-        collate: {type: string, default: utf8_general_ci}
+        character_set: {description: It counts only when the database is made, type: string, default: utf8}
+        collate: {description: It counts only when the database is made, type: string, default: utf8_general_ci}
         name:
           type: string
           required: true
@@ -61,6 +71,7 @@ properties:
             - length: {max: 64}
             - allowed_pattern: '[a-zA-Z0-9_\-]+[a-zA-Z0-9_@?#\s\-]*[a-zA-Z0-9_\-]+'
   users:
+    description: One that is taken out of the list is deleted
     type: list
     default: []
     update_allowed: true
@@ -81,8 +92,9 @@ properties:
           secret: true
           constraints:
             - allowed_pattern: '[a-zA-Z0-9_]+[a-zA-Z0-9_@?#\s]*[a-zA-Z0-9_]+'
-        host: {type: string, default: '%', update_allowed: true}
+        host: {description: Where the user may connect from, type: string, default: '%', update_allowed: true}
         databases:
+          description: The names of the instance's `databases` that the user may use
           type: list
           required: true
           update_allowed: true
@@ -90,9 +102,11 @@ properties:
             - length: {min: 1}
           items: {type: string}
   availability_zone: {type: string}
-  restore_point: {type: string}
-  replica_of: {type: string}
-  replica_count: {type: integer}
+  restore_point: {description: The id of a backup to start from, type: string}
+  replica_of: {description: The id of an instance to follow, type: string}
+  replica_count: {description: A plan refuses more than 1. Use a resource group, type: integer}
 attributes:
-  hostname: {type: string}
-  href: {type: string}
+  hostname:
+    description: Its name in DNS or, if the cloud gives it none, its first address
+    type: string
+  href: {description: Its URL in Trove's API, type: string}

@@ -210,6 +210,15 @@ impl Bound {
                 values.insert(name.clone(), self.steps().attribute(work, &item, name).await?);
             }
         }
+        for field in self.definition.secret_fields.iter().filter(|it| !item[**it].is_null()) {
+            let secret = Value::from(&item[field]).into_secret();
+            if let Some(whole) = values.get_mut("show") {
+                *whole = whole.with(*field, secret.clone());
+            }
+            if let Some(attribute) = values.get_mut(*field) {
+                *attribute = secret;
+            }
+        }
         work.job.set_attributes(values);
         Ok(())
     }

@@ -8,7 +8,7 @@ pub(crate) struct Checks<'a> {
 }
 
 impl Checks<'_> {
-    pub(super) fn run(properties: &Value, check: fn(&mut Checks<'_>)) -> Vec<Problem> {
+    pub(crate) fn run(properties: &Value, check: fn(&mut Checks<'_>)) -> Vec<Problem> {
         let mut problems = Vec::new();
         if !properties.is_unknown() {
             check(&mut Checks { value: properties, path: Vec::new(), problems: &mut problems });
@@ -49,7 +49,8 @@ impl Checks<'_> {
 
     pub(crate) fn at_least_one(&mut self, keys: &[&str]) {
         if !keys.iter().any(|key| self.is_given(key)) {
-            let message = format!("one of `{}` must be set", keys.join("`, `"));
+            let choice = if keys.len() > 1 { "one of " } else { "" };
+            let message = format!("{choice}`{}` must be set", keys.join("`, `"));
             self.problems.push(Problem::error(self.path.clone(), message));
         }
     }

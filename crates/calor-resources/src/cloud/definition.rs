@@ -20,6 +20,8 @@ pub(crate) struct Definition {
     pub(crate) affects: &'static [(&'static str, &'static [&'static str])],
     /// Attributes that take requests of their own, and are read only when asked for.
     pub(crate) costly: &'static [&'static str],
+    /// Fields of the item that are secret whatever they hold.
+    pub(crate) secret_fields: &'static [&'static str],
     /// The property whose value is the physical id.
     pub(crate) id_property: Option<&'static str>,
     /// The property that names what the cloud deletes along with the resource.
@@ -51,6 +53,7 @@ impl Definition {
             always_replaced: |_| None,
             affects: &[],
             costly: &[],
+            secret_fields: &[],
             id_property: None,
             consumes: None,
             holds_data: false,

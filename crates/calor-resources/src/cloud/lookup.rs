@@ -90,13 +90,7 @@ pub(super) fn collection_of(kind: &str) -> Option<Collection> {
         "keystone.role" => keystone::ROLES,
         "keystone.service" => keystone::SERVICES,
         "keystone.user" => known::USERS,
-        "magnum.cluster_template" => Collection {
-            id_field: "uuid",
-            enveloped: false,
-            detail: true,
-            search: Search::All,
-            ..new(ContainerInfra, "clustertemplates", "cluster_template", "clustertemplates")
-        },
+        "magnum.cluster_template" => crate::magnum::TEMPLATES,
         "manila.security_service" => manila::SECURITY_SERVICES,
         "manila.share_network" => manila::SHARE_NETWORKS,
         "manila.share_snapshot" => new(SharedFileSystem, "snapshots", "snapshot", "snapshots"),
@@ -123,7 +117,7 @@ pub(super) fn collection_of(kind: &str) -> Option<Collection> {
         "neutron.taas.tap_service" => {
             new(Network, "taas/tap_services", "tap_service", "tap_services")
         }
-        "nova.flavor" => known::FLAVORS,
+        "nova.flavor" | "trove.flavor" => known::FLAVORS,
         "nova.host" => new(Compute, "os-hypervisors", "hypervisor", "hypervisors")
             .at(calor_openstack::Microversion(2, 53)),
         "nova.keypair" => known::KEY_PAIRS,

@@ -51,8 +51,10 @@ pub(crate) fn hidden(item: &Json) -> Json {
     if let Some(Json::Array(tags)) = item.get_mut("tags") {
         tags.retain(|tag| !tag.as_str().is_some_and(is_marker));
     }
-    if let Some(Json::Object(metadata)) = item.get_mut("metadata") {
-        metadata.retain(|key, _| key != STACK_KEY && key != MARKER_KEY);
+    for field in ["metadata", "labels", "labels_added"] {
+        if let Some(Json::Object(metadata)) = item.get_mut(field) {
+            metadata.retain(|key, _| key != STACK_KEY && key != MARKER_KEY);
+        }
     }
     if let Some(Json::Array(rules)) = item.get_mut("security_group_rules") {
         rules.iter_mut().for_each(|rule| *rule = hidden(rule));

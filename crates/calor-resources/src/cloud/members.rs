@@ -64,7 +64,12 @@ impl Members {
         let is_due = diff
             .map_or(!keys(&wanted).is_empty(), |diff| diff.has(self.property) || before != wanted);
         if is_due && !wanted.is_null() {
-            let held = (self.listed)(&(self.list)(work.session, owner).field(self.key).await?);
+            let list = (self.list)(work.session, owner);
+            let mut held = (self.listed)(&list.field(self.key).await?);
+            // A list that leaves out what is to be removed would let it stay.
+            if diff.is_some() && keys(&held).is_subset(&keys(&wanted)) {
+                held = (self.listed)(&list.field(self.key).await?);
+            }
             let mut stale = &keys(&held) - &keys(&wanted);
             // What a new item of our own holds came with it.
             let is_new = diff.is_none() && owner == work.id();

@@ -65,6 +65,9 @@ const SERVICES: &[&[&Definition]] = &[
     barbican::TYPES,
     aodh::TYPES,
     manila::TYPES,
+    crate::blazar::TYPES,
+    crate::magnum::TYPES,
+    crate::trove::TYPES,
 ];
 
 /// One project of one cloud or, for validation, none.

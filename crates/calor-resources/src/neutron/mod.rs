@@ -24,6 +24,7 @@ mod segment;
 mod subnet;
 mod subnet_pool;
 mod trunk;
+mod vpn;
 
 use calor_openstack::collections::{NETWORKS, PORTS};
 use calor_openstack::{Collection, Service, Session};
@@ -66,6 +67,10 @@ pub(crate) const TYPES: &[&Definition] = &[
     &segment::SEGMENT,
     &subnet_pool::SUBNET_POOL,
     &trunk::TRUNK,
+    &vpn::SERVICE,
+    &vpn::IKE_POLICY,
+    &vpn::IPSEC_POLICY,
+    &vpn::CONNECTION,
 ];
 
 pub(crate) const SEGMENTS: Collection =

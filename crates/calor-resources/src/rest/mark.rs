@@ -12,7 +12,6 @@ use crate::cloud::{Items, Outcome, StepError, Text};
 
 /// The note of the description that the creating request carries, if the user's words are in it.
 const DESCRIPTION: &str = "description";
-const LONGEST_NAME: usize = 255;
 
 /// Where the marker rides.
 #[derive(Clone, Copy)]
@@ -21,6 +20,8 @@ pub(crate) enum Mark {
     Description(usize),
     Tags,
     Metadata,
+    /// As `Metadata`, in a field `labels` that the service cannot list by.
+    Labels,
     /// At the end of the name, until the id is recorded and the item is renamed.
     Name,
     /// Nowhere, unless a hook finds it a place. The item is known by its [`super::Key`].
@@ -33,26 +34,27 @@ impl Mark {
             Mark::Description(_) => Some("description"),
             Mark::Tags => Some("tags"),
             Mark::Metadata => Some("metadata"),
+            Mark::Labels => Some("labels"),
             Mark::Name => Some("name"),
             Mark::None => None,
         }
     }
 
     /// The carrier's value with the marker in it.
-    pub(super) fn stamp(self, value: &Json, marker: &Marker) -> Json {
+    fn stamp(self, value: &Json, marker: &Marker, name_limit: usize) -> Json {
         let (stack_tag, whole) = (marker.stack_tag(), marker.to_string());
         match self {
             Mark::Description(limit) => marker::describe(value.str(), marker, limit).into(),
             Mark::Tags => {
                 value.items().iter().cloned().chain([stack_tag.into(), whole.into()]).collect()
             }
-            Mark::Metadata => {
+            Mark::Metadata | Mark::Labels => {
                 let mut metadata = value.as_object().cloned().unwrap_or_default();
                 metadata.insert(STACK_KEY.into(), stack_tag.into());
                 metadata.insert(MARKER_KEY.into(), whole.into());
                 metadata.into()
             }
-            Mark::Name => marker::describe(value.str(), marker, LONGEST_NAME).into(),
+            Mark::Name => marker::describe(value.str(), marker, name_limit).into(),
             Mark::None => value.clone(),
         }
     }
@@ -63,7 +65,7 @@ impl Mark {
         match self {
             Mark::Description(limit) => words.chars().count() + SUFFIX_LENGTH > limit,
             Mark::Name => true,
-            Mark::Tags | Mark::Metadata | Mark::None => false,
+            Mark::Tags | Mark::Metadata | Mark::Labels | Mark::None => false,
         }
     }
 
@@ -92,7 +94,7 @@ impl Mark {
                 let request = fields.fold(request, |request, field| request.query("fields", field));
                 request.list(collection.plural).await?
             }
-            Mark::Description(_) => session.list(collection, &[]).await?,
+            Mark::Description(_) | Mark::Labels => session.list(collection, &[]).await?,
             Mark::Name | Mark::None => Vec::new(),
             Mark::Tags => session.list(collection, &[(tag_filter(collection), stack_tag)]).await?,
             Mark::Metadata => {
@@ -115,6 +117,7 @@ impl Mark {
             }
             Mark::Tags => item["tags"].items().iter().any(|tag| is_wanted(tag.str())),
             Mark::Metadata => is_wanted(item["metadata"][MARKER_KEY].str()),
+            Mark::Labels => is_wanted(item["labels"][MARKER_KEY].str()),
             Mark::Name | Mark::None => false,
         }
     }
@@ -140,16 +143,18 @@ impl Remote<'_> {
         }
         let (mark, marker) = (self.rest.mark, self.job.marker());
         let whole = marker.to_string();
-        let (name, value) = match mark {
+        let filter = match mark {
             Mark::Name | Mark::None => return Ok(Vec::new()),
             Mark::Description(limit) => {
                 let noted = self.job.data(DESCRIPTION).text().map(str::to_owned);
-                ("description", noted.unwrap_or_else(|| marker::describe("", &marker, limit)))
+                Some(("description", noted.unwrap_or_else(|| marker::describe("", &marker, limit))))
             }
-            Mark::Tags => (tag_filter(&self.rest.collection), whole.clone()),
-            Mark::Metadata => ("metadata", json!({MARKER_KEY: whole}).to_string()),
+            Mark::Tags => Some((tag_filter(&self.rest.collection), whole.clone())),
+            Mark::Metadata => Some(("metadata", json!({MARKER_KEY: whole}).to_string())),
+            Mark::Labels => None,
         };
-        let items = self.list(&[(name, &value)]).await?;
+        let filter = filter.as_ref().map(|(name, value)| (*name, value.as_str()));
+        let items = self.list(filter.as_slice()).await?;
         let matched = |item: &Json| {
             let is_copy = self.rest.hooks.is_copy(item, Some(self.properties()));
             let evidence = if is_copy { Evidence::Likeness } else { Evidence::Marker };
@@ -164,9 +169,13 @@ impl Remote<'_> {
         let mut body = self.creating_body().await?;
         if let Some(carrier) = self.rest.mark.carrier() {
             let plain = body.fields.get(carrier).unwrap_or(&Json::Null);
-            body.set(carrier, self.rest.mark.stamp(plain, &self.job.marker()));
+            body.set(carrier, self.stamped(plain));
         }
         Ok(body)
+    }
+
+    pub(super) fn stamped(&self, value: &Json) -> Json {
+        self.rest.mark.stamp(value, &self.job.marker(), self.rest.name_limit)
     }
 
     /// Gives a new item the user's words, where the marker has taken their place.

@@ -14,6 +14,7 @@ mod field;
 mod hooks;
 mod key;
 mod mark;
+mod queued;
 mod remote;
 mod status;
 
@@ -65,10 +66,12 @@ pub(crate) struct Rest {
     pub(crate) listing: &'static [(&'static str, &'static str)],
     /// A search for a lost stack lists this collection. Keep it to types that stand on their own.
     pub(crate) identifies_stack: bool,
-    /// The longest name to generate for a resource that is given none.
+    /// The longest name to generate for a resource that is given none, or to put a marker in.
     pub(crate) name_limit: usize,
     /// How long to repeat a create that meets a conflict, where conflicts can pass.
     pub(crate) conflicts_pass: Duration,
+    /// How long the service may take to show a create or a delete that it has accepted.
+    pub(crate) lag: Duration,
     /// Without one, each change is complete when its request returns.
     pub(crate) status: Option<Status>,
     pub(crate) hooks: &'static dyn Hooks,
@@ -92,6 +95,7 @@ impl Rest {
             identifies_stack: false,
             name_limit: 255,
             conflicts_pass: Duration::ZERO,
+            lag: Duration::ZERO,
             status: None,
             hooks: &hooks::Plain,
         }

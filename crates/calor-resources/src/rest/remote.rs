@@ -51,8 +51,8 @@ impl Remote<'_> {
     /// The item, which must be there.
     pub(crate) async fn present(&self) -> Outcome<Json> {
         let is_new = !self.job.record().is_ready();
-        let mut retry_budget =
-            RetryBudget::new(if is_new { REPLICATION_LAG } else { Duration::ZERO });
+        let lag = REPLICATION_LAG.max(self.rest.lag);
+        let mut retry_budget = RetryBudget::new(if is_new { lag } else { Duration::ZERO });
         loop {
             if let Some(item) = self.read().await? {
                 return Ok(item);
@@ -115,9 +115,12 @@ impl Remote<'_> {
     }
 
     pub(crate) async fn put_plainly(&self, changes: Json) -> Outcome<Json> {
-        let collection = self.rest.readable();
-        let update = || self.home.update(&collection, self.id(), changes.clone());
-        Ok(despite_conflicts(update).await?)
+        Ok(despite_conflicts(|| self.put_once(changes.clone())).await?)
+    }
+
+    /// The same, where a conflict does not pass.
+    pub(crate) async fn put_once(&self, changes: Json) -> Result<Json, Error> {
+        self.home.update(&self.rest.readable(), self.id(), changes).await
     }
 
     /// Sends the property's cleared value, if the item is still there.
@@ -297,7 +300,7 @@ impl<'a> Remote<'a> {
     fn restamped(&self, field: &str, value: &Json) -> Json {
         let mark = self.rest.mark;
         if mark.carrier() == Some(field) && !mark.is_crowded_out(value.str()) {
-            mark.stamp(value, &self.job.marker())
+            self.stamped(value)
         } else {
             value.clone()
         }

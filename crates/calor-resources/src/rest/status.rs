@@ -3,7 +3,7 @@ use serde_json::Value as Json;
 use crate::cloud::Text;
 
 /// How an item's status reads. Case does not matter, and a status that is not listed is usable,
-/// unless it begins with `error`. Start from [`Status::PLAIN`].
+/// unless it begins with `error` or ends in `_FAILED`. Start from [`Status::PLAIN`].
 #[derive(Clone, Copy)]
 pub(crate) struct Status {
     pub(crate) field: &'static str,
@@ -53,7 +53,10 @@ impl Status {
             State::Going
         } else if status.is_empty() || among(status, self.pending) {
             State::Pending
-        } else if is_broken || status.to_ascii_lowercase().starts_with("error") {
+        } else if is_broken
+            || status.to_ascii_lowercase().starts_with("error")
+            || status.ends_with("_FAILED")
+        {
             let reason = self.reason.and_then(|pointer| item.pointer(pointer)?.text());
             let reason = reason.map(|reason| format!(": {}", reason.trim())).unwrap_or_default();
             State::Failed { why: format!("in status {status}{reason}"), is_broken }

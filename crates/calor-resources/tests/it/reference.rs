@@ -17,7 +17,7 @@ const LONGEST_RULE: usize = 200;
 /// How far a type has been shown to work, and what that means.
 const STANDINGS: [(&str, &str); 5] = [
     ("run on a cloud", "It has been run against a real service."),
-    ("checked against the API reference", "It has not been run against a real service."),
+    ("run only on the sandbox", "It follows the API reference, and has met no real service."),
     ("needs no cloud", "It lives in the stack's state."),
     ("only validated", "Templates that use it can be validated, but not deployed."),
     ("retired", "Heat has retired it. It gets a warning, and nothing is made."),

@@ -60,6 +60,7 @@ pub(super) fn identify(request: &Request, reply: Reply, id: Uuid) -> Reply {
         return reply;
     };
     let (id, older_header) = match service.prefix {
+        "database" => return reply,
         "object-store" => (format!("tx{}", id.simple()), Some("x-trans-id")),
         "compute" | "volume" | "share" => (format!("req-{id}"), Some("x-compute-request-id")),
         _ => (format!("req-{id}"), None),

@@ -247,7 +247,8 @@ fn links(
                 |first| json!({"rel": "previous", "href": url(first) + "&page_reverse=True"}),
             ));
         }
-        Paging::Links => {}
+        Paging::BareLinks if next.is_some() => return wrap("links", entries),
+        Paging::Links | Paging::BareLinks => {}
     }
     if entries.is_empty() { Value::Null } else { wrap(&format!("{}_links", kind.plural), entries) }
 }

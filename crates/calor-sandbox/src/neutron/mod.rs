@@ -16,6 +16,7 @@ mod segment;
 mod subnet;
 mod subnet_pool;
 mod trunk;
+mod vpn;
 
 use serde_json::{Value, json};
 
@@ -60,6 +61,10 @@ pub(crate) static NEUTRON: Service = Service {
         &subnet_pool::ADDRESS_SCOPE,
         &subnet_pool::SUBNET_POOL,
         &trunk::TRUNK,
+        &vpn::SERVICE,
+        &vpn::IKE_POLICY,
+        &vpn::IPSEC_POLICY,
+        &vpn::CONNECTION,
     ],
     route,
     refuse,
@@ -122,6 +127,7 @@ pub(crate) const EXTENSIONS: &[&str] = &[
     "stateful-security-group",
     "subnet_allocation",
     "trunk",
+    "vpnaas",
 ];
 
 fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome {

@@ -146,6 +146,7 @@ pub(crate) fn remove_interface(
         let has_floating_ip =
             floating_ips.iter().any(|floating| is_inside(&floating["fixed_ip_address"]));
         require(!has_floating_ip, || needed("RouterInterfaceInUseByFloatingIP", "a floating IP"))?;
+        super::vpn::require_unused(context, id, Some(subnet.id()))?;
     }
     port::remove(context, port.id());
     context.amend(&ROUTER, id, Value::Null);
@@ -204,6 +205,7 @@ fn set_gateway(context: &mut Context, router: &mut Value, before: &Value) -> Out
         return Err(Refusal::conflict("RouterExternalGatewayInUseByFloatingIp", message));
     }
     if is_cleared {
+        super::vpn::require_unused(context, router.id(), None)?;
         drop_gateway(context, router);
         return Ok(());
     }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::flavor::FLAVOR;
 pub(crate) use self::key_pair::{KEY_PAIR, generate as generate_key};
-use self::server::SERVER;
+pub(crate) use self::server::SERVER;
 use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind, members, quota};

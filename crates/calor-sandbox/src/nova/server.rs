@@ -17,7 +17,7 @@ pub(super) const MOST_METADATA: usize = 128;
 pub(super) const USER_DATA: &str = "OS-EXT-SRV-ATTR:user_data";
 pub(super) const HOSTNAME: &str = "OS-EXT-SRV-ATTR:hostname";
 
-pub(super) static SERVER: RecordKind = RecordKind {
+pub(crate) static SERVER: RecordKind = RecordKind {
     fields: &[
         Field::text("name").required().updatable(),
         Field::text("description").since(19).updatable(),

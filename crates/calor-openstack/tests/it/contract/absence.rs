@@ -114,6 +114,12 @@ async fn aodh() {
 }
 
 #[tokio::test]
+async fn blazar_and_magnum() {
+    check(Service::Reservation, &[("leases/ID", None)]).await;
+    check(Service::ContainerInfra, &[("clusters/ID", None), ("clustertemplates/ID", None)]).await;
+}
+
+#[tokio::test]
 async fn heat() {
     let missing = Some("NotFound");
     check(Orchestration, &[("software_configs/ID", missing), ("software_deployments/ID", missing)])

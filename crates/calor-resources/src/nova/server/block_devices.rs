@@ -112,7 +112,7 @@ async fn discard(remote: &Remote<'_>, id: &str) -> Outcome {
 }
 
 fn is_given(remote: &Remote<'_>, id: &str) -> bool {
-    devices(remote.properties()).any(|device| device["volume_id"].str() == id)
+    devices(remote.properties()).any(|device| device["volume_id"].str().eq_ignore_ascii_case(id))
 }
 
 pub(super) fn have_volume_types(properties: &Value) -> bool {

@@ -15,6 +15,7 @@
 //!
 //! `~~` is the stack's name and `@ADDRESS` a resource's id. A text that ends in `*` is a prefix.
 //! `$HOST` is a compute host, which `CALOR_TEST_HOST` names on a real cloud.
+//! `$NODE_IMAGE` is an image for Magnum, which on a real cloud must be called `fedora-coreos`.
 
 use std::collections::BTreeMap;
 
@@ -51,9 +52,16 @@ impl Case {
         Harness::anywhere_as(self.account()).filter(|_| can_run)
     }
 
+    /// A file in `cases/`. It is read now, so that an edit needs no build.
+    pub(super) fn named(name: &str) -> Self {
+        let path = format!("{}/tests/it/cloud/cases/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+        Self::parse(&std::fs::read_to_string(path).unwrap())
+    }
+
     pub(super) fn parse(text: &str) -> Self {
         let host = std::env::var("CALOR_TEST_HOST").ok().filter(|_| is_real());
         let text = &text.replace("$HOST", host.as_deref().unwrap_or("sandbox"));
+        let text = &text.replace("$NODE_IMAGE", if is_real() { "fedora-coreos" } else { "cirros" });
         let mut resources = json!({});
         let steps = yaml_serde::from_str::<Vec<Json>>(text).unwrap().into_iter().map(|given| {
             overlay(&mut resources, &given["resources"], 3);

@@ -15,6 +15,7 @@ mod markers;
 mod mistakes;
 mod moods;
 mod outages;
+mod platforms;
 mod proof;
 mod quirks;
 mod services;
@@ -32,7 +33,7 @@ macro_rules! cases {
     ($($name:ident),* $(,)?) => {$(
         mod $name {
             fn case() -> super::Case {
-                super::Case::parse(include_str!(concat!("cases/", stringify!($name), ".yaml")))
+                super::Case::named(stringify!($name))
             }
 
             #[test]
@@ -70,6 +71,8 @@ cases! {
 }
 
 cases! { aws_balancers, aws_buckets, aws_groups, aws_instances }
+
+cases! { clusters, databases, leases, metric_alarms, vpns }
 
 async fn converge(case: &Case) {
     let Some(harness) = case.harness() else { return };

@@ -55,9 +55,13 @@ fn a_volume_and_a_server_start_from_a_snapshot() {
     });
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_volume_from_a_backup_keeps_its_own_metadata_through_crashes() {
-    let harness = Harness::sandbox("");
+#[test]
+fn a_volume_from_a_backup_keeps_its_own_metadata_through_crashes() {
+    harness::run(restore_through_crashes(Harness::anywhere));
+}
+
+async fn restore_through_crashes(start: fn() -> Harness) {
+    let harness = start();
     harness
         .tidily(async {
             let backup = copy_of_original(&harness, &BACKUPS).await;

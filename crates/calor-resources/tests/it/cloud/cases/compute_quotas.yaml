@@ -1,7 +1,5 @@
-# The lab's Nova keeps no quotas.
 - step: create
   account: admin
-  sandbox_only: true
   imports: true
   resources:
     team: {type: OS::Keystone::Project}
