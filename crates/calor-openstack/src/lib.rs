@@ -2,7 +2,7 @@
 //! It knows nothing of stacks or templates, and treats bodies as plain JSON.
 //!
 //! 1. Get a [`Config`] from `clouds.yaml` and `OS_*` with [`Config::load`], or from parts with
-//!    [`Config::new`].
+//!    [`Config::new`]. [`Config::load_for`] leaves a missing password or passcode to a [`Person`].
 //! 2. Make a [`Session`]. That is cheap and sends nothing: the first request authenticates.
 //! 3. Describe a REST resource as a [`Collection`] (the common ones are in [`collections`]) and
 //!    use [`Session::create`], [`show`](Session::show), [`list`](Session::list),
@@ -48,7 +48,9 @@ mod response;
 mod service;
 mod session;
 mod share;
+mod sign_in;
 mod throttle;
+mod tls;
 mod transport;
 mod verdict;
 mod wire;
@@ -56,8 +58,8 @@ mod wire;
 pub use auth::Identity;
 pub use collection::{Bulk, Collection, Search};
 pub use config::{
-    Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
-    Tls,
+    Access, Challenge, Config, ConfigError, Credentials, Domain, Environment, Factor, Factors,
+    Federation, Grant, Named, Origin, Provider, Scope, ServiceSettings, Tls,
 };
 pub use delay::{hearing_delays, report_delay};
 pub use download::{DownloadError, Redirects, download};
@@ -69,4 +71,5 @@ pub use response::Response;
 pub use service::{Microversion, Service};
 pub use session::Session;
 pub use share::{Peers, Watch, is_foreign};
+pub use sign_in::{Person, Prompt};
 pub use transport::{HttpTransport, Transport, TransportError};

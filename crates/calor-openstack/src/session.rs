@@ -11,6 +11,7 @@ use crate::auth::Token;
 use crate::catalog::Endpoint;
 use crate::discovery::Versions;
 use crate::share::{Batches, Keyed, Lookups, Memo, Pollers};
+use crate::sign_in::{Memory, SharedMemory};
 use crate::wire::{Call, Wire};
 use crate::{
     Config, Error, ErrorKind, HttpTransport, Identity, Request, Response, Service, Transport,
@@ -32,6 +33,7 @@ pub(crate) struct Connection {
     pub(crate) config: Config,
     pub(crate) wire: Wire,
     pub(crate) token: Memo<Arc<Token>>,
+    pub(crate) memory: SharedMemory,
     pub(crate) versions: Keyed<Service, Memo<Versions>>,
     pub(crate) extensions: Memo<Arc<BTreeSet<String>>>,
     pub(crate) batches: Batches,
@@ -58,6 +60,7 @@ impl Session {
     pub fn with_transport(config: Config, transport: Arc<dyn Transport>, seed: u64) -> Self {
         let connection = Connection {
             wire: Wire::new(transport, config.to_string(), seed),
+            memory: Memory::of(&config),
             config,
             token: Memo::default(),
             versions: Keyed::default(),
@@ -104,6 +107,11 @@ impl Session {
     /// The user and project of our token. Authenticates if that has not been done.
     pub async fn identity(&self) -> Result<Identity, Error> {
         Ok(self.connection.token(None).await?.identity.clone())
+    }
+
+    /// The same, if it is known with no request.
+    pub fn known_identity(&self) -> Option<Identity> {
+        self.connection.token.peek().map(|token| token.identity.clone())
     }
 
     pub async fn project_id(&self) -> Result<String, Error> {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use reqwest::{Certificate, Client, ClientBuilder};
+use reqwest::{Client, ClientBuilder};
 use url::{Host, Origin, Url};
 
-use crate::Tls;
 use crate::ramp::{KEPT_IDLE, Ramp};
+use crate::{Tls, tls};
 
 const LARGEST_REPLY: usize = 256 << 20;
 
@@ -58,31 +58,13 @@ impl HttpTransport {
                 .connect_timeout(Duration::from_secs(10))
                 .pool_idle_timeout(KEPT_IDLE);
             let builder = if loopback { builder.no_proxy() } else { builder };
-            let builder = if secure { self.with_tls(builder)? } else { builder.tls_certs_only([]) };
+            let builder = match secure {
+                true => tls::configure(&self.tls, builder)?,
+                false => builder.tls_certs_only([]),
+            };
             builder.build().map_err(root_cause)
         });
         client.as_ref().map_err(Clone::clone)
-    }
-
-    fn with_tls(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, String> {
-        let read = |path| fs_err::read(path).map_err(|error| error.to_string());
-        if self.tls.insecure {
-            builder = builder.tls_danger_accept_invalid_certs(true);
-        } else if let Some(path) = &self.tls.cacert {
-            let roots = Certificate::from_pem_bundle(&read(path)?).unwrap_or_default();
-            if roots.is_empty() {
-                return Err(format!("`{}` holds no PEM certificate", path.display()));
-            }
-            builder = builder.tls_certs_only(roots);
-        }
-        if let Some(path) = &self.tls.cert {
-            let key = self.tls.key.as_ref().map(read).transpose()?.unwrap_or_default();
-            let identity = reqwest::Identity::from_pem(&[read(path)?, key].join(&b'\n'));
-            builder = builder.identity(identity.map_err(|_| {
-                format!("`{}` and its key are not a PEM certificate and key", path.display())
-            })?);
-        }
-        Ok(builder)
     }
 }
 
@@ -107,8 +89,7 @@ impl Transport for HttpTransport {
 
 pub(crate) fn client_builder() -> ClientBuilder {
     // This fails only if the program has already chosen a provider.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange but needs no CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls::provider().install_default();
     Client::builder().user_agent(concat!("calor/", env!("CARGO_PKG_VERSION")))
 }
 
@@ -142,7 +123,7 @@ fn is_loopback(url: &Url) -> bool {
 
 fn classify(error: reqwest::Error) -> TransportError {
     if error.is_connect() || error.is_builder() {
-        TransportError::NotSent(root_cause(error))
+        TransportError::NotSent(tls::explain(root_cause(error)))
     } else {
         TransportError::Unknown(root_cause(error))
     }

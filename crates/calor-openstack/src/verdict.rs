@@ -7,6 +7,9 @@ use http::{Method, header};
 use crate::wire::{Call, JSON, Purpose};
 use crate::{Error, ErrorKind, Response, Service};
 
+/// Keystone's word that a sign-in is right so far, and needs another factor.
+pub(crate) const RECEIPT: &str = "openstack-auth-receipt";
+
 /// The reply, if it is the service's word that the call succeeded.
 pub(crate) fn judge(call: &Call, reply: Response) -> Result<Response, Error> {
     match reply.status() {
@@ -14,6 +17,7 @@ pub(crate) fn judge(call: &Call, reply: Response) -> Result<Response, Error> {
         300 if call.purpose == Purpose::Discovery => Ok(reply),
         200..300 if is_from_service(call, &reply) => Ok(reply),
         304 => Ok(reply),
+        _ if call.service == Service::Identity && reply.header(RECEIPT).is_some() => Ok(reply),
         200..400 => Err(Error::from_reply(call.service, &reply).in_place_of(call.service)),
         _ => {
             let error = Error::from_reply(call.service, &reply);

@@ -127,6 +127,11 @@ impl Wire {
         }
     }
 
+    /// For a server that is none of the cloud's services.
+    pub(crate) fn transport(&self) -> &dyn Transport {
+        &*self.transport
+    }
+
     /// `prepare` runs just before each attempt, after any wait.
     pub(crate) async fn send(
         &self,

@@ -48,6 +48,7 @@ pub use crate::cloud::Inventory;
 pub use crate::error::{ConnectionDropped, Error};
 pub use crate::fault::{Fault, Faults};
 pub use crate::names::{Names, NamesError};
+pub use crate::keystone::passcode;
 pub use crate::options::Options;
 pub use crate::sandbox::{LoggedRequest, Sandbox};
 

@@ -15,6 +15,7 @@ use calor_scripts::Scripts;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
+use crate::person::USER;
 use crate::refusal::Refusal;
 
 /// The embedded sandbox's port changes with each command, so its keys hold this instead of a URL.
@@ -23,12 +24,17 @@ const SANDBOX_REGION: &str = "RegionOne";
 
 /// The entry of [`StackRecord::settings`] that holds a [`Route`].
 const SETTING: &str = "cloud";
+/// The entry that holds the project's name, where the key has only an id or a credential.
+const PROJECT_NAME: &str = "project_name";
 
 /// A stack's key, and the way to its cloud. The stack need not exist.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StackLocation {
     pub(crate) key: StackKey,
     route: Route,
+    /// For people, where the key does not have it.
+    #[serde(default)]
+    project_name: Option<String>,
 }
 
 /// It holds no credential.
@@ -57,6 +63,7 @@ pub(crate) enum Choice {
 pub(crate) struct Connection {
     pub(crate) catalog: Arc<dyn Catalog>,
     pub(crate) settings: Settings,
+    pub(crate) session: Session,
     _sandbox: Option<Sandbox>,
 }
 
@@ -85,7 +92,7 @@ impl Choice {
 
     /// With no name, the cloud that the OpenStack client would use.
     pub(crate) fn load(name: Option<&str>) -> Result<Self> {
-        Ok(Self::Cloud(Config::load(&Environment::of_process(), name)?.into()))
+        Ok(Self::Cloud(Config::load_for(&USER, &Environment::of_process(), name)?.into()))
     }
 
     /// Where a new stack of this name would be. Only a bare token, which does not say whose it
@@ -95,8 +102,13 @@ impl Choice {
         let Self::Cloud(config) = self else {
             let [cloud, region, project] = [SANDBOX, SANDBOX_REGION, SANDBOX].map(String::from);
             let key = StackKey { cloud, region, project, name };
-            return Ok(StackLocation { key, route: Route::Sandbox });
+            return Ok(StackLocation { key, route: Route::Sandbox, project_name: None });
         };
+        if config.scope == Scope::System {
+            let message = format!("{config} has a system scope, but a stack belongs to a project");
+            let hint = "name a project in place of `system_scope`".to_owned();
+            return Err(Refusal::new(message).hint(hint));
+        }
         let project = match configured_project(config) {
             Some(project) => project,
             None => self.project_id().await?,
@@ -112,6 +124,7 @@ impl Choice {
         Ok(StackLocation {
             key: StackKey { cloud: config.cloud_id(), region, project, name },
             route,
+            project_name: None,
         })
     }
 
@@ -133,6 +146,7 @@ impl Choice {
         }
         Ok(StackLocation {
             key: found.map_or(&location.key, |stack| &stack.key).clone(),
+            project_name: found.and_then(|stack| StackLocation::of(stack).project_name),
             ..location
         })
     }
@@ -144,10 +158,12 @@ impl Choice {
     ) -> Result<Connection> {
         let (config, settings, sandbox) = self.reach(options, Account::Member).await?;
         let machine = options.machine(callbacks.simulated)?;
-        let resources = Arc::new(Resources::with_callbacks(Session::new(config), callbacks));
+        let session = Session::new(config);
+        let resources = Arc::new(Resources::with_callbacks(session.clone(), callbacks));
         Ok(Connection {
             catalog: Arc::new(Scripts::new(resources, machine)),
             settings,
+            session,
             _sandbox: sandbox,
         })
     }
@@ -193,12 +209,38 @@ impl StackLocation {
             true => Route::Sandbox,
             false => serde_json::from_value(stack.settings[SETTING].to_json()).unwrap_or_default(),
         };
-        Self { key: stack.key.clone(), route }
+        let project_name = stack.settings[PROJECT_NAME].as_str().map(str::to_owned);
+        Self { key: stack.key.clone(), route, project_name }
+    }
+
+    /// The same place, with its project's name if `session` has learned that. Keystone is asked
+    /// only when there is nothing better to show than a credential or a trust.
+    pub(crate) async fn named_by(self, session: &Session) -> Self {
+        let identity = match session.known_identity() {
+            None if self.project_name.is_none() && session.config().project().is_none() => {
+                session.identity().await.ok()
+            }
+            known => known,
+        };
+        let Some(name) = identity.and_then(|identity| identity.project_name) else { return self };
+        let is_in_key = self.key.project.strip_suffix(&name).is_some_and(|domain| {
+            domain.is_empty() || (domain.ends_with('/') && !domain.contains(':'))
+        });
+        Self { project_name: (!is_in_key && !self.is_sandbox()).then_some(name), ..self }
+    }
+
+    /// The project as people know it.
+    pub(crate) fn project(&self) -> &str {
+        self.project_name.as_ref().unwrap_or(&self.key.project)
     }
 
     /// The stack's settings, with the way here among them.
     pub(crate) fn settings(&self, stack: Option<&StackRecord>) -> Result<Value> {
         let settings = stack.map_or(Value::NULL, |stack| stack.settings.clone());
+        let settings = match &self.project_name {
+            Some(name) => settings.with(PROJECT_NAME, name.as_str()),
+            None => settings,
+        };
         Ok(settings.with(SETTING, serde_json::to_value(&self.route)?))
     }
 
@@ -220,7 +262,7 @@ impl StackLocation {
             environment.variables.entry((*variable).to_owned()).or_insert(file);
         }
         environment.variables.insert("OS_REGION_NAME".to_owned(), self.key.region.clone());
-        Ok(Choice::Cloud(Config::load(&environment, Some(name))?.into()))
+        Ok(Choice::Cloud(Config::load_for(&USER, &environment, Some(name))?.into()))
     }
 
     /// Whether the stack is known, with no request, to be in the same cloud, region and project.
@@ -267,7 +309,7 @@ impl StackLocation {
 
 impl fmt::Display for StackLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let StackKey { cloud, region, project, .. } = &self.key;
+        let (StackKey { cloud, region, .. }, project) = (&self.key, self.project());
         match &self.route {
             Route::Sandbox => return write!(formatter, "the sandbox cloud, project `{project}`"),
             Route::Files { name, .. } => write!(formatter, "cloud `{name}` ({cloud})")?,
@@ -282,7 +324,7 @@ impl fmt::Display for StackLocation {
 }
 
 fn configured_project(config: &Config) -> Option<String> {
-    Some(match (&config.credentials, &config.scope) {
+    Some(match (config.credentials.principal(), &config.scope) {
         (Credentials::Application { id, .. }, _) => format!("credential:{id}"),
         (Credentials::NamedApplication { user, name, .. }, _) => {
             format!("credential:{}/{name}", spelled(user))
@@ -290,7 +332,8 @@ fn configured_project(config: &Config) -> Option<String> {
         (_, Scope::Project(project)) => spelled(project),
         (_, Scope::Trust(id)) => format!("trust:{id}"),
         (Credentials::Password { user, .. }, _) => format!("user:{}", spelled(user)),
-        (Credentials::Token(_), _) => return None,
+        (Credentials::Factors(factors), _) => format!("user:{}", spelled(&factors.user)),
+        (Credentials::Token(_) | Credentials::Federated(_), _) => return None,
     })
 }
 

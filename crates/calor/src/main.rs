@@ -12,6 +12,7 @@ mod listing;
 mod logging;
 mod operation;
 mod options;
+mod person;
 mod questions;
 mod refusal;
 mod render;

@@ -86,7 +86,7 @@ impl<'a> Locked<'a> {
 
     /// The endpoints answer guests until the operation has run.
     pub(crate) async fn plan(
-        self,
+        mut self,
         request: Request,
         compiler: Compiler,
         guests: Setup,
@@ -94,6 +94,10 @@ impl<'a> Locked<'a> {
     ) -> Result<(Prepared<'a>, Plan)> {
         let (connected, plan) =
             self.workspace.plan(&self.location, request, compiler, &guests).await?;
+        if !plan.changes.is_empty() {
+            connected.sign_in_early().await?;
+        }
+        self.location = connected.name(self.location).await;
         Ok((Prepared { connected, guests, guest_server, locked: self, rollback: false }, plan))
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
@@ -77,27 +78,65 @@ impl Text {
 
 /// The last lines of a terminal, drawn again and again. The cursor rests at the start of the line
 /// below them, where the echo of Ctrl-C disturbs nothing.
-pub(crate) struct Footer {
-    height: usize,
+pub(crate) struct Footer(());
+
+/// While there is one, the footer is gone and waits, so a question is not drawn over.
+pub(crate) struct Floor(());
+
+struct Screen {
+    footer_height: usize,
+    floors: usize,
 }
+
+static SCREEN: Mutex<Screen> = Mutex::new(Screen { footer_height: 0, floors: 0 });
+static FLOOR_IS_FREE: Condvar = Condvar::new();
 
 impl Footer {
     pub(crate) fn on_stderr() -> Option<Self> {
         let can_move = std::env::var_os("TERM").is_some_and(|kind| kind != "dumb");
-        (can_move && io::stderr().is_terminal()).then_some(Self { height: 0 })
+        (can_move && io::stderr().is_terminal()).then_some(Self(()))
     }
 
     /// `lasting` goes above, and stays. A long line of `footer` is cut, so its height is known.
     pub(crate) fn redraw(&mut self, lasting: &Text, footer: &Text) {
+        let free = FLOOR_IS_FREE.wait_while(Screen::lock(), |screen| screen.floors > 0);
+        free.unwrap_or_else(PoisonError::into_inner).redraw(lasting, footer);
+    }
+}
+
+impl Floor {
+    pub(crate) fn take() -> Self {
+        let mut screen = Screen::lock();
+        if screen.footer_height > 0 {
+            screen.redraw(&Text::default(), &Text::default());
+        }
+        screen.floors += 1;
+        Self(())
+    }
+}
+
+impl Drop for Floor {
+    fn drop(&mut self) {
+        Screen::lock().floors -= 1;
+        FLOOR_IS_FREE.notify_all();
+    }
+}
+
+impl Screen {
+    fn lock() -> MutexGuard<'static, Self> {
+        SCREEN.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn redraw(&mut self, lasting: &Text, footer: &Text) {
         const UP: &str = "\x1b[A";
         const ERASE_BELOW: &str = "\x1b[J";
         const CUT_LINES: &str = "\x1b[?7l";
         const WRAP_LINES: &str = "\x1b[?7h";
         let (up, lasting, footer) =
-            (UP.repeat(self.height), lasting.for_stderr(), footer.for_stderr());
+            (UP.repeat(self.footer_height), lasting.for_stderr(), footer.for_stderr());
         let frame = format!("\r{up}{ERASE_BELOW}{lasting}{CUT_LINES}{footer}{WRAP_LINES}");
         io::stderr().write_all(frame.as_bytes()).ok();
-        self.height = footer.lines().count();
+        self.footer_height = footer.lines().count();
     }
 }
 

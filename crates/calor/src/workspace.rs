@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store, StoreError};
 use calor_model::{Address, Hook, did_you_mean};
+use calor_openstack::Credentials;
 use calor_resources::Resources;
 use calor_scripts::Scripts;
 use calor_source::Source;
@@ -28,7 +29,7 @@ pub(crate) struct Workspace<'a> {
 /// An engine for one stack's cloud.
 pub(crate) struct Connected {
     pub(crate) engine: Engine,
-    _connection: Connection,
+    connection: Connection,
 }
 
 /// A stack's record, and whether anything is working on it.
@@ -189,7 +190,7 @@ impl<'a> Workspace<'a> {
             catalog: connection.catalog.clone(),
             settings: connection.settings.clone(),
         };
-        Ok(Connected { engine, _connection: connection })
+        Ok(Connected { engine, connection })
     }
 
     pub(crate) async fn observe(&self, stack: StackRecord) -> Result<Observed> {
@@ -231,6 +232,22 @@ impl<'a> Workspace<'a> {
         let choices: Vec<_> = locations.map(|at| format!("{} for {at}", at.selector())).collect();
         let message = format!("there are {} stacks named `{name}`", namesakes.len());
         Err(Refusal::new(message).hint(format!("choose one:\n{}", choices.join("\n"))))
+    }
+}
+
+impl Connected {
+    /// Spends a code while it is fresh, and asks for what is missing before anything changes.
+    pub(crate) async fn sign_in_early(&self) -> Result<()> {
+        let session = &self.connection.session;
+        if let Credentials::Factors(_) | Credentials::Federated(_) = session.config().credentials {
+            session.identity().await?;
+        }
+        Ok(())
+    }
+
+    /// `location` as headings should show it, and the stack remember it.
+    pub(crate) async fn name(&self, location: StackLocation) -> StackLocation {
+        location.named_by(&self.connection.session).await
     }
 }
 

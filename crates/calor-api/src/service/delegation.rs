@@ -1,16 +1,18 @@
 //! How an operation acts for its caller once the request is over. No password is involved.
 
 use calor_openstack::{Credentials, Error, Scope, Service, Session};
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::Caller;
 use super::identity::{Keystone, refusal};
 use crate::error::Result;
 
-/// Keystone keeps the fields of a trust that it does not know.
-const MARKER: &str = "description";
+/// The start of the year 2200.
+const EARLIEST_EXPIRY: i64 = 7_258_118_400;
 
 /// It has no `Debug`, as it may hold a token.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,7 +63,7 @@ impl Keystone {
                 .await
         };
         let trusts = listed.await.map_err(refusal)?;
-        let marked = trusts.iter().filter(|trust| trust[MARKER] == marker);
+        let marked = trusts.iter().filter(|trust| bears(trust, marker));
         Ok(marked.filter_map(|trust| Some(trust["id"].as_str()?.to_owned())).collect())
     }
 
@@ -98,9 +100,23 @@ impl Keystone {
             "project_id": caller.project_id,
             "impersonation": true,
             "roles": roles,
-            MARKER: marker,
+            "expires_at": expiry(marker).to_string(),
         }});
         let request = caller.session.post(Service::Identity, ["OS-TRUST", "trusts"]).body(trust);
         Ok(request.field("trust").await?["id"].as_str().unwrap_or_default().to_owned())
     }
+}
+
+/// A trust bears its marker as a distant expiry, one second of some four thousand years. It has no
+/// field for text: given one, Keystone 2025.1 makes the trust, answers 400, and can list it no more.
+fn expiry(marker: &str) -> Timestamp {
+    let start = Sha256::digest(marker).first_chunk().copied().unwrap_or_default();
+    let seconds = (u64::from_be_bytes(start) >> 27).cast_signed();
+    Timestamp::from_second(EARLIEST_EXPIRY + seconds).unwrap_or(Timestamp::MAX)
+}
+
+/// A note in the state may be from when the marker was a description.
+fn bears(trust: &Value, marker: &str) -> bool {
+    let expires_at = trust["expires_at"].as_str().and_then(|text| text.parse::<Timestamp>().ok());
+    expires_at == Some(expiry(marker)) || trust["description"] == marker
 }

@@ -48,14 +48,15 @@ async fn a_trust_that_its_maker_never_recorded_is_deleted_and_no_other() {
     let harness = Harness::start().await;
     let session = harness.session(Account::Member);
     let trustee = harness.session(Account::Admin).identity().await.unwrap().user_id.clone();
-    for description in ["calor-unrecorded", "another service's"] {
+    let (marked_as_unrecorded, another) = ("6469-07-02T11:48:23Z", "7000-01-01T00:00:00Z");
+    for expires_at in [marked_as_unrecorded, another] {
         let trust = json!({"trust": {
             "trustor_user_id": session.identity().await.unwrap().user_id,
             "trustee_user_id": trustee,
             "project_id": Account::Member.project_id(),
             "impersonation": true,
             "roles": [{"name": "member"}],
-            "description": description,
+            "expires_at": expires_at,
         }});
         session.post(Service::Identity, ["OS-TRUST", "trusts"]).body(trust).send().await.unwrap();
     }
@@ -66,9 +67,8 @@ async fn a_trust_that_its_maker_never_recorded_is_deleted_and_no_other() {
 
     let harness = harness.restart().await;
     let trusts = format!("{}/OS-TRUST/trusts", harness.sandbox.auth_url());
-    let is_settled = |listed: &serde_json::Value| {
-        lines(&listed["trusts"], &["description"]) == ["another service's"]
-    };
+    let is_settled =
+        |listed: &serde_json::Value| lines(&listed["trusts"], &["expires_at"]) == [another];
     harness.client(Account::Member).await.until(&trusts, is_settled).await;
 }
 

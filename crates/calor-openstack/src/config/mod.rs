@@ -1,7 +1,9 @@
 //! Which cloud to call and as whom. Nothing here sends a request.
 
+mod credentials;
 mod document;
 mod environment;
+mod methods;
 mod select;
 mod settings;
 
@@ -10,10 +12,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use secrecy::SecretString;
 use url::Url;
 
-use crate::Service;
+use crate::{Person, Service};
+pub use credentials::{
+    Access, Challenge, Credentials, Factor, Factors, Federation, Grant, Provider,
+};
 pub use environment::Environment;
 
 /// One region of one cloud, and the credentials for it.
@@ -25,6 +29,8 @@ pub struct Config {
     pub auth_url: Url,
     pub credentials: Credentials,
     pub scope: Scope,
+    /// Who is asked for a password, a passcode or an approval.
+    pub person: Option<Person>,
     /// With none, the catalog's first endpoint of each service is used.
     pub region: Option<String>,
     /// `public`, `internal` or `admin`.
@@ -38,7 +44,16 @@ pub struct Config {
 impl Config {
     /// Reads the cloud of this name, or else the one that the OpenStack client would choose.
     pub fn load(environment: &Environment, cloud: Option<&str>) -> Result<Self, ConfigError> {
-        settings::interpret(&select::cloud(environment, cloud)?, environment)
+        settings::interpret(&select::cloud(environment, cloud)?, environment, None)
+    }
+
+    /// The same, but a password or passcode may be missing: `person` is asked when it is needed.
+    pub fn load_for(
+        person: &Person,
+        environment: &Environment,
+        cloud: Option<&str>,
+    ) -> Result<Self, ConfigError> {
+        settings::interpret(&select::cloud(environment, cloud)?, environment, Some(person))
     }
 
     /// A cloud with default settings. Change the other fields as needed.
@@ -49,6 +64,7 @@ impl Config {
             auth_url,
             credentials,
             scope,
+            person: None,
             region: None,
             interface: "public".to_owned(),
             tls: Tls::default(),
@@ -66,9 +82,9 @@ impl Config {
     /// The project's name or id as configured. A trust, a token or an application credential
     /// carries its own, which only [`Session::identity`](crate::Session::identity) can tell.
     pub fn project(&self) -> Option<&str> {
-        match (&self.credentials, &self.scope) {
-            (Credentials::Application { .. } | Credentials::NamedApplication { .. }, _) => None,
-            (_, Scope::Project(Named::Id(name) | Named::Name { name, .. })) => Some(name),
+        match &self.scope {
+            _ if self.credentials.is_application() => None,
+            Scope::Project(Named::Id(name) | Named::Name { name, .. }) => Some(name),
             _ => None,
         }
     }
@@ -102,44 +118,14 @@ impl fmt::Display for Origin {
     }
 }
 
-#[derive(Clone, Debug)]
-pub enum Credentials {
-    Password {
-        user: Named,
-        password: SecretString,
-    },
-    /// An application credential, which brings its own scope.
-    Application {
-        id: String,
-        secret: SecretString,
-    },
-    NamedApplication {
-        user: Named,
-        name: String,
-        secret: SecretString,
-    },
-    /// With [`Scope::Implied`] the token is used as it is. Otherwise it is traded for one of that
-    /// scope, which expires at the same time.
-    Token(SecretString),
-}
-
-impl Credentials {
-    pub(crate) fn secret(&self) -> &SecretString {
-        match self {
-            Self::Password { password: secret, .. }
-            | Self::Application { secret, .. }
-            | Self::NamedApplication { secret, .. }
-            | Self::Token(secret) => secret,
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// That of the token or application credential, or the user's default project.
     Implied,
     Project(Named),
     Domain(Domain),
+    /// The whole deployment. Such a token has no project.
+    System,
     /// A trust's id. The credentials are the trustee's.
     Trust(String),
 }
@@ -173,7 +159,7 @@ impl Default for Domain {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tls {
     pub insecure: bool,
-    /// Trusted in place of the system's roots.
+    /// A file, or a folder of them, to trust in place of the system's roots.
     pub cacert: Option<PathBuf>,
     /// The client's certificate, and its key too if `key` is not given.
     pub cert: Option<PathBuf>,

@@ -13,11 +13,15 @@ const SELECTORS: [&str; 5] =
 
 /// What variables may add to a cloud from a file. None of them can change the project, so
 /// variables left over from another cloud cannot send work to the wrong place.
-pub(super) const FILLED_FROM_VARIABLES: [&str; 8] = [
+pub(super) const FILLED_FROM_VARIABLES: [&str; 12] = [
     "username",
     "password",
     "application_credential_secret",
     "token",
+    "passcode",
+    "access_token",
+    "client_secret",
+    "code",
     "interface",
     "cacert",
     "cert",

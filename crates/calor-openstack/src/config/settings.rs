@@ -2,29 +2,31 @@
 
 use std::time::Duration;
 
-use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
 use super::select::{Cloud, FILLED_FROM_VARIABLES};
-use super::{
-    Config, ConfigError, Credentials, Domain, Environment, Named, Origin, Scope, ServiceSettings,
-    Tls,
-};
-use crate::Service;
+use super::{Config, ConfigError, Domain, Environment, Named, Origin, Scope, ServiceSettings, Tls};
+use crate::{Person, Service};
 
-pub(super) fn interpret(cloud: &Cloud, environment: &Environment) -> Result<Config, ConfigError> {
-    let reader = Reader { cloud, environment };
-    reader.config().map_err(|problem| cloud.invalid(problem))
+pub(super) fn interpret(
+    cloud: &Cloud,
+    environment: &Environment,
+    person: Option<&Person>,
+) -> Result<Config, ConfigError> {
+    let reader = Reader { cloud, environment, can_ask: person.is_some() };
+    let config = reader.config().map_err(|problem| cloud.invalid(problem))?;
+    Ok(Config { person: person.cloned(), ..config })
 }
 
-struct Reader<'a> {
-    cloud: &'a Cloud,
+pub(super) struct Reader<'a> {
+    pub(super) cloud: &'a Cloud,
     environment: &'a Environment,
+    pub(super) can_ask: bool,
 }
 
 /// What is wrong, in words that never quote a secret.
-type Problem = String;
+pub(super) type Problem = String;
 
 impl Reader<'_> {
     fn config(&self) -> Result<Config, Problem> {
@@ -56,49 +58,7 @@ impl Reader<'_> {
         self.url("auth_url", &self.expand(text))
     }
 
-    fn credentials(&self) -> Result<Credentials, Problem> {
-        const TOKEN: [&str; 2] = ["token", "auth_token"];
-        const SECRET: [&str; 1] = ["application_credential_secret"];
-        let has = |keys: &[&str]| keys.iter().any(|key| self.cloud.settings.contains_key(*key));
-        let secret = |keys| self.required(keys).map(SecretString::from);
-        let stated = self.text(&["auth_type", "auth_plugin"])?;
-        let kind = match &stated {
-            Some(kind) => kind.strip_prefix("v3").unwrap_or(kind),
-            None if has(&["application_credential_id", "application_credential_name"]) => {
-                "applicationcredential"
-            }
-            None if has(&TOKEN) && !has(&["password"]) => "token",
-            None => "password",
-        };
-        match kind {
-            "password" => {
-                Ok(Credentials::Password { user: self.user()?, password: secret(&["password"])? })
-            }
-            "token" => Ok(Credentials::Token(secret(&TOKEN)?)),
-            "applicationcredential"
-                if has(&["application_credential_name"])
-                    && !has(&["application_credential_id"]) =>
-            {
-                let name = self.required(&["application_credential_name"])?;
-                Ok(Credentials::NamedApplication {
-                    user: self.user()?,
-                    name,
-                    secret: secret(&SECRET)?,
-                })
-            }
-            "applicationcredential" => {
-                let id = self.required(&["application_credential_id"])?;
-                Ok(Credentials::Application { id, secret: secret(&SECRET)? })
-            }
-            _ => Err(format!(
-                "{} is `{}`; the supported ones are `password`, `v3applicationcredential` and `token`",
-                self.spelled("auth_type"),
-                stated.as_deref().unwrap_or(kind)
-            )),
-        }
-    }
-
-    fn user(&self) -> Result<Named, Problem> {
+    pub(super) fn user(&self) -> Result<Named, Problem> {
         match self.text(&["user_id"])? {
             Some(id) => Ok(Named::Id(id)),
             None => self.within_domain("user_", self.required(&["username", "user_name"])?),
@@ -106,6 +66,16 @@ impl Reader<'_> {
     }
 
     fn scope(&self) -> Result<Scope, Problem> {
+        let (narrower, key) = (self.narrower_scope()?, self.spelled("system_scope"));
+        match self.text(&["system_scope"])?.as_deref() {
+            None => Ok(narrower),
+            Some("all") if narrower == Scope::Implied => Ok(Scope::System),
+            Some("all") => Err(format!("{key} is set, and so is a project, a domain or a trust")),
+            Some(other) => Err(format!("{key} is `{other}`, not `all`")),
+        }
+    }
+
+    fn narrower_scope(&self) -> Result<Scope, Problem> {
         Ok(if let Some(id) = self.text(&["trust_id"])? {
             Scope::Trust(id)
         } else if let Some(id) = self.text(&["project_id", "tenant_id"])? {
@@ -146,9 +116,16 @@ impl Reader<'_> {
     fn tls(&self) -> Result<Tls, Problem> {
         let path =
             |key| self.text(&[key]).map(|text| text.map(|text| self.environment.path(&text)));
+        let (verify, bundle) = match self.flag("verify") {
+            Ok(verify) => (verify, None),
+            Err(problem) => match path("verify")?.filter(|path| path.exists()) {
+                Some(bundle) => (None, Some(bundle)),
+                None => return Err(format!("{problem}, and there is no such file")),
+            },
+        };
         Ok(Tls {
-            insecure: self.flag("insecure")? == Some(true) || self.flag("verify")? == Some(false),
-            cacert: path("cacert")?,
+            insecure: self.flag("insecure")? == Some(true) || verify == Some(false),
+            cacert: path("cacert")?.or(bundle),
             cert: path("cert")?,
             key: path("key")?,
         })
@@ -180,7 +157,7 @@ impl Reader<'_> {
         })
     }
 
-    fn url(&self, key: &str, text: &str) -> Result<Url, Problem> {
+    pub(super) fn url(&self, key: &str, text: &str) -> Result<Url, Problem> {
         crate::catalog::parse_url(text)
             .ok_or_else(|| format!("{} is not an `http` or `https` URL", self.spelled(key)))
     }
@@ -194,7 +171,7 @@ impl Reader<'_> {
         }
     }
 
-    fn required(&self, keys: &[&str]) -> Result<String, Problem> {
+    pub(super) fn required(&self, keys: &[&str]) -> Result<String, Problem> {
         let usual = keys.first().copied().unwrap_or_default();
         let may_be_variable =
             self.cloud.origin != Origin::Variables && FILLED_FROM_VARIABLES.contains(&usual);
@@ -205,7 +182,7 @@ impl Reader<'_> {
     }
 
     /// The first of these settings that is present.
-    fn text(&self, keys: &[&str]) -> Result<Option<String>, Problem> {
+    pub(super) fn text(&self, keys: &[&str]) -> Result<Option<String>, Problem> {
         match keys.iter().find_map(|key| self.cloud.settings.get_key_value(*key)) {
             None => Ok(None),
             Some((_, Value::String(text))) => Ok(Some(text.clone())),
@@ -216,7 +193,7 @@ impl Reader<'_> {
         }
     }
 
-    fn spelled(&self, key: &str) -> String {
+    pub(super) fn spelled(&self, key: &str) -> String {
         match self.cloud.origin {
             Origin::Variables => format!("`OS_{}`", key.to_uppercase()),
             _ => format!("`{key}`"),

@@ -137,6 +137,7 @@ fn scopes_and_their_domains() {
         ("project_name: p, domain_name: d, project_domain_id: e", project(Domain::Id("e".into()))),
         ("project_name: p, project_id: i", Scope::Project(Named::Id("i".into()))),
         ("project_name: p, trust_id: t", Scope::Trust("t".into())),
+        ("system_scope: all", Scope::System),
         ("domain_id: d", Scope::Domain(Domain::Id("d".into()))),
     ] {
         let config = load_text(&one_cloud(&format!("{CLOUD}, {settings}"), ""), "").unwrap();
@@ -150,6 +151,11 @@ fn the_kind_of_credentials_is_stated_or_inferred_and_never_printed() {
         ("OS_USER_ID=u OS_PASSWORD=hush OS_TOKEN=hush", "Password"),
         ("OS_USER_ID=u OS_PASSWORD=hush OS_TOKEN=hush OS_AUTH_TYPE=v3token", "Token"),
         ("OS_AUTH_TOKEN=hush", "Token"),
+        ("OS_USER_ID=u OS_PASSWORD=hush OS_PASSCODE=hush", "Factors"),
+        (
+            "OS_AUTH_TYPE=v3oauth2clientcredential OS_OAUTH2_CLIENT_ID=i OS_OAUTH2_CLIENT_SECRET=hush",
+            "Application",
+        ),
         ("OS_APPLICATION_CREDENTIAL_ID=i OS_APPLICATION_CREDENTIAL_SECRET=hush", "Application"),
         (
             "OS_USERNAME=u OS_APPLICATION_CREDENTIAL_NAME=n OS_APPLICATION_CREDENTIAL_SECRET=hush",
@@ -180,6 +186,13 @@ fn tls_and_service_settings() {
 }
 
 #[test]
+fn verify_can_name_the_ca() {
+    let file = one_cloud(CLOUD, "verify: ~/ca.pem");
+    let tls = load(&[("here/clouds.yaml", &file), ("home/ca.pem", "")], "", None).unwrap().tls;
+    assert!(!tls.insecure && tls.cacert.unwrap().ends_with("home/ca.pem"));
+}
+
+#[test]
 fn errors_name_the_cloud_and_the_file() {
     let from = "(from `ROOT/here/clouds.yaml`)";
     for (auth, rest, variables, problem) in [
@@ -196,7 +209,12 @@ fn errors_name_the_cloud_and_the_file() {
             "",
             "`auth_url` is not set, and no `clouds-public.yaml` has its profile `x`",
         ),
-        (CLOUD, "verify: maybe", "", "`verify` is `maybe`, not `true` or `false`"),
+        (
+            CLOUD,
+            "verify: maybe",
+            "",
+            "`verify` is `maybe`, not `true` or `false`, and there is no such file",
+        ),
         (CLOUD, "api_timeout: -1", "", "`api_timeout` is `-1`, not a number of seconds"),
         (
             CLOUD,
@@ -213,10 +231,32 @@ fn errors_name_the_cloud_and_the_file() {
         (CLOUD, "regions: [[x]]", "", "an entry of `regions` has no `name`"),
         (
             CLOUD,
-            "auth_type: v3oidcpassword",
+            "auth_type: v3samlpassword",
             "",
-            "`auth_type` is `v3oidcpassword`; the supported ones are \
-          `password`, `v3applicationcredential` and `token`",
+            "`auth_type` is `v3samlpassword`; the supported ones are `password`, `token`, \
+             `v3applicationcredential`, `v3totp`, `v3multifactor`, `v3oidcaccesstoken`, \
+             `v3oidcpassword`, `v3oidcclientcredentials`, `v3oidcdeviceauthz`, `v3oidcauthcode` \
+             and `v3oauth2clientcredential`",
+        ),
+        (CLOUD, "auth_type: v3totp", "", "`passcode` is not set, and nor is `OS_PASSCODE`"),
+        (
+            CLOUD,
+            "auth_type: v3multifactor, auth_methods: [v3password, v3kerberos]",
+            "",
+            "`auth_methods` has `v3kerberos`; it takes `v3password`, `v3totp`, and one of \
+             `v3applicationcredential` and `v3token`",
+        ),
+        (
+            CLOUD,
+            "auth_type: v3oidcpassword, client_id: c",
+            "",
+            "neither `discovery_endpoint` nor `access_token_endpoint` is set",
+        ),
+        (
+            CLOUD,
+            "system_scope: all, project_id: p",
+            "",
+            "`system_scope` is set, and so is a project, a domain or a trust",
         ),
     ] {
         let error = load_text(&one_cloud(auth, rest), variables).unwrap_err();

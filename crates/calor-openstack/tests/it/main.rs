@@ -10,5 +10,6 @@ mod harness;
 mod requests;
 mod retries;
 mod sharing;
+mod sign_in;
 mod transport;
 mod versions;

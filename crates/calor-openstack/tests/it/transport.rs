@@ -39,16 +39,17 @@ fn loopback_never_goes_through_a_proxy() {
     assert!(proxy.accept().is_err());
 }
 
-/// `cert.pem` is for 127.0.0.1 and is signed by `ca.pem`. Its key guards nothing but this test.
+/// `cert.pem` is for 127.0.0.1 and is signed by `ca.pem`. The self-signed ones have the same key,
+/// which guards nothing but these tests.
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tls").join(name)
 }
 
 /// Answers one request, from a client that shows a certificate.
-fn serve_tls() -> String {
+fn serve_tls(certificate: &str) -> String {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(fixture("ca.pem")).unwrap()).unwrap();
-    let chain = vec![CertificateDer::from_pem_file(fixture("cert.pem")).unwrap()];
+    let chain = vec![CertificateDer::from_pem_file(fixture(certificate)).unwrap()];
     #[expect(deprecated, reason = "ring is the provider that the client uses")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
@@ -71,7 +72,7 @@ fn serve_tls() -> String {
 #[tokio::test]
 async fn tls_settings_decide_whom_to_trust_and_what_to_show() {
     let send = async |tls: Tls| {
-        let request = http::Request::get(serve_tls()).body(Default::default()).unwrap();
+        let request = http::Request::get(serve_tls("cert.pem")).body(Default::default()).unwrap();
         HttpTransport::new(tls).send(request).await.map(|reply| reply.status())
     };
     let known =
@@ -91,5 +92,26 @@ async fn tls_settings_decide_whom_to_trust_and_what_to_show() {
             matches!(&error, TransportError::NotSent(text) if text.contains(words)),
             "{error:?}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_its_own_ca_for_its_name_and_its_time() {
+    for (shown, trusted, refusal) in [
+        ("self-signed.pem", "self-signed.pem", None),
+        ("self-signed.pem", ".", None),
+        ("self-signed.pem", "ca.pem", Some("its certificate is not trusted")),
+        ("self-signed.pem", "self-signed-elsewhere.pem", Some("its certificate is not trusted")),
+        ("self-signed-elsewhere.pem", ".", Some("not valid for name")),
+        ("self-signed-expired.pem", ".", Some("expired")),
+    ] {
+        let [cacert, cert, key] = [trusted, "cert.pem", "key.pem"].map(|name| Some(fixture(name)));
+        let request = http::Request::get(serve_tls(shown)).body(Default::default()).unwrap();
+        let transport = HttpTransport::new(Tls { insecure: false, cacert, cert, key });
+        match (transport.send(request).await, refusal) {
+            (Ok(reply), None) => assert_eq!(reply.status(), 204),
+            (Err(TransportError::NotSent(text)), Some(words)) if text.contains(words) => {}
+            (outcome, _) => panic!("{shown} by {trusted}: {outcome:?}"),
+        }
     }
 }

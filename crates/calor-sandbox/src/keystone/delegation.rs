@@ -46,8 +46,6 @@ pub(super) static TRUST: RecordKind = RecordKind {
         Field::reference("project_id", &PROJECT, OnDelete::Cascade).required(),
         Field::flag("impersonation", false).required(),
         Field::flag("allow_redelegation", false),
-        // Keystone keeps any extra field.
-        Field::text("description"),
         Field::text("expires_at"),
         Field::list("roles"),
     ],

@@ -4,6 +4,8 @@ mod assignment;
 mod catalog;
 mod delegation;
 mod directory;
+mod factors;
+mod provider;
 mod token;
 
 use serde_json::json;
@@ -11,6 +13,7 @@ use serde_json::json;
 pub(crate) use self::assignment::assign;
 use self::delegation::{APPLICATION_CREDENTIAL, TRUST};
 pub(crate) use self::directory::{DOMAIN, PROJECT, ROLE, USER, caller_of};
+pub use self::factors::passcode;
 pub(crate) use self::token::{authenticate, revoke};
 use crate::cloud::Context;
 use crate::collection::{self, quota};
@@ -38,6 +41,9 @@ pub(crate) static KEYSTONE: Service = Service {
         &catalog::SERVICE,
         &catalog::ENDPOINT,
         &token::TOKEN,
+        &factors::CREDENTIAL,
+        &factors::RECEIPT,
+        &provider::PASS,
         &APPLICATION_CREDENTIAL,
         &TRUST,
         &quota::QUOTA,
@@ -63,6 +69,11 @@ fn open(context: &mut Context, request: &Request, segments: &[&str]) -> Option<O
         }
         ("GET", ["v3"]) => Some(Ok(Reply::ok(&wrap("version", version(context))))),
         ("POST", ["v3", "auth", "tokens"]) => Some(token::issue(context, request)),
+        (
+            "GET" | "POST",
+            ["v3", "OS-FEDERATION", "identity_providers", name, "protocols", protocol, "auth"],
+        ) => Some(token::federate(context, request, [name, protocol])),
+        (_, ["oidc", rest @ ..]) => Some(provider::route(context, request, rest)),
         _ => None,
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::directory::{self, PROJECT, USER};
-use super::{APPLICATION_CREDENTIAL, KEYSTONE, TRUST, catalog};
+use super::{APPLICATION_CREDENTIAL, KEYSTONE, TRUST, catalog, factors, provider};
+use crate::Account;
 use crate::cloud::{Caller, Context, DUE, Record, timestamp};
 use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, wrap};
@@ -40,23 +41,29 @@ pub(crate) fn revoke(context: &mut Context, token: &str) {
 pub(super) fn issue(context: &mut Context, request: &Request) -> Outcome {
     let auth = request.envelope("auth")?;
     let (identity, scope) = (&auth["identity"], &auth["scope"]);
-    let method = identity
-        .texts("methods")
-        .next()
-        .ok_or_else(|| Refusal::bad("'identity' names no method."))?;
-    let id = format!("gAAAAA{}", context.secret(58));
-    let mut token = json!({"id": id, "methods": [method], "audit_ids": [context.secret(22)]});
-    context.schedule(&mut token, context.options.token_lifetime);
-    let mut user = match method {
-        "password" => by_password(context, &identity[method]["user"]),
-        "token" => by_token(context, identity[method].id(), &mut token),
-        "application_credential" if !scope.is_null() => Err(Refusal::new(
-            401,
-            "An application credential has its own scope, so the request may name none.",
-        )),
-        "application_credential" => by_credential(context, &identity[method], &mut token),
-        _ => Err(Refusal::unauthorized()),
-    }?;
+    let mut token = blank(context, identity.list("methods"));
+    let mut proven: Option<Record> = None;
+    for method in identity.texts("methods") {
+        let user = match method {
+            "password" => by_password(context, &identity[method]["user"]),
+            "totp" => by_passcode(context, &identity[method]["user"]),
+            "token" => by_token(context, identity[method].id(), &mut token),
+            "application_credential" if !scope.is_null() => Err(Refusal::new(
+                401,
+                "An application credential has its own scope, so the request may name none.",
+            )),
+            "application_credential" => by_credential(context, &identity[method], &mut token),
+            _ => Err(Refusal::unauthorized()),
+        }?;
+        require(proven.is_none_or(|other| other.id() == user.id()), Refusal::unauthorized)?;
+        proven = Some(user);
+    }
+    let mut user = proven.ok_or_else(|| Refusal::bad("'identity' names no method."))?;
+    let earlier = factors::proven(context, request, user.id())?;
+    add_methods(&mut token, &earlier);
+    if let Some(receipt) = factors::ask_for_more(context, &user, token.list("methods")) {
+        return Ok(receipt);
+    }
     if let Some(trust) = scope.get("OS-TRUST:trust") {
         user = scope_to_trust(context, trust.id(), user, &mut token)?;
     } else if let Some(project) = scope.get("project") {
@@ -64,18 +71,55 @@ pub(super) fn issue(context: &mut Context, request: &Request) -> Outcome {
         let roles = directory::roles_of(context, user.id(), project.id());
         require(!roles.is_empty(), Refusal::unauthorized)?;
         token.merge(json!({"_project": project.id(), "roles": roles}));
+    } else if scope["system"].flag("all") {
+        // As after Keystone's bootstrap, only the first administrator has a role on the system.
+        let admin = directory::caller_of(context, Account::Admin);
+        require(user.id() == admin.user, Refusal::unauthorized)?;
+        let roles = directory::roles_of(context, &admin.user, &admin.project);
+        token.merge(json!({"system": {"all": true}, "roles": roles}));
     } else {
         require(!scope.is_object(), Refusal::unauthorized)?;
     }
+    Ok(grant(context, request, token, &user))
+}
+
+/// A token of no scope, for whoever bears one of the provider's.
+pub(super) fn federate(context: &mut Context, request: &Request, names: [&str; 2]) -> Outcome {
+    require(names == provider::NAMES, || {
+        Refusal::new(404, "There is no such identity provider, or it has no such protocol.")
+    })?;
+    // It is the web server in front of Keystone that refuses.
+    let Some(user) = provider::bearer(context, request) else {
+        return Ok(Reply::html(401, "Unauthorized"));
+    };
+    let token = blank(context, &[names[1].into()]);
+    Ok(grant(context, request, token, &user))
+}
+
+fn blank(context: &mut Context, methods: &[Value]) -> Value {
+    let id = format!("gAAAAA{}", context.secret(58));
+    let mut token = json!({"id": id, "methods": methods, "audit_ids": [context.secret(22)]});
+    context.schedule(&mut token, context.options.token_lifetime);
+    token
+}
+
+fn add_methods(token: &mut Value, more: &[Value]) {
+    let own = token.list("methods");
+    let all: Value =
+        own.iter().chain(more.iter().filter(|it| !own.contains(it))).cloned().collect();
+    token.set("methods", all);
+}
+
+fn grant(context: &mut Context, request: &Request, mut token: Value, user: &Value) -> Reply {
     if let Some(project) = context.store.get(&PROJECT, token.text("_project")) {
         token.merge(json!({"project": directory::mention(context, &project), "is_domain": false}));
     }
     let [issued, expires] =
         [context.now, token.number(DUE)].map(|time| format!("{:.6}", timestamp(time)));
-    token.merge(json!({"_user": user.id(), "user": directory::mention(context, &user)}));
+    token.merge(json!({"_user": user.id(), "user": directory::mention(context, user)}));
     token.merge(json!({"issued_at": issued, "expires_at": expires}));
     let token = context.store.put(&TOKEN, token);
-    Ok(reply(context, request, 201, &token))
+    reply(context, request, 201, &token)
 }
 
 /// Validates or revokes the token in `X-Subject-Token`.
@@ -102,6 +146,17 @@ fn reply(context: &Context, request: &Request, status: u16, token: &Value) -> Re
     {
         body.set("catalog", catalog::catalog(context, project));
     }
+    if token.get("system").is_some() && request.parameter("nocatalog").is_none() {
+        // Keystone leaves out each endpoint whose URL needs a project.
+        const PROJECT_ID: &str = "%(project_id)s";
+        let mut listed = catalog::catalog(context, PROJECT_ID);
+        for service in listed.as_array_mut().into_iter().flatten() {
+            if let Some(endpoints) = service["endpoints"].as_array_mut() {
+                endpoints.retain(|endpoint| !endpoint.text("url").contains(PROJECT_ID));
+            }
+        }
+        body.set("catalog", listed);
+    }
     Reply::json(status, &wrap("token", body)).header("x-subject-token", token.id())
 }
 
@@ -119,6 +174,13 @@ fn by_password(context: &Context, given: &Value) -> Outcome<Record> {
     Ok(user)
 }
 
+fn by_passcode(context: &Context, given: &Value) -> Outcome<Record> {
+    let user = named(context, &USER, given)?;
+    let is_right = factors::is_passcode(context, user.id(), given.text("passcode"));
+    require(is_right, Refusal::unauthorized)?;
+    Ok(user)
+}
+
 fn by_token(context: &Context, id: &str, token: &mut Value) -> Outcome<Record> {
     let first = context
         .store
@@ -129,6 +191,7 @@ fn by_token(context: &Context, id: &str, token: &mut Value) -> Outcome<Record> {
         Refusal::forbidden("A delegated token cannot be traded for another.")
     })?;
     token.set(DUE, first[DUE].clone());
+    add_methods(token, first.list("methods"));
     named(context, &USER, &first["user"])
 }
 

@@ -5,6 +5,7 @@
 
 mod address;
 mod lease;
+mod primary;
 mod schema;
 mod session;
 
@@ -15,31 +16,21 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use calor_core::StoreError;
 use calor_core::guest::Notifier;
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{ConnectOptions, Connection, Executor, PgPool, Postgres, QueryBuilder};
+use sqlx::{Connection, PgPool, Postgres, QueryBuilder};
 use tokio::time::Instant;
 
 use crate::database::Row;
 use crate::statement::{Bound, Change, Column, Statement};
 use crate::{Cause, Keyring, failed};
 pub(crate) use lease::Held;
+use primary::{Primary, READ_ONLY};
 pub(crate) use session::Peer;
 use session::Session;
-
-/// Beside these, a process has one connection for its session.
-const CONNECTIONS: u32 = 10;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a statement is tried again. A session gives up sooner, so an operation is dropped, to
 /// be resumed, before a read can fail one of its resources.
 const RETRY_BUDGET: Duration = Duration::from_secs(30);
 const BETWEEN_TRIES: Duration = Duration::from_millis(200);
-
-/// Every statement has an index, and a plan cached while a table was small must go on using it.
-/// An intent that the server could lose would not stop a second create.
-const SETTINGS: &str = "SET enable_seqscan = off; SET jit = off;
-    SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off'";
 
 /// Well within the limit on a notification. An empty one wakes every listener.
 const LONGEST_TOPIC: usize = 4000;
@@ -47,38 +38,32 @@ const LONGEST_TOPIC: usize = 4000;
 pub(crate) struct Server {
     /// For messages. It holds no password.
     pub(crate) place: String,
-    pool: PgPool,
+    primary: Arc<Primary>,
     session: Session,
 }
 
 impl Server {
     pub(crate) async fn connect(url: &str, keyring: Arc<Keyring>) -> Result<Self, StoreError> {
-        let options = address::parse(url).map_err(|cause| failed("read the state's URL", cause))?;
-        let place = address::describe(&options);
-        // Not through the pool, which would wait for a server that may never have been there.
+        let hosts = address::parse(url).map_err(|cause| failed("read the state's URL", cause))?;
+        let place = address::describe(&hosts);
         let prepare = async {
-            let connecting = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
-            let mut connection = connecting.map_err(|_| "it does not answer")?.map_err(explain)?;
+            let (primary, mut connection) = Primary::open(hosts).await?;
             schema::migrate(&mut connection).await?;
-            connection.close().await.map_err(explain)
+            connection.close().await.map_err(explain)?;
+            Ok::<_, Cause>(Arc::new(primary))
         };
-        prepare.await.map_err(|cause| failed(format!("open the state in {place}"), cause))?;
-        let pool = PgPoolOptions::new()
-            .max_connections(CONNECTIONS)
-            .test_before_acquire(false)
-            .acquire_timeout(CONNECT_TIMEOUT)
-            .after_connect(|connection, _| {
-                Box::pin(async move { connection.execute(SETTINGS).await.map(drop) })
-            })
-            .connect_lazy_with(options.clone());
-        Ok(Self { place, pool, session: Session::new(options, keyring) })
+        let primary =
+            prepare.await.map_err(|cause| failed(format!("open the state in {place}"), cause))?;
+        Ok(Self { place, session: Session::new(primary.clone(), keyring), primary })
     }
 
     pub(crate) async fn read<T: Row>(&self, statement: &Statement) -> sqlx::Result<Vec<T>> {
-        with_retries(|| async {
-            let mut query = QueryBuilder::new("");
-            render(&mut query, statement);
-            query.build_query_as().fetch_all(&self.pool).await
+        with_retries(|| {
+            self.primary.run(|pool| async move {
+                let mut query = QueryBuilder::new("");
+                render(&mut query, statement);
+                query.build_query_as().fetch_all(&pool).await
+            })
         })
         .await
     }
@@ -88,13 +73,15 @@ impl Server {
         let notify = Statement::new("SELECT pg_notify(?, column1) FROM ?").text(session::TOPICS);
         steps.push(notify.rows([Column::texts(told.map(str::to_owned))]));
         steps.retain(|step| step.row_count() > 0);
-        with_retries(|| async { as_one(&steps).build().execute(&self.pool).await }).await?;
+        let steps = &steps;
+        let attempt = |pool: PgPool| async move { as_one(steps).build().execute(&pool).await };
+        with_retries(|| self.primary.run(attempt)).await?;
         self.session.notifier().notify(topics.iter().map(String::as_str));
         Ok(())
     }
 
     pub(crate) async fn write_in_turn(&self, steps: &[Statement]) -> sqlx::Result<()> {
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.primary.link().pool.begin().await?;
         for step in steps {
             let mut query = QueryBuilder::new("");
             render(&mut query, step);
@@ -111,11 +98,11 @@ impl Server {
     /// Gives up this process's leases.
     pub(crate) async fn close(&self) {
         self.session.end().await;
-        tokio::time::timeout(Duration::from_secs(1), self.pool.close()).await.ok();
+        tokio::time::timeout(Duration::from_secs(1), self.primary.link().pool.close()).await.ok();
     }
 }
 
-/// Rides out a restart of the server. An attempt that got no answer may have taken effect.
+/// Rides out a restart or a fail-over. An attempt that got no answer may have taken effect.
 async fn with_retries<T, F>(attempt: impl FnMut() -> F) -> sqlx::Result<T>
 where
     F: Future<Output = sqlx::Result<T>>,
@@ -129,8 +116,9 @@ where
 }
 
 fn may_pass(error: &sqlx::Error) -> bool {
-    /// A broken connection, a deadlock, too many connections, and a server that stops or starts.
-    const PASSING: [&str; 4] = ["08", "40", "53300", "57P"];
+    /// A broken connection, a deadlock, too many connections, a server that stops or starts, and one
+    /// that has become a standby.
+    const PASSING: [&str; 5] = ["08", "40", "53300", "57P", READ_ONLY];
     match error {
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut => true,
         _ => code(error).is_some_and(|code| PASSING.iter().any(|start| code.starts_with(start))),

@@ -12,12 +12,13 @@ use calor_core::Message;
 use calor_core::guest::Notifier;
 use parking_lot::Mutex;
 use sqlx::Executor;
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::primary::{Link, Primary};
 use super::{BETWEEN_TRIES, RETRY_BUDGET, Server, explain};
 use crate::statement::Statement;
 use crate::{Cause, Keyring};
@@ -44,7 +45,7 @@ pub(super) struct Shared {
     pub(super) leases: Mutex<Leases>,
     /// Asks for a renewal now, which also frees the leases that were dropped.
     pub(super) wake: Notify,
-    options: PgConnectOptions,
+    primary: Arc<Primary>,
     keyring: Arc<Keyring>,
     notifier: Notifier,
     ending: CancellationToken,
@@ -79,12 +80,12 @@ pub(crate) struct Peer {
 }
 
 impl Session {
-    pub(super) fn new(options: PgConnectOptions, keyring: Arc<Keyring>) -> Self {
+    pub(super) fn new(primary: Arc<Primary>, keyring: Arc<Keyring>) -> Self {
         let shared = Shared {
             state: watch::Sender::new(None),
             leases: Mutex::default(),
             wake: Notify::new(),
-            options,
+            primary,
             keyring,
             notifier: Notifier::default(),
             ending: CancellationToken::new(),
@@ -158,7 +159,9 @@ impl Shared {
     async fn keep(&self) {
         let mut was_in_touch = true;
         while !self.ending.is_cancelled() {
-            if let Err(cause) = self.serve(&mut was_in_touch).await {
+            let link = self.primary.link();
+            let serving = self.serve(&link, &mut was_in_touch);
+            if let Some(Err(cause)) = link.superseded.run_until_cancelled(serving).await {
                 if std::mem::take(&mut was_in_touch) {
                     tracing::warn!(%cause, "the database is out of reach");
                 }
@@ -166,14 +169,15 @@ impl Shared {
                     self.give_up();
                 }
                 sleep(BETWEEN_TRIES).await;
+                self.primary.look_again(&link, false).await;
             }
         }
         self.give_up();
     }
 
     /// Serves on one connection, until that fails or the session ends.
-    async fn serve(&self, is_in_touch: &mut bool) -> Result<(), Cause> {
-        let mut listener = promptly(self.listen()).await?;
+    async fn serve(&self, link: &Link, is_in_touch: &mut bool) -> Result<(), Cause> {
+        let mut listener = promptly(self.listen(link)).await?;
         // Notifications were lost while there was no connection.
         self.notifier.notify_all();
         while !self.ending.is_cancelled() {
@@ -196,8 +200,9 @@ impl Shared {
         promptly(end.execute(&mut listener)).await.map(drop)
     }
 
-    async fn listen(&self) -> sqlx::Result<PgListener> {
-        let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(self.options.clone());
+    async fn listen(&self, link: &Link) -> sqlx::Result<PgListener> {
+        let options = Arc::unwrap_or_clone(link.pool.connect_options());
+        let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(options);
         let mut listener = PgListener::connect_with(&pool).await?;
         listener.eager_reconnect(false);
         listener.listen_all([TOPICS, MESSAGES]).await?;

@@ -5,6 +5,7 @@
 mod contract;
 mod damage;
 mod encryption;
+mod fail_over;
 mod folder;
 mod guest;
 mod postgres;

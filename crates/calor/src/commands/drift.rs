@@ -29,6 +29,7 @@ impl Drift {
         workspace.require_key(&stack).await?;
         let connected = workspace.connect(&location, Compiler::default()).await?;
         let changes = connected.engine.drift(&location.key).await?;
+        let location = connected.name(location).await;
         warn_if_busy(workspace, &location).await?;
         let mut text = render::plan::heading("Drift of", &location);
         if options.wants_json() {

@@ -41,7 +41,7 @@ impl List {
                     render::stack::status(observed),
                     (PLAIN, StackLocation::of(stack).cloud_name().to_owned()),
                     (PLAIN, stack.key.region.clone()),
-                    (PLAIN, stack.key.project.clone()),
+                    (PLAIN, StackLocation::of(stack).project().to_owned()),
                     (PLAIN, render::time(stack.updated_at.unwrap_or(stack.created_at))),
                 ]
             });

@@ -55,7 +55,10 @@ impl Plan {
         let stack = workspace.store.stack(&location.key).await?;
         let (request, compiler) = self.goal.request(workspace, stack.as_ref()).await?;
         let guests = self.guests.setup(&location, stack.as_ref())?;
-        let (_, plan) = workspace.plan(&location, request.clone(), compiler, &guests).await?;
+        let (connected, plan) =
+            workspace.plan(&location, request.clone(), compiler, &guests).await?;
+        let location = connected.name(location).await;
+        drop(connected);
 
         diagnostics::print(&plan.warnings);
         if let Err(error) = plan.check() {

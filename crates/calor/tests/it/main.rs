@@ -26,6 +26,7 @@ mod scaling;
 mod secrets;
 #[path = "../../../calor-store/tests/it/server.rs"]
 mod server;
+mod sign_in;
 mod sources;
 mod state;
 mod tools;

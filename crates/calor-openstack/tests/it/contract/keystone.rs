@@ -1,6 +1,6 @@
 use calor_openstack::ErrorKind::Unauthorized;
 use calor_openstack::collections::NETWORKS;
-use calor_openstack::{Credentials, Microversion, Named, Scope, Service};
+use calor_openstack::{Credentials, Factor, Factors, Microversion, Named, Scope, Service};
 use serde_json::json;
 
 use super::harness::{NO_SUCH_ID, id, on_cloud, refused};
@@ -91,12 +91,19 @@ async fn a_trust_gives_the_trustors_project_until_it_is_deleted() {
             "trustee_user_id": identity.user_id,
             "project_id": identity.project_id,
             "impersonation": true,
+            "expires_at": "6543-02-01T01:02:03Z",
             "roles": identity.roles.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
         }});
         let request = session.post(Service::Identity, ["OS-TRUST", "trusts"]).body(trust);
         let trust = request.field("trust").await.unwrap();
         let delete = session.delete(Service::Identity, ["OS-TRUST", "trusts", id(&trust)]);
         cloud.undo_with(delete.clone());
+        // The service knows its trusts by this.
+        let list = session.get(Service::Identity, ["OS-TRUST", "trusts"]);
+        let listed = list.query("trustee_user_id", &identity.user_id).list("trusts").await.unwrap();
+        let listed = listed.iter().find(|listed| listed["id"] == trust["id"]).unwrap();
+        let expiry: jiff::Timestamp = listed["expires_at"].as_str().unwrap().parse().unwrap();
+        assert_eq!(expiry.to_string(), "6543-02-01T01:02:03Z");
 
         let trustee = || {
             cloud.session_as(
@@ -107,6 +114,35 @@ async fn a_trust_gives_the_trustors_project_until_it_is_deleted() {
         assert_eq!(trustee().project_id().await.ok(), identity.project_id);
         delete.send().await.unwrap();
         refused(trustee().identity().await, Unauthorized);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_passcode_signs_in_alone_or_with_a_token_where_keystone_has_the_method() {
+    const SECRET: &str = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ";
+    on_cloud(async |cloud| {
+        let session = &cloud.session;
+        let identity = session.identity().await.unwrap();
+        let credential = json!({"type": "totp", "user_id": identity.user_id, "blob": SECRET});
+        let add = session.post(Service::Identity, ["credentials"]);
+        let made = add.body(json!({"credential": credential})).field("credential").await.unwrap();
+        cloud.undo_with(session.delete(Service::Identity, ["credentials", id(&made)]));
+
+        let sign_in = async |passcode: &str, beside| {
+            let (user, first) = (Named::Id(identity.user_id.clone()), vec![Factor::Passcode]);
+            let factors =
+                Factors { user, first, password: None, passcode: Some(passcode.into()), beside };
+            let scope = Scope::Project(Named::Id(identity.project_id.clone().unwrap()));
+            cloud.session_as(Credentials::Factors(factors.into()), scope).project_id().await
+        };
+        let has_method =
+            !refused(sign_in("wrong", None).await, Unauthorized).message().contains("unsupported");
+        for beside in [None, Some(Credentials::Token(session.token().await.unwrap()))] {
+            let passcode = calor_sandbox::passcode(SECRET, jiff::Timestamp::now()).unwrap();
+            let expected = identity.project_id.clone().filter(|_| has_method);
+            assert_eq!(sign_in(&passcode, beside).await.ok(), expected);
+        }
     })
     .await;
 }

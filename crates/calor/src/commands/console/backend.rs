@@ -143,7 +143,7 @@ impl Backend for LocalBackend {
     fn place(&self, stack: &StackRecord) -> String {
         match StackLocation::of(stack) {
             location if location.is_sandbox() => location.cloud_name().to_owned(),
-            location => format!("{}, project {}", location.cloud_name(), stack.key.project),
+            location => format!("{}, project {}", location.cloud_name(), location.project()),
         }
     }
 

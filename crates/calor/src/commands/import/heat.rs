@@ -194,7 +194,7 @@ fn causes(error: EngineError) -> Vec<Diagnostic> {
 
 fn ask(stack: &Listed, name: &str) -> Option<Value> {
     let question = format!("Hidden parameter `{name}` of stack `{}`:", stack.name);
-    questions::ask_secret(&question).map(Value::from)
+    questions::ask_secret(&question).ok().map(Value::from)
 }
 
 fn warn_of_unused(given: &Values, sought: &HashSet<String>) {

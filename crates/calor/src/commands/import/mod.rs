@@ -55,6 +55,7 @@ impl Import {
         }
         let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref()).await?;
         let connected = workspace.connect(&location, compiler).await?;
+        let location = connected.name(location).await;
         let control =
             Control { settings: Some(location.settings(stack.as_ref())?), ..Control::default() };
         let differences =

@@ -47,7 +47,14 @@ impl Serve {
         let listener = self.listener(&configuration, options.sandbox).await?;
         let choice = Choice::named_or_usual(options)?;
         let cloud = choice.cloud_id();
-        let (account, engine, sandbox) = choice.reach(options, Account::Admin).await?;
+        let (mut account, engine, sandbox) = choice.reach(options, Account::Admin).await?;
+        // The service signs in again for each trust, and for others, with no one there to ask.
+        account.person = None;
+        if account.credentials.needs_person() {
+            let message = format!("{account} needs someone to type or approve at each sign-in");
+            let hint = "give the service a user with a `password` in its settings, and no passcode";
+            return Err(Refusal::new(message).hint(hint.to_owned()));
+        }
 
         let address = listener.local_addr()?;
         let settings = &configuration.settings;
