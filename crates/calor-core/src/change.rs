@@ -57,6 +57,11 @@ pub enum Reason {
     TypeChanged {
         from: Name,
     },
+    /// It is made anew in another region or project.
+    Elsewhere {
+        from: String,
+        to: String,
+    },
     Requested,
     /// An earlier operation did not finish it.
     Unfinished,
@@ -154,6 +159,9 @@ impl fmt::Display for Reason {
             Reason::Drifted(name) => write!(formatter, "`{name}` in the cloud is not as recorded"),
             Reason::Metadata => write!(formatter, "its metadata changes"),
             Reason::TypeChanged { from } => write!(formatter, "its type changes from `{from}`"),
+            Reason::Elsewhere { from, to } => {
+                write!(formatter, "it is in {from}, and is to be in {to}")
+            }
             Reason::Requested => write!(formatter, "its replacement was asked for"),
             Reason::Unfinished => write!(formatter, "an earlier operation did not finish it"),
             Reason::Unhealthy(why) | Reason::Note(why) => formatter.write_str(why),

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use crate::guest::{Endpoint, SignalStore};
 use crate::{
-    Catalog, DeletionPolicy, Failure, Marker, Permit, RecordId, ResourceRecord, Role, Secrets,
-    StackId, StackQuery, Store,
+    Catalog, DeletionPolicy, Failure, Marker, Permit, Place, RecordId, ResourceRecord, Role,
+    Secrets, StackId, StackQuery, Store,
 };
 
 /// The note of the ids that were left to go along with a record's resource.
@@ -57,7 +57,7 @@ pub trait Host: Send + Sync {
 
     fn children(&self, parent: Option<RecordId>) -> Vec<Arc<ResourceRecord>>;
 
-    fn with_physical_id(&self, physical_id: &str) -> Option<Arc<ResourceRecord>>;
+    fn with_physical_id(&self, place: &Place, physical_id: &str) -> Option<Arc<ResourceRecord>>;
 
     fn with_reference(&self, reference: &Value) -> Option<Arc<ResourceRecord>>;
 
@@ -270,15 +270,17 @@ impl Job {
         move |cause| host.delayed_by(id, cause)
     }
 
-    /// The resource of this stack that has a physical id, at any depth.
+    /// The resource of this stack that has a physical id, at any depth. A name counts only in
+    /// the job's own region and project.
     pub fn peer(&self, physical_id: &str) -> Option<Arc<ResourceRecord>> {
-        self.host.with_physical_id(physical_id)
+        self.host.with_physical_id(&self.record.place, physical_id)
     }
 
-    /// The resource of this stack for which `get_resource` gives this. It reads every record,
-    /// unless the value is a physical id.
+    /// The resource of this stack in the job's own place for which `get_resource` gives this. It
+    /// reads every record, unless the value is a physical id.
     pub fn peer_referred_to(&self, reference: &Value) -> Option<Arc<ResourceRecord>> {
-        self.peer(reference.as_str()?).or_else(|| self.host.with_reference(reference))
+        let peer = self.peer(reference.as_str()?).or_else(|| self.host.with_reference(reference));
+        peer.filter(|peer| peer.place.is(&self.record.place))
     }
 
     /// Asks the gate whether the resource with this id may go along with the one that is being

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::awaited::Awaited;
 use crate::cancellation::Cancellation;
 use crate::engine::{Engine, Settings};
+use crate::error::EngineError;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::queues::Queues;
@@ -13,8 +14,8 @@ use crate::secrets::StackSecrets;
 use crate::site::Parent;
 use calor_core::{
     Catalog, Claim, Event, EventKind, Failure, Fate, Harm, Operation, OperationKind, Origin,
-    Permit, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord, Status,
-    Store, StoreError, Transition, TypeKind,
+    Permit, Place, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord,
+    Status, Store, StoreError, Transition, TypeKind,
 };
 use calor_model::{Diagnostic, Name, Span, StackIdentity, Value};
 use indexmap::IndexSet;
@@ -39,7 +40,10 @@ pub(crate) struct Context {
     pub key: StackKey,
     /// The top of the stack.
     pub identity: StackIdentity,
+    /// That of the stack's own place. See [`Context::catalog_at`].
     pub catalog: Arc<dyn Catalog>,
+    /// Empty if nothing says which it is.
+    pub own_region: String,
     pub settings: Settings,
     pub ledger: Mutex<Ledger>,
     /// Only an operation has one. Without it, changes stay in memory.
@@ -57,8 +61,8 @@ pub(crate) struct Context {
     /// The top module's parameters, for the secrets among them.
     pub parameters: Value,
     pub secrets: StackSecrets,
-    /// Read when an expression first asks for them.
-    pub zones: tokio::sync::OnceCell<Value>,
+    /// Each place's, read when an expression first asks for them.
+    pub zones: Mutex<Vec<(Place, Arc<tokio::sync::OnceCell<Value>>)>>,
     pub cancellation: Cancellation,
     pub queues: Queues,
     pub awaited: Awaited,
@@ -102,6 +106,7 @@ impl Context {
             },
             key,
             catalog,
+            own_region: String::new(),
             seeded: settings.seed.map(|seed| Mutex::new(fastrand::Rng::with_seed(seed))),
             settings,
             ledger: Mutex::new(ledger),
@@ -298,8 +303,39 @@ impl Context {
         self.parameters = parameters;
     }
 
-    pub(crate) fn type_of(&self, implementation: &str) -> Result<Arc<dyn ResourceType>, Failure> {
-        match self.catalog.kind(implementation) {
+    /// Says which region the stack is in, whichever one its engine was set up for.
+    pub(crate) fn base_in(&mut self, region: &str) {
+        if self.own_region.is_empty() && !region.is_empty() {
+            self.own_region = region.to_owned();
+            self.catalog = self.catalog.based_in(region).unwrap_or_else(|| self.catalog.clone());
+        }
+    }
+
+    /// For a new stack: makes sure of its region, and learns its name if the key has none.
+    pub(crate) async fn settle_region(&mut self) -> Result<(), EngineError> {
+        let region = self.catalog.region().await.map_err(EngineError::Cloud)?;
+        self.base_in(&region.unwrap_or_default());
+        Ok(())
+    }
+
+    pub(crate) fn catalog_at(&self, place: &Place) -> Arc<dyn Catalog> {
+        if *place == Place::default() { self.catalog.clone() } else { self.catalog.at(place) }
+    }
+
+    /// The record's type, bound to the place that the record says its resource is in.
+    pub(crate) fn type_of(
+        &self,
+        record: &ResourceRecord,
+    ) -> Result<Arc<dyn ResourceType>, Failure> {
+        self.type_at(&record.place, &record.implementation)
+    }
+
+    pub(crate) fn type_at(
+        &self,
+        place: &Place,
+        implementation: &str,
+    ) -> Result<Arc<dyn ResourceType>, Failure> {
+        match self.catalog_at(place).kind(implementation) {
             Some(TypeKind::Resource(kind)) => Ok(kind),
             _ => Err(Failure::new(format!("this calor does not implement `{implementation}`"))),
         }
@@ -323,9 +359,24 @@ impl Context {
             Some(module) => {
                 let around = self.identity(module.parent);
                 let name = module.nested_stack_name(around.name.as_str().unwrap_or_default());
-                StackIdentity { name: name.into(), id: module.uuid.to_string().into(), ..around }
+                let (name, id) = (name.into(), module.uuid.to_string().into());
+                StackIdentity { name, id, ..self.identity_at(&module.place) }
             }
         }
+    }
+
+    /// The top of the stack, with the project and region of `place`.
+    pub(crate) fn identity_at(&self, place: &Place) -> StackIdentity {
+        let mut identity = self.identity.clone();
+        if !place.region.is_null() {
+            identity.region = place.region.clone();
+        }
+        match &place.account {
+            Some(account) => identity.project_id = account.project_id.as_str().into(),
+            None if place.region.is_unknown() => identity.project_id = Value::unknown(),
+            None => {}
+        }
+        identity
     }
 }
 
@@ -357,6 +408,7 @@ impl Engine {
         let (id, ledger) = (stack.map(|stack| stack.id), Ledger::new(stack, records));
         let mut context = self.context_over(key.clone(), id, project_id, ledger);
         if let Some(stack) = stack {
+            context.base_in(stack.region());
             context.set_parameters(stack.parameters.clone());
             (context.serial, context.good_serial) = (stack.serial + 1, stack.good_serial);
         }
@@ -371,7 +423,9 @@ impl Engine {
         ledger: Ledger,
     ) -> Context {
         let (catalog, settings) = (self.catalog.clone(), self.settings.clone());
+        let region = key.region.clone();
         let mut context = Context::new(key, id, Some(project_id), catalog, settings, ledger);
+        context.base_in(&region);
         context.store = Some(self.store.clone());
         context
     }

@@ -9,8 +9,8 @@ use calor_model::{Map, Name, Step, Value};
 use crate::context::Context;
 use crate::site::{Leaf, Parent, Site};
 use calor_core::{
-    Assessment, Diff, Effect, Failure, Harm, Operation, OperationKind, Reason, ResourceRecord,
-    Role, Secrets,
+    Assessment, Diff, Effect, Failure, Harm, Operation, OperationKind, Place, Reason,
+    ResourceRecord, Role, Secrets,
 };
 
 pub(crate) struct Decision {
@@ -117,6 +117,7 @@ fn original<'a>(
         record.is_ready()
             && !(operation.has_added(record) || record.is_deleting() || record.is_external())
             && (record.role, &record.implementation) == (site.role, &site.implementation)
+            && record.place.is(&site.place)
     });
     whole.max_by_key(|record| !record.superseded)
 }
@@ -205,7 +206,8 @@ pub(crate) fn module_record(
     let modules = generations.iter().filter(|record| {
         record.role == Role::Module
             && !record.is_absent()
-            && (record.implementation == site.implementation || record.is_placeholder())
+            && (record.is_placeholder()
+                || (record.implementation == site.implementation && record.place.is(&site.place)))
     });
     modules.max_by_key(|record| !record.superseded).cloned()
 }
@@ -223,6 +225,11 @@ pub(crate) fn displaced_by<'a>(
 ) -> Option<&'a Arc<ResourceRecord>> {
     let found_id = found.map(|found| found.id);
     generations.iter().rfind(|record| !record.superseded && Some(record.id) != found_id)
+}
+
+/// Nothing can be carried from one region or project to another.
+pub(crate) fn change_of_place(record: &ResourceRecord, site: &Site) -> Reason {
+    Reason::Elsewhere { from: record.place.to_string(), to: site.place.to_string() }
 }
 
 /// The names of the entries that differ between two maps.
@@ -286,6 +293,9 @@ fn in_place(
     if record.role != leaf.site.role || record.implementation != leaf.site.implementation {
         return other(Reason::TypeChanged { from: record.type_name.clone() });
     }
+    if !record.place.is(&leaf.site.place) {
+        return other(change_of_place(record, &leaf.site));
+    }
     if record.is_external() {
         return other(Reason::Note("the existing resource is no longer used".to_owned()));
     }
@@ -331,6 +341,7 @@ pub(crate) async fn resolve(
         let written = &leaf.properties[top];
         match record.filter(|record| {
             record.unresolved.get(top).unwrap_or(&record.properties[top]) == written
+                && record.place.is(&leaf.site.place)
         }) {
             Some(record) if record.unresolved.get(top).is_none() => {}
             Some(record) => {
@@ -338,7 +349,7 @@ pub(crate) async fn resolve(
                     resolved.properties.with(top.clone(), record.properties[top].clone())
             }
             None if !lookup.resolve && asking == Asking::ForIds => {}
-            None => match look_up(context, lookup).await {
+            None => match look_up(context, &leaf.site.place, lookup).await {
                 Ok(id) if lookup.resolve => {
                     resolved.properties = resolved.properties.replacing(&lookup.path, id)
                 }
@@ -356,12 +367,20 @@ pub(crate) async fn resolve(
     resolved
 }
 
-pub(crate) async fn look_up(context: &Context, lookup: &Lookup) -> Result<Value, Failure> {
+pub(crate) async fn look_up(
+    context: &Context,
+    place: &Place,
+    lookup: &Lookup,
+) -> Result<Value, Failure> {
     let Some(name) = lookup.name.as_str() else { return Ok(lookup.name.clone()) };
-    if context.ledger().with_physical_id(name).next().is_some() {
+    if !place.is_known() {
+        return Ok(Value::unknown());
+    }
+    if context.ledger().with_physical_id(name).any(|record| record.place.is(place)) {
         return Ok(lookup.name.clone());
     }
-    match context.cancellation.step(context.catalog.look_up(&lookup.kind, name)).await {
+    let catalog = context.catalog_at(place);
+    match context.cancellation.step(catalog.look_up(&lookup.kind, name)).await {
         Ok(id) => Ok(Value::from(id).marked_like(&lookup.name)),
         Err(failure) => {
             let secrets = Secrets::of([&lookup.name]);

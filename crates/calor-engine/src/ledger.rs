@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use calor_core::{Batch, DeletionPolicy, Operation, RecordId, ResourceRecord, Role, StackRecord};
+use calor_core::{
+    Batch, DeletionPolicy, Operation, Place, RecordId, ResourceRecord, Role, StackRecord,
+};
 use calor_model::Name;
 
 #[derive(Default)]
@@ -115,6 +117,15 @@ impl Ledger {
             .flatten()
             .rev()
             .filter_map(|id| self.get(*id))
+    }
+
+    /// The newest record of the thing that has this id in `place`.
+    pub(crate) fn known_in(
+        &self,
+        place: &Place,
+        physical_id: &str,
+    ) -> Option<&Arc<ResourceRecord>> {
+        self.with_physical_id(physical_id).find(|it| it.place.shares_id(place, physical_id))
     }
 
     pub(crate) fn insert(&mut self, record: ResourceRecord) {

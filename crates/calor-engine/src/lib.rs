@@ -49,6 +49,8 @@ mod decide;
 
 mod lifecycle;
 
+mod places;
+
 mod refresh;
 
 mod walk;

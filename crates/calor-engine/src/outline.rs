@@ -55,7 +55,7 @@ impl Engine {
     ) -> Result<Map, EngineError> {
         let context = Arc::new(self.context(&stack.key, Some(stack), &stack.project_id).await?);
         let read = async {
-            let kind = context.type_of(&record.implementation)?;
+            let kind = context.type_of(record)?;
             let job = Job::new(context.clone(), context.present(record.id)?);
             repeating(&context, || kind.read_attributes(&job, names)).await?;
             let read = context.present(record.id)?;

@@ -54,7 +54,7 @@ fn tell_owner(context: &Context, owned: &ResourceRecord) -> Option<()> {
         .record(owned.id)
         .filter(|owned| owned.is_unhealthy() || !owned.pending.is_null())?;
     let owner = context.record(owned.parent?).filter(|owner| owner.is_ready())?;
-    let property = context.type_of(&owner.implementation).ok()?.property_of_owned()?;
+    let property = context.type_of(&owner).ok()?.property_of_owned()?;
     context
         .change(owner.id, |owner| owner.pending = owner.pending.with(property, Value::unknown()));
     Some(())
@@ -83,7 +83,7 @@ impl Engine {
 }
 
 async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result<(), Failure> {
-    let kind = context.type_of(&record.implementation)?;
+    let kind = context.type_of(record)?;
     if record.is_requested() {
         let found = look(context, record).await?.into_iter().min_by_key(|found| found.evidence);
         let Some(found) = found.filter(|found| found.evidence != Evidence::Likeness) else {
@@ -157,7 +157,7 @@ async fn observe(
 
 /// What it takes to make the cloud agree with a refreshed record again.
 fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
-    let kind = context.type_of(&record.implementation).ok()?;
+    let kind = context.type_of(record).ok()?;
     let changed: Vec<Name> = record.pending.entries().keys().cloned().collect();
     let diff = Diff {
         old: record.properties.clone(),

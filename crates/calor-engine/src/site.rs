@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_core::{DeletionPolicy, RecordId, ResourceRecord, ResourceType, Role};
+use calor_core::{DeletionPolicy, Place, Placement, RecordId, ResourceRecord, ResourceType, Role};
 use calor_model::schema::Lookup;
 use calor_model::{Address, Expr, Hook, Map, Name, Restrictions, Span, Value};
 
@@ -20,6 +20,8 @@ pub(crate) struct Site {
     pub role: Role,
     pub type_name: Name,
     pub implementation: Name,
+    /// Where it is made or, for a module that has been located, those inside it are.
+    pub place: Place,
     pub requires: Vec<RecordId>,
     pub metadata: Value,
     pub late_inputs: Value,
@@ -66,6 +68,10 @@ pub(crate) struct ModuleSite {
     pub properties: Value,
     pub lookups: Vec<Lookup>,
     pub immutable: Vec<(Name, Span)>,
+    /// Where it asks to be, if it says.
+    pub placement: Option<Box<Placement>>,
+    /// It stays where it is, and is reached in another way than before.
+    pub is_rerouted: bool,
 }
 
 pub(crate) struct Closing {

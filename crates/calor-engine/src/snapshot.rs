@@ -1,6 +1,6 @@
 //! A snapshot is a revision of a stack, and copies of what its servers and volumes held.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Name, Value};
@@ -12,8 +12,8 @@ use crate::documents::{from_secret, to_secret};
 use crate::engine::Engine;
 use crate::error::EngineError;
 use calor_core::{
-    Document, OperationKind, Phase, ResourceRecord, StackAction, StackId, StackRecord, Store,
-    StoreError, TypeKind,
+    Document, OperationKind, Phase, Place, ResourceRecord, StackAction, StackId, StackRecord,
+    Store, StoreError, TypeKind,
 };
 
 const KIND: &str = "snapshot";
@@ -28,6 +28,9 @@ pub struct Snapshot {
     pub data: Value,
     /// The resources that may have copies, each with its implementation.
     pub(crate) copied: Vec<(Address, Name)>,
+    /// Where those of them are that are not in the stack's own place.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) places: BTreeMap<Address, Place>,
     /// Whether it was taken in full, and the stack's words for that.
     #[serde(skip)]
     outcome: Option<(bool, String)>,
@@ -76,7 +79,12 @@ impl Snapshot {
         let copied: HashSet<_> =
             self.copied.iter().map(|(address, kind)| (address, kind)).collect();
         let own = records.filter(|record| !record.superseded && !record.is_external());
+        let own = own.filter(|record| record.place.is(&self.place_of(&record.address)));
         own.filter(|it| copied.contains(&(&it.address, &it.implementation))).cloned().collect()
+    }
+
+    pub(crate) fn place_of(&self, address: &Address) -> Place {
+        self.places.get(address).cloned().unwrap_or_default()
     }
 
     pub(crate) async fn complete(
@@ -128,10 +136,13 @@ impl Engine {
             }
             _ => false,
         };
+        let elsewhere = records.iter().filter(|it| has_copy(it) && it.place != Place::default());
+        let places = elsewhere.map(|it| (it.address.clone(), it.place.clone())).collect();
         let copied = records.into_iter().filter(has_copy);
         let copied = copied.map(|record| (record.address, record.implementation)).collect();
         let (id, created_at, revision) = (Uuid::new_v4(), Timestamp::now(), stack.revision);
-        let snapshot = Snapshot { id, name, created_at, revision, data, copied, outcome: None };
+        let snapshot =
+            Snapshot { id, name, created_at, revision, data, copied, places, outcome: None };
         let body = Value::map([("snapshot", to_secret(&snapshot)?)]);
         let document = Document { id: id.to_string(), owner: stack.id.to_string(), body };
         self.store.documents().put(KIND, document).await?;

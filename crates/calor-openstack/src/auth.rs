@@ -44,6 +44,9 @@ impl Connection {
         self: &Arc<Self>,
         rejected: Option<&Arc<Token>>,
     ) -> Result<Arc<Token>, Error> {
+        if let Some(lender) = &self.lender {
+            return lender.token(self, rejected).await;
+        }
         let is_accepted = |token: &Arc<Token>| rejected.is_none_or(|bad| !Arc::ptr_eq(bad, token));
         let is_fresh = |token: &Arc<Token>| is_accepted(token) && token.is_fresh();
         let renew = |old: Option<Arc<Token>>| {

@@ -4,6 +4,7 @@
 //! the version is completed without asking the service.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 use url::Url;
@@ -12,15 +13,44 @@ use crate::config::quoted;
 use crate::{Config, Error, ErrorKind, Microversion, Service};
 
 #[derive(Clone)]
-pub(crate) struct Catalog(BTreeMap<Service, Result<Endpoint, Error>>);
+pub(crate) struct Catalog {
+    endpoints: BTreeMap<Service, Result<Endpoint, Error>>,
+    listed: Arc<Value>,
+}
 
 impl Catalog {
     pub(crate) fn new(config: &Config, listed: &Value, project: Option<&str>) -> Self {
-        Self(Service::ALL.map(|service| (service, locate(config, listed, service, project))).into())
+        let located = Service::ALL.map(|it| (it, locate(config, listed, it, project)));
+        Self { endpoints: located.into(), listed: listed.clone().into() }
+    }
+
+    /// The same catalog as another configuration reads it. A service that `preferred` has is taken
+    /// from no other region, unless it is configured to be.
+    pub(crate) fn for_config(
+        &self,
+        config: &Config,
+        project: Option<&str>,
+        preferred: Option<&str>,
+    ) -> Self {
+        let mut catalog = Self::new(config, &self.listed, project);
+        if let Some(region) = preferred {
+            let narrowed = Config { region: Some(region.to_owned()), ..config.clone() };
+            let found = Self::new(&narrowed, &self.listed, project).endpoints.into_iter();
+            catalog.endpoints.extend(found.filter(|(_, endpoint)| endpoint.is_ok()));
+        }
+        catalog
+    }
+
+    /// The region of each endpoint that names one, those of Nova and Neutron first.
+    pub(crate) fn regions(&self) -> impl Iterator<Item = &str> {
+        let of_type = |name: &'static str| items(&self.listed).filter(move |it| it["type"] == name);
+        (of_type("compute").chain(of_type("network")).chain(items(&self.listed)))
+            .flat_map(|entry| items(&entry["endpoints"]))
+            .filter_map(|endpoint| endpoint["region_id"].as_str().or(endpoint["region"].as_str()))
     }
 
     pub(crate) fn endpoint(&self, service: Service) -> Result<&Endpoint, Error> {
-        self.0[&service].as_ref().map_err(Clone::clone)
+        self.endpoints[&service].as_ref().map_err(Clone::clone)
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Session {
 pub(crate) struct Connection {
     pub(crate) config: Config,
     pub(crate) wire: Wire,
+    /// With one, the connection does not sign in.
+    pub(crate) lender: Option<crate::elsewhere::Lender>,
     pub(crate) token: Memo<Arc<Token>>,
     pub(crate) memory: SharedMemory,
     pub(crate) versions: Keyed<Service, Memo<Versions>>,
@@ -62,6 +64,7 @@ impl Session {
             wire: Wire::new(transport, config.to_string(), seed),
             memory: Memory::of(&config),
             config,
+            lender: None,
             token: Memo::default(),
             versions: Keyed::default(),
             extensions: Memo::default(),

@@ -18,18 +18,22 @@ use crate::Tls;
 
 pub(crate) fn configure(tls: &Tls, builder: ClientBuilder) -> Result<ClientBuilder, String> {
     let own = OwnCertificate::read(tls)?;
-    let Some(path) = tls.cacert.as_ref().filter(|_| !tls.insecure) else {
+    let bundle = match (&tls.ca_text, &tls.cacert) {
+        _ if tls.insecure => None,
+        (Some(text), _) => Some(Bundle::new(certificates(text.as_bytes()), "the CA's text")?),
+        (None, path) => path.as_deref().map(Bundle::read).transpose()?,
+    };
+    let Some(bundle) = bundle else {
         let builder = builder.tls_danger_accept_invalid_certs(tls.insecure);
         let Some(own) = own else { return Ok(builder) };
         let identity = reqwest::Identity::from_pem(&own.pem).map_err(|_| own.fault())?;
         return Ok(builder.identity(identity));
     };
-    let verifier = Arc::new(Bundle::read(path)?);
     let config = ClientConfig::builder_with_provider(provider().into())
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?
         .dangerous()
-        .with_custom_certificate_verifier(verifier);
+        .with_custom_certificate_verifier(Arc::new(bundle));
     let config = match own {
         None => config.with_no_client_auth(),
         Some(own) => PrivateKeyDer::from_pem_slice(&own.pem)
@@ -89,12 +93,15 @@ impl Bundle {
                 .collect(),
             Err(_) => certificates(&read(path)?),
         };
+        Self::new(certificates, &format!("`{}`", path.display()))
+    }
+
+    fn new(certificates: Vec<CertificateDer<'static>>, source: &str) -> Result<Self, String> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         let chains =
             WebPkiServerVerifier::builder_with_provider(roots.into(), provider().into()).build();
-        let chains =
-            chains.map_err(|_| format!("`{}` holds no PEM certificate", path.display()))?;
+        let chains = chains.map_err(|_| format!("{source} holds no PEM certificate"))?;
         Ok(Self { certificates, chains })
     }
 }

@@ -132,6 +132,16 @@ impl Wire {
         &*self.transport
     }
 
+    /// The transport, and a seed for another wire over it.
+    pub(crate) fn fork(&self) -> (Arc<dyn Transport>, u64) {
+        (self.transport.clone(), self.jitter.lock().u64(..))
+    }
+
+    /// From now on an outage is waited out.
+    pub(crate) fn note_answer(&self) {
+        self.has_answered.store(true, Ordering::Relaxed);
+    }
+
     /// `prepare` runs just before each attempt, after any wait.
     pub(crate) async fn send(
         &self,

@@ -1,11 +1,12 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use calor_core::{Catalog, Failure, TypeKind};
+use calor_core::{Account, Catalog, Failure, Place, Placement, TypeKind};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
+use parking_lot::Mutex;
 
-use crate::cloud::Cloud;
+use crate::cloud::{Cloud, session_at};
 use crate::heat;
 use crate::schemas::{position, schema, type_names};
 use crate::software::{self, Callbacks};
@@ -15,6 +16,10 @@ pub struct Resources {
     cloud: Cloud,
     /// In the order of [`type_names`], each built when it is first used.
     kinds: Vec<OnceLock<TypeKind>>,
+    /// The same types for the other regions that stacks are in.
+    bases: Mutex<Vec<(String, Option<Arc<Resources>>)>>,
+    /// The same for the places of nested stacks. None stands for all that are not known.
+    places: Mutex<Vec<(Option<Place>, Arc<Resources>)>>,
 }
 
 /// One type, for a list of them.
@@ -53,7 +58,13 @@ impl Resources {
         Self {
             cloud: Cloud::new(session, callbacks),
             kinds: type_names().map(|_| OnceLock::new()).collect(),
+            bases: Mutex::default(),
+            places: Mutex::default(),
         }
+    }
+
+    fn rebound(&self, session: Option<Session>) -> Arc<Self> {
+        Arc::new(Self::bound_to(session, self.cloud.guests.callbacks.clone()))
     }
 
     fn implement(&self, schema: &'static Arc<TypeSchema>) -> TypeKind {
@@ -79,12 +90,7 @@ impl Catalog for Resources {
     }
 
     async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
-        match kind {
-            heat::stack::OWN_REGION => {
-                self.cloud.require_region(name).await.map(|()| name.to_owned())
-            }
-            _ => self.cloud.look_up(kind, name).await,
-        }
+        self.cloud.look_up(kind, name).await
     }
 
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
@@ -96,7 +102,39 @@ impl Catalog for Resources {
         self.cloud.find_stack(stack_tag, &Vec::from_iter(natives)).await
     }
 
+    async fn region(&self) -> Result<Option<String>, Failure> {
+        self.cloud.region().await
+    }
+
+    fn based_in(&self, region: &str) -> Option<Arc<dyn Catalog>> {
+        let session = self.cloud.session().ok()?;
+        let make = || session.based_in(region).map(|based| self.rebound(Some(based)));
+        Some(remembered(&self.bases, region.to_owned(), make)?)
+    }
+
+    fn at(&self, place: &Place) -> Arc<dyn Catalog> {
+        let make = || self.rebound(self.cloud.session().ok().map(|own| session_at(own, place)));
+        remembered::<_, Arc<Self>>(&self.places, place.is_known().then(|| place.clone()), make)
+    }
+
+    async fn account(&self, secret_place: &Place, asked: &Placement) -> Result<Account, Failure> {
+        self.cloud.account(secret_place, asked).await
+    }
+
     async fn project_id(&self) -> Result<String, Failure> {
         self.cloud.project_id().await
+    }
+}
+
+/// A stack has few places, so a list will do.
+fn remembered<K: PartialEq, V: Clone>(
+    known: &Mutex<Vec<(K, V)>>,
+    key: K,
+    make: impl Fn() -> V,
+) -> V {
+    let mut known = known.lock();
+    match known.iter().find(|(other, _)| *other == key) {
+        Some((_, value)) => value.clone(),
+        None => known.push_mut((key, make())).1.clone(),
     }
 }

@@ -2,6 +2,8 @@
 
 pub(crate) const PASSWORD: &str = "sandbox";
 pub(crate) const REGION: &str = "RegionOne";
+/// It has every service but Keystone to itself.
+pub const SECOND_REGION: &str = "RegionTwo";
 
 /// One of the sandbox's users, with the project that it works in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

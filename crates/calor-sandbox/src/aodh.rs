@@ -67,7 +67,7 @@ static ALARM: RecordKind = RecordKind {
         Field::any("_rule"),
     ],
     indexes: &["name"],
-    create: |context, alarm, _| complete(context, alarm),
+    create: |context, alarm, _| delegate(context, alarm).and_then(|()| complete(context, alarm)),
     view: |_, view, alarm| {
         view.set(&format!("{}_rule", alarm.text("type")), alarm["_rule"].clone());
         let id = view.unset("id");
@@ -87,12 +87,22 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("PUT", ["alarms", id]) => {
             let mut alarm = context.draft(&ALARM, id)?;
             alarm.merge(check_new(context, ALARM.fields, &body(request)?)?);
+            delegate(context, &alarm)?;
             complete(context, &mut alarm)?;
             let alarm = context.save(&ALARM, alarm);
             Ok(collection::reply(context, &ALARM, 200, &alarm))
         }
         _ => collection::route(context, request, segments),
     }
+}
+
+/// Aodh makes a trust for an action that asks for one, which a trust's own token may not do.
+fn delegate(context: &Context, alarm: &Value) -> Outcome<()> {
+    let mut urls = ACTIONS.iter().flat_map(|actions| alarm.texts(actions));
+    let is_from_trust = context.caller.token.given("_trust").is_some();
+    require(!(is_from_trust && urls.any(|url| url.starts_with("trust+"))), || {
+        Refusal::new(500, "You are not authorized to perform the requested action. (HTTP 403)")
+    })
 }
 
 /// The list is bare, and its filters are pairs of `q.field` and `q.value`.

@@ -43,12 +43,12 @@ mod wire;
 
 pub use axum::{body::Bytes, http};
 
-pub use crate::account::{Account, Credentials};
+pub use crate::account::{Account, Credentials, SECOND_REGION};
 pub use crate::cloud::Inventory;
 pub use crate::error::{ConnectionDropped, Error};
 pub use crate::fault::{Fault, Faults};
-pub use crate::names::{Names, NamesError};
 pub use crate::keystone::passcode;
+pub use crate::names::{Names, NamesError};
 pub use crate::options::Options;
 pub use crate::sandbox::{LoggedRequest, Sandbox};
 

@@ -29,7 +29,7 @@ const STOCK_QUOTAS: [(&str, u64); 16] = [
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
-                    ssh_from, threshold_alarms, without, quotas, quota.NAME, faults, fault.NAME, api.NAME";
+                    ssh_from, threshold_alarms, radosgw, versioning, without, quotas, quota.NAME, faults, fault.NAME, api.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +63,10 @@ pub struct Options {
     pub ssh_from: Option<String>,
     /// Whether Aodh takes the alarms on Ceilometer's meters that older releases had.
     pub threshold_alarms: bool,
+    /// Whether the object store is Ceph's, which takes no container's key for a temporary URL.
+    pub radosgw: bool,
+    /// Whether a container can keep versions. As they ship, Swift's can and radosgw's cannot.
+    pub versioning: Option<bool>,
     /// The services, Neutron extensions and Glance import methods that the cloud does not announce.
     pub without: BTreeSet<String>,
     /// Whether version documents and next-page links name the wrong scheme and host, as behind a careless proxy.
@@ -97,6 +101,8 @@ impl Default for Options {
             port_tags: true,
             ssh_from: None,
             threshold_alarms: false,
+            radosgw: false,
+            versioning: None,
             without: BTreeSet::new(),
             proxied: false,
             linger: Duration::ZERO,
@@ -137,6 +143,8 @@ impl Options {
             ("bulk", "") => self.bulk_create = switch(value)?,
             ("ssh_from", "") => self.ssh_from = Some(value.to_owned()),
             ("threshold_alarms", "") => self.threshold_alarms = switch(value)?,
+            ("radosgw", "") => self.radosgw = switch(value)?,
+            ("versioning", "") => self.versioning = Some(switch(value)?),
             ("port_tags", "") => self.port_tags = switch(value)?,
             ("without", "") => drop(self.without.insert(feature(value)?)),
             ("proxied", "") => self.proxied = switch(value)?,

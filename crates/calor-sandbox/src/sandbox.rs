@@ -25,11 +25,14 @@ const LOG_LENGTH: usize = 100_000;
 pub struct Sandbox {
     state: Arc<Mutex<State>>,
     latency: Duration,
+    is_second_region: bool,
     _stop: Option<Arc<oneshot::Sender<()>>>,
 }
 
 struct State {
     cloud: Cloud,
+    /// Opened when it is first called.
+    second_region: Option<Cloud>,
     injector: Injector,
     log: VecDeque<LoggedRequest>,
     count: usize,
@@ -136,14 +139,20 @@ impl Sandbox {
         state.count = 0;
     }
 
+    /// The same cloud, whose [`inventory`](Self::inventory) and [`counts`](Self::counts) are those of
+    /// [`SECOND_REGION`](crate::SECOND_REGION).
+    pub fn second_region(&self) -> Self {
+        Self { is_second_region: true, ..self.clone() }
+    }
+
     /// What the account's project holds now, with its user's key pairs. This is no request, and no fault strikes it.
     pub fn inventory(&self, account: Account) -> Result<Inventory, Error> {
-        self.state().cloud.inventory(account)
+        self.state().region(self.is_second_region)?.inventory(account)
     }
 
     /// How many records of each kind the whole cloud holds, tokens aside. It shows leaks that belong to no project.
     pub fn counts(&self) -> Result<BTreeMap<&'static str, usize>, Error> {
-        self.state().cloud.counts()
+        self.state().region(self.is_second_region)?.counts()
     }
 
     fn at(options: Options, url: String) -> Result<Self, Error> {
@@ -151,11 +160,17 @@ impl Sandbox {
         let (latency, injector) = (options.latency, Injector::new(&options, random.u64(..)));
         let state = State {
             cloud: Cloud::open(options, url, &mut random)?,
+            second_region: None,
             injector,
             log: VecDeque::new(),
             count: 0,
         };
-        Ok(Self { state: Arc::new(Mutex::new(state)), latency, _stop: None })
+        Ok(Self {
+            state: Arc::new(Mutex::new(state)),
+            latency,
+            is_second_region: false,
+            _stop: None,
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -170,11 +185,23 @@ impl std::fmt::Debug for Sandbox {
 }
 
 impl State {
+    fn region(&mut self, is_second: bool) -> Result<&mut Cloud, Error> {
+        match &mut self.second_region {
+            _ if !is_second => Ok(&mut self.cloud),
+            Some(second) => Ok(second),
+            unopened => Ok(unopened.insert(self.cloud.open_second_region()?)),
+        }
+    }
+
     fn exchange(&mut self, request: http::Request<Bytes>) -> Option<Reply> {
         let query = request.uri().query().unwrap_or_default().to_owned();
-        let request = Request::from(request);
+        let mut request = Request::from(request);
         let (method, path) = (request.method.clone(), request.path.clone());
         let fault = self.injector.choose(&request);
+        let cloud = match self.cloud.hand_over(&mut request).and_then(|it| self.region(it)) {
+            Ok(cloud) => cloud,
+            Err(error) => return Some(Reply::html(500, &error.to_string())),
+        };
         let reply = match fault {
             Some(Fault::TooManyRequests) => {
                 Some(Reply::html(429, "The rate limit is spent.").header("retry-after", "1"))
@@ -185,10 +212,10 @@ impl State {
             Some(Fault::ProxyNotFound) => Some(Reply::html(404, "No route matches this request.")),
             Some(Fault::Dropped) => None,
             Some(Fault::Late) => {
-                self.cloud.delay(request);
+                cloud.delay(request);
                 None
             }
-            _ => match (self.cloud.handle(&request, fault), fault) {
+            _ => match (cloud.handle(&request, fault), fault) {
                 (_, Some(Fault::LostReply)) => None,
                 (_, Some(Fault::GatewayTimeout)) => {
                     Some(Reply::html(504, "The back end took too long."))

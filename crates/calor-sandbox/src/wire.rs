@@ -19,6 +19,8 @@ pub(crate) struct Request {
     pub(crate) body: Bytes,
     /// The length of the path and query together.
     pub(crate) target_length: usize,
+    /// Whose token it bears, if another region's Keystone has said.
+    pub(crate) caller: Option<crate::cloud::Caller>,
 }
 
 impl From<http::Request<Bytes>> for Request {
@@ -32,6 +34,7 @@ impl From<http::Request<Bytes>> for Request {
             headers: parts.headers,
             body,
             target_length: path.len() + query.len(),
+            caller: None,
         }
     }
 }

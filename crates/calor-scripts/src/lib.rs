@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_core::{Catalog, Failure, ResourceType, TypeKind};
+use calor_core::{Account, Catalog, Failure, Place, Placement, ResourceType, TypeKind};
 use calor_model::schema::TypeSchema;
 
 /// What may be done from this machine, and how.
@@ -74,6 +74,22 @@ impl Catalog for Scripts {
 
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
         self.inner.availability_zones().await
+    }
+
+    async fn region(&self) -> Result<Option<String>, Failure> {
+        self.inner.region().await
+    }
+
+    fn based_in(&self, region: &str) -> Option<Arc<dyn Catalog>> {
+        Some(Arc::new(Self { inner: self.inner.based_in(region)?, own: self.own.clone() }))
+    }
+
+    fn at(&self, place: &Place) -> Arc<dyn Catalog> {
+        Arc::new(Self { inner: self.inner.at(place), own: self.own.clone() })
+    }
+
+    async fn account(&self, secret_place: &Place, asked: &Placement) -> Result<Account, Failure> {
+        self.inner.account(secret_place, asked).await
     }
 
     async fn project_id(&self) -> Result<String, Failure> {

@@ -26,6 +26,7 @@ pub(crate) fn stack(
         id,
         key,
         project_id,
+        default_region: String::new(),
         status: if is_deleted { Action::Delete.complete() } else { status() },
         reason: REASON.to_owned(),
         serial: 0,

@@ -55,7 +55,7 @@ enum Route {
 
 /// A cloud that was asked for, or that the configuration leads to.
 pub(crate) enum Choice {
-    Sandbox,
+    Sandbox { region: String },
     Cloud(Box<Config>),
 }
 
@@ -79,30 +79,50 @@ impl Choice {
             (true, Some(_)) => {
                 Err(Refusal::usage("give either `--sandbox` or `--os-cloud`, not both").into())
             }
-            (true, None) => Ok(Some(Self::Sandbox)),
+            (true, None) => {
+                let region = options.os_region_name.as_deref().unwrap_or(SANDBOX_REGION);
+                Ok(Some(Self::Sandbox { region: region.to_owned() }))
+            }
             (false, None) if !is_set("OS_CLOUD") && !is_set("OS_AUTH_URL") => Ok(None),
-            (false, name) => Self::load(name).map(Some),
+            (false, name) => Self::load(options, name).map(Some),
         }
     }
 
     /// The cloud that options or variables name, or else the one that the OpenStack client would use.
     pub(crate) fn named_or_usual(options: &Options) -> Result<Self> {
-        Self::named(options)?.map_or_else(|| Self::load(None), Ok)
+        Self::named(options)?.map_or_else(|| Self::load(options, None), Ok)
     }
 
     /// With no name, the cloud that the OpenStack client would use.
-    pub(crate) fn load(name: Option<&str>) -> Result<Self> {
-        Ok(Self::Cloud(Config::load_for(&USER, &Environment::of_process(), name)?.into()))
+    pub(crate) fn load(options: &Options, name: Option<&str>) -> Result<Self> {
+        let environment = Environment::of_process();
+        let config = match &options.os_region_name {
+            Some(region) => load_in(environment, name, region)?,
+            None => Config::load_for(&USER, &environment, name)?,
+        };
+        Ok(Self::Cloud(config.into()))
+    }
+
+    /// The cloud that a blueprint declares, in the region that is asked for.
+    pub(crate) fn declared(options: &Options, config: Config) -> Self {
+        let other = options.os_region_name.as_ref().filter(|it| config.region.as_ref() != Some(it));
+        Self::Cloud(Box::new(match other {
+            Some(region) => config.in_region(region),
+            None => config,
+        }))
     }
 
     /// Where a new stack of this name would be. Only a bare token, which does not say whose it
     /// is, costs a request.
     pub(crate) async fn location(&self, name: &str) -> Result<StackLocation> {
         let name = name.to_owned();
-        let Self::Cloud(config) = self else {
-            let [cloud, region, project] = [SANDBOX, SANDBOX_REGION, SANDBOX].map(String::from);
-            let key = StackKey { cloud, region, project, name };
-            return Ok(StackLocation { key, route: Route::Sandbox, project_name: None });
+        let config = match self {
+            Self::Cloud(config) => config,
+            Self::Sandbox { region } => {
+                let [cloud, region, project] = [SANDBOX, region, SANDBOX].map(String::from);
+                let key = StackKey { cloud, region, project, name };
+                return Ok(StackLocation { key, route: Route::Sandbox, project_name: None });
+            }
         };
         if config.scope == Scope::System {
             let message = format!("{config} has a system scope, but a stack belongs to a project");
@@ -138,7 +158,7 @@ impl Choice {
         namesakes: &[StackRecord],
     ) -> Result<StackLocation> {
         let location = self.location(name).await?;
-        let near = || namesakes.iter().filter(|stack| location.shares_region(&stack.key));
+        let near = || namesakes.iter().filter(|stack| location.shares_region(stack));
         let mut found = near().find(|stack| location.shares_project(stack));
         if found.is_none() && near().next().is_some() {
             let project_id = self.project_id().await?;
@@ -176,13 +196,13 @@ impl Choice {
     ) -> Result<(Config, Settings, Option<Sandbox>)> {
         Ok(match self {
             Self::Cloud(config) => (*config, Settings::default(), None),
-            Self::Sandbox => {
+            Self::Sandbox { region } => {
                 let folder = Some(options.sandbox_folder()?);
                 let behaviour = calor_sandbox::Options { folder, ..options.sandbox_options()? };
                 let late_request_window = behaviour.late_by + Duration::from_millis(500);
                 let sandbox = Sandbox::start(behaviour).await?;
                 let settings = Settings { late_request_window, ..Settings::default() };
-                (sandbox_config(&sandbox, account)?, settings, Some(sandbox))
+                (sandbox_config(&sandbox, account)?.in_region(&region), settings, Some(sandbox))
             }
         })
     }
@@ -190,14 +210,14 @@ impl Choice {
     /// What stands for the cloud in its stacks' keys.
     pub(crate) fn cloud_id(&self) -> String {
         match self {
-            Self::Sandbox => SANDBOX.to_owned(),
+            Self::Sandbox { .. } => SANDBOX.to_owned(),
             Self::Cloud(config) => config.cloud_id(),
         }
     }
 
     pub(crate) async fn project_id(&self) -> Result<String> {
         match self {
-            Self::Sandbox => Ok(Account::Member.project_id().to_owned()),
+            Self::Sandbox { .. } => Ok(Account::Member.project_id().to_owned()),
             Self::Cloud(config) => Ok(Session::new((**config).clone()).project_id().await?),
         }
     }
@@ -234,6 +254,10 @@ impl StackLocation {
         self.project_name.as_ref().unwrap_or(&self.key.project)
     }
 
+    pub(crate) fn in_region(self, region: &str) -> Self {
+        Self { key: StackKey { region: region.to_owned(), ..self.key }, ..self }
+    }
+
     /// The stack's settings, with the way here among them.
     pub(crate) fn settings(&self, stack: Option<&StackRecord>) -> Result<Value> {
         let settings = stack.map_or(Value::NULL, |stack| stack.settings.clone());
@@ -247,7 +271,7 @@ impl StackLocation {
     /// The cloud as it was last reached, from whatever folder the command now runs in.
     pub(crate) fn recall(&self) -> Result<Choice> {
         let (name, files) = match &self.route {
-            Route::Sandbox => return Ok(Choice::Sandbox),
+            Route::Sandbox => return Ok(Choice::Sandbox { region: self.key.region.clone() }),
             Route::Files { name, files } => (name, files),
             Route::Variables | Route::Blueprint => {
                 let message = format!("there are no credentials for {self}");
@@ -261,15 +285,22 @@ impl StackLocation {
             let file = file.to_string_lossy().into_owned();
             environment.variables.entry((*variable).to_owned()).or_insert(file);
         }
-        environment.variables.insert("OS_REGION_NAME".to_owned(), self.key.region.clone());
-        Ok(Choice::Cloud(Config::load_for(&USER, &environment, Some(name))?.into()))
+        Ok(Choice::Cloud(load_in(environment, Some(name), &self.key.region)?.into()))
     }
 
     /// Whether the stack is known, with no request, to be in the same cloud, region and project.
     pub(crate) fn holds(&self, stack: &StackRecord) -> bool {
         let is_same_entry = !matches!(self.route, Route::Variables | Route::Blueprint)
             && self.route == Self::of(stack).route;
-        self.shares_region(&stack.key) && (self.shares_project(stack) || is_same_entry)
+        self.shares_region(stack) && (self.shares_project(stack) || is_same_entry)
+    }
+
+    /// Whether the stack would be here, had another region been asked for and nothing else.
+    pub(crate) fn differs_only_in_region(&self, stack: &StackRecord) -> bool {
+        self.key.cloud == stack.key.cloud
+            && self.route == Self::of(stack).route
+            && self.shares_project(stack)
+            && !self.shares_region(stack)
     }
 
     pub(crate) fn is_sandbox(&self) -> bool {
@@ -290,7 +321,7 @@ impl StackLocation {
     }
 
     /// What to add to a command to choose this cloud.
-    pub(crate) fn selector(&self) -> String {
+    fn selector(&self) -> String {
         match &self.route {
             Route::Sandbox => "`--sandbox`".to_owned(),
             Route::Files { name, .. } => format!("`--os-cloud {name}`"),
@@ -298,8 +329,20 @@ impl StackLocation {
         }
     }
 
-    pub(crate) fn shares_region(&self, key: &StackKey) -> bool {
-        (&self.key.cloud, &self.key.region) == (&key.cloud, &key.region)
+    /// The same for a stack that the cloud alone would not pick out among these places.
+    pub(crate) fn selector_among(&self, others: &[Self]) -> String {
+        let StackKey { cloud, region, .. } = &self.key;
+        let is_rival = |other: &Self| other.key.cloud == *cloud && other.key.region != *region;
+        match !region.is_empty() && others.iter().any(is_rival) {
+            true => format!("{} and `--os-region-name {region}`", self.selector()),
+            false => self.selector(),
+        }
+    }
+
+    /// A stack that was made with no region named is also in the one that it turned out to be.
+    pub(crate) fn shares_region(&self, stack: &StackRecord) -> bool {
+        self.key.cloud == stack.key.cloud
+            && [&*stack.key.region, stack.region()].contains(&&*self.key.region)
     }
 
     pub(crate) fn shares_project(&self, stack: &StackRecord) -> bool {
@@ -311,7 +354,10 @@ impl fmt::Display for StackLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (StackKey { cloud, region, .. }, project) = (&self.key, self.project());
         match &self.route {
-            Route::Sandbox => return write!(formatter, "the sandbox cloud, project `{project}`"),
+            Route::Sandbox if region == SANDBOX_REGION => {
+                return write!(formatter, "the sandbox cloud, project `{project}`");
+            }
+            Route::Sandbox => write!(formatter, "the sandbox cloud")?,
             Route::Files { name, .. } => write!(formatter, "cloud `{name}` ({cloud})")?,
             Route::Blueprint => write!(formatter, "the blueprint's own cloud {cloud}")?,
             Route::Variables => write!(formatter, "cloud {cloud}")?,
@@ -352,8 +398,16 @@ fn sandbox_config(sandbox: &Sandbox, account: Account) -> Result<Config> {
     let user = Named::in_default_domain(&account.username);
     let credentials = Credentials::Password { user, password: account.password.into() };
     let scope = Scope::Project(Named::Id(account.project_id));
-    let config = Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope);
-    Ok(Config { region: Some(SANDBOX_REGION.to_owned()), ..config })
+    Ok(Config::new(SANDBOX, account.auth_url.parse()?, credentials, scope))
+}
+
+/// A region that the cloud's entry lists has that entry's settings. Any other is the catalog's.
+fn load_in(mut environment: Environment, name: Option<&str>, region: &str) -> Result<Config> {
+    environment.variables.insert("OS_REGION_NAME".to_owned(), region.to_owned());
+    Ok(Config::load_for(&USER, &environment, name).or_else(|_| {
+        environment.variables.remove("OS_REGION_NAME");
+        Config::load_for(&USER, &environment, name).map(|config| config.in_region(region))
+    })?)
 }
 
 fn is_set(variable: &str) -> bool {

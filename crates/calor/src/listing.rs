@@ -29,7 +29,7 @@ impl Listing {
 
     /// A stack may spell the project otherwise, as the service's do, which have its id.
     pub(crate) async fn retain(&self, stacks: &mut Vec<StackRecord>) {
-        stacks.retain(|stack| self.location.shares_region(&stack.key));
+        stacks.retain(|stack| self.location.shares_region(stack));
         if stacks.iter().all(|stack| self.location.holds(stack)) {
             return;
         }

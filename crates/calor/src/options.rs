@@ -18,6 +18,11 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) os_cloud: Option<String>,
 
+    /// The cloud's region [default: OS_REGION_NAME, the cloud's first, or the stack's own]
+    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(crate) os_region_name: Option<String>,
+
     /// Use the embedded sandbox cloud, kept beside the state
     #[arg(long, global = true)]
     pub(crate) sandbox: bool,

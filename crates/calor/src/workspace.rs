@@ -67,11 +67,11 @@ impl<'a> Workspace<'a> {
             && self.namesakes(name).await?.is_empty()
             && let Some(config) = source.declared_cloud(&self.disk)?
         {
-            return Choice::Cloud(config.into()).location(name).await;
+            return Choice::declared(self.options, config).location(name).await;
         }
         match self.locate(name).await? {
             Some(location) => Ok(location),
-            None => Choice::load(None)?.location(name).await,
+            None => Choice::load(self.options, None)?.location(name).await,
         }
     }
 
@@ -87,12 +87,34 @@ impl<'a> Workspace<'a> {
         }
         let stacks = self.store.stacks().await?;
         let namesake = stacks.iter().find(|stack| stack.key.name == name).map(StackLocation::of);
+        let chosen = Vec::from_iter(self.locate(name).await?);
         Err(match namesake {
             Some(other) => Refusal::new(format!("there is no stack `{name}` in the chosen cloud"))
-                .hint(format!("there is one in {other}: choose it with {}", other.selector())),
+                .hint(format!(
+                    "there is one in {other}: choose it with {}",
+                    other.selector_among(&chosen)
+                )),
             None => Refusal::new(format!("there is no stack `{name}`"))
                 .hint(did_you_mean(name, stacks.iter().map(|stack| &stack.key.name))),
         })
+    }
+
+    /// Refuses to make a second stack where the first was probably meant, in another region.
+    pub(crate) async fn refuse_twin(&self, location: &StackLocation) -> Result<()> {
+        let (name, namesakes) = (&location.key.name, self.namesakes(&location.key.name).await?);
+        let is_new = namesakes.iter().all(|stack| stack.key != location.key);
+        let Some(twin) = namesakes.iter().find(|it| is_new && location.differs_only_in_region(it))
+        else {
+            return Ok(());
+        };
+        let choose = match twin.region() {
+            "" => "name no region".to_owned(),
+            region => format!("give `--os-region-name {region}`"),
+        };
+        let twin = StackLocation::of(twin);
+        Err(Refusal::new(format!("stack `{name}` is in {twin}, but this is {location}")).hint(
+            format!("{choose} to work on it, or add `--allow-twin` to build a second stack here"),
+        ))
     }
 
     /// The stacks of this name, in any cloud.
@@ -167,7 +189,7 @@ impl<'a> Workspace<'a> {
             (None, None) => None,
         };
         let choice = match declared {
-            Some(config) => Choice::Cloud(config.into()),
+            Some(config) => Choice::declared(self.options, config),
             None => match Choice::named(self.options)? {
                 Some(choice) => choice,
                 // The way to a stack's cloud is lost with its record.
@@ -216,7 +238,10 @@ impl<'a> Workspace<'a> {
     /// None if no cloud is named and no stack has the name.
     async fn locate(&self, name: &str) -> Result<Option<StackLocation>> {
         let namesakes = self.namesakes(name).await?;
+        let region = self.options.os_region_name.as_deref();
+        let is_in_region = |stack: &&StackRecord| region.is_none_or(|it| it == stack.region());
         if let [only] = &namesakes[..]
+            && is_in_region(&only)
             && StackLocation::of(only).is_declared()
             && !Choice::is_explicit(self.options)
         {
@@ -225,11 +250,18 @@ impl<'a> Workspace<'a> {
         if let Some(choice) = Choice::named(self.options)? {
             return choice.find(name, &namesakes).await.map(Some);
         }
-        if let [] | [_] = &namesakes[..] {
-            return Ok(namesakes.first().map(StackLocation::of));
+        let mut found: Vec<_> =
+            namesakes.iter().filter(is_in_region).map(StackLocation::of).collect();
+        if let (Some(region), true) = (region, found.is_empty()) {
+            // No cloud is named, so it is that of the stacks, if they agree on one.
+            found = namesakes.iter().map(|it| StackLocation::of(it).in_region(region)).collect();
+            found.dedup_by(|later, first| later.key == first.key);
         }
-        let locations = namesakes.iter().map(StackLocation::of);
-        let choices: Vec<_> = locations.map(|at| format!("{} for {at}", at.selector())).collect();
+        if found.len() < 2 {
+            return Ok(found.pop());
+        }
+        let choice = |at: &StackLocation| format!("{} for {at}", at.selector_among(&found));
+        let choices: Vec<_> = found.iter().map(choice).collect();
         let message = format!("there are {} stacks named `{name}`", namesakes.len());
         Err(Refusal::new(message).hint(format!("choose one:\n{}", choices.join("\n"))))
     }

@@ -60,7 +60,7 @@ async fn a_webhook_resizes_on_the_trust_and_the_next_replica_finishes() {
 }
 
 #[tokio::test]
-async fn a_stack_resource_is_a_stack_in_the_api_and_stays_in_its_region() {
+async fn a_stack_resource_is_a_stack_in_the_api_in_whichever_region() {
     let harness = Harness::start().await;
     let client = harness.client(Account::Member).await;
     let request = |region: &str| {
@@ -76,8 +76,11 @@ outputs: {zones: {value: {get_attr: [word, value]}}}";
         request
     };
     let refusal = client.expect(400, "POST", "/stacks", request("Elsewhere")).await;
-    assert!(refusal["explanation"].as_str().unwrap().contains("cannot span regions"), "{refusal}");
-    let stack = client.create("outer", request("RegionOne")).await;
+    assert!(
+        refusal["explanation"].as_str().unwrap().contains("no region `Elsewhere`"),
+        "{refusal}"
+    );
+    let stack = client.create("outer", request("RegionTwo")).await;
     let resource = client.get(&format!("{stack}/resources/it")).await;
     let inner = resource["resource"]["links"][2]["href"].as_str().unwrap();
     assert!(inner.ends_with(resource["resource"]["physical_resource_id"].as_str().unwrap()));
@@ -89,4 +92,47 @@ outputs: {zones: {value: {get_attr: [word, value]}}}";
         lines(&client.get(&format!("{inner}/resources")).await["resources"], &["resource_name"]),
         ["word"]
     );
+}
+
+#[tokio::test]
+async fn another_replica_deletes_a_stack_in_both_its_regions() {
+    let harness = Harness::start().await;
+    let networks = |harness: &Harness| {
+        let second = harness.sandbox.second_region().inventory(Account::Member).unwrap();
+        (harness.count("networks"), second["networks"].len())
+    };
+    let (here, there) = networks(&harness);
+    let mut request = template(
+        "resources:
+  net: {type: 'OS::Neutron::Net'}
+  far:
+    type: OS::Heat::Stack
+    properties: {template: {get_file: inner.yaml}, context: {region_name: RegionTwo}}",
+    );
+    let inner = "heat_template_version: wallaby\nresources: {net: {type: 'OS::Neutron::Net'}}";
+    request["files"] = json!({"inner.yaml": inner});
+    let stack = harness.client(Account::Member).await.create("wide", request).await;
+    assert_eq!(networks(&harness), (here + 1, there + 1));
+
+    let harness = harness.restart().await;
+    let client = harness.client(Account::Member).await;
+    client.expect(204, "DELETE", &stack, "").await;
+    client.reach(&stack, "DELETE_COMPLETE").await;
+    assert_eq!(networks(&harness), (here, there));
+}
+
+#[tokio::test]
+async fn an_alarm_calls_a_webhook_with_no_trust() {
+    let harness = Harness::start().await;
+    let client = harness.client(Account::Member).await;
+    let alarm = "  alarm:
+    type: OS::Aodh::EventAlarm
+    properties: {alarm_actions: [{list_join: ['', [trust+, {get_attr: [more, signal_url]}]]}]}
+outputs:";
+    client.create("fleet", template(&FLEET.replace("outputs:", alarm))).await;
+    let alarms = &harness.sandbox.inventory(Account::Member).unwrap()["alarms"];
+    let url = alarms[0]["alarm_actions"][0].as_str().unwrap();
+    assert!(url.starts_with("http"), "{url}");
+    let answer = call(&harness, &client, 200, &url[url.find("/guest/").unwrap()..]).await;
+    assert_eq!(answer["resizing"], true);
 }

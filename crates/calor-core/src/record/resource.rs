@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::marker::base32;
 use super::{
-    Action, IllegalTransition, Lifecycle, Move, Origin, Stage, Status, Transition, Undo,
+    Action, IllegalTransition, Lifecycle, Move, Origin, Place, Stage, Status, Transition, Undo,
     is_default, is_empty,
 };
 
@@ -32,6 +32,9 @@ pub struct ResourceRecord {
     pub type_name: Name,
     /// The type's name in the catalog; empty for a nested template.
     pub implementation: Name,
+    /// Where the resource lives or, for a module, those inside it. Only the way there ever changes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place: Place,
     /// What last happened to it, as Heat tells that.
     pub status: Status,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -171,6 +174,7 @@ impl ResourceRecord {
             role: Role::Resource,
             implementation: type_name.clone(),
             type_name,
+            place: Place::default(),
             status: Action::Create.in_progress(),
             reason: String::new(),
             physical_id: None,

@@ -26,6 +26,9 @@ pub struct StackRecord {
     pub id: StackId,
     pub key: StackKey,
     pub project_id: String,
+    /// The region that it was made in, if its key names none. A catalog's order can change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub default_region: String,
     pub status: Status,
     pub reason: String,
     /// Grows with every start or resumption of an operation, and every edit.
@@ -85,6 +88,11 @@ pub struct Revision {
 }
 
 impl StackKey {
+    /// The [`StackRecord::default_region`] of a stack with this key that is made in `region`.
+    pub fn default_region(&self, region: &str) -> String {
+        if self.region.is_empty() { region.to_owned() } else { String::new() }
+    }
+
     /// Heat's rule for a new stack, since the name becomes part of resources' names.
     pub fn check_name(name: &str) -> Result<(), &'static str> {
         let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
@@ -96,6 +104,11 @@ impl StackKey {
 }
 
 impl StackRecord {
+    /// Empty if nothing says which it is.
+    pub fn region(&self) -> &str {
+        if self.key.region.is_empty() { &self.default_region } else { &self.key.region }
+    }
+
     /// The operation that has not ended, whether or not its process lives.
     pub fn unfinished(&self) -> Option<&Operation> {
         self.operation.as_deref().filter(|_| self.status.phase == Phase::InProgress)

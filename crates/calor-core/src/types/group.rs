@@ -1,10 +1,11 @@
 use std::time::Duration;
 
-use calor_model::schema::{Lookup, TypeSchema};
+use calor_model::schema::TypeSchema;
 use calor_model::{Address, EvalError, Expr, Inline, Name, Problem, Resource, Span, Value};
 use indexmap::IndexMap;
 
 use super::Peers;
+use crate::Placement;
 
 /// A type whose resource is a module that it writes itself. It makes nothing in the cloud.
 pub trait GroupType: Send + Sync {
@@ -113,8 +114,9 @@ pub struct Nested {
     pub template_property: &'static str,
     pub parameters: Value,
     pub parameters_property: &'static str,
-    /// What must exist in the cloud, beyond what the parameters name.
-    pub lookups: Vec<Lookup>,
+    /// Where its resources are made, if it says.
+    pub placement: Option<Placement>,
+    pub placement_property: &'static str,
 }
 
 #[derive(Default)]

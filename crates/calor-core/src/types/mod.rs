@@ -14,6 +14,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use calor_model::schema::TypeSchema;
 
+use crate::{Account, Place, Placement};
+
 pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
 pub use former_owner::FormerOwner;
@@ -23,7 +25,7 @@ pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};
 pub use search::{Evidence, Match};
 
-/// The resource types, bound to one cloud and project. Validation uses only `kind` and `names`.
+/// The resource types, bound to one region of one cloud and project. Validation uses only `kind` and `names`.
 #[async_trait]
 pub trait Catalog: Send + Sync {
     /// Asked once for every resource, so it should be quick.
@@ -43,6 +45,19 @@ pub trait Catalog: Send + Sync {
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
         Ok(calor_model::Value::unknown())
     }
+
+    /// The name of the region, if it has one. It fails if the cloud has no such region.
+    async fn region(&self) -> Result<Option<String>, Failure>;
+
+    /// The same types for a stack in this region, unless that is what these are. It sends nothing.
+    fn based_in(&self, region: &str) -> Option<Arc<dyn Catalog>>;
+
+    /// The same types in another place than the stack's. It sends nothing: where the place cannot
+    /// be reached, each step fails.
+    fn at(&self, place: &Place) -> Arc<dyn Catalog>;
+
+    /// The project that is opened by the credential which `asked` names and `secret_place` holds.
+    async fn account(&self, secret_place: &Place, asked: &Placement) -> Result<Account, Failure>;
 
     /// Asked once in the life of a stack.
     async fn project_id(&self) -> Result<String, Failure>;

@@ -16,4 +16,6 @@ pub struct Peer {
     pub data: Value,
     /// The same template or group holds both.
     pub is_sibling: bool,
+    /// It is known to be in another region or project.
+    pub is_elsewhere: bool,
 }

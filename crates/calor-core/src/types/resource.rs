@@ -134,6 +134,12 @@ pub trait ResourceType: Send + Sync {
         Ok(())
     }
 
+    /// In place of `delete` for a resource that was never made or is gone: removes what `prepare`
+    /// made for it and noted in its data.
+    async fn abandon(&self, _job: &Job, _permit: &Permit) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Gives up what the resource claims through `property`. See [`super::Release::Property`].
     async fn release(&self, _job: &Job, _property: &str, _permit: &Permit) -> Result<(), Failure> {
         Ok(())

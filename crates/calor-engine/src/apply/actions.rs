@@ -43,7 +43,12 @@ impl Engine {
         key: &StackKey,
         snapshot: &Snapshot,
     ) -> Result<(), EngineError> {
-        let context = Arc::new(self.context(key, None, "").await?);
+        let stack = self.store.stack(key).await?;
+        let records = match &stack {
+            Some(stack) => self.store.salvaged_resources(stack.id).await?,
+            None => Vec::new(),
+        };
+        let context = Arc::new(self.context_with(key, stack.as_ref(), "", records));
         discard_copies(&context, snapshot).await.map_err(EngineError::Cloud)?;
         Ok(snapshot.forget(&*self.store).await?)
     }
@@ -56,7 +61,7 @@ pub(super) async fn discard_copies(
 ) -> Result<(), Failure> {
     let discard = async |(address, implementation): &(Address, Name)| {
         let (id, name, origin) = (RecordId(0), Name::default(), Origin::Made(0));
-        let record = ResourceRecord::new(
+        let mut record = ResourceRecord::new(
             id,
             snapshot.id,
             name,
@@ -64,7 +69,11 @@ pub(super) async fn discard_copies(
             implementation.clone(),
             origin,
         );
-        let kind = context.type_of(implementation)?;
+        // A record that is there knows today's way to the place.
+        let place = snapshot.place_of(address);
+        let known = context.ledger().all().find(|it| it.place.is(&place)).cloned();
+        record.place = known.map_or(place, |known| known.place.clone());
+        let kind = context.type_of(&record)?;
         let job = Job::detached(context.clone(), &record, None);
         // Copies are found in a list, and nothing will know their names afterwards.
         for _ in 0..LAST_LOOKS {
@@ -145,8 +154,7 @@ async fn act(
     if !record.is_ready() {
         return Err(Failure::new("its creation did not finish"));
     }
-    let (kind, job) =
-        (context.type_of(&record.implementation)?, Job::new(context.clone(), record.clone()));
+    let (kind, job) = (context.type_of(record)?, Job::new(context.clone(), record.clone()));
     match step {
         Step::Act(StackAction::Check) => {}
         Step::Act(_) if record.is_external() => return Ok(()),

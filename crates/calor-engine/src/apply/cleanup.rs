@@ -125,10 +125,7 @@ pub(super) fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>])
         .filter(|(_, record)| !context.is_kept(record.id) && !record.is_external());
     let relations: Vec<(usize, Relations)> = to_delete
         .filter_map(|(number, record)| {
-            Some((
-                number,
-                context.type_of(&record.implementation).ok()?.relations(&record.properties),
-            ))
+            Some((number, context.type_of(record).ok()?.relations(&record.properties)))
         })
         .filter(|(_, relations)| !relations.provides.is_empty() || !relations.awaits.is_empty())
         .collect();

@@ -45,6 +45,7 @@ pub(super) async fn run(
     let engine =
         Engine { settings: Settings { seed, ..engine.settings.clone() }, ..engine.clone() };
     let mut context = engine.context_over(plan.key, Some(stack.id), &plan.project_id, plan.ledger);
+    context.base_in(stack.region());
     (context.operation, context.foresight) = (plan.operation, plan.foresight);
     (context.serial, context.good_serial) = (stack.serial, stack.good_serial);
     context.observer = control.observer.clone();
@@ -187,6 +188,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
             id: StackId(seed.map_or_else(Uuid::new_v4, |seed| Uuid::from_u64_pair(seed, seed))),
             key: plan.key.clone(),
             project_id: plan.project_id.clone(),
+            default_region: plan.key.default_region(&plan.region),
             status: plan.action.in_progress(),
             reason: String::new(),
             serial: 0,

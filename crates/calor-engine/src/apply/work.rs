@@ -46,6 +46,11 @@ pub(super) async fn perform(
         Work::Converge(program, waits) => {
             let is_idle = is_idle && program.is_some();
             let earlier = if is_idle { None } else { Some(tombstones(store, stack.id).await?) };
+            // The stack may hold the very credential that it takes to reach these copies.
+            if matches!(operation.kind, OperationKind::Delete | OperationKind::Abandon) {
+                let is_foreign = |it: &Snapshot| it.places.values().any(|it| it.account.is_some());
+                discard_snapshots(applier, store, stack, is_foreign).await?;
+            }
             let tree = converge(applier, program.as_deref(), waits, earlier).await;
             match tree {
                 _ if context.cancellation.is_halted() => return Ok(None),
@@ -121,16 +126,7 @@ async fn finish_deleting(
     stack: &StackRecord,
 ) -> Result<(), EngineError> {
     let context = applier.context;
-    for snapshot in Snapshot::all(store, stack.id).await? {
-        match discard_copies(context, &snapshot).await {
-            Ok(()) => snapshot.forget(store).await?,
-            Err(failure) if failure.kind == FailureKind::Interrupted => return Ok(()),
-            Err(failure) => {
-                let message = format!("could not delete snapshot {}: {failure}", snapshot.id);
-                applier.add_failure(Diagnostic::error(&Span::default(), message));
-            }
-        }
-    }
+    discard_snapshots(applier, store, stack, |_| true).await?;
     let mut doubted = tombstones(store, stack.id).await?;
     doubted.extend(context.tombstones.lock().iter().cloned());
     let age = |it: Unanswered| jiff::Timestamp::now().duration_since(it.time).unsigned_abs();
@@ -143,6 +139,31 @@ async fn finish_deleting(
             "a request to create `{address}` was never answered, and nothing of it has shown up. \
              Whatever it or another such request still makes bears the marker `{tag}`"
         ));
+    }
+    Ok(())
+}
+
+/// A failure halts the operation.
+async fn discard_snapshots(
+    applier: &Applier<'_>,
+    store: &dyn Store,
+    stack: &StackRecord,
+    is_chosen: impl Fn(&Snapshot) -> bool,
+) -> Result<(), EngineError> {
+    let (context, mut snapshots) = (applier.context, Snapshot::all(store, stack.id).await?);
+    snapshots.retain(is_chosen);
+    for snapshot in snapshots {
+        match discard_copies(context, &snapshot).await {
+            Ok(()) => snapshot.forget(store).await?,
+            Err(failure) if failure.kind == FailureKind::Interrupted => return Ok(()),
+            Err(failure) => {
+                let message = format!("could not delete snapshot {}: {failure}", snapshot.id);
+                applier.add_failure(Diagnostic::error(&Span::default(), message));
+            }
+        }
+    }
+    if applier.has_failed() {
+        context.cancellation.halt();
     }
     Ok(())
 }

@@ -171,7 +171,7 @@ async fn unmark_one(context: &Arc<Context>, record: &ResourceRecord) -> Result<(
         context.change(record.id, |record| record.physical_id = Some(found.physical_id));
         context.advance(record.id, Transition::Identify)?;
     }
-    let kind = context.type_of(&record.implementation)?;
+    let kind = context.type_of(record)?;
     let job = Job::new(context.clone(), context.present(record.id)?);
     kind.disown(&job).await
 }

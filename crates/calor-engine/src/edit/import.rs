@@ -44,7 +44,9 @@ impl Engine {
         let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
         plan.stack.iter().try_for_each(require_steady_addresses)?;
         plan.stack.iter().try_for_each(require_no_deletion)?;
-        let context = Arc::new(self.context(key, plan.stack.as_ref(), &plan.project_id).await?);
+        let mut context = self.context(key, plan.stack.as_ref(), &plan.project_id).await?;
+        context.base_in(&plan.region);
+        let context = Arc::new(context);
         let finder = Finder { context: &context, address, found: Mutex::default() };
         if let Work::Converge(Some(program), _) = &plan.work {
             walk(context.clone(), program, Waits::default(), &finder).await;

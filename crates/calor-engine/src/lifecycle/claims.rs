@@ -20,7 +20,11 @@ pub(super) async fn take_claims(
     }
     for wanted in leaf.kind.relations(properties).claims {
         for (holder, held) in context.foresight.claims.get(&wanted.key).into_iter().flatten() {
-            if Some(*holder) != own {
+            // A plan that was unsure of the place took even the taker's own parts to be leaving.
+            let is_rival = context.record(*holder).is_some_and(|holder| {
+                holder.place.is(&leaf.site.place) && Some(context.ledger().owner(&holder).id) != own
+            });
+            if is_rival && Some(*holder) != own {
                 release(context, leaf, *holder, held).await?;
             }
         }
@@ -63,7 +67,7 @@ async fn release(
                 EventKind::Note,
                 &format!("giving up {} for `{}`", claim.description, taker.site.address),
             );
-            let kind = context.type_of(&record.implementation)?;
+            let kind = context.type_of(&record)?;
             let _turn = take_turn(
                 context,
                 &*kind,

@@ -74,7 +74,7 @@ pub(super) async fn converge_owned(
     type_name: &str,
     properties: &Value,
 ) -> Result<Arc<ResourceRecord>, Failure> {
-    let kind = context.type_of(type_name)?;
+    let kind = context.type_at(&owner.place, type_name)?;
     let checked = kind.schema().check(properties);
     if let Some(problem) =
         checked.problems.iter().find(|problem| problem.severity == calor_model::Severity::Error)
@@ -90,6 +90,7 @@ pub(super) async fn converge_owned(
         role: Role::Owned,
         type_name: type_name.into(),
         implementation: type_name.into(),
+        place: owner.place.clone(),
         requires: Vec::new(),
         metadata: Value::NULL,
         late_inputs: Value::NULL,

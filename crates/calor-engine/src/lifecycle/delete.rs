@@ -110,7 +110,7 @@ async fn remove_from_cloud(
     let may_exist = record.physical_id.is_some() || record.unanswered.is_some();
     if may_exist && !record.is_external() {
         record.require_readable_id()?;
-        let kind = context.type_of(&record.implementation)?;
+        let kind = context.type_of(record)?;
         let physical_id = record.physical_id.as_deref();
         let _turn =
             take_turn(context, &*kind, record.role, physical_id, &[&record.properties]).await?;
@@ -132,6 +132,12 @@ async fn remove_from_cloud(
                 },
             }
         }
+    }
+    if let Some(permit) = permit.filter(|_| record.physical_id.is_none() && !record.data.is_null())
+    {
+        let (kind, job) = (context.type_of(record)?, Job::new(context.clone(), record.clone()));
+        context.durable().await;
+        repeating(context, || kind.abandon(&job, permit)).await?;
     }
     delete_owned(context, record.id, |_| true).await
 }
@@ -155,6 +161,7 @@ fn has_successor(context: &Context, record: &ResourceRecord) -> bool {
     sharers.any(|other| {
         other.id != record.id
             && other.implementation == record.implementation
+            && record.physical_id.iter().any(|id| record.place.shares_id(&other.place, id))
             && !other.superseded
             && other.status.action != Action::Delete
     })

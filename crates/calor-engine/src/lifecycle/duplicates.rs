@@ -13,8 +13,8 @@ use super::repeating;
 use crate::context::Context;
 use crate::documents::{from_secret, to_secret};
 use calor_core::{
-    Document, EventKind, Evidence, Failure, Job, Match, ResourceRecord, StackId, Store, StoreError,
-    Unanswered,
+    Document, EventKind, Evidence, Failure, FailureKind, Job, Match, ResourceRecord, StackId,
+    Store, StoreError, Unanswered,
 };
 
 const LOOKS_IN_A_WINDOW: u32 = 5;
@@ -30,7 +30,7 @@ pub(crate) async fn look(
     context: &Arc<Context>,
     record: &ResourceRecord,
 ) -> Result<Vec<Match>, Failure> {
-    let kind = context.type_of(&record.implementation)?;
+    let kind = context.type_of(record)?;
     let job = Job::detached(context.clone(), record, None);
     let mut unheld = Vec::new();
     for found in repeating(context, || kind.find(&job)).await? {
@@ -97,7 +97,7 @@ pub(super) async fn delete_duplicates(
     record: &ResourceRecord,
     found: Vec<Match>,
 ) -> Result<ResourceRecord, Failure> {
-    let (kind, mut rest) = (context.type_of(&record.implementation)?, record.clone());
+    let (kind, mut rest) = (context.type_of(record)?, record.clone());
     for found in found {
         let id = &found.physical_id;
         let Some(permit) = context.operation.permit_duplicate(record, &found) else {
@@ -185,11 +185,32 @@ async fn sweep_each<F: Future<Output = Result<Vec<Match>, Failure>>>(
 ) -> Vec<(Arc<ResourceRecord>, Failure)> {
     let sweep = |record: &Arc<ResourceRecord>| {
         let (found, record) = (search(record.clone()), record.clone());
-        async move { settle(context, &record, found.await?).await }
+        async move {
+            match found.await {
+                Err(failure) if is_out_of_reach(context, &record).await => {
+                    let text = format!(
+                        "had a request go unanswered in {}, which cannot be searched now: {failure}",
+                        record.place
+                    );
+                    context.warn(&record, &text);
+                    settle(context, &record, Vec::new()).await
+                }
+                found => settle(context, &record, found?).await,
+            }
+        }
     };
     let results = join_all(doubted.iter().map(sweep).collect::<Vec<_>>()).await;
     let failed = doubted.into_iter().zip(results);
     failed.filter_map(|(record, result)| Some((record, result.err()?))).collect()
+}
+
+/// A tombstone outlives the template that kept its credential alive, and must not stop the stack.
+async fn is_out_of_reach(context: &Context, record: &ResourceRecord) -> bool {
+    if record.place.account.is_none() || context.record(record.id).is_some() {
+        return false;
+    }
+    let reached = context.catalog_at(&record.place).region().await;
+    reached.is_err_and(|failure| failure.kind == FailureKind::Final)
 }
 
 /// Acts on a search, and records which requests are still to be looked for.

@@ -15,12 +15,15 @@ pub(super) const FOUND_BY: &str = "found_by";
 /// `leaf` as an external resource, if it names one that is there or may be.
 pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<Leaf>>, Failure> {
     let Some(existing) = &leaf.existing else { return Ok(None) };
-    let id = match current(context, &leaf.site).filter(|record| !record.is_unhealthy()) {
+    let place = &leaf.site.place;
+    let current = current(context, &leaf.site).filter(|record| record.place.is(place));
+    let id = match current.filter(|record| !record.is_unhealthy()) {
         Some(record) if existing.or_create && !record.is_external() => return Ok(None),
         Some(record) if record.data[FOUND_BY] == existing.name => record.id_value(),
         _ => {
             let (kind, name) = (existing.kind.clone(), existing.name.clone());
-            match look_up(context, &Lookup { path: Vec::new(), kind, name, resolve: true }).await {
+            let lookup = Lookup { path: Vec::new(), kind, name, resolve: true };
+            match look_up(context, place, &lookup).await {
                 Err(failure) if existing.or_create && failure.kind == FailureKind::NotFound => {
                     return Ok(None);
                 }

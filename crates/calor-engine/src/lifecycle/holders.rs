@@ -1,7 +1,7 @@
 //! Whether a thing in the cloud is some record's already, in this stack or another.
 
 use crate::context::Context;
-use calor_core::{Failure, ResourceRecord, StackQuery};
+use calor_core::{Failure, Place, ResourceRecord, StackQuery};
 use calor_model::Address;
 
 /// Refuses an id that a record of any stack in the store holds as its own. `taker` is left out.
@@ -36,15 +36,14 @@ pub(super) async fn holder(
     taker: &ResourceRecord,
     physical_id: &str,
 ) -> Result<Option<Holder>, Failure> {
-    // A name means one thing only within its type and project. An id that the cloud made up is the
+    // A name means one thing only within its type and place. An id that the cloud made up is the
     // same thing whichever type, such as an `AWS::` one, holds it.
-    let is_unique = physical_id.parse::<uuid::Uuid>().is_ok() || physical_id.contains("://");
-    let borrows = |record: &ResourceRecord| {
-        context.type_of(&record.implementation).is_ok_and(|kind| kind.borrows_id())
-    };
+    let is_unique = Place::is_unique(physical_id);
+    let borrows =
+        |record: &ResourceRecord| context.type_of(record).is_ok_and(|kind| kind.borrows_id());
     let is_unique = is_unique && !borrows(taker);
     let native = |record: &ResourceRecord| {
-        let kind = context.type_of(&record.implementation);
+        let kind = context.type_of(record);
         kind.map_or(record.implementation.clone(), |kind| kind.native_name().into())
     };
     let is_alike = |record: &ResourceRecord| native(record) == native(taker);
@@ -57,7 +56,8 @@ pub(super) async fn holder(
     };
     // A natural key passes to a replacement from the record that it replaces.
     let is_rival = |record: &ResourceRecord| {
-        record.id != taker.id && (is_unique || !(record.superseded || record.is_deleting()))
+        let is_leaving = record.superseded || record.is_deleting();
+        record.id != taker.id && (is_unique || (record.place.is(&taker.place) && !is_leaving))
     };
     let here = context
         .ledger()
@@ -68,14 +68,23 @@ pub(super) async fn holder(
         return Ok(Some(Holder::Here(record.address.clone())));
     }
     let Some(store) = &context.store else { return Ok(None) };
+    let project_id = context.identity.project_id.as_str().unwrap_or_default();
+    let own = [&*context.key.cloud, project_id, &context.own_region];
     for stack in store.select(StackQuery::Holding(physical_id)).await? {
         let is_near = context.identity.project_id.as_str() == Some(&stack.project_id);
-        let is_same_place =
-            stack.key.cloud == context.key.cloud && stack.key.region == context.key.region;
-        if Some(stack.id) == context.stack_id || !(is_unique || (is_near && is_same_place)) {
+        if Some(stack.id) == context.stack_id {
             continue;
         }
-        if let Some(record) = store.salvaged_resources(stack.id).await?.into_iter().find(holds) {
+        let is_same_place = |record: &ResourceRecord| {
+            let theirs = [&*stack.key.cloud, &stack.project_id, stack.region()];
+            let ([ours @ .., region], [theirs @ .., their_region]) =
+                (spelled(&taker.place, own), spelled(&record.place, theirs));
+            // A stack that does not say which region it is in may be in any.
+            ours == theirs
+                && (region == their_region || region.is_empty() || their_region.is_empty())
+        };
+        let mut records = store.salvaged_resources(stack.id).await?.into_iter();
+        if let Some(record) = records.find(|it| holds(it) && (is_unique || is_same_place(it))) {
             return Ok(Some(Holder::Elsewhere(match is_near {
                 true => format!("`{}` of stack `{}`", record.address, stack.key.name),
                 false => "in a stack of another project".to_owned(),
@@ -83,4 +92,12 @@ pub(super) async fn holder(
         }
     }
     Ok(None)
+}
+
+/// The cloud, project and region of a place, given those of its stack.
+fn spelled<'a>(place: &'a Place, [cloud, project_id, region]: [&'a str; 3]) -> [&'a str; 3] {
+    match (&place.account, place.region.as_str()) {
+        (Some(account), named) => [&account.cloud, &account.project_id, named.unwrap_or_default()],
+        (None, named) => [cloud, project_id, named.unwrap_or(region)],
+    }
 }

@@ -10,7 +10,7 @@ use super::delete::delete_owned;
 use super::holders::{Holder, holder};
 use crate::context::Context;
 use calor_core::{
-    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, Permit,
+    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, Permit, Place,
     RecordId, ResourceRecord, Role, StackId, Store,
 };
 use calor_model::{Address, StackIdentity, Value};
@@ -58,8 +58,8 @@ impl Host for Context {
         self.ledger().children(parent).cloned().collect()
     }
 
-    fn with_physical_id(&self, physical_id: &str) -> Option<Arc<ResourceRecord>> {
-        self.ledger().with_physical_id(physical_id).next().cloned()
+    fn with_physical_id(&self, place: &Place, physical_id: &str) -> Option<Arc<ResourceRecord>> {
+        self.ledger().known_in(place, physical_id).cloned()
     }
 
     fn with_reference(&self, reference: &Value) -> Option<Arc<ResourceRecord>> {
@@ -119,7 +119,8 @@ impl Host for Context {
                 .existing(physical_id.to_owned());
         (owned.parent, owned.role) = (Some(owner.id), Role::Owned);
         owned.status = Action::Adopt.complete();
-        owned.properties = self.type_of(type_name)?.schema().check(properties).value;
+        owned.place = owner.place.clone();
+        owned.properties = self.type_of(&owned)?.schema().check(properties).value;
         self.write(|ledger| ledger.insert(owned));
         Ok(())
     }

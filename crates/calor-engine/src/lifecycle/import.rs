@@ -35,6 +35,7 @@ pub(crate) fn import_target(context: &Context, leaf: &Leaf) -> Option<ImportTarg
     let current = current(context, &leaf.site);
     let same = current.as_ref().filter(|record| {
         record.implementation == leaf.site.implementation
+            && record.place.is(&leaf.site.place)
             && !record.is_unhealthy()
             && !record.is_deleting()
     });

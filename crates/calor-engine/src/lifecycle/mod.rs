@@ -155,9 +155,15 @@ fn seat(context: &Context, record: &ResourceRecord, site: &Site) {
         && record.type_name == site.type_name
         && record.requires == site.requires
         && record.deletion_policy == site.deletion_policy
-        && record.hooks == site.hooks;
+        && record.hooks == site.hooks
+        && record.place == site.place;
     if !is_seated {
         context.change(record.id, |record| describe(record, site));
+    }
+    // It was moved here from a template that reaches the same place in another way.
+    if record.place != site.place && record.role != Role::Module {
+        let owned: Vec<_> = context.ledger().children(Some(record.id)).map(|it| it.id).collect();
+        owned.into_iter().for_each(|id| context.change(id, |it| it.place = site.place.clone()));
     }
 }
 
@@ -168,6 +174,7 @@ pub(crate) fn describe(record: &mut ResourceRecord, site: &Site) {
     (record.superseded, record.left_over) = (false, false);
     record.type_name = site.type_name.clone();
     record.implementation = site.implementation.clone();
+    record.place = site.place.clone();
     record.deletion_policy = site.deletion_policy;
     record.hooks = site.hooks.clone();
 }

@@ -14,6 +14,9 @@ pub(crate) async fn open_module(
     context: &Context,
     ModuleSite { site, properties, .. }: &ModuleSite,
 ) -> Result<RecordId, Failure> {
+    if !site.place.is_known() {
+        return Err(Failure::new("its region or cloud could not be worked out"));
+    }
     let generations = generations(context, site);
     let found = module_record(&generations, site);
     let displaced = displaced_by(&generations, found.as_deref()).map(AsRef::as_ref);

@@ -28,7 +28,7 @@ pub(super) async fn require_unclaimed(
     context: &Context,
     taker: &ResourceRecord,
 ) -> Result<(), Failure> {
-    let claims = |record: &ResourceRecord| match context.type_of(&record.implementation) {
+    let claims = |record: &ResourceRecord| match context.type_of(record) {
         Ok(kind) if !record.is_external() && !record.is_absent() => {
             kind.relations(&record.properties).claims
         }

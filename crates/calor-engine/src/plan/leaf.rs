@@ -53,7 +53,8 @@ impl Planner<'_> {
         {
             self.refuse(leaf, Some(property), failure);
         }
-        let problems = leaf.kind.preflight(properties).await;
+        let is_placed = site.place.is_known();
+        let problems = if is_placed { leaf.kind.preflight(properties).await } else { Vec::new() };
         for problem in problems.into_iter().filter(|it| is_in_the_way(it, &decision)) {
             self.report(
                 Some(site),
@@ -67,8 +68,8 @@ impl Planner<'_> {
             };
         {
             let mut findings = self.findings();
-            if !leaf.kind.is_local() {
-                findings.cloud_types.insert(leaf.kind.schema().name.clone());
+            if is_placed && !leaf.kind.is_local() {
+                findings.note_making(&site.place, &leaf.kind.schema().name);
             }
             findings.coming_names.extend(
                 [&properties["name"], &view.reference]
@@ -194,7 +195,7 @@ impl Planner<'_> {
                 None => self.creation(site, current, reasons),
             },
         };
-        if let Some(physical_id) = physical_id.as_str() {
+        if let Some(physical_id) = physical_id.as_str().filter(|_| site.place.is_known()) {
             match examine(self.context, leaf, physical_id).await {
                 Ok(in_place) => {
                     let (properties, reasons) = describe(leaf, &in_place, Effect::InPlace);

@@ -26,7 +26,7 @@ use crate::request::Request;
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
-    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, RecordId,
+    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, Place, RecordId,
     ResourceRecord, StackAction, StackKey, StackRecord,
 };
 
@@ -49,6 +49,8 @@ pub struct Plan {
     pub action: Action,
     /// It goes on with the stack's unfinished operation.
     pub is_resumed: bool,
+    /// The stack's own. Empty if nothing says which it is.
+    pub(crate) region: String,
     pub(crate) work: Work,
     pub(crate) ledger: Ledger,
     pub(crate) foresight: Foresight,
@@ -130,6 +132,7 @@ impl Plan {
             operation: context.operation.clone(),
             action: intent.action,
             is_resumed: intent.is_resumed,
+            region: context.own_region.clone(),
             work,
             ledger: std::mem::take(&mut *context.ledger()),
             foresight: Foresight::default(),
@@ -215,6 +218,9 @@ impl Engine {
             None => self.project_id(program.as_ref()).await?,
         };
         let mut context = self.context(key, stack, &project_id).await?;
+        if stack.is_none() {
+            context.settle_region().await?;
+        }
         context.operation = intent.operation.clone();
         if let OperationKind::Action(action) = intent.operation.kind {
             return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
@@ -225,14 +231,20 @@ impl Engine {
         let context = Arc::new(context);
 
         if program.is_some() {
-            refresh(&context, |record| needs_a_look(&context.operation, hindsight, record)).await?;
+            // The planner sees to what is in other projects.
+            let is_due = |record: &ResourceRecord| {
+                record.place.account.is_none()
+                    && needs_a_look(&context.operation, hindsight, record)
+            };
+            refresh(&context, is_due).await?;
         }
-        let planner = Planner::new(&context, request);
+        let planner = Planner::new(&context, request, hindsight);
         let tree = match &program {
             Some(program) => Some(Box::pin(plan_program(&planner, stack, program)).await?),
             None => None,
         };
         let (mut findings, mut diagnostics) = planner.finish();
+        findings.outage.take().map_or(Ok(()), Err)?;
         if context.operation.is_rolling_back {
             // What cannot go back fails by itself when it is reached, and stops nothing else.
             diagnostics.clear();
@@ -243,13 +255,11 @@ impl Engine {
             require_known(request.imports.keys(), tree.addresses())?;
             explain::add_causes(&tree, &mut findings.planned);
         }
-        if stack.is_none()
-            && !findings.cloud_types.is_empty()
-            && !request.allow_twin
-            && request.imports.is_empty()
-        {
-            let types = Vec::from_iter(findings.cloud_types.iter().cloned());
-            self.refuse_duplicate_stack(&context, &types).await?;
+        if stack.is_none() && !request.allow_twin && request.imports.is_empty() {
+            for (place, types) in &findings.places {
+                self.refuse_duplicate_stack(&context, place, &Vec::from_iter(types.clone()))
+                    .await?;
+            }
         }
         let mut outcome = removals::complete(&context, findings);
         outcome.tell_moves(&context, &moves);
@@ -293,11 +303,12 @@ impl Engine {
     async fn refuse_duplicate_stack(
         &self,
         context: &Context,
+        place: &Place,
         types: &[String],
     ) -> Result<(), EngineError> {
         let (key, scrub) = (&context.key, |text: &String| context.secrets.scrub([], text));
         let tag = Marker::tag_of(&key.name);
-        match self.catalog.find_stack(&tag, types).await.map_err(EngineError::Cloud)? {
+        match context.catalog_at(place).find_stack(&tag, types).await.map_err(EngineError::Cloud)? {
             found if found.is_empty() => Ok(()),
             found => Err(EngineError::DuplicateStack {
                 name: key.name.clone(),
@@ -320,7 +331,7 @@ async fn plan_program(
     }
     for (lookup, span) in &program.lookups {
         if stack.is_none_or(|stack| stack.parameters.at(&lookup.path) != Some(&lookup.name)) {
-            planner.require_existing(lookup, span).await;
+            planner.require_existing(&Place::default(), lookup, span).await;
         }
     }
     Ok(walk(context.clone(), program, Waits::default(), planner).await)

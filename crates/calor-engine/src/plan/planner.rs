@@ -8,20 +8,26 @@ use calor_model::schema::Lookup;
 use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::Hindsight;
 use crate::context::Context;
-use crate::decide::{differing, displaced_by, generations, look_up, module_record};
+use crate::decide::{
+    change_of_place, differing, displaced_by, generations, look_up, module_record,
+};
+use crate::error::EngineError;
+use crate::refresh::refresh;
 use crate::request::Request;
 use crate::secrets::former;
 use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, View};
 use crate::walk::{Pass, Report};
 use calor_core::{
-    Change, ChangeAction, Effect, Expansion, Failure, FailureKind, PropertyChange, Reason,
+    Change, ChangeAction, Effect, Expansion, Failure, FailureKind, Place, PropertyChange, Reason,
     RecordId, Relations, ResourceRecord,
 };
 
 pub(super) struct Planner<'a> {
     pub context: &'a Arc<Context>,
     pub request: &'a Request,
+    hindsight: &'a Hindsight,
     report: Report,
     findings: Mutex<Findings>,
 }
@@ -37,11 +43,22 @@ pub(super) struct Findings {
     pub touched: HashSet<RecordId>,
     /// Records whose resource an `external_id` names, so that it stays when they go.
     pub taken_in: HashSet<RecordId>,
-    /// The types of what is to be made in the cloud.
-    pub cloud_types: BTreeSet<String>,
+    /// Those in which something is to be made, each with the types of that.
+    pub places: Vec<(Place, BTreeSet<String>)>,
+    /// Why some records could not be compared with the cloud.
+    pub outage: Option<EngineError>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
     pub coming_names: HashSet<String>,
     missing_names: Vec<(String, Diagnostic)>,
+}
+
+impl Findings {
+    pub(super) fn note_making(&mut self, place: &Place, type_name: &str) {
+        match self.places.iter_mut().find(|(noted, _)| noted.is(place)) {
+            Some((_, types)) => types.extend([type_name.to_owned()]),
+            None => self.places.push((place.clone(), [type_name.to_owned()].into())),
+        }
+    }
 }
 
 pub(super) struct Planned {
@@ -50,11 +67,16 @@ pub(super) struct Planned {
     pub record: Option<RecordId>,
     pub change: Change,
     pub relations: Relations,
+    pub place: Place,
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(context: &'a Arc<Context>, request: &'a Request) -> Self {
-        Self { context, request, report: Report::default(), findings: Mutex::default() }
+    pub(super) fn new(
+        context: &'a Arc<Context>,
+        request: &'a Request,
+        hindsight: &'a Hindsight,
+    ) -> Self {
+        Self { context, request, hindsight, report: Report::default(), findings: Mutex::default() }
     }
 
     pub(super) fn finish(self) -> (Findings, Vec<Diagnostic>) {
@@ -71,8 +93,8 @@ impl<'a> Planner<'a> {
         self.findings.lock()
     }
 
-    pub(super) async fn require_existing(&self, lookup: &Lookup, span: &Span) {
-        if let Err(failure) = look_up(self.context, lookup).await {
+    pub(super) async fn require_existing(&self, place: &Place, lookup: &Lookup, span: &Span) {
+        if let Err(failure) = look_up(self.context, place, lookup).await {
             self.lookup_failed(lookup, span, failure);
         }
     }
@@ -102,7 +124,8 @@ impl<'a> Planner<'a> {
     ) {
         change.certain &= site.presence == Presence::Certain;
         if site.presence != Presence::Sample {
-            self.findings().planned.push(Planned { node: site.node, record, change, relations });
+            let (node, place) = (site.node, site.place.clone());
+            self.findings().planned.push(Planned { node, record, change, relations, place });
         }
     }
 
@@ -124,6 +147,41 @@ impl<'a> Planner<'a> {
             && replaced.is_some_and(|replaced| holds_data(self.context, replaced));
         change
     }
+
+    /// A module that is to be somewhere else is made anew, with all inside it.
+    fn change_of_place(&self, site: &Site, old: &ResourceRecord) -> Change {
+        if !site.place.is_known() {
+            self.findings().undecided.insert(old.id);
+        } else if site.restrictions.replace && !self.context.operation.is_rolling_back {
+            let message =
+                format!("`restricted_actions` forbids the replacement of `{}`", site.address);
+            self.report(Some(site), Diagnostic::error(&site.span, message));
+        }
+        self.creation(site, Some(old), vec![change_of_place(old, site)])
+    }
+
+    /// What is in another project is looked at only once the walk has come to its credential, as
+    /// the recorded one may be dead.
+    async fn refresh_account(&self, site: &Site) {
+        let (context, modules) = (self.context, generations(self.context, site));
+        let inside = context.ledger().with_descendants(modules);
+        let reached = inside.iter().filter(|record| record.place.account == site.place.account);
+        let reached: HashSet<_> = reached.map(|record| record.id).collect();
+        let is_wanted = |record: &ResourceRecord| {
+            reached.contains(&record.id)
+                && super::needs_a_look(&context.operation, self.hindsight, record)
+        };
+        if site.place.is_known()
+            && let Err(error) = refresh(context, is_wanted).await
+        {
+            self.findings().outage.get_or_insert(error);
+        }
+    }
+}
+
+/// For what is not where its stack is.
+pub(super) fn whereabouts(place: &Place) -> Option<Reason> {
+    (!place.is_own()).then(|| Reason::Note(format!("in {place}")))
 }
 
 #[async_trait]
@@ -133,7 +191,10 @@ impl Pass for Planner<'_> {
     }
 
     async fn open(&self, module: &ModuleSite) -> Option<Parent> {
-        let ModuleSite { site, properties, lookups, immutable } = module;
+        let ModuleSite { site, properties, lookups, immutable, placement, is_rerouted } = module;
+        if placement.as_ref().is_some_and(|asked| !asked.secret_id.is_null()) {
+            Box::pin(self.refresh_account(site)).await;
+        }
         let generations = if site.presence == Presence::Sample {
             Vec::new()
         } else {
@@ -143,10 +204,16 @@ impl Pass for Planner<'_> {
         let displaced = displaced_by(&generations, found.as_deref());
         let old = found.as_ref().map(|record| record.properties.clone()).unwrap_or_default();
         for lookup in lookups.iter().filter(|lookup| old.at(&lookup.path) != Some(&lookup.name)) {
-            self.require_existing(lookup, site.written.locate(&lookup.path).span().or(&site.span))
-                .await;
+            let span = site.written.locate(&lookup.path).span().or(&site.span);
+            self.require_existing(&site.place, lookup, span).await;
         }
-        let change = match (&found, displaced) {
+        let mut change = match (&found, displaced) {
+            (_, Some(displaced))
+                if (displaced.role, &displaced.implementation)
+                    == (site.role, &site.implementation) =>
+            {
+                Some(self.change_of_place(site, displaced))
+            }
             (_, Some(displaced)) => Some(self.creation(
                 site,
                 Some(displaced),
@@ -165,6 +232,16 @@ impl Pass for Planner<'_> {
                 module_update(site, &old, properties)
             }
         };
+        if *is_rerouted && found.is_some() {
+            let note = Reason::Note("its credential or its certificate check changes".to_owned());
+            let (address, type_name) = (site.address.clone(), site.type_name.clone());
+            let update = || Change::new(address, type_name, ChangeAction::Update, Vec::new());
+            change.get_or_insert_with(update).reasons.push(note);
+        }
+        let is_new = |change: &&mut Change| change.action == ChangeAction::Create;
+        if let Some(change) = change.as_mut().filter(is_new).filter(|_| placement.is_some()) {
+            change.reasons.extend(whereabouts(&site.place));
+        }
         let id = found.as_ref().map(|record| record.id);
         if let Some(change) = change {
             self.findings().touched.extend(id);
@@ -202,7 +279,7 @@ impl Pass for Planner<'_> {
 }
 
 pub(super) fn holds_data(context: &Context, record: &ResourceRecord) -> bool {
-    record.is_ready() && context.type_of(&record.implementation).is_ok_and(|kind| kind.holds_data())
+    record.is_ready() && context.type_of(record).is_ok_and(|kind| kind.holds_data())
 }
 
 pub(super) fn immutable_changes<'a>(

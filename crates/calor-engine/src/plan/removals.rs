@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Unconfirmed;
-use super::planner::{Findings, Planned, holds_data};
+use super::planner::{Findings, Planned, holds_data, whereabouts};
 use crate::context::{Context, Foresight};
 use crate::error::EngineError;
 use crate::lifecycle::spare;
@@ -193,10 +193,8 @@ fn note_claims(
     is_retained: bool,
     foresight: &mut Foresight,
 ) {
-    let Some(kind) = context
-        .type_of(&record.implementation)
-        .ok()
-        .filter(|_| !record.is_external() && !record.is_absent())
+    let Some(kind) =
+        context.type_of(record).ok().filter(|_| !record.is_external() && !record.is_absent())
     else {
         return;
     };
@@ -219,7 +217,8 @@ fn removal(
         (false, true) => Reason::Undecided,
         (false, false) => Reason::Removed,
     };
-    let reasons = [why].into_iter().chain(is_retained.then_some(Reason::Retained)).collect();
+    let reasons = [Some(why), whereabouts(&record.place), is_retained.then_some(Reason::Retained)];
+    let reasons = reasons.into_iter().flatten().collect();
     Change {
         certain: !is_undecided,
         loses_data: !is_retained && holds_data(context, record),
@@ -236,7 +235,7 @@ fn removal(
 fn with_takings(
     context: &Context,
     foresight: &Foresight,
-    Planned { record, mut change, relations, .. }: Planned,
+    Planned { record, mut change, relations, place, .. }: Planned,
 ) -> Change {
     for claim in relations.claims {
         let holders = foresight
@@ -247,6 +246,7 @@ fn with_takings(
             .filter(|(id, _)| Some(*id) != record);
         if let Some(holder) = holders
             .filter_map(|(id, _)| context.record(*id))
+            .filter(|holder| holder.place.is(&place))
             .min_by_key(|holder| holder.role == Role::Owned)
         {
             change

@@ -30,6 +30,8 @@ pub(super) struct Opening {
     pub body: Body,
     pub linker: Arc<dyn Linker>,
     pub update_policy: Value,
+    /// Where its placement is written.
+    pub placed_at: Span,
 }
 
 pub(super) enum Body {
@@ -58,6 +60,7 @@ impl Tree {
             role: Role::Resource,
             type_name: resource.type_name.clone(),
             implementation: calor_model::Name::default(),
+            place: instance.place(),
             requires: self.nodes[node]
                 .requires
                 .iter()
@@ -108,11 +111,19 @@ impl Evaluation<'_> {
         (site.hooks, site.restrictions) = (link.hooks, link.restrictions);
         let update_policy = self.map(resource.update_policy.as_ref(), "update_policy");
         let inner = link.inner.clone();
-        let opening = |site: &Site, checked: Checked, immutable, body, update_policy| {
+        let opening = |site: &Site, checked: Checked, immutable, body, update_policy, placed| {
             let site = Site { role: Role::Module, ..site.clone() };
-            let module =
-                ModuleSite { site, properties: checked.value, lookups: checked.lookups, immutable };
-            Evaluated::Module(Box::new(Opening { module, body, linker: link.inner, update_policy }))
+            let (placement, placed_at) = Option::unzip(placed);
+            let module = ModuleSite {
+                site,
+                properties: checked.value,
+                lookups: checked.lookups,
+                immutable,
+                placement,
+                is_rerouted: false,
+            };
+            let (linker, placed_at) = (link.inner, placed_at.unwrap_or_default());
+            Evaluated::Module(Box::new(Opening { module, body, linker, update_policy, placed_at }))
         };
         let kind = match link.target {
             Target::Module(module) => {
@@ -127,11 +138,12 @@ impl Evaluation<'_> {
                     module.immutable.clone(),
                     Body::Template(module),
                     update_policy,
+                    None,
                 );
             }
             Target::Type(name) => {
                 site.implementation = name;
-                self.tree.context.catalog.kind(&site.implementation)
+                self.tree.context.catalog_at(&site.place).kind(&site.implementation)
             }
         };
         let Some(kind) = kind else { return self.refuse(self.unknown_type(&site.implementation)) };
@@ -160,7 +172,10 @@ impl Evaluation<'_> {
                 if self.has_failed() {
                     return Evaluated::Unknown;
                 }
-                if let Some(nested) = kind.nested(&checked.value) {
+                if let Some(mut nested) = kind.nested(&checked.value) {
+                    let written = site.written.locate(&[nested.placement_property.into()]);
+                    let span = written.span().or(&site.span).clone();
+                    let placed = nested.placement.take().map(|asked| (Box::new(asked), span));
                     let Some((module, checked)) = self.nest(site, nested) else {
                         return Evaluated::Unknown;
                     };
@@ -171,6 +186,7 @@ impl Evaluation<'_> {
                         immutable,
                         Body::Template(module),
                         update_policy,
+                        placed,
                     );
                 }
                 opening(
@@ -179,6 +195,7 @@ impl Evaluation<'_> {
                     Vec::new(),
                     Body::Group { kind, given: properties },
                     update_policy,
+                    None,
                 )
             }
             TypeKind::Resource(kind) => {

@@ -23,7 +23,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_model::{Diagnostic, DiagnosticKind, Program};
+use calor_model::{Diagnostic, DiagnosticKind, Program, Value};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -36,6 +36,7 @@ pub(crate) use waits::Waits;
 use self::evaluate::{Evaluated, Opening};
 use self::tree::{Instance, InstanceId, State};
 use crate::context::Context;
+use crate::places::locate;
 use crate::site::{Closing, NodeId, Parent, Site, View};
 use calor_core::{Failure, ResourceType};
 
@@ -139,7 +140,7 @@ impl<'a> Walk<'a> {
             Evaluated::Leaf(leaf) if has_failed => {
                 let view = View {
                     record: None,
-                    reference: calor_model::Value::unknown(),
+                    reference: Value::unknown(),
                     predicted: None,
                     changed: true,
                 };
@@ -149,10 +150,18 @@ impl<'a> Walk<'a> {
                 let kind = leaf.kind.clone();
                 self.spawn(pass.leaf(leaf).map(move |view| Done::Leaf(node, kind, view)));
             }
-            Evaluated::Module(opening) => self.spawn(async move {
-                let record = pass.open(&opening.module).await;
-                Done::Opened(opening, record)
-            }),
+            Evaluated::Module(mut opening) => {
+                let context = self.tree.context.clone();
+                self.spawn(async move {
+                    if let Err(failure) = Box::pin(locate(&context, &mut opening.module)).await {
+                        let failure = context.scrub_failure(&Value::NULL, failure);
+                        pass.report(Some(&opening.module.site), failure.at(&opening.placed_at));
+                        return Done::Opened(opening, None);
+                    }
+                    let record = pass.open(&opening.module).await;
+                    Done::Opened(opening, record)
+                })
+            }
             Evaluated::Unimplemented(schema) => {
                 self.tree.nodes[node].state = State::Unimplemented(schema);
                 self.finish(node);

@@ -26,7 +26,6 @@ impl Evaluation<'_> {
             problem.path.insert(0, nested.parameters_property.into());
         }
         self.place(binding.problems);
-        binding.lookups.extend(nested.lookups);
         let checked = Checked {
             value: binding.values.into(),
             problems: Vec::new(),

@@ -31,7 +31,7 @@ impl Tree {
         record: Parent,
         pass: &dyn Pass,
     ) -> Result<Instance, Vec<Diagnostic>> {
-        let Opening { module: owner, body, linker, update_policy } = opening;
+        let Opening { module: owner, body, linker, update_policy, .. } = opening;
         let site = &owner.site;
         let mut instance = match body {
             Body::Template(module) => self.instance(module, linker, owner.properties.clone()),
@@ -58,7 +58,8 @@ impl Tree {
             Some(id) => self.context.identity(Some(id)),
             None => {
                 let unknown = Value::from(Unknown::From(site.address.clone()));
-                StackIdentity { name: unknown.clone(), id: unknown, ..instance.identity }
+                let placed = self.context.identity_at(&site.place);
+                StackIdentity { name: unknown.clone(), id: unknown, ..placed }
             }
         };
         instance.record = record;

@@ -15,7 +15,8 @@ use calor_core::{Failure, Job, OutputErrorKind, OutputRecord, RecordId};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Wanted {
     Attribute(RecordId, Name),
-    Zones,
+    /// By their position in [`Context::zones`].
+    Zones(usize),
 }
 
 impl Tree {
@@ -121,9 +122,12 @@ pub(super) async fn read_attributes(
     for wanted in wanted {
         match wanted {
             Wanted::Attribute(id, name) => _ = by_record.entry(id).or_default().insert(name),
-            Wanted::Zones => {
-                let read = || repeating(&context, || context.catalog.availability_zones());
-                context.zones.get_or_try_init(read).await?;
+            Wanted::Zones(at) => {
+                let (place, zones) = context.zones.lock()[at].clone();
+                let catalog = context.catalog_at(&place);
+                zones
+                    .get_or_try_init(|| repeating(&context, || catalog.availability_zones()))
+                    .await?;
             }
         }
     }
@@ -150,7 +154,7 @@ async fn read_from(
     if names.is_empty() {
         return Ok(());
     }
-    let kind = context.type_of(&record.implementation)?;
+    let kind = context.type_of(&record)?;
     let job = Job::new(context.clone(), record.clone());
     repeating(context, || kind.read_attributes(&job, &names)).await.map_err(|failure| Failure {
         message: format!(

@@ -4,7 +4,7 @@ use calor_model::{Unknown, Value};
 
 use super::tree::Tree;
 use crate::site::Site;
-use calor_core::{Peer, Peers};
+use calor_core::{Peer, Peers, Place};
 
 /// The tree as one resource sees it.
 pub(super) struct Surroundings<'a> {
@@ -26,19 +26,24 @@ impl Surroundings<'_> {
 impl Peers for Surroundings<'_> {
     fn named_by(&self, id: &Value) -> Option<Peer> {
         let Self { tree, site } = self;
+        let is_elsewhere =
+            |place: &Place| place.is_known() && site.place.is_known() && !place.is(&site.place);
         if let Some(Unknown::IdOf(address)) = id.first_unknown().filter(|_| id.is_unknown()) {
             let (node, implementation, properties) = tree.introduced.borrow().get(address)?.clone();
             let is_sibling = tree.nodes[node].instance == tree.nodes[site.node].instance;
             let (address, data) = (address.clone(), Value::NULL);
-            return Some(Peer { address, implementation, properties, data, is_sibling });
+            let is_elsewhere = is_elsewhere(&tree.instances[tree.nodes[node].instance].place());
+            let peer = Peer { address, implementation, properties, data, is_sibling, is_elsewhere };
+            return Some(peer);
         }
-        let record = tree.context.ledger().with_physical_id(id.as_str()?).next()?.clone();
+        let record = tree.context.ledger().known_in(&site.place, id.as_str()?)?.clone();
         Some(Peer {
             address: record.address.clone(),
             implementation: record.implementation.clone(),
             properties: record.properties.clone(),
             data: record.data.clone(),
             is_sibling: site.parent.recorded() == Some(record.parent),
+            is_elsewhere: is_elsewhere(&record.place),
         })
     }
 }

@@ -133,8 +133,16 @@ impl Scope for InstanceScope<'_> {
     }
 
     fn availability_zones(&self) -> Value {
-        self.tree.context.zones.get().cloned().unwrap_or_else(|| {
-            self.tree.wanted.borrow_mut().push(Wanted::Zones);
+        let (place, mut zones) = (self.instance().place(), self.tree.context.zones.lock());
+        if !place.is_known() {
+            return Value::unknown();
+        }
+        let at = zones.iter().position(|(known, _)| known.is(&place)).unwrap_or_else(|| {
+            zones.push((place, Arc::default()));
+            zones.len() - 1
+        });
+        zones[at].1.get().cloned().unwrap_or_else(|| {
+            self.tree.wanted.borrow_mut().push(Wanted::Zones(at));
             Value::unknown()
         })
     }

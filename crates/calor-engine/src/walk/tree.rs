@@ -13,7 +13,7 @@ use super::outputs::Wanted;
 use crate::context::Context;
 use crate::graph::{Graph, begin, end};
 use crate::site::{ModuleSite, NodeId, Parent, Presence, View};
-use calor_core::{GroupType, RecordId, ResourceType};
+use calor_core::{GroupType, Place, RecordId, ResourceType};
 
 pub(super) type InstanceId = usize;
 
@@ -98,6 +98,13 @@ pub(super) enum State {
         instance: InstanceId,
         reference: Value,
     },
+}
+
+impl Instance {
+    /// Where its resources live.
+    pub(super) fn place(&self) -> Place {
+        self.owner.as_ref().map(|owner| owner.site.place.clone()).unwrap_or_default()
+    }
 }
 
 impl Tree {

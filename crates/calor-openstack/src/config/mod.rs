@@ -6,6 +6,7 @@ mod environment;
 mod methods;
 mod select;
 mod settings;
+mod stored_secret;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -161,6 +162,8 @@ pub struct Tls {
     pub insecure: bool,
     /// A file, or a folder of them, to trust in place of the system's roots.
     pub cacert: Option<PathBuf>,
+    /// The same as PEM text, which comes before `cacert`.
+    pub ca_text: Option<String>,
     /// The client's certificate, and its key too if `key` is not given.
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,

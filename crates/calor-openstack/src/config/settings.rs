@@ -126,6 +126,7 @@ impl Reader<'_> {
         Ok(Tls {
             insecure: self.flag("insecure")? == Some(true) || verify == Some(false),
             cacert: path("cacert")?.or(bundle),
+            ca_text: None,
             cert: path("cert")?,
             key: path("key")?,
         })

@@ -177,6 +177,7 @@ fn tls_and_service_settings() {
     let tls = Tls {
         insecure: true,
         cacert: path("/me/ca.pem"),
+        ca_text: None,
         cert: path("/c.pem"),
         key: path("/k.pem"),
     };

@@ -2,23 +2,23 @@ name: OS::Heat::Stack
 description: A stack of its own, perhaps in another region or cloud
 properties:
   context:
-    description: Where the stack is made, which must be where the outer one is
+    description: Where the stack is made, if not where the outer one is
     type: map
     update_allowed: true
     schema:
       region_name:
-        description: The region, which must be the outer stack's
+        description: The region. A change replaces the stack
         type: string
       credential_secret_id:
-        description: Refused, as a stack cannot span clouds or projects
+        description: The Barbican secret that holds a credential for another cloud or project
         type: string
         update_allowed: true
       ca_cert:
-        description: Has no effect, and gets a warning
+        description: The PEM certificates that are trusted there
         type: string
         update_allowed: true
       insecure:
-        description: Has no effect, and gets a warning
+        description: Whether any certificate is accepted there
         type: boolean
         default: false
         update_allowed: true

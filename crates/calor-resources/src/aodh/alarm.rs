@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::rule;
 use crate::cloud::{Outcome, Text, unknown_fields};
 use crate::rest::{Body, Compare, Hooks, Remote};
+use crate::software::protocol::{SIGNAL_PATH, WEBHOOK_PATH};
 
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 /// The properties of every alarm that are fields as they stand.
@@ -123,11 +124,18 @@ impl Hooks for Alarm {
 }
 
 fn actions(properties: &Value, urls: &str, queues: &str) -> Json {
-    let urls = properties[urls].items().iter().filter_map(Text::text).map(str::to_owned);
+    let urls = properties[urls].items().iter().filter_map(Text::text).map(without_trust);
     let queues = properties[queues].items().iter().map(|queue| {
         format!("trust+zaqar://?queue_name={}", utf8_percent_encode(queue.str(), IN_QUERY))
     });
     urls.chain(queues).collect()
+}
+
+/// calor's own URLs hold their credential, and need no trust. Aodh could not make one from the
+/// service's token, which is a trust's itself.
+fn without_trust(url: &str) -> String {
+    let is_own = |url: &&str| [WEBHOOK_PATH, SIGNAL_PATH].iter().any(|path| url.contains(path));
+    url.strip_prefix("trust+").filter(is_own).unwrap_or(url).to_owned()
 }
 
 /// Aodh's thresholds are floats, and it writes a query on resources afresh.

@@ -10,6 +10,7 @@ use calor_openstack::{Collection, Service};
 
 use crate::cloud::Definition;
 use crate::rest::Status;
+pub(crate) use secret::payload;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &secret::SECRET,

@@ -35,7 +35,7 @@ const REST: Rest = Rest {
 };
 
 /// What a secret holds: text, or else base64. Null if it has been given nothing yet.
-pub(super) async fn payload(session: &Session, secret: &Json) -> Outcome<Value> {
+pub(crate) async fn payload(session: &Session, secret: &Json) -> Outcome<Value> {
     let Some(content_type) = secret["content_types"]["default"].text() else {
         return Ok(Value::NULL);
     };

@@ -120,6 +120,10 @@ impl ResourceType for Bound {
         Ok(self.audibly(job, self.steps().delete(&work)).await?)
     }
 
+    async fn abandon(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
+        self.cloud.guests.abandon_server(job).await
+    }
+
     async fn release(&self, job: &Job, property: &str, _: &Permit) -> Result<(), Failure> {
         Ok(self.audibly(job, self.steps().release(&self.work(job)?, property)).await?)
     }

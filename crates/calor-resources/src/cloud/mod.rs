@@ -45,6 +45,7 @@ pub(crate) use link::{Link, Linked};
 pub(crate) use listing::having;
 pub(crate) use members::{Members, Others, spelled};
 pub(crate) use membership::Membership;
+pub(crate) use place::session_at;
 pub(crate) use quota::{Limits, Quota};
 pub(crate) use retry_budget::{RetryBudget, despite_conflicts, despite_conflicts_for};
 pub(crate) use tenure::Tenure;

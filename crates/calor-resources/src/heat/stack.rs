@@ -1,14 +1,11 @@
 //! The types whose template is one of their properties. Each is a nested stack like any other.
 
-use calor_core::{Expansion, Group, GroupType, Members, Nested};
-use calor_model::schema::{Lookup, TypeSchema};
+use calor_core::{Expansion, Group, GroupType, Members, Nested, Placement, Verification};
+use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Inline, Name, Problem, Value};
 
 use super::group::without_nulls;
 use crate::cloud::Text;
-
-/// The kind of look-up that passes only for the region that the stack is in.
-pub(crate) const OWN_REGION: &str = "calor.own_region";
 
 pub(super) struct HeatStack(pub &'static TypeSchema);
 
@@ -20,20 +17,7 @@ impl GroupType for HeatStack {
     }
 
     fn validate(&self, properties: &Value) -> Vec<Problem> {
-        let context = &properties["context"];
         let mut problems = own_timeout(properties, "timeout");
-        if context["credential_secret_id"].text().is_some() {
-            let message =
-                "a stack cannot span clouds or projects, so `credential_secret_id` cannot be used";
-            let hint = "make that template a stack of its own, with its credential".to_owned();
-            problems
-                .push(Problem::error(["context", "credential_secret_id"], message).with_hint(hint));
-        }
-        if context["ca_cert"].text().is_some() || context["insecure"].as_bool() == Some(true) {
-            let message =
-                "`ca_cert` and `insecure` have no effect: the stack's own connection is used";
-            problems.push(Problem::warning(["context"], message));
-        }
         if properties["template"].is_secret() && properties["template"].is_known() {
             let message = "`template` holds a secret, which would not stay one inside it";
             let hint = "pass the secret in `parameters`".to_owned();
@@ -43,22 +27,13 @@ impl GroupType for HeatStack {
     }
 
     fn nested(&self, properties: &Value) -> Option<Nested> {
-        // Until the region is known, it cannot be told to be the stack's own.
-        let region =
-            Some(&properties["context"]).filter(|it| !it.is_unknown())?["region_name"].clone();
-        let region = Some(region).filter(|region| region.text().is_some() || region.is_unknown());
-        let lookup = |name| Lookup {
-            path: vec!["context".into(), "region_name".into()],
-            kind: OWN_REGION.into(),
-            name,
-            resolve: false,
-        };
         Some(Nested {
             template: Inline::Text(properties["template"].as_str()?.into()),
             template_property: "template",
             parameters: without_nulls(&properties["parameters"]),
             parameters_property: "parameters",
-            lookups: region.map(lookup).into_iter().collect(),
+            placement: placement(&properties["context"]),
+            placement_property: "context",
         })
     }
 
@@ -106,7 +81,8 @@ impl GroupType for AwsStack {
             template_property: "TemplateURL",
             parameters: without_nulls(&properties["Parameters"]),
             parameters_property: "Parameters",
-            lookups: Vec::new(),
+            placement: None,
+            placement_property: "",
         })
     }
 
@@ -132,6 +108,21 @@ impl GroupType for AwsStack {
                 .with_hint(format!("for an output of its template, ask for `Outputs.{name}`"))),
         }
     }
+}
+
+/// As in Heat, an empty string says nothing.
+fn placement(context: &Value) -> Option<Placement> {
+    let given = |name: &str| match &context[name] {
+        value if value.text().is_some() || value.is_unknown() => value.clone(),
+        _ => Value::NULL,
+    };
+    let insecure = context["insecure"].as_bool() == Some(true);
+    let asked = Placement {
+        region: if context.is_known() { given("region_name") } else { Value::unknown() },
+        secret_id: given("credential_secret_id"),
+        verification: Verification { ca_cert: given("ca_cert"), insecure },
+    };
+    Some(asked).filter(|asked| *asked != Placement::default())
 }
 
 /// What stands for a template that is not known yet.

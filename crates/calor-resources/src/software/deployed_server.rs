@@ -50,6 +50,10 @@ impl ResourceType for DeployedServer {
         self.publish(job, Some(diff)).await
     }
 
+    async fn abandon(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
+        self.guests.abandon_server(job).await
+    }
+
     async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         self.guests.withdraw_server(job).await
     }

@@ -31,7 +31,7 @@ pub enum Callback {
 
 /// What the types that deal with guests share.
 pub(crate) struct Guests {
-    pub(super) callbacks: Callbacks,
+    pub(crate) callbacks: Callbacks,
     session: Option<Session>,
     pub(super) swift: Swift,
     pub(super) copies: Copies,

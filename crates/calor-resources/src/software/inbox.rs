@@ -36,6 +36,10 @@ pub(super) struct Watch<'a> {
     /// The timestamps of the object's versions that were read.
     seen: HashSet<String>,
     pause: Duration,
+    /// Whether the store keeps what is overwritten, once that has been asked.
+    is_versioned: Option<bool>,
+    /// More than one signal is awaited.
+    pub awaits_several: bool,
 }
 
 /// What came, or what is wrong with it: Swift takes any body.
@@ -50,7 +54,11 @@ impl Inbox {
         keeping: Keeping,
     ) -> Result<Self, Failure> {
         let purpose = if keeping == Keeping::Latest { "results" } else { "signals" };
-        let container = format!("{}-{purpose}", job.marker().stack_tag());
+        let mut container = format!("{}-{purpose}", job.marker().stack_tag());
+        // Regions may share one store, and each would give a shared container its own key.
+        if !job.record().place.is_own() {
+            container = format!("{container}-{}", job.stack().id.str());
+        }
         let object = (carrier == Some(&Callback::Swift))
             .then(|| Object { container, name: name.to_owned() });
         Ok(Self { token: Token::generate()?, object, keeping })
@@ -120,6 +128,8 @@ impl Inbox {
             last_number: 0,
             seen: HashSet::new(),
             pause: FIRST_POLL,
+            is_versioned: None,
+            awaits_several: false,
         })
     }
 }
@@ -143,7 +153,14 @@ impl Watch<'_> {
             return self.listener.notified().await;
         }
         tokio::time::timeout(self.pause, self.listener.notified()).await.ok();
-        self.pause = self.pause.mul_f32(1.25).min(SLOWEST_POLL);
+        if !self.may_miss_some() {
+            self.pause = self.pause.mul_f32(1.25).min(SLOWEST_POLL);
+        }
+    }
+
+    /// Of two signals between one poll and the next, only the later would be seen.
+    pub(super) fn may_miss_some(&self) -> bool {
+        self.awaits_several && self.is_versioned == Some(false)
     }
 
     /// Signals in a guest's stead.
@@ -160,20 +177,34 @@ impl Watch<'_> {
         // The latest is read first: if it is overwritten meanwhile, the listing has it.
         let latest = swift.read(object).await?;
         let mut writes = Vec::new();
-        if self.inbox.keeping == Keeping::EveryVersion {
+        let keeps_all = self.inbox.keeping == Keeping::EveryVersion;
+        if keeps_all {
+            if self.is_versioned.is_none() {
+                self.is_versioned = Some(swift.keeps_versions(object).await?);
+            }
             for version in swift.versions(object).await? {
-                if version.name.rsplit('/').next().is_some_and(|time| !self.seen.contains(time)) {
-                    writes.extend(swift.read(&version).await?.map(|read| (version.name, read)));
+                let time = moment(version.name.rsplit('/').next().unwrap_or_default());
+                if !self.seen.contains(&time) {
+                    writes.extend(swift.read(&version).await?.map(|read| (time, read)));
                 }
             }
         }
-        writes.extend(
-            latest.map(|read| (read.header("x-timestamp").unwrap_or_default().to_owned(), read)),
-        );
-        writes.retain(|(name, read)| {
-            let time = name.rsplit('/').next().unwrap_or_default();
-            self.seen.insert(time.to_owned()) && read.bytes() != PLACEHOLDER
-        });
+        if let Some(read) = latest.filter(|read| read.bytes() != PLACEHOLDER) {
+            let time = moment(read.header("x-timestamp").unwrap_or_default());
+            let is_kept = self.seen.contains(&time) || writes.iter().any(|(at, _)| *at == time);
+            // The next signal overwrites this one, which must still count after a crash.
+            if keeps_all && self.is_versioned == Some(false) && !is_kept {
+                swift.write(&object.version(&time), read.bytes().to_vec()).await?;
+            }
+            writes.push((time, read));
+        }
+        writes.retain(|(time, read)| self.seen.insert(time.clone()) && read.bytes() != PLACEHOLDER);
         Ok(writes.iter().map(|(_, read)| Signal::parse(Sender::Guest, read.bytes())).collect())
     }
+}
+
+/// A timestamp to Swift's five decimals. radosgw has six in a version's name, and five in a header.
+fn moment(timestamp: &str) -> String {
+    let (seconds, fraction) = timestamp.split_once('.').unwrap_or((timestamp, ""));
+    format!("{seconds}.{fraction:0<5.5}")
 }

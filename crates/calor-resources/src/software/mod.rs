@@ -11,6 +11,7 @@ mod guests;
 mod inbox;
 pub mod protocol;
 mod server;
+mod signing;
 mod swift;
 mod text;
 mod wait;

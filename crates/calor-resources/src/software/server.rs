@@ -132,13 +132,12 @@ impl Guests {
         }
         let Some(token) = token(job) else { return Ok(()) };
         set_reader(job, &token);
-        let copies = copies(&job.data(COPIES));
-        if copies.is_empty() {
+        if copies(&job.data(COPIES)).is_empty() {
             return Ok(());
         }
         job.save().await?;
-        for copy in copies.iter().filter(|copy| copy.container == job.marker().to_string()) {
-            self.swift.make_container(copy, &token.value(), Keeping::Latest).await?;
+        for copy in own_copies(job) {
+            self.swift.make_container(&copy, &token.value(), Keeping::Latest).await?;
         }
         self.copy_to_swift(job, &server_key(job, job.physical_id())).await
     }
@@ -149,6 +148,14 @@ impl Guests {
             for copy in copies(&job.data(COPIES)) {
                 self.swift.remove(&copy, Keeping::Latest).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Removes the container of a server that was never made, or is gone.
+    pub(crate) async fn abandon_server(&self, job: &Job) -> Result<(), Failure> {
+        for copy in own_copies(job) {
+            self.swift.remove(&copy, Keeping::Latest).await?;
         }
         Ok(())
     }
@@ -183,23 +190,26 @@ impl Guests {
         Ok(())
     }
 
-    /// A container of the server's own is signed with its token, and so need not exist before the
-    /// server does, when nothing would delete it.
+    /// A container of the server's own has its token as the key. It is made ahead of the server,
+    /// since a URL cannot be tried without it.
     async fn add_copy(&self, job: &Job, token: &Token) -> Result<Value, Failure> {
         let (given, own) = (&job.properties()[SWIFT_DATA], job.marker().to_string());
         let copy = Object {
             container: given["container"].text().unwrap_or(&own).to_owned(),
             name: given["object"].text().unwrap_or(&own).to_owned(),
         };
-        let key = match copy.container == own {
-            true => token.value(),
-            false => self.swift.open(&copy, Keeping::Latest).await?,
-        };
         let mut copies = copies(&job.data(COPIES));
         if !copies.contains(&copy) {
             copies.push(copy.clone());
             job.set_data(COPIES, Value::list(copies.iter().map(Object::to_value)));
         }
+        job.save().await?;
+        let key = if copy.container == own {
+            self.swift.make_container(&copy, &token.value(), Keeping::Latest).await?;
+            token.value()
+        } else {
+            self.swift.open(&copy, Keeping::Latest).await?
+        };
         Ok(self.swift.temporary_url(&copy, "GET", &key).await?)
     }
 }
@@ -262,6 +272,13 @@ fn token(job: &Job) -> Option<Token> {
 
 fn copies(list: &Value) -> Vec<Object> {
     list.items().iter().filter_map(Object::from_value).collect()
+}
+
+/// Those in the container that is named after the server's record.
+fn own_copies(job: &Job) -> Vec<Object> {
+    let mut copies = copies(&job.data(COPIES));
+    copies.retain(|copy| copy.container == job.marker().to_string());
+    copies
 }
 
 fn server_key(job: &Job, server_id: &str) -> String {

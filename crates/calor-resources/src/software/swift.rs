@@ -1,6 +1,4 @@
 //! Objects that guests read and write through temporary URLs.
-//!
-//! URLs are signed with a container's key, never the account's, so they die with the container.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -10,22 +8,20 @@ use calor_core::guest::Token;
 use calor_model::Value;
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Request, Response, Service, Session};
-use hmac::{Hmac, KeyInit, Mac};
 use parking_lot::Mutex;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use sha2::Sha256;
+use percent_encoding::percent_decode_str;
 use tokio::sync::{OnceCell, RwLock};
 
-use crate::cloud::{Outcome, StepError, Text};
+use super::signing::Signer;
+use crate::cloud::{Outcome, Text};
 
 const KEY_HEADER: &str = "x-container-meta-temp-url-key";
-/// The last second that every Swift can count to.
-const EXPIRY: i32 = i32::MAX - 1;
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const VERSIONS_HEADER: &str = "x-versions-location";
 
 pub(super) struct Swift {
     session: Option<Session>,
     containers: Mutex<HashMap<String, Arc<Container>>>,
+    signer: Signer,
 }
 
 /// A container that several resources share.
@@ -65,6 +61,11 @@ impl Object {
         Some(Self { container: container.to_owned(), name: name.to_owned() })
     }
 
+    /// Where the version with this timestamp is kept.
+    pub(super) fn version(&self, timestamp: &str) -> Self {
+        Self { name: format!("{:03x}{}/{timestamp}", self.name.len(), self.name), ..self.clone() }
+    }
+
     pub(super) fn to_value(&self) -> Value {
         Value::map([("container", &*self.container), ("object", &*self.name)])
     }
@@ -72,7 +73,7 @@ impl Object {
 
 impl Swift {
     pub(super) fn new(session: Option<Session>) -> Self {
-        Self { session, containers: Mutex::default() }
+        Self { session, containers: Mutex::default(), signer: Signer::default() }
     }
 
     /// Makes the object's container, unless it is there, and gives its key.
@@ -97,36 +98,30 @@ impl Swift {
         key: &Value,
         keeping: Keeping,
     ) -> Outcome {
-        let mut request =
-            self.request(Method::PUT, [&object.container])?.header(KEY_HEADER, key.str());
+        let request = self.request(Method::PUT, [&object.container])?.header(KEY_HEADER, key.str());
         if keeping == Keeping::EveryVersion {
-            request = request.header("x-versions-location", &object.container);
+            match request.clone().header(VERSIONS_HEADER, &object.container).send().await {
+                // The store keeps no versions, so whoever reads the object has to.
+                Err(error) if error.status() == Some(412) => {}
+                outcome => return Ok(outcome.map(drop)?),
+            }
         }
         Ok(request.send().await.map(drop)?)
     }
 
-    /// It is marked secret. A URL for `GET` is good for `HEAD` too.
+    pub(super) async fn keeps_versions(&self, object: &Object) -> Outcome<bool> {
+        let container = self.request(Method::HEAD, [&object.container])?.optional().await?;
+        Ok(container.is_none_or(|container| container.header(VERSIONS_HEADER).is_some()))
+    }
+
+    /// It has been tried, and is marked secret. `key` is that of the container, which must exist.
     pub(super) async fn temporary_url(
         &self,
         object: &Object,
         method: &str,
         key: &Value,
     ) -> Outcome<Value> {
-        let account = self.session()?.endpoint(Service::ObjectStore).await?;
-        let path = percent_decode_str(account.path().trim_end_matches('/')).decode_utf8_lossy();
-        // A proxy's prefix is no part of what Swift checks.
-        let path = path.rfind("/v1/").and_then(|at| path.get(at..)).unwrap_or(&path);
-        let mut signer = Hmac::<Sha256>::new_from_slice(key.str().as_bytes())
-            .map_err(|_| StepError::new("the container's key cannot sign"))?;
-        let Object { container, name } = object;
-        signer.update(format!("{method}\n{EXPIRY}\n{path}/{container}/{name}").as_bytes());
-        let signature = hex::encode(signer.finalize().into_bytes());
-        let [container, name] = [container, name].map(|text| utf8_percent_encode(text, IN_PATH));
-        let account = account.as_str().trim_end_matches('/');
-        let url = format!(
-            "{account}/{container}/{name}?temp_url_sig={signature}&temp_url_expires={EXPIRY}"
-        );
-        Ok(Value::from(url).into_secret())
+        self.signer.temporary_url(self.session()?, object, method, key).await
     }
 
     pub(super) async fn write(&self, object: &Object, body: Vec<u8>) -> Outcome {
@@ -140,7 +135,7 @@ impl Swift {
 
     /// The object's earlier versions, oldest first. Each name ends in the version's timestamp.
     pub(super) async fn versions(&self, object: &Object) -> Outcome<Vec<Object>> {
-        let prefix = format!("{:03x}{}/", object.name.len(), object.name);
+        let prefix = object.version("").name;
         let request = self.request(Method::GET, [&object.container])?.query("prefix", prefix);
         let listing = match request.list("objects").await {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),

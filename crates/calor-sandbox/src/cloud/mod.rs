@@ -4,6 +4,7 @@ mod context;
 mod dispatch;
 mod journal;
 mod policy;
+mod second_region;
 mod store;
 
 use std::collections::{BTreeMap, VecDeque};

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::KEYSTONE;
 use super::directory::{DESCRIPTION, ENABLED};
 use crate::SERVICES;
-use crate::account::REGION;
+use crate::account::{REGION, SECOND_REGION};
 use crate::cloud::{Context, IMPLICIT};
 use crate::collection::{self, Field, OnDelete, RecordKind, Removal, Scope};
 use crate::json::Json;
@@ -14,7 +14,7 @@ use crate::wire::{Outcome, Refusal, require};
 
 const NAME: Field = Field::text("name").updatable();
 
-pub(super) static REGIONS: RecordKind = RecordKind {
+pub(crate) static REGIONS: RecordKind = RecordKind {
     scope: Scope::Cloud,
     fields: &[Field::text("id"), DESCRIPTION, ENABLED, Field::text("parent_region_id").updatable()],
     create: |context, region, given| {
@@ -61,10 +61,12 @@ pub(super) static ENDPOINT: RecordKind = RecordKind {
 };
 
 pub(super) fn own_region(context: &mut Context) {
-    if context.store.position(&REGIONS, REGION).is_none() {
-        let region =
-            json!({"id": REGION, "description": "", "parent_region_id": null, IMPLICIT: true});
-        context.store.put(&REGIONS, region);
+    for id in [REGION, SECOND_REGION] {
+        if context.store.position(&REGIONS, id).is_none() {
+            let region =
+                json!({"id": id, "description": "", "parent_region_id": null, IMPLICIT: true});
+            context.store.put(&REGIONS, region);
+        }
     }
 }
 
@@ -75,25 +77,31 @@ fn check_region(context: &Context, record: &Value, field: &str) -> Outcome<()> {
 pub(super) fn catalog(context: &Context, project: &str) -> Value {
     let listed = SERVICES.iter().filter(|service| !context.options.without.contains(service.name));
     let own = listed.flat_map(|service| {
-        let url = format!("{}/{}{}", context.site.url, service.prefix, service.endpoint);
+        let url = |region: &str| {
+            format!("{}{region}/{}{}", context.site.url, service.prefix, service.endpoint)
+        };
+        let is_shared = service.name == KEYSTONE.name;
+        let second = if is_shared { url("") } else { url(&format!("/{SECOND_REGION}")) };
+        let urls = [(REGION, url("")), (SECOND_REGION, second)];
         service
             .types
             .iter()
-            .map(move |service_type| entry(service_type, service.name, &url, project))
+            .map(move |service_type| entry(service_type, service.name, &urls, project))
     });
-    let added = context
-        .site
-        .endpoints
-        .iter()
-        .map(|added| entry(&added.service_type, &added.name, &added.url, project));
+    let added = context.site.endpoints.iter().map(|added| {
+        entry(&added.service_type, &added.name, &[(REGION, added.url.clone())], project)
+    });
     own.chain(added).collect()
 }
 
-fn entry(service_type: &str, name: &str, url: &str, project: &str) -> Value {
-    let url = url.replace("%(project_id)s", project);
-    let endpoints = ["public", "internal"].map(|interface| {
-        let id = format!("{service_type}-{interface}");
-        json!({"id": id, "interface": interface, "region": REGION, "region_id": REGION, "url": url})
-    });
+fn entry(service_type: &str, name: &str, urls: &[(&str, String)], project: &str) -> Value {
+    let in_region = |(region, url): &(&str, String)| {
+        let url = url.replace("%(project_id)s", project);
+        ["public", "internal"].map(|interface| {
+            let id = format!("{service_type}-{interface}-{region}");
+            json!({"id": id, "interface": interface, "region": region, "region_id": region, "url": url})
+        })
+    };
+    let endpoints: Vec<_> = urls.iter().flat_map(in_region).collect();
     json!({"id": service_type, "type": service_type, "name": name, "endpoints": endpoints})
 }

@@ -11,6 +11,7 @@ mod token;
 use serde_json::json;
 
 pub(crate) use self::assignment::assign;
+pub(crate) use self::catalog::REGIONS;
 use self::delegation::{APPLICATION_CREDENTIAL, TRUST};
 pub(crate) use self::directory::{DOMAIN, PROJECT, ROLE, USER, caller_of};
 pub use self::factors::passcode;

@@ -92,7 +92,9 @@ fn open(context: &mut Context, request: &Request, segments: &[&str]) -> Option<O
     }
     request.parameter("temp_url_sig").map(|_| {
         let target = Target::of(request)?;
-        temporary_url::check(context, request, &target)?;
+        temporary_url::check(context, request, &target).map_err(|refusal| {
+            if context.options.radosgw { Refusal::forbidden("AccessDenied") } else { refusal }
+        })?;
         object::route(context, request, &target)
     })
 }
@@ -141,6 +143,10 @@ fn account(context: &mut Context, request: &Request, project: &str) -> Outcome {
 
 fn container(context: &mut Context, request: &Request, target: &Target) -> Outcome {
     let (id, held) = (target.container_id(), target.container(context));
+    let can_version = context.options.versioning.unwrap_or(!context.options.radosgw);
+    require(can_version || request.header("x-versions-location").is_none(), || {
+        Refusal::new(412, "Versioned Writes is disabled")
+    })?;
     let (status, mut container) = match (request.method.as_str(), held) {
         ("PUT", Err(_)) => {
             (201, json!({"id": id, OWNER: target.project, "name": target.container}))

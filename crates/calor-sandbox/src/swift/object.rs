@@ -108,7 +108,10 @@ fn keep_version(
     header: &str,
 ) -> Outcome<()> {
     if let Some(archive) = archive(context, container, header)? {
-        place(context, &archive, &(version_prefix(object) + &timestamp(object)), object.clone());
+        // radosgw names a version to the microsecond.
+        let finer = if context.options.radosgw { "7" } else { "" };
+        let name = version_prefix(object) + &timestamp(object) + finer;
+        place(context, &archive, &name, object.clone());
     }
     Ok(())
 }

@@ -19,9 +19,12 @@ pub(super) fn check(context: &Context, request: &Request, target: &Target) -> Ou
         .parameter("temp_url_sig")
         .and_then(|signature| hex::decode(signature).ok())
         .unwrap_or_default();
+    // radosgw finds the account through the container, and knows only the account's keys.
+    let container = target.container(context).ok();
+    require(container.is_some() || !context.options.radosgw, Refusal::unauthorized)?;
     let holders = [
         ("account", context.store.get(&ACCOUNT, &target.project)),
-        ("container", target.container(context).ok()),
+        ("container", container.filter(|_| !context.options.radosgw)),
     ];
     let mut keys = holders.iter().flat_map(|(level, holder)| {
         ["", "-2"].map(|suffix| {

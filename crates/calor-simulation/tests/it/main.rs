@@ -10,6 +10,7 @@ mod ordering;
 mod ownership;
 mod plans;
 mod recovery;
+mod regions;
 mod replacement;
 mod rollbacks;
 

@@ -50,7 +50,11 @@ impl GoalOptions {
         name: &str,
     ) -> Result<StackLocation> {
         if self.source.template.is_some() && !self.existing {
-            return workspace.location(name, &self.source).await;
+            let location = workspace.location(name, &self.source).await?;
+            if !self.allow_twin {
+                workspace.refuse_twin(&location).await?;
+            }
+            return Ok(location);
         }
         let hint = "a new stack needs a template: `-t FILE`, without `--existing`";
         let found = workspace.existing(name).await;

@@ -25,6 +25,9 @@ impl List {
         {
             listing.retain(&mut stacks).await;
         }
+        if let Some(region) = workspace.options.os_region_name.as_ref().filter(|_| !self.all) {
+            stacks.retain(|stack| stack.region() == region);
+        }
         let mut listed = Vec::new();
         for stack in stacks {
             listed.push(workspace.observe(stack).await?);
@@ -40,7 +43,7 @@ impl List {
                     (BOLD, stack.key.name.clone()),
                     render::stack::status(observed),
                     (PLAIN, StackLocation::of(stack).cloud_name().to_owned()),
-                    (PLAIN, stack.key.region.clone()),
+                    (PLAIN, stack.region().to_owned()),
                     (PLAIN, StackLocation::of(stack).project().to_owned()),
                     (PLAIN, render::time(stack.updated_at.unwrap_or(stack.created_at))),
                 ]

@@ -95,8 +95,10 @@ fn resources(records: &[ResourceRecord]) -> Text {
             ResourceRecord { superseded: true, .. } => " (replaced)",
             _ => "",
         };
+        let is_shown = record.role == Role::Module || records.len() == 1;
+        let place = (is_shown && !record.place.is_own()).then(|| format!(" (in {})", record.place));
         [
-            (PLAIN, format!("{}{remark}", record.address)),
+            (PLAIN, format!("{}{remark}{}", record.address, place.unwrap_or_default())),
             (PLAIN, record.type_name.to_string()),
             (render::status_style(record.status), record.status.to_string()),
             (PLAIN, record.physical_id.clone().unwrap_or_default()),
@@ -116,7 +118,7 @@ fn resources(records: &[ResourceRecord]) -> Text {
 }
 
 fn summary(record: &ResourceRecord) -> Value {
-    Value::from(json!({
+    let mut summary = Value::from(json!({
         "address": record.address,
         "type": record.type_name,
         "status": record.status,
@@ -124,7 +126,14 @@ fn summary(record: &ResourceRecord) -> Value {
         "reason": record.reason,
         "nested": record.role == Role::Module,
         "superseded": record.superseded,
-    }))
+    }));
+    if !record.place.region.is_null() {
+        summary = summary.with("region", record.place.region.masked());
+    }
+    match &record.place.account {
+        Some(it) => summary.with("cloud", it.cloud.as_str()).with("project_id", &*it.project_id),
+        None => summary,
+    }
 }
 
 fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -> Result<()> {

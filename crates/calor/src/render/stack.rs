@@ -34,7 +34,7 @@ pub(crate) fn json(observed: &Observed) -> Json {
         "holder": observed.holder,
         "cloud": stack.key.cloud,
         "cloud_name": StackLocation::of(stack).cloud_name(),
-        "region": stack.key.region,
+        "region": stack.region(),
         "project": stack.key.project,
         "project_id": stack.project_id,
         "revision": stack.revision,

@@ -20,6 +20,7 @@ mod postgres;
 mod read_only;
 mod reading;
 mod records;
+mod regions;
 mod released;
 mod sandbox_names;
 mod scaling;

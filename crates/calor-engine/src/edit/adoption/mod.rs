@@ -71,6 +71,7 @@ impl Engine {
         let program = self.compiler.compile(&source).map_err(EngineError::Source)?;
         let parameters = Value::from(program.parameters.clone());
         let mut context = self.context_over(key.clone(), Some(id), &project_id, Ledger::default());
+        context.settle_region().await?;
         context.parameters = parameters.clone();
         context.journal = Some(Journal::new(id));
         let context = Arc::new(context);
@@ -98,6 +99,7 @@ impl Engine {
             id,
             key: key.clone(),
             project_id,
+            default_region: key.default_region(&context.own_region),
             status,
             reason,
             serial: 1,

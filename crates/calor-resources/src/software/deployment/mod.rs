@@ -47,7 +47,12 @@ impl ResourceType for Deployment {
 
     fn consult(&self, properties: &mut Value, peers: &dyn Peers) -> Vec<Problem> {
         let server = peers.named_by(&properties["server"]);
-        let mut problems = Vec::from_iter(server.and_then(|server| self.unreachable(&server)));
+        let mut problems = Vec::from_iter(server.as_ref().and_then(|it| self.unreachable(it)));
+        if let Some(server) = server.filter(|server| server.is_elsewhere) {
+            let message = format!("`{}` is in another region or cloud", server.address);
+            let hint = "put the deployment in a template that is made where its server is";
+            problems.push(Problem::error(["server"], message).with_hint(hint.to_owned()));
+        }
         let Some(config) = peers.named_by(&properties["config"]) else { return problems };
         if !config::is_config(&config.implementation) {
             let message = format!("`{}` is not a config, so this will fail", config.address);

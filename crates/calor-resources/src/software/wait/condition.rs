@@ -83,8 +83,9 @@ impl ResourceType for Condition {
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
         let source = self.source(job)?;
-        let (properties, watch) = (job.properties(), source.inbox.watch(&self.guests, job)?);
+        let (properties, mut watch) = (job.properties(), source.inbox.watch(&self.guests, job)?);
         let count = properties[self.spelled("count")].as_f64().unwrap_or(1.0) as usize;
+        watch.awaits_several = count > 1;
         let timeout = properties[self.spelled("timeout")].as_f64().unwrap_or_default();
         let time_left = time_left(job, Duration::try_from_secs_f64(timeout).unwrap_or_default());
         let tally = source.earlier_tally(job);
@@ -242,6 +243,10 @@ impl Wait<'_> {
             (names, _) if names.is_empty() => {
                 "no other resource of the stack was given the handle".to_owned()
             }
+            (names, 1..) if self.watch.may_miss_some() => format!(
+                "the handle was given to {names}{more}. This object store keeps no versions, so of \
+                 signals that come together only the last counts: give each sender its own handle"
+            ),
             (names, 0) => format!(
                 "the handle was given to {names}{more}, and nothing called; see the server's console log"
             ),

@@ -74,7 +74,7 @@ fn mistakes_inside_a_stack_are_found_in_validation() {
         ),
         (r#"{template: "heat_template_version: wallaby\nresource: {}"}"#, "`resource`"),
         ("{template: 'a: b'}", "heat_template_version"),
-        ("{template: x, context: {credential_secret_id: y}}", "cannot span clouds"),
+        ("{template: 'a: b', context: {credential_secret_id: y}}", "heat_template_version"),
     ];
     for (properties, expected) in cases {
         let said = complaints("Stack", properties);

@@ -41,7 +41,12 @@ struct Stack {
 
 impl Stack {
     async fn new() -> Self {
-        let sandbox = Sandbox::start("boot=0".parse().unwrap()).await.unwrap();
+        Self::on("").await
+    }
+
+    /// `options` are the sandbox's.
+    async fn on(options: &str) -> Self {
+        let sandbox = Sandbox::start(format!("boot=0,{options}").parse().unwrap()).await.unwrap();
         let engine = Engine {
             store: Arc::new(MemoryStore::default()),
             compiler: Arc::new(Hot::demo()),
