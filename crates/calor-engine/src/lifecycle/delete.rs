@@ -90,7 +90,7 @@ pub(crate) async fn finish_deleting(
 
 /// No plan has shown what a rollback leaves.
 fn tell_of_letting_go(context: &Context, record: &ResourceRecord) {
-    let is_in_cloud = context.type_of(&record.implementation).is_ok_and(|kind| !kind.is_local());
+    let is_in_cloud = context.type_of(record).is_ok_and(|kind| !kind.is_local());
     let why = match record.origin {
         Origin::Imported(_) => "was imported, so it is let go of",
         Origin::Made(_) if is_in_cloud => "is retained",

@@ -24,7 +24,7 @@ impl Config {
         settings.insert("auth_type".to_owned(), kind.into());
         let cloud =
             Cloud { name: String::new(), origin: Origin::Program, settings, missing_profile: None };
-        match settings::interpret(&cloud, &Environment::default()) {
+        match settings::interpret(&cloud, &Environment::default(), None) {
             Ok(read) => {
                 let name = read.cloud_id();
                 Ok(Self::new(&name, read.auth_url, read.credentials, read.scope))

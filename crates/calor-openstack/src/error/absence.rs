@@ -57,8 +57,6 @@ pub(super) fn says_gone(service: Service, reply: &Response) -> bool {
         Service::Reservation => body["error_code"] == 404 && has_text(&body["error_message"]),
         Service::ContainerInfra => body["errors"][0]["code"] == "client",
         Service::ObjectStore => swift_says_gone(reply, &body),
-        Service::Reservation => body["error_code"] == 404 && has_text(&body["error_message"]),
-        Service::ContainerInfra => body["errors"][0]["code"] == "client",
     }
 }
 

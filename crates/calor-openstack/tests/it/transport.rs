@@ -107,7 +107,7 @@ async fn a_self_signed_certificate_is_its_own_ca_for_its_name_and_its_time() {
     ] {
         let [cacert, cert, key] = [trusted, "cert.pem", "key.pem"].map(|name| Some(fixture(name)));
         let request = http::Request::get(serve_tls(shown)).body(Default::default()).unwrap();
-        let transport = HttpTransport::new(Tls { insecure: false, cacert, cert, key });
+        let transport = HttpTransport::new(Tls { cacert, cert, key, ..Tls::default() });
         match (transport.send(request).await, refusal) {
             (Ok(reply), None) => assert_eq!(reply.status(), 204),
             (Err(TransportError::NotSent(text)), Some(words)) if text.contains(words) => {}

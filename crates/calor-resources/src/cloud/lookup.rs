@@ -1,7 +1,7 @@
 //! Finds what a custom constraint's value names.
 
 use calor_core::{Failure, FailureKind};
-use calor_openstack::Service::{Compute, ContainerInfra, Identity, Network, SharedFileSystem};
+use calor_openstack::Service::{Compute, Identity, Network, SharedFileSystem};
 use calor_openstack::collections as known;
 use calor_openstack::{Collection, ErrorKind, Search, Session};
 use serde_json::Value as Json;

@@ -98,7 +98,7 @@ mod tests {
 
     #[test]
     fn passcodes_are_those_of_the_standard() {
-        let at = |second| passcode(&"GEZDGNBVGY3TQOJQ".repeat(2), timestamp(second * 1000));
+        let at = |second: i64| passcode(&"GEZDGNBVGY3TQOJQ".repeat(2), timestamp(second * 1000));
         assert_eq!([at(59), at(1_111_111_109)], ["287082", "081804"].map(|it| Some(it.into())));
     }
 }
