@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::holders::holder;
+use super::holders::{borrows_id, holder};
 use super::repeating;
 use crate::context::Context;
 use crate::documents::{from_secret, to_secret};
@@ -35,7 +35,9 @@ pub(crate) async fn look(
     let mut unheld = Vec::new();
     for found in repeating(context, || kind.find(&job)).await? {
         if record.physical_id.as_ref() != Some(&found.physical_id)
-            && holder(context, record, &found.physical_id).await?.is_none()
+            && holder(context, record, &found.physical_id, borrows_id(context, record))
+                .await?
+                .is_none()
         {
             unheld.push(found);
         }

@@ -134,7 +134,7 @@ impl Host for Context {
         asker: &ResourceRecord,
         physical_id: &str,
     ) -> Result<Option<String>, Failure> {
-        Ok(holder(self, asker, physical_id).await?.map(|holder| match holder {
+        Ok(holder(self, asker, physical_id, false).await?.map(|holder| match holder {
             Holder::Here(address) => format!("`{address}` of this stack"),
             Holder::Elsewhere(whose) => whose,
         }))

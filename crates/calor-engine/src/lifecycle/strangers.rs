@@ -2,6 +2,7 @@
 
 use calor_model::{Name, Value};
 
+use super::holders::shares_place;
 use crate::context::Context;
 use crate::site::Leaf;
 use calor_core::{Failure, OperationKind, ResourceRecord, StackQuery};
@@ -37,13 +38,12 @@ pub(super) async fn require_unclaimed(
     let (wanted, project) = (claims(taker), context.identity.project_id.as_str());
     let Some((store, project)) = context.store.as_ref().zip(project) else { return Ok(()) };
     for stack in store.select(StackQuery::Project(project)).await? {
-        let is_same_place =
-            stack.key.cloud == context.key.cloud && stack.key.region == context.key.region;
-        if Some(stack.id) == context.stack_id || !is_same_place {
+        if Some(stack.id) == context.stack_id {
             continue;
         }
-        for record in store.salvaged_resources(stack.id).await? {
-            let held = claims(&record);
+        let records = store.salvaged_resources(stack.id).await?;
+        for record in records.iter().filter(|it| shares_place(context, taker, &stack, it)) {
+            let held = claims(record);
             if let Some(claim) = wanted.iter().find(|it| held.iter().any(|held| held.key == it.key))
             {
                 let whose = format!("`{}` of stack `{}`", record.address, stack.key.name);

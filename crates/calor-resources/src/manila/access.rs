@@ -45,10 +45,17 @@ pub(super) async fn reconcile(remote: &Remote<'_>, diff: Option<&Diff>) -> Outco
         true => rule["state"] == "error",
         false => tenure.may_remove(&fields(key(rule))),
     };
-    for rule in held.iter().filter(is_stale) {
-        let (kind, client, _) = key(rule);
-        if wanted.iter().any(|wanted| (wanted.0, wanted.1) == (kind, client)) {
-            ensure_remakable(&format!("the access rule for `{client}`"), rule, FIELDS)?;
+    for rule in &held {
+        let (kind, client, level) = key(rule);
+        if !wanted.iter().any(|wanted| (wanted.0, wanted.1) == (kind, client)) {
+            continue;
+        }
+        let what = format!("the access rule for `{client}`");
+        if is_stale(&rule) {
+            ensure_remakable(&what, rule, FIELDS)?;
+        } else if !wanted.contains(&key(rule)) {
+            let message = format!("{what} is `{level}`, and is not this stack's");
+            return Err(StepError::hinting(message, "remove it first"));
         }
     }
     if held.iter().any(|rule| is_stale(&rule)) {

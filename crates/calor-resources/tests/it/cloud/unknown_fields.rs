@@ -212,6 +212,12 @@ async fn an_access_rule_with_metadata_is_not_made_again() {
     allow.body(json!({"allow_access": rule})).send().await.unwrap();
     harness.take_writes("");
     let said = harness.failing(Some(&share("rw"))).await;
+    assert!(said.contains("is `ro`, and is not this stack's"), "{said}");
+    assert_eq!(harness.take_writes("/action"), [(); 0].map(|()| Json::Null));
+
+    harness.up(&share("ro")).await;
+    harness.take_writes("");
+    let said = harness.failing(Some(&share("rw"))).await;
     assert!(said.contains("the access rule for `10.1.0.0/24` has the field `metadata`"), "{said}");
     assert_eq!(harness.take_writes("/action"), [(); 0].map(|()| Json::Null));
 }
