@@ -28,7 +28,8 @@ fn options_have_a_one_line_form() {
         (
             "without=cinder",
             "expected one of the sandbox's Neutron extensions, web-download, or a service: keystone, \
-             neutron, nova, glance, cinderv3, swift, octavia, designate, barbican, aodh, manilav2",
+             neutron, nova, glance, cinderv3, swift, octavia, designate, barbican, aodh, manilav2, \
+             blazar, magnum, trove",
         ),
     ] {
         assert_eq!(

@@ -44,7 +44,7 @@ fn a_near_miss_is_told_the_way() {
     project.write("s.yaml", "console: false\nlimits: {body_bytes: 16 MiB}");
     project.write(
         "clouds.yaml",
-        "clouds: {it: {auth: {auth_url: 'http://127.0.0.1:1', username: u, user_domain_id: d}}}",
+        "clouds: {it: {auth: {auth_url: 'http://127.0.0.1:1', username: u, user_domain_id: d, project_id: p}}}",
     );
     for (line, told) in [
         ("create web", "calor up NAME"),
@@ -54,7 +54,7 @@ fn a_near_miss_is_told_the_way() {
         ("import web", "--from-heat STACK"),
         ("forget web", "`--all`"),
         ("types Server", "`OS::Nova::Server`"),
-        ("list --os-cloud it", "OS_PASSWORD"),
+        ("plan web -t t.yaml --os-cloud it", "OS_PASSWORD"),
         ("validate t.yaml -i password=swordfish", "--parameter KEY=VALUE"),
         ("serve --sandbox --config s.yaml", "`limits`, from s.yaml:2"),
         ("CALOR_SERVE_LIMITS_STACKS=5 serve --sandbox", "from `CALOR_SERVE_LIMITS_STACKS`"),

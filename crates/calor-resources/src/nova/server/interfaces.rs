@@ -137,6 +137,7 @@ pub(super) async fn release(remote: &Remote<'_>) -> Outcome {
                 "the old server is in error and is to be retained, so it keeps its ports",
             ));
         }
+        super::block_devices::settle_volumes(remote).await?;
         remote.remove().await?;
     }
     let mut claiming = known_entries(remote);

@@ -292,7 +292,8 @@ async fn an_update_leaves_the_members_and_access_rules_of_others() {
     let allow = json!({"allow_access": {"access_type": "ip", "access_to": "10.0.0.2"}});
     harness.post(SharedFileSystem, &path, allow).await;
     harness.up(&share("10.0.0.3")).await;
-    let listed = harness.post(SharedFileSystem, &path, json!({"access_list": null})).await;
+    let rules = harness.session.get(SharedFileSystem, ["share-access-rules"]);
+    let listed = rules.query("share_id", &harness.id("it").await).json().await.unwrap();
     let is_listed = |last| listed.to_string().contains(&format!("\"10.0.0.{last}\""));
     assert_eq!([1, 2, 3].map(is_listed), [false, true, true]);
 }

@@ -114,7 +114,7 @@ async fn every_constraint_is_looked_up_or_names_what_the_cloud_lacks() {
 
 #[tokio::test(start_paused = true)]
 async fn a_constraint_is_looked_up_in_its_own_service() {
-    let harness = Harness::sandbox("");
+    let harness = Harness::sandbox("without=blazar,without=magnum,without=trove");
     let sandbox = harness.cloud();
     for kind in ["reservation", "baremetal", "workflowv2", "container-infra", "database"] {
         sandbox.add_endpoint(kind, kind, "http://others.invalid");
@@ -176,7 +176,7 @@ impl calor_openstack::Transport for OtherServices {
             "/v1/portgroups/bond0" if knows_names => (200, json!({"uuid": "group-1"})),
             "/v2/workflows/backup" => (200, json!({"id": "flow-1"})),
             "/v2/workflows/nothing" => (404, fault),
-            "/v1/clustertemplates/detail" => {
+            "/v1/clustertemplates" => {
                 (200, json!({"clustertemplates": [{"uuid": "template-1", "name": "k8s"}]}))
             }
             "/v1/clustertemplates/nothing" => {

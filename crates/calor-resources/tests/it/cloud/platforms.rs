@@ -141,8 +141,9 @@ async fn a_lease_is_not_deleted_under_a_server() {
     let server = request.microversion(calor_openstack::Microversion(2, 47)).json().await.unwrap();
 
     let said = harness.failing(None).await;
-    assert!(said.contains("the lease is held by server `by-hand`"), "{said}");
-    let path = ["servers", server["server"]["id"].as_str().unwrap()];
+    let id = server["server"]["id"].as_str().unwrap();
+    assert!(said.contains(&format!("the lease is held by server {id}")), "{said}");
+    let path = ["servers", id];
     harness.session.delete(Compute, path).send().await.unwrap();
     harness.down().await;
     assert!(!harness.counts().contains_key("leases"));

@@ -19,8 +19,8 @@
     status: [{get_attr: [named, status]}, CREATE_COMPLETE]
     labels: [{get_attr: [named, show, labels]}, {auto_healing_enabled: "False", max_node_count: "9", calor_marker: null}]
   holds:
-    container-infrastructure-management clustertemplates/@pattern: {name: ~~-pattern-*, flavor_id: m1.small, master_lb_enabled: true}
-    container-infrastructure-management clusters/@named: {name: ~~-named, keypair: ~~-key, node_count: 1}
+    container-infra clustertemplates/@pattern: {name: ~~-pattern-*, flavor_id: m1.small, master_lb_enabled: true}
+    container-infra clusters/@named: {name: ~~-named, keypair: ~~-key, node_count: 1}
 - step: resize
   resources:
     named: {properties: {node_count: 3, create_timeout: 30}}
@@ -28,10 +28,10 @@
   outputs:
     count: [{get_attr: [named, node_count]}, 3]
   holds:
-    container-infrastructure-management clusters/@named: {node_count: 3}
-    container-infrastructure-management clusters/@nameless: {node_count: 1}
+    container-infra clusters/@named: {node_count: 3}
+    container-infra clusters/@nameless: {node_count: 1}
   meddle:
-    - [container-infrastructure-management, DELETE, clusters/@nameless]
+    - [container-infra, DELETE, clusters/@nameless]
   drifts: [nameless]
 - step: replace the template
   resources:
@@ -39,6 +39,6 @@
     named: {properties: {master_count: 3}}
   replaces: [named, nameless, pattern]
   holds:
-    container-infrastructure-management clustertemplates/@pattern: {name: ~~-second, dns_nameserver: 192.0.2.53}
-    container-infrastructure-management clusters/@named: {cluster_template_id: "@pattern", master_count: 3}
+    container-infra clustertemplates/@pattern: {name: ~~-second, dns_nameserver: 192.0.2.53}
+    container-infra clusters/@named: {cluster_template_id: "@pattern", master_count: 3}
   imports: true
