@@ -12,6 +12,15 @@ from trove.instance.service_status import ServiceStatuses
 from testkit.lab import STATE
 from testkit.templates import Json
 
+Page = tuple[list[Json], str | None]
+
+
+def page(entries: Json, limit: int | None, marker: str | None, include_marker: bool) -> Page:
+    """Trove finds one entry by asking for the page that starts with it."""
+    names = [name for name in sorted(entries) if not marker or name > marker or (include_marker and name == marker)]
+    shown = names[:limit]
+    return [entries[name] for name in shown], shown[-1] if len(shown) < len(names) else None
+
 
 class Guest:
     def __init__(self, _context: object, instance_id: str, _manager: object = None) -> None:
@@ -62,9 +71,9 @@ class Guest:
         with self.held() as held:
             held["databases"].pop(database["_name"], None)
 
-    def list_databases(self, *_paging: object, **_options: object) -> tuple[list[Json], None]:
+    def list_databases(self, limit: int | None = None, marker: str | None = None, include_marker: bool = False) -> Page:
         with self.held() as held:
-            return list(held["databases"].values()), None
+            return page(held["databases"], limit, marker, include_marker)
 
     def create_user(self, users: list[Json]) -> None:
         with self.held() as held:
@@ -74,9 +83,9 @@ class Guest:
         with self.held() as held:
             held["users"].pop(key(user["_name"], user["_host"]), None)
 
-    def list_users(self, *_paging: object, **_options: object) -> tuple[list[Json], None]:
+    def list_users(self, limit: int | None = None, marker: str | None = None, include_marker: bool = False) -> Page:
         with self.held() as held:
-            return list(held["users"].values()), None
+            return page(held["users"], limit, marker, include_marker)
 
     def get_user(self, username: str, hostname: str | None) -> Any:
         with self.held() as held:

@@ -57,9 +57,14 @@ async fn place(
     if asked.verification != Verification::default() {
         place.verification = asked.verification.clone();
     }
-    if let Some(region) = asked.region.as_str() {
-        let is_own = place.account.is_none() && is_own_region(context, region, recorded).await?;
-        place.region = if is_own { Value::NULL } else { asked.region.clone() };
+    if asked.region.as_str().is_some() {
+        place.region = asked.region.clone();
+    }
+    if let Some(region) = place.region.as_str().filter(|_| place.is_in_own_project())
+        && place != *around
+        && is_own_region(context, region, recorded).await?
+    {
+        place.region = Value::NULL;
     }
     Ok(place)
 }
@@ -93,7 +98,7 @@ async fn is_own_region(
         return Ok(context.own_region == region);
     }
     // The stack does not say which region it is in, so the cloud does, if there is one to ask.
-    let is_there = |it: &Place| it.account.is_none() && it.region.as_str() == Some(region);
+    let is_there = |it: &Place| it.is_in_own_project() && it.region.as_str() == Some(region);
     if recorded.iter().any(|record| is_there(&record.place)) {
         return Ok(false);
     }

@@ -1,14 +1,17 @@
 //! Reads the cloud and folds what it shows into the records, in memory, ahead of a plan.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use calor_model::{Name, Value};
 use futures_util::future::join_all;
 
 use crate::context::Context;
+use crate::decide::generations;
 use crate::engine::{Engine, existing};
 use crate::error::EngineError;
 use crate::lifecycle::{LAST_LOOKS, look, repeating};
+use crate::site::Site;
 use calor_core::{
     Action, Change, ChangeAction, Diff, Effect, Evidence, Failure, Health, Job, Observation,
     PropertyChange, Reason, ResourceRecord, ResourceType, Role, Secrets, StackKey, Transition,
@@ -21,6 +24,13 @@ pub(crate) async fn refresh(
     context: &Arc<Context>,
     is_wanted: impl Fn(&ResourceRecord) -> bool,
 ) -> Result<(), EngineError> {
+    read_all(context, is_wanted).await.map_err(EngineError::Cloud)
+}
+
+async fn read_all(
+    context: &Arc<Context>,
+    is_wanted: impl Fn(&ResourceRecord) -> bool,
+) -> Result<(), Failure> {
     let records: Vec<_> = (context.ledger().all())
         .filter(|record| {
             record.role != Role::Module
@@ -37,7 +47,7 @@ pub(crate) async fn refresh(
                 record.address,
                 context.scrub(&record, &failure.message)
             );
-            EngineError::Cloud(Failure { message, ..failure })
+            Failure { message, ..failure }
         })
     };
     join_all(records.iter().cloned().map(read)).await.into_iter().collect::<Result<(), _>>()?;
@@ -46,6 +56,19 @@ pub(crate) async fn refresh(
         .filter(|it| it.role == Role::Owned)
         .for_each(|owned| _ = tell_owner(context, owned));
     Ok(())
+}
+
+/// Looks at what is unfinished in a nested stack that the plan had no way to reach.
+pub(crate) async fn look_inside(context: &Arc<Context>, site: &Site) -> Result<(), Failure> {
+    let modules = generations(context, site);
+    let inside = context.ledger().with_descendants(modules);
+    let is_due = |record: &&Arc<ResourceRecord>| {
+        record.place.account == site.place.account
+            && !record.superseded
+            && !record.status.is_complete()
+    };
+    let due: HashSet<_> = inside.iter().filter(is_due).map(|record| record.id).collect();
+    read_all(context, |record| due.contains(&record.id)).await
 }
 
 /// An owned resource is repaired only by an update of its owner.

@@ -96,8 +96,10 @@ impl Choice {
     /// With no name, the cloud that the OpenStack client would use.
     pub(crate) fn load(options: &Options, name: Option<&str>) -> Result<Self> {
         let environment = Environment::of_process();
-        let config = match &options.os_region_name {
-            Some(region) => load_in(environment, name, region)?,
+        let variable = environment.variables.get("OS_REGION_NAME").cloned();
+        let variable = variable.filter(|region| !region.is_empty());
+        let config = match options.os_region_name.clone().or(variable) {
+            Some(region) => load_in(environment, name, &region)?,
             None => Config::load_for(&USER, &environment, name)?,
         };
         Ok(Self::Cloud(config.into()))

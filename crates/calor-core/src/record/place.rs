@@ -30,6 +30,9 @@ pub struct Account {
     /// As [`super::StackKey::cloud`].
     pub cloud: String,
     pub project_id: String,
+    /// It is the stack's own project, reached as someone else.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_own: bool,
     /// The region that is meant where a template names none.
     pub default_region: Option<String>,
     /// The id of the secret that holds the credential.
@@ -71,7 +74,11 @@ impl Place {
 
     /// It is the stack's own region and project.
     pub fn is_own(&self) -> bool {
-        self.region.is_null() && self.account.is_none()
+        self.region.is_null() && self.is_in_own_project()
+    }
+
+    pub fn is_in_own_project(&self) -> bool {
+        self.account.as_ref().is_none_or(|account| account.is_own)
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -81,7 +88,7 @@ impl Place {
     pub fn shares_project(&self, other: &Self) -> bool {
         match (&self.account, &other.account) {
             (Some(own), Some(other)) => own.is(other),
-            (own, other) => own.is_none() && other.is_none(),
+            _ => self.is_in_own_project() && other.is_in_own_project(),
         }
     }
 

@@ -1,5 +1,7 @@
 use calor_model::{Name, Value};
 
+use crate::Place;
+
 /// How a resource bears on others in ways that no template spells out.
 #[derive(Clone, Debug, Default)]
 pub struct Relations {
@@ -30,6 +32,15 @@ pub struct Claim {
     /// For the plan: "address 10.0.0.5".
     pub description: String,
     pub release: Release,
+    /// The id of what it is a part of, such as an address's network; otherwise empty.
+    pub parent: String,
+}
+
+impl Claim {
+    /// Whether equal claims in these places are to the same thing, as where regions share Keystone.
+    pub fn spans(&self, one: &Place, other: &Place) -> bool {
+        one.shares_id(other, &self.parent)
+    }
 }
 
 /// How the holder of a claim gives it up.

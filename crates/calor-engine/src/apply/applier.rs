@@ -14,6 +14,7 @@ use crate::decide::generations;
 use crate::lifecycle::{
     close_module, converge, keep_with_dependencies, note_expansion, open_module, record_failure,
 };
+use crate::refresh::look_inside;
 use crate::site::{Closing, Leaf, ModuleSite, Parent, Site, View};
 use crate::walk::Pass;
 use calor_core::{Action, Expansion, Failure, FailureKind};
@@ -81,8 +82,13 @@ impl Pass for Applier<'_> {
 
     async fn open(&self, module: &ModuleSite) -> Option<Parent> {
         let ModuleSite { site, properties, .. } = module;
-        let result = open_module(self.context, module).await;
-        result
+        let opening = async {
+            if module.is_rerouted {
+                Box::pin(look_inside(self.context, site)).await?;
+            }
+            open_module(self.context, module).await
+        };
+        (opening.await)
             .map(Parent::Record)
             .map_err(|failure| self.fail_at(site, properties, &site.span, failure))
             .ok()

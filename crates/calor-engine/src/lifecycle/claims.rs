@@ -22,7 +22,8 @@ pub(super) async fn take_claims(
         for (holder, held) in context.foresight.claims.get(&wanted.key).into_iter().flatten() {
             // A plan that was unsure of the place took even the taker's own parts to be leaving.
             let is_rival = context.record(*holder).is_some_and(|holder| {
-                holder.place.is(&leaf.site.place) && Some(context.ledger().owner(&holder).id) != own
+                wanted.spans(&holder.place, &leaf.site.place)
+                    && Some(context.ledger().owner(&holder).id) != own
             });
             if is_rival && Some(*holder) != own {
                 release(context, leaf, *holder, held).await?;

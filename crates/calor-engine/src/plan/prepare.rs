@@ -10,7 +10,7 @@ use crate::lifecycle::note_expansion;
 use crate::moves::{Moved, net};
 use crate::operation::{Destination, Intent};
 use crate::request::{Goal, Request};
-use calor_core::{ChangeAction, OperationKind, RecordId, ResourceRecord, Role};
+use calor_core::{Change, ChangeAction, OperationKind, RecordId, ResourceRecord, Role};
 use calor_model::{Address, Value};
 
 /// Gives resources the addresses that the destination knows them by.
@@ -51,10 +51,11 @@ pub(super) fn moves_to_repeat(plan: &Plan) -> Vec<(Address, Address)> {
     intended
 }
 
-/// The records that the plan would replace, or that are about to be moved, though their deletion
+/// The records that the plan would replace or may keep, or that are about to be moved, though their deletion
 /// may never have reached the cloud.
 pub(super) fn reprieved(plan: &Plan, moves: &[(Address, Address)]) -> BTreeSet<RecordId> {
-    let replaced = plan.changes.iter().filter(|change| change.action == ChangeAction::Replace);
+    let may_stay = |change: &&Change| change.action == ChangeAction::Replace || !change.certain;
+    let replaced = plan.changes.iter().filter(may_stay);
     let addresses = replaced.map(|change| &change.address).chain(moves.iter().map(|(at, _)| at));
     let records = addresses.flat_map(|address| plan.ledger.at(address));
     let doubted = records.filter(|it| it.may_be_half_deleted() && it.is_ready() && !it.superseded);

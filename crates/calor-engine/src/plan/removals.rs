@@ -246,7 +246,7 @@ fn with_takings(
             .filter(|(id, _)| Some(*id) != record);
         if let Some(holder) = holders
             .filter_map(|(id, _)| context.record(*id))
-            .filter(|holder| holder.place.is(&place))
+            .filter(|holder| claim.spans(&holder.place, &place))
             .min_by_key(|holder| holder.role == Role::Owned)
         {
             change

@@ -49,13 +49,13 @@ pub(crate) fn holding(claims: impl IntoIterator<Item = Claim>) -> Relations {
 pub(crate) fn on(what: &str, thing: &Value, release: &Release) -> Option<Claim> {
     let key = format!("{what} {}", thing.text()?);
     let description = format!("{what} {}", thing.masked().str());
-    Some(Claim { key, description, release: release.clone() })
+    Some(Claim { key, description, release: release.clone(), parent: String::new() })
 }
 
 /// The same, for a thing that is only unique within a network or some other parent.
 pub(crate) fn within(parent: &Value, claim: Option<Claim>) -> Option<Claim> {
-    let claim = claim?;
-    Some(Claim { key: format!("{} in {}", claim.key, parent.text()?), ..claim })
+    let (claim, parent) = (claim?, parent.text()?.to_owned());
+    Some(Claim { key: format!("{} in {parent}", claim.key), parent, ..claim })
 }
 
 /// A fixed or floating address. Whoever asks for one names its network, its subnet or both.

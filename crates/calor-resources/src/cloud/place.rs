@@ -26,7 +26,8 @@ impl Cloud {
         secret_place: &Place,
         asked: &Placement,
     ) -> Result<Account, Failure> {
-        let keeper = session_at(self.session()?, secret_place);
+        let own = self.session()?;
+        let keeper = session_at(own, secret_place);
         let session = sign_in(&keeper, &asked.secret_id, &asked.verification).await?;
         let read = async {
             // Heat looks for the outer stack's region in the other cloud.
@@ -35,9 +36,12 @@ impl Cloud {
                 Some(outer) => Some(outer),
                 None => session.region().await?,
             };
+            let (cloud, project_id) = (session.config().cloud_id(), session.project_id().await?);
+            let is_own = cloud == own.config().cloud_id() && project_id == own.project_id().await?;
             Ok::<_, StepError>(Account {
-                cloud: session.config().cloud_id(),
-                project_id: session.project_id().await?,
+                cloud,
+                project_id,
+                is_own,
                 default_region,
                 secret_id: asked.secret_id.clone(),
                 secret_place: secret_place.clone(),
@@ -63,7 +67,8 @@ pub(crate) fn session_at(own: &Session, place: &Place) -> Session {
     let keeper = session_at(own, &account.secret_place);
     let url = account.cloud.parse().unwrap_or_else(|_| own.config().auth_url.clone());
     let config = Config::new(&account.cloud, url, Credentials::Token("".into()), Scope::Implied);
-    let config = Config { region: region.map(str::to_owned), ..config };
+    let own_region = own.config().region.clone().filter(|_| account.is_own);
+    let config = Config { region: region.map(str::to_owned).or(own_region), ..config };
     own.deferred(reaching(&keeper, config, &verification), move || {
         let (keeper, account, verification) =
             (keeper.clone(), account.clone(), verification.clone());

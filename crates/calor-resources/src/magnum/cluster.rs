@@ -75,7 +75,7 @@ fn assess(diff: &Diff, property: &str) -> Option<Assessment> {
         "master_count" | "discovery_url" => (Effect::Refuse, "Magnum cannot change it"),
         "create_timeout" => (Effect::InPlace, "it counts only when a cluster is made"),
         COUNT if new.as_i64() < diff.old[COUNT].as_i64() => {
-            (Effect::InPlace, "Magnum chooses the nodes to delete")
+            (Effect::Discard, "Magnum chooses the nodes to delete")
         }
         _ => return None,
     };

@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
 use super::rules;
-use crate::cloud::{Items, Outcome, RetryBudget, StepError, Text};
+use crate::cloud::{Items, Outcome, RetryBudget, StepError, Tenure, Text};
 use crate::rest::Remote;
 
 const DATABASES: &str = "databases";
@@ -43,14 +43,16 @@ pub(super) fn users(properties: &Value) -> Vec<Json> {
 
 /// A database is there from before the first grant on it until after the last.
 pub(super) async fn reconcile(remote: &Remote<'_>, diff: &Diff) -> Outcome {
+    let mut of_databases = None;
     if diff.has(DATABASES) {
+        of_databases = Some(begin(remote, DATABASES, databases, diff).await?);
         add(remote, DATABASES, &databases(&diff.new)).await?;
     }
     if diff.has(USERS) {
-        let wanted = users(&diff.new);
+        let (wanted, tenure) = (users(&diff.new), begin(remote, USERS, users, diff).await?);
         let earlier = remote.job.record().attempted.iter().chain([&diff.old]).flat_map(users);
         let stale = earlier.filter(|user| find(&wanted, user).is_none());
-        remove(remote, USERS, &Vec::from_iter(stale)).await?;
+        remove(remote, USERS, &tenure, stale.collect()).await?;
         let held = add(remote, USERS, &wanted).await?;
         // A password cannot be read, so each is set again.
         if !wanted.is_empty() {
@@ -59,12 +61,27 @@ pub(super) async fn reconcile(remote: &Remote<'_>, diff: &Diff) -> Outcome {
         for user in &wanted {
             regrant(remote, user, find(&held, user).unwrap_or(&Json::Null)).await?;
         }
+        tenure.end(&wanted.iter().map(key).collect());
     }
-    if diff.has(DATABASES) {
+    if let Some(tenure) = of_databases {
         let dropped = rules::dropped(diff).map(|name| json!({"name": name.str()}));
-        remove(remote, DATABASES, &Vec::from_iter(dropped)).await?;
+        remove(remote, DATABASES, &tenure, dropped.collect()).await?;
+        tenure.end(&databases(&diff.new).iter().map(key).collect());
     }
     Ok(())
+}
+
+/// Notes which of the entries that are new to the template are there already.
+async fn begin<'a>(
+    remote: &Remote<'a>,
+    kind: &'static str,
+    listed: fn(&Value) -> Vec<Json>,
+    diff: &Diff,
+) -> Outcome<Tenure<'a>> {
+    let mut tenure = Tenure::new(remote, kind, listed(&diff.old).iter().map(key)).sole();
+    let held = list(remote, kind).await?.iter().map(|it| (key(it), Json::Null)).collect();
+    tenure.begin(&listed(&diff.new).iter().map(key).collect(), &held).await?;
+    Ok(tenure)
 }
 
 /// Each list is given without the entries that the instance lacks, or has with other grants.
@@ -103,11 +120,22 @@ async fn add(remote: &Remote<'_>, kind: &str, wanted: &[Json]) -> Outcome<Vec<Js
     if is_done(&held) { Ok(held) } else { await_agent(remote, kind, is_done).await }
 }
 
-async fn remove(remote: &Remote<'_>, kind: &str, stale: &[Json]) -> Outcome {
+async fn remove(
+    remote: &Remote<'_>,
+    kind: &str,
+    tenure: &Tenure<'_>,
+    mut stale: Vec<Json>,
+) -> Outcome {
+    let count = stale.len();
+    stale.retain(|entry| tenure.earlier_value(&key(entry)).is_none());
+    if stale.len() < count {
+        let changed = if kind == USERS { ", with their new passwords and grants" } else { "" };
+        remote.job.note(&format!("the {kind} that were there before stay{changed}"));
+    }
     if stale.is_empty() {
         return Ok(());
     }
-    for entry in list(remote, kind).await?.iter().filter(|it| find(stale, it).is_some()) {
+    for entry in list(remote, kind).await?.iter().filter(|it| find(&stale, it).is_some()) {
         let name = if kind == USERS { user_in_path(entry) } else { entry["name"].str().to_owned() };
         remote.request(Method::DELETE, &[kind, &name]).optional().await?;
     }
@@ -152,7 +180,11 @@ async fn list(remote: &Remote<'_>, kind: &str) -> Outcome<Vec<Json>> {
 
 /// A database has no host, and nor has a user of PostgreSQL.
 fn find<'a>(all: &'a [Json], entry: &Json) -> Option<&'a Json> {
-    all.iter().find(|it| it["name"] == entry["name"] && host(it) == host(entry))
+    all.iter().find(|it| key(it) == key(entry))
+}
+
+fn key(entry: &Json) -> Json {
+    json!([entry["name"], host(entry)])
 }
 
 fn host(user: &Json) -> &str {

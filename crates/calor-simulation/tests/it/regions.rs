@@ -377,6 +377,36 @@ fn a_secret_that_the_stack_replaces_moves_nothing() {
 }
 
 #[test]
+fn a_credential_for_the_stacks_own_project_moves_nothing() {
+    scenario(async |harness| {
+        let secret = store_secret(harness, &credential("sandbox", "sandbox")).await?;
+        harness.up(spanning("{}", "")).await?;
+        let server = harness.id("far.server").await?;
+        for request in [by_secret(&secret), spanning("{}", "")] {
+            harness.up(request).await?;
+            assert_eq!(harness.id("far.server").await?, server);
+        }
+        delete_secret(harness, &secret).await
+    });
+}
+
+#[test]
+fn what_a_delete_could_not_reach_is_kept_under_a_secret_that_the_stack_makes() {
+    scenario(async |harness| {
+        let old = store_secret(harness, &credential("other", "sandbox")).await?;
+        harness
+            .up(spanning(&format!("{{credential_secret_id: {old}, region_name: RegionTwo}}"), ""))
+            .await?;
+        let server = harness.id("far.server").await?;
+        delete_secret(harness, &old).await?;
+        assert!(!harness.attempt(Goal::Nothing.into(), &Control::default()).await?.succeeded());
+        harness.up(foreign("new")).await?;
+        assert_eq!(harness.id("far.server").await?, server);
+        Ok(())
+    });
+}
+
+#[test]
 fn what_is_wrong_with_a_credential_is_told_without_it() {
     let cases = [
         (credential("other", "hunter2"), "refused the credentials"),

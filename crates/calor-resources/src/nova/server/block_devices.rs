@@ -52,13 +52,9 @@ pub(super) fn validate(checks: &mut Checks<'_>) {
     }
 }
 
-/// Only deleting a server frees its volumes, so one that would go with it is not claimed.
+/// Only deleting a server frees its volumes. Those that are wanted still are spared.
 pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
-    let devices = devices(properties);
-    let is_lost = |device: &&Value| python::truthy(&device["delete_on_termination"]);
-    let is_safe = !devices.clone().filter(is_lost).any(|device| !device["volume_id"].is_null());
-    let claim = |device: &Value| claims::volume(&device["volume_id"], &Release::Delete);
-    devices.filter(move |_| is_safe).filter_map(claim)
+    devices(properties).filter_map(|device| claims::volume(&device["volume_id"], &Release::Delete))
 }
 
 /// Decides which volumes Nova deletes along with the server.

@@ -38,6 +38,12 @@ pub(super) async fn give_back(remote: &Remote<'_>, entry: &Value) -> Outcome {
     if earlier::recall(remote, id).is_none_or(|state| state.is_null()) {
         return Ok(());
     }
+    remove_from_owned(remote, entry).await
+}
+
+/// As [`remove`], for the entry's floating IP and the ports that the server has made.
+pub(super) async fn remove_from_owned(remote: &Remote<'_>, entry: &Value) -> Outcome {
+    let Some(id) = entry["floating_ip"].text() else { return Ok(()) };
     let owned = remote.job.owned();
     remove(remote, id, |port| owned.iter().any(|it| it.physical_id.as_deref() == Some(port))).await
 }

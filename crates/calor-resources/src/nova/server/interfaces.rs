@@ -16,7 +16,7 @@ use super::attributes::{MAC_ADDRESS, all_addresses};
 use super::floating_ips;
 use super::held_ports::{BOOT_MACS, held, is_attached, known_entries, with_owned};
 use super::networks::{
-    Interface, Origin, allocation, assign, claims_of, drops_port, entries, needs_owned_port,
+    Interface, Origin, allocation, assign, drops_port, entries, is_claimed, needs_owned_port,
 };
 use super::owned_ports::make_ports;
 use crate::cloud::{Outcome, RetryBudget, StepError, Text, despite_conflicts};
@@ -141,7 +141,10 @@ pub(super) async fn release(remote: &Remote<'_>) -> Outcome {
         remote.remove().await?;
     }
     let mut claiming = known_entries(remote);
-    claiming.retain(|entry| !claims_of(entry).is_empty());
+    for entry in &claiming {
+        floating_ips::remove_from_owned(remote, entry).await?;
+    }
+    claiming.retain(is_claimed);
     let (claimed, _) = assign(&claiming, held(remote, &item.unwrap_or_default()).await?);
     discard(remote, &claimed.into_iter().flatten().collect::<Vec<_>>()).await
 }
@@ -202,7 +205,11 @@ async fn detach(remote: &Remote<'_>, port: &str) -> Outcome {
     let request = remote.request(Method::DELETE, &["os-interface", port]);
     remote.job.set_data(DETACHING, port);
     remote.job.save().await?;
-    despite_conflicts(|| request.optional()).await?;
+    let sent = despite_conflicts(|| request.optional()).await;
+    if sent.as_ref().is_err_and(|error| error.is_refusal()) {
+        remote.job.set_data(DETACHING, Value::NULL);
+    }
+    sent?;
     let is_free =
         |port: Option<Json>| port.is_none_or(|it| !is_attached(remote, &it)).then_some(());
     let freed = remote.session.watch(&PORTS, port, Peers::Ids).until(is_free);

@@ -92,6 +92,11 @@ pub(super) fn claims_of(entry: &Value) -> Vec<Claim> {
         .collect()
 }
 
+/// Whether the entry's port must go for a successor to have what it names. A floating IP moves alone.
+pub(super) fn is_claimed(entry: &Value) -> bool {
+    !claims_of(&entry.without("floating_ip")).is_empty()
+}
+
 /// `auto` or `none`, unless the interfaces are listed.
 pub(super) fn allocation(properties: &Value) -> Option<&str> {
     match properties["networks"].items() {

@@ -21,7 +21,8 @@ pub(super) fn validate(checks: &mut Checks<'_>) {
 
 pub(super) fn relations(properties: &Value) -> Relations {
     let mut relations = networks::relations(properties);
-    relations.claims.extend(block_devices::claims(properties));
+    // First, so that a server which cannot give up a volume has not lost its ports by then.
+    relations.claims.splice(..0, block_devices::claims(properties));
     relations
 }
 

@@ -2,7 +2,7 @@
 
 use calor_engine::{Control, EngineError, Request};
 use calor_model::Address;
-use calor_openstack::Service::{self, Compute, Identity, Network, SharedFileSystem};
+use calor_openstack::Service::{self, Compute, Database, Identity, Network, SharedFileSystem};
 use calor_sandbox::Account;
 use serde_json::{Value as Json, json};
 
@@ -296,6 +296,78 @@ async fn an_update_leaves_the_members_and_access_rules_of_others() {
     let listed = rules.query("share_id", &harness.id("it").await).json().await.unwrap();
     let is_listed = |last| listed.to_string().contains(&format!("\"10.0.0.{last}\""));
     assert_eq!([1, 2, 3].map(is_listed), [false, true, true]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_leaves_the_databases_and_users_that_were_there() {
+    let harness = Harness::sandbox("");
+    let instance = |more| template("Trove::Instance", &format!("flavor: m1.tiny, size: 2, {more}"));
+    harness.up(&instance("databases: [{name: app}, {name: scratch}]")).await;
+    let path = format!("instances/{}", harness.id("it").await);
+    let theirs = json!([{"name": "theirs", "password": "word"}]);
+    for kind in ["databases", "users"] {
+        harness.post(Database, &format!("{path}/{kind}"), json!({kind: theirs})).await;
+    }
+    let user = "users: [{name: theirs, password: word, databases: [app]}]";
+    roll_back(
+        &harness,
+        &instance(&format!("databases: [{{name: app}}, {{name: theirs}}], {user}")),
+    )
+    .await;
+    for kind in ["databases", "users"] {
+        let held = get(&harness, Database, &format!("{path}/{kind}")).await;
+        assert!(held.to_string().contains("theirs"), "{held}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_takes_a_floating_ip_and_leaves_its_port() {
+    let harness = Harness::sandbox("");
+    let server = |user_data| {
+        let networks = "[{subnet: private-subnet, floating_ip: {get_resource: address}}]";
+        template("Nova::Server", &format!("{SERVER}, user_data: {user_data}, networks: {networks}"))
+            + "\n  address: {type: 'OS::Neutron::FloatingIP', properties: {floating_network: public}}"
+    };
+    harness.up(&server("one")).await;
+    let before = links(&harness);
+    roll_back(&harness, &server("two")).await;
+    assert_eq!(links(&harness), before);
+    harness.up(&server("two")).await;
+    assert!(links(&harness).len() == before.len() && links(&harness) != before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_is_handed_a_volume_that_would_go_with_the_old_server() {
+    let harness = Harness::sandbox("");
+    let server = |user_data| {
+        let disk = "{volume_id: {get_resource: disk}, boot_index: 0, delete_on_termination: true}";
+        let rest = "flavor: m1.tiny, networks: [{network: private}]";
+        template(
+            "Nova::Server",
+            &format!("{rest}, user_data: {user_data}, block_device_mapping_v2: [{disk}]"),
+        ) + "\n  disk: {type: 'OS::Cinder::Volume', properties: {size: 1, image: cirros}}"
+    };
+    harness.up(&server("one")).await;
+    let disk = harness.id("disk").await;
+    harness.up(&server("two")).await;
+    let volumes = &harness.inventory()["volumes"];
+    assert_eq!(volumes[0]["id"], disk);
+    assert_eq!(volumes[0]["attachments"][0]["server_id"], harness.id("it").await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_outlasts_a_change_of_region() {
+    let harness = Harness::sandbox_as(Account::Admin, "");
+    let nested = |region| {
+        let roles = "{user: other, roles: [{role: member, project: sandbox}]}";
+        let it = format!("{{type: OS::Keystone::UserRoleAssignment, properties: {roles}}}");
+        let inner = json!(format!("heat_template_version: wallaby\nresources: {{it: {it}}}"));
+        template("Heat::Stack", &format!("template: {inner}, context: {{region_name: {region}}}"))
+    };
+    harness.up(&nested("RegionOne")).await;
+    let before = get(&harness, Identity, "role_assignments").await;
+    harness.up(&nested("RegionTwo")).await;
+    assert_eq!(get(&harness, Identity, "role_assignments").await, before);
 }
 
 #[tokio::test(start_paused = true)]
