@@ -15,7 +15,8 @@ from typing import Any
 import openstack
 from openstackclient.shell import OpenStackShell
 
-from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint, check, conclude
+from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint
+from lab.tools.tally import check, conclude
 from testkit.program import Calor
 from testkit.waiting import until
 

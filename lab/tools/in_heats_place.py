@@ -1,4 +1,4 @@
-"""What the checks of `calor serve` share: the service as the lab's orchestration endpoint, and a tally"""
+"""What the checks of `calor serve` share: the service as the lab's orchestration endpoint."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from lab.accounts import PASSWORD, client, ensure, listed
 from testkit.lab import CALOR_PORT, CALOR_URL, ETC, HEAT_URL, public_url
@@ -14,18 +13,6 @@ from testkit.program import Calor
 
 # It needs a project with a network `private`.
 OWN_CLOUD = os.environ.get("LAB_CLOUD", "lab")
-
-outcomes: list[bool] = []
-
-
-def check(what: str, got: Any, wanted: Any) -> None:
-    outcomes.append(got == wanted)
-    print(f"ok    {what}" if outcomes[-1] else f"FAIL  {what}: got {got!r}, not {wanted!r}", flush=True)
-
-
-def conclude() -> None:
-    print(f"{sum(outcomes)} of {len(outcomes)} checks passed")
-    sys.exit(0 if all(outcomes) else 1)
 
 
 @contextmanager

@@ -79,7 +79,9 @@ def census(connection: Any) -> dict[str, set[str]]:
     own = {"project_id": connection.current_project_id}
     kinds = ["networks", "subnets", "routers", "ports", "floatingips", "security_groups", "security_group_rules"]
     listed = {kind: connection.network.get(f"/{kind.replace('_', '-')}", params=own).json()[kind] for kind in kinds}
-    listed["servers"] = connection.compute.get("/servers").json()["servers"]
+    # Nova lists a server for a moment after it has deleted it.
+    servers = connection.compute.get("/servers/detail").json()["servers"]
+    listed["servers"] = [server for server in servers if server["status"] != "DELETED"]
     listed["volumes"] = connection.block_storage.get("/volumes").json()["volumes"]
     found = {kind: {item["id"] for item in items} for kind, items in listed.items()}
     found["keypairs"] = {item["keypair"]["name"] for item in connection.compute.get("/os-keypairs").json()["keypairs"]}
