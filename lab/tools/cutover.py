@@ -10,8 +10,8 @@ from typing import Any
 import openstack
 
 from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint
-from lab.tools.tally import check, conclude
 from lab.tools.stacks import core_template
+from lab.tools.tally import check, conclude
 from testkit.heat import Api, Stack
 from testkit.lab import CALOR_URL, HEAT_URL
 from testkit.program import Calor

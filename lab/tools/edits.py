@@ -67,10 +67,9 @@ EDITS: list[tuple[str, Edit]] = [
     ("add a volume", {"loose": resource("Cinder::Volume", size=1)}),
     ("grow a volume", {"loose": {"size": 2}}),
     ("an attachment's volume", {"attachment": {"volume_id": reference("loose")}}),
-    (
-        "a port's network",
-        {"association": {"port_id": reference("port")}, "spare": {"network": reference("far_net"), "fixed_ips": []}},
-    ),
+    # Heat cannot replace a port that a floating IP leads to.
+    ("an association's port, back", {"association": {"port_id": reference("port")}}),
+    ("a port's network", {"spare": {"network": reference("far_net"), "fixed_ips": []}}),
 ]
 
 # These stand for a link between two things, and their ids are each engine's own invention.

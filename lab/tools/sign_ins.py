@@ -26,7 +26,7 @@ from testkit.waiting import until
 
 CLOUDS: Json = yaml.safe_load((ETC / "clouds.yaml").read_text())["clouds"]
 TEMPLATE = template({"group": resource("Nova::ServerGroup")})
-PLAIN = CLOUDS["lab"]
+PLAIN: Json = CLOUDS["lab"]
 NO_CA = {key: value for key, value in PLAIN.items() if key != "cacert"}
 
 
@@ -100,7 +100,18 @@ def application_credential() -> Iterator[Json]:
 def self_signed_front(folder: Path) -> Iterator[Json]:
     """Keystone and Nova behind another haproxy, whose certificate is its own CA."""
     certificate, ports = folder / "self.pem", {25000: free_port(), 28774: free_port()}
-    request = "openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=self -addext subjectAltName=IP:127.0.0.1".split()
+    request = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-noenc",
+        "-subj",
+        "/CN=self",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+    ]
     subprocess.run([*request, "-out", certificate, "-keyout", f"{certificate}.key"], check=True, capture_output=True)
     settings = "defaults\n mode http\n timeout connect 10s\n timeout client 1m\n timeout server 1m\n"
     for service, port in ports.items():

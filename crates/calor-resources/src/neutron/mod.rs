@@ -9,6 +9,7 @@ mod group_member;
 mod metering;
 mod network;
 mod port;
+mod port_addresses;
 mod port_forward;
 mod provider_network;
 mod qos;

@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::group_member::has_joined;
-use super::{MARK, NEEDS_TAGS, STATUS, TAGS};
+use super::{MARK, NEEDS_TAGS, STATUS, TAGS, port_addresses};
 use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, marker};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, Route};
 
@@ -126,6 +126,15 @@ impl Hooks for Port {
         }
         merge_profile(remote, diff, body).await?;
         restore_security_defaults(remote, diff, body).await
+    }
+
+    async fn reconcile(&self, remote: &Remote<'_>, _: Option<&Diff>, item: Json) -> Outcome<Json> {
+        port_addresses::restore_floating_ips(remote, &item).await?;
+        Ok(item)
+    }
+
+    async fn release(&self, remote: &Remote<'_>, _: &str) -> Outcome {
+        port_addresses::release(remote).await
     }
 
     async fn differences(

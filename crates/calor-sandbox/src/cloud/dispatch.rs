@@ -61,6 +61,8 @@ pub(super) fn identify(request: &Request, reply: Reply, id: Uuid) -> Reply {
     };
     let (id, older_header) = match service.prefix {
         "database" => return reply,
+        // Manila gives ids only behind its router.
+        "share" if *reply.0.body() == (service.no_route)().0.into_body() => return reply,
         "object-store" => (format!("tx{}", id.simple()), Some("x-trans-id")),
         "compute" | "volume" | "share" => (format!("req-{id}"), Some("x-compute-request-id")),
         _ => (format!("req-{id}"), None),

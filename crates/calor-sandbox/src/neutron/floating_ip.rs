@@ -54,6 +54,16 @@ pub(super) fn disassociate(context: &mut Context, port: &str) {
     }
 }
 
+/// A port must keep each address that a floating IP leads to.
+pub(super) fn require_targets(context: &Context, port: &Value) -> Outcome<()> {
+    let has_target = |floating: &Record| {
+        ipv4_addresses(port).any(|fixed| fixed["ip_address"] == floating["fixed_ip_address"])
+    };
+    require(context.store.find(&FLOATING_IP, "port_id", port.id()).iter().all(has_target), || {
+        bad(format!("Port {} cannot lose an address that a floating IP leads to.", port.id()))
+    })
+}
+
 fn unassociated() -> Value {
     json!({"port_id": null, "fixed_ip_address": null, "router_id": null})
 }

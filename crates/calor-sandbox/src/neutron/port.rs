@@ -170,7 +170,8 @@ fn update(context: &mut Context, port: &mut Value, before: &Value) -> Outcome<()
     }
     let subnets = context.store.find(&SUBNET, "network_id", port.text("network_id"));
     let fixed_ips = requested(context, port, &subnets, before.list("fixed_ips"))?;
-    assign(port, &subnets, fixed_ips)
+    assign(port, &subnets, fixed_ips)?;
+    floating_ip::require_targets(context, port)
 }
 
 fn delete(context: &mut Context, port: &Value) -> Outcome<Removal> {

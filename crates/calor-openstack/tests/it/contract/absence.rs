@@ -1,7 +1,7 @@
 //! Each service's own 404, by which a missing resource is told from a missing path.
 //! A service that the catalog lacks is passed over.
 
-use calor_openstack::ErrorKind::{NotFound, Unsupported};
+use calor_openstack::ErrorKind::{NotFound, OutcomeUnknown, Unsupported};
 use calor_openstack::Service::{
     self, Alarming, Compute, Dns, Identity, Image, KeyManager, LoadBalancer, Network, ObjectStore,
     Orchestration, SharedFileSystem, Volume,
@@ -28,7 +28,15 @@ async fn check(service: Service, paths: &[(&str, Option<&str>)]) {
             refused(session.delete(service, path.split('/')).probing().send().await, NotFound);
         }
         let unknown = session.get(service, ["no-such-things", NO_SUCH_ID]).probing();
-        let error = refused(unknown.send().await, Unsupported);
+        let error = match service {
+            // Its router gives no request id, so it cannot be told from a gateway.
+            SharedFileSystem => {
+                let error = unknown.send().await.unwrap_err();
+                assert_eq!(error.kind(), OutcomeUnknown, "{error}");
+                error
+            }
+            _ => refused(unknown.send().await, Unsupported),
+        };
         assert_eq!(error.status(), Some(404), "{error}");
     })
     .await;

@@ -105,6 +105,12 @@ impl Cloud {
         ids(&self.session.list(collection, filters).await.unwrap())
     }
 
+    /// The ids of a network's ports, without the one that OVN makes for its metadata service.
+    pub(super) async fn ports_of(&self, network: &Value) -> Vec<String> {
+        let ports = self.session.list(&PORTS, &[("network_id", id(network))]).await.unwrap();
+        ids(ports.iter().filter(|port| port["device_owner"] != "network:distributed"))
+    }
+
     pub(super) async fn wait_for(
         &self,
         collection: &Collection,

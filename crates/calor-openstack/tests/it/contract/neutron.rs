@@ -136,7 +136,7 @@ async fn a_bulk_create_keeps_its_order_and_is_all_or_nothing() {
         let port = |n: usize| json!({"network_id": network["id"], "description": cloud.name(&n.to_string())});
         let invalid = json!({"network_id": NO_SUCH_ID});
         refused_as(cloud.try_bulk(&PORTS, json!([port(0), invalid])).await, NotFound, "NetworkNotFound");
-        assert_eq!(cloud.listed(&PORTS, &[("network_id", id(&network))]).await, [""; 0]);
+        assert_eq!(cloud.ports_of(&network).await, [""; 0]);
 
         let made = cloud.try_bulk(&PORTS, (0..3).rev().map(port).collect()).await.unwrap();
         for (made, n) in made.iter().zip((0..3).rev()) {

@@ -63,7 +63,8 @@ async fn a_floating_ip_needs_a_path_through_a_router_and_then_holds_it() {
             json!({"name": cloud.marker, "external_gateway_info": {"network_id": external}});
         let router = cloud.make(&ROUTERS, router).await;
         let [add, remove] = interface(cloud, &router, &subnet);
-        let port = cloud.port(&network).await;
+        let port = json!({"network_id": network["id"], "fixed_ips": [{"ip_address": "10.76.0.9"}]});
+        let port = cloud.make(&PORTS, port).await;
 
         refused(
             cloud.try_make(&FLOATING_IPS, json!({"floating_network_id": network["id"]})).await,
@@ -87,6 +88,10 @@ async fn a_floating_ip_needs_a_path_through_a_router_and_then_holds_it() {
         );
         let second = json!({"floating_network_id": external, "port_id": port["id"]});
         refused(cloud.try_make(&FLOATING_IPS, second).await, Conflict);
+        for fixed_ips in [json!([]), json!([{"ip_address": "10.76.0.250"}])] {
+            let changes = json!({"fixed_ips": fixed_ips});
+            refused(session.update(&PORTS, id(&port), changes).await, BadRequest);
+        }
         refused_as(remove.send().await, Conflict, "RouterInterfaceInUseByFloatingIP");
         let no_gateway =
             session.update(&ROUTERS, id(&router), json!({"external_gateway_info": {}}));

@@ -99,10 +99,7 @@ async fn nova_deletes_the_ports_that_it_made_and_no_others() {
         cloud.wait_until(&PORTS, &later, |port| port["device_id"] == "").await;
 
         cloud.destroy(&SERVERS, id(&server)).await.unwrap();
-        assert_eq!(
-            cloud.listed(&PORTS, &[("network_id", id(&network))]).await,
-            ids([&given, &later])
-        );
+        assert_eq!(cloud.ports_of(&network).await, ids([&given, &later]));
         assert_has(&cloud.show(&PORTS, &given).await, json!({"device_id": "", "device_owner": ""}));
     })
     .await;

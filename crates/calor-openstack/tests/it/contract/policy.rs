@@ -38,7 +38,7 @@ async fn a_reader_sees_the_project_and_changes_nothing() {
         );
         for (collection, item) in [
             (NETWORKS, json!({"name": name})),
-            (SERVER_GROUPS, json!({"name": name, "policies": ["affinity"]})),
+            (SERVER_GROUPS, json!({"name": name, "policy": "affinity"})),
             (IMAGES, json!({"name": name})),
             (LOAD_BALANCERS, json!({"vip_subnet_id": subnet["id"]})),
             (ZONES, json!({"name": format!("{name}.example.org."), "email": "a@example.org"})),

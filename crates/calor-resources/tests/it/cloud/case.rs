@@ -12,10 +12,12 @@
 //! | `imports` | A stack that has lost its state can take in all that the step leaves. |
 //! | `account` | On the first step: `admin` if the case needs an administrator. |
 //! | `sandbox_only` | On the first step: a real cloud is not asked to run the case. |
+//! | `downloads` | On the first step: a real cloud runs the case only if `CALOR_TEST_LOOPBACK` says that it is on this machine. |
 //!
 //! `~~` is the stack's name and `@ADDRESS` a resource's id. A text that ends in `*` is a prefix.
 //! `$HOST` is a compute host, which `CALOR_TEST_HOST` names on a real cloud.
 //! `$NODE_IMAGE` is an image for Magnum, which on a real cloud must be called `fedora-coreos`.
+//! `$IMAGES` is a web server that has a raw image at every path.
 
 use std::collections::BTreeMap;
 
@@ -29,6 +31,7 @@ use calor_sandbox::Account;
 use serde_json::{Value as Json, json};
 
 use super::harness::{Harness, is_real, request};
+use super::image_server;
 
 pub(super) struct Case {
     pub(super) steps: Vec<Step>,
@@ -48,7 +51,9 @@ impl Case {
 
     /// Nothing if the case cannot run on the cloud that is named.
     pub(super) fn harness(&self) -> Option<Harness> {
-        let can_run = !(is_real() && self.steps[0].given["sandbox_only"] == true);
+        let first = &self.steps[0].given;
+        let is_out_of_reach = first["downloads"] == true && !shares_loopback();
+        let can_run = !(is_real() && (first["sandbox_only"] == true || is_out_of_reach));
         Harness::anywhere_as(self.account()).filter(|_| can_run)
     }
 
@@ -62,6 +67,8 @@ impl Case {
         let host = std::env::var("CALOR_TEST_HOST").ok().filter(|_| is_real());
         let text = &text.replace("$HOST", host.as_deref().unwrap_or("sandbox"));
         let text = &text.replace("$NODE_IMAGE", if is_real() { "fedora-coreos" } else { "cirros" });
+        let images = if shares_loopback() { &image_server::URL } else { "http://images.example" };
+        let text = &text.replace("$IMAGES", images);
         let mut resources = json!({});
         let steps = yaml_serde::from_str::<Vec<Json>>(text).unwrap().into_iter().map(|given| {
             overlay(&mut resources, &given["resources"], 3);
@@ -170,6 +177,10 @@ impl Step {
         }
         text.parse().unwrap()
     }
+}
+
+fn shares_loopback() -> bool {
+    is_real() && std::env::var_os("CALOR_TEST_LOOPBACK").is_some()
 }
 
 fn call_to(

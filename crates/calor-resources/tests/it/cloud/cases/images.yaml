@@ -1,13 +1,12 @@
-# A real Glance would fetch these addresses.
 - step: create
-  sandbox_only: true
+  downloads: true
   imports: true
   resources:
     web:
       type: OS::Glance::WebImage
       properties:
-        location: http://images.example/web.img
-        disk_format: qcow2
+        location: $IMAGES/web.img
+        disk_format: raw
         container_format: bare
         min_disk: 1
         os_distro: debian
@@ -17,11 +16,11 @@
         members: [aaaa]
     old:
       type: OS::Glance::Image
-      properties: {location: "http://images.example/old.img", disk_format: raw, container_format: bare, is_public: false, min_ram: "64"}
+      properties: {location: "$IMAGES/old.img", disk_format: raw, container_format: bare, is_public: false, min_ram: "64"}
   holds:
     image images/@web: {status: active, min_disk: 1, os_distro: debian, hw_disk_bus: scsi, cores: "2", tags: [a, calor-*, calor-*]}
     image images/@web/members: {members: [{member_id: aaaa}]}
-    image images/@old: {status: active, visibility: private, min_ram: 64, name: demo-old-*}
+    image images/@old: {status: active, visibility: private, min_ram: 64, name: ~~-old-*}
   meddle:
     - [image, POST, images/@web/actions/deactivate]
     - [image, DELETE, images/@web/members/aaaa]
@@ -37,7 +36,7 @@
     image images/@old: {architecture: aarch64}
 - step: another location
   resources:
-    old: {properties: {location: "http://images.example/new.img"}}
+    old: {properties: {location: "$IMAGES/new.img"}}
   replaces: [old]
   holds:
     image images/@old: {status: active, architecture: aarch64}
