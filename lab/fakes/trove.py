@@ -12,6 +12,8 @@ from trove.instance.service_status import ServiceStatuses
 from testkit.lab import STATE
 from testkit.templates import Json
 
+Page = tuple[list[Json], str | None]
+
 
 class Guest:
     def __init__(self, _context: object, instance_id: str, _manager: object = None) -> None:
@@ -62,9 +64,9 @@ class Guest:
         with self.held() as held:
             held["databases"].pop(database["_name"], None)
 
-    def list_databases(self, *_paging: object, **_options: object) -> tuple[list[Json], None]:
+    def list_databases(self, limit: int | None = None, marker: str | None = None, include_marker: bool = False) -> Page:
         with self.held() as held:
-            return list(held["databases"].values()), None
+            return page(held["databases"], limit, marker, include_marker)
 
     def create_user(self, users: list[Json]) -> None:
         with self.held() as held:
@@ -74,9 +76,9 @@ class Guest:
         with self.held() as held:
             held["users"].pop(key(user["_name"], user["_host"]), None)
 
-    def list_users(self, *_paging: object, **_options: object) -> tuple[list[Json], None]:
+    def list_users(self, limit: int | None = None, marker: str | None = None, include_marker: bool = False) -> Page:
         with self.held() as held:
-            return list(held["users"].values()), None
+            return page(held["users"], limit, marker, include_marker)
 
     def get_user(self, username: str, hostname: str | None) -> Any:
         with self.held() as held:
@@ -105,6 +107,13 @@ class Guest:
 
 def key(username: str, hostname: str | None) -> str:
     return f"{username}@{hostname or '%'}"
+
+
+def page(items: Json, limit: int | None, marker: str | None, include_marker: bool) -> Page:
+    """Trove looks for one item by asking for a page that starts with it."""
+    names = [name for name in sorted(items) if name > (marker or "") or (include_marker and name == marker)]
+    shown = names[: int(limit or len(names))]
+    return [items[name] for name in shown], shown[-1] if shown != names else None
 
 
 def wake_at_once() -> None:

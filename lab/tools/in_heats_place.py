@@ -28,7 +28,8 @@ def calor_as_endpoint(calor: Calor) -> Iterator[str]:
         service = Calor(calor.program, calor.folder)
         service.clouds.write_text(json.dumps({"clouds": {"calor": cloud}}))
         service.environment["OS_CLIENT_CONFIG_FILE"] = str(service.clouds)
-        undo.enter_context(service.serving(CALOR_PORT, "--os-cloud=calor", f"--advertise={CALOR_URL}"))
+        service.environment["CALOR_SERVE_PUBLIC_URL"] = CALOR_URL
+        undo.enter_context(service.serving(CALOR_PORT, "--os-cloud=calor"))
 
         def point_catalog_at(url: str) -> None:
             keystone.patch(f"/endpoints/{endpoint['id']}", json={"endpoint": {"url": f"{url}/v1/%(project_id)s"}})

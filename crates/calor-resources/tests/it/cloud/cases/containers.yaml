@@ -1,4 +1,3 @@
-# Has passed on Swift (Zed).
 - step: create
   imports: true
   resources:

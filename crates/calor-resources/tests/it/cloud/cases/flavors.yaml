@@ -1,4 +1,3 @@
-# Has passed on Nova and Keystone (Zed).
 - step: create
   account: admin
   imports: true

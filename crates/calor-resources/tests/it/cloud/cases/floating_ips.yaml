@@ -1,4 +1,3 @@
-# Has passed on Neutron (Zed).
 - step: create, with nothing to say that the router comes first
   resources:
     net: {type: OS::Neutron::Net}

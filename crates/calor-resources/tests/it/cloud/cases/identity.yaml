@@ -1,4 +1,3 @@
-# Has passed on Keystone (Zed).
 - step: create
   account: admin
   imports: true

@@ -1,4 +1,3 @@
-# Has passed on Nova (Zed).
 - step: create
   resources:
     key: {type: OS::Nova::KeyPair, properties: {name: ~~-key, public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEGTydg3/tZPhr9RF4Az8L2IXFneSuvOu0iCHfEglmVs one}}

@@ -1,4 +1,3 @@
-# Has passed on Neutron and Nova (Zed).
 - step: create
   resources:
     one: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}}

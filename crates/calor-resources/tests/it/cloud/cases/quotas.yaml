@@ -1,4 +1,3 @@
-# Has passed on Neutron, Cinder and Keystone (Zed).
 - step: create
   account: admin
   imports: true

@@ -1,4 +1,3 @@
-# Has passed on Nova and Cinder (Zed).
 - step: boot with every option that only a boot takes
   resources:
     group: {type: OS::Nova::ServerGroup, properties: {policies: [soft-anti-affinity]}}

@@ -1,4 +1,3 @@
-# Has passed on Neutron (Zed).
 - step: create
   imports: true
   resources:
