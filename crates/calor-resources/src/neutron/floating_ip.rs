@@ -50,6 +50,8 @@ fn relations(properties: &Value) -> Relations {
         claims::association(&Value::NULL, &properties["port_id"], &claims::by_clearing("port_id"));
     Relations {
         awaits: vec![claims::subnets_of(network), claims::routes_out()],
+        // A port detaches its floating IPs while its addresses change.
+        queues: vec![properties["port_id"].clone()],
         claims: address.chain(port).collect(),
         ..Relations::default()
     }

@@ -18,7 +18,7 @@ fn relations(properties: &Value) -> Relations {
     let (floating_ip, port) = (&properties["floatingip_id"], &properties["port_id"]);
     Relations {
         awaits: vec![claims::routes_out()],
-        queues: vec![floating_ip.clone()],
+        queues: vec![floating_ip.clone(), port.clone()],
         claims: claims::association(floating_ip, port, &Release::Delete).collect(),
         ..Relations::default()
     }

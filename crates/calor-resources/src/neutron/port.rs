@@ -128,13 +128,13 @@ impl Hooks for Port {
         restore_security_defaults(remote, diff, body).await
     }
 
+    async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
+        port_addresses::put(remote, changes).await
+    }
+
     async fn reconcile(&self, remote: &Remote<'_>, _: Option<&Diff>, item: Json) -> Outcome<Json> {
         port_addresses::restore_floating_ips(remote, &item).await?;
         Ok(item)
-    }
-
-    async fn release(&self, remote: &Remote<'_>, _: &str) -> Outcome {
-        port_addresses::release(remote).await
     }
 
     async fn differences(

@@ -25,7 +25,10 @@ fn template(port: &str, failure: Option<&str>) -> String {
             "  failure: {{type: 'OS::Heat::TestResource', depends_on: [{after}], properties: {{fail: true}}}}\n"
         );
     }
-    text.replace("GATE", if failure.is_some_and(|it| !it.contains("link")) { "failure" } else { "" })
+    text.replace(
+        "GATE",
+        if failure.is_some_and(|it| !it.contains("link")) { "failure" } else { "" },
+    )
 }
 
 async fn port_of(harness: &Harness, floating_ip: &str) -> Option<String> {
