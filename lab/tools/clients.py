@@ -279,13 +279,16 @@ def tofu(prefix: Path) -> None:
     }
     Path("main.tf.json").write_text(json.dumps(config))
     run("init", f"-plugin-dir={prefix}/plugins")
+    stacks = openstack.connect(cloud=OWN_CLOUD).orchestration
     for word in ["clients-made", "clients-changed"]:
         run("apply", "-auto-approve", f"-var=word={word}")
+        # The provider does not wait for an update to end.
+        until("the update", lambda: "PROGRESS" not in stacks.find_stack("tofu").status)
         run("apply", "-refresh-only", "-auto-approve", f"-var=word={word}")
         check("tofu: its output", run("output", "-raw", "name"), word)
         run("plan", "-detailed-exitcode", f"-var=word={word}")
     run("destroy", "-auto-approve", "-var=word=none")
-    check("tofu: nothing is left", list(openstack.connect(cloud=OWN_CLOUD).orchestration.stacks()), [])
+    check("tofu: nothing is left", list(stacks.stacks()), [])
 
 
 def delete_leftovers() -> None:
