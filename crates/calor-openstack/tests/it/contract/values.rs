@@ -36,7 +36,7 @@ async fn neutron_checks_names_and_addresses() {
             json!({"cidr": "224.0.1.0/24"}),
         ];
         assert_bad(cloud, &SUBNETS, &subnet, &bad).await;
-        // OVN takes this even without the extension driver that keeps it.
+        // OVN takes this, and a port's NUMA policy, even without the drivers that keep them.
         cloud.make(&SUBNETS, merged(subnet, json!({"dns_publish_fixed_ip": true}))).await;
 
         let port = json!({"network_id": network["id"]});
@@ -47,7 +47,8 @@ async fn neutron_checks_names_and_addresses() {
             json!({"dns_name": "a.elsewhere.example."}),
         ];
         assert_bad(cloud, &PORTS, &port, &bad).await;
-        let good = json!({"dns_domain": "example.org.", "binding:vnic_type": "remote-managed", "numa_affinity_policy": "required"});
+        let good = json!({"dns_domain": "example.org.", "binding:vnic_type": "remote-managed"});
+        let port = merged(port, json!({"numa_affinity_policy": "required"}));
         assert_has(&cloud.make(&PORTS, merged(port, good.clone())).await, good);
 
         let group = cloud.make(&SECURITY_GROUPS, json!({"name": cloud.marker})).await;
