@@ -19,7 +19,7 @@
         share_type: {get_resource: kind}
         share_network: {get_resource: busy}
         metadata: {a: b}
-        access_rules: [{access_type: ip, access_to: 10.1.0.0/24}, {access_type: user, access_to: guest, access_level: ro}]
+        access_rules: [{access_type: ip, access_to: 10.1.0.0/24}, {access_type: ip, access_to: 10.3.0.7, access_level: ro}]
   outputs:
     status: [{get_attr: [share, status]}, available]
     paths: [{get_attr: [share, export_locations]}, ["*"]]
