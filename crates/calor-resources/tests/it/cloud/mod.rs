@@ -74,7 +74,7 @@ cases! {
 
 cases! { aws_balancers, aws_buckets, aws_groups, aws_instances }
 
-cases! { clusters, databases, leases, metric_alarms, vpns }
+cases! { clusters, database_replicas, databases, leases, metric_alarms, vpns }
 
 async fn converge(case: &Case) {
     let Some(harness) = case.harness() else { return };

@@ -44,10 +44,3 @@
     database instances/@db/users:
       users: [{name: reader, databases: [{name: stock}]}, {name: writer, databases: [{name: shop}, {name: stock}]}]
   imports: true
-- step: add a replica
-  resources:
-    copy:
-      type: OS::Trove::Instance
-      properties: {replica_of: {get_resource: db}, flavor: m1.tiny, size: 2, networks: [{network: {get_resource: net}}]}
-  holds:
-    database instances/@copy: {instance: {replica_of: {id: "@db"}, volume: {size: 2}}}
