@@ -52,7 +52,8 @@ async fn neutron_checks_names_and_addresses() {
         assert_has(&cloud.make(&PORTS, merged(port, good.clone())).await, good);
 
         let group = cloud.make(&SECURITY_GROUPS, json!({"name": cloud.marker})).await;
-        let rule = json!({"security_group_id": group["id"], "direction": "ingress", "protocol": "any"});
+        let rule =
+            json!({"security_group_id": group["id"], "direction": "ingress", "protocol": "any"});
         assert_has(&cloud.make(&SECURITY_GROUP_RULES, rule).await, json!({"protocol": null}));
         refused(cloud.try_make(&ROUTERS, json!({"ha": false})).await, Forbidden);
     })

@@ -22,7 +22,7 @@
         access_rules: [{access_type: ip, access_to: 10.1.0.0/24}, {access_type: ip, access_to: 10.3.0.7, access_level: ro}]
   outputs:
     status: [{get_attr: [share, status]}, available]
-    paths: [{get_attr: [share, export_locations]}, ["*"]]
+    path: [{get_attr: [share, export_locations, 0]}, "*"]
   holds:
     shared-file-system types/@kind: {share_type: {extra_specs: {driver_handles_share_servers: "True", "ours:speed": "1"}}}
     shared-file-system share-networks/@fabric: {share_network: {neutron_net_id: "@net", neutron_subnet_id: "@near"}}
