@@ -156,7 +156,9 @@ def cloud_items(cloud: Any, stack: Stack) -> list[tuple[str, str]]:
 
 def read_items(cloud: Any, items: list[tuple[str, str]]) -> dict[str, Any]:
     replies = {path: getattr(cloud, service).get(path) for service, path in items}
-    return {path: reply.json() for path, reply in replies.items() if reply.status_code != 404}
+    held = {path: reply.json() for path, reply in replies.items() if reply.status_code != 404}
+    # Nova shows a server for a moment after it has deleted it.
+    return {path: item for path, item in held.items() if item.get("server", {}).get("status") != "DELETED"}
 
 
 def cut_over(calor: Calor, undo: ExitStack) -> None:
