@@ -15,13 +15,6 @@ from testkit.templates import Json
 Page = tuple[list[Json], str | None]
 
 
-def page(entries: Json, limit: int | None, marker: str | None, include_marker: bool) -> Page:
-    """Trove finds one entry by asking for the page that starts with it."""
-    names = [name for name in sorted(entries) if not marker or name > marker or (include_marker and name == marker)]
-    shown = names[:limit]
-    return [entries[name] for name in shown], shown[-1] if len(shown) < len(names) else None
-
-
 class Guest:
     def __init__(self, _context: object, instance_id: str, _manager: object = None) -> None:
         self.id = instance_id
@@ -114,6 +107,13 @@ class Guest:
 
 def key(username: str, hostname: str | None) -> str:
     return f"{username}@{hostname or '%'}"
+
+
+def page(items: Json, limit: int | None, marker: str | None, include_marker: bool) -> Page:
+    """Trove looks for one item by asking for a page that starts with it."""
+    names = [name for name in sorted(items) if name > (marker or "") or (include_marker and name == marker)]
+    shown = names[: int(limit or len(names))]
+    return [items[name] for name in shown], shown[-1] if shown != names else None
 
 
 def wake_at_once() -> None:

@@ -9,8 +9,9 @@ from typing import Any
 
 import openstack
 
-from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint, check, conclude
+from lab.tools.in_heats_place import OWN_CLOUD, calor_as_endpoint
 from lab.tools.stacks import core_template
+from lab.tools.tally import check, conclude
 from testkit.heat import Api, Stack
 from testkit.lab import CALOR_URL, HEAT_URL
 from testkit.program import Calor
@@ -155,7 +156,9 @@ def cloud_items(cloud: Any, stack: Stack) -> list[tuple[str, str]]:
 
 def read_items(cloud: Any, items: list[tuple[str, str]]) -> dict[str, Any]:
     replies = {path: getattr(cloud, service).get(path) for service, path in items}
-    return {path: reply.json() for path, reply in replies.items() if reply.status_code != 404}
+    held = {path: reply.json() for path, reply in replies.items() if reply.status_code != 404}
+    # Nova shows a server for a moment after it has deleted it.
+    return {path: item for path, item in held.items() if item.get("server", {}).get("status") != "DELETED"}
 
 
 def cut_over(calor: Calor, undo: ExitStack) -> None:

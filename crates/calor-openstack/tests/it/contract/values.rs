@@ -36,8 +36,8 @@ async fn neutron_checks_names_and_addresses() {
             json!({"cidr": "224.0.1.0/24"}),
         ];
         assert_bad(cloud, &SUBNETS, &subnet, &bad).await;
-        let good = json!({"dns_publish_fixed_ip": true, "enable_dhcp": false});
-        assert_has(&cloud.make(&SUBNETS, merged(subnet, good.clone())).await, good);
+        // OVN takes this, and a port's NUMA policy, even without the drivers that keep them.
+        cloud.make(&SUBNETS, merged(subnet, json!({"dns_publish_fixed_ip": true}))).await;
 
         let port = json!({"network_id": network["id"]});
         let bad = [
@@ -47,11 +47,13 @@ async fn neutron_checks_names_and_addresses() {
             json!({"dns_name": "a.elsewhere.example."}),
         ];
         assert_bad(cloud, &PORTS, &port, &bad).await;
-        let good = json!({"dns_domain": "example.org.", "binding:vnic_type": "remote-managed", "numa_affinity_policy": "required"});
+        let good = json!({"dns_domain": "example.org.", "binding:vnic_type": "remote-managed"});
+        let port = merged(port, json!({"numa_affinity_policy": "required"}));
         assert_has(&cloud.make(&PORTS, merged(port, good.clone())).await, good);
 
         let group = cloud.make(&SECURITY_GROUPS, json!({"name": cloud.marker})).await;
-        let rule = json!({"security_group_id": group["id"], "direction": "ingress", "protocol": "any"});
+        let rule =
+            json!({"security_group_id": group["id"], "direction": "ingress", "protocol": "any"});
         assert_has(&cloud.make(&SECURITY_GROUP_RULES, rule).await, json!({"protocol": null}));
         refused(cloud.try_make(&ROUTERS, json!({"ha": false})).await, Forbidden);
     })

@@ -10,6 +10,7 @@ mod cascades;
 mod case;
 mod harness;
 mod hidden_secrets;
+mod image_server;
 mod lookups;
 mod markers;
 mod mistakes;
@@ -20,6 +21,7 @@ mod proof;
 mod quirks;
 mod services;
 mod sources;
+mod taken_addresses;
 mod unknown_fields;
 mod user_data;
 mod versions;
@@ -72,7 +74,7 @@ cases! {
 
 cases! { aws_balancers, aws_buckets, aws_groups, aws_instances }
 
-cases! { clusters, databases, leases, metric_alarms, vpns }
+cases! { clusters, database_replicas, databases, leases, metric_alarms, vpns }
 
 async fn converge(case: &Case) {
     let Some(harness) = case.harness() else { return };
