@@ -155,11 +155,18 @@ def by_command(bench: Bench, folder: Path) -> list[Cost]:
     return [on_lab(up), on_lab(up), on_lab(partial(calor.cost, "down", *common))]
 
 
-def by_tofu(bench: Bench, folder: Path) -> list[Cost]:
+def opentofu(bench: Bench, folder: Path) -> Callable[..., None]:
+    """The command, set up in the folder."""
+
     def tofu(*arguments: str) -> None:
         subprocess.run([f"{bench.tofu}/bin/tofu", *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
     tofu("init", f"-plugin-dir={bench.tofu}/plugins")
+    return tofu
+
+
+def by_tofu(bench: Bench, folder: Path) -> list[Cost]:
+    tofu = opentofu(bench, folder)
     return [timed(partial(tofu, verb, "-auto-approve")) for verb in ("apply", "destroy")]
 
 

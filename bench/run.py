@@ -12,6 +12,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import alone
 import chart
 import peers
+import plans
 from report import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
@@ -19,6 +20,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "validation": peers.validation,
     "fleet": lambda bench: peers.cloud(bench, "fleet", 8),
     "ports": lambda bench: peers.cloud(bench, "ports", bench.ports),
+    "plan": plans.unchanged,
     "scale": alone.scale,
     "farm": alone.farm,
     "crowd": alone.crowd,
@@ -32,7 +34,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--corpus", type=absolute, help="a folder of templates, with an index.jsonl")
     parser.add_argument("--tofu", type=absolute, help="a conda environment with OpenTofu and its provider")
-    parser.add_argument("--ports", type=int, default=200, help="the size of `ports`")
+    parser.add_argument("--ports", type=int, default=200, help="the ports of `ports` and `plan`")
     parser.add_argument("--chart", type=Path, help="a picture to write")
     options = parser.parse_args()
     if "validation" in options.only and not options.corpus:

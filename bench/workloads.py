@@ -111,6 +111,24 @@ def ports(size: int) -> Json:
     }
 
 
+def server_on(port: str) -> Json:
+    networks = [{"port": reference(port)}]
+    return resource("Nova::Server", image="cirros", flavor="m1.tiny", user_data_format="RAW", networks=networks)
+
+
+def tofu_servers(size: int) -> Json:
+    server = {"name": "server${count.index}", "image_name": "cirros", "flavor_name": "m1.tiny"}
+    return {"count": size, "network": [{"port": tofu_id("port", "[count.index]")}], **server}
+
+
+def estate(size: int, servers: int) -> Json:
+    resources = hot_network()
+    resources |= {f"port{i}": resource("Neutron::Port", network=reference("net")) for i in range(size)}
+    resources |= {f"server{i}": server_on(f"port{i}") for i in range(servers)}
+    config = tofu(networking_port=tofu_ports(size), compute_instance=tofu_servers(servers))
+    return {"stack.yaml": with_result(resources, reference("net")), "main.tf.json": config}
+
+
 def fleet(size: int) -> Json:
     resources = hot_network()
     resources["router"] = resource("Neutron::Router", external_gateway_info={"network": "public"})
@@ -122,22 +140,15 @@ def fleet(size: int) -> Json:
         resources[port] = resource("Neutron::Port", network=reference("net"))
         resources[f"address{i}"] = resource("Neutron::FloatingIP", floating_network="public", port_id=reference(port))
         resources[f"address{i}"]["depends_on"] = "interface"
-        resources[f"server{i}"] = resource(
-            "Nova::Server",
-            image="cirros",
-            flavor="m1.tiny",
-            user_data_format="RAW",
-            networks=[{"port": reference(port)}],
-        )
+        resources[f"server{i}"] = server_on(port)
     own_port = tofu_id("port", "[count.index]")
     after = ["openstack_networking_router_interface_v2.it"]
-    server = {"name": "server${count.index}", "image_name": "cirros", "flavor_name": "m1.tiny"}
     config = tofu(
         networking_router={"name": "bench", "external_network_id": "${data.openstack_networking_network_v2.public.id}"},
         networking_router_interface={"router_id": tofu_id("router"), "subnet_id": tofu_id("subnet")},
         networking_port=tofu_ports(size),
         networking_floatingip={"count": size, "pool": "public", "port_id": own_port, "depends_on": after},
-        compute_instance={"count": size, "network": [{"port": own_port}], **server},
+        compute_instance=tofu_servers(size),
     )
     config["data"] = {"openstack_networking_network_v2": {"public": {"name": "public"}}}
     return {"stack.yaml": with_result(resources, reference("net")), "main.tf.json": config}

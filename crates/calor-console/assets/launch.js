@@ -48,6 +48,7 @@ function request(plan) {
     name: data.get("stack") ?? "",
     values: Object.fromEntries(fields.map((field) => [field.dataset.parameter, field.value])),
     full: data.has("full"),
+    offline: data.has("offline"),
     plan,
   };
 }

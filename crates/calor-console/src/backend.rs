@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_engine::{Change, Engine, Plan, StackId, StackRecord};
+use calor_engine::{Change, Engine, Look, Plan, StackId, StackRecord};
 use calor_source::Source;
 
 use crate::Result;
@@ -47,4 +47,5 @@ pub struct DeployRequest {
     /// None for a new one.
     pub stack: Option<StackRecord>,
     pub source: Source,
+    pub look: Look,
 }

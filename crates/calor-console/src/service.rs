@@ -70,6 +70,7 @@ impl Backend for ServiceBackend {
                 &deploy_request.name,
                 deploy_request.stack.as_ref(),
                 &deploy_request.source,
+                deploy_request.look.clone(),
             )
             .await
     }
@@ -81,6 +82,7 @@ impl Backend for ServiceBackend {
                 &deploy_request.name,
                 deploy_request.stack.as_ref(),
                 &deploy_request.source,
+                deploy_request.look.clone(),
             )
             .await
     }

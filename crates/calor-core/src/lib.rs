@@ -8,6 +8,7 @@
 //! This crate schedules nothing, and knows nothing of HTTP, SQL, template syntax or any named type.
 
 mod change;
+mod drift;
 mod gate;
 pub mod guest;
 mod job;
@@ -17,6 +18,7 @@ mod store;
 mod types;
 
 pub use change::{Change, ChangeAction, PropertyChange, Reason};
+pub use drift::{Drift, Edit, EditOutcome, Finding};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
 pub use record::{Account, Place, Placement, Verification};
@@ -36,3 +38,4 @@ pub use types::{
     FormerOwner, Group, GroupType, Health, Match, Members, Nested, Observation, Peer, Peers,
     Prediction, Relations, Release, Resize, ResourceType, Topic, TypeKind,
 };
+pub use types::{Follow, Overwrite, Updates};

@@ -46,6 +46,9 @@ pub enum EngineError {
     /// These would be destroyed, and the plan that was reviewed did not say so.
     #[error("the cloud has changed since the plan was made")]
     BeyondReview(Vec<Address>),
+    /// These would be made again or lose an edit, and the plan that was reviewed did not say so.
+    #[error("the cloud has changed since the plan was made")]
+    DriftedSinceReview(Vec<Address>),
     #[error("the stored source cannot be read: {0}")]
     Source(String),
     #[error("stack `{0}` has changed since the plan was made")]

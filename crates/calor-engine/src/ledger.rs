@@ -147,6 +147,18 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn is_written(&self, id: RecordId) -> bool {
+        !self.unwritten.contains(&id)
+    }
+
+    /// Takes back the changes since `record` was got. They must have left its ids alone.
+    pub(crate) fn put_back(&mut self, record: Arc<ResourceRecord>, was_written: bool) {
+        if was_written {
+            self.unwritten.remove(&record.id);
+        }
+        self.records.insert(record.id, record);
+    }
+
     pub(crate) fn remove(&mut self, id: RecordId) {
         let Some(record) = self.records.remove(&id) else { return };
         self.by_place.remove(&(record.parent, record.name.clone(), id));

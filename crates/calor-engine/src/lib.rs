@@ -19,6 +19,8 @@ mod site;
 
 mod error;
 
+mod review;
+
 mod request;
 
 mod engine;
@@ -78,6 +80,7 @@ pub use operation::{admit, cancel};
 pub use outline::Outline;
 pub use plan::{Plan, SavedPlan};
 pub use request::{Goal, Request};
+pub use review::{Look, Review};
 pub use snapshot::Snapshot;
 pub use validate::{validate, validate_with_types};
 pub use walk::Outlined;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_model::{Name, Value};
+use calor_model::{Map, Name, Value};
 use futures_util::future::join_all;
 
 use crate::context::Context;
@@ -11,16 +11,19 @@ use crate::error::EngineError;
 use crate::lifecycle::{LAST_LOOKS, look, repeating};
 use calor_core::{
     Action, Change, ChangeAction, Diff, Effect, Evidence, Failure, Health, Job, Observation,
-    PropertyChange, Reason, ResourceRecord, ResourceType, Role, Secrets, StackKey, Transition,
+    PropertyChange, Reason, RecordId, ResourceRecord, ResourceType, Role, Secrets, StackKey,
+    Transition,
 };
 
 pub(crate) const GONE: &str = "it is gone from the cloud";
 
-/// Looks at each resource that `is_wanted`, all at once so that they share list calls.
+/// Looks at each resource that `is_wanted`, all at once so that they share list calls. A value
+/// that `is_repaired` becomes pending. The others that differ are returned.
 pub(crate) async fn refresh(
     context: &Arc<Context>,
     is_wanted: impl Fn(&ResourceRecord) -> bool,
-) -> Result<(), EngineError> {
+    is_repaired: impl Fn(&ResourceRecord, &Name, &Value) -> bool,
+) -> Result<Vec<(RecordId, Map)>, EngineError> {
     let records: Vec<_> = (context.ledger().all())
         .filter(|record| {
             record.role != Role::Module
@@ -31,25 +34,58 @@ pub(crate) async fn refresh(
         .cloned()
         .collect();
     let read = async |record: Arc<ResourceRecord>| {
-        inspect(context, &record).await.map_err(|failure| {
-            let message = format!(
-                "could not read `{}`: {}",
-                record.address,
-                context.scrub(&record, &failure.message)
-            );
-            EngineError::Cloud(Failure { message, ..failure })
-        })
+        let left = inspect(context, &record, &is_repaired).await;
+        Ok((record.id, left.map_err(|failure| unread(context, &record, failure))?))
     };
-    join_all(records.iter().cloned().map(read)).await.into_iter().collect::<Result<(), _>>()?;
+    let left = join_all(records.iter().cloned().map(read)).await;
+    let mut left = left.into_iter().collect::<Result<Vec<_>, EngineError>>()?;
+    left.retain(|(_, differences)| !differences.is_empty());
     records
         .iter()
         .filter(|it| it.role == Role::Owned)
         .for_each(|owned| _ = tell_owner(context, owned));
-    Ok(())
+    Ok(left)
+}
+
+pub(crate) fn unread(context: &Context, record: &ResourceRecord, failure: Failure) -> EngineError {
+    let cause = context.scrub(record, &failure.message);
+    let message = format!("could not read `{}`: {cause}", record.address);
+    EngineError::Cloud(Failure { message, ..failure })
+}
+
+/// What the cloud holds in place of a secret, or repeats of one, is secret too.
+pub(crate) fn as_seen(context: &Context, record: &ResourceRecord, differences: Map) -> Map {
+    if differences.is_empty() {
+        return differences;
+    }
+    let secrets = Secrets::of([&record.properties]);
+    let mark = |(name, seen): (Name, Value)| {
+        let seen =
+            secrets.mark(&context.secrets.mark(&seen)).marked_like(&record.properties[&name]);
+        (name, seen)
+    };
+    differences.into_iter().map(mark).collect()
+}
+
+/// Why no update can take the property `name` from what was `seen` to what is `wanted` of it.
+pub(crate) fn obstacle(
+    context: &Context,
+    record: &ResourceRecord,
+    wanted: &Value,
+    name: &Name,
+    seen: &Value,
+) -> Option<String> {
+    let diff = Diff {
+        old: record.properties.with(name.clone(), seen.clone()),
+        new: wanted.clone(),
+        changed: vec![name.clone()],
+        metadata_changed: false,
+    };
+    context.type_of(record).ok()?.obstacle(&diff, name)
 }
 
 /// An owned resource is repaired only by an update of its owner.
-fn tell_owner(context: &Context, owned: &ResourceRecord) -> Option<()> {
+pub(crate) fn tell_owner(context: &Context, owned: &ResourceRecord) -> Option<()> {
     let owned = context
         .record(owned.id)
         .filter(|owned| owned.is_unhealthy() || !owned.pending.is_null())?;
@@ -74,7 +110,7 @@ impl Engine {
             .filter(|record| is_wanted(record))
             .map(|record| record.id)
             .collect();
-        refresh(&context, is_wanted).await?;
+        refresh(&context, is_wanted, |_, _, _| true).await?;
         let mut changes: Vec<_> =
             ids.into_iter().filter_map(|id| repair(&context, &*context.record(id)?)).collect();
         changes.sort_by(|left, right| left.address.cmp(&right.address));
@@ -82,12 +118,18 @@ impl Engine {
     }
 }
 
-async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result<(), Failure> {
+/// Gives the differences that are not to be repaired.
+async fn inspect(
+    context: &Arc<Context>,
+    record: &Arc<ResourceRecord>,
+    is_repaired: &impl Fn(&ResourceRecord, &Name, &Value) -> bool,
+) -> Result<Map, Failure> {
+    let mut left = Map::new();
     let kind = context.type_of(record)?;
     if record.is_requested() {
         let found = look(context, record).await?.into_iter().min_by_key(|found| found.evidence);
         let Some(found) = found.filter(|found| found.evidence != Evidence::Likeness) else {
-            return Ok(());
+            return Ok(left);
         };
         context.change(record.id, |record| record.physical_id = Some(found.physical_id));
         context.advance(record.id, Transition::Identify)?;
@@ -118,12 +160,11 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
         }
         Observation::Present { .. } if !record.is_ready() || record.is_external() => {}
         Observation::Present { health: Health::Sound, differences } => {
-            let differences =
-                differences.iter().map(|(name, it)| (name.clone(), context.secrets.mark(it)));
+            let repaired: Map;
+            (repaired, left) = (as_seen(context, record, differences).into_iter())
+                .partition(|(name, seen)| is_repaired(record, name, seen));
             context.change(record.id, |record| {
-                let secrets = Secrets::of([&record.properties]);
-                for (name, seen) in differences {
-                    let seen = secrets.mark(&seen).marked_like(&record.properties[&name]);
+                for (name, seen) in repaired {
                     record.pending = record.pending.with(name, seen);
                 }
                 if record.pending.holds_secret() {
@@ -137,11 +178,11 @@ async fn inspect(context: &Arc<Context>, record: &Arc<ResourceRecord>) -> Result
             }
         }
     }
-    Ok(())
+    Ok(left)
 }
 
 /// Some types are read from a list, and a record that is wrongly dropped is a leak.
-async fn observe(
+pub(crate) async fn observe(
     context: &Context,
     kind: &dyn ResourceType,
     job: &Job,
@@ -165,14 +206,23 @@ fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
         changed,
         metadata_changed: false,
     };
+    let obstacle = |name: &Name| {
+        let seen = Some(&record.pending[name]).filter(|seen| seen.is_known())?;
+        obstacle(context, record, &record.properties, name, seen)
+    };
+    let explain = |name: &Name| match obstacle(name) {
+        Some(why) => Reason::Note(format!("`{name}` cannot be repaired: {why}")),
+        None => Reason::Drifted(name.clone()),
+    };
     let describe = |(name, seen): (&Name, &Value)| PropertyChange {
         name: name.clone(),
         old: seen.clone(),
         new: record.properties[name].clone(),
-        effect: kind.assess(&diff, name).effect,
+        effect: obstacle(name).map_or_else(|| kind.assess(&diff, name).effect, |_| Effect::Refuse),
     };
     let properties: Vec<_> = record.pending.entries().iter().map(describe).collect();
-    let effect = properties.iter().map(|property| property.effect).max();
+    let effects = properties.iter().map(|property| property.effect);
+    let effect = effects.map(|it| if it == Effect::Refuse { Effect::InPlace } else { it }).max();
     let (action, reasons) = match effect {
         _ if record.is_absent() => {
             (ChangeAction::Create, vec![Reason::Unhealthy(record.reason.clone())])
@@ -183,7 +233,7 @@ fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
         None => return None,
         Some(effect) => (
             if effect >= Effect::Replace { ChangeAction::Replace } else { ChangeAction::Update },
-            diff.changed.iter().cloned().map(Reason::Drifted).collect(),
+            diff.changed.iter().map(explain).collect(),
         ),
     };
     let mut change = Change::new(record.address.clone(), record.type_name.clone(), action, reasons);

@@ -5,10 +5,13 @@ use calor_core::{Resize, StackAction};
 use calor_model::Address;
 use uuid::Uuid;
 
+use crate::review::Look;
+
 /// What to plan.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub goal: Goal,
+    pub look: Look,
     /// Read every resource from the cloud first, and repair what has drifted.
     pub refresh: bool,
     /// Replace these resources, and all inside them, even if nothing has changed.

@@ -135,7 +135,7 @@ impl Writer {
         Some(items.iter().map(|item| self.inline(item, LONG)).collect())
     }
 
-    fn inline(self, value: &Value, limit: usize) -> String {
+    pub(crate) fn inline(self, value: &Value, limit: usize) -> String {
         if value.is_null() {
             return "(unset)".to_owned();
         }

@@ -4,11 +4,13 @@
 //! its own colours. Nothing here is escaped, as that too depends on the medium.
 
 mod difference;
+mod drift;
 mod fold;
 mod passage;
 mod plan;
 mod words;
 
+pub use drift::{drift_entries, gone_with_data, leaves_edits};
 pub use passage::{Passage, Tone};
 pub use plan::{Detail, Entry, entries};
 pub use words::{attributes, by_address, count, duration, shown, spell};

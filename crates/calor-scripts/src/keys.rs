@@ -101,6 +101,10 @@ impl ResourceType for KeyFile {
             .then(|| ("content".into(), "(something else)".into()));
         Ok(Observation::Present { health: Health::Sound, differences: Map::from_iter(other) })
     }
+
+    async fn doubt_absence(&self, _: &Job) -> Result<Option<String>, Failure> {
+        Ok(Some("it may be on another machine; `--refresh` writes it here".to_owned()))
+    }
 }
 
 /// Writes the file whole or not at all. It takes the place only of what `old` describes.

@@ -3,6 +3,7 @@
 //!
 //! A [`Harness`] runs single operations, which may be crashed at any step. [`run_history`] takes one
 //! seed through random templates, users' actions, faults and crashes, and checks what the cloud holds.
+//! [`run_meddled_history`] adds edits by hand, and holds each request to the plan.
 //! This crate is for tests alone.
 
 mod actions;
@@ -10,17 +11,21 @@ mod audit;
 mod commands;
 mod design;
 mod extras;
+mod hand;
 mod harness;
 mod history;
 mod invariants;
 mod inventory;
+mod meddled;
 mod others;
 mod render;
 mod service;
 mod store;
 mod wire;
+mod writes;
 
 pub use harness::{Harness, crashing, goal, simulate};
 pub use history::{Sabotage, Tally, run_history};
 pub use inventory::Inventory;
+pub use meddled::{MeddledTally, run_meddled_history};
 pub use wire::{SandboxTransport, config};

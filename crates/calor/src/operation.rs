@@ -28,7 +28,7 @@ use crate::workspace::{Connected, Workspace};
 pub(crate) struct OperationOptions {
     /// Do not ask
     #[arg(short, long)]
-    yes: bool,
+    pub(crate) yes: bool,
 
     /// Fail if the operation takes longer than this
     #[arg(long, value_name = "MINUTES", default_value = "60", value_parser = minutes)]
@@ -70,6 +70,8 @@ struct Report<'a> {
     reason: &'a str,
     warnings: Vec<&'a str>,
     changes: Vec<JsonChange>,
+    #[serde(flatten)]
+    look: render::drift::JsonLook,
     outputs: render::Plain,
 }
 
@@ -137,6 +139,7 @@ impl Prepared<'_> {
             true => render::plan::json(&plan.changes, options),
             false => Vec::new(),
         };
+        let look = render::drift::json(&plan, options);
         let started = Instant::now();
         let outcome = self.apply_with_progress(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
@@ -145,7 +148,15 @@ impl Prepared<'_> {
             let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
             let outputs = outputs::json(stack, options);
             let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
-            terminal::print_json(&Report { name, status, reason, warnings, changes, outputs })?;
+            terminal::print_json(&Report {
+                name,
+                status,
+                reason,
+                warnings,
+                changes,
+                look,
+                outputs,
+            })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
             outputs::text(stack, options).print()?;

@@ -64,6 +64,10 @@ pub(crate) fn explain(error: &anyhow::Error) -> String {
         Some(EngineError::BeyondReview(addresses)) => {
             format!("{error}, and it would now also destroy {}", render::some_of(addresses))
         }
+        Some(EngineError::DriftedSinceReview(addresses)) => {
+            let names = render::some_of(addresses);
+            format!("{error}, and it would now also undo what was done to {names}")
+        }
         Some(EngineError::PendingMove { .. } | EngineError::PendingImport(_)) => {
             format!("{error}: give a template with `-t FILE`")
         }
@@ -85,9 +89,11 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
         Some(EngineError::NoRevision { name, .. }) => {
             Some(format!("`calor history {name}` lists its revisions"))
         }
-        Some(EngineError::Stale(_) | EngineError::BeyondReview(_)) => {
-            Some("make a new plan with `calor plan --out`".into())
-        }
+        Some(
+            EngineError::Stale(_)
+            | EngineError::BeyondReview(_)
+            | EngineError::DriftedSinceReview(_),
+        ) => Some("make a new plan with `calor plan --out`".into()),
         Some(EngineError::StackExists(name)) => {
             Some(format!("`calor forget {name} --all` drops its record, and deletes nothing"))
         }

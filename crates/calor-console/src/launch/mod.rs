@@ -5,7 +5,7 @@ pub(crate) mod upload;
 
 use std::collections::BTreeMap;
 
-use calor_engine::StackRecord;
+use calor_engine::{Look, StackRecord};
 use calor_hot::Purpose;
 use calor_hot::describe::{self, part};
 use calor_model::Program;
@@ -27,6 +27,7 @@ pub(crate) struct Request {
     pub name: String,
     values: BTreeMap<String, String>,
     pub full: bool,
+    offline: bool,
     /// The fingerprint of the plan that was shown.
     pub plan: String,
 }
@@ -84,7 +85,8 @@ impl Draft {
             source.parameters.insert(field.name.as_str().into(), Given::typed(typed.as_str()));
         }
         let name = stack.as_ref().map_or(request.name.trim(), |stack| &stack.key.name).to_owned();
-        Ok((DeployRequest { name, stack, source }, request))
+        let look = if request.offline { Look::Offline } else { Look::Afresh };
+        Ok((DeployRequest { name, stack, source, look }, request))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A plan or a drift as a diff, in the command line's words.
 
-use calor_engine::Change;
+use calor_engine::{Change, Drift};
 use calor_report::{Detail, Entry, Tone};
 
 /// With more entries than this, the properties of what is new start folded.
@@ -14,6 +14,11 @@ impl<'a> Changes<'a> {
     pub(super) fn new(changes: &'a [Change], full: bool) -> Self {
         let detail = Detail { full, show_secrets: false };
         Self { entries: calor_report::entries(changes, detail, "“Show everything”") }
+    }
+
+    pub(super) fn of_drift(drift: &'a [Drift], full: bool) -> Self {
+        let detail = Detail { full, show_secrets: false };
+        Self { entries: calor_report::drift_entries(drift, detail, "“Show everything”") }
     }
 
     pub(super) fn is_open(&self, entry: &Entry) -> bool {

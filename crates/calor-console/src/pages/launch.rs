@@ -7,7 +7,7 @@ use std::fmt::Write;
 use askama::Template;
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use calor_engine::{Change, Plan};
+use calor_engine::{Change, Look, Plan};
 use calor_model::Diagnostic;
 use serde_json::json;
 
@@ -41,6 +41,8 @@ struct FormPart<'a> {
 struct PlanPart<'a> {
     plan: &'a Plan,
     changes: Changes<'a>,
+    drift: Changes<'a>,
+    gone_with_data: String,
     warnings: Vec<String>,
     destroys: bool,
     fingerprint: String,
@@ -66,6 +68,8 @@ pub(crate) async fn plan(context: PageContext) -> Result<Response> {
     let plan = context.backend.plan(&deploy_request).await?;
     Ok(render(&PlanPart {
         changes: Changes::new(&plan.changes, request.full),
+        drift: Changes::of_drift(&plan.drift, request.full),
+        gone_with_data: calor_report::gone_with_data(&plan.drift).join(", "),
         warnings: plan.warnings.iter().map(Diagnostic::to_string).collect(),
         destroys: plan.changes.iter().any(Change::destroys),
         fingerprint: fingerprint(&plan),
@@ -74,8 +78,11 @@ pub(crate) async fn plan(context: PageContext) -> Result<Response> {
 }
 
 pub(crate) async fn start(context: PageContext) -> Result<Response> {
-    let (deploy_request, request) = Draft::read(&context).await?.into_order()?;
-    if fingerprint(&context.backend.plan(&deploy_request).await?) != request.plan {
+    let (mut deploy_request, request) = Draft::read(&context).await?.into_order()?;
+    let plan = context.backend.plan(&deploy_request).await?;
+    // The start plans once more, and the cloud can change until then.
+    deploy_request.look = Look::as_reviewed(plan.review());
+    if fingerprint(&plan) != request.plan {
         return Err(ApiError::busy(
             "the plan is no longer the one that was shown: look at it again",
         ));
@@ -84,11 +91,11 @@ pub(crate) async fn start(context: PageContext) -> Result<Response> {
     Ok(Json(json!({"location": context.frame.stack_url(&id)})).into_response())
 }
 
-/// It holds no value, as a digest would let a secret be guessed.
+/// It holds no secret, as a digest would let one be guessed.
 fn fingerprint(plan: &Plan) -> String {
     let mut changes: Vec<_> = plan.changes.iter().collect();
     changes.sort_by_key(|change| (&change.address, change.action));
-    let mut text = format!("{} {}", plan.key.name, plan.serial);
+    let mut text = format!("{} {} {}", plan.key.name, plan.serial, json!(plan.review()));
     for Change { address, action, rebuilds, .. } in changes {
         write!(text, "\n{address} {} {rebuilds}", action.name()).ok();
     }

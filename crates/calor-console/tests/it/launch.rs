@@ -1,4 +1,5 @@
 use calor_engine::Store;
+use calor_openstack::Service;
 use calor_sandbox::Account;
 use serde_json::json;
 
@@ -94,6 +95,31 @@ async fn an_update_shows_its_diff_and_keeps_a_hidden_value() {
     let record = harness.store.stacks().await.unwrap().remove(0);
     assert_eq!(record.parameters.to_json(), json!({"name": "second", "password": "typed-in"}));
     assert_eq!(member.post(&format!("{page}/start"), stale).await.status, 409);
+}
+
+#[tokio::test]
+async fn an_update_looks_at_the_cloud_and_starts_only_as_it_was_shown() {
+    let harness = Harness::start(json!({})).await;
+    let member = harness.signed_in(Account::Member).await;
+    let page = format!("{}/update", member.launch("net", NETWORK).await);
+    let mut rename = json!({"values": {"name": "second"}});
+    rename["plan"] = member.post(&format!("{page}/plan"), &rename).await.fingerprint().into();
+    let id = harness.store.stacks().await.unwrap()[0].id;
+    let network = harness.store.resources(id).await.unwrap().remove(0).physical_id.unwrap();
+    let (session, path) = (harness.session(Account::Member), ["networks", &network]);
+    let edit = session.put(Service::Network, path).body(json!({"network": {"name": "theirs"}}));
+    edit.send().await.unwrap();
+    assert_eq!(member.post(&format!("{page}/start"), &rename).await.status, 409);
+    member.post(&format!("{page}/plan"), &rename).await.says("the update overwrites this");
+    let plan = member.post(&format!("{page}/plan"), json!({})).await;
+    plan.says("(left alone)");
+    plan.says("No resource changes");
+
+    session.delete(Service::Network, path).send().await.unwrap();
+    member.post(&format!("{page}/plan"), json!({"offline": true})).await.says("did not look");
+    member.post(&format!("{page}/plan"), json!({})).await.says("it is gone from the cloud");
+    member.deploy(&page, json!({})).await;
+    member.post(&format!("{page}/plan"), json!({})).await.says("No resource changes");
 }
 
 #[tokio::test]

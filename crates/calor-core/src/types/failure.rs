@@ -18,6 +18,8 @@ pub enum FailureKind {
     Final,
     /// As `Final`, because the thing named does not exist.
     NotFound,
+    /// As `Final`, because the service does not let this user read it. Only `observe` fails so.
+    Denied,
     /// As `Final`, because the thing takes no such change. Only `disown` fails so.
     Immutable,
     /// The request may have taken effect, or may yet. After a create the engine searches for the

@@ -3,7 +3,7 @@ use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
 use super::{Assessment, Diff, Failure, FormerOwner, Match, Peers, Prediction, Relations};
-use crate::{Job, Permit, StackAction};
+use crate::{Effect, Follow, Job, Overwrite, Permit, StackAction, Updates};
 
 /// One type of resource.
 ///
@@ -73,6 +73,22 @@ pub trait ResourceType: Send + Sync {
     /// What the change to one property takes. Asked for each of `diff.changed`.
     fn assess(&self, _diff: &Diff, property: &str) -> Assessment {
         Assessment::by_schema(self.schema(), property)
+    }
+
+    /// Why no update can take a property from `diff.old`, which the cloud holds, to `diff.new`.
+    fn obstacle(&self, diff: &Diff, property: &str) -> Option<String> {
+        let Assessment { effect, note } = self.assess(diff, property);
+        (effect == Effect::Refuse).then(|| note.unwrap_or_else(|| "it cannot be changed".into()))
+    }
+
+    /// What this update does to a value that someone else has given `property`.
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::Whole.when(diff.has(property))
+    }
+
+    /// Whether the update of a resource that these properties name calls for an update of this one.
+    fn follows(&self, _properties: &Value, _updates: Updates<'_>) -> Option<Follow> {
+        None
     }
 
     /// Why every update replaces the resource, changed or not, if it does.
@@ -175,6 +191,12 @@ pub trait ResourceType: Send + Sync {
     /// observed at once, so they should share list calls. An external resource may have no properties.
     async fn observe(&self, _job: &Job) -> Result<Observation, Failure> {
         Ok(Observation::Unobservable)
+    }
+
+    /// Why a resource that `observe` calls gone may only be out of this user's sight. It follows
+    /// "it was not found, but".
+    async fn doubt_absence(&self, _job: &Job) -> Result<Option<String>, Failure> {
+        Ok(None)
     }
 
     /// The id of something that is to be imported, as `create` would have spelled it. It fails if

@@ -23,6 +23,7 @@ impl Planner<'_> {
         if let Some(import_target) = import_target(self.context, leaf) {
             return Box::pin(self.plan_adoption(leaf, import_target)).await;
         }
+        self.follow(leaf);
         let mut decision = decide(self.context, leaf, Asking::ForAll).await;
         if let Some(record) = decision.spared() {
             self.context.keep(record.id);
@@ -40,6 +41,7 @@ impl Planner<'_> {
         {
             self.refuse(leaf, property, failure);
         }
+        self.note_update(leaf, &decision);
         if let Some(in_place) = &decision.in_place {
             self.want(site, &in_place.record);
             if !in_place.needs_work() && !in_place.record.superseded {
@@ -212,7 +214,7 @@ impl Planner<'_> {
         view
     }
 
-    fn refuse(&self, leaf: &Leaf, property: Option<Name>, failure: Failure) {
+    pub(super) fn refuse(&self, leaf: &Leaf, property: Option<Name>, failure: Failure) {
         let (site, failure) = (&leaf.site, self.context.scrub_failure(&leaf.properties, failure));
         let span = property
             .and_then(|name| site.written.entry(&name))

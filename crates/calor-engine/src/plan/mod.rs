@@ -1,7 +1,10 @@
 //! Works out what an operation would do, by walking the program over the records.
 
+mod drift;
 mod explain;
+mod follow;
 mod leaf;
+mod look;
 mod planner;
 mod prepare;
 mod removals;
@@ -21,8 +24,8 @@ use crate::ledger::Ledger;
 use crate::moves::Moved;
 use crate::operation::{Destination, Intent, intent};
 use crate::ordering;
-use crate::refresh::refresh;
 use crate::request::Request;
+use crate::review::{Look, Review};
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
@@ -42,6 +45,13 @@ pub struct Plan {
     pub source: Option<Arc<str>>,
     /// What is made or changed, dependencies first, and then what is deleted.
     pub changes: Vec<Change>,
+    /// Every resource was read. `drift` has what was found, none of which counts as a change.
+    pub has_looked: bool,
+    /// The user has asked for no look.
+    pub is_offline: bool,
+    pub drift: Vec<calor_core::Drift>,
+    /// What exists, and loses its data only because something that is gone is made again.
+    pub casualties: Vec<Address>,
     pub warnings: Vec<Diagnostic>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
@@ -119,6 +129,11 @@ impl Plan {
         }
     }
 
+    /// The drift that it acts on, if it has looked.
+    pub fn review(&self) -> Option<Review> {
+        self.has_looked.then(|| Review::of(&self.drift))
+    }
+
     /// A plan with no changes, that takes the context's records.
     fn new(context: &Context, stack: Option<&StackRecord>, intent: &Intent, work: Work) -> Self {
         Self {
@@ -128,6 +143,10 @@ impl Plan {
             serial: stack.map_or(0, |stack| stack.serial),
             source: None,
             changes: Vec::new(),
+            has_looked: false,
+            is_offline: false,
+            drift: Vec::new(),
+            casualties: Vec::new(),
             warnings: Vec::new(),
             operation: context.operation.clone(),
             action: intent.action,
@@ -145,8 +164,8 @@ impl Plan {
 }
 
 impl Engine {
-    /// Works out what reaching the goal takes. It writes nothing, and asks the cloud only about
-    /// what changes or was left unfinished.
+    /// Works out what reaching the goal takes. It writes nothing. Without a [`Look`], it asks the
+    /// cloud only about what changes or was left unfinished.
     pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
         let stack = self.store.stack(key).await?;
         if let Some(stack) = &stack {
@@ -159,6 +178,7 @@ impl Engine {
             Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
             stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
+        request.look.admit(&plan.drift)?;
         Ok(Plan { no_destroy: request.no_destroy, ..plan })
     }
 
@@ -230,15 +250,12 @@ impl Engine {
         let resize_reason = prepare::set_group_data(&context, request);
         let context = Arc::new(context);
 
-        if program.is_some() {
-            // The planner sees to what is in other projects.
-            let is_due = |record: &ResourceRecord| {
-                record.place.account.is_none()
-                    && needs_a_look(&context.operation, hindsight, record)
-            };
-            refresh(&context, is_due).await?;
-        }
         let planner = Planner::new(&context, request, hindsight);
+        let has_looked = planner.looks();
+        if program.is_some() {
+            // The walk sees to what is in other projects.
+            Box::pin(planner.read_cloud(|record| record.place.account.is_none())).await?;
+        }
         let tree = match &program {
             Some(program) => Some(Box::pin(plan_program(&planner, stack, program)).await?),
             None => None,
@@ -261,6 +278,9 @@ impl Engine {
                     .await?;
             }
         }
+        follow::explain_followers(&mut findings);
+        let (drift, casualties) =
+            if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
         let mut outcome = removals::complete(&context, findings);
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
@@ -272,6 +292,8 @@ impl Engine {
 
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
+        (plan.has_looked, plan.drift, plan.casualties) = (has_looked, drift, casualties);
+        plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         plan.operation.consent = consent(intent, outcome.fates);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })

@@ -9,12 +9,12 @@ use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Hindsight;
+use super::look::Survey;
 use crate::context::Context;
 use crate::decide::{
     change_of_place, differing, displaced_by, generations, look_up, module_record,
 };
 use crate::error::EngineError;
-use crate::refresh::refresh;
 use crate::request::Request;
 use crate::secrets::former;
 use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, View};
@@ -27,7 +27,7 @@ use calor_core::{
 pub(super) struct Planner<'a> {
     pub context: &'a Arc<Context>,
     pub request: &'a Request,
-    hindsight: &'a Hindsight,
+    pub hindsight: &'a Hindsight,
     report: Report,
     findings: Mutex<Findings>,
 }
@@ -45,6 +45,7 @@ pub(super) struct Findings {
     pub taken_in: HashSet<RecordId>,
     /// Those in which something is to be made, each with the types of that.
     pub places: Vec<(Place, BTreeSet<String>)>,
+    pub survey: Survey,
     /// Why some records could not be compared with the cloud.
     pub outage: Option<EngineError>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
@@ -167,12 +168,8 @@ impl<'a> Planner<'a> {
         let inside = context.ledger().with_descendants(modules);
         let reached = inside.iter().filter(|record| record.place.account == site.place.account);
         let reached: HashSet<_> = reached.map(|record| record.id).collect();
-        let is_wanted = |record: &ResourceRecord| {
-            reached.contains(&record.id)
-                && super::needs_a_look(&context.operation, self.hindsight, record)
-        };
         if site.place.is_known()
-            && let Err(error) = refresh(context, is_wanted).await
+            && let Err(error) = self.read_cloud(|record| reached.contains(&record.id)).await
         {
             self.findings().outage.get_or_insert(error);
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use crate::error::EngineError;
 use crate::request::{Goal, Request};
+use crate::review::{Look, Review};
 use calor_core::{Change, ChangeAction, StackId, StackKey, StackRecord};
 use calor_model::Address;
 
@@ -21,6 +22,9 @@ pub struct SavedPlan {
     source: Option<Arc<str>>,
     revision: Option<u32>,
     refresh: bool,
+    /// None if it did not look at the cloud.
+    #[serde(default)]
+    review: Option<Review>,
     replace: Vec<Address>,
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
@@ -48,7 +52,8 @@ impl SavedPlan {
         };
         let (basis, harms) =
             (basis(plan.stack.as_ref()), plan.changes.iter().filter_map(harm).collect());
-        Self { basis, source, revision, refresh, replace, imports, allow_twin, harms }
+        let review = plan.review();
+        Self { basis, source, revision, refresh, review, replace, imports, allow_twin, harms }
     }
 
     /// What was asked for, unless the stack has changed since.
@@ -63,6 +68,7 @@ impl SavedPlan {
         let goal = self.source.clone().map(Goal::Source).or(self.revision.map(Goal::Revision));
         Ok(Request {
             goal: goal.unwrap_or_default(),
+            look: Look::as_reviewed(self.review.clone()),
             refresh: self.refresh,
             replace: self.replace.clone(),
             imports: self.imports.clone(),

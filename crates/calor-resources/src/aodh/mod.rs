@@ -18,7 +18,14 @@ const ALARMS: Collection = Collection {
 macro_rules! alarms {
     ($($name:literal: $kind:literal, $rule:path;)*) => {
         pub(crate) const TYPES: &[&Definition] = &[$(
-            &Definition::new(concat!("OS::Aodh::", $name), &rest(&Alarm { kind: $kind, rule: $rule })),
+            &Definition {
+                // Aodh takes an alarm only as a whole.
+                overwrites: |_, _| Some(calor_core::Overwrite::Whole),
+                ..Definition::new(
+                    concat!("OS::Aodh::", $name),
+                    &rest(&Alarm { kind: $kind, rule: $rule }),
+                )
+            },
         )*];
     };
 }

@@ -17,7 +17,12 @@ impl Translation for SecurityGroup {
     }
 
     fn sources(&self) -> &'static [(&'static str, &'static str)] {
-        &[("description", "GroupDescription"), ("rules", INGRESS), ("rules", EGRESS)]
+        &[
+            ("description", "GroupDescription"),
+            ("rules", INGRESS),
+            ("rules", EGRESS),
+            ("default_egress_rules", EGRESS),
+        ]
     }
 
     fn properties(&self, own: &Value, _: &Value) -> Value {

@@ -125,6 +125,16 @@ impl ResourceType for Translated {
         }
     }
 
+    fn obstacle(&self, diff: &Diff, property: &str) -> Option<String> {
+        let target = self.targets(property).next().filter(|_| !self.translation.is_fixed())?;
+        self.native.obstacle(&self.diff(diff, &Value::empty_map()), target)
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> calor_core::Overwrite {
+        let target = self.targets(property).next().unwrap_or_default();
+        self.native.overwrites(&self.diff(diff, &Value::empty_map()), target)
+    }
+
     fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
         let is_affected = self.translation.affecting().iter().any(|property| diff.has(property));
         if is_affected { Map::new() } else { diff.unaffected(attributes) }

@@ -8,6 +8,7 @@ use calor_openstack::{ErrorKind, Microversion, Peers, Service, Session, Watch};
 use serde_json::{Value as Json, json};
 use tokio::time::Instant;
 
+use super::volume::DETACHED;
 use super::{IN_TRANSIT, detach};
 use crate::cloud::{
     Definition, Items, Link, Linked, Outcome, RetryBudget, StepError, Text, Work, claims,
@@ -62,6 +63,17 @@ impl Link for Attachment {
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
         let reply = session.get(Service::Compute, path(link)).optional().await?;
         Ok(reply.map(|reply| reply.field("volumeAttachment")).transpose()?)
+    }
+
+    /// One that its volume's unfinished update has undone is not gone: that update puts it back.
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        let (link, id) = (work.properties(), work.properties()["volume_id"].str());
+        let owed = work.job.peer(id).map(|it| it.data[DETACHED].clone()).unwrap_or_default();
+        if owed.items().iter().any(|it| it["instance_uuid"] == link["instance_uuid"]) {
+            return Ok(Some(Json::Null));
+        }
+        let volume = work.session.read(&VOLUMES, id, peers(work)).await?.unwrap_or_default();
+        Ok((volume["status"] == "in-use" && is_attached(&volume, link)).then_some(Json::Null))
     }
 
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
@@ -130,9 +142,11 @@ pub(super) fn path(link: &Value) -> [&str; 4] {
 }
 
 pub(super) fn watch(work: &Work<'_>, link: &Value) -> Watch {
-    let stack_tag = work.job.marker().stack_tag().to_owned();
-    let peers = Peers::Metadata(marker::STACK_KEY.into(), stack_tag);
-    work.session.watch(&VOLUMES, link["volume_id"].str(), peers)
+    work.session.watch(&VOLUMES, link["volume_id"].str(), peers(work))
+}
+
+fn peers(work: &Work<'_>) -> Peers {
+    Peers::Metadata(marker::STACK_KEY.into(), work.job.marker().stack_tag().to_owned())
 }
 
 /// A shared volume stays in use, so its status does not tell.

@@ -24,6 +24,7 @@ struct Encryption;
 #[async_trait]
 impl Link for Encryption {
     const SERVICE: Service = Service::Volume;
+    const IS_SENT_WHOLE: bool = true;
     /// As in Heat, it is known by the id of its volume type.
     const KEY: &[&str] = &["volume_type"];
 

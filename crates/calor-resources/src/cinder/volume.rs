@@ -13,7 +13,7 @@ use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status
 
 const GROWTH_IN_USE: Microversion = Microversion(3, 42);
 /// The note of the attachments that an update has undone and owes back.
-const DETACHED: &str = "detached";
+pub(super) const DETACHED: &str = "detached";
 const SOURCES: &[&str] = &["image", "snapshot_id", "source_volid"];
 const METADATA: &[&str] = &["metadata", "metadata_values"];
 

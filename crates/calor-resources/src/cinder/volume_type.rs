@@ -4,12 +4,15 @@ use calor_openstack::collections::VOLUME_TYPES;
 use calor_openstack::{Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled};
+use crate::cloud::{
+    Audience, Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled,
+};
 use crate::rest::{Body, Field, Hooks, Key, Mark, Remote, Rest};
 
 pub(super) const VOLUME_TYPE: Definition = Definition {
     validate,
     relations: |properties| claims::unique_name("the volume type name", properties),
+    audience: Audience::Administrators,
     ..Definition::new("OS::Cinder::VolumeType", &REST)
 };
 

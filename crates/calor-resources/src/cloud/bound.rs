@@ -7,6 +7,7 @@ use calor_core::{
     Assessment, Diff, Failure, FormerOwner, Job, Match, Observation, Permit, Prediction, Relations,
     ResourceType, StackAction,
 };
+use calor_core::{Follow, Overwrite, Updates};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
 use calor_openstack::{Session, hearing_delays};
@@ -59,6 +60,15 @@ impl ResourceType for Bound {
     fn assess(&self, diff: &Diff, property: &str) -> Assessment {
         (self.definition.assess)(diff, property)
             .unwrap_or_else(|| Assessment::by_schema(&self.schema, property))
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        (self.definition.overwrites)(diff, property)
+            .unwrap_or_else(|| self.steps().overwrites(diff, property))
+    }
+
+    fn follows(&self, properties: &Value, updates: Updates<'_>) -> Option<Follow> {
+        (self.definition.follows)(properties, updates)
     }
 
     fn always_replaced(&self, properties: &Value) -> Option<String> {
@@ -150,9 +160,16 @@ impl ResourceType for Bound {
 
     async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
         let work = self.work(job)?;
-        let Some(item) = self.steps().read(&work).await? else { return Ok(Observation::Gone) };
-        self.publish(&work, &item, |name| self.is_free(name)).await?;
-        Ok(self.steps().inspect(&work, &item).await?)
+        let observation = async {
+            let Some(item) = self.steps().read(&work).await? else { return Ok(Observation::Gone) };
+            self.publish(&work, &item, |name| self.is_free(name)).await?;
+            self.steps().inspect(&work, &item).await
+        };
+        observation.await.map_err(super::StepError::into_unread)
+    }
+
+    async fn doubt_absence(&self, job: &Job) -> Result<Option<String>, Failure> {
+        Ok(super::absence::doubt(self.definition, &self.work(job)?).await?)
     }
 
     async fn identify(&self, job: &Job) -> Result<String, Failure> {

@@ -1,10 +1,10 @@
 //! A cloud type's rules, and what it needs of a cloud.
 
-use calor_core::{Assessment, Diff, Relations};
+use calor_core::{Assessment, Diff, Follow, Overwrite, Relations, Updates};
 use calor_model::{Value, python};
 use calor_openstack::{Microversion, Session};
 
-use super::{Checks, Outcome, Steps};
+use super::{Audience, Checks, Outcome, Steps};
 
 /// Start from [`Definition::new`] and give what differs.
 pub(crate) struct Definition {
@@ -15,6 +15,10 @@ pub(crate) struct Definition {
     pub(crate) relations: fn(&Value) -> Relations,
     /// What a change takes, where the schema's flags do not tell.
     pub(crate) assess: fn(&Diff, &str) -> Option<Assessment>,
+    /// What an update does to others' edits of a property, where the steps do not tell.
+    pub(crate) overwrites: fn(&Diff, &str) -> Option<Overwrite>,
+    pub(crate) follows: fn(&Value, Updates<'_>) -> Option<Follow>,
+    pub(crate) audience: Audience,
     pub(crate) always_replaced: fn(&Value) -> Option<String>,
     /// For a property, the attributes that its update may change besides the one of its own name.
     pub(crate) affects: &'static [(&'static str, &'static [&'static str])],
@@ -50,6 +54,9 @@ impl Definition {
             validate: |_| {},
             relations: |_| Relations::default(),
             assess: |_, _| None,
+            overwrites: |_, _| None,
+            follows: |_, _| None,
+            audience: Audience::Project,
             always_replaced: |_| None,
             affects: &[],
             costly: &[],

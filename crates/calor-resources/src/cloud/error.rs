@@ -30,6 +30,12 @@ impl StepError {
         Problem::error(None::<Step>, message).with_hint(hint)
     }
 
+    pub(super) fn into_unread(self) -> Failure {
+        let is_denied = self.is(ErrorKind::Forbidden) && self.is_lasting();
+        let failure = Failure::from(self);
+        if is_denied { Failure { kind: FailureKind::Denied, ..failure } } else { failure }
+    }
+
     /// The cloud does not offer this, or not to us.
     pub(crate) fn is_lasting(&self) -> bool {
         matches!(self, StepError::Cloud(error) if error.is_refusal() && !error.is_from_proxy())

@@ -2,7 +2,7 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_core::{Diff, Evidence, FormerOwner, Health, Match, Observation};
+use calor_core::{Diff, Evidence, FormerOwner, Health, Match, Observation, Overwrite};
 use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
@@ -17,6 +17,9 @@ pub(crate) trait Link: Sync {
     /// The properties whose values, joined by colons, are its physical id. A link with another
     /// form of id gives `id` and `parse` instead.
     const KEY: &[&str] = &[];
+
+    /// Any update sends every property.
+    const IS_SENT_WHOLE: bool = false;
 
     /// Its physical id, which spells out the key.
     fn id(&self, link: &Value) -> String {
@@ -60,6 +63,12 @@ pub(crate) trait Link: Sync {
     }
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>>;
+
+    /// For a link that was made and is at rest: the link, if a list that others share shows it.
+    /// Otherwise `read` has the last word.
+    async fn glance(&self, _work: &Work<'_>) -> Outcome<Option<Json>> {
+        Ok(None)
+    }
 
     /// What shows that a link which is there after an unanswered request is that request's.
     /// Nothing if it is someone else's.
@@ -120,6 +129,10 @@ impl<L: Link> Steps for Linked<L> {
 
     fn borrows_id(&self) -> bool {
         true
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::Whole.when(L::IS_SENT_WHOLE || diff.has(property))
     }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
@@ -191,8 +204,14 @@ impl<L: Link> Steps for Linked<L> {
                 None => Ok(None),
             };
         }
+        let record = work.job.record();
+        if (record.status.is_complete() && !work.job.is_detached())
+            && let Some(item) = self.0.glance(work).await?
+        {
+            return Ok(Some(item));
+        }
         // Halfway through an update the link may be absent, and it is the update that makes it.
-        let is_changing = !work.job.record().attempted.is_empty();
+        let is_changing = !record.attempted.is_empty();
         match self.0.read(work.session, link).await? {
             None if is_changing => Ok(Some(Json::Null)),
             // Some links can only be listed, and one list that lacks something proves nothing.

@@ -122,10 +122,25 @@ impl Members {
         let held = self.held(work.session, owner).await?.unwrap_or_default();
         let has_extras = self.others == Others::Removed && !keys(&held).is_subset(&keys(&wanted));
         if has_extras || !keys(&lacking(&wanted, &held)).is_empty() {
+            let held = self.in_order_of(&wanted, &held);
             let held = Value::from(&held).marked_like(&work.properties()[self.property]);
             differences.insert(self.property.into(), held);
         }
         Ok(())
+    }
+
+    /// The members that are wanted and held, and then those strangers that are drift.
+    fn in_order_of(&self, wanted: &Json, held: &Json) -> Json {
+        let (wanted, all) = (keys(wanted), entries(held));
+        let strangers = all.keys().filter(|_| self.others == Others::Removed);
+        let shown: IndexSet<_> = wanted.iter().chain(strangers).collect();
+        let shown = shown.into_iter().filter_map(|key| all.get_key_value(key));
+        match held {
+            Json::Object(_) => {
+                shown.map(|(key, it)| (key.as_str().unwrap_or_default(), it.clone())).collect()
+            }
+            _ => shown.map(|(key, _)| key.clone()).collect(),
+        }
     }
 
     /// A claim on each member, so that a resource on its way out does not take a successor's along.

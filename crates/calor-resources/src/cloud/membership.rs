@@ -1,7 +1,7 @@
 //! A resource that is nothing but some of another thing's members, such as routes on a router.
 
 use async_trait::async_trait;
-use calor_core::{Diff, Health, Match, Observation};
+use calor_core::{Diff, Health, Match, Observation, Overwrite};
 use calor_model::Map;
 use calor_openstack::Service;
 use serde_json::Value as Json;
@@ -31,6 +31,10 @@ impl Steps for Membership {
 
     fn borrows_id(&self) -> bool {
         true
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::OwnEntries.when(diff.has(property))
     }
 
     async fn prepare(&self, _: &Work<'_>) -> Outcome {

@@ -4,6 +4,7 @@
 //! Nearly all take their steps from [`crate::rest::Rest`], or from a [`Link`] if what they make has
 //! no id of its own, or from a [`Membership`] if they only add to something else's list.
 
+mod absence;
 mod bound;
 mod checks;
 pub(crate) mod claims;
@@ -38,6 +39,7 @@ use crate::software::{Callbacks, Guests};
 use crate::{
     aodh, barbican, cinder, designate, glance, keystone, manila, neutron, nova, octavia, swift,
 };
+pub(crate) use absence::{Audience, note_user};
 pub(crate) use checks::Checks;
 pub(crate) use definition::{Definition, Need};
 pub(crate) use error::{Outcome, StepError};

@@ -127,6 +127,8 @@ fn limits(link: &Value) -> impl Iterator<Item = (&str, &Value)> {
 impl<L: Limits> Link for Quota<L> {
     const SERVICE: Service = L::SERVICE;
 
+    const IS_SENT_WHOLE: bool = true;
+
     fn id(&self, link: &Value) -> String {
         format!("{}:{}", link["project"].str(), L::SERVICE)
     }

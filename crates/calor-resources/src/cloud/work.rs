@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, StackAction};
+use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, Overwrite, StackAction};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -21,6 +21,10 @@ pub(crate) trait Steps: Sync {
 
     fn borrows_id(&self) -> bool {
         false
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::Whole.when(diff.has(property))
     }
 
     async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {

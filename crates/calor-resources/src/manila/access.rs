@@ -89,14 +89,18 @@ pub(super) async fn drift(remote: &Remote<'_>) -> Outcome<Option<Value>> {
     }
     let rules = list(remote).await?;
     let held: BTreeSet<_> = rules.iter().filter(|rule| rule["state"] != "error").map(key).collect();
-    Ok((held != wanted).then(|| (&held.into_iter().map(fields).collect::<Json>()).into()))
+    let given = remote.properties()[PROPERTY].items().iter();
+    let kept = given.filter(|it| held.contains(&asked(it))).cloned();
+    let added = held.difference(&wanted).map(|rule| Value::from(&fields(*rule)));
+    Ok((held != wanted).then(|| Value::list(kept.chain(added))))
 }
 
-fn wanted<'a>(properties: &'a Value) -> BTreeSet<Rule<'a>> {
-    let rule = |it: &'a Value| {
-        (it["access_type"].str(), it["access_to"].str(), it["access_level"].text().unwrap_or("rw"))
-    };
-    properties[PROPERTY].items().iter().map(rule).collect()
+fn wanted(properties: &Value) -> BTreeSet<Rule<'_>> {
+    properties[PROPERTY].items().iter().map(asked).collect()
+}
+
+fn asked(it: &Value) -> Rule<'_> {
+    (it["access_type"].str(), it["access_to"].str(), it["access_level"].text().unwrap_or("rw"))
 }
 
 fn key(rule: &Json) -> Rule<'_> {

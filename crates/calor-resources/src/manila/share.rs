@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_core::Diff;
+use calor_core::{Diff, Overwrite};
 use calor_model::{Map, Value};
 use calor_openstack::http::Method;
 use calor_openstack::{Collection, Microversion};
@@ -11,6 +11,9 @@ use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status
 
 pub(super) const SHARE: Definition = Definition {
     costly: &["export_locations"],
+    overwrites: |diff, property| {
+        (property == access::PROPERTY).then(|| Overwrite::OwnEntries.when(diff.has(property)))
+    },
     holds_data: true,
     ..Definition::new("OS::Manila::Share", &REST)
 };

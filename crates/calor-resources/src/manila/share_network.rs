@@ -19,6 +19,10 @@ const OF_SUBNET: &[&str] = &["cidr", "ip_version", "network_type", "segmentation
 
 pub(super) const SHARE_NETWORK: Definition = Definition {
     validate,
+    overwrites: |diff, property| {
+        let is_sent = diff.has("neutron_network") || diff.has("neutron_subnet");
+        property.starts_with("neutron_").then(|| calor_core::Overwrite::Whole.when(is_sent))
+    },
     affects: &[("neutron_network", OF_SUBNET), ("neutron_subnet", OF_SUBNET)],
     ..Definition::new("OS::Manila::ShareNetwork", &REST)
 };

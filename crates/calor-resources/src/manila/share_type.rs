@@ -6,7 +6,7 @@ use calor_openstack::{Collection, Search};
 use serde_json::{Value as Json, json};
 
 use super::collection;
-use crate::cloud::{Definition, Members, Others, Outcome, Text, claims, spelled};
+use crate::cloud::{Audience, Definition, Members, Others, Outcome, Text, claims, spelled};
 use crate::rest::{Body, Field, Hooks, Key, Remote, Rest};
 
 pub(crate) const SHARE_TYPES: Collection = Collection {
@@ -20,6 +20,7 @@ const FLAGS: [&str; 2] = ["driver_handles_share_servers", "snapshot_support"];
 
 pub(super) const SHARE_TYPE: Definition = Definition {
     relations: |properties| claims::unique_name("the share type name", properties),
+    audience: Audience::Administrators,
     ..Definition::new("OS::Manila::ShareType", &REST)
 };
 

@@ -1,9 +1,10 @@
 use async_trait::async_trait;
-use calor_core::{Diff, Relations, Release};
-use calor_model::Value;
+use calor_core::{Diff, Overwrite, Relations, Release};
+use calor_model::{Map, Value};
 use calor_openstack::collections::FLOATING_IPS;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
+use super::following::{address_on, follow_port, is_left_behind};
 use super::{FORWARDS, MARK};
 use crate::cloud::{Checks, Definition, Need, Outcome, Text, claims};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest};
@@ -18,6 +19,11 @@ pub(super) const FLOATING_IP: Definition = Definition {
     ],
     validate,
     relations,
+    overwrites: |diff, property| {
+        let is_sent = ASSOCIATION.iter().any(|it| diff.has(it));
+        ASSOCIATION.contains(&property).then(|| Overwrite::Whole.when(is_sent))
+    },
+    follows: |it, updates| follow_port("port_id", &it["port_id"], &it["fixed_ip_address"], updates),
     affects: &[("port_id", ASSOCIATION), ("fixed_ip_address", ASSOCIATION)],
     ..Definition::new("OS::Neutron::FloatingIP", &REST)
 };
@@ -65,8 +71,23 @@ impl Hooks for FloatingIp {
         if diff.is_some_and(|diff| diff.has("port_id") || diff.has("fixed_ip_address"))
             && let Some(port) = properties["port_id"].text()
         {
+            let address = match properties["fixed_ip_address"].text() {
+                Some(given) => Some(given.to_owned()),
+                None => address_on(remote.session, remote.id(), port).await?,
+            };
             body.set("port_id", port);
-            body.set("fixed_ip_address", properties["fixed_ip_address"].text());
+            body.set("fixed_ip_address", address);
+        }
+        Ok(())
+    }
+
+    async fn differences(&self, remote: &Remote<'_>, item: &Json, found: &mut Map) -> Outcome {
+        let properties = remote.properties();
+        if item["port_id"] == properties["port_id"].str()
+            && properties["fixed_ip_address"].text().is_none()
+            && is_left_behind(remote.session, item).await?
+        {
+            found.insert("fixed_ip_address".into(), (&item["fixed_ip_address"]).into());
         }
         Ok(())
     }

@@ -5,12 +5,14 @@ use calor_openstack::collections::{FLOATING_IPS, PORTS};
 use calor_openstack::{ErrorKind, Peers, Service, Session};
 use serde_json::{Value as Json, json};
 
+use super::following::{address_on, follow_port};
 use crate::cloud::earlier::Occupant;
 use crate::cloud::{Definition, Link, Linked, Outcome, Text, Work, claims, despite_conflicts};
 use crate::rest::same_scalar;
 
 pub(super) const FLOATING_IP_ASSOCIATION: Definition = Definition {
     relations,
+    follows: |it, updates| follow_port("port_id", &it["port_id"], &it["fixed_ip_address"], updates),
     ..Definition::new("OS::Neutron::FloatingIPAssociation", &Linked(Association))
 };
 
@@ -47,6 +49,11 @@ impl Link for Association {
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
         let port = link["port_id"].str();
         associate(work.session, link["floatingip_id"].str(), port, &link["fixed_ip_address"]).await
+    }
+
+    /// One that is there already may lead to an address that the port has given up.
+    async fn ensure(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
+        self.make(work, link).await.map(|()| Json::Null)
     }
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
@@ -92,7 +99,11 @@ pub(crate) async fn associate(
     port: &str,
     address: &Value,
 ) -> Outcome {
-    let changes = json!({"port_id": port, "fixed_ip_address": address.text()});
+    let address = match address.text() {
+        Some(given) => Some(given.to_owned()),
+        None => address_on(session, floating_ip, port).await?,
+    };
+    let changes = json!({"port_id": port, "fixed_ip_address": address});
     despite_conflicts(|| session.update(&FLOATING_IPS, floating_ip, changes.clone())).await?;
     Ok(())
 }

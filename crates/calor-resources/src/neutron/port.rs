@@ -140,13 +140,12 @@ impl Hooks for Port {
         {
             differences.insert("no_fixed_ips".into(), false.into());
         }
-        if let Some(held) = differences.get("security_groups") {
-            let given = properties["security_groups"].items();
-            let is_expected =
-                |it: &Value| given.contains(it) || has_joined(remote.job, item, it.str());
-            if held.items().iter().all(is_expected)
-                && given.iter().all(|it| held.items().contains(it))
-            {
+        if let Some(held) = differences.get_mut("security_groups") {
+            let given = &properties["security_groups"];
+            let is_shown =
+                |it: &&Value| given.items().contains(it) || !has_joined(remote.job, item, it.str());
+            *held = Value::list(held.items().iter().filter(is_shown).cloned()).marked_like(given);
+            if held == given {
                 differences.shift_remove("security_groups");
             }
         }

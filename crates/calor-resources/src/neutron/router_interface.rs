@@ -11,6 +11,8 @@ use crate::cloud::{
     despite_conflicts,
 };
 
+/// The note of the interface's port.
+const PORT: &str = "port";
 const INTERFACE_OWNERS: &[&str] = &[
     "network:router_interface",
     "network:router_interface_distributed",
@@ -73,19 +75,24 @@ impl Link for Interface {
             ("port", id) => session.read(&PORTS, id, Peers::Ids).await?.into_iter().collect(),
             (_, subnet) => {
                 let mut ports = ports_of(session, router).await?;
-                ports.retain(|port| {
-                    port["fixed_ips"].items().iter().any(|it| it["subnet_id"] == subnet)
-                });
+                ports.retain(|port| is_on(subnet, port));
                 ports
             }
         };
-        Ok(ports.into_iter().find(|port| {
-            port["device_id"] == router && INTERFACE_OWNERS.contains(&port["device_owner"].str())
-        }))
+        Ok(ports.into_iter().find(|port| is_interface_of(router, port)))
+    }
+
+    /// Asking for the port by its id also keeps a short list from passing for an absence.
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        let (link, noted) = (work.properties(), work.job.data(PORT));
+        let Some((id, subnet)) = noted.text().zip(link["subnet"].text()) else { return Ok(None) };
+        let port = work.session.read(&PORTS, id, Peers::Ids).await?;
+        Ok(port.filter(|port| is_interface_of(link["router"].str(), port) && is_on(subnet, port)))
     }
 
     async fn make(&self, work: &Work<'_>, link: &Value) -> Outcome {
-        call(work, link, "add_router_interface").once().send().await?;
+        let reply = call(work, link, "add_router_interface").once().send().await?;
+        work.job.set_data(PORT, &reply.json().unwrap_or_default()["port_id"]);
         Ok(())
     }
 
@@ -108,6 +115,14 @@ impl Link for Interface {
         despite_conflicts(|| request.optional()).await?;
         Ok(())
     }
+}
+
+fn is_interface_of(router: &str, port: &Json) -> bool {
+    port["device_id"] == router && INTERFACE_OWNERS.contains(&port["device_owner"].str())
+}
+
+fn is_on(subnet: &str, port: &Json) -> bool {
+    port["fixed_ips"].items().iter().any(|it| it["subnet_id"] == subnet)
 }
 
 /// What the router is joined to, and its id.

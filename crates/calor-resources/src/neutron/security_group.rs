@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_core::Diff;
+use calor_core::{Diff, Overwrite};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::collections::{SECURITY_GROUP_RULES, SECURITY_GROUPS};
 use calor_openstack::{ErrorKind, Session};
@@ -24,6 +24,14 @@ const STATELESS: &str = "stateful-security-group";
 pub(super) const SECURITY_GROUP: Definition = Definition {
     needs: &[Need::extension("security-group")],
     validate,
+    overwrites: |diff, property| {
+        let is_sent = diff.has("rules") || diff.has(DEFAULT_EGRESS);
+        match property {
+            "rules" => Some(Overwrite::OwnEntries.when(is_sent)),
+            DEFAULT_EGRESS => Some(Overwrite::Whole.when(is_sent)),
+            _ => None,
+        }
+    },
     ..Definition::new("OS::Neutron::SecurityGroup", &REST)
 };
 
@@ -158,9 +166,21 @@ impl Hooks for Group {
             return Ok(());
         }
         let Changes { stale, missing } = changes(remote, item, None);
-        if !stale.is_empty() || !missing.is_empty() {
-            let inline = rules_of(item).iter().filter(|rule| !stands_alone(remote, rule));
-            differences.insert("rules".into(), Value::list(inline.map(essentials)));
+        // The rules that are as listed stay as they were written, so that only an edit differs.
+        let (properties, missing) = (remote.properties(), missing.iter().map(identity));
+        let (missing, given) = (IndexSet::<_>::from_iter(missing), &properties["rules"]);
+        let is_held = |it: &&Value| !missing.contains(&identity(&inline_rule(remote.id(), it)));
+        let strangers = rules_of(item).iter().filter(|it| stale.iter().any(|id| it["id"] == **id));
+        let kept = given.items().iter().filter(is_held).cloned();
+        let held = Value::list(kept.chain(strangers.map(|rule| essentials(rule).into())));
+        if held != *given {
+            differences.insert("rules".into(), held);
+        }
+        let listed = inline_rules(remote.id(), properties);
+        let defaults: Vec<_> = missing.into_iter().filter(|it| !listed.contains_key(it)).collect();
+        if !defaults.is_empty() {
+            let lacking = format!("lacks {}", defaults.join(", and "));
+            differences.insert(DEFAULT_EGRESS.into(), lacking.into());
         }
         Ok(())
     }
@@ -225,16 +245,20 @@ fn changes(remote: &Remote<'_>, item: &Json, tenure: Option<&Tenure<'_>>) -> Cha
 pub(super) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, Json> {
     let mut rules = BTreeMap::new();
     for given in properties["rules"].items() {
-        let rule = if given["remote_mode"].str() == "remote_group_id" {
-            let group = given["remote_group_id"].text().unwrap_or(group);
-            given.without("remote_ip_prefix").with("remote_group_id", group)
-        } else {
-            given.without("remote_group_id")
-        };
-        let rule = essentials(&rule.without("remote_mode").to_json());
+        let rule = inline_rule(group, given);
         rules.entry(identity(&rule)).or_insert(rule);
     }
     rules
+}
+
+fn inline_rule(group: &str, given: &Value) -> Json {
+    let rule = if given["remote_mode"].str() == "remote_group_id" {
+        let group = given["remote_group_id"].text().unwrap_or(group);
+        given.without("remote_ip_prefix").with("remote_group_id", group)
+    } else {
+        given.without("remote_group_id")
+    };
+    essentials(&rule.without("remote_mode").to_json())
 }
 
 /// Operators choose what a new group holds. After a crash it may hold some of our rules too.

@@ -5,7 +5,9 @@ use calor_openstack::collections::FLAVORS;
 use calor_openstack::{Microversion, Request, Service, Session};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled};
+use crate::cloud::{
+    Audience, Checks, Definition, Items, Members, Others, Outcome, Text, claims, spelled,
+};
 use crate::rest::{Body, Compare, Field, Hooks, Key, Remote, Rest};
 
 const IS_PUBLIC: &str = "os-flavor-access:is_public";
@@ -15,6 +17,7 @@ pub(super) const FLAVOR: Definition = Definition {
     validate,
     relations,
     costly: &["extra_specs"],
+    audience: Audience::Administrators,
     ..Definition::new("OS::Nova::Flavor", &REST)
 };
 

@@ -3,16 +3,16 @@
 use std::net::Ipv4Addr;
 
 use async_trait::async_trait;
-use calor_core::{Diff, Relations, Release};
+use calor_core::{Diff, Follow, Relations, Release, Updates};
 use calor_model::Value;
-use calor_openstack::collections::FLOATING_IPS;
+use calor_openstack::collections::{FLOATING_IPS, PORTS};
 use calor_openstack::{Peers, Service, Session};
 use serde_json::Value as Json;
 
 use crate::cloud::earlier::Occupant;
 use crate::cloud::{Definition, Items, Link, Linked, Outcome, StepError, Text, Work, claims};
 use crate::neutron::{
-    FORWARDS, MARK, associate, association_of, dissociate, only_external_network, ports_of,
+    FORWARDS, MARK, associate, association_of, dissociate, follow_port, only_external_network,
 };
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
@@ -25,6 +25,7 @@ pub(super) const FLOATING_IP: Definition = Definition {
 
 pub(super) const ASSOCIATION: Definition = Definition {
     relations,
+    follows,
     ..Definition::new("OS::Nova::FloatingIPAssociation", &Linked(Association))
 };
 
@@ -57,6 +58,17 @@ fn relations(link: &Value) -> Relations {
     }
 }
 
+/// The server's first address goes with its interfaces, and with the ports that it was given.
+fn follows(link: &Value, updates: Updates<'_>) -> Option<Follow> {
+    let server = updates(&link["server_id"])?;
+    if server.has("networks") {
+        let leader = link["server_id"].clone();
+        return Some(Follow { property: "server_id", leader, obstacle: None });
+    }
+    let first = server.new["networks"].items().first()?;
+    follow_port("server_id", &first["port"], &Value::NULL, updates)
+}
+
 struct Association;
 
 #[async_trait]
@@ -70,8 +82,21 @@ impl Link for Association {
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
         let item = session.read(&FLOATING_IPS, link["floating_ip"].str(), Peers::Ids).await?;
-        let ports = ports_of(session, link["server_id"].str()).await?;
-        Ok(item.filter(|item| ports.iter().any(|port| port["id"] == item["port_id"])))
+        let Some(port) = item.as_ref().and_then(|it| it["port_id"].text()) else { return Ok(None) };
+        let port = session.read(&PORTS, port, Peers::Ids).await?.unwrap_or_default();
+        Ok(item.filter(|_| port["device_id"] == link["server_id"].str()))
+    }
+
+    /// One that is there already may lead to an address that its port has given up.
+    async fn ensure(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
+        match self.read(work.session, link).await? {
+            Some(item) => {
+                let (id, port) = (item["id"].str(), item["port_id"].str());
+                associate(work.session, id, port, &Value::NULL).await?
+            }
+            None => self.make(work, link).await?,
+        }
+        Ok(Json::Null)
     }
 
     /// It leads to the server's first IPv4 address.

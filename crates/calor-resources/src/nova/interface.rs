@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use calor_core::{Relations, Release};
 use calor_model::Value;
 use calor_openstack::collections::PORTS;
-use calor_openstack::{Service, Session};
+use calor_openstack::{Peers, Service, Session};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{
@@ -36,7 +36,7 @@ impl Link for Interface {
     }
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>> {
-        let port = session.show(&PORTS, link["port"].str()).await?;
+        let port = session.read(&PORTS, link["port"].str(), Peers::Ids).await?;
         Ok(port.filter(|port| port["device_id"] == link["server"].str()))
     }
 

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_core::{Evidence, FormerOwner, Relations, Release};
+use calor_core::{Evidence, FormerOwner, Lifecycle, Relations, Release};
 use calor_keys::rsa_key_pair;
 use calor_model::{Map, Value};
 use calor_openstack::collections::KEY_PAIRS;
@@ -9,7 +9,8 @@ use serde_json::{Value as Json, json};
 
 use crate::cloud::marker::KEY_COMMENT;
 use crate::cloud::{
-    Checks, Definition, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
+    Audience, Checks, Definition, Link, Linked, Need, Outcome, StepError, Text, Work, claims,
+    note_user,
 };
 
 const KEY_TYPES: Microversion = Microversion(2, 2);
@@ -21,6 +22,7 @@ pub(super) const KEY_PAIR: Definition = Definition {
     needs: &[Need::version(KEY_TYPES).with("type"), Need::version(OTHER_USERS).with("user")],
     validate,
     relations,
+    audience: Audience::User,
     id_property: Some("name"),
     ..Definition::new("OS::Nova::KeyPair", &Linked(KeyPair))
 };
@@ -55,7 +57,8 @@ impl Link for KeyPair {
 
     /// The key is made here and recorded with the intent, so a lost reply loses nothing.
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
-        if public_key(work).text().is_some() {
+        note_user(work).await?;
+        if public_key(work).text().is_some() || takes_over_lost_key(work) {
             return Ok(());
         }
         let (public, private) = rsa_key_pair(RSA_BITS)
@@ -140,6 +143,22 @@ impl Link for KeyPair {
             _ => (&item[name]).into(),
         }
     }
+}
+
+/// Servers go on trusting a key that Nova has lost, so it is given to Nova again.
+fn takes_over_lost_key(work: &Work<'_>) -> bool {
+    let needs_private = work.properties()["save_private_key"].as_bool() == Some(true);
+    let lost = work.job.predecessor().filter(|it| {
+        it.lifecycle() == Lifecycle::Gone
+            && it.properties["name"] == work.properties()["name"]
+            && !(it.data["public_key"].is_null()
+                || needs_private && it.data["private_key"].is_null())
+    });
+    let Some(lost) = lost else { return false };
+    for note in ["public_key", "private_key"] {
+        work.job.set_data(note, lost.data[note].clone());
+    }
+    true
 }
 
 fn public_key(work: &Work<'_>) -> Value {

@@ -94,7 +94,7 @@ impl<'a> Remote<'a> {
             let held: Value = if field.property == VALUE_SPECS {
                 differences.get(VALUE_SPECS).unwrap_or(given).with(field.name, held)
             } else {
-                field.decode(held)
+                field.as_given(given, &value, held)
             };
             differences.insert(field.property.into(), held.marked_like(given));
         }

@@ -43,29 +43,34 @@ impl Compare {
                 wanted.len() == held.items().len()
                     && wanted.iter().zip(held.items()).all(|(one, other)| self.matches(one, other))
             }
-            (_, Json::Array(wanted)) => self.pair_off(wanted, held.items()),
+            (_, Json::Array(wanted)) => {
+                let (is_held, spare) = self.pair_off(wanted, held.items());
+                !is_held.contains(&false) && (spare.is_empty() || matches!(self, Compare::Among))
+            }
             _ => same_scalar(wanted, held),
         }
     }
 
-    fn pair_off(self, wanted: &[Json], held: &[Json]) -> bool {
-        let mut wanted: Vec<&Json> = wanted.iter().collect();
+    /// Whether each wanted item is held, and the held ones that are left over.
+    pub(super) fn pair_off<'a>(
+        self,
+        wanted: &[Json],
+        held: &'a [Json],
+    ) -> (Vec<bool>, Vec<&'a Json>) {
+        let mut order: Vec<_> = wanted.iter().enumerate().collect();
         // An item that names an address must choose before one that any address would satisfy.
-        wanted.sort_by_key(|item| {
+        order.sort_by_key(|(_, item)| {
             Reverse((item.as_object().map(|map| map.len()), item.get("ip_address").is_some()))
         });
-        let mut spare: Vec<&Json> = held.iter().collect();
-        let is_held = |wanted: &Json| {
+        let (mut is_held, mut spare) = (vec![true; wanted.len()], Vec::from_iter(held));
+        for (position, wanted) in order {
             match spare.iter().position(|held| self.matches(wanted, held)) {
-                Some(at) => {
-                    spare.swap_remove(at);
-                    true
-                }
+                Some(at) => _ = spare.remove(at),
                 // The cloud keeps a repeated tag once.
-                None => held.contains(wanted),
+                None => is_held[position] = held.contains(wanted),
             }
-        };
-        wanted.into_iter().all(is_held) && (spare.is_empty() || matches!(self, Compare::Among))
+        }
+        (is_held, spare)
     }
 }
 

@@ -136,6 +136,44 @@ impl<'a> Field<'a> {
         renames.iter().find(|(_, to)| *to == name).map_or(name, |(from, _)| from)
     }
 
+    /// As [`Field::decode`], but each part that is as `wanted` stays as it was `given`, so that
+    /// the cloud's defaults, order and spelling show as no difference.
+    pub(super) fn as_given(&self, given: &Value, wanted: &Json, held: &Json) -> Value {
+        match (wanted, held) {
+            _ if self.compare.matches(wanted, held) => given.clone(),
+            (Json::Array(wanted), Json::Array(held))
+                if wanted.len() == given.items().len()
+                    && !matches!(self.compare, Compare::Ordered) =>
+            {
+                let (is_held, spare) = self.compare.pair_off(wanted, held);
+                let kept = given.items().iter().zip(is_held).filter(|(_, is_held)| *is_held);
+                let added = spare.into_iter().map(|item| self.decode(item));
+                Value::list(kept.map(|(item, _)| item.clone()).chain(added))
+            }
+            (Json::Object(wanted), Json::Object(held)) if given.as_map().is_some() => {
+                let added = held.keys().filter(|key| {
+                    matches!(self.compare, Compare::Entries(ignored) if !ignored.contains(&key.as_str()))
+                        && !wanted.contains_key(*key)
+                });
+                wanted.keys().chain(added).fold(given.clone(), |seen, name| {
+                    let (key, wanted) = (self.key_of(name), wanted.get(name));
+                    match (wanted, held.get(name), self.compare) {
+                        (_, None, Compare::Entries(_)) => seen.without(key),
+                        (_, None, _) => seen,
+                        (Some(wanted), Some(held), Compare::Entries(_)) if wanted == held => seen,
+                        (None, Some(held), _) | (_, Some(held), Compare::Entries(_)) => {
+                            seen.with(key, self.decode(held))
+                        }
+                        (Some(wanted), Some(held), _) => {
+                            seen.with(key, self.as_given(&given[key], wanted, held))
+                        }
+                    }
+                })
+            }
+            _ => self.decode(held),
+        }
+    }
+
     /// What the cloud holds, in the property's terms.
     pub(super) fn decode(&self, held: &Json) -> Value {
         match self.encoding {

@@ -21,7 +21,7 @@ mod status;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_core::{Diff, FormerOwner, Match, Observation, StackAction};
+use calor_core::{Diff, FormerOwner, Match, Observation, Overwrite, StackAction};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Microversion, Service, Session};
 use serde_json::Value as Json;
@@ -132,6 +132,11 @@ impl Rest {
 impl Steps for Rest {
     fn service(&self) -> Service {
         self.collection.service
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        let reach = self.members_in(property).map_or(Overwrite::Whole, |_| Overwrite::OwnEntries);
+        reach.when(diff.has(property))
     }
 
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {

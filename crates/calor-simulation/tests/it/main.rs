@@ -6,6 +6,7 @@ mod costs;
 mod drift;
 mod fencing;
 mod histories;
+mod looks;
 mod ordering;
 mod ownership;
 mod plans;

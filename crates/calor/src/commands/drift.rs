@@ -1,4 +1,5 @@
 use anyhow::Result;
+use calor_engine::Effect;
 use clap::Args;
 
 use super::plan::{Report, warn_if_busy};
@@ -34,14 +35,19 @@ impl Drift {
         let mut text = render::plan::heading("Drift of", &location);
         if options.wants_json() {
             let changes = render::plan::json(&changes, options);
-            terminal::print_json(&Report { key: &location.key, changes })?;
+            terminal::print_json(&Report { key: &location.key, changes, look: None })?;
         } else if changes.is_empty() {
             text.plain("The cloud matches the record.").end().print()?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             text.append(&render::plan::changes(&changes, detail)).end();
             text.add(BOLD, format_args!("{} drifted.", render::count(changes.len(), "resource")));
-            text.plain(format_args!(" `calor up {} --refresh` makes these repairs.", self.name));
+            let mut properties = changes.iter().flat_map(|change| &change.properties);
+            let repairs = match properties.any(|property| property.effect == Effect::Refuse) {
+                true => "only the repairs that can work",
+                false => "these repairs",
+            };
+            text.plain(format_args!(" `calor up {} --refresh` makes {repairs}.", self.name));
             text.end().print()?;
         }
         Ok(if self.exit_code && !changes.is_empty() { Exit::Different } else { Exit::Success })

@@ -1,7 +1,7 @@
 //! From the options of `plan`, `up` and `import` to what the engine is asked for.
 
 use anyhow::Result;
-use calor_engine::{EngineError, Goal, Request, StackRecord, Store};
+use calor_engine::{EngineError, Goal, Look, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
@@ -22,9 +22,13 @@ pub(super) struct GoalOptions {
     #[arg(long, value_name = "N", conflicts_with_all = ["SourceOptions", "existing"])]
     revision: Option<u32>,
 
-    /// Read the cloud first, and repair drift
+    /// Also undo what was edited by hand, and replace what is broken
     #[arg(long)]
     refresh: bool,
+
+    /// Go by the records, and do not look at what the cloud holds
+    #[arg(long, conflicts_with = "refresh")]
+    offline: bool,
 
     /// Replace this resource even if nothing has changed
     #[arg(long, value_name = "ADDRESS")]
@@ -80,6 +84,7 @@ impl GoalOptions {
         });
         let request = Request {
             goal,
+            look: if self.offline { Look::Offline } else { Look::Afresh },
             refresh: self.refresh,
             replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,

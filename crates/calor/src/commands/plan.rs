@@ -46,6 +46,8 @@ pub(super) struct Report<'a> {
     #[serde(flatten)]
     pub(super) key: &'a calor_engine::StackKey,
     pub(super) changes: Vec<JsonChange>,
+    #[serde(flatten)]
+    pub(super) look: Option<render::drift::JsonLook>,
 }
 
 impl Plan {
@@ -67,7 +69,8 @@ impl Plan {
         warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
             let changes = render::plan::json(&plan.changes, options);
-            terminal::print_json(&Report { key: &location.key, changes })?;
+            let look = Some(render::drift::json(&plan, options));
+            terminal::print_json(&Report { key: &location.key, changes, look })?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             render::plan::plan(&location, &plan, detail).print()?;

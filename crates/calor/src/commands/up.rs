@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::Request;
+use calor_engine::{Plan, Request};
 use clap::Args;
 
 use super::goal::GoalOptions;
@@ -22,6 +22,7 @@ pub(crate) struct Up {
     /// Apply a plan that `plan --out` saved
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin",
+        "offline",
     ])]
     plan: Option<PathBuf>,
 
@@ -61,6 +62,7 @@ impl Up {
             None => self.goal.request(workspace, stack).await?,
         };
         let request = Request { no_destroy: self.no_destroy, ..request };
+        let is_unread = self.operation.yes && saved.is_none() && !request.refresh;
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
@@ -68,6 +70,9 @@ impl Up {
         operation.show(&plan, self.full);
         if let Some(saved) = &saved {
             saved.plan.admit(&plan)?;
+        }
+        if is_unread {
+            refuse_casualties(&plan)?;
         }
         operation.run(plan, &self.operation, "Go ahead?").await
     }
@@ -82,4 +87,17 @@ impl Up {
         }
         Ok(Some(saved))
     }
+}
+
+/// What someone else has deleted must not cost more data before anyone has read the plan.
+fn refuse_casualties(plan: &Plan) -> Result<()> {
+    if plan.casualties.is_empty() {
+        return Ok(());
+    }
+    let names = crate::render::some_of(&plan.casualties);
+    let message =
+        format!("making again what is gone from the cloud would lose the data of {names}");
+    let hint = "to accept that loss, answer the question without `--yes`, or apply a saved plan; \
+                `--offline` leaves what is gone as it is";
+    Err(Refusal::new(message).hint(hint.to_owned()))
 }

@@ -1,6 +1,7 @@
 //! Turns the engine's data into text for people and JSON for programs.
 
 pub(crate) mod diagnostics;
+pub(crate) mod drift;
 pub(crate) mod hints;
 pub(crate) mod outputs;
 pub(crate) mod plan;

@@ -35,6 +35,7 @@ struct JsonProperty {
 
 pub(crate) fn plan(location: &StackLocation, plan: &Plan, detail: Detail) -> Text {
     let mut text = heading("Plan for", location);
+    text.append(&super::drift::section(plan, detail));
     if plan.changes.is_empty() {
         text.plain("No resource changes.").end();
         return text;
@@ -58,13 +59,16 @@ pub(crate) fn heading(title: &str, location: &StackLocation) -> Text {
 }
 
 pub(crate) fn changes(changes: &[Change], detail: Detail) -> Text {
-    let entries = calor_report::entries(changes, detail, "`--full`");
+    listing(&calor_report::entries(changes, detail, "`--full`"))
+}
+
+pub(super) fn listing(entries: &[Entry]) -> Text {
     let widths = [
         table::column_width(entries.iter().map(|entry| &*entry.label)),
         table::column_width(entries.iter().map(|entry| entry.type_name)),
     ];
     let mut text = Text::default();
-    for entry in &entries {
+    for entry in entries {
         headline(&mut text, entry, widths);
         for line in entry.details.lines() {
             line.iter()

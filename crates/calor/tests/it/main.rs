@@ -12,6 +12,7 @@ mod from_heat;
 mod guests;
 mod harness;
 mod interruptions;
+mod looks;
 mod lsp;
 mod manual;
 mod mistakes;

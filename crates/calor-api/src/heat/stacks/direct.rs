@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Change, Engine, Goal, Plan, StackId, StackRecord};
+use calor_engine::{Change, Engine, Goal, Look, Plan, Request, StackId, StackRecord};
 use calor_model::Value;
 use calor_source::Source;
 
@@ -18,9 +18,10 @@ impl Service {
         name: &str,
         stack: Option<&StackRecord>,
         source: &Source,
+        look: Look,
     ) -> Result<Plan> {
         let engine = self.engine_of_member(caller, stack)?;
-        let order = self.order_for(caller, name, stack, source).await?;
+        let order = self.order_for(caller, name, stack, source, look).await?;
         plan(&engine, &order.key, order.request).await
     }
 
@@ -31,9 +32,10 @@ impl Service {
         name: &str,
         stack: Option<&StackRecord>,
         source: &Source,
+        look: Look,
     ) -> Result<StackId> {
         caller.require(Access::Member)?;
-        self.start(caller, self.order_for(caller, name, stack, source).await?).await
+        self.start(caller, self.order_for(caller, name, stack, source, look).await?).await
     }
 
     /// `stack` must be in the caller's reach.
@@ -53,9 +55,10 @@ impl Service {
         name: &str,
         stack: Option<&'a StackRecord>,
         source: &Source,
+        look: Look,
     ) -> Result<Order<'a>> {
         let (body, project_id) = (Value::map([("stack_name", name)]), &caller.project_id);
-        let request = Goal::Source(stored(source)?).into();
+        let request = Request { look, ..Goal::Source(stored(source)?).into() };
         let order = if let Some(stack) = stack {
             Stack::new(stack.clone()).changeable()?;
             Order::on(stack, request)

@@ -1,17 +1,18 @@
 //! Whether a server still has the interfaces that its `networks` ask for.
 
+use calor_core::{Diff, Overwrite};
 use calor_model::Value;
 use calor_openstack::Peers;
 use calor_openstack::collections::FLOATING_IPS;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::attributes::{MAC_ADDRESS, all_addresses};
 use super::held_ports::{held, is_attached};
-use super::networks::{Interface, assign, entries};
+use super::networks::{assign, entries};
 use crate::cloud::{Outcome, Text};
 use crate::rest::{Remote, State};
 
-/// The interfaces that the server has, if some entry lacks its own.
+/// The entries as far as the server has them, if some entry lacks its interface or floating IP.
 pub(super) async fn networks(remote: &Remote<'_>, item: &Json) -> Outcome<Option<Value>> {
     let entries = entries(remote.properties());
     if !matches!(remote.state(item), State::Ready) || looks_complete(remote, entries, item).await? {
@@ -19,15 +20,19 @@ pub(super) async fn networks(remote: &Remote<'_>, item: &Json) -> Outcome<Option
     }
     let mut held = held(remote, item).await?;
     held.retain(|interface| is_attached(remote, &interface.port));
-    let describe = |Interface { port, .. }: &Interface| json!({"port": port["id"], "network": port["network_id"], "fixed_ip": port["fixed_ips"][0]["ip_address"]});
-    let description = Value::list(held.iter().map(describe));
+    let mut seen = Vec::new();
     for (entry, interface) in entries.iter().zip(assign(entries, held).0) {
-        let Some(interface) = interface else { return Ok(Some(description)) };
-        if floating_port(remote, entry).await?.is_some_and(|port| port != interface.id()) {
-            return Ok(Some(description));
-        }
+        let Some(interface) = interface else { continue };
+        let is_astray = floating_port(remote, entry).await?.is_some_and(|it| it != interface.id());
+        seen.push(if is_astray { entry.without("floating_ip") } else { entry.clone() });
     }
-    Ok(None)
+    Ok((seen != entries).then(|| seen.into()))
+}
+
+/// A rebuild for new user data takes the template's image.
+pub(super) fn overwrites(diff: &Diff, property: &str) -> Option<Overwrite> {
+    let rebuilds = diff.has("user_data") && diff.new["user_data_update_policy"].str() == "REBUILD";
+    (property == "image" && rebuilds).then_some(Overwrite::Whole)
 }
 
 /// Judges by the addresses that the server shows, which spares a list of ports for each server.

@@ -1,11 +1,19 @@
 //! The floating IPs that a server's `networks` name.
 
+use calor_core::{Follow, Updates};
 use calor_model::Value;
 
 use super::networks::entries;
 use crate::cloud::{Outcome, Text, earlier};
 use crate::neutron;
 use crate::rest::Remote;
+
+pub(super) fn follows(properties: &Value, updates: Updates<'_>) -> Option<Follow> {
+    let floating = entries(properties).iter().filter(|entry| !entry["floating_ip"].is_null());
+    let follow =
+        |it: &Value| neutron::follow_port("networks", &it["port"], &it["fixed_ip"], updates);
+    floating.filter_map(follow).max_by_key(|follow| follow.obstacle.is_some())
+}
 
 /// Notes first where one that is new to the server leads.
 pub(super) async fn add(remote: &Remote<'_>, entry: &Value, port: &str) -> Outcome {

@@ -40,6 +40,8 @@ pub(super) const SERVER: Definition = Definition {
     validate: rules::validate,
     relations: rules::relations,
     assess: rules::assess,
+    overwrites: drift::overwrites,
+    follows: floating_ips::follows,
     affects: &[
         ("networks", &["addresses", "first_address"]),
         ("flavor", &["console_urls"]),

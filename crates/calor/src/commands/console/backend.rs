@@ -191,7 +191,7 @@ fn request(
         _ => {}
     }
     let (compiler, text) = Compiler::with(deploy_request.source.clone())?;
-    Ok((Goal::Source(text).into(), compiler))
+    Ok((Request { look: deploy_request.look.clone(), ..Goal::Source(text).into() }, compiler))
 }
 
 /// The one user may be told everything.

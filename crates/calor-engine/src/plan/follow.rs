@@ -1,0 +1,61 @@
+//! Updates what hangs on a changed resource, though its own properties stay as they are.
+
+use calor_model::{Name, Value};
+
+use super::planner::{Findings, Planner};
+use crate::decide::generations;
+use crate::site::Leaf;
+use calor_core::{Diff, Failure, Follow, Reason};
+
+impl Planner<'_> {
+    /// The property becomes pending in the operation's first commit, ahead of the other resource's
+    /// update, so that no crash comes between the two.
+    pub(super) fn follow(&self, leaf: &Leaf) {
+        if self.findings().survey.updates.is_empty() {
+            return;
+        }
+        let (context, site) = (self.context, &leaf.site);
+        let known = |id: &Value| context.ledger().known_in(&site.place, id.as_str()?).cloned();
+        let update_of = |id: &Value| {
+            let record = known(id)?;
+            let planned = self.findings().survey.updates.get(&record.id).cloned();
+            let (old, new) = (record.properties.clone(), record.properties.clone());
+            Some(planned.unwrap_or(Diff { old, new, changed: Vec::new(), metadata_changed: false }))
+        };
+        let Some(Follow { property, leader, obstacle }) =
+            leaf.kind.follows(&leaf.properties, &update_of)
+        else {
+            return;
+        };
+        let current = generations(context, site).into_iter().rfind(|it| !it.superseded);
+        let current = current.filter(|it| it.is_ready() && !it.is_external());
+        let Some((record, leader)) = current.zip(known(&leader)) else { return };
+        let name = Name::from(property);
+        if let Some(why) = obstacle {
+            if !self.request.defer_refusals {
+                let message = format!("it cannot follow `{}`: {why}", leader.address);
+                self.refuse(leaf, Some(name), Failure::new(message));
+            }
+        } else if record.pending.get(property).is_none() {
+            context
+                .change(record.id, |it| it.pending = it.pending.with(property, Value::unknown()));
+            let why = format!("it follows `{}`, whose address may change", leader.address);
+            self.findings().survey.followers.insert(record.id, (name, why));
+        }
+    }
+}
+
+/// A follower's pending property is no drift, and shows no new value.
+pub(super) fn explain_followers(findings: &mut Findings) {
+    for planned in &mut findings.planned {
+        let follower = planned.record.and_then(|id| findings.survey.followers.get(&id));
+        let Some((name, why)) = follower else { continue };
+        let change = &mut planned.change;
+        if let Some(reason) =
+            change.reasons.iter_mut().find(|it| **it == Reason::Drifted(name.clone()))
+        {
+            *reason = Reason::Note(why.clone());
+            change.properties.retain(|property| property.name != *name);
+        }
+    }
+}
