@@ -29,7 +29,7 @@ def unchanged(bench: Bench) -> Iterator[Row]:
 
 def by_command(bench: Bench, folder: Path) -> Cost:
     """Like OpenTofu's, a plan fails if it has a change."""
-    calor, common = bench.calor(), ("bench", f"--os-cloud={CLOUD}")
+    calor, common = bench.calor(), ("estate", f"--os-cloud={CLOUD}")
     template = f"--template={folder / 'stack.yaml'}"
     try:
         calor.cost("up", *common, template, "--yes")

@@ -19,7 +19,7 @@ mod site;
 
 mod error;
 
-mod review;
+mod seen;
 
 mod request;
 
@@ -80,7 +80,7 @@ pub use operation::{admit, cancel};
 pub use outline::Outline;
 pub use plan::{Plan, SavedPlan};
 pub use request::{Goal, Request};
-pub use review::{Look, Review};
+pub use seen::{Look, SeenDrift};
 pub use snapshot::Snapshot;
 pub use validate::{validate, validate_with_types};
 pub use walk::Outlined;

@@ -5,7 +5,7 @@ use calor_core::{Resize, StackAction};
 use calor_model::Address;
 use uuid::Uuid;
 
-use crate::review::Look;
+use crate::seen::Look;
 
 /// What to plan.
 #[derive(Clone, Debug, Default)]

@@ -53,7 +53,8 @@ pub(crate) async fn delete(session: &Session, record: &ResourceRecord) -> Result
     let text = |name: &str| record.properties[name].as_str().unwrap_or_default();
     let request = match &*record.implementation {
         "OS::Cinder::VolumeAttachment" => {
-            let path = ["servers", text("instance_uuid"), "os-volume_attachments", text("volume_id")];
+            let path =
+                ["servers", text("instance_uuid"), "os-volume_attachments", text("volume_id")];
             session.delete(Service::Compute, path)
         }
         "OS::Neutron::FloatingIPAssociation" => {

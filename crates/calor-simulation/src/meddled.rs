@@ -160,9 +160,10 @@ impl Life<'_> {
             let record = records.iter().find(|it| hand::id_of(it) == edit.id && !it.superseded);
             let Some(record) = record.filter(|_| is_whole) else { continue };
             let said = outcomes(&drift, record.address.as_str(), &edit.path);
-            let is_wanted = changes.iter().filter(|it| it.address == record.address).any(|it| {
-                it.properties.iter().any(|property| *property.name == *edit.path)
-            });
+            let is_wanted = changes
+                .iter()
+                .filter(|it| it.address == record.address)
+                .any(|it| it.properties.iter().any(|property| *property.name == *edit.path));
             let is_recorded = edit.path == "size" || record.properties[&*edit.path].is_null();
             let is_silent = said.is_empty() && (is_wanted || is_recorded);
             ensure!(is_silent || !said.is_empty(), "the plan does not list {edit:?}");
@@ -179,7 +180,8 @@ impl Life<'_> {
         }
         records.extend(now);
         let stack_name = &self.harness.key.name;
-        let writes = Writes { stack_name, changes: &changes, records, before: &before, after: &after };
+        let writes =
+            Writes { stack_name, changes: &changes, records, before: &before, after: &after };
         self.tally.writes += writes.check(&self.harness.sandbox.requests())?;
         Ok(())
     }
@@ -207,7 +209,10 @@ impl Life<'_> {
             let count = made.all(kind).count();
             // A server that has lost a port of its own is only edited.
             let may_lack = *kind == "ports" && !left.is_empty() && count < expected;
-            ensure!(count == expected || may_lack, "the cloud holds {count} {kind}, not {expected}");
+            ensure!(
+                count == expected || may_lack,
+                "the cloud holds {count} {kind}, not {expected}"
+            );
         }
         Ok(())
     }

@@ -57,9 +57,15 @@ impl Writes<'_> {
                 };
                 self.told(id, goes) || self.is_part_of_changed(id)
             }
-            ([_, id, "os-volume_attachments" | "add_router_interface" | "remove_router_interface", ..], _) => {
-                self.links(id)
-            }
+            (
+                [
+                    _,
+                    id,
+                    "os-volume_attachments" | "add_router_interface" | "remove_router_interface",
+                    ..,
+                ],
+                _,
+            ) => self.links(id),
             (["floatingips", id], _) => self.told(id, |_, _| true) || self.links(id),
             ([_, id, ..], _) => self.told(id, |_, _| true),
             ([], _) => false,
@@ -91,7 +97,8 @@ impl Writes<'_> {
         self.records.iter().any(|record| {
             let mut versions = record.attempted.iter().chain([&record.properties]);
             kinds.iter().any(|kind| record.implementation.ends_with(kind))
-                && versions.any(|properties| properties.children().any(|it| it.as_str() == Some(id)))
+                && versions
+                    .any(|properties| properties.children().any(|it| it.as_str() == Some(id)))
                 && self.changes_of(record).next().is_some()
         })
     }
@@ -99,7 +106,8 @@ impl Writes<'_> {
     /// A group's rule, or a port that a server, a router or a floating IP has for itself.
     fn is_part_of_changed(&self, id: &str) -> bool {
         let item = self.item(id).filter(|_| self.holders(id).next().is_none());
-        let whole = item.and_then(|it| it["security_group_id"].as_str().or(it["device_id"].as_str()));
+        let whole =
+            item.and_then(|it| it["security_group_id"].as_str().or(it["device_id"].as_str()));
         whole.is_some_and(|whole| self.told(whole, |_, _| true) || self.links(whole))
     }
 

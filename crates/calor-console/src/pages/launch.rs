@@ -81,7 +81,7 @@ pub(crate) async fn start(context: PageContext) -> Result<Response> {
     let (mut deploy_request, request) = Draft::read(&context).await?.into_order()?;
     let plan = context.backend.plan(&deploy_request).await?;
     // The start plans once more, and the cloud can change until then.
-    deploy_request.look = Look::as_reviewed(plan.review());
+    deploy_request.look = Look::as_reviewed(plan.seen_drift());
     if fingerprint(&plan) != request.plan {
         return Err(ApiError::busy(
             "the plan is no longer the one that was shown: look at it again",
@@ -95,7 +95,7 @@ pub(crate) async fn start(context: PageContext) -> Result<Response> {
 fn fingerprint(plan: &Plan) -> String {
     let mut changes: Vec<_> = plan.changes.iter().collect();
     changes.sort_by_key(|change| (&change.address, change.action));
-    let mut text = format!("{} {} {}", plan.key.name, plan.serial, json!(plan.review()));
+    let mut text = format!("{} {} {}", plan.key.name, plan.serial, json!(plan.seen_drift()));
     for Change { address, action, rebuilds, .. } in changes {
         write!(text, "\n{address} {} {rebuilds}", action.name()).ok();
     }

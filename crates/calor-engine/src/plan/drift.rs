@@ -53,18 +53,18 @@ pub(super) fn tell(context: &Context, findings: &mut Findings) -> (Vec<Drift>, V
                 let dependants = reached.iter().map(|change| change.address.clone()).collect();
                 Finding::Gone { held_data, is_remade, dependants }
             }
-            Some(Sighting::Broken(why)) => {
-                if survey.updates.contains_key(&record.id) {
-                    notes.push(format!("{why}, so the update may fail"));
-                }
-                Finding::Broken { why: why.clone(), holds_data }
-            }
+            Some(Sighting::Broken(why)) => Finding::Broken { why: why.clone(), holds_data },
             Some(Sighting::Unseen(why)) => Finding::Unseen(why.clone()),
             Some(Sighting::Edited(_)) | None => match edits(context, survey, &record) {
                 edits if edits.is_empty() => continue,
                 edits => Finding::Edited(edits),
             },
         };
+        if let Finding::Broken { why, .. } | Finding::Unseen(why) = &finding
+            && survey.updates.contains_key(&record.id)
+        {
+            notes.push(format!("the update may fail: {why}"));
+        }
         if let Some(position) = position {
             planned[position].change.reasons.extend(notes.into_iter().map(Reason::Note));
         }

@@ -22,21 +22,21 @@ impl Planner<'_> {
             let (old, new) = (record.properties.clone(), record.properties.clone());
             Some(planned.unwrap_or(Diff { old, new, changed: Vec::new(), metadata_changed: false }))
         };
-        let Some(Follow { property, leader, obstacle }) =
-            leaf.kind.follows(&leaf.properties, &update_of)
-        else {
-            return;
-        };
         let current = generations(context, site).into_iter().rfind(|it| !it.superseded);
-        let current = current.filter(|it| it.is_ready() && !it.is_external());
-        let Some((record, leader)) = current.zip(known(&leader)) else { return };
+        let Some(record) = current.filter(|it| it.is_ready() && !it.is_external()) else { return };
+        // One that is about to leave the other may still be in its way.
+        let leaving = || leaf.kind.follows(&record.properties, &update_of);
+        let follow = (leaf.kind.follows(&leaf.properties, &update_of))
+            .or_else(|| leaving().map(|it| Follow { obstacle: None, ..it }));
+        let Some(Follow { property, leader, obstacle }) = follow else { return };
+        let Some(leader) = known(&leader) else { return };
         let name = Name::from(property);
         if let Some(why) = obstacle {
             if !self.request.defer_refusals {
                 let message = format!("it cannot follow `{}`: {why}", leader.address);
                 self.refuse(leaf, Some(name), Failure::new(message));
             }
-        } else if record.pending.get(property).is_none() {
+        } else if record.pending.get(property).is_none_or(Value::is_unknown) {
             context
                 .change(record.id, |it| it.pending = it.pending.with(property, Value::unknown()));
             let why = format!("it follows `{}`, whose address may change", leader.address);

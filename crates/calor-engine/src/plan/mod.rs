@@ -25,7 +25,7 @@ use crate::moves::Moved;
 use crate::operation::{Destination, Intent, intent};
 use crate::ordering;
 use crate::request::Request;
-use crate::review::{Look, Review};
+use crate::seen::{Look, SeenDrift};
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
@@ -52,6 +52,8 @@ pub struct Plan {
     pub drift: Vec<calor_core::Drift>,
     /// What exists, and loses its data only because something that is gone is made again.
     pub casualties: Vec<Address>,
+    /// What has drifted since the plan that was reviewed, in a way that this one acts on.
+    unreviewed: Vec<Address>,
     pub warnings: Vec<Diagnostic>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
@@ -109,6 +111,9 @@ impl Plan {
 
     /// Fails if the plan can be shown but not applied.
     pub fn check(&self) -> Result<(), EngineError> {
+        if !self.unreviewed.is_empty() {
+            return Err(EngineError::DriftedSinceReview(self.unreviewed.clone()));
+        }
         match &self.unconfirmed {
             Some(Unconfirmed::Move { address, from }) => {
                 return Err(EngineError::PendingMove {
@@ -130,8 +135,8 @@ impl Plan {
     }
 
     /// The drift that it acts on, if it has looked.
-    pub fn review(&self) -> Option<Review> {
-        self.has_looked.then(|| Review::of(&self.drift))
+    pub fn seen_drift(&self) -> Option<SeenDrift> {
+        self.has_looked.then(|| SeenDrift::of(&self.drift))
     }
 
     /// A plan with no changes, that takes the context's records.
@@ -147,6 +152,7 @@ impl Plan {
             is_offline: false,
             drift: Vec::new(),
             casualties: Vec::new(),
+            unreviewed: Vec::new(),
             warnings: Vec::new(),
             operation: context.operation.clone(),
             action: intent.action,
@@ -178,7 +184,6 @@ impl Engine {
             Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
             stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
-        request.look.admit(&plan.drift)?;
         Ok(Plan { no_destroy: request.no_destroy, ..plan })
     }
 
@@ -293,6 +298,7 @@ impl Engine {
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
         (plan.has_looked, plan.drift, plan.casualties) = (has_looked, drift, casualties);
+        plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         plan.operation.consent = consent(intent, outcome.fates);
         let (changes, foresight) = (outcome.changes, outcome.foresight);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use crate::error::EngineError;
 use crate::request::{Goal, Request};
-use crate::review::{Look, Review};
+use crate::seen::{Look, SeenDrift};
 use calor_core::{Change, ChangeAction, StackId, StackKey, StackRecord};
 use calor_model::Address;
 
@@ -24,7 +24,7 @@ pub struct SavedPlan {
     refresh: bool,
     /// None if it did not look at the cloud.
     #[serde(default)]
-    review: Option<Review>,
+    seen_drift: Option<SeenDrift>,
     replace: Vec<Address>,
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
@@ -52,8 +52,8 @@ impl SavedPlan {
         };
         let (basis, harms) =
             (basis(plan.stack.as_ref()), plan.changes.iter().filter_map(harm).collect());
-        let review = plan.review();
-        Self { basis, source, revision, refresh, review, replace, imports, allow_twin, harms }
+        let seen_drift = plan.seen_drift();
+        Self { basis, source, revision, refresh, seen_drift, replace, imports, allow_twin, harms }
     }
 
     /// What was asked for, unless the stack has changed since.
@@ -68,7 +68,7 @@ impl SavedPlan {
         let goal = self.source.clone().map(Goal::Source).or(self.revision.map(Goal::Revision));
         Ok(Request {
             goal: goal.unwrap_or_default(),
-            look: Look::as_reviewed(self.review.clone()),
+            look: Look::as_reviewed(self.seen_drift.clone()),
             refresh: self.refresh,
             replace: self.replace.clone(),
             imports: self.imports.clone(),

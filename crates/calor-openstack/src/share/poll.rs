@@ -32,6 +32,10 @@ pub enum Peers {
     Tag(String),
     /// A metadata key and value that they all carry, for Cinder and Manila.
     Metadata(String, String),
+    /// All that the parent with this id has, such as a pool's members.
+    Children(String),
+    /// A text in their descriptions, for Designate. A zone has an empty parent.
+    Described { parent: String, text: String },
     /// There is no such filter, so each is read alone.
     None,
 }
@@ -98,6 +102,10 @@ impl Session {
             Peers::Tag(tag) => self.list(collection, &[("tags", tag)]).await,
             Peers::Metadata(key, value) => {
                 self.list(collection, &[("metadata", &json!({key: value}).to_string())]).await
+            }
+            Peers::Children(_) => self.list(collection, &[]).await,
+            Peers::Described { text, .. } => {
+                self.list(collection, &[("description", &format!("*{text}*"))]).await
             }
             Peers::None => Ok(Vec::new()),
         }

@@ -161,7 +161,9 @@ impl ResourceType for Bound {
     async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
         let work = self.work(job)?;
         let observation = async {
-            let Some(item) = self.steps().read(&work).await? else { return Ok(Observation::Gone) };
+            let Some(item) = self.steps().glance(&work).await? else {
+                return Ok(Observation::Gone);
+            };
             self.publish(&work, &item, |name| self.is_free(name)).await?;
             self.steps().inspect(&work, &item).await
         };

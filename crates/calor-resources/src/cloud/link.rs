@@ -204,20 +204,26 @@ impl<L: Link> Steps for Linked<L> {
                 None => Ok(None),
             };
         }
-        let record = work.job.record();
-        if (record.status.is_complete() && !work.job.is_detached())
-            && let Some(item) = self.0.glance(work).await?
-        {
-            return Ok(Some(item));
-        }
         // Halfway through an update the link may be absent, and it is the update that makes it.
-        let is_changing = !record.attempted.is_empty();
+        let record = work.job.record();
+        let is_changing =
+            !record.attempted.is_empty() || record.pending.children().any(Value::is_unknown);
         match self.0.read(work.session, link).await? {
             None if is_changing => Ok(Some(Json::Null)),
             // Some links can only be listed, and one list that lacks something proves nothing.
             None => self.0.read(work.session, link).await,
             found => Ok(found),
         }
+    }
+
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        let is_at_rest = work.job.record().status.is_complete() && !work.job.is_detached();
+        if (is_at_rest && !work.properties().entries().is_empty())
+            && let Some(item) = self.0.glance(work).await?
+        {
+            return Ok(Some(item));
+        }
+        self.read(work).await
     }
 
     /// It is read by its properties, so the id that was given may be any.

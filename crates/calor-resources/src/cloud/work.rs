@@ -70,6 +70,11 @@ pub(crate) trait Steps: Sync {
     /// The item as the cloud holds it, or nothing if it is gone.
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>>;
 
+    /// As `read`, for comparing alone: it may lack what `show` and the costly attributes need.
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        self.read(work).await
+    }
+
     /// The item for the attribute `show`, if that is not as `read` gives it.
     async fn whole(&self, _work: &Work<'_>) -> Outcome<Option<Json>> {
         Ok(None)

@@ -71,12 +71,10 @@ impl Hooks for FloatingIp {
         if diff.is_some_and(|diff| diff.has("port_id") || diff.has("fixed_ip_address"))
             && let Some(port) = properties["port_id"].text()
         {
-            let address = match properties["fixed_ip_address"].text() {
-                Some(given) => Some(given.to_owned()),
-                None => address_on(remote.session, remote.id(), port).await?,
-            };
+            let given = &properties["fixed_ip_address"];
+            let address = address_on(remote.session, remote.id(), port, given).await?;
             body.set("port_id", port);
-            body.set("fixed_ip_address", address);
+            body.set("fixed_ip_address", address.text());
         }
         Ok(())
     }

@@ -53,7 +53,9 @@ impl Link for Association {
 
     /// One that is there already may lead to an address that the port has given up.
     async fn ensure(&self, work: &Work<'_>, link: &Value) -> Outcome<Json> {
-        self.make(work, link).await.map(|()| Json::Null)
+        let (id, port) = (link["floatingip_id"].str(), link["port_id"].str());
+        let address = address_on(work.session, id, port, &link["fixed_ip_address"]).await?;
+        associate(work.session, id, port, &address).await.map(|()| Json::Null)
     }
 
     async fn undo(&self, work: &Work<'_>, link: &Value) -> Outcome {
@@ -99,11 +101,7 @@ pub(crate) async fn associate(
     port: &str,
     address: &Value,
 ) -> Outcome {
-    let address = match address.text() {
-        Some(given) => Some(given.to_owned()),
-        None => address_on(session, floating_ip, port).await?,
-    };
-    let changes = json!({"port_id": port, "fixed_ip_address": address});
+    let changes = json!({"port_id": port, "fixed_ip_address": address.text()});
     despite_conflicts(|| session.update(&FLOATING_IPS, floating_ip, changes.clone())).await?;
     Ok(())
 }

@@ -35,7 +35,7 @@ use crate::cloud::{Definition, Need, Outcome, StepError, Text, having};
 use crate::rest::{Field, Mark, Route, Status, describe_all};
 pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, association_of, dissociate};
-pub(crate) use following::follow_port;
+pub(crate) use following::{address_on, follow_port};
 pub(crate) use port::{PORT, network_of, subnets_of};
 pub(crate) use port_forward::FORWARDS;
 pub(crate) use security_group::GROUP_RULES;

@@ -128,6 +128,10 @@ impl Hooks for Port {
         restore_security_defaults(remote, diff, body).await
     }
 
+    async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
+        super::following::put_port(remote, changes).await
+    }
+
     async fn differences(
         &self,
         remote: &Remote<'_>,

@@ -12,7 +12,8 @@ use serde_json::Value as Json;
 use crate::cloud::earlier::Occupant;
 use crate::cloud::{Definition, Items, Link, Linked, Outcome, StepError, Text, Work, claims};
 use crate::neutron::{
-    FORWARDS, MARK, associate, association_of, dissociate, follow_port, only_external_network,
+    FORWARDS, MARK, address_on, associate, association_of, dissociate, follow_port,
+    only_external_network,
 };
 use crate::rest::{Body, Field, Hooks, Remote, Rest};
 
@@ -92,7 +93,8 @@ impl Link for Association {
         match self.read(work.session, link).await? {
             Some(item) => {
                 let (id, port) = (item["id"].str(), item["port_id"].str());
-                associate(work.session, id, port, &Value::NULL).await?
+                let address = address_on(work.session, id, port, &Value::NULL).await?;
+                associate(work.session, id, port, &address).await?
             }
             None => self.make(work, link).await?,
         }

@@ -345,9 +345,16 @@ impl<'a> Remote<'a> {
     }
 
     fn peers(&self) -> Peers {
-        match self.rest.parent {
-            Some(_) => Peers::None,
-            None => self.rest.mark.peers(self.rest.collection.service, &self.job.marker()),
+        let (service, marker) = (self.rest.collection.service, self.job.marker());
+        let parent = self.rest.parent.map(|property| self.properties()[property].str().to_owned());
+        match parent {
+            // A zone may hold thousands of others' record sets.
+            _ if service == Service::Dns => {
+                let (parent, text) = (parent.unwrap_or_default(), marker.stack_tag().to_owned());
+                Peers::Described { parent, text }
+            }
+            Some(parent) => Peers::Children(parent),
+            None => self.rest.mark.peers(service, &marker),
         }
     }
 }

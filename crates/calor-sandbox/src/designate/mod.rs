@@ -6,7 +6,7 @@ use axum::http::Method;
 use serde_json::{Value, json};
 
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field, OnDelete, RecordKind, Removal};
+use crate::collection::{self, Field, Filter, OnDelete, RecordKind, Removal};
 use crate::json::Json;
 use crate::service::{Paging, Service};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
@@ -60,6 +60,7 @@ static ZONE: RecordKind = RecordKind {
         DESCRIPTION,
     ],
     indexes: &["name", "description"],
+    filter,
     quota: Some("zones"),
     statuses: (202, 202),
     create: create_zone,
@@ -88,6 +89,7 @@ static RECORD_SET: RecordKind = RecordKind {
         DESCRIPTION,
     ],
     indexes: &["name", "description"],
+    filter,
     statuses: (202, 202),
     create: create_record_set,
     update: |context, set, _| change_records(context, set, "UPDATE"),
@@ -226,4 +228,13 @@ fn finish(context: &mut Context, kind: &'static RecordKind, record: &Value) {
     }
     context.store.remove_all(&RECORD_SET, "zone_id", record.id());
     context.store.remove(kind, record.id());
+}
+
+/// A description between two asterisks matches any that holds it.
+fn filter(_: &Context, key: &str, values: &[&str]) -> Outcome<Filter> {
+    let part = values.first().and_then(|value| value.strip_prefix('*')?.strip_suffix('*'));
+    Ok(match part.filter(|_| key == "description").map(str::to_owned) {
+        Some(part) => Filter::test(move |_, record| record.text("description").contains(&part)),
+        None => Filter::Field,
+    })
 }

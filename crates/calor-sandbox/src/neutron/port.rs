@@ -168,6 +168,17 @@ fn update(context: &mut Context, port: &mut Value, before: &Value) -> Outcome<()
     if port["fixed_ips"] == before["fixed_ips"] {
         return Ok(());
     }
+    // An entry that names only the subnet does not count, though it would keep the address.
+    let floating = context.store.first(&FLOATING_IP, "port_id", port.id());
+    let is_named = |floating: Record| {
+        port.list("fixed_ips").iter().any(|it| it["ip_address"] == floating["fixed_ip_address"])
+    };
+    require(floating.is_none_or(is_named), || {
+        Refusal::bad(format!(
+            "Port {} must keep the address that a floating ip leads to.",
+            port.id()
+        ))
+    })?;
     let subnets = context.store.find(&SUBNET, "network_id", port.text("network_id"));
     let fixed_ips = requested(context, port, &subnets, before.list("fixed_ips"))?;
     assign(port, &subnets, fixed_ips)

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use calor_engine::{Control, Finding, Look, Plan, Request, SavedPlan};
+use calor_openstack::collections::PORTS;
 use calor_openstack::{Service, Session};
 use calor_sandbox::{Fault, Faults};
 use calor_simulation::{Harness, MeddledTally, run_meddled_history, simulate};
@@ -32,7 +33,12 @@ fn found(plan: &Plan) -> String {
     for drift in &plan.drift {
         let edits = drift.edits().iter().map(|edit| {
             let [recorded, seen] = [&edit.recorded, &edit.seen].map(|it| it.masked().to_json());
-            format!("{}.{}: {recorded} → {seen}, {}\n", drift.address, edit.path, edit.outcome.name())
+            format!(
+                "{}.{}: {recorded} → {seen}, {}\n",
+                drift.address,
+                edit.path,
+                edit.outcome.name()
+            )
         });
         lines.extend(edits);
         if drift.edits().is_empty() {
@@ -43,7 +49,12 @@ fn found(plan: &Plan) -> String {
     lines.concat()
 }
 
-async fn delete(harness: &Harness, service: Service, collection: &str, address: &str) -> Result<()> {
+async fn delete(
+    harness: &Harness,
+    service: Service,
+    collection: &str,
+    address: &str,
+) -> Result<()> {
     harness.session()?.delete(service, [collection, &harness.id(address).await?]).send().await?;
     sleep(Duration::from_secs(5)).await;
     Ok(())
@@ -93,7 +104,8 @@ fn what_is_gone_is_planned_again_with_what_hangs_on_it() {
 fn data_that_a_remaking_would_destroy_is_named() {
     scenario(async |harness| {
         let group = "\n  group: {type: OS::Nova::ServerGroup}";
-        let body = format!("{group}{SERVER}\n      scheduler_hints: {{group: {{get_resource: group}}}}");
+        let body =
+            format!("{group}{SERVER}\n      scheduler_hints: {{group: {{get_resource: group}}}}");
         harness.up(looking(&body)).await?;
         delete(harness, Service::Compute, "os-server-groups", "group").await?;
         let plan = harness.plan(looking(&body)).await?;
@@ -168,7 +180,7 @@ fn a_repair_that_cannot_work_is_not_planned() {
 #[test]
 fn what_is_broken_is_replaced_only_by_a_refresh() -> Result<()> {
     simulate(async {
-        let harness = Harness::new("reclaim=3600".parse().unwrap())?;
+        let harness = Harness::new("reclaim=3600s".parse().unwrap())?;
         harness.up(looking(SERVER)).await?;
         delete(&harness, Service::Compute, "servers", "server").await?;
         let plan = harness.plan(looking(SERVER)).await?;
@@ -204,7 +216,8 @@ fn no_outage_and_no_short_list_makes_anything_gone() {
 #[test]
 fn a_key_pair_is_gone_only_for_its_user_and_comes_back_with_its_key() {
     scenario(async |harness| {
-        let body = "\n  key: {type: OS::Nova::KeyPair, properties: {name: key, save_private_key: true}}";
+        let body =
+            "\n  key: {type: OS::Nova::KeyPair, properties: {name: key, save_private_key: true}}";
         harness.up(looking(body)).await?;
         let key = held(harness, "key")["public_key"].clone();
         let reader = calor_simulation::config(&harness.sandbox, calor_sandbox::Account::Reader)?;
@@ -239,7 +252,7 @@ fn a_saved_plan_acts_on_no_drift_that_it_did_not_show() {
             let (stack, mut admitted) = (harness.stack().await?, Vec::new());
             for saved in &saved {
                 let request = saved.request(&harness.key, stack.as_ref())?;
-                admitted.push(harness.plan(request).await.is_ok());
+                admitted.push(harness.plan(request).await?.check().is_ok());
             }
             Ok(admitted)
         };
@@ -288,6 +301,24 @@ fn a_floating_ip_follows_its_ports_address_there_and_back() {
 }
 
 #[test]
+fn a_floating_ip_stays_on_a_port_whose_new_address_is_refused() {
+    scenario(async |harness| {
+        let body = "
+  port: {type: OS::Neutron::Port, properties: {network: private, fixed_ips: [{ip_address: 10.0.0.40}]}}
+  floating: {type: OS::Neutron::FloatingIP, properties: {floating_network: public, port_id: {get_resource: port}}}";
+        harness.up(stack(body)).await?;
+        let (session, id) = (harness.session()?, harness.id("floating").await?);
+        let plan = harness.plan(stack(&body.replace(".40", ".41"))).await?;
+        let network = held(harness, &harness.id("port").await?)["network_id"].clone();
+        let rival = json!({"network_id": network, "fixed_ips": [{"ip_address": "10.0.0.41"}]});
+        let rival = session.create(&PORTS, rival).await?;
+        assert!(!harness.apply(plan, &Control::default()).await?.succeeded());
+        assert_eq!(held(harness, &id)["fixed_ip_address"], "10.0.0.40");
+        Ok(session.remove(&PORTS, rival["id"].as_str().unwrap()).await.map(drop)?)
+    });
+}
+
+#[test]
 fn an_address_that_a_floating_ip_names_cannot_be_given_up() {
     scenario(async |harness| {
         let body = "
@@ -299,6 +330,52 @@ fn an_address_that_a_floating_ip_names_cannot_be_given_up() {
         let refusal = harness.plan(stack(&body.replacen(".40", ".41", 1))).await.err().unwrap();
         assert!(refusal.to_string().contains("it cannot follow `port`"), "{refusal}");
         harness.up(stack(&body.replace(".40", ".41"))).await?;
+        Ok(())
+    });
+}
+
+#[test]
+fn an_attachment_that_a_crashed_update_owes_back_is_not_gone() {
+    scenario(async |harness| {
+        let body = [SERVER, VOLUME, ATTACHMENT].concat();
+        harness.up(looking(&body)).await?;
+        let (id, sealed) =
+            (harness.id("data").await?, body.replace("size: 1", "size: 1, read_only: true"));
+        let detached = async {
+            while held(harness, &id)["status"] != "available" {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = detached => {}
+            _ = harness.up(looking(&sealed)) => panic!("the volume was never detached"),
+        }
+        let plan = harness.plan(looking(&sealed)).await?;
+        assert!(found(&plan).is_empty() && plan.changes.len() == 1, "{}", told(&plan));
+        harness.up(looking(&sealed)).await?;
+        assert_eq!(held(harness, &id)["status"], "in-use");
+        Ok(())
+    });
+}
+
+#[test]
+fn record_sets_share_a_list() {
+    scenario(async |harness| {
+        let body = "
+  zone: {type: OS::Designate::Zone, properties: {name: example.org., email: a@example.org}}
+  sets:
+    type: OS::Heat::ResourceGroup
+    properties:
+      count: 6
+      resource_def:
+        type: OS::Designate::RecordSet
+        properties: {zone: {get_resource: zone}, name: host%index%.example.org., type: A, records: [192.0.2.1]}";
+        harness.up(looking(body)).await?;
+        harness.sandbox.clear_requests();
+        assert_eq!(found(&harness.plan(looking(body)).await?), "");
+        let requests = harness.sandbox.requests();
+        assert_eq!(requests.iter().filter(|it| it.path.contains("/recordsets")).count(), 1);
         Ok(())
     });
 }
@@ -318,7 +395,8 @@ fn a_look_takes_one_list_for_each_collection() {
         let plan = harness.plan(Request { look: Look::Afresh, ..request }).await?;
         assert_eq!(told(&plan) + &found(&plan), "");
         let paths: Vec<_> = harness.sandbox.requests().into_iter().map(|it| it.path).collect();
-        let reads = paths.iter().filter(|it| ["/detail", "/ports"].iter().any(|end| it.ends_with(end)));
+        let reads =
+            paths.iter().filter(|it| ["/detail", "/ports"].iter().any(|end| it.ends_with(end)));
         assert!(reads.count() == 3 && paths.len() <= 8, "{paths:#?}");
         Ok(())
     });

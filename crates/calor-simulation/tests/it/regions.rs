@@ -258,6 +258,29 @@ fn names_are_looked_up_where_the_module_is() {
 }
 
 #[test]
+fn a_look_asks_each_records_own_region_and_project() {
+    for (request, account) in
+        [(spanning(THERE, ""), Account::Member), (foreign("key"), Account::Other)]
+    {
+        scenario(async |harness| {
+            let request = Request { look: calor_engine::Look::Afresh, ..request };
+            harness.up(request.clone()).await?;
+            let plan = harness.plan(request.clone()).await?;
+            assert!(plan.changes.is_empty() && plan.drift.is_empty(), "{:?}", plan.drift);
+            let config = config(&harness.sandbox, account)?.in_region(SECOND_REGION);
+            let transport = Arc::new(SandboxTransport(harness.sandbox.clone()));
+            let session = Session::with_transport(config, transport, 1);
+            session.delete(Service::Compute, ["os-keypairs", "shared"]).send().await?;
+            let said = told(&harness.plan(request.clone()).await?);
+            assert!(said.ends_with("create far.key: it is gone from the cloud\n"), "{said}");
+            harness.up(request.clone()).await?;
+            assert!(harness.plan(request).await?.drift.is_empty());
+            Ok(())
+        });
+    }
+}
+
+#[test]
 fn drift_forget_and_import_ask_the_records_own_region() {
     scenario(async |harness| {
         harness.up(spanning(THERE, "")).await?;

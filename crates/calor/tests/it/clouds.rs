@@ -56,8 +56,8 @@ fn the_example_comes_up_and_leaves_nothing() {
     assert_eq!(project.changes("drift web"), [""; 0]);
 
     cloud.sandbox.clear_requests();
-    project.succeed("up web -y -t web/web.yaml");
-    project.succeed("OS_CLOUD=sandbox up web -y");
+    project.succeed("up web -y -t web/web.yaml --offline");
+    project.succeed("OS_CLOUD=sandbox up web -y --offline");
     assert_eq!(cloud.sandbox.requests(), []);
 
     assert_snapshot!(project.run("plan web --parameter greeting=Welcome --parameter count=1"));

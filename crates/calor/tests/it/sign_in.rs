@@ -95,7 +95,7 @@ fn a_project_is_shown_by_its_name_however_it_is_reached() {
         shows_name(&format!("{variables} up {name} -y -t t.yaml"));
         cloud.sandbox.clear_requests();
         shows_name(&format!("show {name}"));
-        shows_name(&format!("{variables} up {name} -y"));
+        shows_name(&format!("{variables} up {name} -y --offline"));
         assert_eq!(cloud.sandbox.requests(), []);
     }
     assert_eq!(project.succeed("list").stdout.matches(" other ").count(), 2);

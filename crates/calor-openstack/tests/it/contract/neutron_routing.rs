@@ -85,6 +85,9 @@ async fn a_floating_ip_needs_a_path_through_a_router_and_then_holds_it() {
             &associate().await.unwrap(),
             json!({"router_id": router["id"], "fixed_ip_address": fixed}),
         );
+        let moved = json!({"fixed_ips": [{"ip_address": "10.76.0.254"}]});
+        let refusal = session.update(&PORTS, id(&port), moved).await.unwrap_err();
+        assert!(refusal.kind() == BadRequest && refusal.message().contains("floating ip"));
         let second = json!({"floating_network_id": external, "port_id": port["id"]});
         refused(cloud.try_make(&FLOATING_IPS, second).await, Conflict);
         refused_as(remove.send().await, Conflict, "RouterInterfaceInUseByFloatingIP");

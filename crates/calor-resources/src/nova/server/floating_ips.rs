@@ -27,7 +27,11 @@ pub(super) async fn add(remote: &Remote<'_>, entry: &Value, port: &str) -> Outco
             remote.job.save().await?;
         }
     }
-    neutron::associate(remote.session, id, port, &entry["fixed_ip"]).await
+    let address = match remote.job.record().is_ready() {
+        true => neutron::address_on(remote.session, id, port, &entry["fixed_ip"]).await?,
+        false => entry["fixed_ip"].clone(),
+    };
+    neutron::associate(remote.session, id, port, &address).await
 }
 
 /// Leads it back to where it led before, if it leads to one of our ports.

@@ -117,8 +117,10 @@ fn version_2_is_installed_updated_and_uninstalled() {
     assert_eq!(key.permissions().mode() & 0o777, 0o600);
 
     let requests = cloud.sandbox.request_count();
-    assert_eq!(project.changes("plan s -t b.yaml"), [""; 0]);
+    assert_eq!(project.changes("plan s -t b.yaml --offline"), [""; 0]);
     assert_eq!(cloud.sandbox.request_count(), requests);
+    let looked = project.json("plan s -t b.yaml");
+    assert_eq!([&looked["changes"], &looked["drift"]], [&json!([]); 2]);
     assert_eq!(project.changes("drift s"), [""; 0]);
     assert_eq!(project.changes("plan s --parameter web_port=443"), ["update web"]);
     project.succeed("up s -y --parameter web_port=443");

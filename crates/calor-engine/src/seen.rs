@@ -7,8 +7,6 @@ use calor_core::{Drift, Finding};
 use calor_model::Address;
 use serde::{Deserialize, Serialize};
 
-use crate::error::EngineError;
-
 /// Whether an update reads every resource first. It then plans again what is gone, and lists the
 /// rest of what it finds apart.
 #[derive(Clone, Debug, Default)]
@@ -19,35 +17,36 @@ pub enum Look {
     /// The same, for a user who could have had a look and is to be reminded of that.
     Offline,
     Afresh,
-    /// It looks, and fails if it would act on drift that this review did not have.
-    Within(Arc<Review>),
+    /// It looks, and cannot be applied if it would act on more drift than this.
+    Within(Arc<SeenDrift>),
 }
 
 /// The drift that a plan acts on: what it makes again, and the edits that it undoes. It holds no
 /// secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Review(BTreeSet<(Address, String)>);
+pub struct SeenDrift(BTreeSet<(Address, String)>);
 
 impl Look {
-    /// For applying a plan that had this review, or did not look.
-    pub fn as_reviewed(review: Option<Review>) -> Self {
-        review.map_or(Self::Offline, |review| Self::Within(review.into()))
+    /// For applying a plan that has seen this, or did not look.
+    pub fn as_reviewed(seen: Option<SeenDrift>) -> Self {
+        seen.map_or(Self::Offline, |seen| Self::Within(seen.into()))
     }
 
     pub(crate) fn is_taken(&self) -> bool {
         matches!(self, Self::Afresh | Self::Within(_))
     }
 
-    pub(crate) fn admit(&self, drift: &[Drift]) -> Result<(), EngineError> {
-        let Self::Within(review) = self else { return Ok(()) };
-        let now = Review::of(drift);
-        let mut new: Vec<_> = now.0.difference(&review.0).map(|(at, _)| at.clone()).collect();
+    /// Where a plan with this drift would do what was not reviewed.
+    pub(crate) fn unreviewed(&self, drift: &[Drift]) -> Vec<Address> {
+        let Self::Within(reviewed) = self else { return Vec::new() };
+        let now = SeenDrift::of(drift);
+        let mut new: Vec<_> = now.0.difference(&reviewed.0).map(|(at, _)| at.clone()).collect();
         new.dedup();
-        if new.is_empty() { Ok(()) } else { Err(EngineError::DriftedSinceReview(new)) }
+        new
     }
 }
 
-impl Review {
+impl SeenDrift {
     pub(crate) fn of(drift: &[Drift]) -> Self {
         let mut items = BTreeSet::new();
         for drift in drift {
