@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use calor_engine::{Change, Control, Drift, EditOutcome, Finding, Look, Plan, Request};
+use calor_engine::{Change, Control, Drift, EditOutcome, EventKind, Finding, Look, Plan, Request};
+use calor_openstack::collections::SERVER_GROUPS;
 use calor_sandbox::{Faults, Options};
 use fastrand::Rng;
 use tokio::time::sleep;
@@ -183,6 +184,20 @@ impl Life<'_> {
         let writes =
             Writes { stack_name, changes: &changes, records, before: &before, after: &after };
         self.tally.writes += writes.check(&self.harness.sandbox.requests())?;
+        self.delete_reported(&after).await
+    }
+
+    /// A crash may leave what can bear no marker. Its user is told the id, and deletes it.
+    async fn delete_reported(&self, cloud: &Inventory) -> Result<()> {
+        let (session, records) = (self.harness.session()?, self.harness.records().await?);
+        let mut warnings = self.harness.take_events();
+        warnings.retain(|event| event.kind == EventKind::Warning);
+        for id in cloud.all("server_groups").filter_map(|group| group["id"].as_str()) {
+            let is_reported = warnings.iter().any(|warning| warning.reason.contains(id));
+            if is_reported && records.iter().all(|record| hand::id_of(record) != id) {
+                session.remove(&SERVER_GROUPS, id).await?;
+            }
+        }
         Ok(())
     }
 
