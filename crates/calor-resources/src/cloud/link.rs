@@ -2,7 +2,7 @@
 //! Their properties are their natural key.
 
 use async_trait::async_trait;
-use calor_core::{Diff, Evidence, FormerOwner, Health, Match, Observation};
+use calor_core::{Diff, Evidence, FormerOwner, Health, Match, Observation, Overwrite};
 use calor_model::{Map, Value};
 use calor_openstack::{Service, Session};
 use serde_json::Value as Json;
@@ -17,6 +17,9 @@ pub(crate) trait Link: Sync {
     /// The properties whose values, joined by colons, are its physical id. A link with another
     /// form of id gives `id` and `parse` instead.
     const KEY: &[&str] = &[];
+
+    /// Any update sends every property.
+    const IS_SENT_WHOLE: bool = false;
 
     /// Its physical id, which spells out the key.
     fn id(&self, link: &Value) -> String {
@@ -60,6 +63,12 @@ pub(crate) trait Link: Sync {
     }
 
     async fn read(&self, session: &Session, link: &Value) -> Outcome<Option<Json>>;
+
+    /// For a link that was made and is at rest: the link, if a list that others share shows it.
+    /// Otherwise `read` has the last word.
+    async fn glance(&self, _work: &Work<'_>) -> Outcome<Option<Json>> {
+        Ok(None)
+    }
 
     /// What shows that a link which is there after an unanswered request is that request's.
     /// Nothing if it is someone else's.
@@ -120,6 +129,10 @@ impl<L: Link> Steps for Linked<L> {
 
     fn borrows_id(&self) -> bool {
         true
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::Whole.when(L::IS_SENT_WHOLE || diff.has(property))
     }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome {
@@ -192,13 +205,25 @@ impl<L: Link> Steps for Linked<L> {
             };
         }
         // Halfway through an update the link may be absent, and it is the update that makes it.
-        let is_changing = !work.job.record().attempted.is_empty();
+        let record = work.job.record();
+        let is_changing =
+            !record.attempted.is_empty() || record.pending.children().any(Value::is_unknown);
         match self.0.read(work.session, link).await? {
             None if is_changing => Ok(Some(Json::Null)),
             // Some links can only be listed, and one list that lacks something proves nothing.
             None => self.0.read(work.session, link).await,
             found => Ok(found),
         }
+    }
+
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        let is_at_rest = work.job.record().status.is_complete() && !work.job.is_detached();
+        if (is_at_rest && !work.properties().entries().is_empty())
+            && let Some(item) = self.0.glance(work).await?
+        {
+            return Ok(Some(item));
+        }
+        self.read(work).await
     }
 
     /// It is read by its properties, so the id that was given may be any.

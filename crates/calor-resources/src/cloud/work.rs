@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, StackAction};
+use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, Overwrite, StackAction};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -21,6 +21,10 @@ pub(crate) trait Steps: Sync {
 
     fn borrows_id(&self) -> bool {
         false
+    }
+
+    fn overwrites(&self, diff: &Diff, property: &str) -> Overwrite {
+        Overwrite::Whole.when(diff.has(property))
     }
 
     async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
@@ -65,6 +69,11 @@ pub(crate) trait Steps: Sync {
 
     /// The item as the cloud holds it, or nothing if it is gone.
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>>;
+
+    /// As `read`, for comparing alone: it may lack what `show` and the costly attributes need.
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        self.read(work).await
+    }
 
     /// The item for the attribute `show`, if that is not as `read` gives it.
     async fn whole(&self, _work: &Work<'_>) -> Outcome<Option<Json>> {

@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::group_member::has_joined;
-use super::{MARK, NEEDS_TAGS, STATUS, TAGS, port_addresses};
+use super::{MARK, NEEDS_TAGS, STATUS, TAGS};
 use crate::cloud::{Definition, Items, Need, Outcome, Text, claims, marker};
 use crate::rest::{Body, Compare, Field, Hooks, Remote, Rest, Route};
 
@@ -129,12 +129,7 @@ impl Hooks for Port {
     }
 
     async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
-        port_addresses::put(remote, changes).await
-    }
-
-    async fn reconcile(&self, remote: &Remote<'_>, _: Option<&Diff>, item: Json) -> Outcome<Json> {
-        port_addresses::restore_floating_ips(remote, &item).await?;
-        Ok(item)
+        super::following::put_port(remote, changes).await
     }
 
     async fn differences(
@@ -149,13 +144,12 @@ impl Hooks for Port {
         {
             differences.insert("no_fixed_ips".into(), false.into());
         }
-        if let Some(held) = differences.get("security_groups") {
-            let given = properties["security_groups"].items();
-            let is_expected =
-                |it: &Value| given.contains(it) || has_joined(remote.job, item, it.str());
-            if held.items().iter().all(is_expected)
-                && given.iter().all(|it| held.items().contains(it))
-            {
+        if let Some(held) = differences.get_mut("security_groups") {
+            let given = &properties["security_groups"];
+            let is_shown =
+                |it: &&Value| given.items().contains(it) || !has_joined(remote.job, item, it.str());
+            *held = Value::list(held.items().iter().filter(is_shown).cloned()).marked_like(given);
+            if held == given {
                 differences.shift_remove("security_groups");
             }
         }
