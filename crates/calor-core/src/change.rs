@@ -1,11 +1,12 @@
 use std::fmt;
 
 use calor_model::{Address, Name, Value};
+use serde::{Deserialize, Serialize};
 
-use crate::Effect;
+use crate::{Effect, foreseen};
 
 /// What will happen to one resource.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     pub address: Address,
     pub type_name: Name,
@@ -14,16 +15,32 @@ pub struct Change {
     pub certain: bool,
     /// An update that keeps the resource's id and wipes its contents.
     pub rebuilds: bool,
-    /// Something that holds data, such as a server or volume, is deleted, replaced or rebuilt.
+    /// Data will not survive it: neither retained, nor in a snapshot, nor on a volume that stays.
     pub loses_data: bool,
     /// It is a nested stack or a group. Changes inside it are listed by themselves.
     pub is_module: bool,
     /// For a create, the properties that the template gives; otherwise those that change.
     pub properties: Vec<PropertyChange>,
     pub reasons: Vec<Reason>,
+    /// What changes beside the properties: the `deletion_policy` and the `metadata`.
+    pub sections: Vec<PropertyChange>,
+    /// Those of `properties` that have a secret inside a text, with only that secret masked.
+    pub redacted: Vec<PropertyChange>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// What will happen to one of the stack's outputs. The values may be secret or unknown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputChange {
+    pub name: Name,
+    /// It is never replaced.
+    pub action: ChangeAction,
+    pub old: Value,
+    #[serde(with = "foreseen")]
+    pub new: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ChangeAction {
     Create,
     Update,
@@ -32,16 +49,18 @@ pub enum ChangeAction {
 }
 
 /// The values may be secret or unknown; null stands for unset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PropertyChange {
     pub name: Name,
     pub old: Value,
+    #[serde(with = "foreseen")]
     pub new: Value,
     pub effect: Effect,
 }
 
 /// Why a change is made, or what comes with it. For people to read: nothing acts on it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reason {
     New,
     Removed,
@@ -80,10 +99,17 @@ pub enum Reason {
     Restored,
     /// Only the record goes.
     Retained,
+    /// A copy of what it holds is made before it is deleted.
+    Snapshotted,
     /// Whether it is still wanted rests on an unknown count or condition.
     Undecided,
     /// Something is first taken from a resource that is on its way out.
     Takes {
+        what: String,
+        from: Address,
+    },
+    /// A resource on its way out is deleted ahead of the rest, as only that frees something.
+    Evicts {
         what: String,
         from: Address,
     },
@@ -108,6 +134,8 @@ impl Change {
             is_module: false,
             properties,
             reasons,
+            sections: Vec::new(),
+            redacted: Vec::new(),
         }
     }
 
@@ -119,8 +147,20 @@ impl Change {
 
     /// Whether it is an update that deletes a part of the resource, or may.
     pub fn discards(&self) -> bool {
-        self.action == ChangeAction::Update
+        matches!(self.action, ChangeAction::Create | ChangeAction::Update)
             && self.properties.iter().any(|property| property.effect == Effect::Discard)
+    }
+
+    /// Whether it is an update of `sections` alone, of which the cloud hears nothing.
+    pub fn is_only_recorded(&self) -> bool {
+        self.action == ChangeAction::Update && self.reasons.is_empty() && self.properties.is_empty()
+    }
+
+    /// The properties for a reader who may not see secrets. Those that remain are still marked.
+    pub fn redacted_properties(&self) -> impl Iterator<Item = &PropertyChange> {
+        self.properties.iter().map(|property| {
+            self.redacted.iter().find(|it| it.name == property.name).unwrap_or(property)
+        })
     }
 }
 
@@ -176,6 +216,16 @@ impl fmt::Display for Reason {
             Reason::Retained => {
                 write!(formatter, "it stays in the cloud, and only its record goes")
             }
+            Reason::Snapshotted => {
+                write!(
+                    formatter,
+                    "a snapshot is taken before it is deleted, and stays in the cloud"
+                )
+            }
+            Reason::Evicts { what, from } => write!(
+                formatter,
+                "the old `{from}` is deleted first, to free {what}; no rollback brings it back"
+            ),
             Reason::Undecided => {
                 write!(formatter, "a count or condition is not known yet, so it may go or change")
             }

@@ -8,15 +8,17 @@
 //! This crate schedules nothing, and knows nothing of HTTP, SQL, template syntax or any named type.
 
 mod change;
+mod foreseen;
 mod gate;
 pub mod guest;
 mod job;
 mod record;
 mod secrets;
 mod store;
+mod summary;
 mod types;
 
-pub use change::{Change, ChangeAction, PropertyChange, Reason};
+pub use change::{Change, ChangeAction, OutputChange, PropertyChange, Reason};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
 pub use record::{Account, Place, Placement, Verification};
@@ -31,6 +33,7 @@ pub use store::{
     Batch, DamagedRow, Document, DocumentStore, Fence, Lease, MemoryStore, Message, Part,
     StackQuery, Store, StoreError,
 };
+pub use summary::{Verb, summary};
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Evidence, Expansion, Failure, FailureKind,
     FormerOwner, Group, GroupType, Health, Match, Members, Nested, Observation, Peer, Peers,

@@ -32,6 +32,8 @@ pub type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 pub(crate) struct Foresight {
     /// Modules in which something changes.
     pub touched: HashSet<RecordId>,
+    /// Groups that roll because something inside their members changes.
+    pub edited: HashSet<RecordId>,
     /// What the records on their way out hold, by key.
     pub claims: HashMap<String, Vec<(RecordId, Claim)>>,
 }
@@ -61,6 +63,8 @@ pub(crate) struct Context {
     /// The top module's parameters, for the secrets among them.
     pub parameters: Value,
     pub secrets: StackSecrets,
+    /// Only a plan that someone will read has them.
+    pub redactions: Option<Arc<calor_model::Redactions>>,
     /// Each place's, read when an expression first asks for them.
     pub zones: Mutex<Vec<(Place, Arc<tokio::sync::OnceCell<Value>>)>>,
     pub cancellation: Cancellation,
@@ -120,6 +124,7 @@ impl Context {
             foresight: Foresight::default(),
             parameters: Value::NULL,
             secrets,
+            redactions: None,
             zones: Default::default(),
             cancellation: Cancellation::default(),
             queues: Queues::default(),
@@ -176,6 +181,24 @@ impl Context {
             || (operation.is_rolling_back && matches!(owner.origin, Origin::Imported(_)) && !owner.is_deleting() && !self.is_kept(owner.id))
             // A module's policy may have changed since the plan said so.
             || operation.fate_of(owner) == Some(Fate::LetGo)
+    }
+
+    /// Whether deleting the resource begins with a copy of what it holds.
+    pub(crate) fn is_snapshotted(&self, record: &ResourceRecord) -> bool {
+        record.deletion_policy == calor_core::DeletionPolicy::Snapshot
+            && record.is_ready()
+            && !self.is_retained(record)
+            && self.type_of(record).is_ok_and(|kind| kind.holds_data())
+    }
+
+    /// Whether data goes with the record. What was never whole holds none.
+    pub(crate) fn deletion_loses_data(&self, record: &ResourceRecord) -> bool {
+        let is_snapshotted = self.is_snapshotted(record);
+        record.is_ready()
+            && !self.is_retained(record)
+            && self
+                .type_of(record)
+                .is_ok_and(|it| it.loses_data(&record.properties, is_snapshotted))
     }
 
     pub(crate) fn write<T>(&self, write: impl FnOnce(&mut Ledger) -> T) -> T {

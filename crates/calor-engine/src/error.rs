@@ -46,6 +46,9 @@ pub enum EngineError {
     /// These would be destroyed, and the plan that was reviewed did not say so.
     #[error("the cloud has changed since the plan was made")]
     BeyondReview(Vec<Address>),
+    /// These would change in a way that the plan which was reviewed did not show.
+    #[error("the cloud has changed since the plan was made")]
+    Unreviewed(Vec<Address>),
     #[error("the stored source cannot be read: {0}")]
     Source(String),
     #[error("stack `{0}` has changed since the plan was made")]

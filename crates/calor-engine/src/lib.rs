@@ -76,7 +76,7 @@ pub use engine::{Compiler, Engine, Settings};
 pub use error::{EngineError, Intents, Obstacle};
 pub use operation::{admit, cancel};
 pub use outline::Outline;
-pub use plan::{Plan, SavedPlan};
+pub use plan::{Plan, Review, SavedPlan};
 pub use request::{Goal, Request};
 pub use snapshot::Snapshot;
 pub use validate::{validate, validate_with_types};

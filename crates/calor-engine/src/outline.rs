@@ -66,6 +66,12 @@ impl Engine {
     }
 }
 
+/// Evaluates all that `program` says of the context's records, for what that leaves in the context.
+pub(crate) async fn evaluate(context: &Arc<Context>, program: &Program) {
+    let outliner = Outliner { context, found: Mutex::default() };
+    walk(context.clone(), program, Waits::default(), &outliner).await;
+}
+
 impl Outline {
     /// The outputs of a nested template, or of the top one. What is not known is null.
     pub async fn outputs(self, module: Option<&Address>) -> Vec<OutputRecord> {

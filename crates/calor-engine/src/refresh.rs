@@ -188,6 +188,7 @@ fn repair(context: &Context, record: &ResourceRecord) -> Option<Change> {
     };
     let mut change = Change::new(record.address.clone(), record.type_name.clone(), action, reasons);
     change.rebuilds = action == ChangeAction::Update && effect == Some(Effect::Rebuild);
-    change.loses_data = kind.holds_data() && change.destroys();
+    change.loses_data =
+        change.rebuilds || (action == ChangeAction::Replace && context.deletion_loses_data(record));
     Some(Change { properties, ..change })
 }

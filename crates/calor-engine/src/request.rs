@@ -23,6 +23,8 @@ pub struct Request {
     pub keeps_template: bool,
     /// A change that a resource does not allow fails when it is reached, and not the plan.
     pub defer_refusals: bool,
+    /// What Heat passes over, such as a removal policy that names no member, is only warned of.
+    pub tolerates_lapses: bool,
     /// Nobody is shown the plan. As in Heat, an update then takes over only from a create or an
     /// update, and is called an update even if the stack was never complete.
     pub heat_rules: bool,

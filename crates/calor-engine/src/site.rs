@@ -26,6 +26,8 @@ pub(crate) struct Site {
     pub metadata: Value,
     pub late_inputs: Value,
     pub deletion_policy: DeletionPolicy,
+    /// In a plan, what stands for a `deletion_policy` that is not known yet.
+    pub unknown_policy: Option<Value>,
     pub hooks: Vec<Hook>,
     pub restrictions: Restrictions,
     pub presence: Presence,

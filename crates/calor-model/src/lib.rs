@@ -12,6 +12,7 @@ mod expr;
 pub mod limits;
 mod module;
 pub mod python;
+mod redactions;
 pub mod schema;
 mod scope;
 mod span;
@@ -26,6 +27,7 @@ pub use module::{
     Binding, Existing, Hook, Inline, Link, Linker, Module, Output, Parameters, Program, Resource,
     Restrictions, Schemas, Target,
 };
+pub use redactions::Redactions;
 pub use scope::{EvalError, Reference, Scope, StackIdentity};
 pub use span::{Position, SourceFile, Span};
 pub use value::{Data, MASK, Map, Unknown, Value, names_a_secret};

@@ -1,4 +1,4 @@
-use crate::{Diagnostic, DiagnosticKind, Name, Span, Value};
+use crate::{Diagnostic, DiagnosticKind, Name, Redactions, Span, Value};
 
 /// What an expression can see: one instance of a module. The engine provides it.
 ///
@@ -27,6 +27,11 @@ pub trait Scope {
     /// The list of the cloud's availability zones, or unknown.
     fn availability_zones(&self) -> Value {
         Value::unknown()
+    }
+
+    /// Where functions that splice text say how they made a secret one, if anybody is to see that.
+    fn redactions(&self) -> Option<&Redactions> {
+        None
     }
 
     /// Reports a slip that does not stop evaluation. Repeats are dropped.

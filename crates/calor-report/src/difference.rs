@@ -1,13 +1,14 @@
 //! One property in a plan: its value, or just the parts of it that change.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use calor_model::{Data, MASK, Unknown, Value};
 use similar::{Algorithm, ChangeTag, TextDiff};
 
-use crate::Tone::{Added, Quiet, Removed};
+use crate::Tone::{Added, Plain, Quiet, Removed};
 use crate::plan::Writer;
-use crate::{Passage, count};
+use crate::{Passage, Tone, count};
 
 /// Characters of a new resource's value, and of a value that changes.
 const BRIEF: usize = 80;
@@ -30,8 +31,21 @@ impl Writer {
                 lines.iter().for_each(|line| _ = text.indent(2).plain(line).end());
             }
             Some(lines) => _ = text.plain(format_args!("({})", count(lines.len(), "line"))).end(),
-            None => _ = text.plain(self.inline(value, BRIEF)).end(),
+            None => match self.table(value) {
+                Some(rows) if rows.len() == 1 => _ = text.plain(self.inline(value, LONG)).end(),
+                Some(rows) => {
+                    self.rows(text.end(), rows.iter().map(|row| (Plain, ' ', &**row)).collect())
+                }
+                None => _ = text.plain(self.inline(value, BRIEF)).end(),
+            },
         }
+    }
+
+    /// The items of a long list of flat maps, such as rules, where the end of each is what matters.
+    fn table(self, value: &Value) -> Option<Vec<String>> {
+        let is_row = |item: &Value| item.as_map().is_some() && item.depth() <= 1;
+        let is_long = || Self { full: false, ..self }.inline(value, LONG).chars().count() > BRIEF;
+        self.items(value).filter(|_| value.items().iter().all(is_row) && is_long())
     }
 
     /// `remark` goes at the end of the first line about each part that differs.
@@ -47,12 +61,18 @@ impl Writer {
             return changed.for_each(|(path, pair)| self.difference(text, path, *pair, remark));
         }
         text.add(Quiet, format_args!("{path}:"));
-        let [old_text, new_text] = [old, new].map(|value| self.inline(value, LONG));
+        if old == new {
+            // What the cloud holds instead is not known.
+            text.plain(" is set again").append(remark).end();
+            return;
+        }
+        let [old_text, new_text] = self.from_first_difference(old, new);
         let is_short = old_text.len() + new_text.len() <= BRIEF;
         let is_multiline =
             |value: &Value| value.as_str().is_some_and(|text| text.trim_end().contains('\n'));
-        let has_lines =
-            is_multiline(old) || is_multiline(new) || (!is_short && old.as_list().is_some());
+        let has_lines = is_multiline(old)
+            || is_multiline(new)
+            || (!is_short && old.as_list().or(new.as_list()).is_some());
         match self.lines(old).zip(self.lines(new)).or_else(|| self.items(old).zip(self.items(new)))
         {
             Some((old, new)) if has_lines && old != new => {
@@ -70,6 +90,32 @@ impl Writer {
         }
     }
 
+    /// Both on a line each, without a long beginning that they share.
+    fn from_first_difference(self, old: &Value, new: &Value) -> [String; 2] {
+        let clipped = [old, new].map(|value| self.inline(value, LONG));
+        if self.full || clipped[0] != clipped[1] {
+            return clipped;
+        }
+        let whole = [old, new].map(|value| Self { full: true, ..self }.inline(value, LONG));
+        let shared = whole[0].chars().zip(whole[1].chars()).take_while(|(old, new)| old == new);
+        match shared.count().saturating_sub(BRIEF / 2) {
+            0 => clipped,
+            skipped => whole.map(|it| {
+                self.clip(['…'].into_iter().chain(it.chars().skip(skipped)).collect(), LONG)
+            }),
+        }
+    }
+
+    /// Whether an item has only changed its place, so that pairing by place would invent changes.
+    fn has_shifted(self, before: &[Value], after: &[Value]) -> bool {
+        let differing = || before.iter().zip(after).filter(|(old, new)| old != new);
+        let spell = |item: &Value| item.as_map().map(|_| self.inline(item, LONG));
+        let left: HashSet<String> = differing().filter_map(|(old, _)| spell(old)).collect();
+        differing().any(|(old, new)| {
+            spell(new).is_some_and(|it| left.contains(&it) && Some(it) != spell(old))
+        })
+    }
+
     /// The matching parts of two maps, or of two equally long lists, that differ.
     fn parts<'a>(
         self,
@@ -79,6 +125,9 @@ impl Writer {
     ) -> Option<Vec<(String, [&'a Value; 2])>> {
         let parts: Vec<_> = match (old.data(), new.data()) {
             _ if self.hides(old) || self.hides(new) => return None,
+            (Data::List(before), Data::List(after)) if self.has_shifted(before, after) => {
+                return None;
+            }
             (Data::Map(before), Data::Map(after)) => {
                 let keys =
                     before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
@@ -110,6 +159,10 @@ impl Writer {
                 }
             }));
         }
+        self.rows(text, lines);
+    }
+
+    fn rows(self, text: &mut Passage, lines: Vec<(Tone, char, &str)>) {
         let shown = if self.full { lines.len() } else { lines.len().min(MOST_LINES) };
         for (tone, sign, line) in &lines[..shown] {
             let line = self.clip(line.replace('\t', "    "), LONG);
@@ -131,7 +184,8 @@ impl Writer {
     }
 
     fn items(self, value: &Value) -> Option<Vec<String>> {
-        let items = value.as_list().filter(|_| !self.hides(value))?;
+        let items =
+            value.as_list().or(value.is_null().then_some(&[])).filter(|_| !self.hides(value))?;
         Some(items.iter().map(|item| self.inline(item, LONG)).collect())
     }
 

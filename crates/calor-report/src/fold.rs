@@ -27,12 +27,14 @@ pub(crate) fn fold<'a>(changes: &[&'a Change]) -> Vec<Fold<'a>> {
     let mut alike: IndexMap<_, Vec<(usize, &Change)>> = IndexMap::new();
     for (position, change) in changes.iter().enumerate() {
         let properties: Vec<_> = change.properties.iter().map(|property| &property.name).collect();
+        let sections: Vec<_> = change.sections.iter().map(|section| &section.name).collect();
         let reasons =
             change.reasons.iter().map(|reason| reason.to_string().replace(char::is_numeric, ""));
         let steps: Vec<_> =
             steps(change).map(|step| number(step).is_none().then_some(step)).collect();
         let marks = (change.action, change.certain, change.rebuilds, change.loses_data);
-        let likeness = (steps, &change.type_name, marks, properties, reasons.collect::<Vec<_>>());
+        let likeness =
+            (steps, &change.type_name, marks, [properties, sections], reasons.collect::<Vec<_>>());
         alike.entry(likeness).or_default().push((position, change));
     }
     let mut folds = Vec::new();

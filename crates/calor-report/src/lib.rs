@@ -5,10 +5,12 @@
 
 mod difference;
 mod fold;
+mod outputs;
 mod passage;
 mod plan;
 mod words;
 
+pub use outputs::output_entries;
 pub use passage::{Passage, Tone};
-pub use plan::{Detail, Entry, entries};
+pub use plan::{Detail, Entry, entries, losses};
 pub use words::{attributes, by_address, count, duration, shown, spell};

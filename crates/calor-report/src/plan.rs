@@ -1,6 +1,6 @@
 //! What happens to each resource, and why.
 
-use calor_core::{Change, ChangeAction, Effect, PropertyChange, Reason};
+use calor_core::{Change, ChangeAction, Effect, PropertyChange, Reason, Verb};
 
 use crate::Tone::{Added, Changed, Note, Plain, Quiet, Removed, Replaced};
 use crate::fold::{Fold, fold};
@@ -47,9 +47,20 @@ pub fn entries<'a>(
     folds.into_iter().map(|fold| entry(fold, Writer { full, show_secrets, expander })).collect()
 }
 
+/// The addresses with which data is lost, and those with which it may be, each after its heading.
+pub fn losses(changes: &[Change]) -> impl Iterator<Item = (&'static str, Vec<&str>)> {
+    let headings = [("Data is lost with", true), ("Data may be lost with", false)];
+    headings.into_iter().filter_map(|(heading, certain)| {
+        let lost = changes.iter().filter(|it| it.loses_data && it.certain == certain);
+        let mut lost: Vec<_> = lost.map(|change| change.address.as_str()).collect();
+        lost.sort_by(|left, right| by_address(left, right));
+        (!lost.is_empty()).then_some((heading, lost))
+    })
+}
+
 fn entry(fold: Fold<'_>, writer: Writer) -> Entry<'_> {
     let change = fold.first;
-    let (tone, sign, verb) = look(change);
+    let ((tone, sign), verb) = (look(change), change.verb().phrase());
     let times = if fold.size > 1 { format!(" ×{}", fold.size) } else { String::new() };
     let (doubt, alarm) =
         if change.certain { ("", "DATA IS LOST") } else { ("may ", "DATA MAY BE LOST") };
@@ -64,17 +75,14 @@ fn entry(fold: Fold<'_>, writer: Writer) -> Entry<'_> {
     }
 }
 
-fn look(change: &Change) -> (Tone, char, &'static str) {
-    let is_adopted = change.reasons.iter().any(|reason| matches!(reason, Reason::Adopted(_)));
-    match change.action {
-        ChangeAction::Create if is_adopted => (Added, '+', "adopt"),
-        ChangeAction::Create => (Added, '+', "create"),
-        ChangeAction::Update if change.rebuilds => (Replaced, '±', "rebuild"),
-        ChangeAction::Update if change.discards() => (Replaced, '±', "update"),
-        ChangeAction::Update => (Changed, '~', "update"),
-        ChangeAction::Replace => (Replaced, '±', "replace"),
-        ChangeAction::Delete if !change.destroys() => (Plain, '-', "let go"),
-        ChangeAction::Delete => (Removed, '-', "delete"),
+fn look(change: &Change) -> (Tone, char) {
+    match change.verb() {
+        _ if change.discards() => (Replaced, '±'),
+        Verb::Create | Verb::Adopt => (Added, '+'),
+        Verb::Update => (Changed, '~'),
+        Verb::Rebuild | Verb::Replace => (Replaced, '±'),
+        Verb::Retain => (Plain, '-'),
+        Verb::Snapshot | Verb::Delete => (Removed, '-'),
     }
 }
 
@@ -85,21 +93,26 @@ fn details(fold: &Fold, writer: Writer) -> Passage {
     let is_shown = |PropertyChange { new, .. }: &&PropertyChange| {
         !change.is_module || writer.full || (new.is_known() && new.depth() == 0)
     };
-    let properties: Vec<_> = change.properties.iter().filter(is_shown).collect();
+    let properties: Vec<_> = match writer.show_secrets {
+        true => change.properties.iter().filter(is_shown).collect(),
+        false => change.redacted_properties().filter(is_shown).collect(),
+    };
     let is_evident = |reason: &&Reason| match reason {
-        Reason::New | Reason::Removed => true,
+        Reason::New | Reason::Removed | Reason::Metadata => true,
+        Reason::Snapshotted => change.verb() == Verb::Snapshot,
         Reason::Property { name, causes, .. } => {
             causes.is_empty() && properties.iter().any(|property| property.name == *name)
         }
         _ => false,
     };
     let reasons: Vec<_> = change.reasons.iter().filter(|reason| !is_evident(reason)).collect();
-    if fold.size > 1 && !(properties.is_empty() && reasons.is_empty()) {
+    if fold.size > 1 && !(properties.is_empty() && change.sections.is_empty() && reasons.is_empty())
+    {
         let note = format!("as for `{}`; {} shows each one", change.address, writer.expander);
         text.add(Note, note).end();
     }
     for PropertyChange { name, old, new, effect } in properties {
-        if change.action == ChangeAction::Create {
+        if change.verb() == Verb::Create {
             writer.value(text, name, new);
             continue;
         }
@@ -111,6 +124,14 @@ fn details(fold: &Fold, writer: Writer) -> Passage {
             Effect::InPlace | Effect::Refuse => &mut remark,
         };
         writer.difference(text, name, [old, new], &remark);
+    }
+    for PropertyChange { name, old, new, .. } in &change.sections {
+        // A server has a property of the same name.
+        let name = if &**name == "metadata" { "(metadata)" } else { name };
+        match change.action {
+            ChangeAction::Create => writer.value(text, name, new),
+            _ => writer.difference(text, name, [old, new], &Passage::default()),
+        }
     }
     for reason in reasons {
         text.add(Quiet, "↳ ").plain(reason).end();

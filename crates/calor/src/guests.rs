@@ -161,7 +161,7 @@ impl Setup {
         let names =
             render::some_of(&stranded.iter().map(|(address, _)| address).collect::<Vec<_>>());
         let message = format!("the guests of {names} will go on calling {old}");
-        let hint = "keep that address leading here, or make them anew with `--replace ADDRESS`";
+        let hint = "keep that address leading here, or make them anew with `--replace ADDRESS`, which loses the data on their own disks";
         plan.warnings
             .push(Diagnostic::warning(&Span::default(), message).with_hint(hint.to_owned()));
         Ok(())

@@ -15,7 +15,7 @@ use crate::cloud::StackLocation;
 use crate::guests::{GuestServer, Setup};
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
-use crate::render::plan::{Detail, JsonChange};
+use crate::render::plan::{Detail, JsonChange, JsonOutput};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
 use crate::signals::{EXIT_AT_ONCE, Signals};
@@ -70,6 +70,7 @@ struct Report<'a> {
     reason: &'a str,
     warnings: Vec<&'a str>,
     changes: Vec<JsonChange>,
+    output_changes: Vec<JsonOutput>,
     outputs: render::Plain,
 }
 
@@ -126,7 +127,7 @@ impl Prepared<'_> {
     ) -> Result<Exit> {
         plan.check()?;
         let options = self.locked.workspace.options;
-        let is_harmless = plan.changes.is_empty() && plan.source.is_some();
+        let is_harmless = !plan.has_changes() && plan.source.is_some();
         match (given.yes, is_harmless) {
             (true, _) => {}
             // A script without `--yes` should not work only until something changes.
@@ -137,6 +138,7 @@ impl Prepared<'_> {
             true => render::plan::json(&plan.changes, options),
             false => Vec::new(),
         };
+        let output_changes = render::plan::json_outputs(&plan.outputs, options);
         let started = Instant::now();
         let outcome = self.apply_with_progress(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
@@ -145,7 +147,15 @@ impl Prepared<'_> {
             let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
             let outputs = outputs::json(stack, options);
             let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
-            terminal::print_json(&Report { name, status, reason, warnings, changes, outputs })?;
+            terminal::print_json(&Report {
+                name,
+                status,
+                reason,
+                warnings,
+                changes,
+                output_changes,
+                outputs,
+            })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
             outputs::text(stack, options).print()?;

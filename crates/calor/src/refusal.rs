@@ -64,6 +64,9 @@ pub(crate) fn explain(error: &anyhow::Error) -> String {
         Some(EngineError::BeyondReview(addresses)) => {
             format!("{error}, and it would now also destroy {}", render::some_of(addresses))
         }
+        Some(EngineError::Unreviewed(addresses)) => {
+            format!("{error}, and it would now do more to {}", render::some_of(addresses))
+        }
         Some(EngineError::PendingMove { .. } | EngineError::PendingImport(_)) => {
             format!("{error}: give a template with `-t FILE`")
         }
@@ -85,7 +88,7 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
         Some(EngineError::NoRevision { name, .. }) => {
             Some(format!("`calor history {name}` lists its revisions"))
         }
-        Some(EngineError::Stale(_) | EngineError::BeyondReview(_)) => {
+        Some(EngineError::Stale(_) | EngineError::BeyondReview(_) | EngineError::Unreviewed(_)) => {
             Some("make a new plan with `calor plan --out`".into())
         }
         Some(EngineError::StackExists(name)) => {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cloud::StackLocation;
 use crate::files;
+use crate::refusal::Refusal;
 
 /// The file's first line. The rest is sealed, since a source holds secrets.
 const HEADER: &str = "calor plan, format 1\n";
@@ -28,7 +29,34 @@ impl PlanFile {
         files::write_private(path, &format!("{HEADER}{sealed}\n"))
     }
 
-    pub(crate) fn read(keyring: &Keyring, path: &Path) -> Result<Self> {
+    /// Refuses a plan for another stack than `name`.
+    pub(crate) fn read_for(keyring: &Keyring, path: &Path, name: &str) -> Result<Self> {
+        let saved = Self::read(keyring, path)?;
+        match &saved.location.key.name {
+            planned if planned == name => Ok(saved),
+            planned => {
+                Err(Refusal::new(format!("the plan is for stack `{planned}`, not `{name}`")).into())
+            }
+        }
+    }
+
+    /// The command that applies it.
+    pub(crate) fn command(&self) -> &'static str {
+        if self.plan.is_deletion { "down" } else { "up" }
+    }
+
+    /// Refuses a plan that is for another command, so that `up` never deletes a stack.
+    pub(crate) fn for_command(self, command: &str) -> Result<Self> {
+        match self.plan.is_deletion {
+            _ if self.command() == command => Ok(self),
+            true => Err(Refusal::new("the plan deletes the stack, with its data")
+                .hint("only `calor down --plan` applies it".to_owned())),
+            false => Err(Refusal::new("the plan does not delete the stack")
+                .hint("`calor up --plan` applies it".to_owned())),
+        }
+    }
+
+    fn read(keyring: &Keyring, path: &Path) -> Result<Self> {
         let bytes = fs_err::read(path)?;
         let sealed = str::from_utf8(&bytes).ok().and_then(|text| text.strip_prefix(HEADER));
         let unreadable = || format!("`{}` is not a plan that this calor saved", path.display());

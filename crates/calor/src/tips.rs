@@ -21,12 +21,17 @@ fn tip(error: &clap::Error) -> Option<&'static str> {
             "create" | "update" | "install" | "deploy" | "apply" => {
                 "`calor up NAME -t FILE` creates or updates a stack"
             }
-            "delete" | "uninstall" | "destroy" => "`calor down NAME` deletes a stack",
+            "delete" | "uninstall" | "destroy" => {
+                "`calor down NAME` deletes a stack, with its data"
+            }
             "stack" => "leave out `stack`, as in `calor list` or `calor show NAME`",
             _ => return None,
         },
         (ErrorKind::UnknownArgument, "up") if text(ContextKind::InvalidArg) == "--dry-run" => {
             "`calor plan` shows what `calor up` would change"
+        }
+        (ErrorKind::UnknownArgument, "down") if text(ContextKind::InvalidArg) == "--dry-run" => {
+            "`calor plan NAME --down` shows what would be deleted, and deletes nothing"
         }
         (ErrorKind::MissingRequiredArgument, "import") => {
             "`calor import --from-heat STACK` takes over a whole stack of Heat's"

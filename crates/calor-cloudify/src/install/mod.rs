@@ -249,7 +249,7 @@ impl<'a> Layout<'a> {
             let mapping = workflow.value.get("mapping").unwrap_or(&workflow.value).as_str();
             let is_standard = mapping.is_some_and(|it| it.starts_with("default_workflows."));
             let message = format!("calor cannot run the workflow `{}`", workflow.key);
-            let hint = "`calor up` and `calor down` follow the standard `install` and `uninstall`";
+            let hint = "calor follows the standard `install` when it makes a stack, and `uninstall` when it deletes one";
             match &*workflow.key {
                 _ if is_standard => {}
                 "install" | "uninstall" => {

@@ -65,7 +65,7 @@ pub(crate) async fn plan(context: PageContext) -> Result<Response> {
     let (deploy_request, request) = Draft::read(&context).await?.into_order()?;
     let plan = context.backend.plan(&deploy_request).await?;
     Ok(render(&PlanPart {
-        changes: Changes::new(&plan.changes, request.full),
+        changes: Changes::of_plan(&plan, request.full),
         warnings: plan.warnings.iter().map(Diagnostic::to_string).collect(),
         destroys: plan.changes.iter().any(Change::destroys),
         fingerprint: fingerprint(&plan),
@@ -88,9 +88,16 @@ pub(crate) async fn start(context: PageContext) -> Result<Response> {
 fn fingerprint(plan: &Plan) -> String {
     let mut changes: Vec<_> = plan.changes.iter().collect();
     changes.sort_by_key(|change| (&change.address, change.action));
-    let mut text = format!("{} {}", plan.key.name, plan.serial);
-    for Change { address, action, rebuilds, .. } in changes {
-        write!(text, "\n{address} {} {rebuilds}", action.name()).ok();
+    let serial = plan.stack.as_ref().map_or(0, |stack| stack.unchanged_since());
+    let mut text = format!("{} {serial}", plan.key.name);
+    for change in changes {
+        write!(text, "\n{} {} {}", change.address, change.verb().name(), change.loses_data).ok();
+        for part in change.properties.iter().chain(&change.sections) {
+            write!(text, " {}", part.name).ok();
+        }
+    }
+    for output in &plan.outputs {
+        write!(text, "\n{} {}", output.action.name(), output.name).ok();
     }
     digest(&text)
 }

@@ -142,8 +142,8 @@ impl StackView {
 
     fn failure(&self, operations: &[Operation], url: &str) -> Option<Failure> {
         let Some(cause) = history::first_cause(operations, &self.tree) else {
-            let reason = "Its process ended in the middle of an operation. `calor up` or `calor down` \
-                          goes on from there.";
+            let reason = "Its process ended in the middle of an operation. `calor up` goes on from \
+                          there; `calor down` deletes the whole stack, with its data.";
             let (title, reason) = ("Interrupted", reason.to_owned());
             return self.is_interrupted.then_some(Failure {
                 title,

@@ -17,6 +17,9 @@ pub struct Operation {
     pub kind: OperationKind,
     /// What was done under this [`super::StackRecord::serial`] or a later one is its own work.
     pub since: u64,
+    /// If it had nothing to change, the serial since which the stack has been as it is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle_since: Option<u64>,
     /// It is dropped when the operation ends.
     pub consent: Consent,
     /// Nothing may go that was there before it, not even a duplicate that calor made.

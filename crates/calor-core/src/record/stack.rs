@@ -114,6 +114,13 @@ impl StackRecord {
         self.operation.as_deref().filter(|_| self.status.phase == Phase::InProgress)
     }
 
+    /// The earliest serial after which only operations with nothing to change have run.
+    pub fn unchanged_since(&self) -> u64 {
+        let is_last = |it: &&Operation| it.since == self.serial && self.status.is_complete();
+        let last = self.operation.as_deref().filter(is_last);
+        last.and_then(|operation| operation.idle_since).unwrap_or(self.serial)
+    }
+
     pub fn require_sound(&self) -> Result<(), StoreError> {
         match self.damaged {
             true => {

@@ -23,7 +23,10 @@ pub struct Assessment {
 }
 
 /// From the gentlest to the harshest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Effect {
     InPlace,
     /// In place, but a part of it is deleted that no rollback could bring back.

@@ -77,6 +77,8 @@ pub struct Group<'a> {
     pub old_properties: &'a Value,
     /// The properties that unfinished updates have aimed for since.
     pub attempted: &'a [Value],
+    /// Something inside the members changes that the properties do not tell of, such as their template.
+    pub is_edited: bool,
     /// The last expansion's `data`.
     pub data: &'a Value,
     /// The recorded members, oldest first, each with what `get_resource` gave for it.
@@ -134,6 +136,10 @@ pub struct Expansion {
     /// Members that only keep up the group's capacity while it rolls. Attributes do not see them,
     /// and clean-up deletes them.
     pub temporary: Vec<Name>,
+    /// It would have batches if it were [edited](Group::is_edited).
+    pub could_roll: bool,
+    /// Mistakes that Heat passes over. Its API only warns of them.
+    pub lapses: Vec<Problem>,
 }
 
 /// A group's members, once all are complete.

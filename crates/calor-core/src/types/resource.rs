@@ -38,8 +38,19 @@ pub trait ResourceType: Send + Sync {
         None
     }
 
-    /// Destroying it loses something that the template cannot bring back. Plans point that out.
+    /// Destroying it loses something that the template cannot bring back.
     fn holds_data(&self) -> bool {
+        false
+    }
+
+    /// Whether deleting one with these properties destroys data that it stores in the cloud, which
+    /// plans point out. `is_snapshotted` tells of `deletion_policy: Snapshot`.
+    fn loses_data(&self, _properties: &Value, is_snapshotted: bool) -> bool {
+        self.holds_data() && !self.is_local() && !is_snapshotted
+    }
+
+    /// One that is in error cannot give up a claim, so `release` deletes it.
+    fn releases_by_deletion_in_error(&self) -> bool {
         false
     }
 

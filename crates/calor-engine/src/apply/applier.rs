@@ -16,7 +16,7 @@ use crate::lifecycle::{
 };
 use crate::site::{Closing, Leaf, ModuleSite, Parent, Site, View};
 use crate::walk::Pass;
-use calor_core::{Action, Expansion, Failure, FailureKind};
+use calor_core::{Action, EventKind, Expansion, Failure, FailureKind};
 
 pub(super) struct Applier<'a> {
     pub context: &'a Arc<Context>,
@@ -99,6 +99,14 @@ impl Pass for Applier<'_> {
         }
         if let Some(id) = group.id() {
             note_expansion(self.context, id, &expansion.data, update_policy);
+        }
+        // Whoever uses Heat's API is shown no plan.
+        if let Some(group) = group.id().and_then(|id| self.context.record(id)) {
+            for lapse in &expansion.lapses {
+                let hint = lapse.hint.iter().map(|hint| format!("; {hint}")).collect::<String>();
+                let warning = format!("warning: {}{hint}", lapse.message);
+                self.context.event(&group, EventKind::Note, &warning);
+            }
         }
     }
 

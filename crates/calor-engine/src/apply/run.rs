@@ -20,7 +20,7 @@ use crate::operation::{begin_rollback, outlasts_operation};
 use crate::plan::{Plan, Work};
 use crate::snapshot::Snapshot;
 use calor_core::{
-    Action, Consent, Event, EventKind, Failure, FailureKind, Lease, Message, OnFailure,
+    Action, Change, Consent, Event, EventKind, Failure, FailureKind, Lease, Message, OnFailure,
     OperationKind, Phase, Revision, Role, StackAction, StackId, StackRecord, StoreError,
 };
 use calor_model::{Diagnostic, Value};
@@ -34,13 +34,17 @@ pub(super) async fn run(
     let seed =
         engine.settings.seed.map(|seed| fastrand::Rng::with_seed(seed).u64(..) ^ plan.serial);
     let time_left = set_limits(&mut plan, control);
+    if !plan.has_changes() && matches!(plan.operation.kind, OperationKind::Converge { .. }) {
+        let complete = plan.stack.as_ref().filter(|stack| stack.status.is_complete());
+        plan.operation.idle_since = complete.map(StackRecord::unchanged_since);
+    }
     let mut stack = next_record(&plan, control, seed);
     stack.status = plan.action.in_progress();
     stack.reason = format!("Stack {} started", plan.action.name());
     stack.operation = Some(plan.operation.clone().into());
     let (mut revision, new_source) = next_revision(engine, &plan, &mut stack).await?;
-    let is_idle =
-        plan.changes.is_empty() && plan.stack.as_ref().is_some_and(|it| it.status.is_complete());
+    let is_idle = plan.changes.iter().all(Change::is_only_recorded)
+        && plan.stack.as_ref().is_some_and(|it| it.status.is_complete());
 
     let engine =
         Engine { settings: Settings { seed, ..engine.settings.clone() }, ..engine.clone() };

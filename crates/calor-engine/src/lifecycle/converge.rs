@@ -95,6 +95,7 @@ pub(super) async fn converge_owned(
         metadata: Value::NULL,
         late_inputs: Value::NULL,
         deletion_policy: DeletionPolicy::Delete,
+        unknown_policy: None,
         hooks: Vec::new(),
         restrictions: Restrictions::default(),
         presence: Presence::Certain,

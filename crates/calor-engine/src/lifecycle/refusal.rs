@@ -47,7 +47,7 @@ pub(crate) fn refusal(
                     });
                     let failure = Failure {
                         diagnostic_kind: DiagnosticKind::NeedsReplacement(site.address.clone()),
-                        ..failure.with_hint("undo the change, or ask for a new resource".to_owned())
+                        ..failure.with_hint("undo the change, or ask for a new resource, which loses any data in the old one".to_owned())
                     };
                     Some((Some(name), failure))
                 }

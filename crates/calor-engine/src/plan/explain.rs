@@ -27,11 +27,15 @@ pub(super) fn add_causes(tree: &Tree, planned: &mut [Planned]) {
     }
     let mut known: HashMap<Address, Cause> = HashMap::new();
     for Planned { node, change, .. } in planned {
+        if change.is_only_recorded() {
+            continue;
+        }
         let mut chain = vec![(change.address.clone(), change.action)];
         let (mut has_doubtful, mut has_sure) = (false, false);
         for reason in &mut change.reasons {
             let Reason::Property { name, unknown, causes } = reason else {
-                has_sure |= !matches!(reason, Reason::Note(_) | Reason::Retained);
+                has_sure |=
+                    !matches!(reason, Reason::Note(_) | Reason::Retained | Reason::Snapshotted);
                 continue;
             };
             let new = change

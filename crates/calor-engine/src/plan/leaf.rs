@@ -3,6 +3,7 @@
 use calor_model::{Name, Problem, Step, Value};
 
 use super::planner::Planner;
+use super::sections::{of_sections_alone, sections};
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
 use crate::lifecycle::{
     ImportTarget, consumed_stranger, displacement, examine, found, import_target, refusal,
@@ -43,6 +44,9 @@ impl Planner<'_> {
         if let Some(in_place) = &decision.in_place {
             self.want(site, &in_place.record);
             if !in_place.needs_work() && !in_place.record.superseded {
+                if let Some(change) = of_sections_alone(&in_place.record, site) {
+                    self.add(site, None, change, Relations::default());
+                }
                 return View::of(&in_place.record, false);
             }
         }
@@ -144,6 +148,7 @@ impl Planner<'_> {
                 change.action = ChangeAction::Update;
             }
         }
+        change.sections = sections(Some(&in_place.record), site);
         if in_place.effect() == Effect::Rebuild {
             change.rebuilds = true;
             change.loses_data |= leaf.kind.holds_data();
@@ -203,7 +208,9 @@ impl Planner<'_> {
                         view.reference = in_place.record.id_value();
                     }
                     change.properties = properties;
-                    change.reasons.extend(reasons);
+                    // It had no record to drift from.
+                    let is_news = |reason: &Reason| !matches!(reason, Reason::Drifted(_));
+                    change.reasons.extend(reasons.into_iter().filter(is_news));
                 }
                 Err(failure) => self.refuse(leaf, None, failure),
             }

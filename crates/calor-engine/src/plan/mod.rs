@@ -1,19 +1,23 @@
 //! Works out what an operation would do, by walking the program over the records.
 
 mod explain;
+mod groups;
 mod leaf;
+mod outputs;
 mod planner;
 mod prepare;
+mod redaction;
 mod removals;
 mod saved;
+mod sections;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
 
 use self::planner::{Findings, Planner, immutable_changes};
-pub use self::saved::SavedPlan;
+pub use self::saved::{Review, SavedPlan};
 use crate::context::{Context, Foresight};
 use crate::engine::Engine;
 use crate::error::EngineError;
@@ -26,7 +30,7 @@ use crate::request::Request;
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
-    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, Place, RecordId,
+    Action, Change, Consent, Fate, Marker, Operation, OperationKind, OutputChange, Place, RecordId,
     ResourceRecord, StackAction, StackKey, StackRecord,
 };
 
@@ -42,6 +46,8 @@ pub struct Plan {
     pub source: Option<Arc<str>>,
     /// What is made or changed, dependencies first, and then what is deleted.
     pub changes: Vec<Change>,
+    /// Those that change, or may. Attributes that follow the cloud are taken as last read.
+    pub outputs: Vec<OutputChange>,
     pub warnings: Vec<Diagnostic>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
@@ -65,12 +71,14 @@ pub struct Plan {
 }
 
 /// What a first plan has shown, for a second one to act on.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Hindsight {
     /// A move that was taken back, now or by a rollback, is made again if the template asks for it.
     moves: Vec<(Address, Address)>,
     /// Their deletion was interrupted, and they are wanted again.
     reprieved: BTreeSet<RecordId>,
+    /// See [`Foresight::edited`].
+    edited: HashSet<RecordId>,
 }
 
 pub(crate) enum Work {
@@ -90,11 +98,12 @@ enum Unconfirmed {
 impl Plan {
     /// Such as "2 to create, 1 to replace".
     pub fn summary(&self) -> String {
-        let mut counts: BTreeMap<ChangeAction, usize> = BTreeMap::new();
-        self.changes.iter().for_each(|change| *counts.entry(change.action).or_default() += 1);
-        let parts: Vec<String> =
-            counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
-        if parts.is_empty() { "no changes".to_owned() } else { parts.join(", ") }
+        calor_core::summary(&self.changes, &self.outputs)
+    }
+
+    /// Whether any resource or output changes.
+    pub fn has_changes(&self) -> bool {
+        !(self.changes.is_empty() && self.outputs.is_empty())
     }
 
     /// Fails if the plan can be shown but not applied.
@@ -128,6 +137,7 @@ impl Plan {
             serial: stack.map_or(0, |stack| stack.serial),
             source: None,
             changes: Vec::new(),
+            outputs: Vec::new(),
             warnings: Vec::new(),
             operation: context.operation.clone(),
             action: intent.action,
@@ -195,7 +205,8 @@ impl Engine {
     ) -> Result<Plan, EngineError> {
         let plan = self.plan_intent(key, stack, request, intent, &Hindsight::default()).await?;
         let moves = prepare::moves_to_repeat(&plan);
-        let hindsight = Hindsight { reprieved: prepare::reprieved(&plan, &moves), moves };
+        let reprieved = prepare::reprieved(&plan, &moves);
+        let hindsight = Hindsight { reprieved, moves, ..Hindsight::default() };
         if hindsight == Hindsight::default() {
             return Ok(plan);
         }
@@ -228,6 +239,8 @@ impl Engine {
         let moves = prepare::place(&context, intent, &hindsight.moves);
         prepare::choose_replacements(&mut context, request, intent)?;
         let resize_reason = prepare::set_group_data(&context, request);
+        context.foresight.edited = hindsight.edited.clone();
+        context.redactions = (stack.is_some() && !request.heat_rules).then(Arc::default);
         let context = Arc::new(context);
 
         if program.is_some() {
@@ -251,9 +264,14 @@ impl Engine {
         }
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
-        if let Some(tree) = tree {
+        let mut outputs = Vec::new();
+        if let Some(mut tree) = tree {
             require_known(request.imports.keys(), tree.addresses())?;
             explain::add_causes(&tree, &mut findings.planned);
+            // An attribute is not to be recorded from before a change that may bear on it.
+            let is_quiet = findings.planned.iter().all(|it| it.change.is_only_recorded());
+            let expected = tree.expected_outputs(is_quiet).await;
+            outputs = outputs::compare(stack.map_or(&[], |stack| &stack.outputs), expected);
         }
         if stack.is_none() && !request.allow_twin && request.imports.is_empty() {
             for (place, types) in &findings.places {
@@ -261,10 +279,18 @@ impl Engine {
                     .await?;
             }
         }
+        let could_roll = std::mem::take(&mut findings.could_roll);
         let mut outcome = removals::complete(&context, findings);
+        let edited = groups::edited(&context, &could_roll, &outcome.changes);
+        if hindsight.edited.is_empty() && !edited.is_empty() {
+            let hindsight = Hindsight { edited, ..hindsight.clone() };
+            return Box::pin(self.plan_intent(key, stack, request, intent, &hindsight)).await;
+        }
+        outcome.foresight.edited = hindsight.edited.clone();
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
+            self.redact(&context, stack, &mut outcome.changes).await;
         }
         let keeps_template =
             request.keeps_template || matches!(intent.destination, Destination::Stored);
@@ -272,6 +298,7 @@ impl Engine {
 
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
+        plan.outputs = outputs;
         plan.operation.consent = consent(intent, outcome.fates);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })

@@ -9,6 +9,7 @@ use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Hindsight;
+use super::sections::{of_sections_alone, sections};
 use crate::context::Context;
 use crate::decide::{
     change_of_place, differing, displaced_by, generations, look_up, module_record,
@@ -20,8 +21,8 @@ use crate::secrets::former;
 use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, View};
 use crate::walk::{Pass, Report};
 use calor_core::{
-    Change, ChangeAction, Effect, Expansion, Failure, FailureKind, Place, PropertyChange, Reason,
-    RecordId, Relations, ResourceRecord,
+    Change, ChangeAction, DeletionPolicy, Effect, Expansion, Failure, FailureKind, Place,
+    PropertyChange, Reason, RecordId, Relations, ResourceRecord,
 };
 
 pub(super) struct Planner<'a> {
@@ -41,6 +42,8 @@ pub(super) struct Findings {
     /// Records that may or may not be wanted, and groups of which that is so for every member.
     pub undecided: HashSet<RecordId>,
     pub touched: HashSet<RecordId>,
+    /// See [`Expansion::could_roll`].
+    pub could_roll: HashSet<RecordId>,
     /// Records whose resource an `external_id` names, so that it stays when they go.
     pub taken_in: HashSet<RecordId>,
     /// Those in which something is to be made, each with the types of that.
@@ -143,8 +146,16 @@ impl<'a> Planner<'a> {
         if replaced.is_some_and(|replaced| self.context.is_retained(replaced)) {
             change.reasons.push(Reason::Retained);
         }
-        change.loses_data = change.destroys()
-            && replaced.is_some_and(|replaced| holds_data(self.context, replaced));
+        if let Some(replaced) = replaced {
+            let is_snapshotted = self.context.is_snapshotted(replaced);
+            change.reasons.extend(is_snapshotted.then_some(Reason::Snapshotted));
+            change.loses_data = self.context.deletion_loses_data(replaced);
+            if self.context.type_of(replaced).is_ok_and(|it| it.is_local() && it.holds_data()) {
+                let note = "another value is generated, and the old one is not kept";
+                change.reasons.push(Reason::Note(note.to_owned()));
+            }
+        }
+        change.sections = sections(replaced, site);
         change
     }
 
@@ -226,10 +237,13 @@ impl Pass for Planner<'_> {
             (Some(record), None) if !record.is_ready() => {
                 Some(self.creation(site, None, vec![Reason::Unfinished]))
             }
-            (Some(_), None) => {
+            (Some(record), None) => {
                 immutable_changes(immutable, &old, properties)
                     .for_each(|error| self.report(Some(site), error));
-                module_update(site, &old, properties)
+                let update = module_update(site, &old, properties);
+                let update =
+                    update.map(|it| Change { sections: sections(Some(record), site), ..it });
+                update.or_else(|| of_sections_alone(record, site))
             }
         };
         if *is_rerouted && found.is_some() {
@@ -247,25 +261,19 @@ impl Pass for Planner<'_> {
             self.findings().touched.extend(id);
             self.add(site, id, Change { is_module: true, ..change }, Relations::default());
         }
+        // The operation sets it before it removes anything inside.
+        if let Some(id) = id.filter(|_| site.deletion_policy == DeletionPolicy::Retain)
+            && site.presence == Presence::Certain
+            && found.as_ref().is_some_and(|it| it.deletion_policy != DeletionPolicy::Retain)
+        {
+            self.context.change(id, |record| record.deletion_policy = DeletionPolicy::Retain);
+        }
         found.inspect(|record| self.want(site, record));
         Some(id.map_or(Parent::Unmade, Parent::Record))
     }
 
     fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion, _: &Value) {
-        let note = match expansion.temporary.len() {
-            _ if expansion.is_sample => "its members are known only when the stack runs".to_owned(),
-            0 => return,
-            count => format!(
-                "{count} extra members keep up its capacity while it rolls, and are then deleted"
-            ),
-        };
-        let mut findings = self.findings();
-        findings.undecided.extend(group.id().filter(|_| expansion.is_sample));
-        if let Some(planned) =
-            findings.planned.iter_mut().rfind(|planned| planned.node == site.node)
-        {
-            planned.change.reasons.push(Reason::Note(note));
-        }
+        self.plan_expansion(site, group, expansion);
     }
 
     async fn close(&self, closing: Closing) {
@@ -276,10 +284,6 @@ impl Pass for Planner<'_> {
     fn report(&self, site: Option<&Site>, diagnostic: Diagnostic) {
         self.report.add(site, diagnostic);
     }
-}
-
-pub(super) fn holds_data(context: &Context, record: &ResourceRecord) -> bool {
-    record.is_ready() && context.type_of(record).is_ok_and(|kind| kind.holds_data())
 }
 
 pub(super) fn immutable_changes<'a>(

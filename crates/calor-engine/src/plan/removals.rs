@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Unconfirmed;
-use super::planner::{Findings, Planned, holds_data, whereabouts};
+use super::planner::{Findings, Planned, whereabouts};
 use crate::context::{Context, Foresight};
 use crate::error::EngineError;
 use crate::lifecycle::spare;
@@ -217,11 +217,15 @@ fn removal(
         (false, true) => Reason::Undecided,
         (false, false) => Reason::Removed,
     };
-    let reasons = [Some(why), whereabouts(&record.place), is_retained.then_some(Reason::Retained)];
+    let fate = match is_retained {
+        true => Some(Reason::Retained),
+        false => context.is_snapshotted(record).then_some(Reason::Snapshotted),
+    };
+    let reasons = [Some(why), whereabouts(&record.place), fate];
     let reasons = reasons.into_iter().flatten().collect();
     Change {
         certain: !is_undecided,
-        loses_data: !is_retained && holds_data(context, record),
+        loses_data: !is_retained && context.deletion_loses_data(record),
         is_module: record.role == Role::Module,
         ..Change::new(
             record.address.clone(),
@@ -244,15 +248,32 @@ fn with_takings(
             .into_iter()
             .flatten()
             .filter(|(id, _)| Some(*id) != record);
-        if let Some(holder) = holders
-            .filter_map(|(id, _)| context.record(*id))
-            .filter(|holder| holder.place.is(&place))
-            .min_by_key(|holder| holder.role == Role::Owned)
+        if let Some((holder, held)) = holders
+            .filter_map(|(id, held)| Some((context.record(*id)?, held)))
+            .filter(|(holder, _)| holder.place.is(&place))
+            .min_by_key(|(holder, _)| holder.role == Role::Owned)
         {
-            change
-                .reasons
-                .push(Reason::Takes { what: claim.description, from: holder.address.clone() });
+            change.reasons.extend(taking(context, claim.description, &holder, &held.release));
         }
     }
     change
+}
+
+fn taking(
+    context: &Context,
+    what: String,
+    holder: &ResourceRecord,
+    release: &Release,
+) -> Vec<Reason> {
+    let from = holder.address.clone();
+    if matches!(release, Release::Delete) {
+        return vec![Reason::Evicts { what, from }];
+    }
+    let may_be_deleted = (holder.is_unhealthy() || !holder.is_ready())
+        && !context.is_retained(holder)
+        && context.type_of(holder).is_ok_and(|kind| kind.releases_by_deletion_in_error());
+    let warning = may_be_deleted.then(|| {
+        Reason::Note(format!("if the old `{from}` is in error, that deletes it, for good"))
+    });
+    [Reason::Takes { what, from }].into_iter().chain(warning).collect()
 }

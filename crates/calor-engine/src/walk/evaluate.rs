@@ -51,6 +51,7 @@ impl Tree {
         let (name, resource) = self.resource(node);
         let instance = &self.instances[self.nodes[node].instance];
         let mut evaluation = Evaluation { tree: self, node, resource, diagnostics: Vec::new() };
+        let policy = resource.deletion_policy.as_ref().map(|expr| evaluation.value(expr));
         let mut site = Site {
             node,
             parent: instance.record,
@@ -68,7 +69,8 @@ impl Tree {
                 .collect(),
             metadata: evaluation.map(resource.metadata.as_ref(), "metadata"),
             late_inputs: evaluation.map(resource.late_inputs.as_ref(), "aside"),
-            deletion_policy: evaluation.deletion_policy(),
+            deletion_policy: evaluation.deletion_policy(policy.as_ref()),
+            unknown_policy: policy.filter(Value::is_unknown),
             hooks: Vec::new(),
             restrictions: calor_model::Restrictions::default(),
             presence: self.nodes[node].presence,
@@ -284,6 +286,7 @@ impl Evaluation<'_> {
             .filter(|_| takes_description)
             .map(|text| properties.with("description", text.clone()));
         let mut checked = schema.check(described.as_ref().unwrap_or(properties));
+        self.withhold(properties, |given| schema.check(given).value);
         self.place(std::mem::take(&mut checked.problems));
         self.note_secrets(&checked.value);
         checked
@@ -300,9 +303,10 @@ impl Evaluation<'_> {
         checked.value
     }
 
-    fn deletion_policy(&mut self) -> DeletionPolicy {
-        let Some(expr) = &self.resource.deletion_policy else { return DeletionPolicy::Delete };
-        let value = self.value(expr);
+    fn deletion_policy(&mut self, value: Option<&Value>) -> DeletionPolicy {
+        let Some((expr, value)) = self.resource.deletion_policy.as_ref().zip(value) else {
+            return DeletionPolicy::Delete;
+        };
         match value.as_str() {
             Some("Retain") => return DeletionPolicy::Retain,
             Some("Snapshot") => return DeletionPolicy::Snapshot,
@@ -385,6 +389,13 @@ impl Evaluation<'_> {
     pub(super) fn note_secrets(&self, properties: &Value) {
         self.resource.properties.hide_secrets(properties);
         self.tree.context.secrets.add_seen(properties);
+    }
+
+    /// See [`calor_model::Redactions::withhold`].
+    pub(super) fn withhold(&self, given: &Value, taken: impl FnOnce(&Value) -> Value) {
+        if let Some(redactions) = &self.tree.context.redactions {
+            redactions.withhold(given, taken);
+        }
     }
 
     fn refuse(&mut self, diagnostic: Diagnostic) -> Evaluated {

@@ -21,7 +21,9 @@ impl Evaluation<'_> {
             self.diagnostics.push(Diagnostic { message, ..*diagnostic });
         };
         let module = module.map_err(refuse).ok()??;
-        let mut binding = module.parameters.as_ref()?.bind(&nested.parameters);
+        let parameters = module.parameters.as_ref()?;
+        let mut binding = parameters.bind(&nested.parameters);
+        self.withhold(&nested.parameters, |given| parameters.bind(given).values.into());
         for problem in &mut binding.problems {
             problem.path.insert(0, nested.parameters_property.into());
         }
@@ -41,6 +43,9 @@ impl Evaluation<'_> {
             .as_ref()
             .map(|parameters| parameters.bind(properties))
             .unwrap_or_default();
+        if let Some(parameters) = &module.parameters {
+            self.withhold(properties, |given| parameters.bind(given).values.into());
+        }
         self.place(binding.problems);
         let value = binding.values.into();
         self.note_secrets(&value);

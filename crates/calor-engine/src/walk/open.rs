@@ -122,6 +122,7 @@ impl Tree {
             update_policy,
             old_properties: &old_properties,
             attempted: recorded.as_ref().map_or(&[], |group| &group.attempted),
+            is_edited: record.id().is_some_and(|id| self.context.foresight.edited.contains(&id)),
             data: &data,
             existing: &existing,
             unsound: &unsound,
@@ -149,7 +150,7 @@ impl Tree {
         expansion: Expansion,
         linker: Arc<dyn Linker>,
     ) -> Instance {
-        let Expansion { members, is_sample, data, batches, pause, temporary } = expansion;
+        let Expansion { members, is_sample, data, batches, pause, temporary, .. } = expansion;
         let node = |name: &Name| members.get_index_of(name).map(|index| self.nodes.len() + index);
         let mut batches: Vec<Vec<_>> =
             batches.iter().map(|batch| batch.iter().filter_map(node).collect()).collect();

@@ -80,6 +80,25 @@ impl Tree {
         }
     }
 
+    /// The top module's outputs as far as a plan knows them; null for one that has no value. With
+    /// `may_read`, attributes that are not recorded are read.
+    pub(crate) async fn expected_outputs(&mut self, may_read: bool) -> Vec<(Name, Value)> {
+        self.reading = Reading::Latest;
+        self.instances.iter_mut().for_each(|instance| instance.answers.get_mut().clear());
+        loop {
+            let value =
+                |name: &Name| (name.clone(), self.scope(TOP).output(name).unwrap_or_default());
+            let outputs: Vec<_> = self.instances[TOP].module.outputs.keys().map(value).collect();
+            let wanted = self.wanted.take();
+            if wanted.is_empty()
+                || !may_read
+                || read_attributes(self.context.clone(), wanted, false).await.is_err()
+            {
+                return outputs;
+            }
+        }
+    }
+
     pub(super) fn evaluate_outputs(
         &self,
         instance: InstanceId,

@@ -147,6 +147,10 @@ impl Scope for InstanceScope<'_> {
         })
     }
 
+    fn redactions(&self) -> Option<&calor_model::Redactions> {
+        self.tree.context.redactions.as_deref()
+    }
+
     fn warn(&self, warning: Diagnostic) {
         self.tree.warnings.borrow_mut().push(warning);
     }
@@ -309,6 +313,14 @@ impl<'a> InstanceScope<'a> {
     fn leaf_attribute(&self, node: NodeId, schema: &TypeSchema, view: &View, name: &str) -> Value {
         let known = match (&view.predicted, view.record.and_then(|id| self.tree.context.record(id)))
         {
+            // Outputs have seen the later readings of what an update leaves alone.
+            (Some(predicted), Some(record)) if !matches!(self.tree.reading, Reading::Pinned) => {
+                let latest = record.latest.get(name);
+                predicted.get(name).map(|it| match record.attributes.get(name) == Some(it) {
+                    true => latest.unwrap_or(it).clone(),
+                    false => it.clone(),
+                })
+            }
             (Some(predicted), _) => predicted.get(name).cloned(),
             (None, None) => None,
             (None, Some(record)) => {

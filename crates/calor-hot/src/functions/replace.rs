@@ -111,9 +111,27 @@ fn replace(
             .with_hint(hint)
             .at(call.span(1, &[(&**unused.key).into()])));
     }
+    if !params.is_secret() {
+        outline(call, template, &placeholders, &result);
+    }
     let used = placeholders.iter().filter(|placeholder| placeholder.is_used);
     let inputs = used.map(|placeholder| placeholder.value).chain([template]);
     Ok(unknown_in(inputs.clone()).unwrap_or_else(|| marked(result, inputs)))
+}
+
+/// Says what may be shown of a `result` that holds a secret.
+fn outline(call: &Call, template: &Value, placeholders: &[Placeholder], result: &str) {
+    let Some(redactions) = call.scope.redactions() else { return };
+    let used = || placeholders.iter().filter(|placeholder| placeholder.is_used);
+    if !template.is_secret() && !used().any(|placeholder| placeholder.value.holds_secret()) {
+        return;
+    }
+    let redacted =
+        used().map(|it| Placeholder { text: redactions.part(it.value, &it.text), ..*it });
+    let text = redactions.part(template, template.as_str().unwrap_or_default());
+    if let Ok(outline) = substitute(call, &text, &mut redacted.collect::<Vec<_>>()) {
+        redactions.add(result, &outline);
+    }
 }
 
 /// Each placeholder in turn is replaced in the text that those before it left untouched.

@@ -16,12 +16,13 @@ pub(super) fn join(site: &Site) -> Result<Expr, Mistake> {
     site.call(
         [arguments[0].clone(), site.group(&arguments[1..])],
         move |call, [separator, lists]| {
-            let mut parts = Vec::new();
+            let (mut parts, mut sources) = (Vec::new(), Vec::new());
             for (list_index, list) in lists.items().iter().enumerate() {
                 if list.is_unknown() || list.is_null() || (is_modern && !python::truthy(list)) {
                     continue;
                 }
                 for (index, item) in call.list(list, "what it joins")?.iter().enumerate() {
+                    sources.push(item);
                     parts.push(match item.data() {
                         Data::Null | Data::Unknown(_) => Cow::from(""),
                         Data::List(_) | Data::Map(_) if is_modern => {
@@ -45,7 +46,17 @@ pub(super) fn join(site: &Site) -> Result<Expr, Mistake> {
             call.check_size(
                 parts.iter().fold(separators, |sum, part| sum.saturating_add(part.len())),
             )?;
-            Ok(marked(parts.join(between), [&separator, &lists]))
+            let result = marked(parts.join(between), [&separator, &lists]);
+            // The length of a secret list is secret too.
+            if let Some(redactions) = call.scope.redactions()
+                && let Some(text) = result.as_str().filter(|_| result.is_secret())
+                && !lists.items().iter().any(Value::is_secret)
+            {
+                let parts = sources.iter().zip(&parts).map(|(it, part)| redactions.part(it, part));
+                let between = redactions.part(&separator, between);
+                redactions.add(text, &parts.collect::<Vec<_>>().join(&between));
+            }
+            Ok(result)
         },
     )
 }

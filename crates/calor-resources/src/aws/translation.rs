@@ -91,6 +91,15 @@ impl ResourceType for Translated {
         self.native.holds_data()
     }
 
+    fn loses_data(&self, given: &Value, is_snapshotted: bool) -> bool {
+        let properties = self.translation.properties(given, &Value::unknown());
+        self.native.loses_data(&properties, is_snapshotted)
+    }
+
+    fn releases_by_deletion_in_error(&self) -> bool {
+        self.native.releases_by_deletion_in_error()
+    }
+
     fn can_snapshot(&self) -> bool {
         self.schema.snapshot_on_delete
     }

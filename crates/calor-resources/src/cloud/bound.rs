@@ -41,6 +41,14 @@ impl ResourceType for Bound {
         self.definition.holds_data
     }
 
+    fn loses_data(&self, properties: &Value, is_snapshotted: bool) -> bool {
+        self.holds_data() && (self.definition.loses_data)(properties, is_snapshotted)
+    }
+
+    fn releases_by_deletion_in_error(&self) -> bool {
+        self.definition.releases_by_deletion_in_error
+    }
+
     fn can_snapshot(&self) -> bool {
         self.schema.snapshot_on_delete
     }

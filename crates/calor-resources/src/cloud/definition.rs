@@ -27,6 +27,9 @@ pub(crate) struct Definition {
     /// The property that names what the cloud deletes along with the resource.
     pub(crate) consumes: Option<&'static str>,
     pub(crate) holds_data: bool,
+    /// For one that `holds_data`: see [`calor_core::ResourceType::loses_data`].
+    pub(crate) loses_data: fn(&Value, bool) -> bool,
+    pub(crate) releases_by_deletion_in_error: bool,
 }
 
 /// Something that not every cloud has.
@@ -57,6 +60,8 @@ impl Definition {
             id_property: None,
             consumes: None,
             holds_data: false,
+            loses_data: |_, is_snapshotted| !is_snapshotted,
+            releases_by_deletion_in_error: false,
         }
     }
 

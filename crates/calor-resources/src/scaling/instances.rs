@@ -75,14 +75,14 @@ impl GroupType for InstanceFleet {
         let earlier = group.earlier_properties().chain([group.data]);
         let is_other = |it: &Value| !it.is_null() && it != wanted;
         let has_changed = earlier.map(|it| &it[CONFIGURATION]).any(is_other);
-        let rolling = if has_changed { rolling } else { None };
+        let rolls = has_changed && rolling.is_some();
         let existing: Vec<_> =
             group.existing.iter().map(|(name, _)| name).filter(|it| is_member(it)).collect();
         let existing_names: HashSet<&str> = existing.iter().map(|it| &***it).collect();
-        launched.retain(|name, _| rolling.is_none() && existing_names.contains(name));
+        launched.retain(|name, _| !rolls && existing_names.contains(name));
         group.unsound.iter().for_each(|name| _ = launched.remove(&**name));
         let MemberList { names, mut expansion } =
-            MemberList::draw_up(group, self.terms, existing, rolling)?;
+            MemberList::draw_up(group, self.terms, existing, rolling, has_changed)?;
         check_room(group, self.terms.max, names.len().saturating_mul(1 + balancers.items().len()))?;
 
         let mut in_use: Vec<(&Value, Vec<Name>)> = vec![(&definition, Vec::new())];

@@ -16,13 +16,14 @@ pub(super) struct MemberList {
 }
 
 impl MemberList {
-    /// `existing` is oldest first. If the members are to change, `rolling` has the
-    /// `min_in_service`, `max_batch_size` and `pause_time` for that.
+    /// `existing` is oldest first. `rolling` has the `min_in_service`, `max_batch_size` and
+    /// `pause_time` for when the members change.
     pub(super) fn draw_up(
         group: &Group<'_>,
         terms: &Terms,
         existing: Vec<&Name>,
         rolling: Option<Value>,
+        members_change: bool,
     ) -> Result<Self, Vec<Problem>> {
         let Some((size, data)) = terms.settle(group, existing.len()) else {
             return Ok(Self::sample(group));
@@ -45,7 +46,7 @@ impl MemberList {
         let policy = Value::map([("rolling_update", rolling)]);
         let present = kept.iter().map(|name| &***name).collect();
         let rolled = Group { update_policy: &policy, ..*group };
-        let schedule = batches::schedule(&rolled, true, &names, &present, unused);
+        let schedule = batches::schedule(&rolled, members_change, &names, &present, unused);
         names.extend(schedule.temporary.iter().cloned());
         check_room(group, terms.max, names.len())?;
         Ok(Self { names, expansion: Expansion { data, ..schedule } })

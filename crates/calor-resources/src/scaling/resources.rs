@@ -55,11 +55,11 @@ impl GroupType for ResourceFleet {
         if definition["type"].as_str().is_none() {
             return Ok(MemberList::sample(group).expansion);
         }
-        let rolling = (group.earlier_properties().any(|it| it["resource"] != *definition))
-            .then(|| group.properties["rolling_updates"].clone());
+        let has_changed = group.earlier_properties().any(|it| it["resource"] != *definition);
+        let rolling = Some(group.properties["rolling_updates"].clone());
         let existing = group.existing.iter().map(|(name, _)| name).collect();
         let MemberList { names, expansion } =
-            MemberList::draw_up(group, self.terms, existing, rolling)?;
+            MemberList::draw_up(group, self.terms, existing, rolling, has_changed)?;
 
         let at = |key| written(group, &["resource", key]);
         let part = |key| Expr::computed(definition[key].clone(), at(key));

@@ -31,6 +31,8 @@ pub(super) const CONTAINER: Definition = Definition {
     ],
     id_property: Some("name"),
     holds_data: true,
+    // Otherwise only an empty one is deleted.
+    loses_data: |properties, _| properties["PurgeOnDelete"].as_bool() == Some(true),
     ..Definition::new("OS::Swift::Container", &Container)
 };
 

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use calor_engine::Goal;
 use clap::Args;
@@ -6,6 +8,7 @@ use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
 use crate::render::diagnostics;
+use crate::saved_plan::PlanFile;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
@@ -18,6 +21,10 @@ pub(crate) struct Down {
     /// Succeed if there is no such stack
     #[arg(long)]
     if_exists: bool,
+
+    /// Apply a plan that `plan --down --out` saved
+    #[arg(long, value_name = "FILE", conflicts_with = "if_exists")]
+    plan: Option<PathBuf>,
 
     /// Fold no group in the plan
     #[arg(long)]
@@ -42,8 +49,19 @@ impl Down {
             }
             return Ok(Exit::Success);
         }
-        let (location, _) = workspace.existing(name).await?;
+        let read = |path: &PathBuf| {
+            PlanFile::read_for(workspace.store.keyring(), path, name)?.for_command("down")
+        };
+        let saved = self.plan.as_ref().map(read).transpose()?;
+        let location = match &saved {
+            Some(saved) => saved.location.clone(),
+            None => workspace.existing(name).await?.0,
+        };
         let locked = Locked::take(workspace, location, "down").await?;
+        let request = match &saved {
+            Some(saved) => saved.plan.request(&locked.location.key, locked.stack.as_ref())?,
+            None => Goal::Nothing.into(),
+        };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
         let guest_server = guests.serve(&workspace.store).await.unwrap_or_else(|error| {
@@ -51,8 +69,11 @@ impl Down {
             None
         });
         let (operation, plan) =
-            locked.plan(Goal::Nothing.into(), Compiler::default(), guests, guest_server).await?;
+            locked.plan(request, Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);
+        if let Some(saved) = &saved {
+            saved.plan.admit(&plan)?;
+        }
         operation.run(plan, &self.operation, &format!("Delete stack `{name}`?")).await
     }
 }

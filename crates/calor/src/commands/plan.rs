@@ -1,7 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use calor_engine::{SavedPlan, Store};
+use calor_engine::{Change, Goal, OutputChange, SavedPlan, Store};
 use clap::Args;
 use serde::Serialize;
 
@@ -9,11 +9,17 @@ use super::goal::GoalOptions;
 use crate::Exit;
 use crate::cloud::StackLocation;
 use crate::guests::GuestOptions;
-use crate::render::plan::{Detail, JsonChange};
+use crate::options::Options;
+use crate::render::plan::{Detail, JsonChange, JsonOutput};
 use crate::render::{self, diagnostics};
 use crate::saved_plan::PlanFile;
+use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
+
+/// The options that say what the stack should become.
+const GOAL: [&str; 7] =
+    ["SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin"];
 
 #[derive(Args)]
 pub(crate) struct Plan {
@@ -21,11 +27,20 @@ pub(crate) struct Plan {
     #[arg(value_parser = super::new_stack_name)]
     name: String,
 
-    /// Save the plan, encrypted, for `up --plan`
+    /// Plan the deletion of the stack, as `down` would do it
+    #[arg(long, alias = "destroy", conflicts_with_all = GOAL)]
+    down: bool,
+
+    /// Show a plan that `--out` saved
+    #[arg(long, alias = "plan", value_name = "FILE", conflicts_with_all = GOAL)]
+    #[arg(conflicts_with_all = ["down", "out"])]
+    show: Option<PathBuf>,
+
+    /// Save the plan, encrypted, for `up --plan` or `down --plan`
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 
-    /// Exit with 3 if anything would change
+    /// Exit with 3 if any resource or output would change
     #[arg(long)]
     exit_code: bool,
 
@@ -48,12 +63,44 @@ pub(super) struct Report<'a> {
     pub(super) changes: Vec<JsonChange>,
 }
 
+#[derive(Serialize)]
+struct PlanReport<'a> {
+    #[serde(flatten)]
+    report: Report<'a>,
+    output_changes: Vec<JsonOutput>,
+    summary: String,
+}
+
+impl<'a> PlanReport<'a> {
+    fn new(
+        location: &'a StackLocation,
+        changes: &[Change],
+        outputs: &[OutputChange],
+        options: &Options,
+    ) -> Self {
+        Self {
+            report: Report { key: &location.key, changes: render::plan::json(changes, options) },
+            output_changes: render::plan::json_outputs(outputs, options),
+            summary: calor_engine::summary(changes, outputs),
+        }
+    }
+}
+
 impl Plan {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let options = workspace.options;
-        let location = self.goal.location(workspace, &self.name).await?;
+        if let Some(path) = &self.show {
+            return self.show_saved(workspace, path).await;
+        }
+        let location = match self.down {
+            true => workspace.existing(&self.name).await?.0,
+            false => self.goal.location(workspace, &self.name).await?,
+        };
         let stack = workspace.store.stack(&location.key).await?;
-        let (request, compiler) = self.goal.request(workspace, stack.as_ref()).await?;
+        let (request, compiler) = match self.down {
+            true => (Goal::Nothing.into(), Compiler::default()),
+            false => self.goal.request(workspace, stack.as_ref()).await?,
+        };
         let guests = self.guests.setup(&location, stack.as_ref())?;
         let (connected, plan) =
             workspace.plan(&location, request.clone(), compiler, &guests).await?;
@@ -66,19 +113,67 @@ impl Plan {
         }
         warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
-            let changes = render::plan::json(&plan.changes, options);
-            terminal::print_json(&Report { key: &location.key, changes })?;
+            terminal::print_json(&PlanReport::new(
+                &location,
+                &plan.changes,
+                &plan.outputs,
+                options,
+            ))?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             render::plan::plan(&location, &plan, detail).print()?;
         }
         if let Some(path) = &self.out {
             let sealer = workspace.store.sealer().await?;
-            PlanFile { location, plan: SavedPlan::new(request, &plan) }.write(&sealer, path)?;
-            let (name, path) = (&self.name, path.display());
-            terminal::say(PLAIN, format_args!("Apply it with `calor up {name} --plan {path}`"));
+            let saved = PlanFile { location, plan: SavedPlan::new(request, &plan) };
+            saved.write(&sealer, path)?;
+            let (command, name, path) = (saved.command(), &self.name, path.display());
+            let cost = if self.down { ", which deletes the stack with its data" } else { "" };
+            terminal::say(
+                PLAIN,
+                format_args!("Apply it with `calor {command} {name} --plan {path}`{cost}"),
+            );
         }
-        Ok(if self.exit_code && !plan.changes.is_empty() { Exit::Different } else { Exit::Success })
+        Ok(self.exit(plan.has_changes() || self.down))
+    }
+
+    /// As it was shown when it was saved, without asking the cloud.
+    async fn show_saved(&self, workspace: &Workspace<'_>, path: &Path) -> Result<Exit> {
+        let options = workspace.options;
+        let PlanFile { location, plan: saved } =
+            PlanFile::read_for(workspace.store.keyring(), path, &self.name)?;
+        let stack = workspace.store.stack(&location.key).await?;
+        let replanned;
+        let (changes, outputs) = match &saved.review {
+            Some(review) => (&review.changes, &review.outputs),
+            None => {
+                diagnostics::warn(
+                    "the file does not hold what was shown, so it is planned again".into(),
+                );
+                let request = saved.request(&location.key, stack.as_ref())?;
+                let guests = self.guests.setup(&location, stack.as_ref())?;
+                replanned =
+                    workspace.plan(&location, request, Compiler::default(), &guests).await?.1;
+                (&replanned.changes, &replanned.outputs)
+            }
+        };
+        if saved.is_stale(stack.as_ref()) {
+            diagnostics::warn(
+                "the stack has changed since, so this plan can no longer be applied".into(),
+            );
+        }
+        if options.wants_json() {
+            terminal::print_json(&PlanReport::new(&location, changes, outputs, options))?;
+        } else {
+            let detail = Detail { full: self.full, show_secrets: options.show_secrets };
+            let mut text = render::plan::heading("Plan for", &location);
+            text.append(&render::plan::listing(changes, outputs, detail)).print()?;
+        }
+        Ok(self.exit(saved.is_deletion || !(changes.is_empty() && outputs.is_empty())))
+    }
+
+    fn exit(&self, has_changes: bool) -> Exit {
+        if self.exit_code && has_changes { Exit::Different } else { Exit::Success }
     }
 }
 

@@ -8,7 +8,6 @@ use super::goal::GoalOptions;
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
-use crate::refusal::Refusal;
 use crate::saved_plan::PlanFile;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
@@ -74,12 +73,6 @@ impl Up {
 
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<PlanFile>> {
         let Some(path) = &self.plan else { return Ok(None) };
-        let saved = PlanFile::read(workspace.store.keyring(), path)?;
-        let (planned, named) = (&saved.location.key.name, &self.name);
-        if planned != named {
-            let message = format!("the plan is for stack `{planned}`, not `{named}`");
-            return Err(Refusal::new(message).into());
-        }
-        Ok(Some(saved))
+        PlanFile::read_for(workspace.store.keyring(), path, &self.name)?.for_command("up").map(Some)
     }
 }

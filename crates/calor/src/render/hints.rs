@@ -14,7 +14,7 @@ pub(crate) fn advised(diagnostic: &Diagnostic) -> Diagnostic {
             Some("`calor types` shows which types are implemented".to_owned())
         }
         DiagnosticKind::NeedsReplacement(address) => {
-            Some(format!("undo the change, or ask for a new resource with `--replace {address}`"))
+            Some(format!("undo the change, or ask for a new resource with `--replace {address}`, which loses any data in the old one"))
         }
         _ => None,
     })

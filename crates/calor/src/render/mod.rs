@@ -56,9 +56,11 @@ pub(crate) fn next_step(stack: &StackRecord) -> String {
     let name = &stack.key.name;
     match stack.status.action {
         _ if stack.damaged => crate::refusal::way_out(name, &Part::Stack) + ".",
-        Action::Delete => format!("`calor down {name}` goes on deleting it."),
-        _ => {
-            format!("`calor up {name}` goes on from here, and `calor down {name}` removes it all.")
-        }
+        Action::Delete => format!("`calor down {name}` goes on deleting it, with its data."),
+        // Giving up is no next step for a stack that has been in use.
+        _ if stack.good_revision.is_some() => format!("`calor up {name}` goes on from here."),
+        _ => format!(
+            "`calor up {name}` goes on from here. `calor down {name}` deletes it all, with its data."
+        ),
     }
 }

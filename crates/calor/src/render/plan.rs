@@ -1,15 +1,17 @@
 //! A list of changes: what happens to each resource, and why.
 
-use calor_engine::{Change, Plan, PropertyChange, Reason};
-use calor_model::{Address, Name};
+use calor_engine::{Change, OutputChange, Plan, PropertyChange, Reason};
+use calor_model::{Address, Name, Value};
 pub(crate) use calor_report::Detail;
 use calor_report::{Entry, Tone};
 use serde::Serialize;
 
-use super::{Plain, some_of, stack, table};
+use super::{Plain, some_of, table};
 use crate::cloud::StackLocation;
 use crate::options::Options;
 use crate::terminal::{ALARM, BOLD, DIM, GREEN, MAGENTA, PLAIN, RED, Style, Text, YELLOW};
+
+const EXPANDER: &str = "`--full`";
 
 #[derive(Serialize)]
 pub(crate) struct JsonChange {
@@ -17,12 +19,14 @@ pub(crate) struct JsonChange {
     #[serde(rename = "type")]
     type_name: Name,
     action: &'static str,
+    verb: &'static str,
     reasons: Vec<String>,
     certain: bool,
     destroys: bool,
     loses_data: bool,
     nested: bool,
     properties: Vec<JsonProperty>,
+    sections: Vec<JsonProperty>,
 }
 
 #[derive(Serialize)]
@@ -33,18 +37,31 @@ struct JsonProperty {
     known: bool,
 }
 
+#[derive(Serialize)]
+pub(crate) struct JsonOutput {
+    action: &'static str,
+    #[serde(flatten)]
+    value: JsonProperty,
+}
+
 pub(crate) fn plan(location: &StackLocation, plan: &Plan, detail: Detail) -> Text {
     let mut text = heading("Plan for", location);
-    if plan.changes.is_empty() {
+    text.append(&listing(&plan.changes, &plan.outputs, detail));
+    text
+}
+
+/// What changes, and then that in short.
+pub(crate) fn listing(changes: &[Change], outputs: &[OutputChange], detail: Detail) -> Text {
+    let mut text = Text::default();
+    if changes.is_empty() && outputs.is_empty() {
         text.plain("No resource changes.").end();
         return text;
     }
-    text.append(&changes(&plan.changes, detail)).end().add(BOLD, plan.summary()).end();
-    let lost = plan.changes.iter().filter(|change| change.loses_data && !change.is_module);
-    let mut lost: Vec<_> = lost.map(|change| change.address.as_str()).collect();
-    lost.sort_by(|left, right| stack::by_address(left, right));
-    if !lost.is_empty() {
-        text.add(RED.bold(), format_args!("Data is lost with {}", some_of(&lost))).end();
+    let mut entries = calor_report::entries(changes, detail, EXPANDER);
+    entries.extend(calor_report::output_entries(outputs, detail, EXPANDER));
+    text.append(&columns(&entries)).end().add(BOLD, calor_engine::summary(changes, outputs)).end();
+    for (heading, lost) in calor_report::losses(changes) {
+        text.add(RED.bold(), format_args!("{heading} {}", some_of(&lost))).end();
     }
     text
 }
@@ -58,13 +75,16 @@ pub(crate) fn heading(title: &str, location: &StackLocation) -> Text {
 }
 
 pub(crate) fn changes(changes: &[Change], detail: Detail) -> Text {
-    let entries = calor_report::entries(changes, detail, "`--full`");
+    columns(&calor_report::entries(changes, detail, EXPANDER))
+}
+
+fn columns(entries: &[Entry]) -> Text {
     let widths = [
         table::column_width(entries.iter().map(|entry| &*entry.label)),
         table::column_width(entries.iter().map(|entry| entry.type_name)),
     ];
     let mut text = Text::default();
-    for entry in &entries {
+    for entry in entries {
         headline(&mut text, entry, widths);
         for line in entry.details.lines() {
             line.iter()
@@ -76,24 +96,38 @@ pub(crate) fn changes(changes: &[Change], detail: Detail) -> Text {
 }
 
 pub(crate) fn json(changes: &[Change], options: &Options) -> Vec<JsonChange> {
-    let property = |property: &PropertyChange| JsonProperty {
-        name: property.name.clone(),
-        old: Plain(options.shown(&property.old)),
-        new: Plain(options.shown(&property.new)),
-        known: property.new.is_known(),
-    };
+    let property = |it: &PropertyChange| json_property(&it.name, [&it.old, &it.new], options);
     let change = |change: &Change| JsonChange {
         address: change.address.clone(),
         type_name: change.type_name.clone(),
         action: change.action.name(),
+        verb: change.verb().name(),
         reasons: change.reasons.iter().map(Reason::to_string).collect(),
         certain: change.certain,
         destroys: change.destroys(),
         loses_data: change.loses_data,
         nested: change.is_module,
-        properties: change.properties.iter().map(property).collect(),
+        properties: match options.show_secrets {
+            true => change.properties.iter().map(property).collect(),
+            false => change.redacted_properties().map(property).collect(),
+        },
+        sections: change.sections.iter().map(property).collect(),
     };
     changes.iter().map(change).collect()
+}
+
+pub(crate) fn json_outputs(outputs: &[OutputChange], options: &Options) -> Vec<JsonOutput> {
+    let output = |it: &OutputChange| JsonOutput {
+        action: it.action.name(),
+        value: json_property(&it.name, [&it.old, &it.new], options),
+    };
+    outputs.iter().map(output).collect()
+}
+
+fn json_property(name: &Name, [old, new]: [&Value; 2], options: &Options) -> JsonProperty {
+    let known = new.is_known();
+    let [old, new] = [old, new].map(|value| Plain(options.shown(value)));
+    JsonProperty { name: name.clone(), old, new, known }
 }
 
 fn headline(text: &mut Text, entry: &Entry, [label_width, type_width]: [usize; 2]) {

@@ -31,5 +31,6 @@ mod sign_in;
 mod sources;
 mod state;
 mod tools;
+mod whole_plan;
 
 use harness::Project;

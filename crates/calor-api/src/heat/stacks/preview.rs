@@ -86,6 +86,7 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
     let top = stack.changeable()?;
     let (source, request) = read_update(&call, top, &call.body()?).await?;
     let engine = call.service.engine(Some(&call.service.session_for(&call.caller, Some(top))?));
+    let request = calor_engine::Request { tolerates_lapses: true, ..request };
     let changes = plan(&engine, &top.key, request).await?.changes;
     let mut contents = Contents::recorded(&call.service, top).await?;
     let program = calor_hot::compile(&source, Purpose::Deploy);

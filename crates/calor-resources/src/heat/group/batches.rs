@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use calor_core::{Expansion, Group};
-use calor_model::{Name, Value};
+use calor_model::Name;
 
 /// An expansion that holds only the batches, their pause and the temporary members.
 ///
@@ -18,13 +18,15 @@ pub(crate) fn schedule(
 ) -> Expansion {
     let policy = match group.old_properties {
         old if old.is_null() => &group.update_policy["batch_create"],
-        _ if members_change => &group.update_policy["rolling_update"],
-        _ => &Value::NULL,
+        _ => &group.update_policy["rolling_update"],
     };
     let number = |key: &str| policy[key].as_i64().and_then(|number| usize::try_from(number).ok());
     let Some(batch_size) = number("max_batch_size").filter(|size| *size > 0) else {
         return Expansion::default();
     };
+    if !(group.old_properties.is_null() || members_change || group.is_edited) {
+        return Expansion { could_roll: true, ..Expansion::default() };
+    }
     let pause = Duration::try_from_secs_f64(policy["pause_time"].as_f64().unwrap_or_default())
         .unwrap_or(Duration::MAX);
     let mut expansion = Expansion { pause, ..Expansion::default() };

@@ -22,7 +22,8 @@ impl GroupType for ResourceGroup {
     }
 
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
-        let data = removal::settle(group);
+        let mut lapses = Vec::new();
+        let data = removal::settle(group, &mut lapses);
         let removed: HashSet<&str> = removal::names(&data).collect();
         let mut unused = (0_usize..)
             .map(|index| Name::from(index.to_string()))
@@ -39,6 +40,7 @@ impl GroupType for ResourceGroup {
                 members,
                 is_sample: true,
                 data: group.data.clone(),
+                lapses,
                 ..Expansion::default()
             });
         }
@@ -59,6 +61,7 @@ impl GroupType for ResourceGroup {
         Ok(Expansion {
             members: members(group, names)?.into_iter().collect(),
             data: data.clone(),
+            lapses,
             ..schedule
         })
     }

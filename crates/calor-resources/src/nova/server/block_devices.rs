@@ -61,6 +61,28 @@ pub(super) fn claims(properties: &Value) -> impl Iterator<Item = Claim> {
     devices.filter(move |_| is_safe).filter_map(claim)
 }
 
+/// Whether a disk of the server's own goes with it. A volume that it was given has its own fate.
+/// A snapshot copies a local root disk or else all the volumes, and never an ephemeral disk.
+pub(super) fn lose_data(properties: &Value, is_snapshotted: bool) -> bool {
+    let has_local_root = properties["image"].text().is_some();
+    let is_ephemeral = |it: &Value| {
+        python::truthy(&it["ephemeral_size"]) || python::truthy(&it["ephemeral_format"])
+    };
+    let loses_volume = devices(properties).any(is_made_to_go);
+    devices(properties).any(is_ephemeral)
+        || if is_snapshotted {
+            has_local_root && loses_volume
+        } else {
+            has_local_root || loses_volume
+        }
+}
+
+/// Nova makes the volume for the server, and deletes it with the server.
+fn is_made_to_go(device: &Value) -> bool {
+    let has_source = device["snapshot_id"].text().or(device["image"].text()).is_some();
+    has_source && python::truthy(&device["delete_on_termination"])
+}
+
 /// Decides which volumes Nova deletes along with the server.
 pub(super) async fn settle_volumes(remote: &Remote<'_>) -> Outcome {
     let Some(item) = remote.read().await? else { return Ok(()) };
@@ -81,13 +103,11 @@ async fn spare(remote: &Remote<'_>, id: &str) -> Outcome {
     if job.permit_cascade(id).is_some() {
         return Ok(());
     }
-    let is_made = |device: &Value| {
-        let has_source = device["snapshot_id"].text().or(device["image"].text()).is_some();
-        has_source && python::truthy(&device["delete_on_termination"])
-    };
     let whose = match job.holder_of(id).await? {
         Some(whose) => whose,
-        None if devices(remote.properties()).any(is_made) && !is_given(remote, id) => return Ok(()),
+        None if devices(remote.properties()).any(is_made_to_go) && !is_given(remote, id) => {
+            return Ok(());
+        }
         None => "no stack's".to_owned(),
     };
     if !set_delete_on_termination(remote.session, remote.id(), id, false).await? {

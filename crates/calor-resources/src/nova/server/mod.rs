@@ -49,6 +49,8 @@ pub(super) const SERVER: Definition = Definition {
     ],
     costly: &["addresses", "console_urls", "networks"],
     holds_data: true,
+    loses_data: block_devices::lose_data,
+    releases_by_deletion_in_error: true,
     ..Definition::new("OS::Nova::Server", &REST)
 };
 

@@ -163,7 +163,9 @@ impl Deployment {
         if has_no_url(&server.data) && !simulated {
             let message =
                 format!("`{address}` takes no deployments, as it was made with no address to call");
-            let hint = format!("make it anew, with `--listen HOST:PORT --replace {address}`");
+            let hint = format!(
+                "make it anew, with `--listen HOST:PORT --replace {address}`, which loses the data on its own disks"
+            );
             return Some(Problem::error(["server"], message).with_hint(hint));
         }
         // Validation has no session, and knows nothing of callbacks.

@@ -26,10 +26,8 @@ async fn members_are_removed_by_name_or_reference_and_return_only_in_update_mode
     let first = up("count: 3, removal_policies: [{resource_list: [1]}]").await;
     assert_eq!(first["values"], json!({"0": "n0", "2": "n2", "3": "n3"}).into());
 
-    let by_reference = format!(
-        "count: 2, removal_policies: [{{resource_list: [{}, stranger]}}]",
-        first["refs"]["0"]
-    );
+    let by_reference =
+        format!("count: 2, removal_policies: [{{resource_list: [{}]}}]", first["refs"]["0"]);
     let second = up(&by_reference).await;
     assert_eq!(second["removed"], json!(["0", "1"]).into());
     assert_eq!(second["refs"], first["refs"].without("0"));
@@ -144,6 +142,7 @@ fn rolling(existing: usize, count: usize, policy: Json) -> String {
         existing: &existing,
         unsound: &[],
         attempted: &[],
+        is_edited: false,
         expendable: &[],
         peers: &Alone,
         room: 100,
