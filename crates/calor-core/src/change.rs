@@ -219,7 +219,7 @@ impl fmt::Display for Reason {
             Reason::Snapshotted => {
                 write!(
                     formatter,
-                    "a snapshot is taken before it is deleted, and stays in the cloud"
+                    "the old one is deleted after a snapshot, which stays in the cloud"
                 )
             }
             Reason::Evicts { what, from } => write!(

@@ -28,9 +28,12 @@ pub fn summary(changes: &[Change], outputs: &[OutputChange]) -> String {
         let asides =
             asides.iter().filter(|_| verb == Verb::Replace).filter_map(|(reason, word)| {
                 let count = changes.iter().filter(|change| change.reasons.contains(reason)).count();
-                (count > 0).then(|| format!(" ({count} old {word})"))
+                (count > 0).then(|| format!("{count} old {word}"))
             });
-        format!("{} to {}{}", changes.len(), verb.phrase(), asides.collect::<String>())
+        match asides.collect::<Vec<_>>().join(" and ") {
+            none if none.is_empty() => format!("{} to {}", changes.len(), verb.phrase()),
+            asides => format!("{} to {} ({asides})", changes.len(), verb.phrase()),
+        }
     };
     match (changes.len(), outputs.len()) {
         (0, 0) => "no changes".to_owned(),

@@ -65,7 +65,7 @@ impl Redactions {
     }
 
     /// A value and its successor, in which secret texts that differ have become plain ones with
-    /// their secrets masked. `scrub` has the last word on each of those.
+    /// their secrets masked. `scrub` masks any copy of a secret, and keeps line ends.
     pub fn compare(&self, old: &Value, new: &Value, scrub: &dyn Fn(&str) -> String) -> [Value; 2] {
         let whole = || [old.clone(), new.clone()];
         if old == new || !new.holds_secret() {
@@ -74,7 +74,8 @@ impl Redactions {
         if let Some((before, after)) = old.as_str().zip(new.as_str()) {
             let known = self.known();
             let Some(after) = known.outline(after) else { return whole() };
-            return masked(before, known.outline(before), after).map(|text| scrub(&text).into());
+            let [before, after] = masked(before, known.outline(before), after, scrub);
+            return if before == after { whole() } else { [before.into(), after.into()] };
         }
         if old.is_secret() || new.is_secret() {
             return whole();
@@ -123,20 +124,29 @@ impl Known {
 }
 
 /// Of an old text that has no outline, only the lines that the new one shows anyway are shown.
-fn masked(old: &str, old_outline: Option<&str>, new_outline: &str) -> [String; 2] {
-    let mask = |line: &str| line.replace(|letter| STAND_INS.contains(&letter), MASK);
+fn masked(
+    old: &str,
+    old_outline: Option<&str>,
+    new_outline: &str,
+    scrub: &dyn Fn(&str) -> String,
+) -> [String; 2] {
+    let mask = |text: &str| scrub(&text.replace(|letter| STAND_INS.contains(&letter), MASK));
+    let after = mask(new_outline);
     let Some(old_outline) = old_outline else {
-        let shown: HashSet<&str> = new_outline.split('\n').collect();
+        let shown: HashSet<&str> = after.split('\n').collect();
         let lines = old.split('\n').map(|line| if shown.contains(line) { line } else { MASK });
         let mut lines: Vec<&str> = lines.collect();
         lines.dedup_by(|line, before| [*line, *before] == [MASK; 2]);
-        return [lines.join("\n"), mask(new_outline)];
+        return [lines.join("\n"), after];
     };
+    let before = mask(old_outline);
     let lines: HashSet<&str> = old_outline.split('\n').collect();
-    let shown: HashSet<String> = lines.iter().map(|line| mask(line)).collect();
-    let told = new_outline.split('\n').map(|line| match mask(line) {
-        alike if shown.contains(&alike) && !lines.contains(line) => alike + "  (another secret)",
-        masked => masked,
-    });
-    [mask(old_outline), told.collect::<Vec<_>>().join("\n")]
+    let shown: HashSet<&str> = before.split('\n').collect();
+    let tell = |(masked, line): (&str, &str)| match shown.contains(masked) && !lines.contains(line)
+    {
+        true => format!("{masked}  (another secret)"),
+        false => masked.to_owned(),
+    };
+    let told: Vec<_> = after.split('\n').zip(new_outline.split('\n')).map(tell).collect();
+    [before.clone(), told.join("\n")]
 }

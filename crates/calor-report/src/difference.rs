@@ -24,19 +24,21 @@ const DIFF_TIME: Duration = Duration::from_millis(200);
 impl Writer {
     /// A property of a new resource.
     pub(crate) fn value(self, text: &mut Passage, name: &str, value: &Value) {
-        text.add(Quiet, format_args!("{name}: "));
+        text.add(Quiet, format_args!("{name}:"));
         match self.lines(value).filter(|lines| lines.len() > 1) {
             Some(lines) if self.full => {
                 text.end();
                 lines.iter().for_each(|line| _ = text.indent(2).plain(line).end());
             }
-            Some(lines) => _ = text.plain(format_args!("({})", count(lines.len(), "line"))).end(),
+            Some(lines) => _ = text.plain(format_args!(" ({})", count(lines.len(), "line"))).end(),
             None => match self.table(value) {
-                Some(rows) if rows.len() == 1 => _ = text.plain(self.inline(value, LONG)).end(),
+                Some(rows) if rows.len() == 1 => {
+                    _ = text.indent(1).plain(self.inline(value, LONG)).end()
+                }
                 Some(rows) => {
                     self.rows(text.end(), rows.iter().map(|row| (Plain, ' ', &**row)).collect())
                 }
-                None => _ = text.plain(self.inline(value, BRIEF)).end(),
+                None => _ = text.indent(1).plain(self.inline(value, BRIEF)).end(),
             },
         }
     }
@@ -66,7 +68,7 @@ impl Writer {
             text.plain(" is set again").append(remark).end();
             return;
         }
-        let [old_text, new_text] = self.from_first_difference(old, new);
+        let [old_text, new_text] = self.around_difference(old, new);
         let is_short = old_text.len() + new_text.len() <= BRIEF;
         let is_multiline =
             |value: &Value| value.as_str().is_some_and(|text| text.trim_end().contains('\n'));
@@ -91,7 +93,7 @@ impl Writer {
     }
 
     /// Both on a line each, without a long beginning that they share.
-    fn from_first_difference(self, old: &Value, new: &Value) -> [String; 2] {
+    fn around_difference(self, old: &Value, new: &Value) -> [String; 2] {
         let clipped = [old, new].map(|value| self.inline(value, LONG));
         if self.full || clipped[0] != clipped[1] {
             return clipped;

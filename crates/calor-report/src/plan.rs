@@ -134,7 +134,14 @@ fn details(fold: &Fold, writer: Writer) -> Passage {
         }
     }
     for reason in reasons {
-        text.add(Quiet, "↳ ").plain(reason).end();
+        text.add(Quiet, "↳ ");
+        match (reason, change.action) {
+            (Reason::Retained, ChangeAction::Replace) => {
+                text.plain("the old one stays in the cloud")
+            }
+            _ => text.plain(reason),
+        }
+        .end();
     }
     passage
 }

@@ -126,6 +126,8 @@ impl Harness {
     }
 
     pub async fn plan(&self, request: Request) -> Result<Plan> {
+        // Histories name the members to remove at random.
+        let request = Request { tolerates_lapses: true, ..request };
         self.engine()?.plan(&self.key, request).await.map_err(explained)
     }
 

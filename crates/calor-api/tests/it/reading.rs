@@ -195,6 +195,33 @@ async fn previews_and_validation_change_nothing() {
 }
 
 #[tokio::test]
+async fn a_stray_removal_policy_is_only_warned_of_and_a_deletion_policy_is_an_update() {
+    let body = |policy: &str, removed: &str| {
+        template(&format!(
+            "resources:
+  kept: {{type: OS::Heat::None, deletion_policy: {policy}}}
+  group:
+    type: OS::Heat::ResourceGroup
+    properties:
+      removal_policies: [{{resource_list: [{removed}]}}]
+      resource_def: {{type: OS::Heat::None}}"
+        ))
+    };
+    let harness = Harness::start().await;
+    let member = harness.client(Account::Member).await;
+    let stack = member.create("demo", body("Retain", "")).await;
+    let edited = body("Delete", "group.0");
+    let changes = member.expect(200, "PUT", &format!("{stack}/preview"), &edited).await;
+    let mut updated = lines(&changes["resource_changes"]["updated"], &["resource_name"]);
+    updated.sort();
+    assert_eq!(updated, ["group", "kept"]);
+    assert_eq!(member.send("PUT", &stack, &edited).await.status, 202);
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    let events = member.get(&format!("{stack}/events")).await.to_string();
+    assert!(events.contains("is no member of the group; did you mean `0`?"), "{events}");
+}
+
+#[tokio::test]
 async fn every_listed_type_is_described() {
     let harness = Harness::start().await;
     let member = harness.client(Account::Member).await;

@@ -82,6 +82,11 @@ async fn an_update_shows_its_diff_and_keeps_a_hidden_value() {
     let stack = member.deploy("/console/launch", first).await;
 
     let page = format!("{stack}/update");
+    let shorter = request("", NETWORK.split("\noutputs:").next().unwrap());
+    let plan = member.post(&format!("{page}/plan"), &shorter).await;
+    plan.says("Plan: 1 output to change");
+    plan.says("(output)");
+
     let rename = json!({"values": {"name": "second", "password": ""}});
     let plan = member.post(&format!("{page}/plan"), &rename).await;
     plan.says("Plan: 1 to update");

@@ -149,7 +149,7 @@ fn a_retained_resource_stays_and_can_be_used_and_imported_by_another_stack() {
             imports: [("disk".into(), id.clone())].into(),
             ..stack(&DISK.replace('1', "2"))
         };
-        assert_snapshot!(told(&harness.plan(import.clone()).await?).replace(&id, "ID"), @"create disk: the existing resource `ID` is used; `size` in the cloud is not as recorded");
+        assert_snapshot!(told(&harness.plan(import.clone()).await?).replace(&id, "ID"), @"create disk: the existing resource `ID` is used");
         harness.up(import).await?;
         assert_eq!((count(harness, "volumes"), held(harness, &id)["size"].clone()), (1, 2.into()));
         Ok(())

@@ -26,6 +26,7 @@ static FILTERS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"-[a-z2-7]{12}\b", "-[SUFFIX]"),
         (r"\b(in|after) (\d+\.\d|\d+m\d+)s", "$1 [DURATION]"),
         (r"process \d+", "process [PID]"),
+        (r"http://198\.18\.\d+\.\d+", "http://[FLOATING IP]"),
         (r"127\.0\.0\.1:\d+", "[HOST]"),
     ];
     filters.map(|(pattern, mark)| (Regex::new(pattern).unwrap(), mark)).into()
