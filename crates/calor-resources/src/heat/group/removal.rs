@@ -119,7 +119,7 @@ fn offer(group: &Group<'_>, entry: &Value) -> String {
     let listed: Vec<_> = names.iter().take(MOST_OFFERED).map(|name| format!("`{name}`")).collect();
     match names.len() {
         0 => "the group has no members".to_owned(),
-        ..=MOST_OFFERED => format!("its members are {}", listed.join(", ")),
+        1..=MOST_OFFERED => format!("its members are {}", listed.join(", ")),
         count => format!("its members are {} and {} more", listed.join(", "), count - MOST_OFFERED),
     }
 }
