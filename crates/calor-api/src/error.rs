@@ -111,8 +111,7 @@ impl From<EngineError> for ApiError {
             }
             EngineError::NoStack(name) => Self::no_stack(&name),
             EngineError::Stale(_)
-            | EngineError::Superseded
-            | EngineError::DriftedSinceReview(_) => Self::busy(message),
+            | EngineError::Superseded => Self::busy(message),
             EngineError::Source(_) => Self::internal(&message),
             _ => Self::refused("StackValidationFailed", message),
         }

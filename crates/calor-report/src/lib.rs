@@ -6,11 +6,13 @@
 mod difference;
 mod drift;
 mod fold;
+mod outputs;
 mod passage;
 mod plan;
 mod words;
 
 pub use drift::{drift_entries, gone_with_data, leaves_edits};
+pub use outputs::output_entries;
 pub use passage::{Passage, Tone};
-pub use plan::{Detail, Entry, entries};
+pub use plan::{Detail, Entry, entries, losses};
 pub use words::{attributes, by_address, count, duration, shown, spell};

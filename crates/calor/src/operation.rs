@@ -15,7 +15,7 @@ use crate::cloud::StackLocation;
 use crate::guests::{GuestServer, Setup};
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
-use crate::render::plan::{Detail, JsonChange};
+use crate::render::plan::{Detail, JsonChange, JsonOutput};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
 use crate::signals::{EXIT_AT_ONCE, Signals};
@@ -72,6 +72,7 @@ struct Report<'a> {
     changes: Vec<JsonChange>,
     #[serde(flatten)]
     look: render::drift::JsonLook,
+    output_changes: Vec<JsonOutput>,
     outputs: render::Plain,
 }
 
@@ -128,7 +129,7 @@ impl Prepared<'_> {
     ) -> Result<Exit> {
         plan.check()?;
         let options = self.locked.workspace.options;
-        let is_harmless = plan.changes.is_empty() && plan.source.is_some();
+        let is_harmless = !plan.has_changes() && plan.source.is_some();
         match (given.yes, is_harmless) {
             (true, _) => {}
             // A script without `--yes` should not work only until something changes.
@@ -140,6 +141,7 @@ impl Prepared<'_> {
             false => Vec::new(),
         };
         let look = render::drift::json(&plan, options);
+        let output_changes = render::plan::json_outputs(&plan.outputs, options);
         let started = Instant::now();
         let outcome = self.apply_with_progress(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
@@ -155,6 +157,7 @@ impl Prepared<'_> {
                 warnings,
                 changes,
                 look,
+                output_changes,
                 outputs,
             })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {

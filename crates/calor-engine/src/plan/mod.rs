@@ -3,20 +3,24 @@
 mod drift;
 mod explain;
 mod follow;
+mod groups;
 mod leaf;
 mod look;
+mod outputs;
 mod planner;
 mod prepare;
+mod redaction;
 mod removals;
 mod saved;
+mod sections;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
 
 use self::planner::{Findings, Planner, immutable_changes};
-pub use self::saved::SavedPlan;
+pub use self::saved::{Review, SavedPlan};
 use crate::context::{Context, Foresight};
 use crate::engine::Engine;
 use crate::error::EngineError;
@@ -29,7 +33,7 @@ use crate::seen::{Look, SeenDrift};
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
-    Action, Change, ChangeAction, Consent, Fate, Marker, Operation, OperationKind, Place, RecordId,
+    Action, Change, Consent, Fate, Marker, Operation, OperationKind, OutputChange, Place, RecordId,
     ResourceRecord, StackAction, StackKey, StackRecord,
 };
 
@@ -54,6 +58,8 @@ pub struct Plan {
     pub casualties: Vec<Address>,
     /// What has drifted since the plan that was reviewed, in a way that this one acts on.
     unreviewed: Vec<Address>,
+    /// Those that change, or may. Attributes that follow the cloud are taken as last read.
+    pub outputs: Vec<OutputChange>,
     pub warnings: Vec<Diagnostic>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
@@ -77,12 +83,14 @@ pub struct Plan {
 }
 
 /// What a first plan has shown, for a second one to act on.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Hindsight {
     /// A move that was taken back, now or by a rollback, is made again if the template asks for it.
     moves: Vec<(Address, Address)>,
     /// Their deletion was interrupted, and they are wanted again.
     reprieved: BTreeSet<RecordId>,
+    /// See [`Foresight::edited`].
+    edited: HashSet<RecordId>,
 }
 
 pub(crate) enum Work {
@@ -102,17 +110,18 @@ enum Unconfirmed {
 impl Plan {
     /// Such as "2 to create, 1 to replace".
     pub fn summary(&self) -> String {
-        let mut counts: BTreeMap<ChangeAction, usize> = BTreeMap::new();
-        self.changes.iter().for_each(|change| *counts.entry(change.action).or_default() += 1);
-        let parts: Vec<String> =
-            counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
-        if parts.is_empty() { "no changes".to_owned() } else { parts.join(", ") }
+        calor_core::summary(&self.changes, &self.outputs)
+    }
+
+    /// Whether any resource or output changes.
+    pub fn has_changes(&self) -> bool {
+        !(self.changes.is_empty() && self.outputs.is_empty())
     }
 
     /// Fails if the plan can be shown but not applied.
     pub fn check(&self) -> Result<(), EngineError> {
         if !self.unreviewed.is_empty() {
-            return Err(EngineError::DriftedSinceReview(self.unreviewed.clone()));
+            return Err(EngineError::Unreviewed(self.unreviewed.clone()));
         }
         match &self.unconfirmed {
             Some(Unconfirmed::Move { address, from }) => {
@@ -153,6 +162,7 @@ impl Plan {
             drift: Vec::new(),
             casualties: Vec::new(),
             unreviewed: Vec::new(),
+            outputs: Vec::new(),
             warnings: Vec::new(),
             operation: context.operation.clone(),
             action: intent.action,
@@ -220,7 +230,8 @@ impl Engine {
     ) -> Result<Plan, EngineError> {
         let plan = self.plan_intent(key, stack, request, intent, &Hindsight::default()).await?;
         let moves = prepare::moves_to_repeat(&plan);
-        let hindsight = Hindsight { reprieved: prepare::reprieved(&plan, &moves), moves };
+        let reprieved = prepare::reprieved(&plan, &moves);
+        let hindsight = Hindsight { reprieved, moves, ..Hindsight::default() };
         if hindsight == Hindsight::default() {
             return Ok(plan);
         }
@@ -253,6 +264,8 @@ impl Engine {
         let moves = prepare::place(&context, intent, &hindsight.moves);
         prepare::choose_replacements(&mut context, request, intent)?;
         let resize_reason = prepare::set_group_data(&context, request);
+        context.foresight.edited = hindsight.edited.clone();
+        context.redactions = (stack.is_some() && !request.heat_rules).then(Arc::default);
         let context = Arc::new(context);
 
         let planner = Planner::new(&context, request, hindsight);
@@ -273,9 +286,14 @@ impl Engine {
         }
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
-        if let Some(tree) = tree {
+        let mut outputs = Vec::new();
+        if let Some(mut tree) = tree {
             require_known(request.imports.keys(), tree.addresses())?;
             explain::add_causes(&tree, &mut findings.planned);
+            // An attribute is not to be recorded from before a change that may bear on it.
+            let is_quiet = findings.planned.iter().all(|it| it.change.is_only_recorded());
+            let expected = tree.expected_outputs(is_quiet).await;
+            outputs = outputs::compare(stack.map_or(&[], |stack| &stack.outputs), expected);
         }
         if stack.is_none() && !request.allow_twin && request.imports.is_empty() {
             for (place, types) in &findings.places {
@@ -286,10 +304,18 @@ impl Engine {
         follow::explain_followers(&mut findings);
         let (drift, casualties) =
             if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
+        let could_roll = std::mem::take(&mut findings.could_roll);
         let mut outcome = removals::complete(&context, findings);
+        let edited = groups::edited(&context, &could_roll, &outcome.changes);
+        if hindsight.edited.is_empty() && !edited.is_empty() {
+            let hindsight = Hindsight { edited, ..hindsight.clone() };
+            return Box::pin(self.plan_intent(key, stack, request, intent, &hindsight)).await;
+        }
+        outcome.foresight.edited = hindsight.edited.clone();
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
+            self.redact(&context, stack, &mut outcome.changes).await;
         }
         let keeps_template =
             request.keeps_template || matches!(intent.destination, Destination::Stored);
@@ -300,6 +326,7 @@ impl Engine {
         (plan.has_looked, plan.drift, plan.casualties) = (has_looked, drift, casualties);
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
+        plan.outputs = outputs;
         plan.operation.consent = consent(intent, outcome.fates);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })

@@ -4,7 +4,7 @@ use calor_engine::{Drift, Edit, EditOutcome, Finding, Plan};
 use calor_model::{Address, Name};
 use serde::Serialize;
 
-use super::plan::{Detail, listing};
+use super::plan::{Detail, columns};
 use super::{Plain, some_of};
 use crate::options::Options;
 use crate::terminal::{BOLD, DIM, RED, Text, YELLOW};
@@ -46,7 +46,7 @@ pub(crate) fn section(plan: &Plan, detail: Detail) -> Text {
     }
     let entries = calor_report::drift_entries(&plan.drift, detail, "`--full`");
     if !entries.is_empty() {
-        text.add(BOLD, "Not as recorded:").end().append(&listing(&entries)).end();
+        text.add(BOLD, "Not as recorded:").end().append(&columns(&entries)).end();
     }
     if calor_report::leaves_edits(&plan.drift) {
         text.add(DIM, "`--refresh` undoes the edits that are left alone.").end().end();

@@ -32,5 +32,6 @@ mod sign_in;
 mod sources;
 mod state;
 mod tools;
+mod whole_plan;
 
 use harness::Project;
