@@ -87,6 +87,9 @@ impl Operation {
     }
 
     fn permits(&self, record: &ResourceRecord, owner: &ResourceRecord, harm: Harm) -> bool {
+        if !self.covers(owner) {
+            return false;
+        }
         if record.is_external() {
             return harm == Harm::Release;
         }
@@ -189,6 +192,16 @@ mod tests {
         assert!(is_permitted(Origin::Made(5), Some("id")) && is_permitted(OLD, None));
         assert!(!is_permitted(OLD, Some("id")));
         assert!(operation(None).permit_failed_builds(&record(Origin::Made(5))).is_none());
+    }
+
+    #[test]
+    fn no_consent_covers_what_is_outside_the_extent() {
+        let confined = |address: &str| {
+            let extent = crate::Extent { addresses: [address.into()].into(), ..Default::default() };
+            Operation { extent: Some(extent.into()), ..operation(Some(Fate::Delete)) }
+        };
+        assert_eq!(permitted(&confined("a"), &record(OLD)), HARMS);
+        assert_eq!(permitted(&confined("b"), &record(OLD)), []);
     }
 
     #[test]

@@ -19,7 +19,7 @@ mod types;
 pub use change::{Change, ChangeAction, PropertyChange, Reason};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
-pub use record::{Account, Place, Placement, Verification};
+pub use record::{Account, Extent, Place, Placement, Selection, Verification};
 pub use record::{
     Action, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
     OnFailure, Operation, OperationKind, Origin, OutputErrorKind, OutputRecord, Phase, RecordId,

@@ -167,6 +167,11 @@ impl Context {
         permit
     }
 
+    /// Whether the record lies within the operation's extent.
+    pub(crate) fn covers(&self, record: &ResourceRecord) -> bool {
+        self.operation.extent.is_none() || self.operation.covers(self.ledger().owner(record))
+    }
+
     /// Whether the resource stays in the cloud when its record goes.
     pub(crate) fn is_retained(&self, record: &ResourceRecord) -> bool {
         let (ledger, operation) = (self.ledger(), &self.operation);

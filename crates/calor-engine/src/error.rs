@@ -43,6 +43,9 @@ pub enum EngineError {
     /// The request forbids that.
     #[error("the plan deletes, replaces or rebuilds something")]
     WouldDestroy(Vec<Address>),
+    /// Nobody has agreed to these.
+    #[error("the plan loses data")]
+    WouldLoseData { name: String, losses: Vec<DataLoss> },
     /// These would be destroyed, and the plan that was reviewed did not say so.
     #[error("the cloud has changed since the plan was made")]
     BeyondReview(Vec<Address>),
@@ -52,6 +55,28 @@ pub enum EngineError {
     Stale(String),
     #[error("the cloud already holds resources of a stack `{name}` that this state does not know: {}", found.join(", "))]
     DuplicateStack { name: String, found: Vec<String> },
+}
+
+/// Something that stores data goes, though the template still asks for its like.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DataLoss {
+    Replaced {
+        address: Address,
+        is_certain: bool,
+    },
+    /// It is deleted while `like` is created. Moving the first of `remedy` to the second keeps it.
+    Renamed {
+        address: Address,
+        like: Address,
+        remedy: Option<(Address, Address)>,
+    },
+}
+
+impl DataLoss {
+    pub fn address(&self) -> &Address {
+        let (Self::Replaced { address, .. } | Self::Renamed { address, .. }) = self;
+        address
+    }
 }
 
 /// Why an operation may not start on a stack as it is.

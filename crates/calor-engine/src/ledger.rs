@@ -24,7 +24,7 @@ impl Ledger {
         // Each operation numbers from a block of its own, so no id is ever used twice.
         let mut ledger =
             Self { last_id: stack.map_or(0, |stack| stack.serial << 32), ..Self::default() };
-        let is_clean = stack.is_some_and(|stack| stack.status.is_complete());
+        let is_clean = stack.is_some_and(|stack| stack.status.is_complete() && !stack.is_partial);
         for mut record in records {
             if is_clean {
                 record.required_before.clear();

@@ -73,11 +73,11 @@ pub use edit::{
     Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, mark_health, relocate,
 };
 pub use engine::{Compiler, Engine, Settings};
-pub use error::{EngineError, Intents, Obstacle};
+pub use error::{DataLoss, EngineError, Intents, Obstacle};
 pub use operation::{admit, cancel};
 pub use outline::Outline;
 pub use plan::{Plan, SavedPlan};
-pub use request::{Goal, Request};
+pub use request::{AllowedLoss, Goal, Request};
 pub use snapshot::Snapshot;
 pub use validate::{validate, validate_with_types};
 pub use walk::Outlined;

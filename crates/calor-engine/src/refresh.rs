@@ -30,6 +30,7 @@ pub(crate) async fn refresh(
         })
         .cloned()
         .collect();
+    let records: Vec<_> = records.into_iter().filter(|record| context.covers(record)).collect();
     let read = async |record: Arc<ResourceRecord>| {
         inspect(context, &record).await.map_err(|failure| {
             let message = format!(

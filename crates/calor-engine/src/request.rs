@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use calor_core::{Resize, StackAction};
+use calor_core::{Resize, Selection, StackAction};
 use calor_model::Address;
 use uuid::Uuid;
 
@@ -19,6 +19,9 @@ pub struct Request {
     pub allow_twin: bool,
     /// Nothing may go that is there now, even in a rollback.
     pub no_destroy: bool,
+    pub allowed_loss: AllowedLoss,
+    /// Confines an update, or a delete, to a part of the stack.
+    pub selection: Selection,
     /// The source has the stored template, which knows of no move since, with other values.
     pub keeps_template: bool,
     /// A change that a resource does not allow fails when it is reached, and not the plan.
@@ -26,6 +29,16 @@ pub struct Request {
     /// Nobody is shown the plan. As in Heat, an update then takes over only from a create or an
     /// update, and is called an update even if the stack was never complete.
     pub heat_rules: bool,
+}
+
+/// Which of a plan's [`crate::DataLoss`]es are agreed to.
+#[derive(Clone, Debug, Default)]
+pub enum AllowedLoss {
+    /// Someone reads the plan, or has said so.
+    #[default]
+    All,
+    /// Those at these addresses, or inside them.
+    At(Vec<Address>),
 }
 
 /// What a stack should become.
@@ -48,6 +61,15 @@ pub enum Goal {
     Action(StackAction),
     /// Whatever the unfinished operation was doing, with no more consent and no more time than it had.
     Resume,
+}
+
+impl AllowedLoss {
+    pub(crate) fn covers(&self, address: &Address) -> bool {
+        match self {
+            Self::All => true,
+            Self::At(allowed) => allowed.iter().any(|outer| outer.contains(address)),
+        }
+    }
 }
 
 impl From<Goal> for Request {

@@ -1,5 +1,7 @@
 //! What a user may do to a stack at any moment, by either path and however it ends.
 
+mod parts;
+
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -44,6 +46,9 @@ impl History<'_> {
         let Some(stack) = self.harness.stack().await? else { return self.update(rendered).await };
         if stack.status.phase == Phase::InProgress && self.random.bool() {
             return self.pick_up(rendered).await;
+        }
+        if self.random.u8(..6) == 0 {
+            return Box::pin(self.attempt_part(rendered)).await;
         }
         match self.random.u8(..20) {
             0 | 1 => self.resize(rendered).await,
@@ -246,7 +251,7 @@ impl History<'_> {
         let result = match self.harness.plan_with(request, flags.no_destroy).await {
             Ok(plan) => {
                 self.begin(flags, plan.is_resumed).await?;
-                let is_destructive = plan.changes.iter().any(calor_engine::Change::destroys);
+                let is_destructive = plan.changes.iter().any(|it| it.destroys() && &*it.type_name != "OS::Heat::SoftwareConfig");
                 anyhow::ensure!(!(flags.no_destroy && is_destructive), "`no_destroy` was ignored");
                 self.audit.agree(&plan.changes, &records);
                 self.apply(plan, flags, &trouble).await

@@ -47,6 +47,7 @@ pub struct Tally {
     pub resizes: usize,
     pub restores: usize,
     pub saved_plans: usize,
+    pub parts: usize,
 }
 
 pub(crate) struct History<'a> {
@@ -134,6 +135,10 @@ impl History<'_> {
                 self.delete(&rendered).await?;
             }
             tokio::time::sleep(LULL).await;
+            if self.random.bool() {
+                Box::pin(self.settle_part(&rendered)).await?;
+                tokio::time::sleep(LULL).await;
+            }
             if self.random.u8(..4) > 0 {
                 self.settle(&rendered).await?;
                 self.struggle(&rendered, 3).await?;
@@ -160,7 +165,7 @@ impl History<'_> {
     }
 
     /// An operation on a sound cloud, with its hook signalled.
-    async fn succeed(&mut self, request: Request, rendered: &Rendered) -> Result<()> {
+    pub(crate) async fn succeed(&mut self, request: Request, rendered: &Rendered) -> Result<()> {
         let records = self.harness.records().await?;
         self.tally.operations += 1;
         self.tally.adoptions += records.iter().filter(|record| record.is_requested()).count();
@@ -178,7 +183,8 @@ impl History<'_> {
         };
         self.check().await?;
         let outcome = succeeded(outcome)?;
-        let failed = outcome.stack.outputs.iter().find(|output| output.error.is_some());
+        let mut outputs = outcome.stack.outputs.iter().filter(|_| !outcome.stack.is_partial);
+        let failed = outputs.find(|output| output.error.is_some());
         ensure!(failed.is_none(), "an output failed: {failed:?}");
         Ok(())
     }

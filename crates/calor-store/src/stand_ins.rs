@@ -33,6 +33,7 @@ pub(crate) fn stack(
         revision: 0,
         good_revision: None,
         good_serial: 0,
+        is_partial: false,
         created_at: Timestamp::UNIX_EPOCH,
         updated_at: None,
         operation: None,

@@ -28,7 +28,7 @@ use crate::workspace::{Connected, Workspace};
 pub(crate) struct OperationOptions {
     /// Do not ask
     #[arg(short, long)]
-    yes: bool,
+    pub(crate) yes: bool,
 
     /// Fail if the operation takes longer than this
     #[arg(long, value_name = "MINUTES", default_value = "60", value_parser = minutes)]
@@ -68,6 +68,7 @@ struct Report<'a> {
     name: &'a str,
     status: String,
     reason: &'a str,
+    partly_applied: bool,
     warnings: Vec<&'a str>,
     changes: Vec<JsonChange>,
     outputs: render::Plain,
@@ -131,7 +132,10 @@ impl Prepared<'_> {
             (true, _) => {}
             // A script without `--yes` should not work only until something changes.
             (false, true) => require_terminal()?,
-            (false, false) => confirm(question)?,
+            (false, false) => {
+                render::losses::offer_moves(&plan.key.name, &plan.losses);
+                confirm(question)?
+            }
         }
         let changes = match options.wants_json() {
             true => render::plan::json(&plan.changes, options),
@@ -145,7 +149,8 @@ impl Prepared<'_> {
             let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
             let outputs = outputs::json(stack, options);
             let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
-            terminal::print_json(&Report { name, status, reason, warnings, changes, outputs })?;
+            let partly_applied = stack.is_partial;
+            terminal::print_json(&Report { name, status, reason, partly_applied, warnings, changes, outputs })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
             outputs::text(stack, options).print()?;
@@ -224,6 +229,9 @@ fn conclude(outcome: &Outcome, elapsed: Duration) {
     let mut text = Text::default();
     text.plain(format_args!("Stack `{}`: ", stack.key.name)).add(style.bold(), stack.status);
     text.add(DIM, format_args!(" {link} {}", render::duration(elapsed))).end();
+    if stack.is_partial && stack.status.is_complete() && !stack.is_deleted() {
+        text.plain("It is partly applied. ").plain(render::next_step(stack)).end();
+    }
     if !outcome.succeeded() {
         if outcome.failures.is_empty() {
             text.plain(&stack.reason).end();

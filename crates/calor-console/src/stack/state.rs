@@ -110,7 +110,11 @@ impl Badge {
 
     pub(crate) fn of_stack(stack: &StackRecord, is_interrupted: bool) -> Self {
         let badge = Self::of(stack.status);
-        if is_interrupted { badge.ending("interrupted") } else { badge }
+        match (is_interrupted, stack.is_partial && stack.status.is_complete()) {
+            (true, _) => badge.ending("interrupted"),
+            (false, true) => Self { state: State::Stopped, text: badge.text + ", partly applied" },
+            (false, false) => badge,
+        }
     }
 
     /// The same action, cut short.

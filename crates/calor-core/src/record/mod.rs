@@ -3,6 +3,7 @@
 
 mod echoes;
 mod event;
+mod extent;
 mod lifecycle;
 mod marker;
 mod operation;
@@ -14,6 +15,7 @@ mod stack;
 mod status;
 
 pub use event::{Event, EventKind};
+pub use extent::{Extent, Selection};
 pub use lifecycle::{IllegalTransition, Lifecycle, Stage, Transition};
 pub use marker::Marker;
 pub use operation::{OnFailure, Operation, OperationKind, StackAction};

@@ -1,6 +1,7 @@
 //! What was asked of a stack, as it is stored with the first commit of the work.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use calor_model::{Address, Hook};
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Action, RecordId, is_default};
+use super::{Action, Extent, RecordId, is_default};
 use crate::Consent;
 
 /// All that it takes to go on with the work, or to undo it, in any process.
@@ -22,6 +23,9 @@ pub struct Operation {
     /// Nothing may go that was there before it, not even a duplicate that calor made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_destroy: bool,
+    /// The part of the stack that it is confined to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extent: Option<Arc<Extent>>,
     /// Nobody has seen its plan or given it a template, so what a rollback has left stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keeps_leftovers: bool,

@@ -39,6 +39,9 @@ pub struct StackRecord {
     pub good_revision: Option<u32>,
     /// The serial under which it was last reached.
     pub good_serial: u64,
+    /// An operation on a part of it has completed, and none on the whole of it since.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_partial: bool,
     pub created_at: Timestamp,
     pub updated_at: Option<Timestamp>,
     /// The one that is running or else the last, if there has been any.

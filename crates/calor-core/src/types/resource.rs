@@ -22,6 +22,16 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
+    /// It is local, and the same properties make it again the same: nothing is generated or run.
+    fn is_reproducible(&self) -> bool {
+        false
+    }
+
+    /// It is there to keep data, as a volume is, so it is not replaced unless someone agrees.
+    fn stores_data(&self) -> bool {
+        false
+    }
+
     /// It has no id of its own, as an attachment has none, and may go by that of another thing.
     fn borrows_id(&self) -> bool {
         false

@@ -20,7 +20,7 @@ use crate::operation::{begin_rollback, outlasts_operation};
 use crate::plan::{Plan, Work};
 use crate::snapshot::Snapshot;
 use calor_core::{
-    Action, Consent, Event, EventKind, Failure, FailureKind, Lease, Message, OnFailure,
+    Action, Consent, Event, EventKind, Extent, Failure, FailureKind, Lease, Message, OnFailure,
     OperationKind, Phase, Revision, Role, StackAction, StackId, StackRecord, StoreError,
 };
 use calor_model::{Diagnostic, Value};
@@ -92,6 +92,9 @@ pub(super) async fn run(
         } else if let Some(operation) = &mut stack.operation {
             (operation.consent, operation.deadline) = (Consent::default(), None);
             operation.cleared.clear();
+            operation.extent = operation.extent.take().map(|extent| {
+                Extent { selection: extent.selection.clone(), is_removal: extent.is_removal, ..Extent::default() }.into()
+            });
         }
         journal.add(|batch| batch.remove_stack = stack.is_deleted() && !control.keep_deleted);
         context.ledger().set_stack(stack.clone());
@@ -195,6 +198,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
             revision: 0,
             good_revision: None,
             good_serial: 0,
+            is_partial: false,
             created_at: now,
             updated_at: None,
             operation: None,
@@ -232,7 +236,11 @@ pub(crate) async fn next_revision(
         .into_iter()
         .map(|revision| (revision.number, revision))
         .collect::<std::collections::BTreeMap<_, _>>();
-    if is_current_source(&*engine.store, stack, source).await? {
+    // A revision that was applied in part stays so in the history, and what follows is another.
+    let is_partial = plan.operation.extent.is_some();
+    let is_complete = last.get(&stack.revision).is_some_and(|it| it.status.is_complete());
+    let is_another = (stack.is_partial || is_partial) && is_complete;
+    if !is_another && is_current_source(&*engine.store, stack, source).await? {
         return Ok((
             last.get(&stack.revision).filter(|revision| !revision.status.is_complete()).cloned(),
             None,
@@ -243,7 +251,7 @@ pub(crate) async fn next_revision(
         number: stack.revision,
         time: Timestamp::now(),
         status: stack.status,
-        summary: plan.summary(),
+        summary: plan.summary() + if is_partial { " (partly applied)" } else { "" },
     };
     Ok((Some(revision), Some((stack.revision, source.clone()))))
 }
@@ -290,6 +298,13 @@ fn conclude(
             stack.good_revision = stack.good_revision.filter(|_| !is_complete);
         }
         Some(Reached::Action) | None => {}
+    }
+    if is_at_revision && !context.operation.is_rolling_back {
+        stack.is_partial = context.operation.extent.is_some();
+        is_at_revision = !stack.is_partial;
+    }
+    if stack.is_partial && is_complete && !stack.is_deleted() {
+        stack.reason += "; it is partly applied";
     }
     if is_at_revision && !context.operation.is_rolling_back {
         (stack.good_revision, stack.good_serial) = (Some(stack.revision), stack.serial);

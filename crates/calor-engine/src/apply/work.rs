@@ -54,7 +54,7 @@ pub(super) async fn perform(
             let tree = converge(applier, program.as_deref(), waits, earlier).await;
             match tree {
                 _ if context.cancellation.is_halted() => return Ok(None),
-                Some(tree) => Reached::Revision(tree.outputs(!is_idle).await),
+                Some(tree) => Reached::Revision(tree.outputs_after(&stack.outputs, !is_idle).await),
                 None => Reached::Nothing,
             }
         }

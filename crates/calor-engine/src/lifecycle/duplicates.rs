@@ -182,9 +182,10 @@ fn with_duplicates(context: &Context) -> impl Iterator<Item = Arc<ResourceRecord
 
 async fn sweep_each<F: Future<Output = Result<Vec<Match>, Failure>>>(
     context: &Arc<Context>,
-    doubted: Vec<Arc<ResourceRecord>>,
+    mut doubted: Vec<Arc<ResourceRecord>>,
     search: impl Fn(Arc<ResourceRecord>) -> F,
 ) -> Vec<(Arc<ResourceRecord>, Failure)> {
+    doubted.retain(|record| context.covers(record) || context.operation.has_made(record));
     let sweep = |record: &Arc<ResourceRecord>| {
         let (found, record) = (search(record.clone()), record.clone());
         async move {

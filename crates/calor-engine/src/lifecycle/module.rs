@@ -76,22 +76,32 @@ pub(crate) fn note_expansion(context: &Context, id: RecordId, data: &Value, upda
 
 pub(crate) async fn close_module(context: &Context, closing: &Closing) -> Result<(), Failure> {
     let Some(record) = closing.record.id().and_then(|id| context.record(id)) else { return Ok(()) };
-    let (site, properties) = (&closing.module.site, &closing.module.properties);
+    let site = &closing.module.site;
+    // With members held, it has not reached its new properties, and a group has yet to roll them.
+    let is_partial = context.operation.is_partial_at(&site.address);
+    let properties = match is_partial && record.is_ready() {
+        true => &record.properties,
+        false => &closing.module.properties,
+    };
+    let reference = match is_partial && !closing.reference.is_known() {
+        true => &record.reference,
+        false => &closing.reference,
+    };
     let differs = |old: &Value, new: &Value| old != new || old.holds_secret() != new.holds_secret();
     if !record.is_ready()
         || differs(&record.properties, properties)
         || differs(&record.metadata, &site.metadata)
-        || differs(&record.reference, &closing.reference)
+        || differs(&record.reference, reference)
     {
         context.change(record.id, |record| {
             record.updated_at = record.is_ready().then(Timestamp::now);
             record.properties = properties.clone();
             record.metadata = site.metadata.clone();
-            record.reference = closing.reference.clone();
+            record.reference = reference.clone();
         });
     }
     let has_worked = !record.status.is_complete();
-    if has_worked {
+    if has_worked && !is_partial {
         if let Some(TypeKind::Group(kind)) = context.catalog.kind(&record.implementation)
             && let Some(data) = kind.completed(properties, &record.data)
         {
@@ -104,6 +114,8 @@ pub(crate) async fn close_module(context: &Context, closing: &Closing) -> Result
         {
             context.advance(record.id, Transition::MarkHealthy)?;
         }
+    }
+    if has_worked {
         if !record.is_ready() {
             context.advance(record.id, Transition::Finish)?;
         }

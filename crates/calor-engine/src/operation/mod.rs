@@ -17,6 +17,7 @@ use calor_core::{Action, OnFailure, Operation, OperationKind, StackKey, StackRec
 use calor_model::Hook;
 
 /// An operation that is about to be planned.
+#[derive(Clone)]
 pub(crate) struct Intent {
     pub operation: Operation,
     /// What the stack's status calls it.
@@ -24,8 +25,11 @@ pub(crate) struct Intent {
     pub destination: Destination,
     /// It is the stack's unfinished one, and has its consent already.
     pub is_resumed: bool,
+    /// The killed operation that had the same goal.
+    pub earlier: Option<Operation>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Destination {
     Source(Arc<str>),
     /// The revision that the stack is heading for.
@@ -48,7 +52,8 @@ pub(crate) async fn intent(
         };
         let operation = fresh(converging(request), None, request);
         let destination = Destination::Source(source.clone());
-        return Ok(Intent { operation, action: Action::Create, destination, is_resumed: false });
+        let action = Action::Create;
+        return Ok(Intent { operation, action, destination, is_resumed: false, earlier: None });
     };
     let mut unfinished = stack.unfinished().cloned();
     if let Some(operation) = &mut unfinished {
@@ -59,7 +64,7 @@ pub(crate) async fn intent(
     }
     admit(stack, request)?;
 
-    let is_update = stack.good_revision.is_some() || request.heat_rules;
+    let is_update = stack.good_revision.is_some() || stack.is_partial || request.heat_rules;
     let converge = |destination| {
         (converging(request), if is_update { Action::Update } else { Action::Create }, destination)
     };
@@ -73,6 +78,11 @@ pub(crate) async fn intent(
             converge(Destination::Stored)
         }
         Goal::Revision(number) => converge(Destination::Revision(*number)),
+        // The rest of the stack stays, and its outputs are worked out again.
+        Goal::Nothing if !request.selection.is_whole() => {
+            admit(stack, &Goal::Stored.into())?;
+            (converging(request), Action::Update, Destination::Stored)
+        }
         // What an abandon has not let go of yet is still its caller's to keep.
         Goal::Nothing if !admit::is_abandoned(stack) => {
             (OperationKind::Delete, Action::Delete, Destination::Nothing)
@@ -92,17 +102,25 @@ pub(crate) async fn intent(
         }
     };
     let mut operation = fresh(kind, Some(stack), request);
+    let mut same_goal = None;
     if let Some(earlier) = unfinished.filter(|it| !it.is_rolling_back && it.cancel.is_none()) {
         let is_same_goal = match &destination {
             Destination::Stored => true,
             Destination::Source(source) => is_current_source(store, stack, source).await?,
             Destination::Revision(_) | Destination::Nothing | Destination::Unchanged => false,
         };
-        if is_same_goal {
-            carry_on(&mut operation, earlier);
+        let is_removal = matches!(request.goal, Goal::Nothing);
+        let is_same_part = match &earlier.extent {
+            Some(it) => it.selection == request.selection && it.is_removal == is_removal,
+            None => false,
+        };
+        let is_rest = request.selection.is_whole() && !earlier.is_removal();
+        if is_same_goal && (is_same_part || is_rest) {
+            carry_on(&mut operation, earlier.clone());
+            same_goal = Some(earlier).filter(|it| matches!(it.kind, OperationKind::Converge { .. }));
         }
     }
-    Ok(Intent { operation, action, destination, is_resumed: false })
+    Ok(Intent { operation, action, destination, is_resumed: false, earlier: same_goal })
 }
 
 /// What the operation becomes when its rollback begins.
@@ -159,13 +177,15 @@ fn carry_on(operation: &mut Operation, earlier: Operation) {
 
 fn is_resumed_by(operation: &Operation, request: &Request) -> bool {
     let asks_nothing_else =
-        !request.refresh && request.replace.is_empty() && request.imports.is_empty();
+        !request.refresh && request.replace.is_empty() && request.imports.is_empty() && request.selection.is_whole();
     let is_no_update = operation.is_rolling_back
         || operation.cancel == Some(OnFailure::RollBack)
         || matches!(operation.kind, OperationKind::Restore(_) | OperationKind::Action(_));
+    let is_part = operation.extent.is_some() && !operation.is_removal();
     match request.goal {
         Goal::Resume => true,
-        Goal::Stored => asks_nothing_else && is_no_update,
+        // Going on must not apply what was left out on purpose.
+        Goal::Stored => asks_nothing_else && (is_no_update || is_part),
         _ => false,
     }
 }
@@ -195,5 +215,5 @@ fn resumed(stack: &StackRecord, mut operation: Operation, request: &Request) -> 
         OperationKind::Action(action) => (action.action(), Destination::Unchanged),
     };
     tracing::debug!(kind = ?action, "an unfinished operation goes on");
-    Intent { operation, action, destination, is_resumed: true }
+    Intent { operation, action, destination, is_resumed: true, earlier: None }
 }

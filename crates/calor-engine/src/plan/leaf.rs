@@ -2,6 +2,7 @@
 
 use calor_model::{Name, Problem, Step, Value};
 
+use super::losses::Newcomer;
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
 use crate::lifecycle::{
@@ -71,6 +72,7 @@ impl Planner<'_> {
             if is_placed && !leaf.kind.is_local() {
                 findings.note_making(&site.place, &leaf.kind.schema().name);
             }
+            findings.newcomers.extend(Newcomer::of(leaf, properties, &change));
             findings.coming_names.extend(
                 [&properties["name"], &view.reference]
                     .into_iter()

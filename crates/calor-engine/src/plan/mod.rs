@@ -1,28 +1,32 @@
 //! Works out what an operation would do, by walking the program over the records.
 
+mod closure;
 mod explain;
 mod leaf;
+mod losses;
 mod planner;
 mod prepare;
 mod removals;
 mod saved;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
 
+use self::closure::Needs;
+use self::losses::Newcomer;
 use self::planner::{Findings, Planner, immutable_changes};
 pub use self::saved::SavedPlan;
 use crate::context::{Context, Foresight};
 use crate::engine::Engine;
-use crate::error::EngineError;
+use crate::error::{DataLoss, EngineError};
 use crate::ledger::Ledger;
 use crate::moves::Moved;
 use crate::operation::{Destination, Intent, intent};
 use crate::ordering;
 use crate::refresh::refresh;
-use crate::request::Request;
+use crate::request::{AllowedLoss, Goal, Request};
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{
@@ -43,6 +47,8 @@ pub struct Plan {
     /// What is made or changed, dependencies first, and then what is deleted.
     pub changes: Vec<Change>,
     pub warnings: Vec<Diagnostic>,
+    /// Those that an interrupted run of the operation was not allowed already.
+    pub losses: Vec<DataLoss>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
     /// What the stack's status will call it.
@@ -62,6 +68,9 @@ pub struct Plan {
     unconfirmed: Option<Unconfirmed>,
     /// Of this request, whatever an operation that it resumes was allowed.
     no_destroy: bool,
+    allowed_loss: AllowedLoss,
+    /// Where what is replaced exists only in calor, and is made again the same.
+    remade: HashSet<Address>,
 }
 
 /// What a first plan has shown, for a second one to act on.
@@ -112,10 +121,15 @@ impl Plan {
             None => {}
         }
         let destroyed = self.changes.iter().filter(|change| change.destroys());
+        let destroyed = destroyed.filter(|change| !self.remade.contains(&change.address));
         let destroyed: Vec<_> = destroyed.map(|change| change.address.clone()).collect();
-        match self.no_destroy && !destroyed.is_empty() {
-            true => Err(EngineError::WouldDestroy(destroyed)),
-            false => Ok(()),
+        if self.no_destroy && !destroyed.is_empty() {
+            return Err(EngineError::WouldDestroy(destroyed));
+        }
+        let losses = self.losses.iter().filter(|it| !self.allowed_loss.covers(it.address()));
+        match losses.cloned().collect::<Vec<_>>() {
+            losses if losses.is_empty() => Ok(()),
+            losses => Err(EngineError::WouldLoseData { name: self.key.name.clone(), losses }),
         }
     }
 
@@ -140,6 +154,9 @@ impl Plan {
             resize_reason: None,
             unconfirmed: None,
             no_destroy: false,
+            allowed_loss: AllowedLoss::All,
+            losses: Vec::new(),
+            remade: HashSet::new(),
         }
     }
 }
@@ -159,7 +176,7 @@ impl Engine {
             Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
             stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
-        Ok(Plan { no_destroy: request.no_destroy, ..plan })
+        Ok(Plan { no_destroy: request.no_destroy, allowed_loss: request.allowed_loss, ..plan })
     }
 
     /// What is left of the stack's unfinished operation.
@@ -196,10 +213,15 @@ impl Engine {
         let plan = self.plan_intent(key, stack, request, intent, &Hindsight::default()).await?;
         let moves = prepare::moves_to_repeat(&plan);
         let hindsight = Hindsight { reprieved: prepare::reprieved(&plan, &moves), moves };
-        if hindsight == Hindsight::default() {
-            return Ok(plan);
-        }
-        self.plan_intent(key, stack, request, intent, &hindsight).await
+        let plan = match hindsight == Hindsight::default() {
+            true => plan,
+            false => self.plan_intent(key, stack, request, intent, &hindsight).await?,
+        };
+        // That was a survey of the whole stack, if only a part is asked for.
+        let Some(extent) = plan.operation.extent else { return Ok(plan) };
+        let mut intent = intent.clone();
+        intent.operation.extent = Some(extent);
+        self.plan_intent(key, stack, request, &intent, &hindsight).await
     }
 
     async fn plan_intent(
@@ -210,7 +232,9 @@ impl Engine {
         intent: &Intent,
         hindsight: &Hindsight,
     ) -> Result<Plan, EngineError> {
+        let is_survey = !request.selection.is_whole() && intent.operation.extent.is_none();
         let source = self.source_of(stack, &intent.destination).await?;
+        let source = source.filter(|_| !(is_survey && matches!(request.goal, Goal::Nothing)));
         let program = source.as_deref().map(|source| self.compiler.compile(source));
         let program = program.transpose().map_err(EngineError::Source)?;
         let project_id = match stack {
@@ -249,8 +273,11 @@ impl Engine {
             // What cannot go back fails by itself when it is reached, and stops nothing else.
             diagnostics.clear();
         }
+        // What is wrong outside the part that is asked for may not be in its way.
+        let doubts = if is_survey { std::mem::take(&mut diagnostics) } else { Vec::new() };
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
+        let needs = is_survey.then(|| Needs::of_template(tree.as_ref(), &findings, &waits));
         if let Some(tree) = tree {
             require_known(request.imports.keys(), tree.addresses())?;
             explain::add_causes(&tree, &mut findings.planned);
@@ -261,18 +288,36 @@ impl Engine {
                     .await?;
             }
         }
+        let mut newcomers = std::mem::take(&mut findings.newcomers);
         let mut outcome = removals::complete(&context, findings);
+        let earlier = intent.earlier.as_ref();
+        let extent = needs.map(|needs| {
+            let closed = needs.close(&context, request, &outcome, earlier.and_then(|it| it.extent.as_deref()));
+            closed.map_err(|error| require_valid(doubts).err().unwrap_or(error))
+        });
+        let extent = extent.transpose()?;
+        if stack.is_some_and(|stack| stack.is_partial && stack.good_revision.is_some()) {
+            newcomers.extend(Newcomer::made_lately(&context));
+        }
+        let losses = match intent.is_resumed || matches!(request.goal, Goal::Nothing) {
+            true => Vec::new(),
+            false => losses::find(&context, &outcome, &newcomers, earlier),
+        };
+        let remade = losses::remade(&context, &outcome);
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
         }
         let keeps_template =
             request.keeps_template || matches!(intent.destination, Destination::Stored);
-        let unconfirmed = if keeps_template { outcome.unconfirmed(&context) } else { None };
+        let is_unasked = keeps_template && !context.operation.is_removal();
+        let unconfirmed = if is_unasked { outcome.unconfirmed(&context) } else { None };
 
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
         plan.operation.consent = consent(intent, outcome.fates);
+        plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
+        (plan.losses, plan.remade) = (losses, remade);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })
     }
@@ -324,7 +369,7 @@ async fn plan_program(
     program: &Program,
 ) -> Result<Tree, EngineError> {
     let context = planner.context;
-    if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some()) {
+    if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some() || stack.is_partial) {
         let parameters = Value::from(program.parameters.clone());
         immutable_changes(&program.root.immutable, &stack.parameters, &parameters)
             .for_each(|error| planner.report(None, error));

@@ -9,6 +9,7 @@ use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Hindsight;
+use super::losses::Newcomer;
 use crate::context::Context;
 use crate::decide::{
     change_of_place, differing, displaced_by, generations, look_up, module_record,
@@ -49,6 +50,7 @@ pub(super) struct Findings {
     pub outage: Option<EngineError>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
     pub coming_names: HashSet<String>,
+    pub newcomers: Vec<Newcomer>,
     missing_names: Vec<(String, Diagnostic)>,
 }
 
@@ -229,7 +231,8 @@ impl Pass for Planner<'_> {
             (Some(_), None) => {
                 immutable_changes(immutable, &old, properties)
                     .for_each(|error| self.report(Some(site), error));
-                module_update(site, &old, properties)
+                let is_partial = self.context.operation.is_partial_at(&site.address);
+                module_update(site, &old, properties).filter(|_| !is_partial)
             }
         };
         if *is_rerouted && found.is_some() {

@@ -24,6 +24,8 @@ pub struct SavedPlan {
     replace: Vec<Address>,
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
+    #[serde(default)]
+    selection: calor_core::Selection,
     /// An address can have two: its own change, and the deletion of a leftover.
     harms: Vec<(Address, DestructiveChange)>,
 }
@@ -40,7 +42,7 @@ enum DestructiveChange {
 impl SavedPlan {
     /// `request` is what `plan` was made for: a source, a revision or the stored source.
     pub fn new(request: Request, plan: &Plan) -> Self {
-        let Request { goal, refresh, replace, imports, allow_twin, .. } = request;
+        let Request { goal, refresh, replace, imports, allow_twin, selection, .. } = request;
         let (source, revision) = match goal {
             Goal::Source(source) => (Some(source), None),
             Goal::Revision(number) => (None, Some(number)),
@@ -48,7 +50,7 @@ impl SavedPlan {
         };
         let (basis, harms) =
             (basis(plan.stack.as_ref()), plan.changes.iter().filter_map(harm).collect());
-        Self { basis, source, revision, refresh, replace, imports, allow_twin, harms }
+        Self { basis, source, revision, refresh, replace, imports, allow_twin, selection, harms }
     }
 
     /// What was asked for, unless the stack has changed since.
@@ -67,6 +69,7 @@ impl SavedPlan {
             replace: self.replace.clone(),
             imports: self.imports.clone(),
             allow_twin: self.allow_twin,
+            selection: self.selection.clone(),
             ..Request::default()
         })
     }

@@ -4,6 +4,7 @@
 //! A module instance is expanded when its inputs are known, and counts as one node to its
 //! siblings. A finished node wakes its dependants directly, so the cost is linear in nodes and edges.
 
+mod confined;
 mod evaluate;
 mod expand;
 mod inquire;
@@ -33,6 +34,7 @@ pub(crate) use report::Report;
 pub(crate) use tree::Tree;
 pub(crate) use waits::Waits;
 
+use self::confined::Confined;
 use self::evaluate::{Evaluated, Opening};
 use self::tree::{Instance, InstanceId, State};
 use crate::context::Context;
@@ -48,9 +50,10 @@ pub(crate) async fn walk(
     waits: Waits,
     pass: &dyn Pass,
 ) -> Tree {
+    let confined = Confined::new(&context, pass);
     let mut walk = Walk {
-        tree: Tree::new(context),
-        pass,
+        tree: Tree::new(context.clone()),
+        pass: confined.as_ref().map_or(pass, |confined| confined),
         waits,
         ready: VecDeque::new(),
         tasks: FuturesUnordered::new(),

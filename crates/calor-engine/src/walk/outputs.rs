@@ -55,6 +55,7 @@ impl Tree {
         for (number, node) in self.nodes.iter().enumerate() {
             if let Some(late_inputs) = &self.resource(number).1.late_inputs
                 && let Some(record) = self.record_of(number).and_then(|id| self.context.record(id))
+                && self.context.covers(&record)
             {
                 let value = late_inputs.evaluate_all(&self.scope(node.instance), &mut Vec::new());
                 set_late_inputs(&self.context, &record, &value);

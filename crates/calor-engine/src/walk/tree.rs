@@ -132,6 +132,22 @@ impl Tree {
             .map(|node| &node.address)
     }
 
+    /// Each resource, the module around it and the siblings that it requires.
+    pub(crate) fn structure(
+        &self,
+    ) -> impl Iterator<Item = (&Address, Option<&Address>, Vec<&Address>)> {
+        self.nodes.iter().filter(|node| !matches!(node.state, State::Absent)).map(|node| {
+            let around = self.instances[node.instance].owner.as_ref().map(|it| &it.site.address);
+            (&node.address, around, node.requires.iter().map(|it| self.address(*it)).collect())
+        })
+    }
+
+    /// The groups whose members are not known yet.
+    pub(crate) fn undecided_groups(&self) -> impl Iterator<Item = &Address> {
+        let is_sample = |it: &&Instance| it.group.as_ref().is_some_and(|group| group.is_sample);
+        self.instances.iter().filter(is_sample).filter_map(|it| Some(&it.owner.as_ref()?.site.address))
+    }
+
     /// The resources beside `node` that one of its properties reads.
     pub(crate) fn read_by(&self, node: NodeId, property: &str) -> Vec<&Address> {
         let instance = self.nodes[node].instance;

@@ -28,6 +28,18 @@ impl Waits {
         after.into_iter().for_each(|address| self.held.entry(address).or_default().push(number));
     }
 
+    /// Those before each barrier, and those after it.
+    pub(crate) fn sides(&self) -> Vec<(Vec<&Address>, Vec<&Address>)> {
+        let mut sides = vec![(Vec::new(), Vec::new()); self.barriers.len()];
+        for (address, numbers) in &self.holding {
+            numbers.iter().for_each(|number| sides[*number].0.push(address));
+        }
+        for (address, numbers) in &self.held {
+            numbers.iter().for_each(|number| sides[*number].1.push(address));
+        }
+        sides
+    }
+
     /// Keeps `node` if it has to wait, and says whether it did.
     pub(super) fn park(&mut self, address: &Address, node: NodeId) -> bool {
         let closed = self

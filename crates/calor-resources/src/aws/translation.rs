@@ -83,6 +83,10 @@ impl ResourceType for Translated {
         self.native.borrows_id()
     }
 
+    fn stores_data(&self) -> bool {
+        self.native.stores_data()
+    }
+
     fn native_name(&self) -> &str {
         self.native.native_name()
     }

@@ -16,6 +16,7 @@ const CONTENT_TYPE: &str = "payload_content_type";
 const ENCODING: &str = "payload_content_encoding";
 
 pub(super) const SECRET: Definition = Definition {
+    stores_data: true,
     validate,
     costly: &["decrypted_payload"],
     holds_data: true,

@@ -18,6 +18,7 @@ const SOURCES: &[&str] = &["image", "snapshot_id", "source_volid"];
 const METADATA: &[&str] = &["metadata", "metadata_values"];
 
 pub(super) const VOLUME: Definition = Definition {
+    stores_data: true,
     validate,
     relations: |_| Relations {
         awaits: vec![claims::volume_type_settings()],

@@ -61,6 +61,10 @@ impl ResourceType for Bound {
             .unwrap_or_else(|| Assessment::by_schema(&self.schema, property))
     }
 
+    fn stores_data(&self) -> bool {
+        self.definition.stores_data
+    }
+
     fn always_replaced(&self, properties: &Value) -> Option<String> {
         (self.definition.always_replaced)(properties)
     }

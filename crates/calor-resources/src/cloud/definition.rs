@@ -11,6 +11,7 @@ pub(crate) struct Definition {
     pub(crate) name: &'static str,
     pub(crate) steps: &'static dyn Steps,
     pub(crate) needs: &'static [Need],
+    pub(crate) stores_data: bool,
     pub(crate) validate: fn(&mut Checks<'_>),
     pub(crate) relations: fn(&Value) -> Relations,
     /// What a change takes, where the schema's flags do not tell.
@@ -47,6 +48,7 @@ impl Definition {
             name,
             steps,
             needs: &[],
+            stores_data: false,
             validate: |_| {},
             relations: |_| Relations::default(),
             assess: |_, _| None,

@@ -14,6 +14,7 @@ use crate::rest::{Body, Cascade, Children, Field, Hooks, Remote, Rest, Unowned, 
 const SERIAL: &[&str] = &["serial"];
 
 pub(super) const ZONE: Definition = Definition {
+    stores_data: true,
     validate,
     affects: &[("description", SERIAL), ("email", SERIAL), ("masters", SERIAL), ("ttl", SERIAL)],
     holds_data: true,

@@ -18,6 +18,10 @@ impl ResourceType for Delay {
         true
     }
 
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     async fn create(&self, job: &Job) -> Result<String, Failure> {
         // It has no id in Heat, where `get_resource` then gives the name.
         job.set_reference(job.record().name.clone().into());

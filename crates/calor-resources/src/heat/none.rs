@@ -16,6 +16,10 @@ impl ResourceType for Nothing {
         true
     }
 
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     /// There is nothing to keep, and a stand-in must take whatever the real type would.
     fn can_snapshot(&self) -> bool {
         true

@@ -18,6 +18,10 @@ impl ResourceType for NamedValue {
         true
     }
 
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     /// `type` checks the value and does not convert it.
     fn validate(&self, properties: &Value) -> Vec<Problem> {
         let value_type = match properties["type"].as_str() {

@@ -10,6 +10,7 @@ use crate::cloud::{Definition, Items, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
 
 pub(super) const SHARE: Definition = Definition {
+    stores_data: true,
     costly: &["export_locations"],
     holds_data: true,
     ..Definition::new("OS::Manila::Share", &REST)

@@ -33,6 +33,10 @@ impl ResourceType for LaunchConfiguration {
         true
     }
 
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     fn validate(&self, properties: &Value) -> Vec<Problem> {
         let mut problems = check_block_devices(properties);
         let lacks = |name| properties[name].is_null();

@@ -39,6 +39,10 @@ pub fn weigh(
             ))
         })?;
 
+    // A resize goes by the stored template, and would apply what was left out.
+    if stack.is_partial {
+        return Ok(Verdict::Ignored("the stack is partly applied".to_owned()));
+    }
     let is_at_rest = stack.status.phase != Phase::InProgress
         && stack.good_revision == Some(stack.revision)
         && !matches!(stack.status.action, Action::Delete | Action::Suspend);

@@ -22,6 +22,7 @@ const ACCOUNT_META: &str = "X-Account-Meta";
 const OWN: [&str; 3] = ["X-Container-Read", "X-Container-Write", "X-Container-Meta"];
 
 pub(super) const CONTAINER: Definition = Definition {
+    stores_data: true,
     relations: |properties| claims::unique_name("the container name", properties),
     assess,
     affects: &[

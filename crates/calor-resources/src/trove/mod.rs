@@ -7,6 +7,7 @@ mod rules;
 use crate::cloud::Definition;
 
 pub(crate) const TYPES: &[&Definition] = &[&Definition {
+    stores_data: true,
     validate: rules::validate,
     relations: rules::relations,
     assess: rules::assess,

@@ -1,7 +1,8 @@
 use anyhow::Result;
-use calor_engine::Goal;
+use calor_engine::{Goal, Request};
 use clap::Args;
 
+use super::selection::SelectionOptions;
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
@@ -22,6 +23,9 @@ pub(crate) struct Down {
     /// Fold no group in the plan
     #[arg(long)]
     full: bool,
+
+    #[command(flatten)]
+    part: SelectionOptions,
 
     #[command(flatten)]
     operation: OperationOptions,
@@ -50,9 +54,14 @@ impl Down {
             diagnostics::warn(error.to_string());
             None
         });
+        let request = Request { selection: self.part.selection(), ..Goal::Nothing.into() };
+        let part = if request.selection.is_whole() { "" } else { "this part of " };
+        if let Some(stack) = locked.stack.as_ref().filter(|_| !request.selection.is_whole()) {
+            workspace.require_key(stack).await?;
+        }
         let (operation, plan) =
-            locked.plan(Goal::Nothing.into(), Compiler::default(), guests, guest_server).await?;
+            locked.plan(request, Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);
-        operation.run(plan, &self.operation, &format!("Delete stack `{name}`?")).await
+        operation.run(plan, &self.operation, &format!("Delete {part}stack `{name}`?")).await
     }
 }

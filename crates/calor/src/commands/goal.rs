@@ -5,6 +5,7 @@ use calor_engine::{EngineError, Goal, Request, StackRecord, Store};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
+use super::selection::SelectionOptions;
 use crate::cloud::StackLocation;
 use crate::refusal::Refusal;
 use crate::render::diagnostics;
@@ -37,6 +38,9 @@ pub(super) struct GoalOptions {
     /// Create the stack though the cloud holds resources of another with its name
     #[arg(long)]
     allow_twin: bool,
+
+    #[command(flatten)]
+    part: SelectionOptions,
 
     #[command(flatten)]
     source: SourceOptions,
@@ -84,6 +88,7 @@ impl GoalOptions {
             replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,
             allow_twin: self.allow_twin,
+            selection: self.part.selection(),
             keeps_template: self.source.template.is_none() && self.revision.is_none(),
             ..Request::default()
         };

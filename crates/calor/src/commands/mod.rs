@@ -21,6 +21,7 @@ mod plan;
 mod relocate;
 mod resize;
 mod sandbox;
+mod selection;
 mod serve;
 mod show;
 mod signal;

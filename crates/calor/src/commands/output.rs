@@ -1,3 +1,5 @@
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 use calor_engine::StackRecord;
 use calor_model::did_you_mean;
@@ -33,6 +35,8 @@ impl Output {
             let message =
                 format!("the stack is {}, so outputs may be missing or old", stack.status);
             diagnostics::warn(message);
+        } else if stack.is_partial {
+            diagnostics::warn("the stack is partly applied, so outputs may be missing or old".to_owned());
         }
         match &self.key {
             Some(key) => print_one(&stack, key, options)?,
@@ -62,6 +66,11 @@ fn print_one(stack: &StackRecord, key: &str, options: &Options) -> Result<()> {
         return Err(Refusal::new(format!("output `{key}` has no value: {error}")).into());
     }
     if output.value.holds_secret() && !options.show_secrets {
+        // A script would take the mask for the value.
+        if !io::stdout().is_terminal() {
+            let refusal = Refusal::new(format!("output `{key}` holds a secret"));
+            return Err(refusal.hint("`--show-secrets` prints it".to_owned()));
+        }
         terminal::say(terminal::DIM, "Secrets are masked: `--show-secrets` prints them");
     }
     let value = outputs::shown(&output.value, options);

@@ -64,6 +64,7 @@ impl Plan {
         if let Err(error) = plan.check() {
             diagnostics::warn(crate::refusal::explain(&error.into()));
         }
+        render::losses::offer_moves(&self.name, &plan.losses);
         warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
             let changes = render::plan::json(&plan.changes, options);

@@ -73,7 +73,7 @@ fn overview(
     }
     if let Some(holder) = &observed.holder {
         field("Held by", (PLAIN, holder.clone()));
-    } else if !stack.status.is_complete() {
+    } else if !stack.status.is_complete() || stack.is_partial {
         field("Next", (PLAIN, render::next_step(stack)));
     }
     for (address, hook) in paused {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::Request;
+use calor_engine::{AllowedLoss, Request};
 use clap::Args;
 
 use super::goal::GoalOptions;
@@ -22,12 +22,17 @@ pub(crate) struct Up {
     /// Apply a plan that `plan --out` saved
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin",
+        "SelectionOptions",
     ])]
     plan: Option<PathBuf>,
 
-    /// Refuse a plan that deletes, replaces or rebuilds anything
+    /// Refuse a plan that deletes, replaces or rebuilds anything; a config may be replaced
     #[arg(long)]
     no_destroy: bool,
+
+    /// With `--yes`, let this volume or the like be replaced, or `all` of them
+    #[arg(long, value_name = "ADDRESS")]
+    allow_data_loss: Vec<String>,
 
     /// On failure, return to the last complete revision, or to nothing
     #[arg(long)]
@@ -60,7 +65,8 @@ impl Up {
             Some(saved) => (saved.plan.request(&locked.location.key, stack)?, Compiler::default()),
             None => self.goal.request(workspace, stack).await?,
         };
-        let request = Request { no_destroy: self.no_destroy, ..request };
+        let allowed_loss = self.allowed_loss();
+        let request = Request { no_destroy: self.no_destroy, allowed_loss, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
@@ -70,6 +76,15 @@ impl Up {
             saved.plan.admit(&plan)?;
         }
         operation.run(plan, &self.operation, "Go ahead?").await
+    }
+
+    /// Who is asked, or has saved the plan, has read it.
+    fn allowed_loss(&self) -> AllowedLoss {
+        let is_read = !self.operation.yes || self.plan.is_some();
+        match is_read || self.allow_data_loss.iter().any(|it| it == "all") {
+            true => AllowedLoss::All,
+            false => AllowedLoss::At(self.allow_data_loss.iter().map(|it| it.as_str().into()).collect()),
+        }
     }
 
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<PlanFile>> {

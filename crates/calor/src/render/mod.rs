@@ -2,6 +2,7 @@
 
 pub(crate) mod diagnostics;
 pub(crate) mod hints;
+pub(crate) mod losses;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
@@ -57,6 +58,16 @@ pub(crate) fn next_step(stack: &StackRecord) -> String {
     match stack.status.action {
         _ if stack.damaged => crate::refusal::way_out(name, &Part::Stack) + ".",
         Action::Delete => format!("`calor down {name}` goes on deleting it."),
+        _ if stack.is_partial && stack.status.is_complete() => {
+            format!("`calor up {name}` applies the rest.")
+        }
+        _ if let Some(extent) = stack.operation.as_ref().and_then(|it| it.extent.as_ref()) => {
+            let command = if extent.is_removal { "down" } else { "up" };
+            let targets = extent.selection.targets.iter().map(|it| ("target", it));
+            let options = targets.chain(extent.selection.excluded.iter().map(|it| ("exclude", it)));
+            let options = options.map(|(option, it)| format!(" --{option} {}", losses::word(it)));
+            format!("`calor {command} {name}{}` goes on from here.", options.collect::<String>())
+        }
         _ => {
             format!("`calor up {name}` goes on from here, and `calor down {name}` removes it all.")
         }

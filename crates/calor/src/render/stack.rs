@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{diagnostics, some_of, status_style, table, time};
 use crate::cloud::StackLocation;
 use crate::refusal::way_out;
-use crate::terminal::{DIM, RED, Style, Text};
+use crate::terminal::{DIM, RED, Style, Text, YELLOW};
 use crate::workspace::Observed;
 
 pub(crate) fn status(observed: &Observed) -> (Style, String) {
@@ -18,6 +18,8 @@ pub(crate) fn status(observed: &Observed) -> (Style, String) {
         (RED, format!("{status} (damaged)"))
     } else if observed.is_interrupted() {
         (RED, format!("{status} (interrupted)"))
+    } else if observed.stack.is_partial {
+        (if status.is_complete() { YELLOW } else { status_style(status) }, format!("{status} (partly applied)"))
     } else {
         (status_style(status), status.to_string())
     }
@@ -31,6 +33,7 @@ pub(crate) fn json(observed: &Observed) -> Json {
         "status": stack.status,
         "reason": stack.reason,
         "interrupted": observed.is_interrupted(),
+        "partly_applied": stack.is_partial,
         "holder": observed.holder,
         "cloud": stack.key.cloud,
         "cloud_name": StackLocation::of(stack).cloud_name(),

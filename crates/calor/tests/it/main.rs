@@ -15,6 +15,7 @@ mod interruptions;
 mod lsp;
 mod manual;
 mod mistakes;
+mod parts;
 mod plans;
 mod postgres;
 mod read_only;
@@ -31,5 +32,6 @@ mod sign_in;
 mod sources;
 mod state;
 mod tools;
+mod unattended;
 
 use harness::Project;

@@ -153,7 +153,9 @@ fn with_value(call: &Call, output: &OutputRecord) -> Json {
 /// Those recorded, or else what can be worked out from the resources that there are.
 async fn outputs_of(call: &Call, stack: &Stack) -> Result<Vec<OutputRecord>> {
     let top = &stack.top;
-    let is_reached = top.good_revision == Some(top.revision) || top.status.action == Action::Delete;
+    let is_reached = top.good_revision == Some(top.revision)
+        || top.status.action == Action::Delete
+        || (top.is_partial && top.status.is_complete());
     if stack.module.is_none() && is_reached {
         return Ok(top.outputs.clone());
     }

@@ -106,6 +106,7 @@ impl Engine {
             revision: 1,
             good_revision: is_whole.then_some(1),
             good_serial: 1,
+            is_partial: false,
             created_at,
             updated_at,
             operation: None,

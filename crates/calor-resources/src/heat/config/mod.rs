@@ -77,6 +77,10 @@ impl ResourceType for Config {
         true
     }
 
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     fn validate(&self, properties: &Value) -> Vec<Problem> {
         let mut problems = inputs::check(&properties["inputs"]);
         problems.extend(repeated_actions(&properties["configs"]));
