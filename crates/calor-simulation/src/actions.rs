@@ -251,7 +251,10 @@ impl History<'_> {
         let result = match self.harness.plan_with(request, flags.no_destroy).await {
             Ok(plan) => {
                 self.begin(flags, plan.is_resumed).await?;
-                let is_destructive = plan.changes.iter().any(|it| it.destroys() && &*it.type_name != "OS::Heat::SoftwareConfig");
+                let is_destructive = plan
+                    .changes
+                    .iter()
+                    .any(|it| it.destroys() && &*it.type_name != "OS::Heat::SoftwareConfig");
                 anyhow::ensure!(!(flags.no_destroy && is_destructive), "`no_destroy` was ignored");
                 self.audit.agree(&plan.changes, &records);
                 self.apply(plan, flags, &trouble).await

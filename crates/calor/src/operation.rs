@@ -150,7 +150,15 @@ impl Prepared<'_> {
             let outputs = outputs::json(stack, options);
             let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
             let partly_applied = stack.is_partial;
-            terminal::print_json(&Report { name, status, reason, partly_applied, warnings, changes, outputs })?;
+            terminal::print_json(&Report {
+                name,
+                status,
+                reason,
+                partly_applied,
+                warnings,
+                changes,
+                outputs,
+            })?;
         } else if outcome.succeeded() && stack.status.action != Action::Delete {
             outputs::warn(stack);
             outputs::text(stack, options).print()?;

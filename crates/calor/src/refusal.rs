@@ -62,7 +62,10 @@ pub(crate) fn explain(error: &anyhow::Error) -> String {
             render::some_of(addresses)
         ),
         Some(EngineError::WouldLoseData { losses, .. }) => {
-            format!("`--yes` does not agree to lose data, and the plan {}", render::losses::describe(losses))
+            format!(
+                "`--yes` does not agree to lose data, and the plan {}",
+                render::losses::describe(losses)
+            )
         }
         Some(EngineError::BeyondReview(addresses)) => {
             format!("{error}, and it would now also destroy {}", render::some_of(addresses))
@@ -85,7 +88,9 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
         Some(EngineError::Store(error)) => store_hint(error),
         Some(EngineError::Cloud(failure) | EngineError::Refused(failure)) => failure.hint.clone(),
         Some(EngineError::NoResource { hint, .. }) => hint.clone(),
-        Some(EngineError::WouldLoseData { name, losses }) => Some(render::losses::ways_out(name, losses)),
+        Some(EngineError::WouldLoseData { name, losses }) => {
+            Some(render::losses::ways_out(name, losses))
+        }
         Some(EngineError::NoRevision { name, .. }) => {
             Some(format!("`calor history {name}` lists its revisions"))
         }

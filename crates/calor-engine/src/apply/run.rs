@@ -93,7 +93,12 @@ pub(super) async fn run(
             (operation.consent, operation.deadline) = (Consent::default(), None);
             operation.cleared.clear();
             operation.extent = operation.extent.take().map(|extent| {
-                Extent { selection: extent.selection.clone(), is_removal: extent.is_removal, ..Extent::default() }.into()
+                Extent {
+                    selection: extent.selection.clone(),
+                    is_removal: extent.is_removal,
+                    ..Extent::default()
+                }
+                .into()
             });
         }
         journal.add(|batch| batch.remove_stack = stack.is_deleted() && !control.keep_deleted);
@@ -239,7 +244,11 @@ pub(crate) async fn next_revision(
     // A revision that was applied in part stays so in the history, and what follows is another.
     let is_partial = plan.operation.extent.is_some();
     let is_complete = last.get(&stack.revision).is_some_and(|it| it.status.is_complete());
-    let is_another = (stack.is_partial || is_partial) && is_complete;
+    let earlier = plan.stack.as_ref().and_then(|stack| stack.operation.as_ref());
+    let is_another = match is_complete {
+        true => stack.is_partial || is_partial,
+        false => earlier.is_some_and(|it| it.extent.is_some() != is_partial),
+    };
     if !is_another && is_current_source(&*engine.store, stack, source).await? {
         return Ok((
             last.get(&stack.revision).filter(|revision| !revision.status.is_complete()).cloned(),

@@ -117,7 +117,8 @@ pub(crate) async fn intent(
         let is_rest = request.selection.is_whole() && !earlier.is_removal();
         if is_same_goal && (is_same_part || is_rest) {
             carry_on(&mut operation, earlier.clone());
-            same_goal = Some(earlier).filter(|it| matches!(it.kind, OperationKind::Converge { .. }));
+            same_goal =
+                Some(earlier).filter(|it| matches!(it.kind, OperationKind::Converge { .. }));
         }
     }
     Ok(Intent { operation, action, destination, is_resumed: false, earlier: same_goal })
@@ -176,8 +177,10 @@ fn carry_on(operation: &mut Operation, earlier: Operation) {
 }
 
 fn is_resumed_by(operation: &Operation, request: &Request) -> bool {
-    let asks_nothing_else =
-        !request.refresh && request.replace.is_empty() && request.imports.is_empty() && request.selection.is_whole();
+    let asks_nothing_else = !request.refresh
+        && request.replace.is_empty()
+        && request.imports.is_empty()
+        && request.selection.is_whole();
     let is_no_update = operation.is_rolling_back
         || operation.cancel == Some(OnFailure::RollBack)
         || matches!(operation.kind, OperationKind::Restore(_) | OperationKind::Action(_));

@@ -91,7 +91,8 @@ impl Needs {
         let mut extent = Extent { selection: selection.clone(), is_removal, ..Extent::default() };
         // A rollback undoes that run too.
         if let Some(earlier) = earlier {
-            (extent.addresses, extent.partial) = (earlier.addresses.clone(), earlier.partial.clone());
+            (extent.addresses, extent.partial) =
+                (earlier.addresses.clone(), earlier.partial.clone());
         }
         for (address, it) in self.all().filter(|(_, it)| chosen.contains(&it.own)) {
             extent.addresses.insert(address.clone());
@@ -104,7 +105,8 @@ impl Needs {
         let is_inside = |address: &Address| extent.addresses.contains(address);
         let ledger = context.ledger();
         let moved = records.iter().filter(|record| {
-            is_inside(&record.address) && ledger.lineage(record).any(|it| it.pending_move().is_some())
+            is_inside(&record.address)
+                && ledger.lineage(record).any(|it| it.pending_move().is_some())
         });
         extent.moved = moved.map(|record| record.id).collect();
         let changed = whole.changes.iter().map(|change| &change.address);
@@ -129,7 +131,8 @@ impl Needs {
     ) {
         let by_id: HashMap<RecordId, Vertices> =
             records.iter().map(|record| (record.id, self.at(&record.address))).collect();
-        let is_going = |id: &RecordId| matches!(whole.fates.get(id), Some(Fate::Delete | Fate::LetGo));
+        let is_going =
+            |id: &RecordId| matches!(whole.fates.get(id), Some(Fate::Delete | Fate::LetGo));
         let changed: HashSet<_> = whole.changes.iter().map(|change| &change.address).collect();
         let mut relations = Vec::new();
         for record in records {
@@ -148,10 +151,14 @@ impl Needs {
                 let Some(required) = by_id.get(id) else { continue };
                 self.edges.extend(is_going(id).then_some((required.own, it.whole)));
                 self.edges.extend(changes.then_some((required.followers, it.whole)));
-                self.edges.extend((changes && hands_on).then_some((required.followers, it.followers)));
+                self.edges
+                    .extend((changes && hands_on).then_some((required.followers, it.followers)));
             }
             if let Some(kind) = kind.filter(|_| changes) {
-                relations.push((it.own, hidden(context, record, &*kind, is_going(&record.id), is_removal)));
+                relations.push((
+                    it.own,
+                    hidden(context, record, &*kind, is_going(&record.id), is_removal),
+                ));
             }
         }
         let topics = ordering::topics(relations.iter().map(|(own, relations)| (*own, relations)));
@@ -160,13 +167,15 @@ impl Needs {
         let ledger = context.ledger();
         for (taker, key) in std::mem::take(&mut self.takers) {
             let holders = whole.foresight.claims.get(&key).into_iter().flatten();
-            let holders = holders.filter_map(|(id, _)| by_id.get(&ledger.owner(ledger.get(*id)?).id));
+            let holders =
+                holders.filter_map(|(id, _)| by_id.get(&ledger.owner(ledger.get(*id)?).id));
             self.edges.extend(holders.map(|holder| (taker, holder.own)));
         }
         // Nobody can say yet which members such a group has, so it is all or nothing.
         for group in self.undecided.clone() {
             let group_vertices = self.at(&group);
-            let inside: Vec<_> = self.all().filter(|(it, _)| group.contains(it)).map(|it| it.1).collect();
+            let inside: Vec<_> =
+                self.all().filter(|(it, _)| group.contains(it)).map(|it| it.1).collect();
             for it in inside {
                 self.edges.extend([(it.own, group_vertices.own), (group_vertices.own, it.whole)]);
             }
@@ -201,8 +210,12 @@ impl Needs {
             barred.extend(graph.ancestors(&within(Some(excluded))));
             let is_barred = |it: &&Address| within(Some(it)).iter().all(|it| barred.contains(it));
             if let Some(target) = selection.targets.iter().find(is_barred) {
-                let message = format!("the target `{target}` cannot be applied without `{excluded}`");
-                return Err(EngineError::refused(message, Some("drop the target or the exclusion")));
+                let message =
+                    format!("the target `{target}` cannot be applied without `{excluded}`");
+                return Err(EngineError::refused(
+                    message,
+                    Some("drop the target or the exclusion"),
+                ));
             }
         }
         let mut wanted = match selection.targets.is_empty() {

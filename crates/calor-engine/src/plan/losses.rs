@@ -59,7 +59,8 @@ impl Newcomer {
 
     /// What has been made since the stack was last whole.
     pub(super) fn made_lately(context: &Context) -> Vec<Self> {
-        let is_late = |it: &ResourceRecord| matches!(it.origin, Origin::Made(at) if at > context.good_serial);
+        let is_late =
+            |it: &ResourceRecord| matches!(it.origin, Origin::Made(at) if at > context.good_serial);
         let records: Vec<_> = context.ledger().all().filter(|it| is_late(it)).cloned().collect();
         let kept = records.iter().filter(|record| context.is_kept(record.id));
         kept.filter_map(|record| {
@@ -214,7 +215,8 @@ fn renames(
     let loss = |Leaver { record, kind, .. }: &Leaver| {
         let pair = pairs.get(&record.id);
         let movable = pair.filter(|new| !new.exists && new.place.is(&record.place));
-        let moves = movable.map(|new| outer_pairs(&record.address, &new.address)).unwrap_or_default();
+        let moves =
+            movable.map(|new| outer_pairs(&record.address, &new.address)).unwrap_or_default();
         // The outermost takes along all else that a renamed group or nested stack holds.
         let outermost = moves.into_iter().enumerate().rev().find(|(depth, (from, to))| {
             can_move(from, to) && (*depth == 0 || created.contains(to))
@@ -230,8 +232,9 @@ fn renames(
 
 /// The two addresses, and then the modules around them for as long as the inner names agree.
 fn outer_pairs(from: &Address, to: &Address) -> Vec<(Address, Address)> {
-    let joined =
-        |names: &[Name]| names.iter().fold(None, |outer, name| Some(Address::new(outer.as_ref(), name)));
+    let joined = |names: &[Name]| {
+        names.iter().fold(None, |outer, name| Some(Address::new(outer.as_ref(), name)))
+    };
     let (mut from, mut to) = (from.names().unwrap_or_default(), to.names().unwrap_or_default());
     let mut pairs = Vec::new();
     while let Some(pair) = joined(&from).zip(joined(&to)) {

@@ -221,7 +221,11 @@ impl Engine {
         let Some(extent) = plan.operation.extent else { return Ok(plan) };
         let mut intent = intent.clone();
         intent.operation.extent = Some(extent);
-        self.plan_intent(key, stack, request, &intent, &hindsight).await
+        let part = self.plan_intent(key, stack, request, &intent, &hindsight).await?;
+        // A rename is one even if its new name is left out.
+        let mut losses = plan.losses;
+        losses.retain(|loss| part.operation.reaches(loss.address()));
+        Ok(Plan { losses, ..part })
     }
 
     async fn plan_intent(
@@ -292,7 +296,12 @@ impl Engine {
         let mut outcome = removals::complete(&context, findings);
         let earlier = intent.earlier.as_ref();
         let extent = needs.map(|needs| {
-            let closed = needs.close(&context, request, &outcome, earlier.and_then(|it| it.extent.as_deref()));
+            let closed = needs.close(
+                &context,
+                request,
+                &outcome,
+                earlier.and_then(|it| it.extent.as_deref()),
+            );
             closed.map_err(|error| require_valid(doubts).err().unwrap_or(error))
         });
         let extent = extent.transpose()?;

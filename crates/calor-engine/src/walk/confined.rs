@@ -24,7 +24,8 @@ impl<'a> Confined<'a> {
     pub(super) fn new(context: &'a Context, inner: &'a dyn Pass) -> Option<Self> {
         context.operation.extent.as_ref()?;
         let ledger = context.ledger();
-        let held = ledger.all().filter(|it| it.role != Role::Owned && !context.operation.covers(it));
+        let held =
+            ledger.all().filter(|it| it.role != Role::Owned && !context.operation.covers(it));
         held.for_each(|record| context.keep(record.id));
         Some(Self { context, inner })
     }
@@ -66,7 +67,12 @@ impl Pass for Confined<'_> {
             return self.inner.open(module).await;
         }
         let parent = recorded_parent(self.context, &module.site);
-        Some(parent.id().filter(|id| self.context.is_kept(*id)).map_or(Parent::Unmade, Parent::Record))
+        Some(
+            parent
+                .id()
+                .filter(|id| self.context.is_kept(*id))
+                .map_or(Parent::Unmade, Parent::Record),
+        )
     }
 
     fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion, update_policy: &Value) {
@@ -119,7 +125,8 @@ impl Tree {
                 old.name == output.name && old.error.is_none() && old.value == output.value
             });
             if !is_as_before || output.error.is_some() {
-                let error = format!("the stack is partly applied, and `{address}` is yet to be");
+                let error =
+                    format!("the stack is partly applied, and `{address}` is not up to date");
                 (output.value, output.error) = (Value::NULL, Some(error));
                 output.error_kind = OutputErrorKind::NotKnown;
             }

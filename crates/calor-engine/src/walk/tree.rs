@@ -145,7 +145,10 @@ impl Tree {
     /// The groups whose members are not known yet.
     pub(crate) fn undecided_groups(&self) -> impl Iterator<Item = &Address> {
         let is_sample = |it: &&Instance| it.group.as_ref().is_some_and(|group| group.is_sample);
-        self.instances.iter().filter(is_sample).filter_map(|it| Some(&it.owner.as_ref()?.site.address))
+        self.instances
+            .iter()
+            .filter(is_sample)
+            .filter_map(|it| Some(&it.owner.as_ref()?.site.address))
     }
 
     /// The resources beside `node` that one of its properties reads.

@@ -79,7 +79,13 @@ impl History<'_> {
             ensure!(left.is_none(), "a removal has left {left:?}");
         } else {
             let rest = self.harness.plan(rendered.request()).await?.changes;
-            let left = rest.iter().find(|change| within(&selection.targets, change));
+            // A member that only keeps up a rolling group's capacity is made and deleted again.
+            let is_extra = |it: &Change| {
+                it.action == ChangeAction::Create
+                    && it.address.as_str().starts_with("fleet.")
+                    && changes.iter().any(|made| made.address == it.address)
+            };
+            let left = rest.iter().find(|it| within(&selection.targets, it) && !is_extra(it));
             ensure!(left.is_none(), "a target still has {left:?}");
         }
         Ok(())
@@ -97,8 +103,10 @@ impl History<'_> {
                 request.goal = Goal::Nothing;
             }
         }
-        let (targets, excluded) = [(1, 0), (1, 0), (3, 0), (0, 1), (0, 2), (2, 1)][self.random.usize(..6)];
-        let mut some = |count| (0..count).filter_map(|_| self.random.choice(&addresses).cloned()).collect();
+        let (targets, excluded) =
+            [(1, 0), (1, 0), (3, 0), (0, 1), (0, 2), (2, 1)][self.random.usize(..6)];
+        let mut some =
+            |count| (0..count).filter_map(|_| self.random.choice(&addresses).cloned()).collect();
         request.selection = Selection { targets: some(targets), excluded: some(excluded) };
         Ok((!request.selection.is_whole()).then_some(request))
     }

@@ -36,7 +36,9 @@ impl Output {
                 format!("the stack is {}, so outputs may be missing or old", stack.status);
             diagnostics::warn(message);
         } else if stack.is_partial {
-            diagnostics::warn("the stack is partly applied, so outputs may be missing or old".to_owned());
+            diagnostics::warn(
+                "the stack is partly applied, so outputs may be missing or old".to_owned(),
+            );
         }
         match &self.key {
             Some(key) => print_one(&stack, key, options)?,

@@ -83,7 +83,9 @@ impl Up {
         let is_read = !self.operation.yes || self.plan.is_some();
         match is_read || self.allow_data_loss.iter().any(|it| it == "all") {
             true => AllowedLoss::All,
-            false => AllowedLoss::At(self.allow_data_loss.iter().map(|it| it.as_str().into()).collect()),
+            false => {
+                AllowedLoss::At(self.allow_data_loss.iter().map(|it| it.as_str().into()).collect())
+            }
         }
     }
 

@@ -24,7 +24,8 @@ pub(crate) fn describe(losses: &[DataLoss]) -> String {
         }
     }
     let created = format!(" while it creates {}", some_of(&Vec::from_iter(created)));
-    let parts = [("replaces", replaced, ""), ("may replace", doubted, ""), ("deletes", deleted, &created)];
+    let parts =
+        [("replaces", replaced, ""), ("may replace", doubted, ""), ("deletes", deleted, &created)];
     let parts = parts.iter().filter(|(_, addresses, _)| !addresses.is_empty());
     let parts = parts.map(|(verb, addresses, rest)| format!("{verb} {}{rest}", some_of(addresses)));
     parts.collect::<Vec<_>>().join(", and ")
@@ -69,5 +70,6 @@ fn moves(name: &str, losses: &[DataLoss]) -> Option<String> {
     let commands: Vec<_> = remedies.iter().take(MOST_MOVES).map(command).collect();
     let more = if remedies.len() > MOST_MOVES { " and so on" } else { "" };
     let commands = commands.join(", ");
-    (!remedies.is_empty()).then(|| format!("if that is a rename, first run {commands}{more}, which keeps the data"))
+    (!remedies.is_empty())
+        .then(|| format!("if that is a rename, first run {commands}{more}, which keeps the data"))
 }

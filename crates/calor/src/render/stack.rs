@@ -19,7 +19,10 @@ pub(crate) fn status(observed: &Observed) -> (Style, String) {
     } else if observed.is_interrupted() {
         (RED, format!("{status} (interrupted)"))
     } else if observed.stack.is_partial {
-        (if status.is_complete() { YELLOW } else { status_style(status) }, format!("{status} (partly applied)"))
+        (
+            if status.is_complete() { YELLOW } else { status_style(status) },
+            format!("{status} (partly applied)"),
+        )
     } else {
         (status_style(status), status.to_string())
     }

@@ -46,7 +46,7 @@ fn signal_url(deployment: &Json) -> &str {
 fn urls_and_runs_survive_a_kill() {
     let project = Project::with_template(HOST);
     project.succeed("up demo --sandbox -t t.yaml -y --guests real");
-    assert_eq!(project.json("output demo url"), "******");
+    assert_eq!(project.json("output demo")["url"], "******");
     let url = project.json("output demo url --show-secrets");
     let read = || call("GET", url.as_str().unwrap(), "")["deployments"].take();
 

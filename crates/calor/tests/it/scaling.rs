@@ -23,7 +23,7 @@ outputs:
 fn a_resize_survives_a_kill_and_later_updates() {
     let project = Project::with_template(FLEET);
     project.succeed("up demo --sandbox -t t.yaml -y");
-    assert_eq!(project.json("output demo url"), "******");
+    assert_eq!(project.json("output demo")["url"], "******");
     drop(project.start("signal demo grow", "resizes `group` from 1 to 3"));
     project.succeed("up demo -t t.yaml -y");
     assert_eq!(project.json("output demo size"), 3);

@@ -16,7 +16,9 @@ fn edit<'a>(project: &'a Project, resources: &str) -> &'a Project {
 }
 
 fn group(count: usize) -> String {
-    format!("{{type: OS::Heat::ResourceGroup, properties: {{count: {count}, resource_def: {VOLUME}}}}}")
+    format!(
+        "{{type: OS::Heat::ResourceGroup, properties: {{count: {count}, resource_def: {VOLUME}}}}}"
+    )
 }
 
 #[track_caller]
@@ -62,7 +64,11 @@ fn a_rename_is_offered_the_move_that_keeps_the_data() {
         let project = deployed(&format!("a: {old}"));
         let id = project.physical_id("s", &format!("{from}{inner}"));
         let offer = format!("move s {from} {to}");
-        refused(edit(&project, &format!("b: {new}")), "up s -y -t t.yaml", &[&format!("run `calor {offer}`,")]);
+        refused(
+            edit(&project, &format!("b: {new}")),
+            "up s -y -t t.yaml",
+            &[&format!("run `calor {offer}`,")],
+        );
         project.succeed(&offer);
         project.succeed("up s -y -t t.yaml");
         assert_eq!(project.physical_id("s", &format!("{to}{inner}")), id);
@@ -83,7 +89,9 @@ fn renames_are_paired_by_likeness_and_a_revision_is_guarded_too() {
 #[test]
 fn a_rename_is_still_one_when_it_is_applied_in_parts() {
     let project = deployed(&format!("a: {VOLUME}"));
-    edit(&project, &format!("b: {VOLUME}")).succeed("up s -y -t t.yaml --target b");
+    edit(&project, &format!("b: {VOLUME}"));
+    refused(&project, "up s -y -t t.yaml --exclude b", &["move s a b"]);
+    project.succeed("up s -y -t t.yaml --target b");
     refused(&project, "up s -y", &["deletes `a` while"]);
 }
 
@@ -102,7 +110,8 @@ fn what_may_be_replaced_is_refused() {
 #[test]
 fn taking_out_scaling_in_and_retaining_need_no_consent() {
     let retained = "{type: OS::Cinder::Volume, deletion_policy: Retain, properties: {size: 1}}";
-    let project = deployed(&format!("a: {VOLUME}, g: {}, h: {}, r: {retained}", group(3), group(1)));
+    let project =
+        deployed(&format!("a: {VOLUME}, g: {}, h: {}, r: {retained}", group(3), group(1)));
     for (count, other) in [(2, 1), (1, 2)] {
         edit(&project, &format!("g: {}, h: {}, r: {retained}", group(count), group(other)));
         project.succeed("up s -y -t t.yaml");
@@ -125,7 +134,8 @@ fn consent_outlives_a_kill_and_grows_no_wider() {
 
 #[test]
 fn no_destroy_passes_over_a_config_that_is_made_again() {
-    let config = |text| format!("c: {{type: OS::Heat::SoftwareConfig, properties: {{config: {text}}}}}");
+    let config =
+        |text| format!("c: {{type: OS::Heat::SoftwareConfig, properties: {{config: {text}}}}}");
     let project = deployed(&config("one"));
     let old = project.physical_id("s", "c");
     let trap = "t: {type: OS::Heat::TestResource, depends_on: c, properties: {fail: true}}";
@@ -136,7 +146,11 @@ fn no_destroy_passes_over_a_config_that_is_made_again() {
     edit(&project, &config("two")).succeed("up s -y -t t.yaml --no-destroy");
     assert_ne!(project.physical_id("s", "c"), old);
     for other in ["", "c: {type: OS::Heat::None}"] {
-        refused(edit(&project, other), "up s -y -t t.yaml --no-destroy", &["`--no-destroy` refuses"]);
+        refused(
+            edit(&project, other),
+            "up s -y -t t.yaml --no-destroy",
+            &["`--no-destroy` refuses"],
+        );
     }
 }
 

@@ -18,7 +18,7 @@ const LINES: [(&str, i32); 24] = [
     ("show s server", 0),
     ("show s each.hidden-0", 0),
     ("output s", 0),
-    ("output s networks", 0),
+    ("output s networks", 1),
     ("graph s", 0),
     ("drift s", 0),
     ("plan s GUESTS --parameter awkward=other --parameter spare=other", 0),

@@ -76,5 +76,5 @@ fn a_runtime_property_that_is_named_like_a_secret_is_one() {
     let probe = Probe::new();
     let project = deploy(&probe, GENERATES, "unrelated");
     assert_eq!(project.json("output s made --state state --show-secrets"), probe.plain);
-    assert_eq!(project.json("output s deep --state state")["user"], "app");
+    assert_eq!(project.json("output s --state state")["deep"]["user"], "app");
 }
