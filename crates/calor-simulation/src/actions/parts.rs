@@ -65,7 +65,11 @@ impl History<'_> {
         let made = changes.iter().find(|it| is_removal && it.action != ChangeAction::Delete);
         ensure!(made.is_none(), "a removal has {made:?}");
         self.tally.parts += 1;
-        self.succeed(request.clone(), rendered).await?;
+        match self.succeed(request.clone(), rendered).await {
+            // Only Neutron knows which floating IPs lead through a router, and it refuses.
+            Err(error) if is_removal && error.to_string().contains("floating IP") => return Ok(()),
+            result => result?,
+        }
         let stack = self.harness.stack().await?.context("the stack is gone")?;
         ensure!(stack.is_partial, "the stack does not say that it is partly applied");
 
