@@ -33,8 +33,11 @@ struct Leaver {
     group: Option<RecordId>,
 }
 
-/// What the old and the new name of one thing may have in common, from the surest sign on.
-const LIKENESSES: [fn(&[Name], &Value) -> Option<String>; 6] = [
+/// Something that a rename may keep, from a resource's path and properties.
+type Likeness = fn(&[Name], &Value) -> Option<String>;
+
+/// From the surest sign on.
+const LIKENESSES: [Likeness; 6] = [
     |names, properties| Some(format!("{:?} {}", names.get(1..)?, properties.to_json())),
     |_, properties| Some(properties.to_json().to_string()),
     |_, properties| properties["name"].as_str().map(str::to_owned),
