@@ -40,6 +40,7 @@ use crate::workspace::Workspace;
 use crate::{Exit, STACK_BYTES};
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each process")]
 pub(crate) enum Command {
     /// Write a first template
     Init(init::Init),
