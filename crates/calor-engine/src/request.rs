@@ -31,7 +31,7 @@ pub struct Request {
     pub heat_rules: bool,
 }
 
-/// Which of a plan's [`crate::DataLoss`]es are agreed to.
+/// Which of a plan's losses of data are agreed to.
 #[derive(Clone, Debug, Default)]
 pub enum AllowedLoss {
     /// Someone reads the plan, or has said so.
