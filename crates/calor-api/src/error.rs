@@ -111,6 +111,7 @@ impl From<EngineError> for ApiError {
             }
             EngineError::NoStack(name) => Self::no_stack(&name),
             EngineError::Stale(_)
+            | EngineError::Unreviewed(_)
             | EngineError::Superseded => Self::busy(message),
             EngineError::Source(_) => Self::internal(&message),
             _ => Self::refused("StackValidationFailed", message),

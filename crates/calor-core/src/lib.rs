@@ -23,7 +23,7 @@ pub use drift::{Drift, Edit, EditOutcome, Finding};
 pub use change::{Change, ChangeAction, OutputChange, PropertyChange, Reason};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
-pub use record::{Account, Place, Placement, Verification};
+pub use record::{Account, Extent, Place, Placement, Selection, Verification};
 pub use record::{
     Action, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
     OnFailure, Operation, OperationKind, Origin, OutputErrorKind, OutputRecord, Phase, RecordId,

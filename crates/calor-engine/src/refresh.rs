@@ -36,6 +36,7 @@ pub(crate) async fn refresh(
         })
         .cloned()
         .collect();
+    let records: Vec<_> = records.into_iter().filter(|record| context.covers(record)).collect();
     let read = async |record: Arc<ResourceRecord>| {
         let left = inspect(context, &record, &is_repaired).await;
         Ok((record.id, left.map_err(|failure| unread(context, &record, failure))?))

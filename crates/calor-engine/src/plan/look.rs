@@ -66,7 +66,8 @@ impl Planner<'_> {
             .filter(|it| only_looks && is_reached(it) && is_settled(it) && !is_due(it))
             .cloned()
             .collect();
-        settled.retain(|record| context.type_of(record).is_ok_and(|kind| !kind.is_local()));
+        settled.retain(|record| {
+ context.covers(record) && context.type_of(record).is_ok_and(|kind| !kind.is_local())});
         let is_repaired = |record: &ResourceRecord, name: &Name, seen: &Value| match record.status {
             _ if operation.is_rolling_back => true,
             // What half an update may have set is pending already, and the rest is others' doing.

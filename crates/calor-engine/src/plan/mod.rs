@@ -1,5 +1,6 @@
 //! Works out what an operation would do, by walking the program over the records.
 
+mod closure;
 mod drift;
 mod explain;
 mod follow;
@@ -7,6 +8,7 @@ mod groups;
 mod leaf;
 mod look;
 mod outputs;
+mod losses;
 mod planner;
 mod prepare;
 mod redaction;
@@ -19,16 +21,18 @@ use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Span, Value, did_you_mean};
 
+use self::closure::Needs;
+use self::losses::Newcomer;
 use self::planner::{Findings, Planner, immutable_changes};
 pub use self::saved::{Review, SavedPlan};
 use crate::context::{Context, Foresight};
 use crate::engine::Engine;
-use crate::error::EngineError;
+use crate::error::{DataLoss, EngineError};
 use crate::ledger::Ledger;
 use crate::moves::Moved;
 use crate::operation::{Destination, Intent, intent};
 use crate::ordering;
-use crate::request::Request;
+use crate::request::{AllowedLoss, Goal, Request};
 use crate::seen::{Look, SeenDrift};
 use crate::validate::validate;
 use crate::walk::{Pass, Tree, Waits, walk};
@@ -54,13 +58,13 @@ pub struct Plan {
     /// The user has asked for no look.
     pub is_offline: bool,
     pub drift: Vec<calor_core::Drift>,
-    /// What exists, and loses its data only because something that is gone is made again.
-    pub casualties: Vec<Address>,
     /// What has drifted since the plan that was reviewed, in a way that this one acts on.
     unreviewed: Vec<Address>,
     /// Those that change, or may. Attributes that follow the cloud are taken as last read.
     pub outputs: Vec<OutputChange>,
     pub warnings: Vec<Diagnostic>,
+    /// Those that an interrupted run of the operation was not allowed already.
+    pub losses: Vec<DataLoss>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
     /// What the stack's status will call it.
@@ -80,6 +84,9 @@ pub struct Plan {
     unconfirmed: Option<Unconfirmed>,
     /// Of this request, whatever an operation that it resumes was allowed.
     no_destroy: bool,
+    allowed_loss: AllowedLoss,
+    /// Where what is replaced exists only in calor, and is made again the same.
+    remade: HashSet<Address>,
 }
 
 /// What a first plan has shown, for a second one to act on.
@@ -136,10 +143,15 @@ impl Plan {
             None => {}
         }
         let destroyed = self.changes.iter().filter(|change| change.destroys());
+        let destroyed = destroyed.filter(|change| !self.remade.contains(&change.address));
         let destroyed: Vec<_> = destroyed.map(|change| change.address.clone()).collect();
-        match self.no_destroy && !destroyed.is_empty() {
-            true => Err(EngineError::WouldDestroy(destroyed)),
-            false => Ok(()),
+        if self.no_destroy && !destroyed.is_empty() {
+            return Err(EngineError::WouldDestroy(destroyed));
+        }
+        let losses = self.losses.iter().filter(|it| !self.allowed_loss.covers(it.address()));
+        match losses.cloned().collect::<Vec<_>>() {
+            losses if losses.is_empty() => Ok(()),
+            losses => Err(EngineError::WouldLoseData { name: self.key.name.clone(), losses }),
         }
     }
 
@@ -160,7 +172,6 @@ impl Plan {
             has_looked: false,
             is_offline: false,
             drift: Vec::new(),
-            casualties: Vec::new(),
             unreviewed: Vec::new(),
             outputs: Vec::new(),
             warnings: Vec::new(),
@@ -175,6 +186,9 @@ impl Plan {
             resize_reason: None,
             unconfirmed: None,
             no_destroy: false,
+            allowed_loss: AllowedLoss::All,
+            losses: Vec::new(),
+            remade: HashSet::new(),
         }
     }
 }
@@ -194,7 +208,7 @@ impl Engine {
             Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
             stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
-        Ok(Plan { no_destroy: request.no_destroy, ..plan })
+        Ok(Plan { no_destroy: request.no_destroy, allowed_loss: request.allowed_loss, ..plan })
     }
 
     /// What is left of the stack's unfinished operation.
@@ -232,10 +246,19 @@ impl Engine {
         let moves = prepare::moves_to_repeat(&plan);
         let reprieved = prepare::reprieved(&plan, &moves);
         let hindsight = Hindsight { reprieved, moves, ..Hindsight::default() };
-        if hindsight == Hindsight::default() {
-            return Ok(plan);
-        }
-        self.plan_intent(key, stack, request, intent, &hindsight).await
+        let plan = match hindsight == Hindsight::default() {
+            true => plan,
+            false => self.plan_intent(key, stack, request, intent, &hindsight).await?,
+        };
+        // That was a survey of the whole stack, if only a part is asked for.
+        let Some(extent) = plan.operation.extent else { return Ok(plan) };
+        let mut intent = intent.clone();
+        intent.operation.extent = Some(extent);
+        let part = self.plan_intent(key, stack, request, &intent, &hindsight).await?;
+        // A rename is one even if its new name is left out.
+        let mut losses = plan.losses;
+        losses.retain(|loss| part.operation.reaches(loss.address()));
+        Ok(Plan { losses, ..part })
     }
 
     async fn plan_intent(
@@ -246,7 +269,9 @@ impl Engine {
         intent: &Intent,
         hindsight: &Hindsight,
     ) -> Result<Plan, EngineError> {
+        let is_survey = !request.selection.is_whole() && intent.operation.extent.is_none();
         let source = self.source_of(stack, &intent.destination).await?;
+        let source = source.filter(|_| !(is_survey && matches!(request.goal, Goal::Nothing)));
         let program = source.as_deref().map(|source| self.compiler.compile(source));
         let program = program.transpose().map_err(EngineError::Source)?;
         let project_id = match stack {
@@ -284,8 +309,11 @@ impl Engine {
             // What cannot go back fails by itself when it is reached, and stops nothing else.
             diagnostics.clear();
         }
+        // What is wrong outside the part that is asked for may not be in its way.
+        let doubts = if is_survey { std::mem::take(&mut diagnostics) } else { Vec::new() };
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
+        let needs = is_survey.then(|| Needs::of_template(tree.as_ref(), &findings, &waits));
         let mut outputs = Vec::new();
         if let Some(mut tree) = tree {
             require_known(request.imports.keys(), tree.addresses())?;
@@ -305,6 +333,7 @@ impl Engine {
         let (drift, casualties) =
             if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
         let could_roll = std::mem::take(&mut findings.could_roll);
+        let mut newcomers = std::mem::take(&mut findings.newcomers);
         let mut outcome = removals::complete(&context, findings);
         let edited = groups::edited(&context, &could_roll, &outcome.changes);
         if hindsight.edited.is_empty() && !edited.is_empty() {
@@ -312,6 +341,28 @@ impl Engine {
             return Box::pin(self.plan_intent(key, stack, request, intent, &hindsight)).await;
         }
         outcome.foresight.edited = hindsight.edited.clone();
+        let earlier = intent.earlier.as_ref();
+        let extent = needs.map(|needs| {
+            let closed = needs.close(
+                &context,
+                request,
+                &outcome,
+                earlier.and_then(|it| it.extent.as_deref()),
+            );
+            closed.map_err(|error| require_valid(doubts).err().unwrap_or(error))
+        });
+        let extent = extent.transpose()?;
+        if stack.is_some_and(|stack| stack.is_partial && stack.good_revision.is_some()) {
+            newcomers.extend(Newcomer::made_lately(&context));
+        }
+        let mut losses = match intent.is_resumed || matches!(request.goal, Goal::Nothing) {
+            true => Vec::new(),
+            false => losses::find(&context, &outcome, &newcomers, earlier),
+        };
+        if !request.refresh {
+            losses::add_casualties(&mut losses, casualties);
+        }
+        let remade = losses::remade(&context, &outcome);
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
@@ -319,15 +370,18 @@ impl Engine {
         }
         let keeps_template =
             request.keeps_template || matches!(intent.destination, Destination::Stored);
-        let unconfirmed = if keeps_template { outcome.unconfirmed(&context) } else { None };
+        let is_unasked = keeps_template && !context.operation.is_removal();
+        let unconfirmed = if is_unasked { outcome.unconfirmed(&context) } else { None };
 
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
-        (plan.has_looked, plan.drift, plan.casualties) = (has_looked, drift, casualties);
+        (plan.has_looked, plan.drift) = (has_looked, drift);
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         plan.outputs = outputs;
         plan.operation.consent = consent(intent, outcome.fates);
+        plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
+        (plan.losses, plan.remade) = (losses, remade);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })
     }
@@ -379,7 +433,7 @@ async fn plan_program(
     program: &Program,
 ) -> Result<Tree, EngineError> {
     let context = planner.context;
-    if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some()) {
+    if let Some(stack) = stack.filter(|stack| stack.good_revision.is_some() || stack.is_partial) {
         let parameters = Value::from(program.parameters.clone());
         immutable_changes(&program.root.immutable, &stack.parameters, &parameters)
             .for_each(|error| planner.report(None, error));

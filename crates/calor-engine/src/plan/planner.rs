@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::Hindsight;
 use super::look::Survey;
 use super::sections::{of_sections_alone, sections};
+use super::losses::Newcomer;
 use crate::context::Context;
 use crate::decide::{
     change_of_place, differing, displaced_by, generations, look_up, module_record,
@@ -53,6 +54,7 @@ pub(super) struct Findings {
     pub outage: Option<EngineError>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
     pub coming_names: HashSet<String>,
+    pub newcomers: Vec<Newcomer>,
     missing_names: Vec<(String, Diagnostic)>,
 }
 
@@ -240,7 +242,8 @@ impl Pass for Planner<'_> {
                 let update = module_update(site, &old, properties);
                 let update =
                     update.map(|it| Change { sections: sections(Some(record), site), ..it });
-                update.or_else(|| of_sections_alone(record, site))
+                let is_partial = self.context.operation.is_partial_at(&site.address);
+                update.or_else(|| of_sections_alone(record, site)).filter(|_| !is_partial)
             }
         };
         if *is_rerouted && found.is_some() {

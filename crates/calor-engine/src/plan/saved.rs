@@ -30,6 +30,8 @@ pub struct SavedPlan {
     replace: Vec<Address>,
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
+    #[serde(default)]
+    selection: calor_core::Selection,
     /// An address can have two: its own change, and the deletion of a leftover.
     harms: Vec<(Address, DestructiveChange)>,
     /// It deletes the stack.
@@ -61,7 +63,7 @@ enum DestructiveChange {
 impl SavedPlan {
     /// `request` is what `plan` was made for: a source, a revision, the stored source or nothing.
     pub fn new(request: Request, plan: &Plan) -> Self {
-        let Request { goal, refresh, replace, imports, allow_twin, .. } = request;
+        let Request { goal, refresh, replace, imports, allow_twin, selection, .. } = request;
         let is_deletion = matches!(goal, Goal::Nothing);
         let (source, revision) = match goal {
             Goal::Source(source) => (Some(source), None),
@@ -84,6 +86,7 @@ impl SavedPlan {
             replace,
             imports,
             allow_twin,
+            selection,
             harms,
             is_deletion,
             review,
@@ -119,6 +122,7 @@ impl SavedPlan {
             replace: self.replace.clone(),
             imports: self.imports.clone(),
             allow_twin: self.allow_twin,
+            selection: self.selection.clone(),
             ..Request::default()
         })
     }

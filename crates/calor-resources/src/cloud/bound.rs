@@ -79,6 +79,10 @@ impl ResourceType for Bound {
         (self.definition.follows)(properties, updates)
     }
 
+    fn stores_data(&self) -> bool {
+        self.definition.stores_data
+    }
+
     fn always_replaced(&self, properties: &Value) -> Option<String> {
         (self.definition.always_replaced)(properties)
     }

@@ -10,6 +10,7 @@ use crate::cloud::{Definition, Items, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
 
 pub(super) const SHARE: Definition = Definition {
+    stores_data: true,
     costly: &["export_locations"],
     overwrites: |diff, property| {
         (property == access::PROPERTY).then(|| Overwrite::OwnEntries.when(diff.has(property)))

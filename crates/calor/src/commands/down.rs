@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::Goal;
+use calor_engine::{Goal, Request};
 use clap::Args;
 
+use super::selection::SelectionOptions;
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
@@ -23,12 +24,15 @@ pub(crate) struct Down {
     if_exists: bool,
 
     /// Apply a plan that `plan --down --out` saved
-    #[arg(long, value_name = "FILE", conflicts_with = "if_exists")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["if_exists", "SelectionOptions"])]
     plan: Option<PathBuf>,
 
     /// Fold no group in the plan
     #[arg(long)]
     full: bool,
+
+    #[command(flatten)]
+    part: SelectionOptions,
 
     #[command(flatten)]
     operation: OperationOptions,
@@ -60,7 +64,7 @@ impl Down {
         let locked = Locked::take(workspace, location, "down").await?;
         let request = match &saved {
             Some(saved) => saved.plan.request(&locked.location.key, locked.stack.as_ref())?,
-            None => Goal::Nothing.into(),
+            None => Request { selection: self.part.selection(), ..Goal::Nothing.into() },
         };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
@@ -68,12 +72,16 @@ impl Down {
             diagnostics::warn(error.to_string());
             None
         });
+        let part = if request.selection.is_whole() { "" } else { "this part of " };
+        if let Some(stack) = locked.stack.as_ref().filter(|_| !request.selection.is_whole()) {
+            workspace.require_key(stack).await?;
+        }
         let (operation, plan) =
             locked.plan(request, Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);
         if let Some(saved) = &saved {
             saved.plan.admit(&plan)?;
         }
-        operation.run(plan, &self.operation, &format!("Delete stack `{name}`?")).await
+        operation.run(plan, &self.operation, &format!("Delete {part}stack `{name}`?")).await
     }
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::{Plan, Request};
+use calor_engine::{AllowedLoss, Request};
 use clap::Args;
 
 use super::goal::GoalOptions;
@@ -22,12 +22,17 @@ pub(crate) struct Up {
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin",
         "offline",
+        "SelectionOptions",
     ])]
     plan: Option<PathBuf>,
 
-    /// Refuse a plan that deletes, replaces or rebuilds anything
+    /// Refuse a plan that deletes, replaces or rebuilds anything; a config may be replaced
     #[arg(long)]
     no_destroy: bool,
+
+    /// With `--yes`, let this volume or the like be replaced, or `all` of them
+    #[arg(long, value_name = "ADDRESS")]
+    allow_data_loss: Vec<String>,
 
     /// On failure, return to the last complete revision, or to nothing
     #[arg(long)]
@@ -60,8 +65,8 @@ impl Up {
             Some(saved) => (saved.plan.request(&locked.location.key, stack)?, Compiler::default()),
             None => self.goal.request(workspace, stack).await?,
         };
-        let request = Request { no_destroy: self.no_destroy, ..request };
-        let is_unread = self.operation.yes && saved.is_none() && !request.refresh;
+        let allowed_loss = self.allowed_loss();
+        let request = Request { no_destroy: self.no_destroy, allowed_loss, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
@@ -70,27 +75,22 @@ impl Up {
         if let Some(saved) = &saved {
             saved.plan.admit(&plan)?;
         }
-        if is_unread {
-            refuse_casualties(&plan)?;
-        }
         operation.run(plan, &self.operation, "Go ahead?").await
+    }
+
+    /// Who is asked, or has saved the plan, has read it.
+    fn allowed_loss(&self) -> AllowedLoss {
+        let is_read = !self.operation.yes || self.plan.is_some();
+        match is_read || self.allow_data_loss.iter().any(|it| it == "all") {
+            true => AllowedLoss::All,
+            false => {
+                AllowedLoss::At(self.allow_data_loss.iter().map(|it| it.as_str().into()).collect())
+            }
+        }
     }
 
     fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<PlanFile>> {
         let Some(path) = &self.plan else { return Ok(None) };
         PlanFile::read_for(workspace.store.keyring(), path, &self.name)?.for_command("up").map(Some)
     }
-}
-
-/// What someone else has deleted must not cost more data before anyone has read the plan.
-fn refuse_casualties(plan: &Plan) -> Result<()> {
-    if plan.casualties.is_empty() {
-        return Ok(());
-    }
-    let names = crate::render::some_of(&plan.casualties);
-    let message =
-        format!("making again what is gone from the cloud would lose the data of {names}");
-    let hint = "to accept that loss, answer the question without `--yes`, or apply a saved plan; \
-                `--offline` leaves what is gone as it is";
-    Err(Refusal::new(message).hint(hint.to_owned()))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod diagnostics;
 pub(crate) mod drift;
 pub(crate) mod hints;
+pub(crate) mod losses;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
@@ -58,6 +59,16 @@ pub(crate) fn next_step(stack: &StackRecord) -> String {
     match stack.status.action {
         _ if stack.damaged => crate::refusal::way_out(name, &Part::Stack) + ".",
         Action::Delete => format!("`calor down {name}` goes on deleting it, with its data."),
+        _ if stack.is_partial && stack.status.is_complete() => {
+            format!("`calor up {name}` applies the rest.")
+        }
+        _ if let Some(extent) = stack.operation.as_ref().and_then(|it| it.extent.as_ref()) => {
+            let command = if extent.is_removal { "down" } else { "up" };
+            let targets = extent.selection.targets.iter().map(|it| ("target", it));
+            let options = targets.chain(extent.selection.excluded.iter().map(|it| ("exclude", it)));
+            let options = options.map(|(option, it)| format!(" --{option} {}", losses::word(it)));
+            format!("`calor {command} {name}{}` goes on from here.", options.collect::<String>())
+        }
         // Giving up is no next step for a stack that has been in use.
         _ if stack.good_revision.is_some() => format!("`calor up {name}` goes on from here."),
         _ => format!(

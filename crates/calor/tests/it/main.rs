@@ -16,6 +16,7 @@ mod looks;
 mod lsp;
 mod manual;
 mod mistakes;
+mod parts;
 mod plans;
 mod postgres;
 mod read_only;
@@ -32,6 +33,7 @@ mod sign_in;
 mod sources;
 mod state;
 mod tools;
+mod unattended;
 mod whole_plan;
 
 use harness::Project;
