@@ -17,6 +17,8 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
+    /// Do not ask the cloud whether it fits.
+    pub skip_checks: bool,
     /// Nothing may go that is there now, even in a rollback.
     pub no_destroy: bool,
     /// The source has the stored template, which knows of no move since, with other values.

@@ -38,6 +38,8 @@ pub enum DiagnosticKind {
     UnimplementedType,
     /// The change takes a new resource, which the type makes only when asked to.
     NeedsReplacement(Address),
+    /// The cloud would refuse it, as far as asking ahead can tell.
+    Misfit,
 }
 
 /// A further fact about a diagnostic.

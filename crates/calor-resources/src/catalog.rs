@@ -1,7 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use calor_core::{Account, Catalog, Failure, Place, Placement, TypeKind};
+use calor_core::{Account, Catalog, Failure, Objection, Place, Placement, Prospect, TypeKind};
 use calor_model::schema::TypeSchema;
 use calor_openstack::Session;
 use parking_lot::Mutex;
@@ -91,6 +91,11 @@ impl Catalog for Resources {
 
     async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
         self.cloud.look_up(kind, name).await
+    }
+
+    async fn check(&self, prospects: &[Prospect]) -> Vec<Objection> {
+        let Ok(session) = self.cloud.session() else { return Vec::new() };
+        crate::fit::check(session, prospects).await
     }
 
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {

@@ -14,6 +14,7 @@ mod catalog;
 mod cinder;
 mod cloud;
 mod designate;
+mod fit;
 mod glance;
 mod heat;
 mod keystone;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::{Error, Fault, Faults, Names, SERVICES, glance, neutron};
 
 /// The quotas that the services ship with, under the names that their APIs use.
-const STOCK_QUOTAS: [(&str, u64); 16] = [
+const STOCK_QUOTAS: [(&str, u64); 24] = [
     ("network", 100),
     ("subnet", 100),
     ("port", 500),
@@ -26,6 +26,27 @@ const STOCK_QUOTAS: [(&str, u64); 16] = [
     ("volumes", 10),
     ("snapshots", 10),
     ("gigabytes", 1000),
+    ("rbac_policy", 10),
+    ("zones", 10),
+    ("zone_recordsets", 500),
+    ("zone_records", 500),
+    ("recordset_records", 20),
+    ("shares", 50),
+    ("share_gigabytes", 1000),
+    ("share_networks", 10),
+];
+
+/// Those that ship with no limit. Cinder also has `volumes_TYPE` and `gigabytes_TYPE`.
+const OTHER_QUOTAS: [&str; 9] = [
+    "subnetpool",
+    "trunk",
+    "per_volume_gigabytes",
+    "per_share_gigabytes",
+    "loadbalancer",
+    "listener",
+    "pool",
+    "member",
+    "healthmonitor",
 ];
 
 const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
@@ -156,8 +177,9 @@ impl Options {
             }
             ("quotas", "") => return Err("the only set of quotas is `stock`".into()),
             ("quota", name) => {
-                let names = STOCK_QUOTAS.map(|(name, _)| name);
-                if !names.contains(&name) {
+                let names = [&STOCK_QUOTAS.map(|(name, _)| name)[..], &OTHER_QUOTAS].concat();
+                let is_typed = name.starts_with("volumes_") || name.starts_with("gigabytes_");
+                if !names.contains(&name) && !is_typed {
                     return Err(format!("the quotas are {}", names.join(", ")));
                 }
                 self.quotas.insert(name.into(), whole(value)?);

@@ -72,6 +72,10 @@ impl Catalog for Scripts {
         self.inner.find_stack(stack_tag, types).await
     }
 
+    async fn check(&self, prospects: &[calor_core::Prospect]) -> Vec<calor_core::Objection> {
+        self.inner.check(prospects).await
+    }
+
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {
         self.inner.availability_zones().await
     }

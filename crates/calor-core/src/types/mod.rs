@@ -4,6 +4,7 @@ mod change;
 mod failure;
 mod former_owner;
 mod group;
+mod outlook;
 mod peer;
 mod relations;
 mod resource;
@@ -20,6 +21,7 @@ pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
 pub use former_owner::FormerOwner;
 pub use group::{Expansion, Group, GroupType, Members, Nested, Resize};
+pub use outlook::{Objection, Prospect, Shape, Turn};
 pub use peer::{Peer, Peers};
 pub use relations::{Claim, Relations, Release, Topic};
 pub use resource::{Health, Observation, ResourceType};
@@ -40,6 +42,9 @@ pub trait Catalog: Send + Sync {
     /// Describes some of what the cloud holds with a marker that begins with this tag. Only the
     /// services that these types use are asked, so that no other's outage matters.
     async fn find_stack(&self, stack_tag: &str, types: &[String]) -> Result<Vec<String>, Failure>;
+
+    /// Whether the cloud can take all this. It sends nothing unless something is made or grows.
+    async fn check(&self, prospects: &[Prospect]) -> Vec<Objection>;
 
     /// The names of the availability zones, as a list; unknown if there is no cloud to ask.
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {

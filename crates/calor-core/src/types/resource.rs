@@ -32,6 +32,16 @@ pub trait ResourceType: Send + Sync {
         &self.schema().name
     }
 
+    /// The properties in the terms of the type that [`ResourceType::native_name`] names.
+    fn native_properties(&self, properties: &Value) -> Value {
+        properties.clone()
+    }
+
+    /// Whether [`super::Catalog::look_up`] can find one of these as this kind of thing.
+    fn is_found_as(&self, _kind: &str) -> bool {
+        false
+    }
+
     /// The property that names a resource which the cloud deletes along with this one. That must
     /// be the stack's own.
     fn consumes(&self) -> Option<&'static str> {

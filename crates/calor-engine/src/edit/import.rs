@@ -41,7 +41,9 @@ impl Engine {
         control: &Control,
     ) -> Result<Vec<Name>, EngineError> {
         let imports = [(address.clone(), physical_id.to_owned())].into();
-        let plan = self.plan(key, Request { goal, imports, ..Request::default() }).await?;
+        let plan = self
+            .plan(key, Request { goal, imports, skip_checks: true, ..Request::default() })
+            .await?;
         plan.stack.iter().try_for_each(require_steady_addresses)?;
         plan.stack.iter().try_for_each(require_no_deletion)?;
         let mut context = self.context(key, plan.stack.as_ref(), &plan.project_id).await?;

@@ -24,6 +24,8 @@ pub(crate) struct Intent {
     pub destination: Destination,
     /// It is the stack's unfinished one, and has its consent already.
     pub is_resumed: bool,
+    /// It has the goal of one that was killed, and takes that up.
+    pub carries_on: bool,
 }
 
 pub(crate) enum Destination {
@@ -48,7 +50,13 @@ pub(crate) async fn intent(
         };
         let operation = fresh(converging(request), None, request);
         let destination = Destination::Source(source.clone());
-        return Ok(Intent { operation, action: Action::Create, destination, is_resumed: false });
+        return Ok(Intent {
+            operation,
+            action: Action::Create,
+            destination,
+            is_resumed: false,
+            carries_on: false,
+        });
     };
     let mut unfinished = stack.unfinished().cloned();
     if let Some(operation) = &mut unfinished {
@@ -92,6 +100,7 @@ pub(crate) async fn intent(
         }
     };
     let mut operation = fresh(kind, Some(stack), request);
+    let mut carries_on = false;
     if let Some(earlier) = unfinished.filter(|it| !it.is_rolling_back && it.cancel.is_none()) {
         let is_same_goal = match &destination {
             Destination::Stored => true,
@@ -100,9 +109,10 @@ pub(crate) async fn intent(
         };
         if is_same_goal {
             carry_on(&mut operation, earlier);
+            carries_on = true;
         }
     }
-    Ok(Intent { operation, action, destination, is_resumed: false })
+    Ok(Intent { operation, action, destination, is_resumed: false, carries_on })
 }
 
 /// What the operation becomes when its rollback begins.
@@ -195,5 +205,5 @@ fn resumed(stack: &StackRecord, mut operation: Operation, request: &Request) -> 
         OperationKind::Action(action) => (action.action(), Destination::Unchanged),
     };
     tracing::debug!(kind = ?action, "an unfinished operation goes on");
-    Intent { operation, action, destination, is_resumed: true }
+    Intent { operation, action, destination, is_resumed: true, carries_on: true }
 }

@@ -2,6 +2,7 @@
 
 use calor_model::{Name, Problem, Step, Value};
 
+use super::fit::{self, Wanted};
 use super::planner::Planner;
 use crate::decide::{Asking, Decision, InPlaceDiff, ReplaceReason, decide};
 use crate::lifecycle::{
@@ -71,12 +72,13 @@ impl Planner<'_> {
             if is_placed && !leaf.kind.is_local() {
                 findings.note_making(&site.place, &leaf.kind.schema().name);
             }
-            findings.coming_names.extend(
-                [&properties["name"], &view.reference]
-                    .into_iter()
-                    .filter_map(Value::as_str)
-                    .map(str::to_owned),
-            );
+            if fit::is_checked(self.context, self.request) {
+                findings.wanted.extend(Wanted::new(leaf, &decision, &view.reference));
+            }
+            let names = [&properties["name"], &view.reference];
+            for name in names.into_iter().filter_map(Value::as_str) {
+                findings.coming_names.entry(name.to_owned()).or_default().push(leaf.kind.clone());
+            }
         }
         self.add(
             site,

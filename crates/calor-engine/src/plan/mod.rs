@@ -1,6 +1,7 @@
 //! Works out what an operation would do, by walking the program over the records.
 
 mod explain;
+mod fit;
 mod leaf;
 mod planner;
 mod prepare;
@@ -168,7 +169,8 @@ impl Engine {
         let reasons = match intent.operation.cancel {
             Some(_) => Vec::new(),
             None => {
-                let request = Request { defer_refusals: true, ..Request::default() };
+                let request =
+                    Request { defer_refusals: true, skip_checks: true, ..Request::default() };
                 let planned = self
                     .plan_intent(key, Some(stack), &request, intent, &Hindsight::default())
                     .await;
@@ -251,9 +253,9 @@ impl Engine {
         }
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
-        if let Some(tree) = tree {
+        if let Some(tree) = &tree {
             require_known(request.imports.keys(), tree.addresses())?;
-            explain::add_causes(&tree, &mut findings.planned);
+            explain::add_causes(tree, &mut findings.planned);
         }
         if stack.is_none() && !request.allow_twin && request.imports.is_empty() {
             for (place, types) in &findings.places {
@@ -261,7 +263,11 @@ impl Engine {
                     .await?;
             }
         }
+        let wanted = fit::take_wanted(&mut findings);
         let mut outcome = removals::complete(&context, findings);
+        let prospects = fit::prospects(&context, tree, &outcome.foresight, &wanted);
+        warnings.extend(Box::pin(fit::objections(&context, intent, prospects, &wanted)).await);
+        let mut warnings = require_valid(warnings)?;
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);

@@ -1,6 +1,6 @@
 //! The walk's pass that only takes notes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -21,7 +21,7 @@ use crate::site::{Closing, Leaf, ModuleSite, NodeId, Parent, Presence, Site, Vie
 use crate::walk::{Pass, Report};
 use calor_core::{
     Change, ChangeAction, Effect, Expansion, Failure, FailureKind, Place, PropertyChange, Reason,
-    RecordId, Relations, ResourceRecord,
+    RecordId, Relations, ResourceRecord, ResourceType,
 };
 
 pub(super) struct Planner<'a> {
@@ -48,8 +48,10 @@ pub(super) struct Findings {
     /// Why some records could not be compared with the cloud.
     pub outage: Option<EngineError>,
     /// Names that the operation brings into being, so that not finding them now is no mistake.
-    pub coming_names: HashSet<String>,
-    missing_names: Vec<(String, Diagnostic)>,
+    pub coming_names: HashMap<String, Vec<Arc<dyn ResourceType>>>,
+    /// Empty unless the cloud is to be asked whether they fit.
+    pub wanted: Vec<super::fit::Wanted>,
+    missing_names: Vec<(String, Name, Diagnostic)>,
 }
 
 impl Findings {
@@ -81,8 +83,9 @@ impl<'a> Planner<'a> {
 
     pub(super) fn finish(self) -> (Findings, Vec<Diagnostic>) {
         let mut findings = std::mem::take(&mut *self.findings());
-        for (name, diagnostic) in findings.missing_names.drain(..) {
-            if !findings.coming_names.contains(&name) {
+        for (name, kind, diagnostic) in findings.missing_names.drain(..) {
+            let mut namesakes = findings.coming_names.get(&name).into_iter().flatten();
+            if !namesakes.any(|it| it.is_found_as(&kind)) {
                 self.report.add(None, diagnostic);
             }
         }
@@ -102,7 +105,11 @@ impl<'a> Planner<'a> {
     pub(super) fn lookup_failed(&self, lookup: &Lookup, span: &Span, failure: Failure) {
         let diagnostic = Diagnostic::error(span, failure.message).with_hint(failure.hint);
         match lookup.name.as_str().filter(|_| failure.kind == FailureKind::NotFound) {
-            Some(name) => self.findings().missing_names.push((name.to_owned(), diagnostic)),
+            Some(name) => self.findings().missing_names.push((
+                name.to_owned(),
+                lookup.kind.clone(),
+                diagnostic,
+            )),
             None => self.report.add(None, diagnostic),
         }
     }

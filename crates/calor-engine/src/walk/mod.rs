@@ -16,6 +16,7 @@ mod peers;
 mod report;
 mod scope;
 mod tree;
+mod turns;
 mod waits;
 
 pub use self::inquire::Outlined;

@@ -63,7 +63,10 @@ impl Session {
         let has_free_ids =
             collection.search == Search::All || collection.service == Service::Identity;
         if found.is_none() && !is_likely_id && has_free_ids {
-            found = self.by_id(&collection, &text).await?;
+            // `types/default` answers with a type that has another name and id.
+            let is_it =
+                |item: &Value| item["id"].as_str().is_none_or(|id| id.eq_ignore_ascii_case(&text));
+            found = self.by_id(&collection, &text).await?.filter(is_it);
         }
         found.map(Arc::new).ok_or_else(|| {
             let noun = collection.singular.replace('_', " ");

@@ -87,6 +87,14 @@ impl ResourceType for Translated {
         self.native.native_name()
     }
 
+    fn native_properties(&self, given: &Value) -> Value {
+        self.properties(given, &Value::unknown())
+    }
+
+    fn is_found_as(&self, kind: &str) -> bool {
+        self.native.is_found_as(kind)
+    }
+
     fn holds_data(&self) -> bool {
         self.native.holds_data()
     }

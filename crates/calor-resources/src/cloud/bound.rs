@@ -37,6 +37,13 @@ impl ResourceType for Bound {
         self.definition.consumes
     }
 
+    fn is_found_as(&self, kind: &str) -> bool {
+        super::lookup::collection_of(kind).is_none_or(|searched| {
+            searched.service == self.steps().service()
+                && self.steps().collection().is_none_or(|own| own.path == searched.path)
+        })
+    }
+
     fn holds_data(&self) -> bool {
         self.definition.holds_data
     }
@@ -235,6 +242,7 @@ impl Bound {
             return Ok(vec![Problem::error(None::<Step>, message)]);
         }
         let mut problems = self.steps().preflight(session, properties).await?;
+        problems.extend(super::empty_names::problems(name, &self.schema.properties, properties));
         for need in self.definition.needs.iter().filter(|need| need.applies(properties)) {
             if let Some(feature) = self.lacking(session, &need.feature).await? {
                 let subject = need.property.unwrap_or(name);

@@ -14,6 +14,11 @@ pub(crate) fn subnets_of(network: &Value) -> Topic {
     Topic { name: "subnets of a network", subject: network.clone() }
 }
 
+/// The ports that name their addresses, which Neutron might hand to any port that comes first.
+pub(crate) fn chosen_addresses_of(network: &Value) -> Topic {
+    Topic { name: "chosen addresses of a network", subject: network.clone() }
+}
+
 pub(crate) fn all_subnets() -> Topic {
     Topic { name: "subnets", subject: Value::NULL }
 }

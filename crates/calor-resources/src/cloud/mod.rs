@@ -10,6 +10,7 @@ pub(crate) mod claims;
 mod constraints;
 mod definition;
 pub(crate) mod earlier;
+mod empty_names;
 mod error;
 mod link;
 mod listing;

@@ -19,6 +19,10 @@ use crate::software::Guests;
 pub(crate) trait Steps: Sync {
     fn service(&self) -> Service;
 
+    fn collection(&self) -> Option<calor_openstack::Collection> {
+        None
+    }
+
     fn borrows_id(&self) -> bool {
         false
     }

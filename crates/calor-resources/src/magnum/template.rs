@@ -1,6 +1,7 @@
 use async_trait::async_trait;
-use calor_openstack::Collection;
+use calor_model::{Problem, Value};
 use calor_openstack::http::Method;
+use calor_openstack::{Collection, Session};
 use serde_json::{Value as Json, json};
 
 use super::collection;
@@ -42,6 +43,14 @@ struct Template;
 
 #[async_trait]
 impl Hooks for Template {
+    async fn preflight(&self, _: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
+        let size = &properties["docker_volume_size"];
+        let is_small = size.is_known() && size.as_i64().is_none_or(|size| size < 3);
+        let message = "the `devicemapper` storage driver needs a `docker_volume_size` of 3 or more";
+        let is_unfit = is_small && properties["docker_storage_driver"].str() == "devicemapper";
+        Ok(Vec::from_iter(is_unfit.then(|| Problem::error(["docker_storage_driver"], message))))
+    }
+
     /// A template that is in use refuses even a patch that changes nothing.
     async fn put(&self, remote: &Remote<'_>, changes: Json) -> Outcome<Json> {
         let item = remote.present().await?;

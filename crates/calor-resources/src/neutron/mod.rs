@@ -36,7 +36,7 @@ pub(crate) use address_scope::ADDRESS_SCOPES;
 pub(crate) use floating_ip_association::{associate, association_of, dissociate};
 pub(crate) use port::{PORT, network_of, subnets_of};
 pub(crate) use port_forward::FORWARDS;
-pub(crate) use security_group::GROUP_RULES;
+pub(crate) use security_group::{GROUP_RULES, inline_rules};
 
 pub(crate) const TYPES: &[&Definition] = &[
     &network::NETWORK,

@@ -84,11 +84,16 @@ fn relations(properties: &Value) -> Relations {
         claims::address(network, &fixed["subnet"], &fixed["ip_address"], &release)
     });
     let mac_address = claims::mac_address(&properties["mac_address"], &Release::Delete);
-    Relations {
+    let mut relations = Relations {
         awaits: vec![claims::subnets_of(network)],
         claims: addresses.chain(mac_address).collect(),
         ..Relations::default()
-    }
+    };
+    let chooses =
+        properties["fixed_ips"].items().iter().any(|it| it["ip_address"].text().is_some());
+    let topics = if chooses { &mut relations.provides } else { &mut relations.awaits };
+    topics.push(claims::chosen_addresses_of(network));
+    relations
 }
 
 struct Port;

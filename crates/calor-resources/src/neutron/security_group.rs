@@ -222,7 +222,7 @@ fn changes(remote: &Remote<'_>, item: &Json, tenure: Option<&Tenure<'_>>) -> Cha
 }
 
 /// The rules that the properties list, with Neutron's fields, by their identity.
-pub(super) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, Json> {
+pub(crate) fn inline_rules(group: &str, properties: &Value) -> BTreeMap<String, Json> {
     let mut rules = BTreeMap::new();
     for given in properties["rules"].items() {
         let rule = if given["remote_mode"].str() == "remote_group_id" {

@@ -13,6 +13,9 @@ use calor_openstack::Microversion;
 
 use crate::cloud::Definition;
 pub(crate) use server::READING as SERVER_READING;
+pub(crate) use server::{
+    block_devices, network_allocation, network_entries, without_claimed_interfaces,
+};
 
 pub(crate) const TYPES: &[&Definition] = &[
     &server::SERVER,

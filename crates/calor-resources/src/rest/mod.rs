@@ -134,6 +134,10 @@ impl Steps for Rest {
         self.collection.service
     }
 
+    fn collection(&self) -> Option<Collection> {
+        Some(self.collection)
+    }
+
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
         self.hooks.preflight(session, properties).await
     }

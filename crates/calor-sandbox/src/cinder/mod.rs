@@ -22,7 +22,9 @@ use crate::nova;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-const QUOTAS: &[&str] = &["volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes"];
+const QUOTAS: &[&str] =
+    &["volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes", PER_VOLUME];
+const PER_VOLUME: &str = "per_volume_gigabytes";
 
 pub(crate) static CINDER: Service = Service {
     name: "cinderv3",
@@ -95,6 +97,7 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["os-quota-sets", _, "defaults"]) => {
             quota::defaults(context, &VOLUME, "quota_set", QUOTAS)
         }
+        ("GET", ["os-quota-sets", project]) if request.switch("usage") => usage(context, project),
         (_, ["os-quota-sets", project]) => {
             quota::route(context, request, &VOLUME, "quota_set", QUOTAS, project)
         }
@@ -135,6 +138,38 @@ fn limits(context: &Context) -> Reply {
         "totalGigabytesUsed": gigabytes(context, project),
     });
     Reply::ok(&wrap("limits", json!({"rate": [], "absolute": absolute})))
+}
+
+fn usage(context: &Context, project: &str) -> Outcome {
+    let mut uses = quota::counts(context, &VOLUME, project);
+    uses.extend([("gigabytes".into(), gigabytes(context, project)), (PER_VOLUME.into(), 0)]);
+    for kind in context.store.scan(&VOLUME_TYPE, ..) {
+        uses.extend(use_of_type(context, project, kind.text("name")));
+    }
+    Ok(Reply::ok(&wrap("quota_set", quota::details(context, &VOLUME, project, "in_use", uses)?)))
+}
+
+/// The count and the size of a project's volumes of one type, each with its quota's name.
+fn use_of_type(context: &Context, project: &str, name: &str) -> [(String, i64); 2] {
+    let mut volumes = context.store.find(&VOLUME, OWNER, project);
+    volumes.retain(|volume| volume["volume_type"] == name);
+    let size = volumes.iter().map(|volume| volume.number("size")).sum();
+    [(format!("volumes_{name}"), volumes.len() as i64), (format!("gigabytes_{name}"), size)]
+}
+
+/// For a volume that is to have `size`, of which `added` is new.
+fn claim_for_type(context: &Context, volume: &Value, size: i64, added: i64) -> Outcome<()> {
+    let (project, name) = (volume.text(OWNER), volume.text("volume_type"));
+    quota::claim(context, &VOLUME, project, PER_VOLUME, size, |_| 0)?;
+    for (index, (quota, wanted)) in
+        [("volumes", i64::from(size == added)), ("gigabytes", added)].into_iter().enumerate()
+    {
+        let used = |context: &Context| use_of_type(context, project, name)[index].1;
+        if wanted > 0 {
+            quota::claim(context, &VOLUME, project, &format!("{quota}_{name}"), wanted, used)?;
+        }
+    }
+    Ok(())
 }
 
 fn gigabytes(context: &Context, project: &str) -> i64 {

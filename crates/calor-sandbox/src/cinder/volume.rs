@@ -67,6 +67,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
             let size =
                 argument(Field::number("new_size", held + 1, LARGEST))?.as_i64().unwrap_or(held);
             claim_space(context, &volume, size - held)?;
+            super::claim_for_type(context, &volume, size, size - held)?;
             let then = json!({"status": volume["status"], "size": size});
             begin(context, &mut volume, "extending", then);
             202
@@ -134,6 +135,8 @@ fn create(context: &mut Context, volume: &mut Value, _: &Value) -> Outcome<()> {
         volume.given("volume_type").or(parent.given("_type")).unwrap_or(DEFAULT_TYPE),
     )?;
     let is_shared = kind["extra_specs"]["multiattach"] == "<is> True";
+    volume.set("volume_type", kind["name"].clone());
+    super::claim_for_type(context, volume, size, size)?;
     volume.merge(json!({"size": size, "volume_type": kind["name"], "_type": kind.id(), "multiattach": is_shared}));
     volume.merge(json!({"user_id": context.caller.user, "bootable": "false", "encrypted": kind[volume_type::ENCRYPTION].is_object()}));
     volume.unset("imageRef");

@@ -15,6 +15,9 @@ pub(crate) static QUOTA: RecordKind = RecordKind::internal(&KEYSTONE, "Quota");
 /// The project's limit on one of the kind's service's quotas, or -1 for none.
 pub(crate) fn limit(context: &Context, kind: &RecordKind, project: &str, name: &str) -> i64 {
     let own = context.store.get(&QUOTA, &key(kind, project)).and_then(|quota| quota[name].as_i64());
+    // Manila's gigabytes are not Cinder's.
+    let is_shared = kind.service.name == "manilav2" && name == "gigabytes";
+    let name = if is_shared { "share_gigabytes" } else { name };
     own.or_else(|| i64::try_from(*context.options.quotas.get(name)?).ok()).unwrap_or(-1)
 }
 
@@ -84,6 +87,32 @@ pub(crate) fn route(
     let limits: Value =
         names.iter().map(|name| (*name, limit(context, kind, project, name))).collect();
     Ok(Reply::ok(&wrap(envelope, limits)))
+}
+
+/// Each quota's limit and use, as Neutron, Cinder and Manila detail them. `word` is theirs for the use.
+pub(crate) fn details(
+    context: &Context,
+    kind: &RecordKind,
+    project: &str,
+    word: &str,
+    uses: impl IntoIterator<Item = (String, i64)>,
+) -> Outcome<Value> {
+    if project != context.caller.project {
+        context.require_admin()?;
+    }
+    let detail = |(name, used): (String, i64)| {
+        let limit = limit(context, kind, project, &name);
+        (name, json!({"limit": limit, word: used, "reserved": 0}))
+    };
+    Ok(uses.into_iter().map(detail).collect())
+}
+
+/// The use of each quota that counts a service's records.
+pub(crate) fn counts(context: &Context, kind: &RecordKind, project: &str) -> Vec<(String, i64)> {
+    let count = |kind: &&RecordKind| {
+        Some((kind.quota?.to_owned(), context.store.matches(kind, OWNER, project).len() as i64))
+    };
+    kind.service.kinds.iter().filter_map(count).collect()
 }
 
 /// The limits of a project that has none of its own.

@@ -89,8 +89,12 @@ static RECORD_SET: RecordKind = RecordKind {
     ],
     indexes: &["name", "description"],
     statuses: (202, 202),
-    create: create_record_set,
-    update: |context, set, _| change_records(context, set, "UPDATE"),
+    create: |context, set, given| {
+        create_record_set(context, set, given).and_then(|()| claim_records(context, set))
+    },
+    update: |context, set, _| {
+        claim_records(context, set).and_then(|()| change_records(context, set, "UPDATE"))
+    },
     delete: |context, set| {
         let mut set = set.clone();
         change_records(context, &mut set, "DELETE")?;
@@ -117,9 +121,43 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
             &Request { method: Method::PATCH, ..request.clone() },
             segments,
         ),
+        ("GET", ["quotas", project]) => limits(context, project),
         ("PATCH", ["zones", _, "recordsets", _]) => Err(Refusal::no_route()),
         _ => collection::route(context, request, segments),
     }
+}
+
+/// Designate tells the limits, and not their use.
+fn limits(context: &Context, project: &str) -> Outcome {
+    if project != context.caller.project {
+        context.require_admin()?;
+    }
+    let names = ["zones", "zone_recordsets", "zone_records", "recordset_records"];
+    let limit = |name| (name, collection::quota::limit(context, &ZONE, project, name));
+    Ok(Reply::ok(&names.into_iter().map(limit).collect()))
+}
+
+/// For a record set that is made or changed. The zone's own records are free.
+fn claim_records(context: &Context, set: &Value) -> Outcome<()> {
+    let mut others = context.store.find(&RECORD_SET, "zone_id", set.text("zone_id"));
+    others.retain(|other| other.id() != set.id());
+    let records = |set: &Value| set.list("records").len() as i64;
+    let counted = others.iter().filter(|it| !matches!(it.text("type"), "SOA" | "NS"));
+    let claims = [
+        ("zone_recordsets", 1, others.len() as i64),
+        ("zone_records", records(set), counted.map(|it| records(it)).sum()),
+        ("recordset_records", records(set), 0),
+    ];
+    claims.into_iter().try_for_each(|(name, wanted, used)| {
+        collection::quota::claim(
+            context,
+            &ZONE,
+            set.text(crate::cloud::OWNER),
+            name,
+            wanted,
+            |_| used,
+        )
+    })
 }
 
 fn create_zone(context: &mut Context, zone: &mut Value, _: &Value) -> Outcome<()> {

@@ -10,7 +10,7 @@ use self::network::{SECURITY_SERVICE, SHARE_NETWORK};
 use self::share::{ACCESS, SHARE};
 use self::share_type::SHARE_TYPE;
 use crate::cloud::{Context, OWNER};
-use crate::collection::{self, Field};
+use crate::collection::{self, Field, quota};
 use crate::json::Json;
 use crate::service::{Microversions, Service, refuse_with_fault_name};
 use crate::wire::{Outcome, Refusal, Reply, Request};
@@ -56,6 +56,13 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         }
         ("GET", ["share-access-rules", id]) if context.minor >= 45 => {
             Ok(collection::reply(context, &ACCESS, 200, &*context.read(&ACCESS, id)?))
+        }
+        ("GET", ["quota-sets", project, "detail"]) if context.minor >= 25 => {
+            let mut uses = quota::counts(context, &SHARE, project);
+            let size = quota::total(context, &SHARE, project, "size");
+            uses.extend([("gigabytes".into(), size), ("per_share_gigabytes".into(), 0)]);
+            let details = quota::details(context, &SHARE, project, "in_use", uses)?;
+            Ok(Reply::ok(&json!({"quota_set": details})))
         }
         ("GET", ["snapshots"]) => Ok(Reply::ok(&json!({"snapshots": []}))),
         ("GET", ["snapshots", id]) => Err(Refusal::new(404, format!("No snapshot is {id}."))),

@@ -42,6 +42,7 @@ pub(super) static SHARE_NETWORK: RecordKind = RecordKind {
             view.set("share_network_subnets", vec![subnet]);
         }
     },
+    quota: Some("share_networks"),
     ..RecordKind::of(&MANILA, "ShareNetwork", "share_network", "share_networks")
 };
 

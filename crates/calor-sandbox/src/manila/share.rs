@@ -28,6 +28,10 @@ pub(super) static SHARE: RecordKind = RecordKind {
     newest_first: true,
     statuses: (200, 202),
     create: |context, share, _| {
+        let (project, size) = (share.text(crate::cloud::OWNER), share.number("size"));
+        let used = |context: &Context| collection::quota::total(context, &SHARE, project, "size");
+        collection::quota::claim(context, &SHARE, project, "gigabytes", size, used)?;
+        collection::quota::claim(context, &SHARE, project, "per_share_gigabytes", size, |_| 0)?;
         begin(context, share, "status", "creating");
         share.set("_built", cinder::built_status(context));
         Ok(())

@@ -113,6 +113,7 @@ pub(crate) const EXTENSIONS: &[&str] = &[
     "qos",
     "qos-bw-minimum-ingress",
     "qos-pps-minimum",
+    "quota_details",
     "quotas",
     "rbac-policies",
     "revision-if-match",
@@ -148,6 +149,10 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
         ("GET", ["quotas", _, "default"]) => {
             let names: Vec<_> = NEUTRON.kinds.iter().filter_map(|kind| kind.quota).collect();
             quota::defaults(context, &NETWORK, "quota", &names)
+        }
+        ("GET", ["quotas", project, "details"]) => {
+            let uses = quota::counts(context, &NETWORK, project);
+            Ok(Reply::ok(&wrap("quota", quota::details(context, &NETWORK, project, "used", uses)?)))
         }
         (_, ["quotas", project]) => {
             let names: Vec<_> = NEUTRON.kinds.iter().filter_map(|kind| kind.quota).collect();

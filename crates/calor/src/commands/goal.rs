@@ -38,6 +38,10 @@ pub(super) struct GoalOptions {
     #[arg(long)]
     allow_twin: bool,
 
+    /// Do not check quotas, addresses, names, zones and roles first
+    #[arg(long)]
+    pub(super) skip_checks: bool,
+
     #[command(flatten)]
     source: SourceOptions,
 }
@@ -84,6 +88,7 @@ impl GoalOptions {
             replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,
             allow_twin: self.allow_twin,
+            skip_checks: self.skip_checks,
             keeps_template: self.source.template.is_none() && self.revision.is_none(),
             ..Request::default()
         };

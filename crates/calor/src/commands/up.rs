@@ -61,6 +61,7 @@ impl Up {
             None => self.goal.request(workspace, stack).await?,
         };
         let request = Request { no_destroy: self.no_destroy, ..request };
+        let request = Request { skip_checks: self.goal.skip_checks, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;

@@ -2,6 +2,8 @@
 
 use calor_model::{Diagnostic, DiagnosticKind};
 
+const REGARDLESS: &str = "`--skip-checks` goes on regardless";
+
 /// The diagnostic with the command line's hint for its kind, if there is one.
 pub(crate) fn advised(diagnostic: &Diagnostic) -> Diagnostic {
     diagnostic.clone().with_hint(match &diagnostic.kind {
@@ -16,6 +18,10 @@ pub(crate) fn advised(diagnostic: &Diagnostic) -> Diagnostic {
         DiagnosticKind::NeedsReplacement(address) => {
             Some(format!("undo the change, or ask for a new resource with `--replace {address}`"))
         }
+        DiagnosticKind::Misfit => Some(match &diagnostic.hint {
+            Some(hint) => format!("{hint}; {REGARDLESS}"),
+            None => REGARDLESS.to_owned(),
+        }),
         _ => None,
     })
 }

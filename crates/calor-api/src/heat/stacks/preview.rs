@@ -45,7 +45,7 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     let source = source_of(&call, &body, None).await?;
     let metadata = with_options(StackMetadata::default(), &body, &source)?;
     let engine = call.service.engine(Some(&call.caller.session));
-    plan(&engine, &key, Goal::Source(stored(&source)?).into()).await?;
+    plan(&engine, &key, unchecked(Goal::Source(stored(&source)?).into())).await?;
 
     let (program, mut contents) =
         (calor_hot::compile(&source, Purpose::Deploy), Contents::default());
@@ -81,12 +81,17 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     }}))
 }
 
+/// Heat previews what cannot fit.
+fn unchecked(request: calor_engine::Request) -> calor_engine::Request {
+    calor_engine::Request { skip_checks: true, ..request }
+}
+
 pub(crate) async fn update(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
     let top = stack.changeable()?;
     let (source, request) = read_update(&call, top, &call.body()?).await?;
     let engine = call.service.engine(Some(&call.service.session_for(&call.caller, Some(top))?));
-    let changes = plan(&engine, &top.key, request).await?.changes;
+    let changes = plan(&engine, &top.key, unchecked(request)).await?.changes;
     let mut contents = Contents::recorded(&call.service, top).await?;
     let program = calor_hot::compile(&source, Purpose::Deploy);
     contents.expect(engine.outline(&top.key, Some(top), &program).await?.resources);

@@ -140,6 +140,13 @@ fn devices(properties: &Value) -> impl Iterator<Item = &Value> + Clone {
     properties[LEGACY].items().iter().chain(properties[CURRENT].items())
 }
 
+/// Each device, with the list that it is in and its place there.
+pub(crate) fn placed(properties: &Value) -> impl Iterator<Item = (&'static str, usize, &Value)> {
+    [LEGACY, CURRENT].into_iter().flat_map(|list| {
+        properties[list].items().iter().enumerate().map(move |(index, it)| (list, index, it))
+    })
+}
+
 fn legacy_device(given: &Value) -> Json {
     let set = given.entries().iter().filter(|(_, value)| python::truthy(value));
     set.map(|(key, value)| (&**key, value.to_json())).collect()

@@ -25,6 +25,10 @@ use uuid::Uuid;
 use super::LAST_WITH_FILES;
 use crate::cloud::{Definition, Need, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
+pub(crate) use block_devices::placed as block_devices;
+pub(crate) use networks::{
+    allocation as network_allocation, entries as network_entries, without_claimed_interfaces,
+};
 
 /// Later ones name the flavor without its id, and show a server whose cell is down as one that has
 /// no addresses.

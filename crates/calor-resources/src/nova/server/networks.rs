@@ -66,7 +66,7 @@ pub(super) fn relations(properties: &Value) -> Relations {
     let entries = entries(properties);
     let mut awaits: Vec<_> = (entries.iter().map(|entry| &entry["network"]))
         .filter(|network| !network.is_null())
-        .map(claims::subnets_of)
+        .flat_map(|network| [claims::subnets_of(network), claims::chosen_addresses_of(network)])
         .collect();
     if allocation(properties) == Some("auto") {
         awaits.push(claims::all_subnets());
@@ -92,8 +92,18 @@ pub(super) fn claims_of(entry: &Value) -> Vec<Claim> {
         .collect()
 }
 
+/// The properties of a server that has given up its claims.
+pub(crate) fn without_claimed_interfaces(properties: &Value) -> Value {
+    let kept = entries(properties).iter().filter(|entry| claims_of(entry).is_empty());
+    let mut kept: Vec<_> = kept.cloned().collect();
+    if kept.is_empty() {
+        kept.push(Value::map([(ALLOCATE, allocation(properties).unwrap_or("none"))]));
+    }
+    properties.with("networks", kept)
+}
+
 /// `auto` or `none`, unless the interfaces are listed.
-pub(super) fn allocation(properties: &Value) -> Option<&str> {
+pub(crate) fn allocation(properties: &Value) -> Option<&str> {
     match properties["networks"].items() {
         [] => Some("auto"),
         [first, ..] => first[ALLOCATE].text(),
@@ -101,7 +111,7 @@ pub(super) fn allocation(properties: &Value) -> Option<&str> {
 }
 
 /// One for each interface.
-pub(super) fn entries(properties: &Value) -> &[Value] {
+pub(crate) fn entries(properties: &Value) -> &[Value] {
     if allocation(properties).is_some() { &[] } else { properties["networks"].items() }
 }
 
