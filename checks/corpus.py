@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from corpus_cloud import Cloud
+from corpus_cloud import Cloud, GivenCloud
 from corpus_values import generate, load, section
 
 from testkit.loopback import require_no_network
@@ -22,7 +22,10 @@ LOCAL = re.compile(r"OS::Heat::|AWS::(CloudFormation|IAM)::")
 MISSING = re.compile(r"no ([a-z_ ]+) has the name or id `([^`]+)`")
 PASSED, SKIPPED = "up and down", "skipped"
 # These are calor's faults, whatever the template.
-FAULTS = ("panic", "leak", "hang", "down failed", "plan not empty")
+FAULTS = ("panic", "leak", "hang", "down failed", "plan not empty", "refused wrongly")
+# The largest share of the plans that pass which may fail in `up`.
+MOST_SURPRISES = 0.02
+SANDBOX = ("--listen=127.0.0.1:5000", "--sandbox-options=boot=0,volume=0,quotas=stock")
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Trial:
     calor: Calor
     template: Path
     environments: list[Path]
+    # A cloud of `clouds.yaml`, or else the template gets a sandbox.
+    cloud: str | None
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         done = self.calor.run(*arguments, timeout=PATIENCE_SECONDS)
@@ -58,34 +63,45 @@ class Trial:
             raise Ended(SKIPPED, "error: it names a URL")
         if validated.returncode:
             raise Ended("values refused", validated.stderr)
-        self.calor.environment["OS_CLOUD"] = "sandbox"
+        self.calor.environment["OS_CLOUD"] = self.cloud or "sandbox"
+        if self.cloud:
+            self.on(GivenCloud(), source)
+            return
         try:
-            with self.calor.sandbox("--listen=127.0.0.1:5000", "--sandbox-options=boot=0,volume=0") as url:
-                self.on(Cloud(url), source)
+            with self.calor.sandbox(*SANDBOX) as url:
+                self.on(Cloud(url), source, "--guests=simulated")
         finally:
             if "panicked" in (printed := self.calor.log("sandbox").read_text()):
                 raise Ended("panic", printed)
 
-    def on(self, cloud: Cloud, source: list[str]) -> None:
+    def on(self, cloud: Cloud | GivenCloud, source: list[str], *options: str) -> None:
+        command = ["up", "trial", "--yes", "--timeout=2", *options, *source]
         provided: set[tuple[str, str]] = set()
         while True:
             before = cloud.inventory()
-            up = self.run("up", "trial", "--yes", "--guests=simulated", "--timeout=2", *source)
+            up = self.run(*command)
             has_begun = "Stack `trial`: " in up.stderr
             missing = set() if has_begun else set(MISSING.findall(up.stderr)) - provided
             provided |= missing
             made = [cloud.provide(kind.replace("_", " "), name) for kind, name in sorted(missing)]
             if not any(made):
                 break
-        if not has_begun:
+        # What the checks refuse must fail without them.
+        refusal = "" if has_begun else up.stderr
+        if "--skip-checks" in refusal:
+            up = self.run(*command, "--skip-checks")
+        if "Stack `trial`: " not in up.stderr:
             raise Ended("plan refused", up.stderr)
-        plan = None if up.returncode else self.run("plan", "trial", "--format=json")
+        plan = None if up.returncode or refusal else self.run("plan", "trial", "--format=json")
         down = self.run("down", "trial", "--yes", "--timeout=2")
         if down.returncode:
             raise Ended("down failed", down.stderr)
         left = {kind: count - before[kind] for kind, count in cloud.inventory().items() if count != before[kind]}
         if left and "left in the cloud" not in down.stderr:
             raise Ended("leak", f"error: {left}")
+        if refusal:
+            errors = refusal[max(refusal.find("error: "), 0) :][:3000]
+            raise Ended("refused rightly" if up.returncode else "refused wrongly", errors + up.stderr[-1000:])
         if plan is None:
             raise Ended("up failed", up.stderr)
         changes = json.loads(plan.stdout)["changes"] if plan.stdout else [plan.stderr]
@@ -117,10 +133,10 @@ def types_in(template: Path) -> list[str]:
     return [str(it.get("type") or it.get("Type")) for it in resources if isinstance(it, dict)]
 
 
-def attempt(calor: Path, template: Path, environments: list[Path]) -> Result:
+def attempt(calor: Path, template: Path, environments: list[Path], cloud: str | None) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         try:
-            Trial(Calor(calor, Path(folder)), template, environments).up_and_down()
+            Trial(Calor(calor, Path(folder)), template, environments, cloud).up_and_down()
         except subprocess.TimeoutExpired as expired:
             return Result(str(template), "hang", str(expired.cmd[1]))
         except Ended as ended:
@@ -146,7 +162,14 @@ def summary(results: list[Result]) -> str:
         lines.append(f"{sum(map(len, causes.values())):4} {outcome}")
         ranked = sorted(causes.items(), key=lambda entry: -len(entry[1]))
         lines += [f"     {len(paths):4} {cause} ({paths[0]})" for cause, paths in ranked if cause]
-    return "\n".join([*lines, ""])
+    failed, planned = surprises(results)
+    return "\n".join([*lines, f"{failed} of the {planned} plans that passed failed in `up`", ""])
+
+
+def surprises(results: list[Result]) -> tuple[int, int]:
+    """How many plans passed and then failed, and how many passed."""
+    outcomes = [result.outcome for result in results]
+    return outcomes.count("up failed"), outcomes.count("up failed") + outcomes.count(PASSED)
 
 
 def main() -> int:
@@ -155,19 +178,21 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", metavar="REGEX", help="take only the paths that match")
     parser.add_argument("--log", type=Path, metavar="FILE", help="append each result, as a line of JSON")
+    parser.add_argument("--cloud", metavar="NAME", help="use this cloud of the lab as it is, and no sandbox")
     options = parser.parse_args()
     require_no_network("checks/corpus")
     folder, results = options.folder.resolve(), []
     for template, environments in candidates(folder):
         if re.search(options.only, str(template)):
-            result = attempt(options.calor.resolve(), template, environments)
+            result = attempt(options.calor.resolve(), template, environments, options.cloud)
             result.template = str(template.relative_to(folder))
             results.append(result)
             if options.log:
                 with options.log.open("a") as log:
                     log.write(json.dumps(asdict(result)) + "\n")
     sys.stdout.write(summary(results))
-    return int(any(result.outcome in FAULTS for result in results))
+    failed, planned = surprises(results)
+    return int(any(result.outcome in FAULTS for result in results) or failed > MOST_SURPRISES * planned)
 
 
 if __name__ == "__main__":

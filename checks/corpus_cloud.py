@@ -108,6 +108,16 @@ class Cloud:
             self.call(NEUTRON, f"routers/{router['id']}", gateway, "PUT")
 
 
+class GivenCloud:
+    """A cloud that others use too, which is neither counted nor added to."""
+
+    def inventory(self) -> dict[str, int]:
+        return {}
+
+    def provide(self, _kind: str, _name: str) -> bool:
+        return False
+
+
 def account(url: str, name: str) -> tuple[str, dict[str, str]]:
     """The user's token, and the services' URLs."""
     token, described = log_in(url, name)

@@ -19,7 +19,7 @@ use crate::{Harness, Inventory, invariants, others, simulate};
 pub(crate) const LULL: Duration = Duration::from_secs(3);
 
 /// Unoptimised, the futures of a history are large.
-const STACK_BYTES: usize = 64 << 20;
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 /// A safeguard that is taken away. Histories must then fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -18,9 +18,11 @@ mod others;
 mod render;
 mod service;
 mod store;
+mod tight;
 mod wire;
 
 pub use harness::{Harness, crashing, goal, simulate};
 pub use history::{Sabotage, Tally, run_history};
 pub use inventory::Inventory;
+pub use tight::{Verdicts, run_tight_history, set_quota};
 pub use wire::{SandboxTransport, config};

@@ -12,6 +12,7 @@ mod peak;
 mod quotas;
 mod references;
 mod roles;
+mod routes;
 mod scene;
 mod subnets;
 mod supplies;
@@ -41,7 +42,7 @@ pub(crate) async fn check(session: &Session, prospects: &[Prospect]) -> Vec<Obje
         let needs: Vec<_> = scene.steps.iter().map(needs::growth).collect();
         let layouts = Layouts::read(scene, &needs).await;
         addresses::check(scene, &layouts, &needs);
-        subnets::check(scene, &layouts).await;
+        tokio::join!(subnets::check(scene, &layouts), routes::check(scene));
         supplies::check(scene, &layouts, &needs).await;
     };
     let references = join_all(scene.certain().map(|step| references::check(scene, step)));

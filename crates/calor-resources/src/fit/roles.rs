@@ -4,9 +4,14 @@
 //! what operators do not open to such users.
 
 use calor_model::{Problem, Value, python};
+use calor_openstack::collections::NETWORKS;
+use futures_util::future::join_all;
 
-use super::scene::{Path, Scene, Step, path, sent};
-use super::{FLOATING_IP, PORT, ROUTER};
+use super::scene::{Path, Scene, Step, is_future, item_path, path, sent};
+use super::survey::Answer;
+use super::{FLOATING_IP, PORT, ROUTER, SERVER};
+use crate::cloud::Text;
+use crate::nova::network_entries;
 
 const ORDINARY: &[&str] = &[
     "_member_",
@@ -60,9 +65,17 @@ const OFTEN_OPENED: &[(&str, &[&str])] = &[
     ("OS::Manila::Share", &["is_public"]),
 ];
 
+/// What is reserved, where it is written, and whether that holds on nearly every cloud.
+type Reserved = (String, Path, bool);
+
 pub(super) async fn check(scene: &Scene<'_>) {
-    let reserved = scene.certain().filter_map(|step| Some((step, reserved_part(step)?)));
-    let reserved: Vec<_> = reserved.collect();
+    let parts = scene.certain().map(|step| async move {
+        match reserved_part(step) {
+            Some(part) => Some((step, part)),
+            None => Some((step, scene.heard("the networks", foreign_port(scene, step).await)??)),
+        }
+    });
+    let reserved: Vec<_> = join_all(parts).await.into_iter().flatten().collect();
     if reserved.is_empty() {
         return;
     }
@@ -82,8 +95,7 @@ pub(super) async fn check(scene: &Scene<'_>) {
     }
 }
 
-/// What is reserved, where it is written, and whether that holds on nearly every cloud.
-fn reserved_part(step: &Step<'_>) -> Option<(String, Path, bool)> {
+fn reserved_part(step: &Step<'_>) -> Option<Reserved> {
     if RESERVED_TYPES.iter().any(|start| step.type_name.starts_with(start)) {
         return Some((format!("`{}`", step.type_name), Path::new(), true));
     }
@@ -102,4 +114,37 @@ fn reserved_part(step: &Step<'_>) -> Option<(String, Path, bool)> {
     let is_given = |key: &&str| old != new && (new[*key].as_bool().is_some() || is_set(&new[*key]));
     let key = ["enable_snat", "external_fixed_ips"].into_iter().find(is_given)?;
     Some((format!("`{key}`"), path(&[GATEWAY, key]), false))
+}
+
+/// Another project's network takes a port only if it is shared, and then only a plain one.
+async fn foreign_port(scene: &Scene<'_>, step: &Step<'_>) -> Answer<Option<Reserved>> {
+    let entries: Vec<(&Value, Path)> = match step.type_name {
+        _ if !step.is_new() || scene.of_type("OS::Neutron::RBACPolicy").count() > 0 => Vec::new(),
+        PORT => vec![(&step.after, path(&["network"]))],
+        SERVER => (network_entries(&step.after).iter().enumerate())
+            .filter(|(_, entry)| entry["port"].is_null())
+            .map(|(index, entry)| (entry, item_path("networks", index, "network")))
+            .collect(),
+        _ => Vec::new(),
+    };
+    for (entry, at) in entries {
+        let Some(id) = entry["network"].text().filter(|id| !is_future(id)) else { continue };
+        let network = scene.survey.show(&NETWORKS, id).await?;
+        let project = scene.survey.project_id().await?;
+        if network["project_id"].text().is_none_or(|owner| owner == project) {
+            continue;
+        }
+        if network["shared"] == false && scene.step_of(id).is_none() {
+            return Ok(Some(("a port on a network that is not shared".to_owned(), at, true)));
+        }
+        let names_address =
+            entry["fixed_ips"].items().iter().any(|it| it["ip_address"].text().is_some());
+        let is_set = |key: &&str| entry[*key].is_known() && python::truthy(&entry[*key]);
+        let key = ["allowed_address_pairs", "mac_address"].into_iter().find(is_set);
+        if let Some(key) = key.or(names_address.then_some("fixed_ips")) {
+            let what = format!("on another project's network, `{key}`");
+            return Ok(Some((what, path(&[key]), false)));
+        }
+    }
+    Ok(None)
 }

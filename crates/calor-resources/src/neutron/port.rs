@@ -120,6 +120,10 @@ impl Hooks for Port {
         if wants_none && diff.is_none_or(|diff| diff.has("no_fixed_ips")) {
             body.set("fixed_ips", json!([]));
         }
+        // Neutron refuses a group that is named twice.
+        if let Some(Json::Array(groups)) = body.fields.get_mut("security_groups") {
+            *groups = groups.drain(..).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        }
         let is_safe = |(name, value): (&String, &Json)| {
             SAFE_IN_BULK.contains(&name.as_str()) || *value == json!([])
         };

@@ -3,7 +3,7 @@ use std::ops::Range;
 use calor_simulation::{Sabotage, Tally, run_history};
 
 /// `CALOR_HISTORIES=FROM..TO` chooses other seeds.
-fn seeds() -> Range<u64> {
+pub(crate) fn seeds() -> Range<u64> {
     let chosen = std::env::var("CALOR_HISTORIES").unwrap_or_else(|_| "0..60".into());
     let (from, to) = chosen.split_once("..").expect("a range such as 0..10000");
     from.parse().unwrap()..to.parse().unwrap()

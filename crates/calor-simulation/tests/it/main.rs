@@ -5,6 +5,7 @@ mod controls;
 mod costs;
 mod drift;
 mod fencing;
+mod fit;
 mod histories;
 mod ordering;
 mod ownership;

@@ -14,6 +14,7 @@ mod neutron_routing;
 mod neutron_security;
 mod nova;
 mod policy;
+mod quotas;
 mod reach;
 mod swift;
 mod values;
