@@ -96,8 +96,12 @@ impl Translation for Association {
         let floating_ip = match own["EIP"].text() {
             None => own["AllocationId"].clone(),
             Some(address) => {
-                let listed =
-                    having(session, &FLOATING_IPS, &[("floating_ip_address", address)]).await?;
+                let filter = [("floating_ip_address", address)];
+                let mut listed = having(session, &FLOATING_IPS, &filter).await?;
+                // One list that lacks it proves nothing.
+                if listed.is_empty() {
+                    listed = having(session, &FLOATING_IPS, &filter).await?;
+                }
                 let missing = || StepError::new(format!("there is no floating IP {address}"));
                 (&listed.first().ok_or_else(missing)?["id"]).into()
             }

@@ -73,7 +73,7 @@ fn a_chain_is_one_commit_and_not_one_a_link() {
 #[test]
 fn ports_share_requests_and_commits() {
     let ports = group(200, "{type: OS::Neutron::Port, properties: {network: {get_resource: net}}}");
-    check(&format!("{NETWORK}{ports}"), [(19, 6), (0, 2), (204, 6)]);
+    check(&format!("{NETWORK}{ports}"), [(21, 6), (0, 2), (204, 6)]);
 }
 
 #[test]
@@ -84,5 +84,5 @@ fn servers_share_their_polls() {
     type: OS::Neutron::RouterInterface
     properties: {router: {get_resource: router}, subnet: {get_resource: subnet}}";
     let machines = group(8, "{type: machine.yaml, properties: {network: {get_resource: net}}}");
-    check(&format!("{NETWORK}{router}{machines}"), [(51, 10), (0, 2), (46, 9)]);
+    check(&format!("{NETWORK}{router}{machines}"), [(55, 10), (0, 2), (46, 9)]);
 }

@@ -8,6 +8,15 @@ use calor_simulation::{Harness, Verdicts, crashing, run_tight_history, set_quota
 use crate::{count, scenario, stack};
 
 const BOOT: &str = "image: cirros, flavor: m1.tiny, networks: [{network: private}]";
+const NET: &str = "
+  net: {type: OS::Neutron::Net}
+  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.9.0.0/29}}";
+const ASTRAY: &str = "network: {get_resource: net}, fixed_ips: [{subnet: private-subnet}]";
+const UNROUTED: &str = "
+  port: {type: OS::Neutron::Port, properties: {network: {get_resource: net}}}
+  address:
+    type: OS::Neutron::FloatingIP
+    properties: {floating_network: public, port_id: {get_resource: port}}";
 
 fn group(count: usize, properties: &str, type_name: &str) -> String {
     format!(
@@ -89,18 +98,14 @@ fn what_the_cloud_would_refuse_for_other_reasons_is_refused() {
     let port = |rest: &str| format!("network: private, fixed_ips: [{{{rest}}}]");
     let ports = |count, rest| group(count, &port(rest), "OS::Neutron::Port");
     let server = |rest: &str| group(1, &format!("{BOOT}, {rest}"), "OS::Nova::Server");
-    let small = format!(
-        "
-  net: {{type: OS::Neutron::Net}}
-  subnet: {{type: OS::Neutron::Subnet, properties: {{network: {{get_resource: net}}, cidr: 10.9.0.0/29}}}}{}",
-        group(6, "network: {get_resource: net}", "OS::Neutron::Port")
-    );
+    let small = NET.to_owned() + &group(6, "network: {get_resource: net}", "OS::Neutron::Port");
     for (body, words) in [
         (small, "subnet `subnet` has too few addresses: the operation needs 6 more, with 5 of 5"),
         (ports(1, "ip_address: 10.0.0.1"), "10.0.0.1 is taken"),
         (ports(2, "ip_address: 10.0.0.9"), "`all.0` asks for 10.0.0.9 too"),
         (ports(1, "ip_address: 192.0.2.1"), "192.0.2.1 is in no subnet"),
-        (ports(1, "subnet: public-subnet"), ", not on `"),
+        (format!("{NET}{}", group(1, ASTRAY, "OS::Neutron::Port")), ", not on `net`"),
+        (format!("{NET}{UNROUTED}"), "no router joins the port's network `net`"),
         (server("availability_zone: north"), "zone `north`, only `nova`"),
         (server("scheduler_hints: {group: few}"), "no server group has the id `few`"),
         (group(1, "name: default", "OS::Nova::KeyPair"), "the name `default` is taken"),

@@ -183,7 +183,8 @@ fn a_saved_plan_is_refused_if_it_would_now_destroy_more() {
 fn a_refusal_has_the_line_the_clouds_words_and_the_request() {
     let project = Project::with_template(NETWORK);
     assert_snapshot!(
-        project.run("up web --sandbox -y -t t.yaml --sandbox-options quota.network=0")
+        project
+            .run("up web --sandbox -y -t t.yaml --sandbox-options quota.network=0 --skip-checks")
     );
 }
 

@@ -63,7 +63,7 @@ fn a_template_rehearses_unedited_and_the_stock_names_are_gone() {
         ("image: big, flavor: baremetal, networks: [{network: private}]", "`private`"),
         (
             "image: big, flavor: baremetal, networks: [{network: ours}], availability_zone: nova",
-            "north, south",
+            "`north`, `south`",
         ),
     ] {
         let run =

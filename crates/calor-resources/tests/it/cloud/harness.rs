@@ -229,9 +229,9 @@ impl Harness {
         self.outputs().await
     }
 
-    /// Why the operation failed.
+    /// Why the operation failed, which no check keeps it from trying.
     pub(super) async fn failing(&self, template: Option<&str>) -> String {
-        let outcome = self.apply(request(template)).await;
+        let outcome = self.apply(Request { skip_checks: true, ..request(template) }).await;
         assert!(!outcome.succeeded());
         failures(&outcome)
     }
