@@ -36,8 +36,8 @@ fn calls(harness: &Harness, path: &str) -> Vec<String> {
 async fn many_ports_take_few_requests() {
     let harness = Harness::sandbox("");
     harness.up(&format!("resources:\n{}", group_of(60, "Neutron::Port", "network: private"))).await;
-    // The one read is the search for another stack of this name.
-    assert_eq!(calls(&harness, "/ports"), ["GET", "POST", "POST", "POST"]);
+    // The reads are the search for another stack of this name, and the count of free addresses.
+    assert_eq!(calls(&harness, "/ports"), ["GET", "GET", "POST", "POST", "POST"]);
     assert!(harness.engine().drift(&harness.key).await.unwrap().is_empty());
     assert_eq!(calls(&harness, "/ports"), ["GET"]);
     harness.down().await;
