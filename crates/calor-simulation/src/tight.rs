@@ -90,7 +90,7 @@ pub async fn set_quota(sandbox: &Sandbox, service: Service, name: &str, limit: i
 
 impl Life<'_> {
     async fn live(&mut self) -> Result<()> {
-        let before = Inventory::of(&self.harness.sandbox)?;
+        let (before, crashes) = (Inventory::of(&self.harness.sandbox)?, self.verdicts.crashes);
         let (mut designer, mut design) = (Designer::new(self.random.fork()), Design::default());
         for round in 0..self.random.usize(2..=4) {
             design = designer.edited(&design, if round == 0 { 6..20 } else { 2..12 });
@@ -118,7 +118,10 @@ impl Life<'_> {
         self.tighten().await?;
         self.harness.down().await?;
         tokio::time::sleep(LULL).await;
-        let left = Inventory::of(&self.harness.sandbox)?.since(&before)?.lines()?;
+        let mut left = Inventory::of(&self.harness.sandbox)?.since(&before)?;
+        // A server group bears no marker, so one that a crash has lost is only reported.
+        left.retain(|kind, _, _| kind != "server_groups" || self.verdicts.crashes == crashes);
+        let left = left.lines()?;
         ensure!(left.is_empty(), "`down` left {left:#?}");
         Ok(())
     }

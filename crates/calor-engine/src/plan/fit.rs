@@ -190,18 +190,18 @@ fn owner(context: &Context, record: &ResourceRecord) -> (RecordId, bool) {
     (owner.id, owner.physical_id.is_some())
 }
 
-/// The properties that the cloud is sure to hold, and whether those are all.
+/// The properties, each unknown unless the cloud is sure to hold it, and whether none is.
 fn surely_held(record: &ResourceRecord) -> (Value, bool) {
     let (mut held, mut is_whole) = (record.properties.clone(), record.is_ready());
     // A list is filled one call at a time.
     for (name, value) in record.properties.entries().iter().filter(|_| !record.is_ready()) {
         if value.as_list().is_some() {
-            held = held.without(name);
+            held = held.with(name.clone(), Value::unknown());
         }
     }
     for (name, seen) in record.pending.entries() {
         let is_plain = seen.is_known() && seen.as_list().is_none();
-        held = if is_plain { held.with(name.clone(), seen.clone()) } else { held.without(name) };
+        held = held.with(name.clone(), if is_plain { seen.clone() } else { Value::unknown() });
         is_whole &= is_plain;
     }
     (held, is_whole)

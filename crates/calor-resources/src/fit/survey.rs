@@ -15,9 +15,11 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// The error says why there is no answer.
 pub(super) type Answer<T = Arc<Json>> = Result<T, String>;
 
+type Question = (Service, String);
+
 pub(super) struct Survey {
     pub(super) session: Session,
-    answers: Mutex<HashMap<(Service, String), Arc<OnceCell<Answer>>>>,
+    answers: Mutex<HashMap<Question, Arc<OnceCell<Answer>>>>,
     silent: Mutex<HashSet<Service>>,
 }
 
