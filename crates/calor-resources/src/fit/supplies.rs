@@ -95,11 +95,6 @@ async fn weigh(scene: &Scene<'_>, layouts: &Layouts, supply: &Supply, draws: &[D
                 || (draw.likelihood == Likelihood::OnOvn && is_ovn))
     };
     let least = peak(draws, |draw| draw.amount < 0 || is_certain(draw)).least;
-    // Neutron holds no port of its own against the quota, so those alone always fit.
-    let is_unchecked = |draw: &Draw<'_>| draw.amount < 0 || draw.likelihood != Likelihood::Certain;
-    if matches!(supply, Supply::Quota(_)) && draws.iter().all(is_unchecked) {
-        return;
-    }
     let (severity, needed) =
         if least > room.free() { (Severity::Error, least) } else { (Severity::Warning, most) };
     let Some(Draw { step, path, .. }) = first_beyond(draws, room.free()) else { return };
