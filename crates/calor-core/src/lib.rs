@@ -42,3 +42,4 @@ pub use types::{
     Prediction, Relations, Release, Resize, ResourceType, Topic, TypeKind,
 };
 pub use types::{Follow, Overwrite, Updates};
+pub use types::{Objection, Prospect, Shape, Turn};

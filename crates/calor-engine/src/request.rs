@@ -20,6 +20,8 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
+    /// Do not ask the cloud whether it fits.
+    pub skip_checks: bool,
     /// Nothing may go that is there now, even in a rollback.
     pub no_destroy: bool,
     pub allowed_loss: AllowedLoss,
@@ -66,6 +68,13 @@ pub enum Goal {
     Action(StackAction),
     /// Whatever the unfinished operation was doing, with no more consent and no more time than it had.
     Resume,
+}
+
+impl Request {
+    /// Whether a part is asked for, and the whole stack is being planned to find out which.
+    pub(crate) fn is_survey(&self, operation: &calor_core::Operation) -> bool {
+        !self.selection.is_whole() && operation.extent.is_none()
+    }
 }
 
 impl AllowedLoss {

@@ -21,6 +21,7 @@ mod others;
 mod render;
 mod service;
 mod store;
+mod tight;
 mod wire;
 mod writes;
 
@@ -28,4 +29,5 @@ pub use harness::{Harness, crashing, goal, simulate};
 pub use history::{Sabotage, Tally, run_history};
 pub use inventory::Inventory;
 pub use meddled::{MeddledTally, run_meddled_history};
+pub use tight::{Verdicts, run_tight_history, set_quota};
 pub use wire::{SandboxTransport, config};

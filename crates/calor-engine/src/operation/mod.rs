@@ -27,6 +27,8 @@ pub(crate) struct Intent {
     pub is_resumed: bool,
     /// The killed operation that had the same goal.
     pub earlier: Option<Operation>,
+    /// It has the goal of one that was killed, and takes that up.
+    pub carries_on: bool,
 }
 
 #[derive(Clone)]
@@ -52,8 +54,8 @@ pub(crate) async fn intent(
         };
         let operation = fresh(converging(request), None, request);
         let destination = Destination::Source(source.clone());
-        let action = Action::Create;
-        return Ok(Intent { operation, action, destination, is_resumed: false, earlier: None });
+        let (action, earlier) = (Action::Create, None);
+        return Ok(Intent { operation, action, destination, is_resumed: false, earlier, carries_on: false });
     };
     let mut unfinished = stack.unfinished().cloned();
     if let Some(operation) = &mut unfinished {
@@ -103,6 +105,7 @@ pub(crate) async fn intent(
     };
     let mut operation = fresh(kind, Some(stack), request);
     let mut same_goal = None;
+    let mut carries_on = false;
     if let Some(earlier) = unfinished.filter(|it| !it.is_rolling_back && it.cancel.is_none()) {
         let is_same_goal = match &destination {
             Destination::Stored => true,
@@ -117,11 +120,12 @@ pub(crate) async fn intent(
         let is_rest = request.selection.is_whole() && !earlier.is_removal();
         if is_same_goal && (is_same_part || is_rest) {
             carry_on(&mut operation, earlier.clone());
+            carries_on = true;
             same_goal =
                 Some(earlier).filter(|it| matches!(it.kind, OperationKind::Converge { .. }));
         }
     }
-    Ok(Intent { operation, action, destination, is_resumed: false, earlier: same_goal })
+    Ok(Intent { operation, action, destination, is_resumed: false, earlier: same_goal, carries_on })
 }
 
 /// What the operation becomes when its rollback begins.
@@ -218,5 +222,5 @@ fn resumed(stack: &StackRecord, mut operation: Operation, request: &Request) -> 
         OperationKind::Action(action) => (action.action(), Destination::Unchanged),
     };
     tracing::debug!(kind = ?action, "an unfinished operation goes on");
-    Intent { operation, action, destination, is_resumed: true, earlier: None }
+    Intent { operation, action, destination, is_resumed: true, earlier: None, carries_on: true }
 }

@@ -2,6 +2,7 @@
 
 use calor_model::{Name, Problem, Step, Value};
 
+use super::fit::{self, Wanted};
 use super::losses::Newcomer;
 use super::planner::Planner;
 use super::sections::{of_sections_alone, sections};
@@ -79,12 +80,13 @@ impl Planner<'_> {
                 findings.note_making(&site.place, &leaf.kind.schema().name);
             }
             findings.newcomers.extend(Newcomer::of(leaf, properties, &change));
-            findings.coming_names.extend(
-                [&properties["name"], &view.reference]
-                    .into_iter()
-                    .filter_map(Value::as_str)
-                    .map(str::to_owned),
-            );
+            if fit::is_checked(self.context, self.request) {
+                findings.wanted.extend(Wanted::new(leaf, &decision, &view.reference));
+            }
+            let names = [&properties["name"], &view.reference];
+            for name in names.into_iter().filter_map(Value::as_str) {
+                findings.coming_names.entry(name.to_owned()).or_default().push(leaf.kind.clone());
+            }
         }
         self.add(
             site,

@@ -3,6 +3,7 @@
 mod closure;
 mod drift;
 mod explain;
+mod fit;
 mod follow;
 mod groups;
 mod leaf;
@@ -217,7 +218,8 @@ impl Engine {
         let reasons = match intent.operation.cancel {
             Some(_) => Vec::new(),
             None => {
-                let request = Request { defer_refusals: true, ..Request::default() };
+                let request =
+                    Request { defer_refusals: true, skip_checks: true, ..Request::default() };
                 let planned = self
                     .plan_intent(key, Some(stack), &request, intent, &Hindsight::default())
                     .await;
@@ -269,7 +271,7 @@ impl Engine {
         intent: &Intent,
         hindsight: &Hindsight,
     ) -> Result<Plan, EngineError> {
-        let is_survey = !request.selection.is_whole() && intent.operation.extent.is_none();
+        let is_survey = request.is_survey(&intent.operation);
         let source = self.source_of(stack, &intent.destination).await?;
         let source = source.filter(|_| !(is_survey && matches!(request.goal, Goal::Nothing)));
         let program = source.as_deref().map(|source| self.compiler.compile(source));
@@ -299,7 +301,7 @@ impl Engine {
             // The walk sees to what is in other projects.
             Box::pin(planner.read_cloud(|record| record.place.account.is_none())).await?;
         }
-        let tree = match &program {
+        let mut tree = match &program {
             Some(program) => Some(Box::pin(plan_program(&planner, stack, program)).await?),
             None => None,
         };
@@ -315,9 +317,9 @@ impl Engine {
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
         let needs = is_survey.then(|| Needs::of_template(tree.as_ref(), &findings, &waits));
         let mut outputs = Vec::new();
-        if let Some(mut tree) = tree {
+        if let Some(tree) = &mut tree {
             require_known(request.imports.keys(), tree.addresses())?;
-            explain::add_causes(&tree, &mut findings.planned);
+            explain::add_causes(tree, &mut findings.planned);
             // An attribute is not to be recorded from before a change that may bear on it.
             let is_quiet = findings.planned.iter().all(|it| it.change.is_only_recorded());
             let expected = tree.expected_outputs(is_quiet).await;
@@ -334,6 +336,7 @@ impl Engine {
             if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
         let could_roll = std::mem::take(&mut findings.could_roll);
         let mut newcomers = std::mem::take(&mut findings.newcomers);
+        let wanted = fit::take_wanted(&mut findings);
         let mut outcome = removals::complete(&context, findings);
         let edited = groups::edited(&context, &could_roll, &outcome.changes);
         if hindsight.edited.is_empty() && !edited.is_empty() {
@@ -363,6 +366,9 @@ impl Engine {
             losses::add_casualties(&mut losses, casualties);
         }
         let remade = losses::remade(&context, &outcome);
+        let prospects = fit::prospects(&context, tree, &outcome.foresight, &wanted);
+        warnings.extend(Box::pin(fit::objections(&context, intent, prospects, &wanted)).await);
+        let mut warnings = require_valid(warnings)?;
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);

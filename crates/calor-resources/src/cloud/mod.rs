@@ -11,6 +11,7 @@ pub(crate) mod claims;
 mod constraints;
 mod definition;
 pub(crate) mod earlier;
+mod empty_names;
 mod error;
 mod link;
 mod listing;

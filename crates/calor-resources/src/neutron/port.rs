@@ -84,11 +84,16 @@ fn relations(properties: &Value) -> Relations {
         claims::address(network, &fixed["subnet"], &fixed["ip_address"], &release)
     });
     let mac_address = claims::mac_address(&properties["mac_address"], &Release::Delete);
-    Relations {
+    let mut relations = Relations {
         awaits: vec![claims::subnets_of(network)],
         claims: addresses.chain(mac_address).collect(),
         ..Relations::default()
-    }
+    };
+    let chooses =
+        properties["fixed_ips"].items().iter().any(|it| it["ip_address"].text().is_some());
+    let topics = if chooses { &mut relations.provides } else { &mut relations.awaits };
+    topics.push(claims::chosen_addresses_of(network));
+    relations
 }
 
 struct Port;
@@ -114,6 +119,10 @@ impl Hooks for Port {
         let wants_none = remote.properties()["no_fixed_ips"].as_bool() == Some(true);
         if wants_none && diff.is_none_or(|diff| diff.has("no_fixed_ips")) {
             body.set("fixed_ips", json!([]));
+        }
+        // Neutron refuses a group that is named twice.
+        if let Some(Json::Array(groups)) = body.fields.get_mut("security_groups") {
+            *groups = groups.drain(..).collect::<indexmap::IndexSet<_>>().into_iter().collect();
         }
         let is_safe = |(name, value): (&String, &Json)| {
             SAFE_IN_BULK.contains(&name.as_str()) || *value == json!([])

@@ -139,6 +139,10 @@ impl Steps for Rest {
         reach.when(diff.has(property))
     }
 
+    fn collection(&self) -> Option<Collection> {
+        Some(self.collection)
+    }
+
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
         self.hooks.preflight(session, properties).await
     }

@@ -1,7 +1,7 @@
 //! Plans that look at the cloud.
 
 use anyhow::Result;
-use calor_engine::{Control, Finding, Look, Plan, Request, SavedPlan};
+use calor_engine::{Control, DataLoss, Finding, Look, Plan, Request, SavedPlan};
 use calor_openstack::collections::PORTS;
 use calor_openstack::{Service, Session};
 use calor_sandbox::{Fault, Faults};
@@ -113,9 +113,9 @@ fn data_that_a_remaking_would_destroy_is_named() {
         create group: it is gone from the cloud; making it again replaces `server`
         replace! server: `scheduler_hints` changes, because `group` is created
         ");
-        assert_eq!(plan.casualties, ["server".into()]);
+        assert_eq!(plan.losses, [DataLoss::Casualty { address: "server".into() }]);
         let asked_for = harness.plan(looking(&body.replace("first", "second"))).await?;
-        assert!(asked_for.casualties.is_empty());
+        assert!(asked_for.losses.is_empty());
         Ok(())
     });
 }

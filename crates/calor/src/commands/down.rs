@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::{Goal, Request};
 use clap::Args;
 
 use super::selection::SelectionOptions;
@@ -64,7 +63,7 @@ impl Down {
         let locked = Locked::take(workspace, location, "down").await?;
         let request = match &saved {
             Some(saved) => saved.plan.request(&locked.location.key, locked.stack.as_ref())?,
-            None => Request { selection: self.part.selection(), ..Goal::Nothing.into() },
+            None => self.part.removal(workspace, locked.stack.as_ref()).await?,
         };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
@@ -73,9 +72,6 @@ impl Down {
             None
         });
         let part = if request.selection.is_whole() { "" } else { "this part of " };
-        if let Some(stack) = locked.stack.as_ref().filter(|_| !request.selection.is_whole()) {
-            workspace.require_key(stack).await?;
-        }
         let (operation, plan) =
             locked.plan(request, Compiler::default(), guests, guest_server).await?;
         operation.show(&plan, self.full);

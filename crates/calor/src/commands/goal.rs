@@ -43,8 +43,12 @@ pub(super) struct GoalOptions {
     #[arg(long)]
     allow_twin: bool,
 
+    /// Do not check quotas, addresses, names, zones and roles first
+    #[arg(long)]
+    pub(super) skip_checks: bool,
+
     #[command(flatten)]
-    part: SelectionOptions,
+    pub(super) part: SelectionOptions,
 
     #[command(flatten)]
     source: SourceOptions,
@@ -94,6 +98,7 @@ impl GoalOptions {
             imports: imports.collect::<Result<_>>()?,
             allow_twin: self.allow_twin,
             selection: self.part.selection(),
+            skip_checks: self.skip_checks,
             keeps_template: self.source.template.is_none() && self.revision.is_none(),
             ..Request::default()
         };

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use calor_engine::{Change, Goal, OutputChange, SavedPlan, Store};
+use calor_engine::{Change, OutputChange, SavedPlan, Store};
 use clap::Args;
 use serde::Serialize;
 
@@ -18,8 +18,8 @@ use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 
 /// The options that say what the stack should become.
-const GOAL: [&str; 7] =
-    ["SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin"];
+const GOAL: [&str; 8] =
+    ["SourceOptions", "existing", "revision", "refresh", "offline", "replace", "imports", "allow_twin"];
 
 #[derive(Args)]
 pub(crate) struct Plan {
@@ -33,7 +33,7 @@ pub(crate) struct Plan {
 
     /// Show a plan that `--out` saved
     #[arg(long, alias = "plan", value_name = "FILE", conflicts_with_all = GOAL)]
-    #[arg(conflicts_with_all = ["down", "out"])]
+    #[arg(conflicts_with_all = ["down", "out", "SelectionOptions"])]
     show: Option<PathBuf>,
 
     /// Save the plan, encrypted, for `up --plan` or `down --plan`
@@ -101,7 +101,7 @@ impl Plan {
         };
         let stack = workspace.store.stack(&location.key).await?;
         let (request, compiler) = match self.down {
-            true => (Goal::Nothing.into(), Compiler::default()),
+            true => (self.goal.part.removal(workspace, stack.as_ref()).await?, Compiler::default()),
             false => self.goal.request(workspace, stack.as_ref()).await?,
         };
         let guests = self.guests.setup(&location, stack.as_ref())?;

@@ -1,8 +1,11 @@
 //! The options that confine `plan`, `up` and `down` to a part of the stack.
 
-use calor_engine::Selection;
+use anyhow::Result;
+use calor_engine::{Goal, Request, Selection, StackRecord};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+
+use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub(super) struct SelectionOptions {
@@ -19,5 +22,14 @@ impl SelectionOptions {
     pub(super) fn selection(&self) -> Selection {
         let addresses = |given: &[String]| given.iter().map(|it| it.as_str().into()).collect();
         Selection { targets: addresses(&self.target), excluded: addresses(&self.exclude) }
+    }
+
+    /// The deletion of the stack, or of this part, which takes its template and so its key.
+    pub(super) async fn removal(&self, workspace: &Workspace<'_>, stack: Option<&StackRecord>) -> Result<Request> {
+        let selection = self.selection();
+        if let Some(stack) = stack.filter(|_| !selection.is_whole()) {
+            workspace.require_key(stack).await?;
+        }
+        Ok(Request { selection, ..Goal::Nothing.into() })
     }
 }

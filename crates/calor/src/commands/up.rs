@@ -66,7 +66,8 @@ impl Up {
             None => self.goal.request(workspace, stack).await?,
         };
         let allowed_loss = self.allowed_loss();
-        let request = Request { no_destroy: self.no_destroy, allowed_loss, ..request };
+        let (no_destroy, skip_checks) = (self.no_destroy, self.goal.skip_checks);
+        let request = Request { no_destroy, skip_checks, allowed_loss, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(&workspace.store).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;

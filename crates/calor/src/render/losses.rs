@@ -11,12 +11,13 @@ const MOST_MOVES: usize = 10;
 
 /// Such as "replaces `data`".
 pub(crate) fn describe(losses: &[DataLoss]) -> String {
-    let (mut replaced, mut doubted) = (Vec::new(), Vec::new());
+    let (mut replaced, mut doubted, mut casualties) = (Vec::new(), Vec::new(), Vec::new());
     let (mut deleted, mut created) = (Vec::new(), IndexSet::new());
     for loss in losses {
         match loss {
             DataLoss::Replaced { address, is_certain: true } => replaced.push(address),
             DataLoss::Replaced { address, .. } => doubted.push(address),
+            DataLoss::Casualty { address } => casualties.push(address),
             DataLoss::Renamed { address, like, .. } => {
                 deleted.push(address);
                 created.insert(like);
@@ -25,7 +26,7 @@ pub(crate) fn describe(losses: &[DataLoss]) -> String {
     }
     let created = format!(" while it creates {}", some_of(&Vec::from_iter(created)));
     let parts =
-        [("replaces", replaced, ""), ("may replace", doubted, ""), ("deletes", deleted, &created)];
+        [("replaces", replaced, ""), ("may replace", doubted, ""), ("deletes", deleted, &created), ("wipes", casualties, " to follow what is gone from the cloud")];
     let parts = parts.iter().filter(|(_, addresses, _)| !addresses.is_empty());
     let parts = parts.map(|(verb, addresses, rest)| format!("{verb} {}{rest}", some_of(addresses)));
     parts.collect::<Vec<_>>().join(", and ")
@@ -63,7 +64,7 @@ pub(crate) fn word(address: &Address) -> String {
 fn moves(name: &str, losses: &[DataLoss]) -> Option<String> {
     let remedies = losses.iter().filter_map(|loss| match loss {
         DataLoss::Renamed { remedy, .. } => remedy.as_ref(),
-        DataLoss::Replaced { .. } => None,
+        DataLoss::Replaced { .. } | DataLoss::Casualty { .. } => None,
     });
     let remedies: IndexSet<_> = remedies.collect();
     let command = |(from, to): &&(_, _)| format!("`calor move {name} {} {}`", word(from), word(to));
