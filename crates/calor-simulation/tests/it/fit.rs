@@ -150,7 +150,7 @@ fn replacements_count_at_their_peak() {
 }
 
 #[test]
-fn a_server_that_cannot_hand_over_its_volume_keeps_its_port() {
+fn a_server_hands_over_its_volume_unless_it_is_retained() {
     scenario(async |harness| {
         let body = |script: &str, is_lost: bool| {
             format!(
@@ -170,10 +170,12 @@ fn a_server_that_cannot_hand_over_its_volume_keeps_its_port() {
         set_quota(&harness.sandbox, Compute, "instances", 1).await?;
         harness.up(stack(&body("a", false))).await?;
         harness.up(stack(&body("b", false))).await?;
-        harness.down().await?;
+        harness.up(stack(&body("c", true))).await?;
+        harness.up(stack(&body("d", true))).await?;
         set_quota(&harness.sandbox, Compute, "instances", 2).await?;
-        harness.up(stack(&body("a", true))).await?;
-        refused(harness, &body("b", true), "gives no volume to its replacement").await
+        let retained = |script| body(script, true) + "\n    deletion_policy: Retain";
+        harness.up(stack(&retained("d"))).await?;
+        refused(harness, &retained("e"), "gives no volume to its replacement").await
     });
 }
 
