@@ -6,7 +6,7 @@ use std::sync::Arc;
 use calor_model::{Map, Name, Value};
 use futures_util::future::join_all;
 
-use super::needs_a_look;
+use super::passes::Hindsight;
 use super::planner::Planner;
 use crate::context::Context;
 use crate::decide::Decision;
@@ -14,7 +14,7 @@ use crate::error::EngineError;
 use crate::refresh::{GONE, as_seen, observe, obstacle, refresh, tell_owner, unread};
 use crate::site::Leaf;
 use calor_core::{
-    Action, Diff, Failure, FailureKind, Health, Job, Observation, OperationKind, RecordId,
+    Action, Diff, Failure, FailureKind, Health, Fate, Job, Observation, Operation, OperationKind, RecordId,
     ResourceRecord, Role, Transition,
 };
 
@@ -174,4 +174,23 @@ async fn doubt_absence(
     let asked = context.catalog_at(&record.place).project_id().await?;
     let own = context.identity_at(&record.place).project_id;
     Ok((own.as_str() != Some(&asked)).then(|| "the token is of another project".to_owned()))
+}
+
+/// What was left unfinished is looked at, so that what is sound is kept.
+fn needs_a_look(operation: &Operation, hindsight: &Hindsight, record: &ResourceRecord) -> bool {
+    if record.may_be_half_deleted() {
+        // This look takes time, and is spent only on what is wanted again.
+        return match operation.is_rolling_back {
+            true => record.is_ready() && !operation.has_added(record),
+            false => hindsight.reprieved.contains(&record.id),
+        };
+    }
+    let is_suspect = match operation.kind {
+        // Another resource's deletion may have taken it along.
+        _ if operation.is_rolling_back => operation.fate_of(record) == Some(Fate::Delete),
+        OperationKind::Converge { refresh, .. } => refresh,
+        OperationKind::Restore(_) => true,
+        _ => false,
+    };
+    is_suspect || !record.status.is_complete()
 }
