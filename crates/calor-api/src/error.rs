@@ -110,9 +110,9 @@ impl From<EngineError> for ApiError {
                 Self::unavailable(message)
             }
             EngineError::NoStack(name) => Self::no_stack(&name),
-            EngineError::Stale(_)
-            | EngineError::Unreviewed(_)
-            | EngineError::Superseded => Self::busy(message),
+            EngineError::Stale(_) | EngineError::Unreviewed(_) | EngineError::Superseded => {
+                Self::busy(message)
+            }
             EngineError::Source(_) => Self::internal(&message),
             _ => Self::refused("StackValidationFailed", message),
         }

@@ -19,8 +19,8 @@ mod store;
 mod summary;
 mod types;
 
-pub use drift::{Drift, Edit, EditOutcome, Finding};
 pub use change::{Change, ChangeAction, OutputChange, PropertyChange, Reason};
+pub use drift::{Drift, Edit, EditOutcome, Finding};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
 pub use record::{Account, Extent, Place, Placement, Selection, Verification};

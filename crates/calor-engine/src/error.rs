@@ -74,12 +74,16 @@ pub enum DataLoss {
         remedy: Option<(Address, Address)>,
     },
     /// It is replaced or rebuilt only because something that is gone is made again.
-    Casualty { address: Address },
+    Casualty {
+        address: Address,
+    },
 }
 
 impl DataLoss {
     pub fn address(&self) -> &Address {
-        let (Self::Replaced { address, .. } | Self::Renamed { address, .. } | Self::Casualty { address }) = self;
+        let (Self::Replaced { address, .. }
+        | Self::Renamed { address, .. }
+        | Self::Casualty { address }) = self;
         address
     }
 }

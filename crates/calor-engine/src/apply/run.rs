@@ -20,8 +20,8 @@ use crate::operation::{begin_rollback, outlasts_operation};
 use crate::plan::{Plan, Work};
 use crate::snapshot::Snapshot;
 use calor_core::{
-    Action, Change, Consent, Event, EventKind, Extent, Failure, FailureKind, Lease, Message, OnFailure,
-    OperationKind, Phase, Revision, Role, StackAction, StackId, StackRecord, StoreError,
+    Action, Change, Consent, Event, EventKind, Extent, Failure, FailureKind, Lease, Message,
+    OnFailure, OperationKind, Phase, Revision, Role, StackAction, StackId, StackRecord, StoreError,
 };
 use calor_model::{Diagnostic, Value};
 

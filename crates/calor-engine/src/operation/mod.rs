@@ -55,7 +55,14 @@ pub(crate) async fn intent(
         let operation = fresh(converging(request), None, request);
         let destination = Destination::Source(source.clone());
         let (action, earlier) = (Action::Create, None);
-        return Ok(Intent { operation, action, destination, is_resumed: false, earlier, carries_on: false });
+        return Ok(Intent {
+            operation,
+            action,
+            destination,
+            is_resumed: false,
+            earlier,
+            carries_on: false,
+        });
     };
     let mut unfinished = stack.unfinished().cloned();
     if let Some(operation) = &mut unfinished {

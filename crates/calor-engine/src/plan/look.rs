@@ -14,8 +14,8 @@ use crate::error::EngineError;
 use crate::refresh::{GONE, as_seen, observe, obstacle, refresh, tell_owner, unread};
 use crate::site::Leaf;
 use calor_core::{
-    Action, Diff, Failure, FailureKind, Health, Fate, Job, Observation, Operation, OperationKind, RecordId,
-    ResourceRecord, Role, Transition,
+    Action, Diff, Failure, FailureKind, Fate, Health, Job, Observation, Operation, OperationKind,
+    RecordId, ResourceRecord, Role, Transition,
 };
 
 /// What was seen and left out of the records, and the updates that bear on it.
@@ -67,7 +67,8 @@ impl Planner<'_> {
             .cloned()
             .collect();
         settled.retain(|record| {
- context.covers(record) && context.type_of(record).is_ok_and(|kind| !kind.is_local())});
+            context.covers(record) && context.type_of(record).is_ok_and(|kind| !kind.is_local())
+        });
         let is_repaired = |record: &ResourceRecord, name: &Name, seen: &Value| match record.status {
             _ if operation.is_rolling_back => true,
             // What half an update may have set is pending already, and the rest is others' doing.
@@ -78,8 +79,11 @@ impl Planner<'_> {
             refresh(context, is_due, is_repaired),
             join_all(settled.iter().map(|record| Box::pin(sight(context, record)))),
         );
-        let mut sightings: Vec<_> =
-            left.map_err(EngineError::Cloud)?.into_iter().map(|(id, seen)| (id, Sighting::Edited(seen))).collect();
+        let mut sightings: Vec<_> = left
+            .map_err(EngineError::Cloud)?
+            .into_iter()
+            .map(|(id, seen)| (id, Sighting::Edited(seen)))
+            .collect();
         for (record, sighting) in settled.iter().zip(sighted) {
             let sighting = sighting.map_err(|failure| {
                 let hint = "`--offline` plans from the records alone".to_owned();

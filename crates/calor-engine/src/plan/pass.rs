@@ -233,7 +233,7 @@ fn require_valid(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Engine
     }
 }
 
-fn require_known<'a>(
+pub(super) fn require_known<'a>(
     asked: impl IntoIterator<Item = &'a Address>,
     known: impl Iterator<Item = &'a Address>,
 ) -> Result<(), EngineError> {

@@ -8,10 +8,10 @@ use calor_model::schema::Lookup;
 use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Hindsight;
 use super::look::Survey;
-use super::sections::{of_sections_alone, sections};
 use super::losses::Newcomer;
+use super::passes::Hindsight;
+use super::sections::{of_sections_alone, sections};
 use crate::context::Context;
 use crate::decide::{
     change_of_place, differing, displaced_by, generations, look_up, module_record,

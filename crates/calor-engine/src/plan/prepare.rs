@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Plan, require_known};
+use super::Plan;
+use super::pass::require_known;
 use crate::context::Context;
 use crate::error::EngineError;
 use crate::lifecycle::note_expansion;

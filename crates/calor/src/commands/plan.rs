@@ -18,8 +18,16 @@ use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 
 /// The options that say what the stack should become.
-const GOAL: [&str; 8] =
-    ["SourceOptions", "existing", "revision", "refresh", "offline", "replace", "imports", "allow_twin"];
+const GOAL: [&str; 8] = [
+    "SourceOptions",
+    "existing",
+    "revision",
+    "refresh",
+    "offline",
+    "replace",
+    "imports",
+    "allow_twin",
+];
 
 #[derive(Args)]
 pub(crate) struct Plan {

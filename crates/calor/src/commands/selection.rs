@@ -25,7 +25,11 @@ impl SelectionOptions {
     }
 
     /// The deletion of the stack, or of this part, which takes its template and so its key.
-    pub(super) async fn removal(&self, workspace: &Workspace<'_>, stack: Option<&StackRecord>) -> Result<Request> {
+    pub(super) async fn removal(
+        &self,
+        workspace: &Workspace<'_>,
+        stack: Option<&StackRecord>,
+    ) -> Result<Request> {
         let selection = self.selection();
         if let Some(stack) = stack.filter(|_| !selection.is_whole()) {
             workspace.require_key(stack).await?;

@@ -25,8 +25,12 @@ pub(crate) fn describe(losses: &[DataLoss]) -> String {
         }
     }
     let created = format!(" while it creates {}", some_of(&Vec::from_iter(created)));
-    let parts =
-        [("replaces", replaced, ""), ("may replace", doubted, ""), ("deletes", deleted, &created), ("wipes", casualties, " to follow what is gone from the cloud")];
+    let parts = [
+        ("replaces", replaced, ""),
+        ("may replace", doubted, ""),
+        ("deletes", deleted, &created),
+        ("wipes", casualties, " to follow what is gone from the cloud"),
+    ];
     let parts = parts.iter().filter(|(_, addresses, _)| !addresses.is_empty());
     let parts = parts.map(|(verb, addresses, rest)| format!("{verb} {}{rest}", some_of(addresses)));
     parts.collect::<Vec<_>>().join(", and ")

@@ -85,7 +85,10 @@ resources:
     project.succeed("down group -y --state elsewhere");
     let server = project.physical_id("web", "server");
     let run = project.run("up web -y");
-    assert!(run.code == Some(1) && run.stderr.contains("wipes `server` to follow what is gone"), "{run}");
+    assert!(
+        run.code == Some(1) && run.stderr.contains("wipes `server` to follow what is gone"),
+        "{run}"
+    );
     assert_eq!(project.physical_id("web", "server"), server);
     project.succeed("plan web --out saved");
     project.succeed("up web -y --plan saved");
