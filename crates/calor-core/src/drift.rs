@@ -1,16 +1,20 @@
 //! How the cloud differs from a stack's records, and what a plan does about that.
 
 use calor_model::{Address, Name, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::foreseen;
 
 /// What a plan's look at the cloud found of one resource. It is no change in itself.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Drift {
     pub address: Address,
     pub type_name: Name,
     pub finding: Finding,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Finding {
     /// Its service says that it no longer exists.
     Gone {
@@ -30,20 +34,23 @@ pub enum Finding {
 }
 
 /// One value that is not as calor left it. Either side may be secret.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     /// A property, or a key inside one: `metadata.owner`.
     pub path: String,
     /// The values are one item of the list at `path`, which was added or taken away.
     pub is_item: bool,
     /// Null for what was added.
+    #[serde(with = "foreseen")]
     pub recorded: Value,
     /// Null for what was taken away.
+    #[serde(with = "foreseen")]
     pub seen: Value,
     pub outcome: EditOutcome,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum EditOutcome {
     LeftAlone,
     /// No update could undo it, for this reason.

@@ -78,7 +78,7 @@ pub use engine::{Compiler, Engine, Settings};
 pub use error::{DataLoss, EngineError, Intents, Obstacle};
 pub use operation::{admit, cancel};
 pub use outline::Outline;
-pub use plan::{Plan, Review, SavedPlan};
+pub use plan::{Plan, Preface, Review, SavedPlan};
 pub use request::{AllowedLoss, Goal, Request};
 pub use seen::{Look, SeenDrift};
 pub use snapshot::Snapshot;

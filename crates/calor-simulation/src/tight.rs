@@ -189,7 +189,7 @@ impl Life<'_> {
 
 fn with_pools(rendered: &Rendered, last_host: u8) -> Request {
     let template = rendered.template.replace(&format!(".{POOL_END}\""), &format!(".{last_host}\""));
-    Rendered { template, ..rendered.clone() }.without_hooks()
+    Request { tolerates_lapses: true, ..Rendered { template, ..rendered.clone() }.without_hooks() }
 }
 
 fn is_misfit(diagnostic: &Diagnostic) -> bool {

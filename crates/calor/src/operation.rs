@@ -144,7 +144,7 @@ impl Prepared<'_> {
             true => render::plan::json(&plan.changes, options),
             false => Vec::new(),
         };
-        let look = render::drift::json(&plan, options);
+        let look = render::drift::json(&plan.preface(), options);
         let output_changes = render::plan::json_outputs(&plan.outputs, options);
         let started = Instant::now();
         let outcome = self.apply_with_progress(plan, given.timeout).await?;

@@ -35,8 +35,9 @@ pub(super) fn tell(context: &Context, findings: &mut Findings) -> (Vec<Drift>, V
     let mut drift = Vec::new();
     for record in records {
         let position = positions.get(&record.address).copied();
-        let holds_data =
-            context.type_of(&record).is_ok_and(|kind| kind.loses_data(&record.properties, false));
+        let holds_data = context
+            .type_of(&record)
+            .is_ok_and(|kind| kind.stores_data() || kind.loses_data(&record.properties, false));
         let mut notes = Vec::new();
         let finding = match survey.sightings.get(&record.id) {
             _ if is_gone(&record) => {

@@ -135,15 +135,20 @@ impl Outlook<'_> {
         for (holder, claim) in holders {
             if let Some(holder) = context.record(*holder).filter(|it| it.place.is(&site.place)) {
                 self.take_from(&holder, &claim.release, &turns(0));
+                self.take_loose_parts(holder.id, &turns(0));
             }
         }
-        // It goes on with what an unfinished creation has made for it, and so needs less.
+        // It goes on with what an unfinished operation has made for it, and so needs less.
         if let Some(id) = wanted.record {
-            let owned: Vec<_> = context.ledger().children(Some(id)).cloned().collect();
-            owned.iter().for_each(|owned| self.take_from(owned, &Release::Delete, &turns(0)));
+            self.take_loose_parts(id, &turns(0));
         }
         let prospect = Prospect { turns: turns(1), ..wanted.prospect.clone() };
         self.prospects.push((site.place.clone(), prospect));
+    }
+
+    fn take_loose_parts(&mut self, owner: RecordId, turns: &[Turn]) {
+        let owned: Vec<_> = self.context.ledger().children(Some(owner)).cloned().collect();
+        owned.iter().for_each(|owned| self.take_from(owned, &Release::Delete, turns));
     }
 
     fn take_from(&mut self, record: &ResourceRecord, release: &Release, turns: &[Turn]) {
@@ -152,7 +157,7 @@ impl Outlook<'_> {
         let is_sound = record.is_ready() && !record.is_unhealthy() && !record.is_deleting();
         let stays =
             matches!(release, Release::Property(_)) && (is_sound || context.is_retained(record));
-        // Once an owner exists, its properties account for what it owns.
+        // Once an owner exists, its properties account for what it owns, except in half an update.
         let is_counted = match record.role {
             Role::Resource => true,
             Role::Owned => !owner(context, record).1,
@@ -184,11 +189,11 @@ impl Outlook<'_> {
     }
 }
 
-/// The record that owns this one, or else itself, and whether that has been made.
+/// The record that owns this one, or else itself, and whether that is made and at rest.
 fn owner(context: &Context, record: &ResourceRecord) -> (RecordId, bool) {
     let ledger = context.ledger();
     let owner = ledger.owner(record);
-    (owner.id, owner.physical_id.is_some())
+    (owner.id, owner.physical_id.is_some() && owner.pending.children().all(Value::is_known))
 }
 
 /// The properties, each unknown unless the cloud is sure to hold it, and whether none is.

@@ -88,7 +88,7 @@ pub(super) fn find(
     agreed: Option<&Operation>,
 ) -> Vec<DataLoss> {
     let mut losing: HashMap<&Address, Vec<&Change>> = HashMap::new();
-    for change in plan.changes.iter().filter(|change| change.loses_data) {
+    for change in plan.changes.iter().filter(|change| change.destroys()) {
         losing.entry(&change.address).or_default().push(change);
     }
     let created = plan.changes.iter().filter(|change| change.action == ChangeAction::Create);

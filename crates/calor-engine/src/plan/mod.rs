@@ -23,6 +23,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program};
+use serde::{Deserialize, Serialize};
 
 pub use self::saved::{Review, SavedPlan};
 use crate::context::{Context, Foresight};
@@ -34,7 +35,7 @@ use crate::request::AllowedLoss;
 use crate::seen::SeenDrift;
 use crate::walk::Waits;
 use calor_core::{
-    Action, Change, Operation, OutputChange, RecordId, StackAction, StackKey, StackRecord,
+    Action, Change, Drift, Operation, OutputChange, RecordId, StackAction, StackKey, StackRecord,
 };
 
 /// What reaching a goal takes, and all that [`Engine::apply`] needs to do it.
@@ -53,7 +54,7 @@ pub struct Plan {
     pub has_looked: bool,
     /// The user has asked for no look.
     pub is_offline: bool,
-    pub drift: Vec<calor_core::Drift>,
+    pub drift: Vec<Drift>,
     /// What has drifted since the plan that was reviewed, in a way that this one acts on.
     unreviewed: Vec<Address>,
     /// Those that change, or may. Attributes that follow the cloud are taken as last read.
@@ -85,6 +86,16 @@ pub struct Plan {
     remade: HashSet<Address>,
 }
 
+/// What is told ahead of a plan's changes.
+#[derive(Serialize, Deserialize)]
+pub struct Preface {
+    /// If it applies a part, where the stack will still differ from its template.
+    pub left_out: Option<Vec<Address>>,
+    pub has_looked: bool,
+    pub is_offline: bool,
+    pub drift: Vec<Drift>,
+}
+
 pub(crate) enum Work {
     /// On the program, or on nothing.
     Converge(Option<Box<Program>>, Waits),
@@ -103,6 +114,16 @@ impl Plan {
     /// Such as "2 to create, 1 to replace".
     pub fn summary(&self) -> String {
         calor_core::summary(&self.changes, &self.outputs)
+    }
+
+    pub fn preface(&self) -> Preface {
+        let part = self.operation.extent.as_ref().filter(|extent| !extent.is_removal);
+        Preface {
+            left_out: part.map(|extent| extent.left_out.iter().cloned().collect()),
+            has_looked: self.has_looked,
+            is_offline: self.is_offline,
+            drift: self.drift.clone(),
+        }
     }
 
     /// Whether any resource or output changes.

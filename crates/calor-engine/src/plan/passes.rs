@@ -23,7 +23,7 @@ pub(super) struct Hindsight {
 }
 
 impl Engine {
-    /// Works out what reaching the goal takes. It writes nothing. Without a [`crate::Look`], it asks the
+    /// Works out what reaching the goal takes. It writes nothing. Without a look, it asks the
     /// cloud only about what changes or was left unfinished.
     pub async fn plan(&self, key: &StackKey, request: Request) -> Result<Plan, EngineError> {
         let stack = self.store.stack(key).await?;

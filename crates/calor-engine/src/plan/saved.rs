@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
+use super::{Plan, Preface};
 use crate::error::EngineError;
 use crate::request::{Goal, Request};
 use crate::seen::{Look, SeenDrift};
@@ -45,6 +45,7 @@ pub struct SavedPlan {
 /// What was shown.
 #[derive(Serialize, Deserialize)]
 pub struct Review {
+    pub preface: Preface,
     pub changes: Vec<Change>,
     pub outputs: Vec<OutputChange>,
     /// The stack's revision then.
@@ -73,6 +74,7 @@ impl SavedPlan {
         let (basis, harms) =
             (basis(plan.stack.as_ref()), plan.changes.iter().filter_map(harm).collect());
         let review = Some(Review {
+            preface: plan.preface(),
             changes: plan.changes.clone(),
             outputs: plan.outputs.clone(),
             revision: plan.stack.as_ref().map(|stack| stack.revision),

@@ -175,7 +175,8 @@ fn a_server_hands_over_its_volume_unless_it_is_retained() {
         set_quota(&harness.sandbox, Compute, "instances", 2).await?;
         let retained = |script| body(script, true) + "\n    deletion_policy: Retain";
         harness.up(stack(&retained("d"))).await?;
-        refused(harness, &retained("e"), "gives no volume to its replacement").await
+        refused(harness, &retained("e"), "gives no volume to its replacement").await?;
+        harness.up(stack(&body("d", true))).await.map(drop)
     });
 }
 

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use calor_engine::{Change, OutputChange, SavedPlan, Store};
+use calor_engine::{Change, OutputChange, Preface, SavedPlan, Store};
 use clap::Args;
 use serde::Serialize;
 
@@ -84,13 +84,15 @@ struct PlanReport<'a> {
 impl<'a> PlanReport<'a> {
     fn new(
         location: &'a StackLocation,
+        preface: &Preface,
         changes: &[Change],
         outputs: &[OutputChange],
         options: &Options,
     ) -> Self {
+        let look = Some(render::drift::json(preface, options));
         let listed = render::plan::json(changes, options);
         Self {
-            report: Report { key: &location.key, changes: listed, look: None },
+            report: Report { key: &location.key, changes: listed, look },
             output_changes: render::plan::json_outputs(outputs, options),
             summary: calor_engine::summary(changes, outputs),
         }
@@ -125,9 +127,14 @@ impl Plan {
         render::losses::offer_moves(&self.name, &plan.losses);
         warn_if_busy(workspace, &location).await?;
         if options.wants_json() {
-            let mut report = PlanReport::new(&location, &plan.changes, &plan.outputs, options);
-            report.report.look = Some(render::drift::json(&plan, options));
-            terminal::print_json(&report)?;
+            let (changes, outputs) = (&plan.changes, &plan.outputs);
+            terminal::print_json(&PlanReport::new(
+                &location,
+                &plan.preface(),
+                changes,
+                outputs,
+                options,
+            ))?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             render::plan::plan(&location, &plan, detail).print()?;
@@ -152,9 +159,9 @@ impl Plan {
         let PlanFile { location, plan: saved } =
             PlanFile::read_for(workspace.store.keyring(), path, &self.name)?;
         let stack = workspace.store.stack(&location.key).await?;
-        let replanned;
-        let (changes, outputs) = match &saved.review {
-            Some(review) => (&review.changes, &review.outputs),
+        let (replanned, found);
+        let (preface, changes, outputs) = match &saved.review {
+            Some(review) => (&review.preface, &review.changes, &review.outputs),
             None => {
                 diagnostics::warn(
                     "the file does not hold what was shown, so it is planned again".into(),
@@ -163,7 +170,8 @@ impl Plan {
                 let guests = self.guests.setup(&location, stack.as_ref())?;
                 replanned =
                     workspace.plan(&location, request, Compiler::default(), &guests).await?.1;
-                (&replanned.changes, &replanned.outputs)
+                found = replanned.preface();
+                (&found, &replanned.changes, &replanned.outputs)
             }
         };
         if saved.is_stale(stack.as_ref()) {
@@ -172,10 +180,11 @@ impl Plan {
             );
         }
         if options.wants_json() {
-            terminal::print_json(&PlanReport::new(&location, changes, outputs, options))?;
+            terminal::print_json(&PlanReport::new(&location, preface, changes, outputs, options))?;
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             let mut text = render::plan::heading("Plan for", &location);
+            text.append(&render::drift::section(preface, detail));
             text.append(&render::plan::listing(changes, outputs, detail)).print()?;
         }
         Ok(self.exit(saved.is_deletion || !(changes.is_empty() && outputs.is_empty())))

@@ -1,6 +1,6 @@
 //! What a plan's look at the cloud has found.
 
-use calor_engine::{Drift, Edit, EditOutcome, Finding, Plan};
+use calor_engine::{Drift, Edit, EditOutcome, Finding, Preface};
 use calor_model::{Address, Name};
 use serde::Serialize;
 
@@ -37,21 +37,28 @@ struct JsonEdit {
     reason: Option<String>,
 }
 
-/// What goes ahead of the plan's changes. It is empty if the cloud is as recorded.
-pub(crate) fn section(plan: &Plan, detail: Detail) -> Text {
+/// What goes ahead of the plan's changes.
+pub(crate) fn section(preface: &Preface, detail: Detail) -> Text {
     let mut text = Text::default();
-    if plan.is_offline {
+    if let Some(left_out) = &preface.left_out {
+        let left_out = match left_out.as_slice() {
+            [] => String::new(),
+            addresses => format!(" It leaves out changes to {}.", some_of(addresses)),
+        };
+        text.add(YELLOW, format_args!("This is for a part of the stack.{left_out}")).end().end();
+    }
+    if preface.is_offline {
         let note = "Offline: calor did not look at the cloud, so this plan goes by its records.";
         text.add(YELLOW, note).end().end();
     }
-    let entries = calor_report::drift_entries(&plan.drift, detail, "`--full`");
+    let entries = calor_report::drift_entries(&preface.drift, detail, "`--full`");
     if !entries.is_empty() {
         text.add(BOLD, "Not as recorded:").end().append(&columns(&entries)).end();
     }
-    if calor_report::leaves_edits(&plan.drift) {
+    if calor_report::leaves_edits(&preface.drift) {
         text.add(DIM, "`--refresh` undoes the edits that are left alone.").end().end();
     }
-    let gone = calor_report::gone_with_data(&plan.drift);
+    let gone = calor_report::gone_with_data(&preface.drift);
     if !gone.is_empty() {
         let line = format!("Gone from the cloud, with its data: {}", some_of(&gone));
         text.add(RED.bold(), line).end().end();
@@ -59,7 +66,7 @@ pub(crate) fn section(plan: &Plan, detail: Detail) -> Text {
     text
 }
 
-pub(crate) fn json(plan: &Plan, options: &Options) -> JsonLook {
+pub(crate) fn json(preface: &Preface, options: &Options) -> JsonLook {
     let edit = |edit: &Edit| JsonEdit {
         path: edit.path.clone(),
         item: edit.is_item,
@@ -87,5 +94,5 @@ pub(crate) fn json(plan: &Plan, options: &Options) -> JsonLook {
             edits: drift.edits().iter().map(edit).collect(),
         }
     };
-    JsonLook { looked: plan.has_looked, drift: plan.drift.iter().map(entry).collect() }
+    JsonLook { looked: preface.has_looked, drift: preface.drift.iter().map(entry).collect() }
 }

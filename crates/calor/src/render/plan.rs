@@ -46,14 +46,7 @@ pub(crate) struct JsonOutput {
 
 pub(crate) fn plan(location: &StackLocation, plan: &Plan, detail: Detail) -> Text {
     let mut text = heading("Plan for", location);
-    if let Some(extent) = plan.operation.extent.as_ref().filter(|it| !it.is_removal) {
-        let left_out = match Vec::from_iter(&extent.left_out).as_slice() {
-            [] => String::new(),
-            addresses => format!(" It leaves out changes to {}.", some_of(addresses)),
-        };
-        text.add(YELLOW, format_args!("This is for a part of the stack.{left_out}")).end().end();
-    }
-    text.append(&super::drift::section(plan, detail));
+    text.append(&super::drift::section(&plan.preface(), detail));
     text.append(&listing(&plan.changes, &plan.outputs, detail));
     text
 }

@@ -63,6 +63,9 @@ fn what_is_gone_is_made_again_unless_the_plan_is_offline_or_was_saved_before() {
     project.succeed("down network -y --state elsewhere");
     project.succeed("down first -y --state elsewhere");
     assert_snapshot!(project.transcript(&["plan web --exit-code", "up web -y --plan saved"]));
+    let shown = project.run("plan web --out saved").stdout;
+    assert!(shown.contains("Gone from the cloud"), "{shown}");
+    assert_eq!(project.run("plan web --show saved").stdout, shown);
     cloud.sandbox.clear_requests();
     assert_eq!(project.changes("plan web --offline"), [""; 0]);
     assert_eq!(cloud.sandbox.request_count(), 0);

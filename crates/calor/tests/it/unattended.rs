@@ -38,7 +38,7 @@ fn each_store_of_data_is_replaced_only_with_consent() {
   zone: {{type: OS::Designate::Zone, properties: {{name: example.org., email: a@example.org}}}}"
     ));
     for name in ["volume", "box", "bucket", "secret", "share", "zone"] {
-        let line = format!("up s -y --replace {name} --allow-data-loss token");
+        let line = format!("up s -y --replace {name} --allow-data-loss token --skip-checks");
         refused(&project, &line, &[&format!("replaces `{name}`"), &format!("-loss {name}`")]);
     }
     project.succeed("up s -y --replace token");
