@@ -107,6 +107,8 @@ pub(super) async fn objections(
     while let Some((place, _)) = rest.first().cloned() {
         let here = rest.extract_if(.., |(other, _)| other.is(&place));
         let here: Vec<_> = here.map(|(_, prospect)| prospect).collect();
+        // What goes with no known id may be the very thing that seems to be in the way.
+        let is_blind = here.iter().any(|it| it.after.is_none() && it.reference.as_str().is_none());
         for Objection { address, problem } in context.catalog_at(&place).check(&here).await {
             let subject = address.as_ref().and_then(|address| by_address.get(address));
             let mut diagnostic = explain(context, subject.copied(), problem);
@@ -114,7 +116,7 @@ pub(super) async fn objections(
                 diagnostic = diagnostic.with_note(format!("in {place}"));
             }
             // Whatever it lacks, an operation that was killed may go on.
-            if intent.carries_on {
+            if intent.carries_on || is_blind {
                 diagnostic.severity = Severity::Warning;
             }
             if diagnostic.is_error() {
@@ -157,7 +159,7 @@ impl Outlook<'_> {
         let is_sound = record.is_ready() && !record.is_unhealthy() && !record.is_deleting();
         let stays =
             matches!(release, Release::Property(_)) && (is_sound || context.is_retained(record));
-        // Once an owner exists, its properties account for what it owns, except in half an update.
+        // Once an owner exists, its properties account for what it owns, unless it is half changed.
         let is_counted = match record.role {
             Role::Resource => true,
             Role::Owned => !owner(context, record).1,
@@ -193,7 +195,8 @@ impl Outlook<'_> {
 fn owner(context: &Context, record: &ResourceRecord) -> (RecordId, bool) {
     let ledger = context.ledger();
     let owner = ledger.owner(record);
-    (owner.id, owner.physical_id.is_some() && owner.pending.children().all(Value::is_known))
+    let is_at_rest = !owner.is_deleting() && owner.pending.children().all(Value::is_known);
+    (owner.id, owner.physical_id.is_some() && is_at_rest)
 }
 
 /// The properties, each unknown unless the cloud is sure to hold it, and whether none is.
