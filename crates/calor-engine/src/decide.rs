@@ -159,7 +159,8 @@ async fn going_back(
         let differs = !wanted.diff.changed.is_empty();
         (true, differs.then(|| "keeps what an earlier operation changed".to_owned()))
     } else {
-        let residue = format!("keeps its new {}, which cannot be undone", names.join(" and "));
+        let residue =
+            format!("keeps its present {}, which a rollback cannot change", names.join(" and "));
         (possible.effect() >= limit, (!stuck.is_empty()).then_some(residue))
     };
     Decision { is_spared, residue, ..Decision::new(Some(possible), resolved) }

@@ -34,6 +34,7 @@ pub(crate) fn stack(
         good_revision: None,
         good_serial: 0,
         is_partial: false,
+        casualties: Default::default(),
         created_at: Timestamp::UNIX_EPOCH,
         updated_at: None,
         operation: None,

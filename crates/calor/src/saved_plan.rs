@@ -45,11 +45,19 @@ impl PlanFile {
         if self.plan.is_deletion { "down" } else { "up" }
     }
 
+    /// What it does if it is for `down`.
+    pub(crate) fn deletion(&self) -> &'static str {
+        match self.plan.selection.is_whole() {
+            true => "deletes the stack with its data",
+            false => "deletes a part of the stack with its data",
+        }
+    }
+
     /// Refuses a plan that is for another command, so that `up` never deletes a stack.
     pub(crate) fn for_command(self, command: &str) -> Result<Self> {
         match self.plan.is_deletion {
             _ if self.command() == command => Ok(self),
-            true => Err(Refusal::new("the plan deletes the stack, with its data")
+            true => Err(Refusal::new(format!("the plan {}", self.deletion()))
                 .hint("only `calor down --plan` applies it".to_owned())),
             false => Err(Refusal::new("the plan does not delete the stack")
                 .hint("`calor up --plan` applies it".to_owned())),

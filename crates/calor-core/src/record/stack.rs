@@ -1,6 +1,7 @@
+use std::collections::BTreeSet;
 use std::fmt;
 
-use calor_model::{Name, Value};
+use calor_model::{Address, Name, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -42,6 +43,10 @@ pub struct StackRecord {
     /// An operation on a part of it has completed, and none on the whole of it since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_partial: bool,
+    /// What loses its data only because something that was gone is made again. It is kept until
+    /// the stack is whole, as a later plan no longer sees that cause.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub casualties: BTreeSet<Address>,
     pub created_at: Timestamp,
     pub updated_at: Option<Timestamp>,
     /// The one that is running or else the last, if there has been any.

@@ -2,8 +2,7 @@
 
 use calor_model::{Address, Problem, Value};
 
-/// One resource is made, changed or deleted. What the last clean-up deletes is left out, since
-/// nothing comes after it.
+/// One resource is made, changed or deleted.
 #[derive(Clone, Debug)]
 pub struct Prospect {
     pub address: Address,
@@ -19,6 +18,8 @@ pub struct Prospect {
     pub is_certain: bool,
     /// It takes the place of a resource that is there now.
     pub replaces: bool,
+    /// It is deleted after all else, and so makes room for nothing.
+    pub goes_last: bool,
     /// Its place in each sequence that it is part of, outermost first. Whatever these do not
     /// order may happen at once.
     pub turns: Vec<Turn>,

@@ -208,6 +208,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
             good_revision: None,
             good_serial: 0,
             is_partial: false,
+            casualties: Default::default(),
             created_at: now,
             updated_at: None,
             operation: None,
@@ -218,6 +219,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
         },
     };
     stack.serial += 1;
+    stack.casualties.clone_from(&plan.casualties);
     stack.settings = control.settings.clone().unwrap_or(stack.settings);
     if let Work::Converge(Some(program), _) = &plan.work {
         stack.description = program.root.description.clone();
@@ -321,6 +323,7 @@ fn conclude(
     }
     if is_at_revision && !context.operation.is_rolling_back {
         (stack.good_revision, stack.good_serial) = (Some(stack.revision), stack.serial);
+        stack.casualties.clear();
         context.write(|ledger| ledger.settle_moves(stack.revision));
     }
     if let Some(operation) = &mut stack.operation {

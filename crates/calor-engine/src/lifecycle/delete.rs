@@ -12,8 +12,8 @@ use super::hooks::Hooked;
 use super::{fail, repeating, require_permit, take_turn};
 use crate::context::Context;
 use calor_core::{
-    Action, Evidence, Failure, FailureKind, Harm, Job, Origin, Permit, RecordId, ResourceRecord,
-    Role, Transition,
+    Action, Evidence, Failure, FailureKind, Harm, Job, Lifecycle, Origin, Permit, RecordId,
+    ResourceRecord, Role, Transition,
 };
 
 /// Deletes a resource that is not a module. A failure past the gate is recorded before it is returned.
@@ -71,7 +71,11 @@ pub(crate) async fn finish_deleting(
     record: &ResourceRecord,
 ) -> Result<(), Failure> {
     let is_retained = context.is_retained(record);
-    let reason = if is_retained { "left in the cloud" } else { "" };
+    let reason = match record.lifecycle() {
+        Lifecycle::Gone => "the old one was gone already, and only its record is dropped",
+        _ if is_retained => "left in the cloud",
+        _ => "",
+    };
     if is_retained && context.operation.is_rolling_back {
         tell_of_letting_go(context, record);
     }

@@ -17,7 +17,7 @@ use crate::graph::{Edge, Graph, Vertex};
 use crate::ordering;
 use crate::request::{Goal, Request};
 use crate::walk::{Tree, Waits};
-use calor_core::{Extent, Fate, RecordId, Relations, ResourceRecord, Role, Selection};
+use calor_core::{Extent, Fate, RecordId, Relations, ResourceRecord, Role, Selection, TypeKind};
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -144,6 +144,12 @@ impl Needs {
             }
             if is_going(&record.id) {
                 self.edges.extend([(it.own, it.whole), (it.own, it.followers)]);
+                // A group has to record whom it removed, or it would use the name again.
+                let group = record
+                    .parent
+                    .filter(|id| !is_removal && !is_going(id) && is_group(context, *id));
+                self.edges
+                    .extend(group.and_then(|id| by_id.get(&id)).map(|group| (it.own, group.own)));
             }
             // A module, or a value that only calor holds, hands on what it was given.
             let hands_on = kind.as_ref().is_none_or(|kind| kind.is_local());
@@ -239,6 +245,11 @@ impl Vertices {
     fn of(number: usize) -> Self {
         Self { own: 3 * number, whole: 3 * number + 1, followers: 3 * number + 2 }
     }
+}
+
+fn is_group(context: &Context, id: RecordId) -> bool {
+    let kind = context.record(id).and_then(|it| context.catalog.kind(&it.implementation));
+    matches!(kind, Some(TypeKind::Group(_)))
 }
 
 /// What a record stops providing, and what it and its owned resources have waited for.

@@ -1,6 +1,6 @@
 //! Tells what the look has found, and what the plan does about each part of it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use calor_model::{Address, Data, Name, Value};
 
@@ -17,7 +17,7 @@ const MOST_NAMED: usize = 5;
 
 /// Gives each finding, and the resources that exist and would lose their data only because
 /// something that is gone is made again.
-pub(super) fn tell(context: &Context, findings: &mut Findings) -> (Vec<Drift>, Vec<Address>) {
+pub(super) fn tell(context: &Context, findings: &mut Findings) -> (Vec<Drift>, BTreeSet<Address>) {
     let Findings { planned, survey, .. } = findings;
     let is_news = |record: &ResourceRecord| {
         is_gone(record) || !record.pending.is_null() || survey.sightings.contains_key(&record.id)
@@ -86,10 +86,10 @@ fn is_gone(record: &ResourceRecord) -> bool {
 fn consequences(
     planned: &[Planned],
     gone: impl Iterator<Item = usize>,
-) -> (HashMap<usize, Vec<usize>>, Vec<Address>) {
+) -> (HashMap<usize, Vec<usize>>, BTreeSet<Address>) {
     let mut roots: HashMap<&Address, usize> =
         gone.map(|at| (&planned[at].change.address, at)).collect();
-    let (mut dependants, mut casualties) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut dependants, mut casualties) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
     for (position, Planned { change, .. }) in planned.iter().enumerate() {
         let (mut own_roots, mut is_asked_for) = (Vec::new(), false);
         for reason in &change.reasons {
@@ -106,7 +106,7 @@ fn consequences(
             caused.extend((caused.last() != Some(&position)).then_some(position));
         }
         if change.loses_data && !is_asked_for && own_roots.iter().any(|(_, harms)| *harms) {
-            casualties.push(change.address.clone());
+            casualties.insert(change.address.clone());
         }
         if let Some((root, _)) = own_roots.first() {
             roots.entry(&change.address).or_insert(*root);
@@ -143,7 +143,7 @@ fn edits(context: &Context, survey: &Survey, record: &ResourceRecord) -> Vec<Edi
             edits.push(Edit { outcome: EditOutcome::Repaired, ..edit })
         });
     }
-    let Some(Sighting::Edited(edited)) = survey.sightings.get(&record.id) else { return edits };
+    let Some(edited) = survey.edits(record.id) else { return edits };
     let wanted = survey.updates.get(&record.id).map_or(&record.properties, |diff| &diff.new);
     let follows = |name| survey.followers.get(&record.id).is_some_and(|(it, _)| it == name);
     for (name, seen) in edited {

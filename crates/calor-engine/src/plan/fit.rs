@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use calor_model::{Diagnostic, DiagnosticKind, Problem, Severity, Span, Value};
+use calor_model::{Diagnostic, DiagnosticKind, Map, Problem, Severity, Span, Value};
 
 use super::planner::Findings;
 use crate::context::{Context, Foresight};
@@ -41,7 +41,13 @@ pub(super) fn is_checked(context: &Context, request: &Request) -> bool {
 
 impl Wanted {
     /// None for what takes nothing of a cloud that is known.
-    pub(super) fn new(leaf: &Leaf, decision: &Decision, reference: &Value) -> Option<Self> {
+    /// `edits` are the values that the look has found in place of the recorded ones.
+    pub(super) fn new(
+        leaf: &Leaf,
+        decision: &Decision,
+        reference: &Value,
+        edits: Option<&Map>,
+    ) -> Option<Self> {
         let (site, kind) = (&leaf.site, &leaf.kind);
         if kind.is_local() || !site.place.is_known() || site.presence == Presence::Sample {
             return None;
@@ -51,7 +57,7 @@ impl Wanted {
         let made = record.filter(|record| record.physical_id.is_some());
         let shape =
             |it: &Value| Shape { properties: kind.native_properties(it), is_released: false };
-        let held = made.map(surely_held);
+        let held = made.map(|record| surely_held(record, properties, edits));
         let is_settled = held.as_ref().is_none_or(|(_, is_whole)| *is_whole);
         let prospect = Prospect {
             address: site.address.clone(),
@@ -61,6 +67,7 @@ impl Wanted {
             after: Some(shape(properties)),
             is_certain: is_settled && !record.is_some_and(ResourceRecord::is_requested),
             replaces: record.is_none() && decision.current.as_ref().is_some_and(|it| it.is_ready()),
+            goes_last: false,
             turns: Vec::new(),
         };
         let claims = kind.relations(properties).claims.into_iter().map(|it| it.key).collect();
@@ -83,7 +90,7 @@ pub(super) fn prospects(
     foresight: &Foresight,
     wanted: &[Wanted],
 ) -> Vec<(Place, Prospect)> {
-    let Some(tree) = tree.as_ref().filter(|_| !wanted.is_empty()) else { return Vec::new() };
+    let Some(tree) = &tree else { return Vec::new() };
     let (released, deleted) = (HashSet::new(), HashSet::new());
     let mut outlook = Outlook { context, prospects: Vec::new(), released, deleted };
     wanted.iter().for_each(|wanted| outlook.bring_in_line(tree, foresight, wanted));
@@ -92,6 +99,7 @@ pub(super) fn prospects(
         let unwanted = records.iter().filter(|it| !context.is_kept(owner(context, it).0));
         unwanted.for_each(|record| outlook.take_from(record, &Release::Delete, &turns));
     }
+    outlook.clean_up(wanted);
     outlook.prospects
 }
 
@@ -148,6 +156,25 @@ impl Outlook<'_> {
         self.prospects.push((site.place.clone(), prospect));
     }
 
+    /// What goes at the end, and the parts that an update of their owner may delete.
+    fn clean_up(&mut self, wanted: &[Wanted]) {
+        let context = self.context;
+        let updated: HashSet<_> = wanted.iter().filter_map(|it| it.record).collect();
+        let records: Vec<_> =
+            context.ledger().all().filter(|it| it.role != Role::Module).cloned().collect();
+        for record in records {
+            let owner = owner(context, &record).0;
+            let is_certain = !context.is_kept(owner);
+            let may_go = is_certain || (record.role == Role::Owned && updated.contains(&owner));
+            let is_spared = context.is_retained(&record) || record.is_external();
+            if may_go && !is_spared && !record.is_absent() && !self.deleted.contains(&record.id) {
+                let prospect = deletion(context, &record);
+                let prospect = prospect.map(|it| Prospect { is_certain, goes_last: true, ..it });
+                self.prospects.extend(prospect.map(|it| (record.place.clone(), it)));
+            }
+        }
+    }
+
     fn take_loose_parts(&mut self, owner: RecordId, turns: &[Turn]) {
         let owned: Vec<_> = self.context.ledger().children(Some(owner)).cloned().collect();
         owned.iter().for_each(|owned| self.take_from(owned, &Release::Delete, turns));
@@ -174,21 +201,30 @@ impl Outlook<'_> {
         if !(is_counted && is_there && is_due) || self.deleted.contains(&record.id) {
             return;
         }
-        let Ok(kind) = context.type_of(record) else { return };
+        let Some(prospect) = deletion(context, record) else { return };
         if stays { &mut self.released } else { &mut self.deleted }.insert(record.id);
-        let properties = kind.native_properties(&record.properties);
-        let prospect = Prospect {
-            address: record.address.clone(),
-            type_name: kind.native_name().to_owned(),
-            reference: record.id_value(),
-            before: Some(Shape { properties: properties.clone(), is_released }),
-            after: stays.then_some(Shape { properties, is_released: true }),
-            is_certain: true,
-            replaces: false,
-            turns: turns.to_vec(),
-        };
+        let shape = |is_released| prospect.before.clone().map(|it| Shape { is_released, ..it });
+        let (before, after) = (shape(is_released), shape(true).filter(|_| stays));
+        let prospect = Prospect { before, after, turns: turns.to_vec(), ..prospect };
         self.prospects.push((record.place.clone(), prospect));
     }
+}
+
+/// None for what takes nothing of a cloud.
+fn deletion(context: &Context, record: &ResourceRecord) -> Option<Prospect> {
+    let kind = context.type_of(record).ok().filter(|kind| !kind.is_local())?;
+    let properties = kind.native_properties(&record.properties);
+    Some(Prospect {
+        address: record.address.clone(),
+        type_name: kind.native_name().to_owned(),
+        reference: record.id_value(),
+        before: Some(Shape { properties, is_released: false }),
+        after: None,
+        is_certain: true,
+        replaces: false,
+        goes_last: false,
+        turns: Vec::new(),
+    })
 }
 
 /// The record that owns this one, or else itself, and whether that is made and at rest.
@@ -200,7 +236,7 @@ fn owner(context: &Context, record: &ResourceRecord) -> (RecordId, bool) {
 }
 
 /// The properties, each unknown unless the cloud is sure to hold it, and whether none is.
-fn surely_held(record: &ResourceRecord) -> (Value, bool) {
+fn surely_held(record: &ResourceRecord, wanted: &Value, edits: Option<&Map>) -> (Value, bool) {
     let (mut held, mut is_whole) = (record.properties.clone(), record.is_ready());
     // A list is filled one call at a time.
     for (name, value) in record.properties.entries().iter().filter(|_| !record.is_ready()) {
@@ -208,10 +244,15 @@ fn surely_held(record: &ResourceRecord) -> (Value, bool) {
             held = held.with(name.clone(), Value::unknown());
         }
     }
+    for (name, seen) in edits.into_iter().flatten() {
+        if seen.as_list().is_none() && wanted[name] != record.properties[name] {
+            held = held.with(name.clone(), seen.clone());
+        }
+    }
     for (name, seen) in record.pending.entries() {
-        let is_plain = seen.is_known() && seen.as_list().is_none();
-        held = held.with(name.clone(), if is_plain { seen.clone() } else { Value::unknown() });
-        is_whole &= is_plain;
+        let is_sure = seen.is_known() && (seen.as_list().is_none() || record.status.is_complete());
+        held = held.with(name.clone(), if is_sure { seen.clone() } else { Value::unknown() });
+        is_whole &= is_sure;
     }
     (held, is_whole)
 }

@@ -81,7 +81,10 @@ impl Planner<'_> {
             }
             findings.newcomers.extend(Newcomer::of(leaf, properties, &change));
             if fit::is_checked(self.context, self.request) {
-                findings.wanted.extend(Wanted::new(leaf, &decision, &view.reference));
+                let edits =
+                    decision.in_place.as_ref().and_then(|it| findings.survey.edits(it.record.id));
+                let wanted = Wanted::new(leaf, &decision, &view.reference, edits);
+                findings.wanted.extend(wanted);
             }
             let names = [&properties["name"], &view.reference];
             for name in names.into_iter().filter_map(Value::as_str) {

@@ -35,6 +35,15 @@ pub(super) enum Sighting {
     Unseen(String),
 }
 
+impl Survey {
+    pub(super) fn edits(&self, record: RecordId) -> Option<&Map> {
+        match self.sightings.get(&record)? {
+            Sighting::Edited(edits) => Some(edits),
+            Sighting::Broken(_) | Sighting::Unseen(_) => None,
+        }
+    }
+}
+
 impl Planner<'_> {
     /// Whether every resource is read.
     pub(super) fn looks(&self) -> bool {
@@ -107,9 +116,7 @@ impl Planner<'_> {
         {
             let survey = &mut self.findings().survey;
             survey.updates.insert(record.id, diff.clone());
-            if let Some(Sighting::Edited(edited)) = survey.sightings.get(&record.id) {
-                seen.extend(edited.clone());
-            }
+            seen.extend(survey.edits(record.id).cloned().unwrap_or_default());
         }
         if self.context.operation.is_rolling_back || self.request.defer_refusals {
             return;

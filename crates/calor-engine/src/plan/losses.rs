@@ -1,6 +1,6 @@
 //! The data that a plan would lose though the template still asks for its like.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use calor_model::{Address, Name, Value};
@@ -121,10 +121,24 @@ pub(super) fn find(
 }
 
 /// What someone else has deleted must not cost more data before anyone has read the plan.
-pub(super) fn add_casualties(losses: &mut Vec<DataLoss>, casualties: Vec<Address>) {
-    let told: HashSet<_> = losses.iter().map(|loss| loss.address().clone()).collect();
-    let untold = casualties.into_iter().filter(|address| !told.contains(address));
-    losses.extend(untold.map(|address| DataLoss::Casualty { address }));
+pub(super) fn add_casualties(
+    context: &Context,
+    losses: &mut Vec<DataLoss>,
+    casualties: &BTreeSet<Address>,
+    plan: &Announcement,
+    agreed: Option<&Operation>,
+) {
+    let mut settled: HashSet<_> = losses.iter().map(|loss| loss.address().clone()).collect();
+    let is_agreed = |record: &&Arc<ResourceRecord>| {
+        matches!(agreed.and_then(|it| it.fate_of(record)), Some(Fate::Delete | Fate::Rebuild))
+    };
+    settled.extend(context.ledger().all().filter(is_agreed).map(|it| it.address.clone()));
+    for Change { address, action, loses_data, .. } in &plan.changes {
+        let is_wiped = *loses_data && *action != ChangeAction::Delete;
+        if is_wiped && casualties.contains(address) && settled.insert(address.clone()) {
+            losses.push(DataLoss::Casualty { address: address.clone() });
+        }
+    }
 }
 
 /// The addresses at which only things that calor can make again the same are replaced.

@@ -19,7 +19,7 @@ mod removals;
 mod saved;
 mod sections;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program};
@@ -35,7 +35,8 @@ use crate::request::AllowedLoss;
 use crate::seen::SeenDrift;
 use crate::walk::Waits;
 use calor_core::{
-    Action, Change, Drift, Operation, OutputChange, RecordId, StackAction, StackKey, StackRecord,
+    Action, Change, Drift, Extent, Operation, OutputChange, RecordId, StackAction, StackKey,
+    StackRecord,
 };
 
 /// What reaching a goal takes, and all that [`Engine::apply`] needs to do it.
@@ -62,6 +63,8 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Those that an interrupted run of the operation was not allowed already.
     pub losses: Vec<DataLoss>,
+    /// See [`StackRecord::casualties`].
+    pub(crate) casualties: BTreeSet<Address>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
     /// What the stack's status will call it.
@@ -89,7 +92,7 @@ pub struct Plan {
 /// What is told ahead of a plan's changes.
 #[derive(Serialize, Deserialize)]
 pub struct Preface {
-    /// If it applies a part, where the stack will still differ from its template.
+    /// If it is for a part, the changes that it leaves out.
     pub left_out: Option<Vec<Address>>,
     pub has_looked: bool,
     pub is_offline: bool,
@@ -117,9 +120,11 @@ impl Plan {
     }
 
     pub fn preface(&self) -> Preface {
-        let part = self.operation.extent.as_ref().filter(|extent| !extent.is_removal);
+        let left_out = |extent: &Extent| {
+            extent.left_out.iter().filter(|_| !extent.is_removal).cloned().collect()
+        };
         Preface {
-            left_out: part.map(|extent| extent.left_out.iter().cloned().collect()),
+            left_out: self.operation.extent.as_deref().map(left_out),
             has_looked: self.has_looked,
             is_offline: self.is_offline,
             drift: self.drift.clone(),
@@ -194,6 +199,7 @@ impl Plan {
             no_destroy: false,
             allowed_loss: AllowedLoss::All,
             losses: Vec::new(),
+            casualties: stack.map(|stack| stack.casualties.clone()).unwrap_or_default(),
             remade: HashSet::new(),
         }
     }

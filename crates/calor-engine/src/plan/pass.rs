@@ -80,8 +80,8 @@ impl Engine {
             explain::add_causes(tree, &mut findings.planned);
             // An attribute is not to be recorded from before a change that may bear on it.
             let is_quiet = findings.planned.iter().all(|it| it.change.is_only_recorded());
-            let expected = tree.expected_outputs(is_quiet).await;
-            outputs = outputs::compare(stack.map_or(&[], |stack| &stack.outputs), expected);
+            let before = stack.map_or(&[][..], |stack| &stack.outputs);
+            outputs = outputs::compare(before, tree.outputs_foreseen(before, is_quiet).await);
         }
         if stack.is_none() && !request.allow_twin && request.imports.is_empty() {
             for (place, types) in &findings.places {
@@ -90,7 +90,7 @@ impl Engine {
             }
         }
         follow::explain_followers(&mut findings);
-        let (drift, casualties) =
+        let (drift, mut casualties) =
             if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
         let could_roll = std::mem::take(&mut findings.could_roll);
         let mut newcomers = std::mem::take(&mut findings.newcomers);
@@ -116,10 +116,12 @@ impl Engine {
             true => Vec::new(),
             false => losses::find(&context, &outcome, &newcomers, earlier),
         };
-        if !request.refresh {
-            losses::add_casualties(&mut losses, casualties);
+        casualties.extend(stack.iter().flat_map(|stack| stack.casualties.iter().cloned()));
+        if !intent.is_resumed && !matches!(request.goal, Goal::Nothing) {
+            losses::add_casualties(&context, &mut losses, &casualties, &outcome, earlier);
         }
         let remade = losses::remade(&context, &outcome);
+        let tree = tree.filter(|_| fit::is_checked(&context, request));
         let prospects = fit::prospects(&context, tree, &outcome.foresight, &wanted);
         warnings.extend(Box::pin(fit::objections(&context, intent, prospects, &wanted)).await);
         let mut warnings = require_valid(warnings)?;
@@ -141,7 +143,7 @@ impl Engine {
         plan.outputs = outputs;
         plan.operation.consent = consent(intent, outcome.fates);
         plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
-        (plan.losses, plan.remade) = (losses, remade);
+        (plan.losses, plan.casualties, plan.remade) = (losses, casualties, remade);
         let (changes, foresight) = (outcome.changes, outcome.foresight);
         Ok(Plan { source, changes, warnings, foresight, moves, resize_reason, unconfirmed, ..plan })
     }

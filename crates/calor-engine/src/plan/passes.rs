@@ -88,7 +88,7 @@ impl Engine {
         // A rename is one even if its new name is left out.
         let mut losses = plan.losses;
         losses.retain(|loss| part.operation.reaches(loss.address()));
-        Ok(Plan { losses, ..part })
+        Ok(Plan { losses, casualties: plan.casualties, ..part })
     }
 }
 

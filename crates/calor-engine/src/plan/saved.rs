@@ -31,7 +31,7 @@ pub struct SavedPlan {
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
     #[serde(default)]
-    selection: calor_core::Selection,
+    pub selection: calor_core::Selection,
     /// An address can have two: its own change, and the deletion of a leftover.
     harms: Vec<(Address, DestructiveChange)>,
     /// It deletes the stack.
@@ -119,7 +119,11 @@ impl SavedPlan {
         let goal = self.source.clone().map(Goal::Source).or(self.revision.map(Goal::Revision));
         Ok(Request {
             goal: if self.is_deletion { Goal::Nothing } else { goal.unwrap_or_default() },
-            look: Look::as_reviewed(self.seen_drift.clone()),
+            look: if self.is_deletion {
+                Look::Never
+            } else {
+                Look::as_reviewed(self.seen_drift.clone())
+            },
             refresh: self.refresh,
             replace: self.replace.clone(),
             imports: self.imports.clone(),

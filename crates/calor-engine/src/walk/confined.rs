@@ -121,14 +121,27 @@ impl Tree {
         let mut outputs = self.outputs(afresh).await;
         for output in &mut outputs {
             let Some(address) = doubts.get(&output.name) else { continue };
-            let is_as_before = before.iter().any(|old| {
-                old.name == output.name && old.error.is_none() && old.value == output.value
-            });
-            if !is_as_before || output.error.is_some() {
+            if !is_as_before(before, &output.name, &output.value) || output.error.is_some() {
                 let error =
                     format!("the stack is partly applied, and `{address}` is not up to date");
                 (output.value, output.error) = (Value::NULL, Some(error));
                 output.error_kind = OutputErrorKind::NotKnown;
+            }
+        }
+        outputs
+    }
+
+    /// The same, as far as a plan knows them.
+    pub(crate) async fn outputs_foreseen(
+        &mut self,
+        before: &[OutputRecord],
+        may_read: bool,
+    ) -> Vec<(Name, Value)> {
+        let doubts = self.doubts(before);
+        let mut outputs = self.expected_outputs(may_read).await;
+        for (name, value) in outputs.iter_mut().filter(|(name, _)| doubts.contains_key(name)) {
+            if !is_as_before(before, name, value) {
+                *value = Value::NULL;
             }
         }
         outputs
@@ -161,4 +174,8 @@ impl Tree {
         };
         self.instances[TOP].module.outputs.iter().filter_map(doubt).collect()
     }
+}
+
+fn is_as_before(before: &[OutputRecord], name: &Name, value: &Value) -> bool {
+    before.iter().any(|old| old.name == *name && old.error.is_none() && old.value == *value)
 }

@@ -83,7 +83,7 @@ impl Tree {
 
     /// The top module's outputs as far as a plan knows them; null for one that has no value. With
     /// `may_read`, attributes that are not recorded are read.
-    pub(crate) async fn expected_outputs(&mut self, may_read: bool) -> Vec<(Name, Value)> {
+    pub(super) async fn expected_outputs(&mut self, may_read: bool) -> Vec<(Name, Value)> {
         self.reading = Reading::Latest;
         self.instances.iter_mut().for_each(|instance| instance.answers.get_mut().clear());
         loop {

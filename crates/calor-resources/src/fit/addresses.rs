@@ -3,13 +3,17 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 
+use indexmap::IndexMap;
+
 use super::layout::{Layout, Layouts, Range};
 use super::needs::{Choice, Need, Needs, Spot};
-use super::scene::{Scene, Step};
-use super::{INTERFACE, SERVER};
+use super::scene::{Path, Scene, Step};
+use super::{INTERFACE, PORT, SERVER};
 
 /// The steps that give addresses back, by the id of the port or device that held them.
 type Givers<'a> = HashMap<&'a str, Vec<&'a Step<'a>>>;
+/// By a port's id: its step, where it asks for an address, and the port that has that now.
+type Waits<'a> = IndexMap<&'a str, (&'a Step<'a>, Path, &'a str)>;
 
 pub(super) fn check(scene: &Scene<'_>, layouts: &Layouts, needs: &[Needs]) {
     let mut givers = Givers::new();
@@ -25,6 +29,7 @@ pub(super) fn check(scene: &Scene<'_>, layouts: &Layouts, needs: &[Needs]) {
         }
     }
     let mut asked: HashMap<(&str, IpAddr), &Step<'_>> = HashMap::new();
+    let mut waits = Waits::new();
     for (step, needs) in scene.steps.iter().zip(needs).filter(|(step, _)| step.is_certain()) {
         for (spot, times, path) in needs.spots() {
             let Some(network) = layouts.network(spot) else { continue };
@@ -36,10 +41,33 @@ pub(super) fn check(scene: &Scene<'_>, layouts: &Layouts, needs: &[Needs]) {
                         Some(format!("`{}` asks for {address} too", other.prospect.address))
                     }
                     None if times > 1 => Some(format!("{address} is asked for twice")),
-                    None => layouts.of(network).and_then(|it| taken(it, &givers, step, address)),
+                    None => layouts.of(network).and_then(|layout| {
+                        let holder = layout.held.as_ref()?.get(&address)?;
+                        if step.type_name == PORT && holder.id != step.id {
+                            waits.insert(&step.id, (step, path.clone(), &holder.id));
+                        }
+                        taken(layout, &givers, step, address)
+                    }),
                 },
             };
             flaw.into_iter().for_each(|flaw| scene.refuse(step, path.clone(), flaw));
+        }
+    }
+    refuse_swaps(scene, waits);
+}
+
+/// A port gives up its address only in the request that gives it the next.
+fn refuse_swaps(scene: &Scene<'_>, mut waits: Waits<'_>) {
+    while let Some((first, (step, path, mut holder))) = waits.pop() {
+        let mut others = Vec::new();
+        while let Some((other, _, next)) = waits.swap_remove(holder) {
+            others.push(format!("`{}`", other.prospect.address));
+            holder = next;
+        }
+        if holder == first {
+            let message =
+                format!("it cannot swap addresses with {} in one update", others.join(", "));
+            scene.refuse(step, path, message);
         }
     }
 }

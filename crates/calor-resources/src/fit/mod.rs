@@ -4,6 +4,7 @@
 //! so is a question that the cloud does not answer.
 
 mod addresses;
+mod deletions;
 mod holders;
 mod layout;
 mod names;
@@ -13,6 +14,7 @@ mod quotas;
 mod references;
 mod roles;
 mod routes;
+mod rules;
 mod scene;
 mod subnets;
 mod supplies;
@@ -46,6 +48,14 @@ pub(crate) async fn check(session: &Session, prospects: &[Prospect]) -> Vec<Obje
         supplies::check(scene, &layouts, &needs).await;
     };
     let references = join_all(scene.certain().map(|step| references::check(scene, step)));
-    tokio::join!(room, references, roles::check(scene), names::check(scene), holders::check(scene));
+    tokio::join!(
+        room,
+        references,
+        roles::check(scene),
+        names::check(scene),
+        holders::check(scene),
+        rules::check(scene),
+        deletions::check(scene)
+    );
     scene.objections()
 }

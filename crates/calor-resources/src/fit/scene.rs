@@ -20,6 +20,8 @@ pub(super) type Path = Vec<PathStep>;
 
 pub(super) struct Scene<'a> {
     pub(super) steps: Vec<Step<'a>>,
+    /// The deletions that follow all the steps.
+    pub(super) endings: Vec<Step<'a>>,
     pub(super) survey: Survey,
     /// The steps that make or change each id, and each type.
     by_id: HashMap<String, usize>,
@@ -39,14 +41,15 @@ pub(super) struct Step<'a> {
 
 impl<'a> Scene<'a> {
     pub(super) fn new(session: &Session, prospects: &'a [Prospect]) -> Self {
-        let steps: Vec<_> = prospects.iter().map(Step::new).collect();
+        let (endings, steps): (Vec<_>, Vec<_>) =
+            prospects.iter().map(Step::new).partition(|step| step.prospect.goes_last);
         let (mut by_id, mut by_type) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (number, step) in steps.iter().enumerate() {
             by_type.entry(step.type_name).or_default().push(number);
             by_id.extend(step.is_wanted().then(|| (step.id.clone(), number)));
         }
         let (objections, skipped) = (Mutex::default(), Mutex::default());
-        Self { steps, survey: Survey::new(session), by_id, by_type, objections, skipped }
+        Self { steps, endings, survey: Survey::new(session), by_id, by_type, objections, skipped }
     }
 
     /// The steps that surely make or change something.

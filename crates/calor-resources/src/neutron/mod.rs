@@ -39,6 +39,7 @@ pub(crate) use following::{address_on, follow_port};
 pub(crate) use port::{PORT, network_of, subnets_of};
 pub(crate) use port_forward::FORWARDS;
 pub(crate) use security_group::{GROUP_RULES, inline_rules};
+pub(crate) use security_group_rule::same_rule;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &network::NETWORK,

@@ -65,6 +65,12 @@ fn identity(properties: &Value) -> String {
     )
 }
 
+/// The one of Neutron's `rules` that a resource with these properties would duplicate.
+pub(crate) fn same_rule<'a>(rules: &'a [Json], properties: &Value) -> Option<&'a Json> {
+    let wanted = properties.without("description").is_known().then(|| identity(properties))?;
+    rules.iter().find(|item| rule::identity(item) == wanted)
+}
+
 struct Rule;
 
 #[async_trait]

@@ -35,7 +35,7 @@ fn servers(count: usize, script: &str) -> String {
 }
 
 /// The plan must refuse with these words, and the cloud must agree.
-async fn refused(harness: &Harness, body: &str, words: &str) -> anyhow::Result<()> {
+pub(crate) async fn refused(harness: &Harness, body: &str, words: &str) -> anyhow::Result<()> {
     let error = harness.plan(stack(body)).await.err().map(|it| it.to_string()).unwrap_or_default();
     assert!(error.contains(words), "`{error}` lacks `{words}`");
     let regardless = Request { skip_checks: true, ..stack(body) };

@@ -116,6 +116,16 @@ fn data_that_a_remaking_would_destroy_is_named() {
         assert_eq!(plan.losses, [DataLoss::Casualty { address: "server".into() }]);
         let asked_for = harness.plan(looking(&body.replace("first", "second"))).await?;
         assert!(asked_for.losses.is_empty());
+        assert_eq!(harness.plan(refreshing(&body)).await?.losses, plan.losses);
+
+        // Once the group is there again, only the stack remembers why the server is replaced.
+        let trap =
+            "\n  trap: {type: OS::Heat::TestResource, depends_on: group, properties: {fail: true}}";
+        let failing = format!("{body}\n    depends_on: trap{trap}");
+        assert!(!harness.attempt(looking(&failing), &Control::default()).await?.succeeded());
+        assert_eq!(harness.plan(looking(&body)).await?.losses, plan.losses);
+        harness.up(looking(&body)).await?;
+        assert!(harness.plan(looking(&body.replace("first", "second"))).await?.losses.is_empty());
         Ok(())
     });
 }

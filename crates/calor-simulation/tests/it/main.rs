@@ -6,6 +6,7 @@ mod costs;
 mod drift;
 mod fencing;
 mod fit;
+mod fit_in_use;
 mod histories;
 mod looks;
 mod ordering;

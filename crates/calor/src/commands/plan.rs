@@ -144,7 +144,8 @@ impl Plan {
             let saved = PlanFile { location, plan: SavedPlan::new(request, &plan) };
             saved.write(&sealer, path)?;
             let (command, name, path) = (saved.command(), &self.name, path.display());
-            let cost = if self.down { ", which deletes the stack with its data" } else { "" };
+            let cost =
+                if self.down { format!(", which {}", saved.deletion()) } else { String::new() };
             terminal::say(
                 PLAIN,
                 format_args!("Apply it with `calor {command} {name} --plan {path}`{cost}"),

@@ -72,6 +72,13 @@ fn a_mistaken_selection_is_refused() {
 fn the_stack_is_partly_applied_until_a_whole_update() {
     let project = deployed();
     project.succeed("plan s --parameter word=new --parameter size=2 --target fleet.1 --out saved");
+    let foreseen = project.json("plan s --show saved")["output_changes"].take();
+    let foreseen = foreseen
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| (it["name"].as_str().unwrap(), it["new"].is_null()));
+    assert_eq!(Vec::from_iter(foreseen), [("fleet", true), ("word", true)]);
     project.succeed("up s -y --plan saved");
     assert_eq!(project.json("show s")["partly_applied"], true);
     for line in ["show s", "list", "history s"] {
@@ -119,4 +126,22 @@ fn down_removes_a_target_with_its_dependants() {
     let left = project.json("show s")["resources"].as_array().unwrap().len();
     assert_eq!((left, project.run("output s apart").code), (3, Some(1)));
     project.succeed("down s -y");
+}
+
+#[test]
+fn a_member_that_is_removed_as_a_target_stays_removed() {
+    let project = deployed();
+    let policy = "      removal_policies: [{resource_list: ['1']}]\n      resource_def";
+    project.template("t.yaml", &TEMPLATE.replace("      resource_def", policy));
+    project.succeed("up s -y -t t.yaml --target fleet.1");
+    assert_eq!(project.changes("plan s"), ["create fleet.3", "update fleet"]);
+}
+
+#[test]
+fn a_saved_deletion_of_a_part_deletes_only_that() {
+    let project = deployed();
+    let said = project.succeed("plan s --down --target port --out saved").stderr;
+    assert!(said.contains("deletes a part of the stack"), "{said}");
+    project.succeed("down s -y --plan saved");
+    assert_eq!(project.changes("plan s"), ["create port"]);
 }

@@ -107,6 +107,7 @@ impl Engine {
             good_revision: is_whole.then_some(1),
             good_serial: 1,
             is_partial: false,
+            casualties: Default::default(),
             created_at,
             updated_at,
             operation: None,

@@ -79,7 +79,7 @@ pub(super) async fn snapshot(remote: &Remote<'_>, name: &str) -> Outcome {
     Ok(())
 }
 
-async fn confirm_resize(remote: &Remote<'_>, item: Json) -> Outcome<Json> {
+pub(super) async fn confirm_resize(remote: &Remote<'_>, item: Json) -> Outcome<Json> {
     if item["status"] != AWAITING_CONFIRMATION {
         return Ok(item);
     }

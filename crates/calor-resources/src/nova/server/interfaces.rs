@@ -126,7 +126,10 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: &Json) -> Out
 pub(super) async fn release(remote: &Remote<'_>) -> Outcome {
     drop_floating_ips(remote).await?;
     let item = match remote.read().await? {
-        Some(item) => Some(remote.at_rest(item).await?),
+        // An interrupted update may have left it half resized.
+        Some(item) => {
+            Some(super::actions::confirm_resize(remote, remote.at_rest(item).await?).await?)
+        }
         None => None,
     };
     if item.as_ref().is_some_and(|item| !matches!(remote.state(item), State::Ready)) {
