@@ -386,17 +386,25 @@ impl History<'_> {
     /// What a killed operation made is still its own if it is resumed, or was to be rolled back.
     async fn begin(&mut self, flags: Flags, is_resumed: bool) -> Result<()> {
         let stack = self.harness.store.stack(&self.harness.key).await?;
+        self.earlier_terms = stack.as_ref().map(|it| (it.serial, self.audit.operation.clone()));
         let is_unfinished = stack.is_some_and(|stack| stack.status.phase == Phase::InProgress);
-        let is_taken_up = is_unfinished && self.audit.may_roll_back;
+        let is_taken_up = is_unfinished && self.audit.operation.may_roll_back;
         if flags.no_destroy || !(is_resumed || is_taken_up) {
             self.audit.begin(&self.harness.records().await?, &self.cloud()?);
         }
-        self.audit.may_roll_back |= flags.rollback;
+        self.audit.operation.may_roll_back |= flags.rollback;
         Ok(())
     }
 
     async fn end(&mut self, what: &str, trouble: &Trouble, result: &str) -> Result<()> {
         self.harness.sandbox.set_faults(Faults::default());
+        // One that died before its first commit has left the earlier operation in force.
+        let stack = self.harness.store.stack(&self.harness.key).await?;
+        if let Some(((serial, terms), stack)) = self.earlier_terms.take().zip(stack)
+            && serial == stack.serial
+        {
+            self.audit.operation = terms;
+        }
         self.tally.operations += 1;
         self.tally.crashes += usize::from(result == "crashed");
         self.tally.rollbacks += usize::from(result.starts_with("ROLLBACK"));

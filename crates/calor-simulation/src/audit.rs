@@ -23,10 +23,16 @@ pub(crate) struct Audit {
     /// What the user has handed to the stack, and it has not taken yet.
     pub offered: BTreeSet<String>,
     imported: BTreeSet<String>,
-    /// The unfinished operation is to be rolled back if it fails.
-    pub may_roll_back: bool,
     /// The hooks that have been signalled, by their resource's address.
     pub signalled: BTreeSet<String>,
+    pub operation: Terms,
+}
+
+/// What one operation may do.
+#[derive(Clone, Default)]
+pub(crate) struct Terms {
+    /// It is to be rolled back if it fails.
+    pub may_roll_back: bool,
     /// What the stack held when the operation began, by physical id.
     existing: BTreeMap<String, Existing>,
     consent: BTreeSet<String>,
@@ -35,6 +41,7 @@ pub(crate) struct Audit {
     is_rolling_back: bool,
 }
 
+#[derive(Clone)]
 struct Existing {
     record: ResourceRecord,
     item: Value,
@@ -43,15 +50,14 @@ struct Existing {
 impl Audit {
     /// An operation begins. What it makes from here on is its own.
     pub(crate) fn begin(&mut self, records: &[ResourceRecord], cloud: &Inventory) {
-        let held = records.iter().filter(|record| record.status.action != Action::Delete);
+        let held = records
+            .iter()
+            .filter(|record| record.status.action != Action::Delete && !record.is_deleting());
         let existing = held.filter_map(|record| {
             let id = record.physical_id.clone()?;
             Some((id.clone(), Existing { item: cloud.get(&id)?.clone(), record: record.clone() }))
         });
-        self.existing = existing.collect();
-        self.consent.clear();
-        self.going.clear();
-        (self.is_rolling_back, self.may_roll_back) = (false, false);
+        self.operation = Terms { existing: existing.collect(), ..Terms::default() };
     }
 
     /// The user agrees to a plan.
@@ -63,7 +69,7 @@ impl Audit {
                 _ => change.address == address && change.destroys(),
             };
             if changes.iter().any(is_told) {
-                self.consent.extend(record.physical_id.clone());
+                self.operation.consent.extend(record.physical_id.clone());
             }
         }
     }
@@ -81,13 +87,17 @@ impl Audit {
         for id in &self.released {
             ensure!(cloud.get(id).is_some(), "`{id}` was let go of, and then deleted");
         }
-        for (id, Existing { record, item }) in &self.existing {
+        for (id, Existing { record, item }) in &self.operation.existing {
             let harm = match cloud.get(id) {
                 None => "deleted",
                 Some(now) if now[USER_DATA] != item[USER_DATA] => "rebuilt",
                 Some(_) => continue,
             };
-            ensure!(self.consent.contains(id), "`{}` was {harm} without consent", record.address);
+            ensure!(
+                self.operation.consent.contains(id),
+                "`{}` was {harm} without consent",
+                record.address
+            );
         }
         for record in records {
             let Some(id) = &record.physical_id else { continue };
@@ -123,21 +133,22 @@ impl Audit {
     fn follow(&mut self, events: &[Event]) -> Result<()> {
         for event in events {
             if event.address.is_none() {
-                self.is_rolling_back = event.status.action == Action::Rollback;
+                self.operation.is_rolling_back = event.status.action == Action::Rollback;
             }
             let Some(id) = event.record.filter(|_| event.status.action == Action::Delete) else {
                 continue;
             };
-            if !self.is_rolling_back {
-                self.going.insert(id);
+            if !self.operation.is_rolling_back {
+                self.operation.going.insert(id);
             }
-            let existing = event.physical_id.as_ref().and_then(|id| self.existing.get(id));
+            let existing =
+                event.physical_id.as_ref().and_then(|id| self.operation.existing.get(id));
             if let Some(Existing { record, .. }) = existing
                 && event.status.phase == Phase::InProgress
                 && record.id == id
-                && !self.going.contains(&id)
+                && !self.operation.going.contains(&id)
             {
-                self.consent.remove(record.physical_id.as_deref().unwrap_or_default());
+                self.operation.consent.remove(record.physical_id.as_deref().unwrap_or_default());
             }
         }
         Ok(())

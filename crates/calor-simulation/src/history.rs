@@ -8,7 +8,7 @@ use calor_engine::{Control, Goal, Request};
 use calor_sandbox::Options;
 use fastrand::Rng;
 
-use crate::audit::Audit;
+use crate::audit::{Audit, Terms};
 use crate::design::{Design, Designer};
 use crate::extras::POOLED;
 use crate::harness::succeeded;
@@ -57,6 +57,8 @@ pub(crate) struct History<'a> {
     pub neighbour_round: usize,
     pub random: Rng,
     pub audit: Audit,
+    /// The stack's serial and the audit's terms from before the operation under way.
+    pub earlier_terms: Option<(u64, Terms)>,
     pub tally: &'a mut Tally,
     /// What happened, for the error.
     pub story: String,
@@ -89,8 +91,16 @@ fn run_here(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
         let mut audit = Audit::default();
         audit.foreign = Inventory::of(&harness.sandbox)?;
         let story = String::new();
-        let mut history =
-            History { harness, neighbour, neighbour_round: 1, random, audit, tally, story };
+        let mut history = History {
+            harness,
+            neighbour,
+            neighbour_round: 1,
+            random,
+            audit,
+            earlier_terms: None,
+            tally,
+            story,
+        };
         let result = history.live().await;
         let requests = history.harness.sandbox.requests();
         history.tally.faults += requests.iter().filter(|request| request.fault.is_some()).count();

@@ -114,7 +114,7 @@ impl Writes<'_> {
     /// A rolling group makes and deletes members that the plan tells of only by their number.
     fn has_extras(&self) -> bool {
         let mut reasons = self.changes.iter().flat_map(|change| &change.reasons);
-        reasons.any(|it| matches!(it, Reason::Note(note) if note.contains("extra members")))
+        reasons.any(|it| matches!(it, Reason::Note(note) if note.contains("extra member")))
     }
 
     fn changes_of<'a>(&'a self, record: &'a ResourceRecord) -> impl Iterator<Item = &'a Change> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use calor_model::{Address, did_you_mean};
 use indexmap::IndexSet;
 
+use super::follow::leaders_and_followers;
 use super::planner::Findings;
 use super::removals::Announcement;
 use crate::context::Context;
@@ -43,7 +44,12 @@ struct Vertices {
 
 impl Needs {
     /// What the template asks for. A group's batches only order its members, and are left out.
-    pub(super) fn of_template(tree: Option<&Tree>, findings: &Findings, waits: &Waits) -> Self {
+    pub(super) fn of_template(
+        context: &Context,
+        tree: Option<&Tree>,
+        findings: &Findings,
+        waits: &Waits,
+    ) -> Self {
         let mut needs = Self::default();
         for (address, parent, required) in tree.iter().flat_map(|tree| tree.structure()) {
             let it = needs.at(address);
@@ -63,6 +69,10 @@ impl Needs {
         for planned in &findings.planned {
             let taker = needs.at(&planned.change.address).own;
             needs.takers.extend(planned.relations.claims.iter().map(|it| (taker, it.key.clone())));
+        }
+        for (leader, follower) in leaders_and_followers(context, &findings.survey) {
+            let edge = (needs.at(&leader).own, needs.at(&follower).whole);
+            needs.edges.push(edge);
         }
         needs.undecided.extend(tree.iter().flat_map(|tree| tree.undecided_groups()).cloned());
         needs

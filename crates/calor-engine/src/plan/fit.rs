@@ -164,12 +164,16 @@ impl Outlook<'_> {
             context.ledger().all().filter(|it| it.role != Role::Module).cloned().collect();
         for record in records {
             let owner = owner(context, &record).0;
-            let is_certain = !context.is_kept(owner);
-            let may_go = is_certain || (record.role == Role::Owned && updated.contains(&owner));
+            let goes = !context.is_kept(owner);
+            let may_go = goes || (record.role == Role::Owned && updated.contains(&owner));
             let is_spared = context.is_retained(&record) || record.is_external();
             if may_go && !is_spared && !record.is_absent() && !self.deleted.contains(&record.id) {
                 let prospect = deletion(context, &record);
-                let prospect = prospect.map(|it| Prospect { is_certain, goes_last: true, ..it });
+                let prospect = prospect.map(|it| Prospect {
+                    is_certain: goes && it.is_certain,
+                    goes_last: true,
+                    ..it
+                });
                 self.prospects.extend(prospect.map(|it| (record.place.clone(), it)));
             }
         }
@@ -220,7 +224,7 @@ fn deletion(context: &Context, record: &ResourceRecord) -> Option<Prospect> {
         reference: record.id_value(),
         before: Some(Shape { properties, is_released: false }),
         after: None,
-        is_certain: true,
+        is_certain: !record.may_be_half_deleted(),
         replaces: false,
         goes_last: false,
         turns: Vec::new(),

@@ -1,11 +1,15 @@
 //! Updates what hangs on a changed resource, though its own properties stay as they are.
 
-use calor_model::{Name, Value};
+use std::sync::Arc;
 
+use calor_model::{Address, Name, Value};
+
+use super::look::Survey;
 use super::planner::{Findings, Planner};
+use crate::context::Context;
 use crate::decide::generations;
 use crate::site::Leaf;
-use calor_core::{Diff, Failure, Follow, Reason};
+use calor_core::{Diff, Failure, Follow, Place, Reason, ResourceRecord};
 
 impl Planner<'_> {
     /// The property becomes pending in the operation's first commit, ahead of the other resource's
@@ -15,13 +19,8 @@ impl Planner<'_> {
             return;
         }
         let (context, site) = (self.context, &leaf.site);
-        let known = |id: &Value| context.ledger().known_in(&site.place, id.as_str()?).cloned();
-        let update_of = |id: &Value| {
-            let record = known(id)?;
-            let planned = self.findings().survey.updates.get(&record.id).cloned();
-            let (old, new) = (record.properties.clone(), record.properties.clone());
-            Some(planned.unwrap_or(Diff { old, new, changed: Vec::new(), metadata_changed: false }))
-        };
+        let known = |id: &Value| known(context, &site.place, id);
+        let update_of = |id: &Value| Some(update_of(&self.findings().survey, &*known(id)?));
         let current = generations(context, site).into_iter().rfind(|it| !it.superseded);
         let Some(record) = current.filter(|it| it.is_ready() && !it.is_external()) else { return };
         // One that is about to leave the other may still be in its way.
@@ -43,6 +42,30 @@ impl Planner<'_> {
             self.findings().survey.followers.insert(record.id, (name, why));
         }
     }
+}
+
+/// Each resource that is updated, with one that hangs on it now and would be in its way.
+pub(super) fn leaders_and_followers(context: &Context, survey: &Survey) -> Vec<(Address, Address)> {
+    let records: Vec<_> = context.ledger().all().filter(|it| it.is_ready()).cloned().collect();
+    let pair = |record: &Arc<ResourceRecord>| {
+        let known = |id: &Value| known(context, &record.place, id);
+        let update_of = |id: &Value| Some(update_of(survey, &*known(id)?));
+        let follow = context.type_of(record).ok()?.follows(&record.properties, &update_of)?;
+        let leader = known(&follow.leader)?;
+        let ledger = context.ledger();
+        Some((ledger.owner(&leader).address.clone(), ledger.owner(record).address.clone()))
+    };
+    records.iter().filter_map(pair).collect()
+}
+
+fn known(context: &Context, place: &Place, id: &Value) -> Option<Arc<ResourceRecord>> {
+    context.ledger().known_in(place, id.as_str()?).cloned()
+}
+
+fn update_of(survey: &Survey, record: &ResourceRecord) -> Diff {
+    let (old, new) = (record.properties.clone(), record.properties.clone());
+    let planned = survey.updates.get(&record.id).cloned();
+    planned.unwrap_or(Diff { old, new, changed: Vec::new(), metadata_changed: false })
 }
 
 /// A follower's pending property is no drift, and shows no new value.

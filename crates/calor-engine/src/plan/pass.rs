@@ -73,7 +73,8 @@ impl Engine {
         let doubts = if is_survey { std::mem::take(&mut diagnostics) } else { Vec::new() };
         let mut warnings = require_valid(diagnostics)?;
         let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
-        let needs = is_survey.then(|| Needs::of_template(tree.as_ref(), &findings, &waits));
+        let needs =
+            is_survey.then(|| Needs::of_template(&context, tree.as_ref(), &findings, &waits));
         let mut outputs = Vec::new();
         if let Some(tree) = &mut tree {
             require_known(request.imports.keys(), tree.addresses())?;

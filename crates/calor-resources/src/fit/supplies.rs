@@ -79,7 +79,8 @@ pub(super) async fn check(scene: &Scene<'_>, layouts: &Layouts, needs: &[Needs])
 }
 
 async fn weigh(scene: &Scene<'_>, layouts: &Layouts, supply: &Supply, draws: &[Draw<'_>]) {
-    let most = peak(draws, |_| true).most;
+    // What may have been given back already is free by the cloud's count too.
+    let most = peak(draws, |draw| draw.amount > 0 || draw.step.prospect.is_certain).most;
     let room = match supply {
         _ if most <= 0 => None,
         Supply::Quota(quota) => {

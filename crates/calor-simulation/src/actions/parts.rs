@@ -87,7 +87,9 @@ impl History<'_> {
             let is_extra = |it: &Change| {
                 it.action == ChangeAction::Create
                     && it.address.as_str().starts_with("fleet.")
-                    && changes.iter().any(|made| made.address == it.address)
+                    && changes.iter().any(|made| {
+                        made.address.as_str() != "fleet" && made.address.contains(&it.address)
+                    })
             };
             let left = rest.iter().find(|it| within(&selection.targets, it) && !is_extra(it));
             ensure!(left.is_none(), "a target still has {left:?}");
