@@ -224,7 +224,7 @@ fn deletion(context: &Context, record: &ResourceRecord) -> Option<Prospect> {
         reference: record.id_value(),
         before: Some(Shape { properties, is_released: false }),
         after: None,
-        is_certain: !record.may_be_half_deleted(),
+        is_certain: record.physical_id.is_some() && !record.may_be_half_deleted(),
         replaces: false,
         goes_last: false,
         turns: Vec::new(),
