@@ -14,6 +14,8 @@ use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status
 const GROWTH_IN_USE: Microversion = Microversion(3, 42);
 /// The note of the attachments that an update has undone and owes back.
 pub(super) const DETACHED: &str = "detached";
+/// In an entry of that note: a resource of the stack stood for the attachment.
+const IS_RECORDED: &str = "is_recorded";
 const SOURCES: &[&str] = &["image", "snapshot_id", "source_volid"];
 const METADATA: &[&str] = &["metadata", "metadata_values"];
 
@@ -289,6 +291,7 @@ async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
         let earlier = owed.iter().find(|it| it["instance_uuid"] == link["instance_uuid"]);
         let settings = attachment::settings(remote.session, link).await?;
         *link = link.with(SETTINGS, settings.or(earlier.map(|it| it[SETTINGS].clone())));
+        *link = link.with(IS_RECORDED, is_recorded(remote, link));
     }
     owed.retain(|earlier| {
         links.iter().all(|link| link["instance_uuid"] != earlier["instance_uuid"])
@@ -303,10 +306,17 @@ async fn detach(remote: &Remote<'_>, item: &Json) -> Outcome {
     Ok(())
 }
 
+fn is_recorded(remote: &Remote<'_>, link: &Value) -> bool {
+    remote.job.peer(&Attachment.id(link)).is_some()
+}
+
 /// Returns whether there was anything to attach.
 async fn reattach(remote: &Remote<'_>) -> Outcome<bool> {
     let links = remote.job.data(DETACHED);
-    for link in links.items() {
+    // The stack may have deleted its attachment since a crash.
+    let is_owed =
+        |link: &&Value| link[IS_RECORDED].as_bool() != Some(true) || is_recorded(remote, link);
+    for link in links.items().iter().filter(is_owed) {
         match Attachment.ensure(remote, link).await {
             // The server has gone meanwhile.
             Err(error) if error.is(ErrorKind::NotFound) => {}

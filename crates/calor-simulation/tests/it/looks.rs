@@ -1,7 +1,7 @@
 //! Plans that look at the cloud.
 
 use anyhow::Result;
-use calor_engine::{Control, DataLoss, Finding, Look, Plan, Request, SavedPlan};
+use calor_engine::{Control, DataLoss, Finding, Goal, Look, Plan, Request, SavedPlan, Selection};
 use calor_openstack::collections::PORTS;
 use calor_openstack::{Service, Session};
 use calor_sandbox::{Fault, Faults};
@@ -344,23 +344,41 @@ fn an_address_that_a_floating_ip_names_cannot_be_given_up() {
     });
 }
 
+/// Gives the volume's id, and the template of the update that has crashed.
+async fn crash_while_detached(harness: &Harness) -> Result<(String, String)> {
+    let body = [SERVER, VOLUME, ATTACHMENT].concat();
+    harness.up(looking(&body)).await?;
+    let (id, sealed) =
+        (harness.id("data").await?, body.replace("size: 1", "size: 1, read_only: true"));
+    let detached = async {
+        while held(harness, &id)["status"] != "available" {
+            sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = detached => {}
+        _ = harness.up(looking(&sealed)) => panic!("the volume was never detached"),
+    }
+    Ok((id, sealed))
+}
+
+#[test]
+fn an_attachment_that_was_deleted_meanwhile_is_not_owed_back() {
+    scenario(async |harness| {
+        let (id, sealed) = crash_while_detached(harness).await?;
+        let selection = Selection { targets: ["link".into()].into(), ..Selection::default() };
+        harness.up(Request { selection, ..Goal::Nothing.into() }).await?;
+        harness.up(looking(&sealed.replace(ATTACHMENT, ""))).await?;
+        assert_eq!(held(harness, &id)["status"], "available");
+        Ok(())
+    });
+}
+
 #[test]
 fn an_attachment_that_a_crashed_update_owes_back_is_not_gone() {
     scenario(async |harness| {
-        let body = [SERVER, VOLUME, ATTACHMENT].concat();
-        harness.up(looking(&body)).await?;
-        let (id, sealed) =
-            (harness.id("data").await?, body.replace("size: 1", "size: 1, read_only: true"));
-        let detached = async {
-            while held(harness, &id)["status"] != "available" {
-                sleep(Duration::from_millis(10)).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            () = detached => {}
-            _ = harness.up(looking(&sealed)) => panic!("the volume was never detached"),
-        }
+        let (id, sealed) = crash_while_detached(harness).await?;
         let plan = harness.plan(looking(&sealed)).await?;
         assert!(found(&plan).is_empty() && plan.changes.len() == 1, "{}", told(&plan));
         harness.up(looking(&sealed)).await?;
