@@ -66,7 +66,7 @@ def cloud(bench: Bench, name: str, size: int) -> Iterator[Row]:
         return [*by_command(bench, folder), timed(partial(bare.create, size)), timed(bare.delete)]
 
     # The lab's own time varies by more than the floor's target allows, so the floor gets medians too.
-    create, update, delete, *by_floor = medians(in_turn)
+    create, _, delete, *by_floor = medians(in_turn)
     peers = {
         "floor": by_floor,
         "Heat": through_api(client(HEAT_URL, 0.5), heat_processes(), folder, with_update=False),
@@ -83,7 +83,6 @@ def cloud(bench: Bench, name: str, size: int) -> Iterator[Row]:
         for phase, mine, theirs, target in zip(("create", "delete"), (create, delete), peers[peer], (share, 1)):
             against, ratio = f"{peer} {theirs.requests:.0f}", theirs.requests / mine.requests
             yield Row(f"`{name}`, requests to {phase}", f"{mine.requests:.0f}", against, [ratio], target)
-    yield Row(f"`{name}`, requests when unchanged", f"{update.requests:.0f}", "", [])
 
 
 def validation(bench: Bench) -> Iterator[Row]:
