@@ -26,6 +26,8 @@ pub struct Collection {
     pub patched: bool,
     /// See [`Request::microversion`].
     pub microversion: Option<Microversion>,
+    /// The only fields that a list asks for, in Neutron. Empty for all.
+    pub fields: &'static [&'static str],
     pub search: Search,
     pub bulk: Option<Bulk>,
 }
@@ -87,6 +89,7 @@ impl Collection {
             detail: false,
             patched: false,
             microversion: None,
+            fields: &[],
             search: Search::Name,
             bulk: None,
         }
@@ -141,7 +144,7 @@ impl Session {
         reply.map(|reply| collection.item_of(&reply)).transpose()
     }
 
-    /// Whole items from every page. See [`Request::list`] for what a list cannot tell.
+    /// The items of every page. See [`Request::list`] for what a list cannot tell.
     pub async fn list(
         &self,
         collection: &Collection,
@@ -156,6 +159,7 @@ impl Session {
                 }
                 _ => request.query(name, value),
             });
+        let request = collection.fields.iter().fold(request, |it, field| it.query("fields", field));
         let items = request.list(collection.plural).await?;
         Ok(items.into_iter().map(|item| collection.identified(item)).collect())
     }

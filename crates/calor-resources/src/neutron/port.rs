@@ -27,6 +27,29 @@ const SAFE_IN_BULK: &[&str] = &[
     "security_groups",
     "tags",
 ];
+/// Neutron checks a policy for each of the other fields of each port, which doubles a list's time.
+const GLANCED: &[&str] = &[
+    "admin_state_up",
+    "allowed_address_pairs",
+    "binding:vnic_type",
+    "description",
+    "device_id",
+    "device_owner",
+    "dns_assignment",
+    "dns_name",
+    "fixed_ips",
+    "id",
+    "mac_address",
+    "name",
+    "network_id",
+    "port_security_enabled",
+    "propagate_uplink_status",
+    "qos_policy_id",
+    "security_groups",
+    "status",
+    "tags",
+    "tenant_id",
+];
 const ADDRESSES: &[&str] = &["fixed_ips", "subnets", "dns_assignment"];
 
 pub(crate) const PORT: Definition = Definition {
@@ -72,6 +95,7 @@ const REST: Rest = Rest {
         Field::new("qos_policy").to("qos_policy_id"),
         Field::apart("replacement_policy"),
     ],
+    glanced: GLANCED,
     identifies_stack: true,
     status: STATUS,
     hooks: &Port,
@@ -254,4 +278,22 @@ async fn restore_security_defaults(remote: &Remote<'_>, diff: &Diff, body: &mut 
         body.set(GROUPS, Json::from_iter(default));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glance_has_the_field_of_every_property_and_free_attribute() {
+        let schema = crate::schemas::schema(PORT.name).unwrap();
+        let properties = schema.properties.keys().map(|name| REST.field(name));
+        let sent = properties.filter(|it| it.route != Route::None).map(|it| it.name);
+        let needed = sent.chain(schema.attributes.keys().map(|name| &**name));
+        let is_apart = |name| ["show", "value_specs"].contains(name) || PORT.costly.contains(name);
+        let needed: Vec<_> = needed.collect();
+        let missing: Vec<_> =
+            needed.iter().filter(|name| !GLANCED.contains(name) && !is_apart(*name)).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
 }

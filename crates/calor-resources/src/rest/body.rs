@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::{Field, Remote, Route};
 use crate::cloud::{Outcome, marker};
 
-const VALUE_SPECS: &str = "value_specs";
+pub(super) const VALUE_SPECS: &str = "value_specs";
 
 type Fields = serde_json::Map<String, Json>;
 

@@ -46,6 +46,8 @@ pub(crate) struct Rest {
     /// The newest microversion to read an item at, where later ones leave out what is needed.
     /// Other requests, and the attribute `show`, are not held to it.
     pub(crate) read_at: Option<Microversion>,
+    /// All the fields that properties and free attributes need, where the rest make a list slow.
+    pub(crate) glanced: &'static [&'static str],
     /// The property that holds the id for the `{}` in the collection's path.
     pub(crate) parent: Option<&'static str>,
     pub(crate) fields: &'static [Field<'static>],
@@ -82,6 +84,7 @@ impl Rest {
         Self {
             collection,
             read_at: None,
+            glanced: &[],
             parent: None,
             fields: &[],
             members: &[],
@@ -106,7 +109,7 @@ impl Rest {
         Self { key, ..Self::new(collection, Mark::None) }
     }
 
-    fn field<'a>(&self, property: &'a str) -> Field<'a> {
+    pub(crate) fn field<'a>(&self, property: &'a str) -> Field<'a> {
         let listed = self.fields.iter().find(|field| field.property == property);
         listed.copied().unwrap_or(match self.members_in(property) {
             Some(_) => Field::apart(property),
@@ -206,6 +209,13 @@ impl Steps for Rest {
 
     async fn read(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
         Remote::new(self, work).read().await
+    }
+
+    async fn glance(&self, work: &Work<'_>) -> Outcome<Option<Json>> {
+        // `value_specs` can name any field.
+        let is_plain = work.properties()[body::VALUE_SPECS].entries().is_empty();
+        let fields = if is_plain { self.glanced } else { &[] };
+        Remote::new(self, work).read_in(&Collection { fields, ..self.readable() }).await
     }
 
     async fn whole(&self, work: &Work<'_>) -> Outcome<Option<Json>> {

@@ -409,6 +409,31 @@ fn record_sets_share_a_list() {
 }
 
 #[test]
+fn ports_that_share_a_list_show_their_edits_also_in_value_specs() {
+    scenario(async |harness| {
+        let plain = "type: OS::Neutron::Port, properties: {network: private, name: given";
+        let options = |value| json!([{"opt_name": "mtu", "opt_value": value}]);
+        let specs = json!({"extra_dhcp_opts": options("1400")});
+        let body = format!(
+            "
+  a: {{{plain}}}}}
+  b: {{{plain}}}}}
+  c: {{{plain}, value_specs: {specs}}}}}
+  d: {{{plain}, value_specs: {specs}}}}}"
+        );
+        harness.up(looking(&body)).await?;
+        assert_eq!(found(&harness.plan(looking(&body)).await?), "");
+        edit(harness, "port", &harness.id("a").await?, json!({"name": "edited"})).await?;
+        let changed = json!({"extra_dhcp_opts": options("1300")});
+        edit(harness, "port", &harness.id("c").await?, changed).await?;
+        let plan = harness.plan(looking(&body)).await?;
+        let edited: Vec<_> = plan.drift.iter().map(|it| it.address.to_string()).collect();
+        assert_eq!(edited, ["a", "c"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_look_takes_one_list_for_each_collection() {
     scenario(async |harness| {
         let member = format!(
