@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use calor_core::{
-    Batch, DeletionPolicy, Operation, Place, RecordId, ResourceRecord, Role, StackRecord,
+    Action, Batch, DeletionPolicy, Operation, Place, RecordId, ResourceRecord, Role, StackRecord,
 };
 use calor_model::Name;
 
@@ -24,7 +24,14 @@ impl Ledger {
         // Each operation numbers from a block of its own, so no id is ever used twice.
         let mut ledger =
             Self { last_id: stack.map_or(0, |stack| stack.serial << 32), ..Self::default() };
-        let is_clean = stack.is_some_and(|stack| stack.status.is_complete() && !stack.is_partial);
+        // A check or a snapshot can complete over an update that did not.
+        let is_clean = stack.is_some_and(|stack| {
+            let has_converged = matches!(
+                stack.status.action,
+                Action::Create | Action::Update | Action::Rollback | Action::Restore
+            );
+            has_converged && stack.status.is_complete() && !stack.is_partial
+        });
         for mut record in records {
             if is_clean {
                 record.required_before.clear();

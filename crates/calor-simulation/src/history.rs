@@ -201,7 +201,14 @@ impl History<'_> {
 
     /// An `up` on a sound cloud, and all that must hold after it.
     async fn settle(&mut self, rendered: &Rendered) -> Result<()> {
-        self.succeed(Request { allow_twin: true, ..rendered.request() }, rendered).await?;
+        let request = Request { allow_twin: true, ..rendered.request() };
+        if let Err(error) = self.succeed(request.clone(), rendered).await {
+            if !self.is_of_a_lingering_address(&error).await? {
+                return Err(error);
+            }
+            self.succeed(Request { goal: Goal::Nothing, ..Request::default() }, rendered).await?;
+            self.succeed(request, rendered).await?;
+        }
         let harness = &self.harness;
         let records = harness.records().await?;
         let unsettled =
@@ -222,6 +229,16 @@ impl History<'_> {
 
         tokio::time::sleep(LULL).await;
         self.compare(rendered).await
+    }
+
+    /// A port keeps an address that it is no longer asked to have, and a plan rightly takes that
+    /// from nobody.
+    pub(crate) async fn is_of_a_lingering_address(&self, error: &anyhow::Error) -> Result<bool> {
+        let text = error.to_string();
+        let Some((before, _)) = text.split_once(" is taken, by port ") else { return Ok(false) };
+        let address = format!("\"{}\"", before.rsplit(' ').next().unwrap_or_default());
+        let records = self.harness.records().await?;
+        Ok(!records.iter().any(|it| it.properties.to_json().to_string().contains(&address)))
     }
 
     /// What the cloud holds that is the stack's.

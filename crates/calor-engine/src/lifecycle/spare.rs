@@ -16,7 +16,10 @@ pub(crate) fn spare(
         false => operation.keeps_leftovers && record.left_over,
     };
     let unwanted = records.iter().filter(|it| it.role != Role::Owned && !context.is_kept(it.id));
-    keep_with_dependencies(context, unwanted.filter(|record| must_stay(record)).cloned().collect())
+    // What lies outside a part is held, though the template that a rollback restores may lack it.
+    let held = records.iter().filter(|it| operation.is_rolling_back && !context.covers(it));
+    let staying = unwanted.filter(|record| must_stay(record)).chain(held);
+    keep_with_dependencies(context, staying.cloned().collect())
 }
 
 /// Keeps the records, the modules around them and all that they depend on. Gives those that were

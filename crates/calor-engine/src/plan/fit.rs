@@ -142,9 +142,14 @@ impl Outlook<'_> {
         let (context, site) = (self.context, &wanted.site);
         let turns = |position| tree.turns_within(site.node, position);
         let holders = wanted.claims.iter().filter_map(|key| foresight.claims.get(key)).flatten();
+        let ids: HashSet<_> = holders.clone().map(|(id, _)| *id).collect();
         for (holder, claim) in holders {
             if let Some(holder) = context.record(*holder).filter(|it| it.place.is(&site.place)) {
-                self.take_from(&holder, &claim.release, &turns(0));
+                // A part may hold a thing under a name that its owner does not use.
+                match ids.contains(&owner(context, &holder).0) {
+                    true => self.take_from(&holder, &claim.release, &turns(0)),
+                    false => self.release(&holder, &claim.release, &turns(0)),
+                }
                 self.take_loose_parts(holder.id, &turns(0));
             }
         }
@@ -185,24 +190,30 @@ impl Outlook<'_> {
     }
 
     fn take_from(&mut self, record: &ResourceRecord, release: &Release, turns: &[Turn]) {
+        // Once an owner exists, its properties account for what it owns, unless it is half changed.
+        let is_counted = match record.role {
+            Role::Resource => true,
+            Role::Owned => !owner(self.context, record).1,
+            Role::Module => false,
+        };
+        if is_counted {
+            self.release(record, release, turns);
+        }
+    }
+
+    fn release(&mut self, record: &ResourceRecord, release: &Release, turns: &[Turn]) {
         let context = self.context;
         // What is broken may have to be deleted to give anything up.
         let is_sound = record.is_ready() && !record.is_unhealthy() && !record.is_deleting();
         let stays =
             matches!(release, Release::Property(_)) && (is_sound || context.is_retained(record));
-        // Once an owner exists, its properties account for what it owns, unless it is half changed.
-        let is_counted = match record.role {
-            Role::Resource => true,
-            Role::Owned => !owner(context, record).1,
-            Role::Module => false,
-        };
         let is_there = record.physical_id.is_some() || record.is_requested();
         let is_released = self.released.contains(&record.id);
         let is_due = match stays {
             true => !is_released,
             false => !context.is_retained(record) && !record.is_external(),
         };
-        if !(is_counted && is_there && is_due) || self.deleted.contains(&record.id) {
+        if !(is_there && is_due) || self.deleted.contains(&record.id) {
             return;
         }
         let Some(prospect) = deletion(context, record) else { return };
@@ -235,7 +246,9 @@ fn deletion(context: &Context, record: &ResourceRecord) -> Option<Prospect> {
 fn owner(context: &Context, record: &ResourceRecord) -> (RecordId, bool) {
     let ledger = context.ledger();
     let owner = ledger.owner(record);
-    let is_at_rest = !owner.is_deleting() && owner.pending.children().all(Value::is_known);
+    // A list that was seen to differ may have left a part loose.
+    let is_plain = |seen: &Value| seen.is_known() && seen.as_list().is_none();
+    let is_at_rest = !owner.is_deleting() && owner.pending.children().all(is_plain);
     (owner.id, owner.physical_id.is_some() && is_at_rest)
 }
 

@@ -22,7 +22,9 @@ impl Planner<'_> {
         let known = |id: &Value| known(context, &site.place, id);
         let update_of = |id: &Value| Some(update_of(&self.findings().survey, &*known(id)?));
         let current = generations(context, site).into_iter().rfind(|it| !it.superseded);
-        let Some(record) = current.filter(|it| it.is_ready() && !it.is_external()) else { return };
+        // One whose creation did not finish may hang on the other already.
+        let is_made = |it: &Arc<ResourceRecord>| it.physical_id.is_some() && !it.is_external();
+        let Some(record) = current.filter(is_made) else { return };
         // One that is about to leave the other may still be in its way.
         let leaving = || leaf.kind.follows(&record.properties, &update_of);
         let follow = (leaf.kind.follows(&leaf.properties, &update_of))
@@ -46,7 +48,8 @@ impl Planner<'_> {
 
 /// Each resource that is updated, with one that hangs on it now and would be in its way.
 pub(super) fn leaders_and_followers(context: &Context, survey: &Survey) -> Vec<(Address, Address)> {
-    let records: Vec<_> = context.ledger().all().filter(|it| it.is_ready()).cloned().collect();
+    let records: Vec<_> =
+        context.ledger().all().filter(|it| it.physical_id.is_some()).cloned().collect();
     let pair = |record: &Arc<ResourceRecord>| {
         let known = |id: &Value| known(context, &record.place, id);
         let update_of = |id: &Value| Some(update_of(survey, &*known(id)?));

@@ -290,10 +290,8 @@ mod tests {
         let properties = schema.properties.keys().map(|name| REST.field(name));
         let sent = properties.filter(|it| it.route != Route::None).map(|it| it.name);
         let needed = sent.chain(schema.attributes.keys().map(|name| &**name));
-        let is_apart = |name| ["show", "value_specs"].contains(name) || PORT.costly.contains(name);
-        let needed: Vec<_> = needed.collect();
-        let missing: Vec<_> =
-            needed.iter().filter(|name| !GLANCED.contains(name) && !is_apart(*name)).collect();
+        let covered = [GLANCED, PORT.costly, &["show", "value_specs"]].concat();
+        let missing: Vec<_> = needed.filter(|name| !covered.contains(name)).collect();
         assert!(missing.is_empty(), "{missing:?}");
     }
 }

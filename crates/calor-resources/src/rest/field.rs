@@ -10,8 +10,8 @@ use crate::cloud::Work;
 #[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub(super) property: &'a str,
-    pub(super) name: &'a str,
-    pub(super) route: Route,
+    pub(crate) name: &'a str,
+    pub(crate) route: Route,
     pub(super) compare: Compare,
     encoding: Encoding,
     cleared: Option<fn() -> Json>,

@@ -55,6 +55,7 @@ impl History<'_> {
             Err(error) if error.to_string().contains("cannot be applied without") => return Ok(()),
             // The stored template may be one that an earlier operation had in vain.
             Err(_) if is_removal => return Ok(()),
+            Err(error) if self.is_of_a_lingering_address(&error).await? => return Ok(()),
             plan => plan?.changes,
         };
         let within = |outer: &std::collections::BTreeSet<Address>, change: &Change| {
@@ -84,12 +85,18 @@ impl History<'_> {
         } else {
             let rest = self.harness.plan(rendered.request()).await?.changes;
             // A member that only keeps up a rolling group's capacity is made and deleted again.
+            // Nor is it made at all for a part that does not roll the group.
+            let is_in_fleet = |it: &Change| it.address.as_str().starts_with("fleet.");
+            let tells_of_extras = |it: &Reason| it.to_string().contains("extra member");
+            let is_unrolled = !changes.iter().any(is_in_fleet)
+                && rest.iter().flat_map(|it| &it.reasons).any(tells_of_extras);
+            let was_made = |it: &Change| {
+                changes.iter().any(|made| is_in_fleet(made) && made.address.contains(&it.address))
+            };
             let is_extra = |it: &Change| {
                 it.action == ChangeAction::Create
-                    && it.address.as_str().starts_with("fleet.")
-                    && changes.iter().any(|made| {
-                        made.address.as_str() != "fleet" && made.address.contains(&it.address)
-                    })
+                    && is_in_fleet(it)
+                    && (is_unrolled || was_made(it))
             };
             let left = rest.iter().find(|it| within(&selection.targets, it) && !is_extra(it));
             ensure!(left.is_none(), "a target still has {left:?}");

@@ -28,6 +28,20 @@ fn every_history_keeps_to_its_consent_and_ends_with_exactly_the_template() {
 }
 
 #[test]
+fn rare_histories_hold() {
+    let rare = [
+        (7140, "an unfinished floating IP follows its port"),
+        (7917, "the rollback of a part keeps the group around what is held"),
+        (11872, "a replacement takes the address of a detached port"),
+        (12210, "a snapshot completes over a failed update"),
+        (12553, "an address lingers on a port"),
+    ];
+    for (seed, what) in rare {
+        run_history(seed, Sabotage::None, &mut Tally::default()).expect(what);
+    }
+}
+
+#[test]
 fn without_adoption_by_marker_histories_leak() {
     let is_leak = |cause: String| cause.starts_with("the cloud holds") || cause.contains("left");
     assert!(causes(Sabotage::NoIntents).any(is_leak));
