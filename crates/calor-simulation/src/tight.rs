@@ -144,6 +144,16 @@ impl Life<'_> {
         Ok(chosen.into_iter().map(|(service, name, ..)| (*service, *name)).collect())
     }
 
+    /// Nova counts a resize only once it is done, so two at once can both slip through.
+    async fn is_over_quota(&self) -> Result<bool> {
+        let limits = self.harness.session()?.get(Compute, ["limits"]).json().await?;
+        let figure = |name: &str| limits["limits"]["absolute"][name].as_u64();
+        let pairs = [("totalRAMUsed", "maxTotalRAMSize"), ("totalCoresUsed", "maxTotalCores")];
+        let mut limited =
+            pairs.into_iter().filter_map(|(used, most)| figure(used).zip(figure(most)));
+        Ok(limited.any(|(used, most)| used > most))
+    }
+
     /// Holds the plan's verdict against what then happens. Returns whether the stack is complete.
     async fn attempt(&mut self, request: Request) -> Result<bool> {
         let (harness, control) = (&self.harness, Control::default());
@@ -156,7 +166,7 @@ impl Life<'_> {
                 let outcome =
                     harness.attempt(Request { skip_checks: true, ..request }, &control).await?;
                 ensure!(
-                    !outcome.succeeded(),
+                    !outcome.succeeded() || self.is_over_quota().await?,
                     "it was refused, and could be built: {}",
                     told(&found)
                 );

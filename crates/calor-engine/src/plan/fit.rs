@@ -235,7 +235,10 @@ fn deletion(context: &Context, record: &ResourceRecord) -> Option<Prospect> {
         reference: record.id_value(),
         before: Some(Shape { properties, is_released: false }),
         after: None,
-        is_certain: record.physical_id.is_some() && !record.may_be_half_deleted(),
+        // One that has begun to give something up may no longer hold it.
+        is_certain: record.physical_id.is_some()
+            && !record.may_be_half_deleted()
+            && record.pending.children().all(Value::is_known),
         replaces: false,
         goes_last: false,
         turns: Vec::new(),

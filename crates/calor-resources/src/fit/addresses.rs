@@ -9,6 +9,7 @@ use super::layout::{Layout, Layouts, Range};
 use super::needs::{Choice, Need, Needs, Spot};
 use super::scene::{Path, Scene, Step};
 use super::{INTERFACE, PORT, SERVER};
+use crate::cloud::Text;
 
 /// The steps that give addresses back, by the id of the port or device that held them.
 type Givers<'a> = HashMap<&'a str, Vec<&'a Step<'a>>>;
@@ -47,6 +48,7 @@ pub(super) fn check(scene: &Scene<'_>, layouts: &Layouts, needs: &[Needs]) {
                             waits.insert(&step.id, (step, path.clone(), &holder.id));
                         }
                         taken(layout, &givers, step, address)
+                            .filter(|_| !is_handed_on(scene, step, &holder.device, address))
                     }),
                 },
             };
@@ -120,6 +122,15 @@ fn may_hold(range: &Range, address: IpAddr) -> bool {
 fn is_novas(step: &Step<'_>) -> bool {
     let is_plain = |entry: &calor_model::Value| entry["port_extra_properties"].is_null();
     step.type_name == SERVER && step.is_new() && step.after["networks"].items().iter().all(is_plain)
+}
+
+/// A server that names only the subnet takes the address through the port that it owns, which no
+/// step stands for.
+fn is_handed_on(scene: &Scene<'_>, taker: &Step<'_>, device: &str, address: IpAddr) -> bool {
+    let asks = |entry: &calor_model::Value| entry["fixed_ip"].str().parse() == Ok(address);
+    let is_giver =
+        |it: &Step<'_>| it.id == device && it.before["networks"].items().iter().any(asks);
+    taker.type_name == SERVER && !device.is_empty() && scene.endings.iter().any(is_giver)
 }
 
 fn taken(layout: &Layout, givers: &Givers<'_>, step: &Step<'_>, address: IpAddr) -> Option<String> {

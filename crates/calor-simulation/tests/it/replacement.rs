@@ -2,6 +2,7 @@
 
 use calor_engine::{Control, Goal, Request};
 use calor_sandbox::Fault;
+use calor_simulation::Inventory;
 use insta::assert_snapshot;
 
 use crate::{SERVER, count, held, moment, scenario, stack, told};
@@ -161,21 +162,21 @@ fn a_rolling_update_deletes_each_batch_before_the_next() {
 }
 
 #[test]
-fn a_replacement_takes_an_address_that_it_asks_for_by_network_and_not_by_subnet() {
+fn a_replacement_takes_an_address_whether_its_network_or_its_subnet_is_named() {
     scenario(async |harness| {
-        let server = |place: &str, data: &str| {
+        let mut old = String::new();
+        let places = ["subnet: private-subnet", "network: private", "subnet: private-subnet"];
+        for (round, place) in places.into_iter().enumerate() {
             let entry = format!("{place}, fixed_ip: 10.0.0.77");
-            stack(&SERVER.replace("subnet: private-subnet", &entry).replace("first", data))
-        };
-        harness.up(server("subnet: private-subnet", "first")).await?;
-        let old = harness.id("server").await?;
-        harness.up(server("network: private", "second")).await?;
-        let new = harness.id("server").await?;
-        assert_ne!(new, old);
-        assert!(held(harness, &new).is_object() && held(harness, &old).is_null());
-        let cloud = calor_simulation::Inventory::of(&harness.sandbox)?;
-        let port = cloud.all("ports").find(|port| port["device_id"] == *new).unwrap();
-        assert_eq!(port["fixed_ips"][0]["ip_address"], "10.0.0.77");
+            let body = SERVER.replace("subnet: private-subnet", &entry);
+            harness.up(stack(&body.replace("first", &format!("round {round}")))).await?;
+            let new = harness.id("server").await?;
+            assert!(held(harness, &old).is_null());
+            let cloud = Inventory::of(&harness.sandbox)?;
+            let port = cloud.all("ports").find(|port| port["device_id"] == *new).unwrap();
+            assert_eq!(port["fixed_ips"][0]["ip_address"], "10.0.0.77");
+            old = new;
+        }
         Ok(())
     });
 }
