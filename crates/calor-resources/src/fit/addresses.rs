@@ -124,8 +124,8 @@ fn is_novas(step: &Step<'_>) -> bool {
     step.type_name == SERVER && step.is_new() && step.after["networks"].items().iter().all(is_plain)
 }
 
-/// A server that names only the subnet takes the address through the port that it owns, which no
-/// step stands for.
+/// A server takes an address from an outgoing one that asks for it. If it names only the subnet,
+/// its owned port does so, and no step stands for that.
 fn is_handed_on(scene: &Scene<'_>, taker: &Step<'_>, device: &str, address: IpAddr) -> bool {
     let asks = |entry: &calor_model::Value| entry["fixed_ip"].str().parse() == Ok(address);
     let is_giver =

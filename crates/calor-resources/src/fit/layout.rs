@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use calor_openstack::Collection;
 use calor_openstack::collections::{FLOATING_IPS, NETWORKS, PORTS, SUBNETS};
 use futures_util::future::join_all;
 use indexmap::{IndexMap, IndexSet};
@@ -268,9 +269,8 @@ async fn held(
     network: &str,
     is_external: bool,
 ) -> Answer<HashMap<IpAddr, Holder>> {
-    let fields = ["id", "network_id", "fixed_ips", "device_id"].map(|it| ("fields", it));
-    let ports =
-        scene.survey.list(&PORTS, &[&[("network_id", network)], &fields[..]].concat()).await?;
+    let brief = Collection { fields: &["id", "network_id", "fixed_ips", "device_id"], ..PORTS };
+    let ports = scene.survey.list(&brief, &[("network_id", network)]).await?;
     let mut held = HashMap::new();
     let mut add = |item: &Json, address: &Json| {
         let (id, device) = (item["id"].str().to_owned(), item["device_id"].str());

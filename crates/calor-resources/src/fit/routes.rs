@@ -75,8 +75,8 @@ async fn may_be_routed(scene: &Scene<'_>, inner: &str, outer: &str) -> Answer<bo
         if survey.show(&NETWORKS, inner).await?["project_id"] != survey.project_id().await? {
             return Ok(true);
         }
-        let filters = [("network_id", inner), ("fields", "device_owner"), ("fields", "device_id")];
-        let ports = survey.list(&PORTS, &filters).await?;
+        let brief = Collection { fields: &["device_owner", "device_id"], ..PORTS };
+        let ports = survey.list(&brief, &[("network_id", inner)]).await?;
         let routed = ports.items().iter().filter(|it| it["device_owner"].str().contains("router"));
         routers.extend(routed.map(|port| port["device_id"].str().to_owned()));
     }

@@ -267,7 +267,7 @@ async fn default_rules(scene: &Scene<'_>, direction: &str) -> Answer<i64> {
 
 async fn is_ovn(scene: &Scene<'_>) -> bool {
     const OWNER: &str = "network:distributed";
-    let filters = [("device_owner", OWNER), ("fields", "device_owner")];
-    let ports = scene.survey.list(&PORTS, &filters).await.unwrap_or_default();
+    let brief = Collection { fields: &["device_owner"], ..PORTS };
+    let ports = scene.survey.list(&brief, &[("device_owner", OWNER)]).await.unwrap_or_default();
     ports.items().iter().any(|port| port["device_owner"] == OWNER)
 }

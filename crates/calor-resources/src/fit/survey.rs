@@ -77,7 +77,8 @@ impl Survey {
 
     pub(super) async fn list(&self, collection: &Collection, filters: &[(&str, &str)]) -> Answer {
         let asking = async { Ok(self.session.list(collection, filters).await?.into()) };
-        self.ask(collection.service, format!("list {} {filters:?}", collection.path), asking).await
+        let question = format!("list {} {:?} {filters:?}", collection.path, collection.fields);
+        self.ask(collection.service, question, asking).await
     }
 
     pub(super) async fn has_extension(&self, alias: &str) -> Answer<bool> {

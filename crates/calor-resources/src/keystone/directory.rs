@@ -139,12 +139,9 @@ impl Hooks for Project {
         let (session, project) = (remote.session, remote.id());
         if session.has_service(Service::Network).await? {
             // Asking for one project's groups would make the very group that is sought.
-            let request = session.request_in(Method::GET, &SECURITY_GROUPS, &[]);
-            let fields = ["id", "name", "project_id", "security_group_rules"].iter();
-            let request = fields.fold(request.query("name", "default"), |request, field| {
-                request.query("fields", field)
-            });
-            let mut groups = request.list(SECURITY_GROUPS.plural).await?;
+            let fields = &["id", "name", "project_id", "security_group_rules"];
+            let brief = Collection { fields, ..SECURITY_GROUPS };
+            let mut groups = session.list(&brief, &[("name", "default")]).await?;
             groups.retain(|group| group["project_id"] == project && group["name"] == "default");
             for group in groups {
                 GROUP_RULES.permit(remote, "project's default security group", &group).await?;

@@ -2,7 +2,6 @@
 
 use calor_core::{Evidence, Failure, FailureKind, Marker, Match};
 use calor_model::Value;
-use calor_openstack::http::Method;
 use calor_openstack::{Collection, Peers, Service, Session, is_foreign};
 use serde_json::{Value as Json, json};
 
@@ -88,11 +87,8 @@ impl Mark {
     ) -> Outcome<Vec<Json>> {
         let mut items = match self {
             Mark::Description(_) if collection.service == Service::Network => {
-                let request = session.request_in(Method::GET, collection, &[]);
-                let request = request.query("project_id", session.project_id().await?);
-                let fields = ["id", "name", "description"].iter();
-                let request = fields.fold(request, |request, field| request.query("fields", field));
-                request.list(collection.plural).await?
+                let brief = Collection { fields: &["id", "name", "description"], ..*collection };
+                session.list(&brief, &[("project_id", &session.project_id().await?)]).await?
             }
             Mark::Description(_) | Mark::Labels => session.list(collection, &[]).await?,
             Mark::Name | Mark::None => Vec::new(),
