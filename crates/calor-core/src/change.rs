@@ -113,6 +113,12 @@ pub enum Reason {
         what: String,
         from: Address,
     },
+    /// It is an installation, and its host is rebuilt.
+    Wiped {
+        host: Address,
+    },
+    /// What the step runs on a host, or the deletion of what it replaces does.
+    Runs(String),
     Note(String),
 }
 
@@ -204,7 +210,10 @@ impl fmt::Display for Reason {
             }
             Reason::Requested => write!(formatter, "its replacement was asked for"),
             Reason::Unfinished => write!(formatter, "an earlier operation did not finish it"),
-            Reason::Unhealthy(why) | Reason::Note(why) => formatter.write_str(why),
+            Reason::Unhealthy(why) | Reason::Runs(why) | Reason::Note(why) => {
+                formatter.write_str(why)
+            }
+            Reason::Wiped { host } => write!(formatter, "the rebuild of `{host}` wipes it"),
             Reason::Reverted => write!(
                 formatter,
                 "the resource from before an unfinished replacement is used again"

@@ -77,6 +77,8 @@ pub trait Host: Send + Sync {
 
     fn permit_cascade(&self, record: &ResourceRecord) -> Option<Permit>;
 
+    fn wipe(&self, host: &ResourceRecord);
+
     fn adopt_owned(
         &self,
         owner: &ResourceRecord,
@@ -294,6 +296,11 @@ impl Job {
         let short_id = marker.strip_prefix(self.marker().stack_tag())?.strip_prefix('-')?;
         let record = self.host.with_short_id(short_id).filter(|it| it.unanswered.is_some())?;
         self.host.permit_cascade(&record)
+    }
+
+    /// Says that a rebuild of the resource has begun, so the stack's installations on it are gone.
+    pub fn wipe_installations(&self) {
+        self.host.wipe(&self.record);
     }
 
     /// In place of deleting the resource, leaves it to go along with the one that has this id.

@@ -36,10 +36,10 @@ pub use store::{
     StackQuery, Store, StoreError,
 };
 pub use summary::{Verb, summary};
+pub use types::{Addresses, Follow, Occasion, Overwrite, Updates};
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Evidence, Expansion, Failure, FailureKind,
     FormerOwner, Group, GroupType, Health, Match, Members, Nested, Observation, Peer, Peers,
     Prediction, Relations, Release, Resize, ResourceType, Topic, TypeKind,
 };
-pub use types::{Follow, Overwrite, Updates};
 pub use types::{Objection, Prospect, Shape, Turn};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::awaited::Awaited;
 use crate::cancellation::Cancellation;
+use crate::departures::Departures;
 use crate::engine::{Engine, Settings};
 use crate::error::EngineError;
 use crate::journal::Journal;
@@ -17,7 +18,7 @@ use calor_core::{
     Permit, Place, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord,
     Status, Store, StoreError, Transition, TypeKind,
 };
-use calor_model::{Diagnostic, Name, Span, StackIdentity, Value};
+use calor_model::{Address, Diagnostic, Name, Span, StackIdentity, Value};
 use indexmap::IndexSet;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
@@ -36,6 +37,7 @@ pub(crate) struct Foresight {
     pub edited: HashSet<RecordId>,
     /// What the records on their way out hold, by key.
     pub claims: HashMap<String, Vec<(RecordId, Claim)>>,
+    pub departures: Departures,
 }
 
 pub(crate) struct Context {
@@ -77,6 +79,8 @@ pub(crate) struct Context {
     pub tombstones: Mutex<Vec<Arc<ResourceRecord>>>,
     /// Properties through which a record has given up its claims.
     pub released: Mutex<HashSet<(RecordId, Name)>>,
+    /// In a plan, the address of each resource that is to be rebuilt, by its id.
+    pub rebuilt: Mutex<HashMap<String, Address>>,
     /// The records that the walk has found to be wanted. Clean-up takes the rest.
     kept: Mutex<HashSet<RecordId>>,
     warnings: Mutex<IndexSet<String>>,
@@ -132,6 +136,7 @@ impl Context {
             started: Instant::now(),
             tombstones: Mutex::default(),
             released: Mutex::default(),
+            rebuilt: Mutex::default(),
             kept: Mutex::default(),
             awaited: Awaited::default(),
             warnings: Mutex::default(),
@@ -204,6 +209,28 @@ impl Context {
             && self
                 .type_of(record)
                 .is_ok_and(|it| it.loses_data(&record.properties, is_snapshotted))
+    }
+
+    /// The hosts that the record's software is on, if it is an installation that has begun.
+    pub(crate) fn hosts_of(&self, record: &ResourceRecord) -> Vec<Value> {
+        let is_there = record.role == Role::Resource && record.physical_id.is_some();
+        let kind = self.type_of(record).ok().filter(|_| is_there && !record.is_external());
+        kind.map(|kind| kind.relations(&record.properties).hosts).unwrap_or_default()
+    }
+
+    /// The host whose planned rebuild wipes the record's software.
+    pub(crate) fn wiped_by(&self, record: &ResourceRecord) -> Option<Address> {
+        if self.rebuilt.lock().is_empty() {
+            return None;
+        }
+        let hosts = self.hosts_of(record);
+        hosts.iter().find_map(|host| self.rebuilt.lock().get(host.as_str()?).cloned())
+    }
+
+    /// Whether each of the hosts is known to be wanted, or is not the stack's.
+    pub(crate) fn keeps_hosts(&self, place: &Place, hosts: &[Value]) -> bool {
+        let record = |host: &Value| Some(self.ledger().known_in(place, host.as_str()?)?.id);
+        hosts.iter().all(|host| record(host).is_none_or(|id| self.is_kept(id)))
     }
 
     pub(crate) fn write<T>(&self, write: impl FnOnce(&mut Ledger) -> T) -> T {

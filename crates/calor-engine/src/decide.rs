@@ -93,7 +93,7 @@ async fn going_forward(
     let mut replace_reason = None;
     for record in current.into_iter().chain(earlier) {
         let resolved = resolve(context, leaf, Some(record), asking).await;
-        match in_place(&context.operation, leaf, record, &resolved.properties) {
+        match in_place(context, leaf, record, &resolved.properties) {
             Ok(in_place) => {
                 return Decision { replace_reason, ..Decision::new(Some(in_place), resolved) };
             }
@@ -280,12 +280,12 @@ impl InPlaceDiff {
 }
 
 fn in_place(
-    operation: &Operation,
+    context: &Context,
     leaf: &Leaf,
     record: &Arc<ResourceRecord>,
     properties: &Value,
 ) -> Result<InPlaceDiff, ReplaceReason> {
-    let other = |reason| Err(ReplaceReason::Other(reason));
+    let (operation, other) = (&context.operation, |reason| Err(ReplaceReason::Other(reason)));
     if let OperationKind::Converge { replace, .. } = &operation.kind
         && replace.contains(&record.id)
     {
@@ -320,7 +320,10 @@ fn in_place(
     } else {
         in_place.diff.changed.is_empty()
     };
-    if is_fit { Ok(in_place) } else { Err(ReplaceReason::Properties(Box::new(in_place))) }
+    if !is_fit {
+        return Err(ReplaceReason::Properties(Box::new(in_place)));
+    }
+    context.wiped_by(record).map_or(Ok(in_place), |host| other(Reason::Wiped { host }))
 }
 
 /// A property that is written as it was for `record` keeps the ids that it got then, so an

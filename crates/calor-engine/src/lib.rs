@@ -43,6 +43,8 @@ mod awaited;
 
 mod secrets;
 
+mod departures;
+
 mod context;
 
 mod operation;

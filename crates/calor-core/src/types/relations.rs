@@ -13,6 +13,10 @@ pub struct Relations {
     /// A resource always queues on its own physical id too.
     pub queues: Vec<Value>,
     pub claims: Vec<Claim>,
+    /// It is an *installation*: software on the machines with these ids, known or not. What leaves
+    /// a host is deleted before anything is made or changed there, and a rebuild wipes it. An id
+    /// that no resource has, or null, is a host that always stays.
+    pub hosts: Vec<Value>,
 }
 
 /// Something to wait for, such as "the subnets" of one network.

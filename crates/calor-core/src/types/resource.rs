@@ -3,7 +3,8 @@ use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
 use super::{Assessment, Diff, Failure, FormerOwner, Match, Peers, Prediction, Relations};
-use crate::{Effect, Follow, Job, Overwrite, Permit, StackAction, Updates};
+use crate::{Addresses, Effect, Follow, Job, Occasion, Overwrite, Permit, ResourceRecord};
+use crate::{StackAction, Updates};
 
 /// One type of resource.
 ///
@@ -140,6 +141,17 @@ pub trait ResourceType: Send + Sync {
 
     fn relations(&self, _properties: &Value) -> Relations {
         Relations::default()
+    }
+
+    /// Whether the deletion of this installation bears on its host, and so cannot wait for
+    /// clean-up. If it goes early and is wanted again, it is made again.
+    fn uninstalls(&self, _record: &ResourceRecord) -> bool {
+        true
+    }
+
+    /// What the step runs on an installation's host, to follow "it" in a plan: "runs `stop.sh`".
+    fn runs(&self, _occasion: Occasion<'_>, _addresses: Addresses<'_>) -> Option<String> {
+        None
     }
 
     /// Runs before the intent is committed: makes owned resources, generates data that must not be

@@ -7,12 +7,12 @@ use futures_util::future::join_all;
 use uuid::Uuid;
 
 use super::applier::Applier;
-use super::cleanup::{deletion_order, traverse};
+use super::cleanup::traverse;
 use crate::context::Context;
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::graph::{Vertex, begin};
-use crate::lifecycle::{LAST_LOOKS, fail, repeating, require_permit};
+use crate::lifecycle::{LAST_LOOKS, deletion_order, fail, repeating, require_permit};
 use crate::refresh::GONE;
 use crate::snapshot::Snapshot;
 use calor_core::{

@@ -1,6 +1,6 @@
 //! Deletes what is no longer wanted, along the recorded edges and against their direction.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use calor_model::Span;
@@ -9,10 +9,9 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::applier::Applier;
 use crate::context::Context;
-use crate::graph::{Graph, Vertex, begin, end};
-use crate::lifecycle::{begin_deleting, delete, finish_deleting, spare};
-use crate::ordering::{self, Barrier};
-use calor_core::{Action, Failure, RecordId, Relations, ResourceRecord, Role};
+use crate::graph::{Graph, Vertex, begin};
+use crate::lifecycle::{begin_deleting, delete, deletion_order, finish_deleting, spare};
+use calor_core::{Action, Failure, ResourceRecord, Role};
 
 /// Deletes those of `records` that are not kept; the kept ones only pass order on. A failure holds
 /// up what that resource depends on, and nothing else. Linear in records and edges.
@@ -93,49 +92,4 @@ async fn pass_through(
     let failed =
         |failure| applier.failed(Action::Delete, &record.address, &Span::default(), failure);
     result.map_err(failed).is_ok()
-}
-
-pub(super) fn deletion_order(context: &Context, records: &[Arc<ResourceRecord>]) -> Graph {
-    let numbers: HashMap<RecordId, usize> =
-        records.iter().enumerate().map(|(number, record)| (record.id, number)).collect();
-    let mut edges = Vec::new();
-    for (number, record) in records.iter().enumerate() {
-        edges.push((begin(number), end(number)));
-        if let Some(&parent) = record.parent.and_then(|parent| numbers.get(&parent)) {
-            edges.extend([(begin(parent), begin(number)), (end(number), end(parent))]);
-        }
-    }
-    // Where an update turned an edge round, the present direction wins.
-    let present = records.iter().map(|record| &record.requires).enumerate();
-    for (number, required) in
-        present.chain(records.iter().map(|record| &record.required_before).enumerate())
-    {
-        edges.extend(
-            required
-                .iter()
-                .filter_map(|id| numbers.get(id))
-                .map(|other| (end(number), begin(*other))),
-        );
-    }
-    let mut graph = Graph::acyclic(2 * records.len(), &edges);
-
-    let to_delete = records
-        .iter()
-        .enumerate()
-        .filter(|(_, record)| !context.is_kept(record.id) && !record.is_external());
-    let relations: Vec<(usize, Relations)> = to_delete
-        .filter_map(|(number, record)| {
-            Some((number, context.type_of(record).ok()?.relations(&record.properties)))
-        })
-        .filter(|(_, relations)| !relations.provides.is_empty() || !relations.awaits.is_empty())
-        .collect();
-    let topics = ordering::topics(relations.iter().map(|(number, relations)| (*number, relations)));
-    ordering::impose(
-        &mut graph,
-        topics
-            .into_iter()
-            .map(|topic| Barrier { before: topic.after, after: topic.before })
-            .collect(),
-    );
-    graph
 }

@@ -9,6 +9,7 @@ use super::create::create;
 use super::existing::{found, remember_name};
 use super::hooks::Hooked;
 use super::import::import;
+use super::installations::clear_hosts;
 use super::update::update;
 use super::{
     announce, delete, fail, new_record, refusal, require_permit, seat, supersede, take_turn,
@@ -199,7 +200,9 @@ async fn change(
         None => {}
     }
     context.cancellation.proceed()?;
-    take_claims(context, leaf, record.map(|record| record.id), &resolved.properties).await?;
+    let own = record.map(|record| record.id);
+    clear_hosts(context, leaf, own, &resolved.properties).await?;
+    take_claims(context, leaf, own, &resolved.properties).await?;
 
     let old = record.map_or(&resolved.properties, |record| &record.properties);
     let physical_id = record.and_then(|record| record.physical_id.as_deref());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use calor_model::Hook;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
+use tokio::sync::OwnedMutexGuard;
 
 use super::duplicates::{bury, delete_duplicates, search};
 use super::hooks::Hooked;
@@ -18,15 +19,48 @@ use calor_core::{
 
 /// Deletes a resource that is not a module. A failure past the gate is recorded before it is returned.
 pub(crate) async fn delete(context: &Arc<Context>, id: RecordId) -> Result<(), Failure> {
+    let _alone = take_departure(context, id).await?;
     let Some(record) = context.record(id) else { return Ok(()) };
-    let is_retained = context.is_retained(&record);
-    let permit = begin_deleting(context, &record).await?;
-    if let Err(failure) =
-        remove_from_cloud(context, &record, (!is_retained).then_some(&permit)).await
-    {
-        return Err(fail(context, id, failure));
+    let is_told = record.lifecycle() == Lifecycle::Gone
+        && record.status == Action::Delete.complete()
+        && !record.hooks.contains(&Hook::PostDelete);
+    if is_told {
+        let permit = require_permit(context, &record, Harm::Release, "deleted")?;
+        remove_from_cloud(context, &record, Some(&permit)).await?;
+        context.write(|ledger| ledger.remove(id));
+        return Ok(());
     }
+    delete_resource(context, &record).await?;
     finish_deleting(context, &record).await
+}
+
+/// The same, but the record stays for clean-up, as gone.
+pub(super) async fn delete_ahead(context: &Arc<Context>, id: RecordId) -> Result<(), Failure> {
+    let _alone = take_departure(context, id).await?;
+    let Some(record) = context.record(id).filter(|it| !it.is_absent()) else { return Ok(()) };
+    delete_resource(context, &record).await?;
+    context.advance(id, Transition::MarkGone)?;
+    context.set_status(id, Action::Delete.complete(), "it has been uninstalled");
+    Ok(())
+}
+
+/// The clean-up between a group's batches may come to an installation while it is deleted ahead.
+async fn take_departure(
+    context: &Context,
+    id: RecordId,
+) -> Result<Vec<OwnedMutexGuard<()>>, Failure> {
+    let queue = context.foresight.departures.of(id).map(|_| format!("departure of {}", id.0));
+    context.queues.take_turns(&context.cancellation, queue.into_iter().collect()).await
+}
+
+async fn delete_resource(
+    context: &Arc<Context>,
+    record: &Arc<ResourceRecord>,
+) -> Result<(), Failure> {
+    let is_retained = context.is_retained(record);
+    let permit = begin_deleting(context, record).await?;
+    let removed = remove_from_cloud(context, record, (!is_retained).then_some(&permit)).await;
+    removed.map_err(|failure| fail(context, record.id, failure))
 }
 
 pub(super) fn delete_owned<'a>(

@@ -104,6 +104,10 @@ impl Host for Context {
         self.permit(record, Harm::Delete)
     }
 
+    fn wipe(&self, host: &ResourceRecord) {
+        super::installations::wipe(self, host);
+    }
+
     fn adopt_owned(
         &self,
         owner: &ResourceRecord,

@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_model::{Address, did_you_mean};
-use indexmap::IndexSet;
+use calor_model::{Address, Value, did_you_mean};
+use indexmap::{IndexMap, IndexSet};
 
 use super::follow::leaders_and_followers;
 use super::planner::Findings;
@@ -28,6 +28,8 @@ pub(super) struct Needs {
     barriers: Vec<(Vec<Vertex>, Vec<Vertex>)>,
     /// Who is to take what, by the claim's key.
     takers: Vec<(Vertex, String)>,
+    /// Who is to install something on which host.
+    installers: Vec<(Vertex, Value)>,
     undecided: BTreeSet<Address>,
 }
 
@@ -69,6 +71,7 @@ impl Needs {
         for planned in &findings.planned {
             let taker = needs.at(&planned.change.address).own;
             needs.takers.extend(planned.relations.claims.iter().map(|it| (taker, it.key.clone())));
+            needs.installers.extend(planned.relations.hosts.iter().map(|it| (taker, it.clone())));
         }
         for (leader, follower) in leaders_and_followers(context, &findings.survey) {
             let edge = (needs.at(&leader).own, needs.at(&follower).whole);
@@ -180,6 +183,19 @@ impl Needs {
         let topics = ordering::topics(relations.iter().map(|(own, relations)| (*own, relations)));
         self.barriers.extend(topics.into_iter().map(|topic| (topic.before, topic.after)));
 
+        // What was left to be uninstalled later would undo the new work.
+        let (departures, mut by_host) = (&whole.foresight.departures, IndexMap::<_, Vec<_>>::new());
+        for (installer, host) in std::mem::take(&mut self.installers) {
+            if let Some(clearance) = departures.clearance(&host).filter(|_| !is_removal) {
+                by_host.entry(clearance).or_default().push(installer);
+            }
+        }
+        for (clearance, installers) in by_host {
+            let leavers = departures.before(&[clearance]);
+            let leavers = leavers.iter().filter_map(|id| Some(by_id.get(id)?.own));
+            self.barriers.push((installers, leavers.collect()));
+        }
+
         let ledger = context.ledger();
         for (taker, key) in std::mem::take(&mut self.takers) {
             let holders = whole.foresight.claims.get(&key).into_iter().flatten();
@@ -257,7 +273,7 @@ impl Vertices {
     }
 }
 
-fn is_group(context: &Context, id: RecordId) -> bool {
+pub(super) fn is_group(context: &Context, id: RecordId) -> bool {
     let kind = context.record(id).and_then(|it| context.catalog.kind(&it.implementation));
     matches!(kind, Some(TypeKind::Group(_)))
 }

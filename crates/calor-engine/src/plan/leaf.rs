@@ -69,6 +69,7 @@ impl Planner<'_> {
                 site.written.explain(scrubbed(properties, problem), &site.span),
             );
         }
+        self.note_run(leaf, &decision);
         let (change, view) =
             match decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready()) {
                 Some(in_place) => self.plan_update(leaf, &decision, in_place),
@@ -159,6 +160,8 @@ impl Planner<'_> {
         }
         change.sections = sections(Some(&in_place.record), site);
         if in_place.effect() == Effect::Rebuild {
+            let host = in_place.record.physical_id.clone().map(|id| (id, site.address.clone()));
+            self.context.rebuilt.lock().extend(host);
             change.rebuilds = true;
             change.loses_data |= leaf.kind.holds_data();
         }

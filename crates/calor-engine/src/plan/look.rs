@@ -75,8 +75,14 @@ impl Planner<'_> {
             .filter(|it| only_looks && is_reached(it) && is_settled(it) && !is_due(it))
             .cloned()
             .collect();
+        // Another stack may have rebuilt a host of its own.
+        let is_foreign = |host: &Value| {
+            host.as_str().is_some_and(|id| context.ledger().with_physical_id(id).next().is_none())
+        };
         settled.retain(|record| {
-            context.covers(record) && context.type_of(record).is_ok_and(|kind| !kind.is_local())
+            context.covers(record)
+                && (context.type_of(record).is_ok_and(|kind| !kind.is_local())
+                    || context.hosts_of(record).iter().any(is_foreign))
         });
         let is_repaired = |record: &ResourceRecord, name: &Name, seen: &Value| match record.status {
             _ if operation.is_rolling_back => true,

@@ -6,6 +6,7 @@ mod explain;
 mod fit;
 mod follow;
 mod groups;
+mod installations;
 mod leaf;
 mod look;
 mod losses;

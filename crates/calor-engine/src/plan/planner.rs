@@ -57,6 +57,8 @@ pub(super) struct Findings {
     /// Empty unless the cloud is to be asked whether they fit.
     pub wanted: Vec<super::fit::Wanted>,
     pub newcomers: Vec<Newcomer>,
+    /// What the making or changing of an installation runs.
+    pub runs: HashMap<NodeId, String>,
     missing_names: Vec<(String, Name, Diagnostic)>,
 }
 

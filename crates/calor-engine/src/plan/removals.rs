@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Unconfirmed;
 use super::planner::{Findings, Planned, whereabouts};
+use super::{Unconfirmed, installations};
 use crate::context::{Context, Foresight};
 use crate::error::EngineError;
 use crate::lifecycle::spare;
@@ -24,12 +24,13 @@ pub(super) struct Announcement {
     removed: Vec<RecordId>,
 }
 
-pub(super) fn complete(context: &Context, findings: Findings) -> Announcement {
+pub(super) fn complete(context: &Context, mut findings: Findings) -> Announcement {
     let records: Vec<_> = context.ledger().all().cloned().collect();
     spare(context, &records);
-    let mut foresight = Foresight { touched: findings.touched, ..Foresight::default() };
+    let touched = std::mem::take(&mut findings.touched);
+    let mut foresight = Foresight { touched, ..Foresight::default() };
     let mut fates = fates_of_kept(context, &findings.planned);
-    let (mut removals, mut removed) = (Vec::new(), Vec::new());
+    let mut removals = Vec::new();
     for record in &records {
         let lineage: Vec<_> = context.ledger().lineage(record).map(|it| (it.id, it.role)).collect();
         let owner = lineage.iter().find(|(_, role)| *role != Role::Owned);
@@ -48,10 +49,12 @@ pub(super) fn complete(context: &Context, findings: Findings) -> Announcement {
         if !findings.displaced.contains(&record.id) {
             let is_undecided =
                 !record.superseded && lineage.iter().any(|(id, _)| findings.undecided.contains(id));
-            removals.push(removal(context, record, is_undecided, is_retained));
-            removed.push(record.id);
+            removals.push((record.id, removal(context, record, is_undecided, is_retained)));
         }
     }
+    foresight.departures =
+        installations::plan(context, &records, &fates, &mut findings, &mut removals);
+    let (removed, removals): (Vec<_>, Vec<_>) = removals.into_iter().unzip();
     let changes = findings.planned.into_iter().map(|it| with_takings(context, &foresight, it));
     Announcement {
         changes: changes.chain(removals.into_iter().rev()).collect(),

@@ -25,6 +25,7 @@ fn relations(link: &Value) -> Relations {
         awaits: vec![claims::subnets_of(&link["network"])],
         queues: vec![router.clone()],
         claims: Vec::from_iter(claims::on("the gateway of router", router, &Release::Delete)),
+        ..Relations::default()
     }
 }
 

@@ -10,6 +10,11 @@ pub const SIGNAL_PATH: &str = "/guest/signal/";
 /// Only a service answers here, since a call starts an operation.
 pub const WEBHOOK_PATH: &str = "/guest/webhook/";
 
+/// The note that tells one build of a server from the next. The first has none. A task is for the
+/// build that its notes name, or for every one if they say [`EVERY_BUILD`].
+pub const BUILD: &str = "build";
+pub const EVERY_BUILD: &str = "every";
+
 /// What a reader's guest is given: its content, with its server's tasks as `deployments` in order
 /// of their names.
 pub async fn document(
@@ -22,7 +27,10 @@ pub async fn document(
         }
         None => Vec::new(),
     };
-    let mut tasks: Vec<Value> = tasks.into_iter().map(|task| task.content).collect();
+    let is_due = |task: &Endpoint| {
+        task.notes[BUILD] == reader.notes[BUILD] || task.notes[BUILD].as_str() == Some(EVERY_BUILD)
+    };
+    let mut tasks: Vec<Value> = tasks.into_iter().filter(is_due).map(|task| task.content).collect();
     tasks.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     Ok(reader.content.with("deployments", tasks))
 }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::former::{FORMER_SOURCE, source_in};
 use super::guests::ADDRESS;
-use super::protocol::{self, METADATA_PATH};
+use super::protocol::{self, BUILD, METADATA_PATH};
 use super::swift::{Keeping, Object};
 use super::{Callback, Guests};
 use crate::cloud::Text;
@@ -22,6 +22,8 @@ const URL: &str = "metadata_url";
 const COPIES: &str = "metadata_copies";
 pub(super) const TRANSPORT: &str = "software_config_transport";
 const SWIFT_DATA: &str = "deployment_swift_data";
+/// The notes that a server's endpoint repeats, for other stacks.
+const SHARED: [&str; 3] = [ADDRESS, COPIES, BUILD];
 
 /// For each server, the hash of what was last copied to Swift.
 #[derive(Default)]
@@ -35,6 +37,8 @@ pub(super) struct Target {
     /// Its guest polls calor, so calor can tell whether it ever has.
     pub polls_calor: bool,
     pub is_copied: bool,
+    /// See [`BUILD`].
+    pub build: Value,
 }
 
 /// What the guest's agents are told: the resource's `metadata`, and where to collect more.
@@ -142,6 +146,13 @@ impl Guests {
         self.copy_to_swift(job, &server_key(job, job.physical_id())).await
     }
 
+    /// Makes `build` the server's, so that its guest is given only what was published for that.
+    pub(crate) async fn set_build(&self, job: &Job, build: Value) -> Result<(), Failure> {
+        job.set_data(BUILD, build);
+        self.publish_server(job, None).await?;
+        job.save().await
+    }
+
     pub(crate) async fn withdraw_server(&self, job: &Job) -> Result<(), Failure> {
         // A duplicate has the record's notes, and must leave the real server's objects alone.
         if job.peer(job.physical_id()).is_some() {
@@ -239,6 +250,7 @@ impl Target {
                 .map_or_else(|| format!("server {}", given.masked().str()), str::to_owned),
             polls_calor: !notes[ADDRESS].is_null(),
             is_copied: !notes[COPIES].is_null(),
+            build: notes[BUILD].clone(),
         })
     }
 }
@@ -246,7 +258,7 @@ impl Target {
 fn set_reader(job: &Job, token: &Token) {
     let server_key =
         Some(job.physical_id()).filter(|id| !id.is_empty()).map(|id| server_key(job, id));
-    let notes = notes(job.record(), &Value::map([ADDRESS, COPIES].map(|key| (key, job.data(key)))));
+    let notes = notes(job.record(), &Value::map(SHARED.map(|key| (key, job.data(key)))));
     job.set_endpoint(Endpoint {
         key: token.key(),
         kind: EndpointKind::Reader,
@@ -263,7 +275,7 @@ fn notes(server: &ResourceRecord, data: &Value) -> Value {
         }
         _ => format!("server `{}`", server.address),
     };
-    Value::map([ADDRESS, COPIES].map(|key| (key, data[key].clone()))).with("label", label)
+    Value::map(SHARED.map(|key| (key, data[key].clone()))).with("label", label)
 }
 
 fn token(job: &Job) -> Option<Token> {

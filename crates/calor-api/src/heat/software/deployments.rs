@@ -4,7 +4,7 @@ use calor_engine::guest::{
 };
 use calor_engine::{Document, RecordId, StackId};
 use calor_model::Value;
-use calor_resources::{DEPLOYMENT_DOCUMENT, deployment_state};
+use calor_resources::{DEPLOYMENT_DOCUMENT, deployment_state, protocol};
 use jiff::Timestamp;
 use serde_json::json;
 use uuid::Uuid;
@@ -94,7 +94,7 @@ async fn save(call: &Call, mut document: Document, changes: &Value) -> Result<Re
         kind: EndpointKind::Task,
         server_key: Some(server_key(&document.owner, deployment.required_text("server_id")?)),
         content: CONFIGS.find(call, deployment.required_text("config_id")?).await?,
-        notes: Value::NULL,
+        notes: Value::map([(protocol::BUILD, protocol::EVERY_BUILD)]),
     };
     let owner = owner(&document);
     call.service.store.documents().put(DEPLOYMENTS.kind, document).await?;

@@ -1,16 +1,20 @@
 //! Changes a server that exists, one action at a time.
 
 use calor_core::Diff;
+use calor_model::Value;
 use calor_openstack::collections::IMAGES;
-use calor_openstack::{ErrorKind, Microversion, Peers};
+use calor_openstack::{ErrorKind, Microversion, Peers, Request};
 use serde_json::{Value as Json, json};
 
 use super::{LAST_WITH_FILES, interfaces, user_data};
 use crate::cloud::{Outcome, StepError, Text, despite_conflicts};
 use crate::glance;
 use crate::rest::{Remote, State};
+use crate::software::protocol::BUILD;
 
 const AWAITING_CONFIRMATION: &str = "VERIFY_RESIZE";
+/// The note that a rebuild has been asked for, with no answer yet.
+const MAY_BE_WIPED: &str = "may_be_wiped";
 /// Later ones rebuild a server that boots from a volume by wiping that volume, which may be another
 /// resource.
 pub(super) const LAST_SPARING_VOLUMES: Microversion = Microversion(2, 92);
@@ -46,6 +50,10 @@ pub(super) async fn update(remote: &Remote<'_>, diff: &Diff, item: Json) -> Outc
     {
         let action = remote.action(json!({"changePassword": {"adminPass": password}}));
         item = remote.act(action.repeatable()).await?;
+    }
+    // A crash came between a rebuild's request and its answer.
+    if !remote.job.data(MAY_BE_WIPED).is_null() {
+        note_wipe(remote);
     }
     Ok(item)
 }
@@ -109,11 +117,34 @@ async fn rebuild(remote: &Remote<'_>, has_new_user_data: bool) -> Outcome<Json> 
     }
     let request = |rebuild| remote.action(json!({"rebuild": rebuild})).microversion(newest);
     if !has_new_user_data {
-        return remote.act(request(rebuild)).await;
+        return wipe(remote, request(rebuild)).await;
     }
     rebuild["user_data"] = user_data::encoded(remote.job)?.into();
     remote.begin_applying("user_data").await?;
-    let item = remote.act(request(rebuild)).await?;
+    let item = wipe(remote, request(rebuild)).await?;
     remote.end_applying("user_data");
     Ok(item)
+}
+
+/// The new guest must not find the old one's deployments, so they are hidden before the request.
+async fn wipe(remote: &Remote<'_>, rebuild: Request) -> Outcome<Json> {
+    let job = remote.job;
+    let (build, was_in_doubt) = (job.data(BUILD), job.data(MAY_BE_WIPED));
+    job.set_data(MAY_BE_WIPED, true);
+    remote.guests.set_build(job, (build.as_i64().unwrap_or_default() + 1).into()).await?;
+    if let Err(error) = despite_conflicts(|| rebuild.send()).await {
+        let error = StepError::from(error);
+        if error.is_lasting() {
+            job.set_data(MAY_BE_WIPED, was_in_doubt);
+            remote.guests.set_build(job, build).await?;
+        }
+        return Err(error);
+    }
+    note_wipe(remote);
+    remote.settled(Json::Null).await
+}
+
+fn note_wipe(remote: &Remote<'_>) {
+    remote.job.wipe_installations();
+    remote.job.set_data(MAY_BE_WIPED, Value::NULL);
 }

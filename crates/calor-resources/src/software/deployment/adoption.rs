@@ -8,6 +8,7 @@ use super::{DEPLOYMENT_DOCUMENT, result};
 use crate::cloud::Text;
 use crate::heat::config::CONFIG_DOCUMENT;
 use crate::software::inbox::Inbox;
+use crate::software::protocol::BUILD;
 use crate::software::server::Target;
 use crate::software::swift::{Keeping, Object};
 
@@ -35,8 +36,10 @@ pub(super) async fn last_run(job: &Job, former_owner: &dyn FormerOwner) -> Resul
     // what is no longer listed.
     let object = input("deploy_signal_id").and_then(|input| Object::at(input["value"].str()));
     let inbox = Inbox { object, ..Inbox::new(job, None, id, Keeping::Latest)? };
-    job.set_data(RUN, Value::map([("id", id.into()), ("inbox", inbox.to_value())]));
+    let target = Target::of(job).await?;
+    let run = [("id", id.into()), ("inbox", inbox.to_value()), (BUILD, target.build.clone())];
+    job.set_data(RUN, Value::map(run));
     let listed = job.mark_echoes(&derived).with("inputs", derived["inputs"].clone().into_secret());
-    job.set_endpoint(endpoint(&inbox, Some(&Target::of(job).await?.server_key), listed));
+    job.set_endpoint(endpoint(&inbox, Some(&target), listed));
     Ok(())
 }

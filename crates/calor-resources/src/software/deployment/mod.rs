@@ -3,6 +3,7 @@
 mod adoption;
 mod derive;
 mod group;
+mod preview;
 mod result;
 mod run;
 mod state;
@@ -11,8 +12,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_core::{
-    Assessment, Diff, Effect, Failure, FormerOwner, Job, Peer, Peers, Permit, ResourceType,
-    StackAction,
+    Addresses, Assessment, Diff, Effect, Failure, FormerOwner, Health, Job, Observation, Occasion,
+    Peer, Peers, Permit, Relations, ResourceRecord, ResourceType, StackAction,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
@@ -21,7 +22,8 @@ pub(super) use group::DeploymentGroup;
 pub use state::{DEPLOYMENT_DOCUMENT, deployment_state};
 
 use super::guests::{names_swift, no_callback};
-use super::server::{TRANSPORT, has_no_url, takes_deployments};
+use super::protocol::BUILD;
+use super::server::{TRANSPORT, Target, has_no_url, takes_deployments};
 use super::{Callbacks, Guests};
 use crate::cloud::{StepError, Text};
 use crate::heat::config;
@@ -93,7 +95,21 @@ impl ResourceType for Deployment {
     fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
         let actions = &diff.new["actions"];
         let may_run = !actions.is_known() || derive::lists(actions, "UPDATE");
-        if may_run && !diff.changed.is_empty() { Map::new() } else { diff.unaffected(attributes) }
+        // With nothing changed, an update mends a DELETE that failed, or is for the metadata.
+        let is_quiet = if diff.changed.is_empty() { diff.metadata_changed } else { !may_run };
+        if is_quiet { diff.unaffected(attributes) } else { Map::new() }
+    }
+
+    fn relations(&self, properties: &Value) -> Relations {
+        Relations { hosts: vec![properties["server"].clone()], ..Relations::default() }
+    }
+
+    fn uninstalls(&self, record: &ResourceRecord) -> bool {
+        run::has_delete(record) || run::is_unanswered(&record.data[run::RUN])
+    }
+
+    fn runs(&self, occasion: Occasion<'_>, addresses: Addresses<'_>) -> Option<String> {
+        preview::runs(occasion, addresses)
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {
@@ -101,14 +117,20 @@ impl ResourceType for Deployment {
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
-        run::apply(&self.guests, job, "CREATE").await
+        run::apply(&self.guests, job, Some("CREATE")).await
     }
 
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {
-        if diff.changed.is_empty() {
-            return Ok(());
-        }
-        run::apply(&self.guests, job, "UPDATE").await
+        run::apply(&self.guests, job, run::action_of_update(job.record(), diff)).await
+    }
+
+    /// A run that failed is tried again as what it was. Only a rebuild takes the software away.
+    async fn observe(&self, job: &Job) -> Result<Observation, Failure> {
+        let build = Target::of(job).await?.build;
+        Ok(match job.data(run::RUN) {
+            run if !run.is_null() && run[BUILD] != build => Observation::Gone,
+            _ => Observation::Present { health: Health::Sound, differences: Map::new() },
+        })
     }
 
     async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
@@ -118,7 +140,7 @@ impl ResourceType for Deployment {
     async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {
         match action {
             StackAction::Suspend | StackAction::Resume => {
-                run::apply(&self.guests, job, action.action().name()).await
+                run::apply(&self.guests, job, Some(action.action().name())).await
             }
             StackAction::Check | StackAction::Snapshot(_) => Ok(()),
         }
@@ -126,6 +148,10 @@ impl ResourceType for Deployment {
 
     async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
         run::delete(&self.guests, job).await
+    }
+
+    async fn abandon(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
+        run::withdraw(&self.guests, job).await
     }
 
     async fn disown(&self, job: &Job) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use calor_core::guest::{Endpoint, EndpointKind, EndpointQuery, Sender, Signal};
-use calor_core::{Failure, Job};
+use calor_core::{Diff, Failure, Job, ResourceRecord};
 use calor_model::Value;
 use calor_openstack::Service;
 use jiff::Timestamp;
@@ -20,16 +20,20 @@ use crate::cloud::{StepError, Text};
 use crate::heat::{api_time, config};
 use crate::software::Guests;
 use crate::software::inbox::Inbox;
+use crate::software::protocol::BUILD;
 use crate::software::server::Target;
 use crate::software::swift::Keeping;
 
-/// The last run: its `id`, `action`, `time` and `inbox`; and `properties`, until it is answered.
+/// The last run: its `id`, `action`, `time`, `inbox` and server's `build`; and `properties`, until
+/// it is answered.
 pub(super) const RUN: &str = "run";
 pub(super) const OUTPUTS: &str = "outputs";
 /// The config, where a delete needs it, or its secrets could come back in an answer.
 const CONFIG: &str = "config";
 /// A config that belonged to no stack, and stayed with the deployment's former owner.
 pub(super) const FORMER_CONFIG: &str = "former_config";
+/// A DELETE has begun, so the software may be gone in part until a CREATE has worked.
+const IS_UNDONE: &str = "is_undone";
 /// The signal URL, so that it is masked like any secret.
 const URL: &str = "signal_url";
 
@@ -51,15 +55,35 @@ struct Run<'a> {
 }
 
 /// Runs the config for any action but `DELETE`, if the deployment has it.
-pub(super) async fn apply(guests: &Guests, job: &Job, action: &str) -> Result<(), Failure> {
+pub(super) async fn apply(guests: &Guests, job: &Job, action: Option<&str>) -> Result<(), Failure> {
     let config = load_config(job).await?;
     keep_config(job, &config);
     let mut outcome = Ok(());
-    if runs_on(job.properties(), &config, action) {
+    if let Some(action) = action.filter(|action| runs_on(job.properties(), &config, action)) {
         outcome = Run::publish(guests, job, config.clone(), action).await?.conclude().await;
     }
     job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
+    if outcome.is_ok() && action == Some("CREATE") {
+        job.set_data(IS_UNDONE, Value::NULL);
+    }
     outcome
+}
+
+pub(super) fn action_of_update(record: &ResourceRecord, diff: &Diff) -> Option<&'static str> {
+    match record.data[IS_UNDONE].is_null() {
+        true => (!diff.changed.is_empty()).then_some("UPDATE"),
+        false => Some("CREATE"),
+    }
+}
+
+pub(super) fn has_delete(record: &ResourceRecord) -> bool {
+    let config = &record.data[CONFIG];
+    !config.is_null() && runs_on(&record.properties, config, "DELETE")
+}
+
+/// The run's guest may still be at work.
+pub(super) fn is_unanswered(run: &Value) -> bool {
+    !run["properties"].is_null()
 }
 
 pub(super) fn keep_config(job: &Job, config: &Value) {
@@ -68,17 +92,26 @@ pub(super) fn keep_config(job: &Job, config: &Value) {
 }
 
 pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
-    let config = job.data(CONFIG);
-    if !config.is_null() && runs_on(job.properties(), &config, "DELETE") {
+    let (config, last) = (job.data(CONFIG), job.data(RUN));
+    if has_delete(job.record()) && !last.is_null() && last[BUILD] != Target::of(job).await?.build {
+        job.note("its DELETE is not run, as the server has been rebuilt");
+    } else if has_delete(job.record()) {
         if !(config.is_known() && job.properties().is_known()) {
             return Err(Failure::new(
                 "its DELETE action needs secrets, and the key that opens them is missing",
             ));
         }
+        job.set_data(IS_UNDONE, true);
         let run = Run::publish(guests, job, config, "DELETE").await?;
         tokio::select! {
             biased;
-            outcome = run.conclude() => outcome?,
+            outcome = run.conclude() => match outcome {
+                // The script that never worked must not keep its mended version out.
+                Err(failure) if !job.record().is_ready() && !is_unanswered(&job.data(RUN)) => {
+                    job.note(&format!("going on, as its CREATE never worked either: {failure}"));
+                }
+                outcome => outcome?,
+            },
             gone = server_gone(guests, job) => {
                 gone?;
                 job.note(&format!("not waiting for {}, which Nova does not have", run.target.label));
@@ -88,15 +121,15 @@ pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
     withdraw(guests, job).await
 }
 
-/// Clears up in Swift. The endpoint itself goes with the record.
+/// Takes the run out of its server's metadata. The endpoint itself goes with the record.
 pub(super) async fn withdraw(guests: &Guests, job: &Job) -> Result<(), Failure> {
     let (note, target) = (job.data(RUN), Target::of(job).await?);
-    if let Some(inbox) =
-        Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| target.is_copied)
-    {
+    if let Some(inbox) = Inbox::from_value(&note["inbox"], Keeping::Latest) {
         job.set_endpoint(endpoint(&inbox, None, Value::NULL));
-        job.save().await?;
-        guests.copy_to_swift(job, &target.server_key).await?;
+        if target.is_copied {
+            job.save().await?;
+            guests.copy_to_swift(job, &target.server_key).await?;
+        }
     }
     Inbox::close(guests, &note["inbox"], Keeping::Latest).await
 }
@@ -114,25 +147,25 @@ impl<'a> Run<'a> {
             _ => Some(guests.require_carrier(&properties[SIGNAL_TRANSPORT]).await?),
         };
         let mut note = job.data(RUN);
-        let is_unanswered = note["action"].str() == action && note["properties"] == *properties;
-        let inbox =
-            match Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| is_unanswered) {
-                Some(inbox) => inbox,
-                None => {
-                    Inbox::close(guests, &note["inbox"], Keeping::Latest).await?;
-                    let id = Uuid::new_v4().to_string();
-                    let inbox = Inbox::new(job, carrier.as_ref(), &id, Keeping::Latest)?;
-                    note = Value::map([
-                        ("id", id.into()),
-                        ("action", action.into()),
-                        ("time", api_time(Timestamp::now())),
-                        ("inbox", inbox.to_value()),
-                        ("properties", properties.clone()),
-                    ]);
-                    job.set_data(RUN, note.clone());
-                    inbox
-                }
-            };
+        let is_same = note["action"].str() == action && note["properties"] == *properties;
+        let inbox = match Inbox::from_value(&note["inbox"], Keeping::Latest).filter(|_| is_same) {
+            Some(inbox) => inbox,
+            None => {
+                Inbox::close(guests, &note["inbox"], Keeping::Latest).await?;
+                let id = Uuid::new_v4().to_string();
+                let inbox = Inbox::new(job, carrier.as_ref(), &id, Keeping::Latest)?;
+                note = Value::map([
+                    ("id", id.into()),
+                    ("action", action.into()),
+                    ("time", api_time(Timestamp::now())),
+                    ("inbox", inbox.to_value()),
+                    (BUILD, target.build.clone()),
+                    ("properties", properties.clone()),
+                ]);
+                job.set_data(RUN, note.clone());
+                inbox
+            }
+        };
         let mut signal = None;
         if let Some(carrier) = &carrier {
             let url = inbox.open(guests, job, carrier).await?;
@@ -143,7 +176,7 @@ impl<'a> Run<'a> {
         }
         let derived = derive(job, &config, &note, signal)?;
         let name = derived["name"].masked().str().to_owned();
-        job.set_endpoint(endpoint(&inbox, Some(&target.server_key), derived));
+        job.set_endpoint(endpoint(&inbox, Some(&target), derived));
         job.save().await?;
         if target.is_copied {
             guests.copy_to_swift(job, &target.server_key).await?;
@@ -247,13 +280,13 @@ fn scrubbed(job: &Job, value: &Value) -> Value {
     }
 }
 
-pub(super) fn endpoint(inbox: &Inbox, server_key: Option<&str>, content: Value) -> Endpoint {
+pub(super) fn endpoint(inbox: &Inbox, target: Option<&Target>, content: Value) -> Endpoint {
     Endpoint {
         key: inbox.key(),
         kind: EndpointKind::Task,
-        server_key: server_key.map(str::to_owned),
+        server_key: target.map(|target| target.server_key.clone()),
         content,
-        notes: Value::NULL,
+        notes: target.map(|target| Value::map([(BUILD, target.build.clone())])).into(),
     }
 }
 

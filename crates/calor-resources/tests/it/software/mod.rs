@@ -1,5 +1,6 @@
 //! Deployments and wait conditions, with guests that the tests play through the store.
 
+mod changes;
 mod deployments;
 mod recovery;
 mod swift;
@@ -31,6 +32,7 @@ struct Stack {
     key: StackKey,
     sandbox: Sandbox,
     timeout: Duration,
+    rolls_back: bool,
     /// As `ADDRESS: REASON`.
     events: Arc<Mutex<Vec<String>>>,
     /// What guests ran, as `SERVER NAME ACTION`.
@@ -55,7 +57,8 @@ impl Stack {
         };
         let key = StackKey { name: "demo".into(), ..StackKey::default() };
         let (events, runs, done) = Default::default();
-        Self { engine, key, sandbox, timeout: Duration::from_secs(120), events, runs, done }
+        let (timeout, rolls_back) = (Duration::from_secs(120), false);
+        Self { engine, key, sandbox, timeout, rolls_back, events, runs, done }
             .calling(Some(Callback::Endpoint(ADDRESS.into())))
     }
 
@@ -88,8 +91,8 @@ impl Stack {
             let line = event.address.iter().map(|address| format!("{address}: {}", event.reason));
             events.lock().unwrap().extend(line);
         });
-        let control =
-            Control { observer: Some(observer), timeout: self.timeout, ..Control::default() };
+        let (timeout, rollback) = (self.timeout, self.rolls_back);
+        let control = Control { observer: Some(observer), timeout, rollback, ..Control::default() };
         self.engine.apply(lease, self.plan(template).await?, &control).await
     }
 

@@ -44,7 +44,12 @@ fn steps(version: u8) -> String {
 }
 
 /// Whether the operation had that many commits.
-async fn dies_at(stack: &Stack, template: &str, commit: usize, last_one_lands: bool) -> bool {
+pub(super) async fn dies_at(
+    stack: &Stack,
+    template: &str,
+    commit: usize,
+    last_one_lands: bool,
+) -> bool {
     let lease = stack.engine.store.lock(&stack.key, "a test").await.unwrap();
     let failing = FailingLease { lease, commits_left: commit.into(), last_one_lands };
     tokio::select! {

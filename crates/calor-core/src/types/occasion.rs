@@ -1,0 +1,17 @@
+//! What a type is asked, so that a plan can say which scripts will run.
+
+use calor_model::{Address, Value};
+
+use super::Diff;
+use crate::ResourceRecord;
+
+/// A step that a plan has for an installation. Any part of the new properties may be unknown.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    Create(&'a Value),
+    Update(&'a ResourceRecord, &'a Diff),
+    Delete(&'a ResourceRecord),
+}
+
+/// Gives the address of the stack's resource that has this id, or will have it.
+pub type Addresses<'a> = &'a dyn Fn(&Value) -> Option<Address>;
