@@ -22,7 +22,7 @@ mod yaml;
 
 pub use disk::{Disk, Fetch, Folder};
 pub use file::{Document, File, conceal};
-pub use jinja::render_jinja;
+pub use jinja::{check_jinja, render_jinja};
 pub use node::{Entry, Node};
 pub use purpose::Purpose;
 pub use report::{Report, one_of};

@@ -19,14 +19,18 @@ const MOST_IMPORTS: usize = 500;
 pub(crate) struct Sections {
     pub version: Version,
     pub description: Option<String>,
+    /// See [`builtin::is_untyped`].
+    pub has_untyped_plugin: bool,
     by_name: HashMap<Name, IndexMap<Name, Entry>>,
 }
 
+#[derive(Default)]
 struct Import {
     key: String,
     /// Such as `a--b--`.
     prefix: String,
     span: Span,
+    is_untyped: bool,
 }
 
 impl Sections {
@@ -34,8 +38,7 @@ impl Sections {
         let mut sections = Self::default();
         let main = files.source.template.clone();
         let mut seen = HashSet::from([(main.clone(), String::new())]);
-        let mut queue =
-            VecDeque::from([Import { key: main, prefix: String::new(), span: Span::default() }]);
+        let mut queue = VecDeque::from([Import { key: main, ..Import::default() }]);
         let mut is_main = true;
         while let Some(import) = queue.pop_front() {
             for root in load(report, files, &import) {
@@ -47,6 +50,7 @@ impl Sections {
                     sections.version.require(report, written.span(), version.0, "this import");
                 }
                 let imports = imports_of(report, files, &import, &root, sections.version);
+                sections.has_untyped_plugin |= imports.iter().any(|it| it.is_untyped);
                 let is_new = |it: &Import| seen.insert((it.key.clone(), it.prefix.clone()));
                 queue.extend(imports.into_iter().filter(is_new));
                 sections.merge(report, &namespace::apply(&import.prefix, &root));
@@ -212,7 +216,8 @@ fn imports_of(
                 );
             }
             Some(name) => {
-                imports.push(Import { key: format!("plugin:{name}"), prefix: String::new(), span });
+                let (key, is_untyped) = (format!("plugin:{name}"), builtin::is_untyped(path));
+                imports.push(Import { key, prefix: String::new(), span, is_untyped });
             }
             None if path.starts_with("plugin:") => {
                 let hint = "calor has the `openstack`, `utilities`, `fabric`, `script` and `diamond` plug-ins";
@@ -227,7 +232,12 @@ fn imports_of(
             }
             None => {
                 let key = files.source.resolve(&parent.key, path);
-                imports.push(Import { key, prefix: parent.prefix.clone() + &own, span });
+                imports.push(Import {
+                    key,
+                    prefix: parent.prefix.clone() + &own,
+                    span,
+                    is_untyped: false,
+                });
             }
         }
     }

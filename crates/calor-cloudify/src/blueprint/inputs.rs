@@ -56,7 +56,7 @@ impl Input {
             "`item_type` goes with `type: list`, and names a built-in type",
         );
         let constraints = entry.value.get("constraints").map(Node::items).unwrap_or_default();
-        let read = |it| Constraint::read(filler.report, filler.version, it);
+        let read = |it| Constraint::read(filler.report, filler.sections.version, it);
         let mut input = Self {
             name: entry.key.clone(),
             span: span.clone(),
@@ -169,8 +169,7 @@ impl Blueprint {
         given: &Values,
         must_be_complete: bool,
     ) -> Bound {
-        let mut filler =
-            Filler { report, data_types: &self.data_types, version: self.sections.version };
+        let mut filler = Filler { report, data_types: &self.data_types, sections: &self.sections };
         for (name, given) in given.iter().filter(|(name, _)| !self.inputs.contains_key(*name)) {
             filler.report.add(conceal(crate::report::unknown(
                 &given.span,

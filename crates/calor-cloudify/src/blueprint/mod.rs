@@ -47,7 +47,7 @@ impl Blueprint {
             return None;
         }
         let data_types = types::data_types(report, &sections);
-        let mut filler = Filler { report, data_types: &data_types, version: sections.version };
+        let mut filler = Filler { report, data_types: &data_types, sections: &sections };
         let secrets = inputs::used_as_secrets(&sections);
         let mut inputs = IndexMap::new();
         for entry in sections.all("inputs") {

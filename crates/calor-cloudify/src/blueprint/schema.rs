@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use calor_model::schema::Pattern;
-use calor_model::{Data, Diagnostic, Name, Span, limits};
+use calor_model::{Data, Diagnostic, Name, Severity, Span, limits};
 use calor_source::{Entry, Node};
 use indexmap::IndexMap;
 
-use super::grammar::Version;
+use super::builtin;
+use super::imports::Sections;
 use crate::functions::Call;
 use crate::report::{Report, unknown};
 
@@ -45,7 +46,7 @@ pub(super) struct Field {
 pub(super) struct Filler<'a> {
     pub report: &'a mut Report,
     pub data_types: &'a HashMap<Name, Schema>,
-    pub version: Version,
+    pub sections: &'a Sections,
 }
 
 /// What a value is, for messages, and whether it must be whole.
@@ -126,7 +127,12 @@ impl Filler<'_> {
         let written = declaration.get("type")?;
         let name = written.as_str().filter(|name| !name.is_empty())?;
         if let Some((_, since)) = MANAGER_TYPES.iter().find(|(known, _)| *known == name) {
-            self.version.require(self.report, written.span(), *since, &format!("type `{name}`"));
+            self.sections.version.require(
+                self.report,
+                written.span(),
+                *since,
+                &format!("type `{name}`"),
+            );
         } else if !is_primitive(name) && !self.data_types.contains_key(name) {
             let known = self.data_types.keys().map(|name| &**name).chain(PLAIN_TYPES);
             let hint = format!("use a data type, or one of `{}`", PLAIN_TYPES.join("`, `"));
@@ -177,6 +183,33 @@ impl Filler<'_> {
         given.clone()
     }
 
+    /// What an old plug-in took unchecked is kept as it is written, with a warning if it is odd.
+    fn property(
+        &mut self,
+        subject: &Subject,
+        given: &Node,
+        field: &Field,
+        under: Option<&Node>,
+    ) -> Node {
+        let type_name = field.type_name.as_ref().and_then(Node::as_str);
+        let was_untyped = self.sections.has_untyped_plugin
+            && subject.path.len() == 1
+            && field.type_name.as_ref().is_some_and(|it| builtin::is_of_openstack_2(it.span()));
+        if !was_untyped {
+            return self.value(subject, given, type_name, under);
+        }
+        let mut report = Report::default();
+        let filled =
+            Filler { report: &mut report, ..*self }.value(subject, given, type_name, under);
+        if !report.has_errors() {
+            return filled;
+        }
+        for oddity in report.finish().into_iter().filter(|_| !given.value().is_null()) {
+            self.report.add(Diagnostic { severity: Severity::Warning, ..oddity });
+        }
+        given.clone()
+    }
+
     /// The entries of `given` over those of `under`, over the schema's defaults.
     pub(super) fn fill(
         &mut self,
@@ -220,7 +253,7 @@ impl Filler<'_> {
                 Some(value) => {
                     let key_span =
                         given.and_then(|it| it.entry(name)).map_or(value.span(), |it| &it.key_span);
-                    let value = self.value(&inner, value, type_name, default(name));
+                    let value = self.property(&inner, value, field, default(name));
                     entries.push(Entry { key: name.clone(), key_span: key_span.clone(), value });
                 }
                 None if field.is_required && !is_external && !subject.is_default => {

@@ -37,7 +37,7 @@ pub(super) fn data_types(report: &mut Report, sections: &Sections) -> HashMap<Na
             continue;
         }
         let parent = parent_name(entry).and_then(|name| data_types.get(name));
-        let schema = Filler { report, data_types: &data_types, version: sections.version }.schema(
+        let schema = Filler { report, data_types: &data_types, sections }.schema(
             entry,
             entry.value.get("properties"),
             parent.unwrap_or(&Schema::new()),
