@@ -18,6 +18,17 @@ pub enum Error {
     Seed(String),
     #[error("the sandbox cannot take these names")]
     Names(#[source] crate::NamesError),
+    #[error("the sandbox refused the image: {0}")]
+    Image(String),
+    #[error(transparent)]
+    Guests(std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn with_cause(&self) -> String {
+        std::error::Error::source(self)
+            .map_or_else(|| self.to_string(), |cause| format!("{self}: {cause}"))
+    }
 }
 
 /// The connection ended without an answer. The request may have taken effect, or may yet.

@@ -11,7 +11,7 @@
 //! whatever takes time is a deadline on a record, applied when the next request arrives. A service
 //! describes its resources as data (`collection::RecordKind`) and adds code only for what is particular to them.
 //!
-//! The crate knows nothing of templates, stacks or any other part of calor.
+//! Servers boot only where [`Guests`] asks for it. The crate knows nothing of templates or stacks.
 
 mod account;
 mod aodh;
@@ -24,6 +24,7 @@ mod designate;
 mod error;
 mod fault;
 mod glance;
+mod guests;
 mod json;
 mod keystone;
 mod magnum;
@@ -47,6 +48,7 @@ pub use crate::account::{Account, Credentials, SECOND_REGION};
 pub use crate::cloud::Inventory;
 pub use crate::error::{ConnectionDropped, Error};
 pub use crate::fault::{Fault, Faults};
+pub use crate::guests::{Agent, GUESTS_PORT, Guests, ImageDisk, guests_folder, supervise};
 pub use crate::keystone::passcode;
 pub use crate::names::{Names, NamesError};
 pub use crate::options::Options;

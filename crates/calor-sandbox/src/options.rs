@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Error, Fault, Faults, Names, SERVICES, glance, neutron};
+use crate::{Error, Fault, Faults, Guests, Names, SERVICES, glance, neutron};
 
 /// The quotas that the services ship with, under the names that their APIs use.
 const STOCK_QUOTAS: [(&str, u64); 24] = [
@@ -49,7 +49,7 @@ const OTHER_QUOTAS: [&str; 9] = [
     "healthmonitor",
 ];
 
-const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, \
+const KEYS: &str = "seed, boot, volume, latency, rate, token, page_size, bulk, port_tags, proxied, linger, reclaim, late, overcommit, \
                     ssh_from, threshold_alarms, radosgw, versioning, without, quotas, quota.NAME, faults, fault.NAME, api.NAME";
 
 /// How a sandbox behaves. Also parsed from `key=value,...`, as in `boot=5s,latency=50ms,fault.503=0.01`.
@@ -102,6 +102,10 @@ pub struct Options {
     pub faults: Faults,
     /// How long after its connection dropped a [`Fault::Late`] request takes effect.
     pub late_by: Duration,
+    /// Whether servers boot. That needs a folder.
+    pub guests: Guests,
+    /// The flavors of the servers that boot may add up to this many times the machine's memory.
+    pub overcommit: f64,
 }
 
 impl Default for Options {
@@ -131,6 +135,8 @@ impl Default for Options {
             last_minors: BTreeMap::new(),
             faults: Faults::default(),
             late_by: Duration::from_millis(500),
+            guests: Guests::default(),
+            overcommit: 1.5,
         }
     }
 }
@@ -172,6 +178,11 @@ impl Options {
             ("linger", "") => self.linger = duration(value)?,
             ("reclaim", "") => self.reclaim = duration(value)?,
             ("late", "") => self.late_by = duration(value)?,
+            ("overcommit", "") => {
+                let ratio =
+                    value.parse().ok().filter(|ratio: &f64| ratio.is_finite() && *ratio > 0.0);
+                self.overcommit = ratio.ok_or("expected a ratio such as `1.5`")?
+            }
             ("quotas", "") if value == "stock" => {
                 self.quotas = STOCK_QUOTAS.map(|(k, v)| (k.into(), v)).into()
             }

@@ -1,20 +1,23 @@
 //! The handle that programs and tests hold: the cloud behind a network that is slow and unreliable on demand.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::{self, Method};
+use axum::serve::Listener;
+use calor_guests::{Folder, Host};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
-use crate::cloud::{Cloud, Endpoint};
+use crate::cloud::{Cloud, Context, Endpoint};
 use crate::fault::{Aimed, Injector};
 use crate::wire::{Reply, Request};
 use crate::{
-    Account, ConnectionDropped, Credentials, Error, Fault, Faults, Inventory, Options, account,
-    server,
+    Account, ConnectionDropped, Credentials, Error, Fault, Faults, ImageDisk, Inventory, Options,
+    account, guests, server,
 };
 
 /// How many of the latest requests the log keeps.
@@ -26,7 +29,15 @@ pub struct Sandbox {
     state: Arc<Mutex<State>>,
     latency: Duration,
     is_second_region: bool,
-    _stop: Option<Arc<oneshot::Sender<()>>>,
+    /// The folder of its guests, and the way to their supervisor.
+    guests: Option<(Folder, Host)>,
+    _serving: Option<Arc<Serving>>,
+}
+
+/// Dropping it closes the port, and lets go of the supervisor.
+struct Serving {
+    _stop: oneshot::Sender<()>,
+    host: Option<Host>,
 }
 
 struct State {
@@ -60,8 +71,21 @@ impl Sandbox {
     pub async fn start(options: Options) -> Result<Self, Error> {
         let (listener, address) = server::bind(options.listen).await?;
         let sandbox = Self::at(options, format!("http://{address}"))?;
-        let stop = server::spawn(listener, sandbox.clone());
-        Ok(Self { _stop: Some(Arc::new(stop)), ..sandbox })
+        let sandbox = sandbox.serve(listener);
+        // After a kill or a restart of the machine, this makes the records true again.
+        sandbox.settle_guests().await?;
+        Ok(sandbox)
+    }
+
+    /// A cloud that serves HTTP on a socket, which its clients know by `url`.
+    pub(crate) fn on_socket(
+        options: Options,
+        url: String,
+        listener: UnixListener,
+    ) -> Result<Self, Error> {
+        listener.set_nonblocking(true).map_err(Error::Guests)?;
+        let listener = tokio::net::UnixListener::from_std(listener).map_err(Error::Guests)?;
+        Ok(Self::at(options, url)?.serve(listener))
     }
 
     /// Answers a request as the HTTP server would, with the same latency and faults. The URL's host is ignored.
@@ -71,7 +95,16 @@ impl Sandbox {
     ) -> Result<http::Response<Bytes>, ConnectionDropped> {
         let request = request.map(Into::into);
         travel(self.latency / 2).await;
-        let reply = self.state().exchange(request);
+        let (mut reply, is_changed) = {
+            let mut state = self.state();
+            let before = state.cloud.revision();
+            (state.exchange(request), state.cloud.revision() != before)
+        };
+        // Whoever hears of a change can count on guests having it. A supervisor that cannot follow
+        // says so in its servers' faults, but one that cannot start has no way to.
+        if is_changed && let Err(error) = self.settle_guests().await {
+            reply = Some(Reply::html(500, &error.with_cause()));
+        }
         travel(self.latency / 2).await;
         reply.map(|reply| reply.0).ok_or(ConnectionDropped)
     }
@@ -155,7 +188,52 @@ impl Sandbox {
         self.state().region(self.is_second_region)?.counts()
     }
 
+    /// The way to the guests, if the sandbox lasts and has a supervisor's command.
+    pub fn host(&self) -> Option<&Host> {
+        self.guests.as_ref().map(|(_, host)| host)
+    }
+
+    /// The images that guests can boot.
+    pub fn disks(&self) -> Result<Vec<ImageDisk>, Error> {
+        self.transact(|context| guests::list_disks(context))
+    }
+
+    /// Gives the image of this name or id the disk with this key, or takes its disk away.
+    pub fn set_disk(&self, name: &str, key: Option<&str>) -> Result<(), Error> {
+        let set = self.transact(|context| guests::set_disk(context, name, key))?;
+        set.map_err(|refusal| Error::Image(refusal.message))
+    }
+
+    pub(crate) fn transact<T>(&self, work: impl FnOnce(&mut Context) -> T) -> Result<T, Error> {
+        self.state().cloud.transact(work)
+    }
+
+    /// Differs after every change, whichever process made it.
+    pub(crate) fn revision(&self) -> Result<(u64, u64), Error> {
+        let cloud = &mut self.state().cloud;
+        cloud.transact(|_| ()).map(|()| cloud.revision())
+    }
+
+    async fn settle_guests(&self) -> Result<(), Error> {
+        let Some((folder, host)) = self.guests.clone() else { return Ok(()) };
+        if !self.state().cloud.has_guests() && !folder.is_in_use() {
+            return Ok(());
+        }
+        let settled = tokio::task::spawn_blocking(move || host.settle()).await;
+        settled.unwrap_or_else(|error| Err(error.into())).map_err(Error::Guests)
+    }
+
+    fn serve(self, listener: impl Listener) -> Self {
+        let serving =
+            Serving { _stop: server::spawn(listener, self.clone()), host: self.host().cloned() };
+        Self { _serving: Some(Arc::new(serving)), ..self }
+    }
+
     fn at(options: Options, url: String) -> Result<Self, Error> {
+        let supervisor = &options.guests.supervisor;
+        let folder =
+            options.folder.as_deref().filter(|_| !supervisor.is_empty()).map(guests::guests_folder);
+        let guests = folder.map(|folder| (folder.clone(), Host::new(folder, supervisor.clone())));
         let mut random = options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let (latency, injector) = (options.latency, Injector::new(&options, random.u64(..)));
         let state = State {
@@ -169,12 +247,19 @@ impl Sandbox {
             state: Arc::new(Mutex::new(state)),
             latency,
             is_second_region: false,
-            _stop: None,
+            guests,
+            _serving: None,
         })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.host.iter().for_each(Host::leave);
     }
 }
 

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use axum::body::Body;
 use axum::http::{Request, Response};
-use axum::serve::Listener;
+use axum::serve::{Listener, ListenerExt};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -18,18 +18,20 @@ use crate::{ConnectionDropped, Error, Sandbox};
 
 const LARGEST_BODY: usize = 64 << 20;
 
-pub(crate) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
+pub(crate) async fn bind(address: SocketAddr) -> Result<(impl Listener, SocketAddr), Error> {
     if !address.ip().is_loopback() {
         return Err(Error::NotLoopback(address));
     }
     let listener = TcpListener::bind(address).await;
     let bound =
         listener.and_then(|listener| listener.local_addr().map(|address| (listener, address)));
-    bound.map_err(|source| Error::Listen { address, source })
+    let (listener, bound) = bound.map_err(|source| Error::Listen { address, source })?;
+    // A connection that refuses the option is only slower.
+    Ok((listener.tap_io(|stream| drop(stream.set_nodelay(true))), bound))
 }
 
 /// Serves until the returned sender is dropped.
-pub(crate) fn spawn(mut listener: TcpListener, sandbox: Sandbox) -> oneshot::Sender<()> {
+pub(crate) fn spawn(mut listener: impl Listener, sandbox: Sandbox) -> oneshot::Sender<()> {
     let (stop, mut stopped) = oneshot::channel();
     tokio::spawn(async move {
         let mut connections = JoinSet::new();
@@ -39,8 +41,6 @@ pub(crate) fn spawn(mut listener: TcpListener, sandbox: Sandbox) -> oneshot::Sen
                 Some(_) = connections.join_next() => continue,
                 accepted = Listener::accept(&mut listener) => accepted,
             };
-            // A connection that refuses the option is only slower.
-            drop(stream.set_nodelay(true));
             let sandbox = sandbox.clone();
             let service = service_fn(move |request| answer(sandbox.clone(), request));
             let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);

@@ -10,6 +10,7 @@ mod keys;
 mod script;
 mod shell;
 
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,11 +25,26 @@ pub struct Machine {
     pub may_run_locally: bool,
     /// The cloud's servers are not real, so nothing is run on them.
     pub simulates_guests: bool,
+    /// With none, SSH uses this machine's network.
+    pub dialer: Option<Dialer>,
     /// The folder in which host keys are remembered, in a file for each stack.
     pub known_hosts: PathBuf,
     /// For a script that does not set its own. None is without end.
     pub retries: Option<u32>,
     pub retry_interval: Duration,
+}
+
+/// Opens a connection where guests are not on this machine's network. It is also told what is known
+/// of the servers that may hold the address, and it may block.
+#[derive(Clone)]
+pub struct Dialer(pub Arc<Dial>);
+
+type Dial = dyn Fn(SocketAddr, &[String]) -> std::io::Result<TcpStream> + Send + Sync;
+
+impl std::fmt::Debug for Dialer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Dialer")
+    }
 }
 
 /// A catalog with these types added.

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use calor_engine::{Catalog, Settings, StackKey, StackRecord};
+use calor_guests::Outbound;
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, Domain, Environment, Named, Origin, Scope, Session};
 use calor_resources::{Callbacks, Resources};
 use calor_sandbox::{Account, Sandbox};
-use calor_scripts::Scripts;
+use calor_scripts::{Dialer, Machine, Scripts};
 use serde::{Deserialize, Serialize};
 
+use crate::embedded;
 use crate::options::Options;
 use crate::person::USER;
 use crate::refusal::Refusal;
@@ -64,7 +66,7 @@ pub(crate) struct Connection {
     pub(crate) catalog: Arc<dyn Catalog>,
     pub(crate) settings: Settings,
     pub(crate) session: Session,
-    _sandbox: Option<Sandbox>,
+    pub(crate) sandbox: Option<Sandbox>,
 }
 
 impl Choice {
@@ -177,30 +179,35 @@ impl Choice {
         self,
         options: &Options,
         callbacks: Callbacks,
+        boot: Option<Outbound>,
     ) -> Result<Connection> {
-        let (config, settings, sandbox) = self.reach(options, Account::Member).await?;
-        let machine = options.machine(callbacks.simulated)?;
+        let (config, settings, sandbox) = self.reach(options, Account::Member, boot).await?;
+        let host = sandbox.as_ref().and_then(Sandbox::host).filter(|_| boot.is_some()).cloned();
+        let dialer =
+            host.map(|host| Dialer(Arc::new(move |address, servers| host.dial(address, servers))));
+        let machine = Machine { dialer, ..options.machine(callbacks.simulated)? };
         let session = Session::new(config);
         let resources = Arc::new(Resources::with_callbacks(session.clone(), callbacks));
         Ok(Connection {
             catalog: Arc::new(Scripts::new(resources, machine)),
             settings,
             session,
-            _sandbox: sandbox,
+            sandbox,
         })
     }
 
-    /// Starts the sandbox if that is the cloud, to be used as `account`.
+    /// Starts the sandbox if that is the cloud, to be used as `account`. With `boot`, its new servers boot.
     pub(crate) async fn reach(
         self,
         options: &Options,
         account: Account,
+        boot: Option<Outbound>,
     ) -> Result<(Config, Settings, Option<Sandbox>)> {
         Ok(match self {
             Self::Cloud(config) => (*config, Settings::default(), None),
             Self::Sandbox { region } => {
-                let folder = Some(options.sandbox_folder()?);
-                let behaviour = calor_sandbox::Options { folder, ..options.sandbox_options()? };
+                let behaviour =
+                    embedded::behaviour(options, Some(options.sandbox_folder()?), boot)?;
                 let late_request_window = behaviour.late_by + Duration::from_millis(500);
                 let sandbox = Sandbox::start(behaviour).await?;
                 let settings = Settings { late_request_window, ..Settings::default() };

@@ -1,12 +1,15 @@
 //! Where a stack's guests call back, and answering them for as long as an operation runs.
 
 use std::collections::HashSet;
+use std::fmt::Debug;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Result;
+use axum::serve::Listener;
 use calor_api::guest;
 use calor_engine::{ChangeAction, Plan, StackRecord, Store};
+use calor_guests::{Outbound, SERVICES};
 use calor_model::{Diagnostic, Span, Value};
 use calor_resources::{Callback, Callbacks};
 use clap::{Args, ValueEnum};
@@ -19,7 +22,8 @@ use url::Url;
 use crate::cloud::StackLocation;
 use crate::options::socket_address;
 use crate::refusal::Refusal;
-use crate::render;
+use crate::workspace::Workspace;
+use crate::{embedded, render};
 
 /// The entry of [`StackRecord::settings`] that holds a [`Setup`].
 const SETTING: &str = "guests";
@@ -45,6 +49,20 @@ pub(crate) struct GuestOptions {
     /// Who answers for the servers [default: simulated with --sandbox, else real]
     #[arg(long, value_name = "WHO")]
     guests: Option<Who>,
+
+    /// What new servers that boot may reach beyond the sandbox [default: none]
+    #[arg(long, value_name = "WHAT")]
+    outbound: Option<Reach>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reach {
+    None,
+    /// The internet
+    Public,
+    /// Private networks too
+    All,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
@@ -52,6 +70,8 @@ pub(crate) struct GuestOptions {
 pub(crate) enum Who {
     Real,
     Simulated,
+    /// The sandbox boots them, as containers or virtual machines
+    Boot,
 }
 
 /// The options, laid over those that the stack remembers.
@@ -60,6 +80,8 @@ pub(crate) struct Setup {
     listen: Option<SocketAddr>,
     advertise: Option<String>,
     guests: Option<Who>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outbound: Option<Reach>,
 }
 
 /// The guest endpoints, being served.
@@ -75,6 +97,12 @@ impl GuestOptions {
         stack: Option<&StackRecord>,
     ) -> Result<Setup> {
         let before = Setup::of(stack);
+        if self.guests.or(before.guests) == Some(Who::Boot) {
+            return self.setup_to_boot(location, stack);
+        }
+        if self.outbound.is_some() {
+            return Err(Refusal::usage("`--outbound` needs `--guests boot`").into());
+        }
         // Port 0 means any, and the one that guests already know is the best.
         let is_kept = |given: &SocketAddr| {
             given.port() == 0 && before.listen.is_some_and(|known| known.ip() == given.ip())
@@ -84,6 +112,7 @@ impl GuestOptions {
             listen: self.listen.filter(|given| !is_kept(given)).or(before.listen),
             advertise: self.advertise.clone().or(advertise),
             guests: self.guests.or(before.guests),
+            outbound: before.outbound,
         };
         let refusal = match (setup.listen, setup.advertise.as_deref()) {
             (None, None) if location.is_sandbox() && !setup.is_simulated(location) => {
@@ -97,6 +126,46 @@ impl GuestOptions {
             _ => return Ok(setup),
         };
         Err(Refusal::usage(refusal).into())
+    }
+
+    /// Guests call a port of the stack's own, so that several stacks can be at work at once.
+    fn setup_to_boot(
+        &self,
+        location: &StackLocation,
+        stack: Option<&StackRecord>,
+    ) -> Result<Setup> {
+        let before = Setup::of(stack);
+        if !location.is_sandbox() {
+            return Err(Refusal::usage("`--guests boot` needs `--sandbox`").into());
+        }
+        if self.listen.is_some() || self.advertise.is_some() {
+            let message =
+                "guests that the sandbox boots reach calor with no `--listen` or `--advertise`";
+            return Err(Refusal::usage(message).into());
+        }
+        if let Some(stack) = stack.filter(|stack| !stack.is_deleted() && !before.has_booted()) {
+            let name = &stack.key.name;
+            let refusal =
+                Refusal::new(format!("stack `{name}` was made with servers that do not boot"));
+            return Err(refusal.hint(format!("`calor down {name}` first, or give another name")));
+        }
+        let known = before.listen.filter(|_| before.has_booted());
+        Ok(Setup {
+            listen: known.or_else(|| Some((SERVICES, fastrand::u16(10_000..)).into())),
+            advertise: None,
+            guests: Some(Who::Boot),
+            outbound: self.outbound.or(before.outbound),
+        })
+    }
+}
+
+impl From<Reach> for Outbound {
+    fn from(reach: Reach) -> Self {
+        match reach {
+            Reach::None => Self::None,
+            Reach::Public => Self::Public,
+            Reach::All => Self::All,
+        }
     }
 }
 
@@ -126,19 +195,30 @@ impl Setup {
         Callbacks { callback, simulated, avoid_swift: location.is_sandbox() }
     }
 
+    /// If new servers are to boot, what they may reach.
+    pub(crate) fn boot(&self) -> Option<Outbound> {
+        (self.guests == Some(Who::Boot))
+            .then(|| self.outbound.map(Outbound::from).unwrap_or_default())
+    }
+
+    /// Whether the stack's servers were made to boot.
+    pub(crate) fn has_booted(&self) -> bool {
+        self.listen.is_some_and(|address| address.ip() == SERVICES)
+    }
+
     /// Starts to answer guests, if there is an address for that, and settles its port.
-    pub(crate) async fn serve(&mut self, store: &dyn Store) -> Result<Option<GuestServer>> {
+    pub(crate) async fn serve(&mut self, workspace: &Workspace<'_>) -> Result<Option<GuestServer>> {
         let Some(address) = self.listen else { return Ok(None) };
+        if self.has_booted() {
+            let listener = embedded::listen(workspace.options, address.port())?;
+            return Ok(Some(GuestServer::start(&workspace.store, listener)));
+        }
         let listener = TcpListener::bind(address).await.map_err(|error| {
             Refusal::new(format!("could not listen for guests on {address}: {error}"))
                 .hint("free the address, or give another with `--listen`".to_owned())
         })?;
         self.listen = Some(listener.local_addr()?);
-        let router = guest::router(store.signal_store(), guest::agent_beside_calor());
-        let (stop, stopped) = oneshot::channel();
-        let server =
-            axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
-        Ok(Some(GuestServer { stop, server: tokio::spawn(server.into_future()) }))
+        Ok(Some(GuestServer::start(&workspace.store, listener)))
     }
 
     /// Adds a warning to the plan if a change of address leaves guests calling the old one.
@@ -173,6 +253,14 @@ impl Setup {
 }
 
 impl GuestServer {
+    fn start(store: &dyn Store, listener: impl Listener<Addr: Debug>) -> Self {
+        let router = guest::router(store.signal_store(), guest::agent_beside_calor());
+        let (stop, stopped) = oneshot::channel();
+        let server =
+            axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
+        Self { stop, server: tokio::spawn(server.into_future()) }
+    }
+
     pub(crate) async fn close(guest_server: Option<Self>) {
         if let Some(Self { stop, server }) = guest_server {
             drop(stop);

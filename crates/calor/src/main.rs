@@ -5,7 +5,9 @@
 
 mod cloud;
 mod commands;
+mod embedded;
 mod files;
+mod guest_logs;
 mod guests;
 mod heap;
 mod listing;
@@ -51,10 +53,12 @@ const EXAMPLE: &str =
 /// How the process ends. Scripts rely on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
-    Success = 0,
-    Failure = 1,
-    Usage = 2,
-    Different = 3,
+    Success,
+    Failure,
+    Usage,
+    Different,
+    /// The status of a command in a guest.
+    Of(u8),
 }
 
 fn main() -> ExitCode {
@@ -68,5 +72,11 @@ fn main() -> ExitCode {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => Err(error.into()),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| refusal::report(&error)) as u8)
+    ExitCode::from(match outcome.unwrap_or_else(|error| refusal::report(&error)) {
+        Exit::Success => 0,
+        Exit::Failure => 1,
+        Exit::Usage => 2,
+        Exit::Different => 3,
+        Exit::Of(status) => status,
+    })
 }

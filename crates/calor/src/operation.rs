@@ -10,8 +10,8 @@ use calor_engine::{
 use clap::Args;
 use serde::Serialize;
 
-use crate::Exit;
 use crate::cloud::StackLocation;
+use crate::guest_logs::Witness;
 use crate::guests::{GuestServer, Setup};
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
@@ -22,6 +22,7 @@ use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::Compiler;
 use crate::terminal::{self, DIM, GREEN, RED, Text};
 use crate::workspace::{Connected, Workspace};
+use crate::{Exit, embedded};
 
 #[derive(Args)]
 #[command(next_help_heading = "Operation")]
@@ -204,8 +205,13 @@ impl Prepared<'_> {
     async fn apply_with_progress(self, plan: Plan, timeout: Duration) -> Result<Outcome> {
         let mut signals = Signals::catch()?;
         let progress = Progress::start(&self.locked.location.key.name, &plan.changes);
-        let control =
-            Control { timeout, observer: Some(progress.observer()), ..Control::default() };
+        let (workspace, key) = (self.locked.workspace, self.locked.location.key.clone());
+        let folder =
+            self.guests.boot().map(|_| embedded::guests_folder(workspace.options)).transpose()?;
+        let witness =
+            folder.map(|folder| Witness::start(workspace.store.clone(), key.clone(), folder));
+        let observer = witness.iter().fold(progress.observer(), |then, it| it.observe(then));
+        let control = Control { timeout, observer: Some(observer), ..Control::default() };
         let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
         let watcher = tokio::spawn(async move {
             signals.next().await;
@@ -214,9 +220,12 @@ impl Prepared<'_> {
             signals.next().await;
             std::process::exit(EXIT_AT_ONCE);
         });
-        let outcome = self.apply(plan, control).await;
+        let mut outcome = self.apply(plan, control).await;
         progress.finish();
         watcher.abort();
+        if let (Some(witness), Ok(outcome)) = (witness, &mut outcome) {
+            witness.testify(&key.name, &mut outcome.failures).await;
+        }
         outcome
     }
 }

@@ -127,6 +127,7 @@ impl Options {
         Ok(calor_scripts::Machine {
             may_run_locally: self.allow_local_exec,
             simulates_guests,
+            dialer: None,
             known_hosts: self.state_folder()?.join("known_hosts"),
             retries: self.task_retries.try_into().ok(),
             retry_interval: std::time::Duration::from_secs(self.task_retry_interval),

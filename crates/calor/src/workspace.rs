@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use calor_engine::{Engine, Lease, Phase, Plan, Request, StackRecord, Store, StoreError};
 use calor_model::{Address, Hook, did_you_mean};
-use calor_openstack::Credentials;
+use calor_openstack::{Credentials, Session};
 use calor_resources::Resources;
 use calor_scripts::Scripts;
 use calor_source::Source;
@@ -16,8 +16,8 @@ use crate::cloud::{Choice, Connection, StackLocation};
 use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::render;
 use crate::source::{Compiler, SourceOptions, declared_cloud};
+use crate::{embedded, render};
 
 pub(crate) struct Workspace<'a> {
     pub(crate) options: &'a Options,
@@ -164,7 +164,14 @@ impl<'a> Workspace<'a> {
         guests: &Setup,
     ) -> Result<(Connected, Plan)> {
         let connected = self.connect_with(location, compiler, guests).await?;
-        let mut plan = connected.engine.plan(&location.key, request).await?;
+        let planned = connected.engine.plan(&location.key, request).await;
+        let mut plan = match guests.boot().zip(connected.connection.sandbox.as_ref()) {
+            Some((outbound, sandbox)) => {
+                let plan = planned.map_err(embedded::explain)?;
+                embedded::require_bootable(self.options, sandbox, &plan, outbound).map(|()| plan)?
+            }
+            None => planned?,
+        };
         if plan.source.is_some() {
             guests.warn_of_stranded(&self.store, location, &mut plan).await?;
         }
@@ -205,7 +212,8 @@ impl<'a> Workspace<'a> {
             let message = format!("stack `{name}` belongs to {location}, but this is {reached}");
             return Err(Refusal::new(message).hint("name its cloud with `--os-cloud`".to_owned()));
         }
-        let connection = choice.connect(self.options, guests.callbacks(location)).await?;
+        let connection =
+            choice.connect(self.options, guests.callbacks(location), guests.boot()).await?;
         let engine = Engine {
             store: Arc::new(self.store.clone()),
             compiler: Arc::new(compiler),
@@ -268,6 +276,10 @@ impl<'a> Workspace<'a> {
 }
 
 impl Connected {
+    pub(crate) fn session(&self) -> &Session {
+        &self.connection.session
+    }
+
     /// Spends a code while it is fresh, and asks for what is missing before anything changes.
     pub(crate) async fn sign_in_early(&self) -> Result<()> {
         let session = &self.connection.session;

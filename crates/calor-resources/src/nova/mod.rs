@@ -1,6 +1,7 @@
 //! Nova's types.
 
 mod aggregate;
+mod console_log;
 mod flavor;
 mod floating_ip;
 mod interface;
@@ -12,6 +13,7 @@ mod server_group;
 use calor_openstack::Microversion;
 
 use crate::cloud::Definition;
+pub use console_log::console_log;
 pub(crate) use server::READING as SERVER_READING;
 pub(crate) use server::{
     block_devices, network_allocation, network_entries, without_claimed_interfaces,

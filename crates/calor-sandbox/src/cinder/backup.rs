@@ -8,7 +8,10 @@ use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::{Json, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
-pub(super) static BACKUP: RecordKind = RecordKind {
+/// Set in a volume, to the backup that its data last came from.
+pub(crate) const RESTORED_FROM: &str = "_restored_from";
+
+pub(crate) static BACKUP: RecordKind = RecordKind {
     fields: &[
         Field::text("name"),
         Field::text("description"),
@@ -39,6 +42,7 @@ pub(super) fn restore(context: &mut Context, id: &str, request: &Request) -> Out
         then["metadata"].set("src_backup_id", id);
     }
     then.set("status", "available");
+    volume.set(RESTORED_FROM, id);
     begin(context, &mut volume, "restoring-backup", then);
     let reply = json!({"backup_id": id, "volume_id": volume.id(), "volume_name": volume["name"]});
     context.save(&VOLUME, volume);
@@ -52,7 +56,10 @@ fn create(context: &mut Context, backup: &mut Value, given: &Value) -> Outcome<(
     require_status(&VOLUME, &volume, allowed)?;
     backup.unset("force");
     backup.set("size", volume.number("size"));
-    backup.set("_contents", volume.select(|key| matches!(key, "metadata" | "bootable")));
+    backup.set(
+        "_contents",
+        volume.select(|key| matches!(key, "metadata" | "bootable" | "volume_image_metadata")),
+    );
     begin(context, backup, "creating", json!({"status": "available"}));
     let then = volume.select(|key| key == "status");
     begin(context, &mut volume, "backing-up", then);

@@ -10,8 +10,8 @@ mod volume_type;
 use serde_json::{Value, json};
 
 pub(crate) use self::attachment::ATTACHMENT;
-use self::backup::BACKUP;
-use self::snapshot::SNAPSHOT;
+pub(crate) use self::backup::{BACKUP, RESTORED_FROM};
+pub(crate) use self::snapshot::SNAPSHOT;
 pub(crate) use self::volume::{VOLUME, create_at_once};
 pub(crate) use self::volume_type::{DEFAULT_TYPE, VOLUME_TYPE};
 use crate::Fault;

@@ -8,7 +8,7 @@ use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::Outcome;
 
-pub(super) static SNAPSHOT: RecordKind = RecordKind {
+pub(crate) static SNAPSHOT: RecordKind = RecordKind {
     fields: &[
         Field::text("name").updatable(),
         Field::text("description").updatable(),

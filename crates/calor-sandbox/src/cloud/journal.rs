@@ -92,6 +92,11 @@ impl Journal {
         Ok(())
     }
 
+    /// Differs after every change.
+    pub(super) fn revision(&self) -> (u64, u64) {
+        (self.generation, self.offset)
+    }
+
     fn lock(&self) -> io::Result<Locked> {
         let file = self.lock.try_clone()?;
         file.lock()?;

@@ -90,11 +90,7 @@ impl Cloud {
         });
         let id =
             uuid::Builder::from_random_bytes(self.request_ids.u128(..).to_le_bytes()).into_uuid();
-        let reply = reply.unwrap_or_else(|error| {
-            let cause =
-                std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
-            Reply::html(500, &format!("{error}: {cause}"))
-        });
+        let reply = reply.unwrap_or_else(|error| Reply::html(500, &error.with_cause()));
         dispatch::identify(request, reply, id)
     }
 
@@ -138,8 +134,18 @@ impl Cloud {
         })
     }
 
+    /// Whether a server boots, as far as this process has seen.
+    pub(crate) fn has_guests(&mut self) -> bool {
+        crate::guests::has_any(&self.context(self.now()))
+    }
+
+    /// For a cloud that lasts, something that differs after every change that this process has seen.
+    pub(crate) fn revision(&self) -> (u64, u64) {
+        self.journal.as_ref().map(Journal::revision).unwrap_or_default()
+    }
+
     /// Runs `work` on the up-to-date cloud, and records what it changed before returning.
-    fn transact<T>(&mut self, work: impl FnOnce(&mut Context) -> T) -> Result<T, Error> {
+    pub(crate) fn transact<T>(&mut self, work: impl FnOnce(&mut Context) -> T) -> Result<T, Error> {
         let _locked =
             self.journal.as_mut().map(|journal| journal.begin(&mut self.store)).transpose()?;
         let now = self.now();

@@ -18,7 +18,10 @@ pub(crate) fn limit(context: &Context, kind: &RecordKind, project: &str, name: &
     // Manila's gigabytes are not Cinder's.
     let is_shared = kind.service.name == "manilav2" && name == "gigabytes";
     let name = if is_shared { "share_gigabytes" } else { name };
-    own.or_else(|| i64::try_from(*context.options.quotas.get(name)?).ok()).unwrap_or(-1)
+    let set = own.or_else(|| i64::try_from(*context.options.quotas.get(name)?).ok());
+    let is_memory = kind.service.name == "nova" && name == "ram";
+    let of_machine = is_memory.then(|| crate::guests::memory_quota(context, project)).flatten();
+    set.filter(|limit| *limit >= 0).into_iter().chain(of_machine).min().unwrap_or(-1)
 }
 
 /// Refuses, as the kind's service does, to go past a quota. `used` runs only if there is a limit.

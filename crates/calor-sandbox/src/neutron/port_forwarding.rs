@@ -8,7 +8,7 @@ use crate::collection::{Field, OnDelete, RecordKind};
 use crate::json::Json;
 use crate::wire::{Outcome, Refusal, require};
 
-pub(super) static FORWARDING: RecordKind = RecordKind {
+pub(crate) static FORWARDING: RecordKind = RecordKind {
     path: "floatingips/{floatingip_id}/port_forwardings",
     fields: &[
         DESCRIPTION,

@@ -38,7 +38,7 @@ pub(crate) static SECURITY_GROUP: RecordKind = RecordKind {
     ..RecordKind::of(&NEUTRON, "SecurityGroup", "security_group", "security_groups")
 };
 
-pub(super) static RULE: RecordKind = RecordKind {
+pub(crate) static RULE: RecordKind = RecordKind {
     path: "security-group-rules",
     fields: &[
         Field::text("description").or(""),
@@ -201,6 +201,11 @@ fn create_rule(context: &mut Context, rule: &mut Value, _: &Value) -> Outcome<()
     Ok(())
 }
 
+pub(crate) fn protocol_number(name: &str) -> Option<u8> {
+    let named = PROTOCOLS.iter().find(|(known, _)| *known == name);
+    named.map(|(_, number)| *number).or_else(|| name.parse().ok())
+}
+
 /// Writes the protocol as Neutron stores it, and returns its number.
 fn check_protocol(rule: &mut Value) -> Outcome<Option<u8>> {
     if rule["protocol"].is_null() {
@@ -212,12 +217,7 @@ fn check_protocol(rule: &mut Value) -> Outcome<Option<u8>> {
         "1" if is_ipv6 => "58".to_owned(),
         other => other.to_owned(),
     };
-    let number = PROTOCOLS
-        .iter()
-        .find(|(known, _)| *known == name)
-        .map(|entry| entry.1)
-        .or_else(|| name.parse().ok());
-    let number = number.ok_or_else(|| {
+    let number = protocol_number(&name).ok_or_else(|| {
         malformed("SecurityGroupRuleInvalidProtocol", &format!("'{name}' is no protocol."))
     })?;
     let needs_ipv6 = matches!(number, 43 | 44 | 58..=60);

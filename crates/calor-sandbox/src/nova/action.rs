@@ -8,7 +8,8 @@ use super::{SERVER, boot, interface};
 use crate::cloud::Context;
 use crate::collection::{self, Field, check_changes};
 use crate::glance::IMAGE;
-use crate::json::{Json, wrap};
+use crate::guests;
+use crate::json::{Json, integer, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
 
 /// The actions that only change state: name, states that allow it, task, and the state that it ends in.
@@ -51,7 +52,7 @@ pub(super) fn act(context: &mut Context, id: &str, request: &Request) -> Outcome
     }
     let mut reply = Reply::empty(202);
     match action.as_str() {
-        "os-getConsoleOutput" => return console(&server),
+        "os-getConsoleOutput" => return console(context, &server, &arguments),
         "addSecurityGroup" => interface::add_group(context, id, arguments.text("name"))?,
         "removeSecurityGroup" => interface::remove_group(context, id, arguments.text("name"))?,
         "lock" | "unlock" => server.merge(
@@ -129,20 +130,28 @@ fn rebuild(context: &Context, server: &mut Value, arguments: &Value) -> Outcome<
     if let Some(hostname) = given.given("hostname") {
         server.set(HOSTNAME, hostname);
     }
+    boot::equip_guest(context, server, &given)?;
     let state = if server[VM_STATE] == "stopped" { "stopped" } else { "active" };
     begin(context, server, "rebuilding", wrap(VM_STATE, state));
     Ok(())
 }
 
-fn console(server: &Value) -> Outcome {
+fn console(context: &Context, server: &Value, arguments: &Value) -> Outcome {
     lifecycle::require_state(
         server,
         "get console output",
         &["active", "stopped", "paused", "suspended", "resized"],
     )?;
-    let output = format!(
-        "{} is simulated by the sandbox: it boots nothing and runs no user data.\n",
-        server.text(HOSTNAME)
-    );
-    Ok(Reply::ok(&wrap("output", output)))
+    let output = match context.options.folder.as_ref().filter(|_| guests::boots(server)) {
+        Some(folder) => (guests::guests_folder(folder).console(server.id()))
+            .map_err(|error| Refusal::new(500, error.to_string()))?,
+        None => format!(
+            "{} is simulated by the sandbox: it boots nothing and runs no user data.\n",
+            server.text(HOSTNAME)
+        ),
+    };
+    let lines: Vec<_> = output.split_inclusive('\n').collect();
+    let wanted = integer(&arguments["length"]).and_then(|length| usize::try_from(length).ok());
+    let first = lines.len().saturating_sub(wanted.unwrap_or(usize::MAX));
+    Ok(Reply::ok(&wrap("output", lines[first..].concat())))
 }

@@ -5,16 +5,17 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::lifecycle::{self, VM_STATE};
-use super::server::{HOSTNAME, USER_DATA, check_metadata};
+use super::server::{HOSTNAME, PERSONALITY, PUBLIC_KEY, USER_DATA, check_metadata};
 use super::{
     FLAVOR, HOST, KEY_PAIR, SERVER, SERVER_GROUP, choose_zone, interface, key_pair, links, volumes,
 };
-use crate::Fault;
+use crate::cinder::{ATTACHMENT, VOLUME};
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, check_tags, quota};
 use crate::glance::IMAGE;
 use crate::json::{Json, plain, wrap};
 use crate::wire::{Outcome, Refusal, Reply, Request, require};
+use crate::{Fault, guests};
 
 /// Counted after base64.
 const LONGEST_USER_DATA: usize = 65_535;
@@ -93,12 +94,37 @@ pub(super) fn complete(context: &mut Context, server: &mut Value, given: &Value)
         "OS-SRV-USG:terminated_at": null,
         VM_STATE: "building",
     }));
+    guests::mark(context, server);
+    equip_guest(context, server, given)?;
     let mut then = json!({VM_STATE: "active"});
     if context.fault == Some(Fault::ServerError) {
         let fault = json!({"code": 500, "created": context.time(), "message": "No valid host: the sandbox injected this failure."});
         then = json!({VM_STATE: "error", "fault": fault});
     }
     lifecycle::begin(context, server, "spawning", then);
+    Ok(())
+}
+
+/// Notes what a server that boots makes its root disk and config drive from, at a build or a rebuild.
+pub(super) fn equip_guest(context: &Context, server: &mut Value, given: &Value) -> Outcome<()> {
+    if !guests::boots(server) {
+        return Ok(());
+    }
+    require(!context.site.url.ends_with(crate::SECOND_REGION), || {
+        Refusal::bad("The sandbox boots servers only in its first region.")
+    })?;
+    let attachments = context.store.find(&ATTACHMENT, "server_id", server.id());
+    let root = attachments.iter().find(|it| it.flag("is_root"));
+    let root =
+        root.and_then(|it| context.store.get(&VOLUME, it.text("volume_id"))).unwrap_or_default();
+    let image = server.given("_image").unwrap_or(root["volume_image_metadata"].text("image_id"));
+    server.set(guests::DISK, guests::require_disk(context, image)?);
+    server.set("config_drive", "True");
+    server.set(PERSONALITY, given["personality"].clone());
+    if let Some(name) = given.given("key_name") {
+        let pair = context.read(&KEY_PAIR, &key_pair::id(&context.caller.user, name))?;
+        server.set(PUBLIC_KEY, pair["public_key"].clone());
+    }
     Ok(())
 }
 

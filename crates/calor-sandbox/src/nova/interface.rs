@@ -87,7 +87,7 @@ pub(super) fn attach_at_boot(context: &mut Context, server: &str, given: &Value)
 }
 
 /// The server's ports, in the order in which it got them.
-pub(super) fn ports(context: &Context, server: &str) -> Vec<Record> {
+pub(crate) fn ports(context: &Context, server: &str) -> Vec<Record> {
     let mut ports = context.store.find(&PORT, "device_id", server);
     ports.sort_by_key(|port| port.number("_slot"));
     ports

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::SERVER;
+use super::{SERVER, compute};
 use crate::cinder::attachment;
 use crate::cloud::{Context, DUE};
 use crate::json::{Json, wrap};
@@ -43,9 +43,17 @@ pub(super) fn require_unlocked(context: &Context, server: &Value) -> Outcome<()>
 /// Starts a task. When it ends the server gets the fields of `then`.
 pub(super) fn begin(context: &Context, server: &mut Value, task: &str, then: Value) {
     server.merge(json!({TASK_STATE: task, "_then": then}));
-    let time = context.options.boot_time;
-    context.schedule(server, if task == "spawning" { time } else { time / 4 });
+    match crate::guests::boots(server) {
+        true => compute::hand_over(server, task),
+        false => schedule(context, server),
+    }
     restate(context, server);
+}
+
+/// Has the server's task end once it has taken its time.
+pub(super) fn schedule(context: &Context, server: &mut Value) {
+    let time = context.options.boot_time;
+    context.schedule(server, if server[TASK_STATE] == "spawning" { time } else { time / 4 });
 }
 
 pub(super) fn finish(context: &mut Context, mut server: Value) {

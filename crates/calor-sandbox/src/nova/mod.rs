@@ -3,6 +3,7 @@
 mod action;
 mod aggregate;
 mod boot;
+mod compute;
 mod flavor;
 mod interface;
 mod key_pair;
@@ -13,9 +14,11 @@ mod volumes;
 
 use serde_json::{Value, json};
 
+pub(crate) use self::compute::{Aim, take_report};
 pub(crate) use self::flavor::FLAVOR;
+pub(crate) use self::interface::ports;
 pub(crate) use self::key_pair::{KEY_PAIR, generate as generate_key};
-pub(crate) use self::server::SERVER;
+pub(crate) use self::server::{HOSTNAME, PERSONALITY, PUBLIC_KEY, SERVER, USER_DATA};
 use self::server_group::SERVER_GROUP;
 use crate::cloud::{Context, OWNER};
 use crate::collection::{self, RecordKind, members, quota};

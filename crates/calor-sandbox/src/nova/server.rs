@@ -14,8 +14,11 @@ use crate::neutron::{FLOATING_IP, NETWORK, PORT};
 use crate::wire::{Outcome, Refusal, require};
 
 pub(super) const MOST_METADATA: usize = 128;
-pub(super) const USER_DATA: &str = "OS-EXT-SRV-ATTR:user_data";
-pub(super) const HOSTNAME: &str = "OS-EXT-SRV-ATTR:hostname";
+pub(crate) const USER_DATA: &str = "OS-EXT-SRV-ATTR:user_data";
+pub(crate) const HOSTNAME: &str = "OS-EXT-SRV-ATTR:hostname";
+/// What only a server that boots keeps, for its config drive: its injected files, and its key.
+pub(crate) const PERSONALITY: &str = "_personality";
+pub(crate) const PUBLIC_KEY: &str = "_public_key";
 
 pub(crate) static SERVER: RecordKind = RecordKind {
     fields: &[
@@ -42,7 +45,7 @@ pub(crate) static SERVER: RecordKind = RecordKind {
         Field::number("min_count", 1, 1),
         Field::number("max_count", 1, 1),
     ],
-    indexes: &["tags", "_group"],
+    indexes: &["tags", "_group", crate::guests::BOOTS],
     quota: Some("instances"),
     summary: &["id", "name", "links"],
     newest_first: true,

@@ -238,7 +238,7 @@ impl<'a> Attempt<'a> {
                 .map(str::to_owned)
                 .collect(),
         };
-        let shell = Shell::connect(&login, &host_keys).await?;
+        let shell = Shell::connect(&login, &host_keys, self.script.machine.dialer.as_ref()).await?;
         self.connections.lock().push((login, shell.clone()));
         Ok((shell, password))
     }

@@ -98,8 +98,12 @@ impl AttemptError {
 }
 
 impl Shell {
-    pub(crate) async fn connect(login: &Login, host_keys: &HostKeys) -> Result<Self, AttemptError> {
-        Ok(Self::Remote(Arc::new(ssh::connect(login, host_keys).await?)))
+    pub(crate) async fn connect(
+        login: &Login,
+        host_keys: &HostKeys,
+        dialer: Option<&crate::Dialer>,
+    ) -> Result<Self, AttemptError> {
+        Ok(Self::Remote(Arc::new(ssh::connect(login, host_keys, dialer).await?)))
     }
 
     /// Starts `sh -c command` as the leader of a process group.

@@ -70,7 +70,7 @@ async fn end_interrupted(workspace: &Workspace<'_>, location: StackLocation) -> 
     };
     workspace.require_key(stack).await?;
     let mut guests = Setup::of(Some(stack));
-    let guest_server = guests.serve(&workspace.store).await?;
+    let guest_server = guests.serve(workspace).await?;
     let (operation, plan) =
         locked.plan(Goal::Resume.into(), Compiler::default(), guests, guest_server).await?;
     if plan.source.is_some() {

@@ -67,7 +67,7 @@ impl Down {
         };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
         // Most deletes need no guest, and an address that is gone must not stand in their way.
-        let guest_server = guests.serve(&workspace.store).await.unwrap_or_else(|error| {
+        let guest_server = guests.serve(workspace).await.unwrap_or_else(|error| {
             diagnostics::warn(error.to_string());
             None
         });

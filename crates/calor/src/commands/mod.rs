@@ -8,12 +8,14 @@ mod down;
 mod drift;
 mod events;
 mod forget;
+mod forward;
 mod goal;
 mod graph;
 mod history;
 mod import;
 mod init;
 mod list;
+mod logs;
 mod lsp;
 mod man;
 mod output;
@@ -23,6 +25,8 @@ mod resize;
 mod sandbox;
 mod selection;
 mod serve;
+mod server;
+mod shell;
 mod show;
 mod signal;
 mod state;
@@ -52,7 +56,7 @@ pub(crate) enum Command {
     Console(console::Console),
     /// List the resource types, or explain one
     Types(types::Types),
-    /// Run the sandbox cloud alone, for any client
+    /// Run the sandbox cloud alone, for any client, or give it images to boot
     Sandbox(sandbox::Sandbox),
     /// Run the language server for an editor, on stdin and stdout
     Lsp(lsp::Lsp),
@@ -89,6 +93,12 @@ pub(crate) enum StackCommand {
     Cancel(cancel::Cancel),
     /// Signal a scaling policy, a wait handle or a deployment, or clear a hook
     Signal(signal::Signal),
+    /// Print a server's console log
+    Logs(logs::Logs),
+    /// Open a shell, or run a command, in a guest that the sandbox boots
+    Shell(shell::Shell),
+    /// Lead a local port to a guest that the sandbox boots
+    Forward(forward::Forward),
     /// Run the service: Heat's API, the web console, and what guests call
     Serve(serve::Serve),
     /// Take in an existing resource, or Heat's stacks, changing nothing in the cloud
@@ -154,6 +164,9 @@ impl StackCommand {
             Self::Drift(command) => command.run(workspace).await,
             Self::Cancel(command) => command.run(workspace).await,
             Self::Signal(command) => command.run(workspace).await,
+            Self::Logs(command) => command.run(workspace).await,
+            Self::Shell(command) => command.run(workspace).await,
+            Self::Forward(command) => command.run(workspace).await,
             Self::Serve(command) => command.run(workspace).await,
             Self::Import(command) => command.run(workspace).await,
             Self::Move(command) => command.run(workspace).await,

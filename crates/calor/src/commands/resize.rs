@@ -41,7 +41,7 @@ pub(super) async fn by_policy(
         }
     };
     let mut guests = Setup::of(Some(&stack));
-    let guest_server = guests.serve(&workspace.store).await?;
+    let guest_server = guests.serve(workspace).await?;
     let request = Goal::Resize(resize).into();
     let (operation, plan) = locked.plan(request, Compiler::default(), guests, guest_server).await?;
     operation.show(&plan, false);

@@ -69,7 +69,7 @@ impl Up {
         let (no_destroy, skip_checks) = (self.no_destroy, self.goal.skip_checks);
         let request = Request { no_destroy, skip_checks, allowed_loss, ..request };
         let mut guests = self.guests.setup(&locked.location, stack)?;
-        let guest_server = guests.serve(&workspace.store).await?;
+        let guest_server = guests.serve(workspace).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
         operation.rollback = self.enable_rollback;
         operation.show(&plan, self.full);

@@ -95,7 +95,7 @@ impl LocalBackend {
                 .await?;
         let (request, compiler) = request(&deploy_request, locked.stack.as_ref())?;
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
-        let guest_server = guests.serve(&self.workspace.store).await?;
+        let guest_server = guests.serve(&self.workspace).await?;
         let (operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
         let name = deploy_request.name.clone();
         let observer = move |event: &Event| {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use calor_api::{Authentication, Location, Parts, Service};
+use calor_guests::Outbound;
 use calor_resources::{Callback, Callbacks};
 use calor_sandbox::{Account, Sandbox};
 use clap::Args;
@@ -14,7 +15,7 @@ use tokio::net::TcpListener;
 use self::configuration::{Configuration, LogFormat};
 use crate::Exit;
 use crate::cloud::Choice;
-use crate::guests::Who;
+use crate::guests::{Reach, Who};
 use crate::options::socket_address;
 use crate::refusal::Refusal;
 use crate::signals::Signals;
@@ -38,6 +39,9 @@ pub(crate) struct Serve {
     /// Who answers for the servers [default: simulated with --sandbox, else real]
     #[arg(long, value_name = "WHO")]
     guests: Option<Who>,
+    /// What servers that boot may reach beyond the sandbox [default: none]
+    #[arg(long, value_name = "WHAT")]
+    outbound: Option<Reach>,
 }
 
 impl Serve {
@@ -45,9 +49,10 @@ impl Serve {
         let (options, mut signals) = (workspace.options, Signals::catch()?);
         let configuration = Configuration::load(self.config.as_deref())?;
         let listener = self.listener(&configuration, options.sandbox).await?;
+        let boot = self.boot(options.sandbox)?;
         let choice = Choice::named_or_usual(options)?;
         let cloud = choice.cloud_id();
-        let (mut account, engine, sandbox) = choice.reach(options, Account::Admin).await?;
+        let (mut account, engine, sandbox) = choice.reach(options, Account::Admin, boot).await?;
         // The service signs in again for each trust, and for others, with no one there to ask.
         account.person = None;
         if account.credentials.needs_person() {
@@ -62,13 +67,12 @@ impl Serve {
         let spelled = Location::to_string;
         let own = (!address.ip().is_unspecified()).then(|| format!("{scheme}://{address}"));
         let url = settings.public_url.as_ref().map(spelled).or(own);
+        let guest_url = match boot {
+            Some(_) => Some(format!("{scheme}://{}", crate::embedded::expose(options, address)?)),
+            None => settings.guest_url.as_ref().map(spelled).or(url.clone()),
+        };
         let callbacks = Callbacks {
-            callback: settings
-                .guest_url
-                .as_ref()
-                .map(spelled)
-                .or(url.clone())
-                .map(Callback::Endpoint),
+            callback: guest_url.map(Callback::Endpoint),
             simulated: self.guests.map_or(options.sandbox, |who| who == Who::Simulated),
             // The sandbox's port changes with each start.
             avoid_swift: options.sandbox,
@@ -100,6 +104,21 @@ impl Serve {
         let pages = configuration.console.then(|| calor_console::for_service(&service));
         calor_api::serve_with(service, pages.unwrap_or_default(), listener, signals.next()).await?;
         Ok(Exit::Success)
+    }
+
+    /// If servers are to boot, what they may reach.
+    fn boot(&self, is_sandbox: bool) -> Result<Option<Outbound>> {
+        let outbound = self.outbound.map(Outbound::from).unwrap_or_default();
+        match (self.guests == Some(Who::Boot), is_sandbox) {
+            (true, true) => {
+                Ok(calor_guests::check(&[], outbound != Outbound::None).map(|()| Some(outbound))?)
+            }
+            (true, false) => Err(Refusal::usage("`--guests boot` needs `--sandbox`").into()),
+            (false, _) if self.outbound.is_some() => {
+                Err(Refusal::usage("`--outbound` needs `--guests boot`").into())
+            }
+            (false, _) => Ok(None),
+        }
     }
 
     async fn listener(

@@ -1,3 +1,5 @@
+mod image;
+
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -6,7 +8,7 @@ use calor_model::{Name, Value};
 use calor_openstack::Session;
 use calor_sandbox::Account;
 use calor_source::File;
-use clap::Args;
+use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::cloud::Choice;
@@ -14,10 +16,13 @@ use crate::options::{Options, socket_address};
 use crate::refusal::Refusal;
 use crate::signals::Signals;
 use crate::terminal::{self, BOLD, DIM, PLAIN, Text};
-use crate::{Exit, files, render, sandbox_names};
+use crate::{Exit, embedded, files, render, sandbox_names};
 
 #[derive(Args)]
 pub(crate) struct Sandbox {
+    #[command(subcommand)]
+    task: Option<Task>,
+
     /// A loopback address; port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = socket_address)]
     listen: SocketAddr,
@@ -39,15 +44,33 @@ pub(crate) struct Sandbox {
     print_names: bool,
 }
 
+#[derive(Subcommand)]
+enum Task {
+    /// Manage the disks that `--guests boot` boots
+    #[command(subcommand)]
+    Image(image::Image),
+    /// The process that keeps guests running. calor starts it itself.
+    #[command(hide = true)]
+    Supervise,
+}
+
 impl Sandbox {
     pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
-        if self.print_names {
-            return print_names(options).await;
+        match self.task {
+            Some(Task::Image(command)) => return command.run(options),
+            Some(Task::Supervise) => {
+                tokio::task::block_in_place(calor_sandbox::supervise)?;
+                return Ok(Exit::Success);
+            }
+            None if self.print_names => return print_names(options).await,
+            None => {}
         }
         let mut signals = Signals::catch()?;
         let folder = if self.embedded { Some(options.sandbox_folder()?) } else { self.folder };
-        let behaviour =
-            calor_sandbox::Options { listen: self.listen, folder, ..options.sandbox_options()? };
+        let behaviour = calor_sandbox::Options {
+            listen: self.listen,
+            ..embedded::behaviour(options, folder, None)?
+        };
         let sandbox = calor_sandbox::Sandbox::start(behaviour).await?;
         if let Some(path) = &self.clouds_file {
             write_clouds_file(path, &sandbox)?;
@@ -87,7 +110,7 @@ impl Sandbox {
 
 async fn print_names(options: &Options) -> Result<Exit> {
     let (config, _, _sandbox) =
-        Choice::named_or_usual(options)?.reach(options, Account::Member).await?;
+        Choice::named_or_usual(options)?.reach(options, Account::Member, None).await?;
     let names = sandbox_names::survey(&Session::new(config)).await?;
     if options.wants_json() {
         terminal::print_json(&names)?;

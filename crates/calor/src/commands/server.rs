@@ -1,0 +1,81 @@
+//! Finding the server that a command about one guest names.
+
+use anyhow::Result;
+use calor_engine::{ResourceRecord, Store};
+use calor_guests::Host;
+use calor_sandbox::Sandbox;
+use clap::Args;
+
+use crate::cloud::StackLocation;
+use crate::guests::Setup;
+use crate::refusal::{Refusal, no_resource};
+use crate::workspace::Workspace;
+use crate::{embedded, guest_logs, render};
+
+#[derive(Args)]
+pub(crate) struct ServerName {
+    /// The stack
+    name: String,
+
+    /// A server, or a nested stack or a node that holds just one
+    address: String,
+}
+
+pub(crate) struct Server {
+    pub(crate) location: StackLocation,
+    pub(crate) record: ResourceRecord,
+    pub(crate) id: String,
+    pub(crate) boots: bool,
+}
+
+impl ServerName {
+    pub(crate) async fn find(&self, workspace: &Workspace<'_>) -> Result<Server> {
+        let (location, stack) = workspace.existing(&self.name).await?;
+        let mut records = workspace.store.resources(stack.id).await?;
+        records.retain(|record| !record.superseded);
+        let is_within = |record: &&ResourceRecord| {
+            let rest = record.address.as_str().strip_prefix(&self.address);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let named: Vec<_> = records.iter().filter(is_within).collect();
+        let is_server = |record: &&ResourceRecord| guest_logs::is_server(record);
+        let addresses = |servers: Vec<&ResourceRecord>| {
+            render::some_of(&servers.iter().map(|server| &server.address).collect::<Vec<_>>())
+        };
+        let record = match named.iter().copied().filter(is_server).collect::<Vec<_>>() {
+            _ if named.is_empty() => return Err(no_resource(&self.address, &records)),
+            servers if servers.len() == 1 => servers[0].clone(),
+            servers if servers.is_empty() => {
+                let all: Vec<_> = records.iter().filter(is_server).collect();
+                let hint = (!all.is_empty()).then(|| format!("the stack has {}", addresses(all)));
+                return Err(Refusal::new(format!("`{}` is no server", self.address)).hint(hint));
+            }
+            servers => {
+                let refusal = Refusal::new(format!("`{}` holds several servers", self.address));
+                return Err(refusal.hint(format!("name one of {}", addresses(servers))));
+            }
+        };
+        let id = record.physical_id.clone();
+        let id =
+            id.ok_or_else(|| Refusal::new(format!("`{}` has not been made", record.address)))?;
+        Ok(Server { location, record, id, boots: Setup::of(Some(&stack)).has_booted() })
+    }
+}
+
+impl Server {
+    /// The way to its guest, which lasts as long as the sandbox.
+    pub(crate) async fn reach(&self, workspace: &Workspace<'_>) -> Result<(Sandbox, Host)> {
+        if self.boots {
+            let sandbox = embedded::start(workspace.options, None).await?;
+            if let Some(host) = sandbox.host().cloned() {
+                return Ok((sandbox, host));
+            }
+        }
+        let hint = match self.location.is_sandbox() {
+            true => "make the stack with `--guests boot`",
+            false => "on a real cloud, use `ssh`",
+        };
+        let message = format!("`{}` is no guest that the sandbox boots", self.record.address);
+        Err(Refusal::new(message).hint(hint.to_owned()))
+    }
+}
