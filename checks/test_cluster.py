@@ -16,22 +16,24 @@ class Cluster(Check):
         trust.write_text("fail('not ready for trust')\n")
 
         calor = self.start_up(*source)
-        self.wait_for(lambda: calor.poll() or any("step1-names" in guest.started() for guest in self.guests.values()))
+        self.wait_for(lambda: calor.poll() or "to run `step1-names`" in self.program.log("check").read_text())
+        guests = [self.guest(f"nodes.{index}") for index in range(2)]
         calor.kill()
         calor.wait()
         self.assertIn("not ready for trust", self.up(*source, status=1))
-        self.assertEqual([guest.started() for guest in self.guests.values()], [STEPS] * 2)
+        self.assertEqual([guest.started() for guest in guests], [STEPS] * 2)
 
         trust.write_text(manifest)
         self.up(*source)
         fixed = [*STEPS, "step3-trust"]
-        self.assertEqual([guest.started() for guest in self.guests.values()], [fixed] * 2)
+        self.assertEqual([guest.started() for guest in guests], [fixed] * 2)
 
         self.up("--parameter=count=3")
+        guests.append(self.guest("nodes.2"))
         grown = [*fixed, "step1-names", "step3-trust"]
-        self.assertEqual([guest.started() for guest in self.guests.values()], [grown, grown, STEPS])
-        keys = sorted(guest.read("/root/.ssh/id_ed25519.pub") for guest in self.guests.values())
+        self.assertEqual([guest.started() for guest in guests], [grown, grown, STEPS])
+        keys = sorted(guest.read("/root/.ssh/id_ed25519.pub") for guest in guests)
         self.assertEqual(sorted(self.calor("output", "check", "public_keys").values()), keys)
-        for guest in self.guests.values():
+        for guest in guests:
             self.assertEqual(sorted(guest.read("/root/.ssh/authorized_keys2").splitlines(keepends=True)), keys)
             self.assertEqual(guest.read("/etc/hosts").count(" node-"), 3)

@@ -1,10 +1,8 @@
 """The rack example, with the real cloud-init, pyghmi and ipmitool."""
 
 import json
-import subprocess
-from typing import Any
 
-from harness import CLOUD, EXAMPLES, Check, Guest
+from harness import CLOUD, EXAMPLES, HERE, Check
 
 
 class Rack(Check):
@@ -12,24 +10,23 @@ class Rack(Check):
         login = {"auth_url": f"{CLOUD}/identity/v3", "user_domain_name": "Default", "project_domain_name": "Default"}
         login |= dict.fromkeys(["username", "password", "project_name"], "sandbox")
         self.up("-t", EXAMPLES / "rack/rack.yaml", f"--parameter=cloud={json.dumps({'auth': login})}")
-        bmc = self.guests["check-bmc"]
-        self.wait_for(lambda: any(word in bmc.read("/var/log/rack-bmc.service.log") for word in ["ready", "Error"]))
-        self.password = self.calor("output", "check", "password")
+        self.up("-t", HERE / "templates/server.yaml", stack="operator")
+        self.guest("server", "operator").await_user_data()
+        self.outputs = self.calor("output", "check")
+        nova = self.nova()
 
         self.ipmi("power", "off")
         self.wait_for(lambda: "is off" in self.ipmi("power", "status"))
-        self.assertEqual([self.node(0)["status"], self.node(1)["status"]], ["ACTIVE", "SHUTOFF"])
+        self.assertEqual([nova.server(f"check-node-{n}")["status"] for n in [0, 1]], ["ACTIVE", "SHUTOFF"])
+        self.assertIn("not running", self.guest("nodes.1").attempt("true").stderr)
         self.ipmi("chassis", "bootdev", "pxe")
         self.assertIn("Force PXE", self.ipmi("chassis", "bootparam", "get", "5"))
         self.ipmi("power", "on")
         self.wait_for(lambda: "is on" in self.ipmi("power", "status"))
-        self.assertEqual(self.node(1)["status"], "ACTIVE")
-        self.assertEqual(self.node(1)["metadata"]["libvirt:pxe-first"], "1")
+        self.assertEqual(nova.server("check-node-1")["metadata"]["libvirt:pxe-first"], "1")
+        self.guest("nodes.1").await_user_data()
 
     def ipmi(self, *words: str) -> str:
-        session = ["-I", "lanplus", "-C", "3", "-N", "5", "-H", "127.0.0.1", "-p", "6231", "-U", "admin"]
-        command = Guest(self.folder / "operator").command("ipmitool", *session, "-P", self.password, *words)
-        return subprocess.check_output(command, text=True)
-
-    def node(self, index: int) -> Any:
-        return next(server for server in self.servers() if server["name"] == f"check-node-{index}")
+        session = ["-I", "lanplus", "-C", "3", "-N", "5", "-H", self.outputs["bmc_address"], "-p", "6231"]
+        session += ["-U", "admin", "-P", self.outputs["password"]]
+        return self.guest("server", "operator").run('ipmitool "$@"', *session, *words)
