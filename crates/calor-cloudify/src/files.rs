@@ -1,6 +1,6 @@
 //! The files that a blueprint names, and a note of those that the source lacks.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
 use calor_model::{Diagnostic, Map, Span, Value};
@@ -18,11 +18,13 @@ pub(crate) struct Files<'a> {
     pub missing: RefCell<IndexMap<String, Span>>,
     /// A script may ask for any file beside the blueprint.
     pub needs_folder: Cell<bool>,
+    mention_links: OnceCell<bool>,
 }
 
 impl<'a> Files<'a> {
     pub(crate) fn new(source: &'a Source) -> Self {
-        Self { source, missing: RefCell::default(), needs_folder: Cell::new(false) }
+        let (missing, needs_folder, mention_links) = Default::default();
+        Self { source, missing, needs_folder, mention_links }
     }
 
     pub(crate) fn get(&self, key: &str, span: &Span) -> Result<&'a File, Box<Diagnostic>> {
@@ -48,6 +50,21 @@ impl<'a> Files<'a> {
                 .text()
                 .clone()),
         }
+    }
+
+    /// Whether a template or a helper script may ask `ctx` for an instance's relationships.
+    pub(crate) fn mention_links(&self) -> bool {
+        let mentions = |text: &str| {
+            let after = |word| text.match_indices(word).filter_map(|(at, _)| text.get(..at));
+            after("relationships")
+                .any(|it| it.ends_with(['.', '\'', '"']) && !it.ends_with("cloudify."))
+                || ["instance relationships", "ctx.capabilities", "ctx capabilities"]
+                    .iter()
+                    .any(|words| text.contains(words))
+        };
+        *self
+            .mention_links
+            .get_or_init(|| self.source.files().any(|(_, file)| mentions(file.text())))
     }
 
     /// Each file in the blueprint's folder, as `{text}` or `{base64}`, by its path.

@@ -3,12 +3,13 @@
 //! A node is multiplied along several axes: each of its containers, each scaling group around it
 //! or them, and its own count. An instance is one position on every axis.
 
+use std::collections::HashMap;
 use std::ops::{Index, Range};
 
 use calor_model::{Diagnostic, Expr, Name, Value, limits};
 use sha2::{Digest, Sha256};
 
-use crate::blueprint::{Relationship, Template};
+use crate::blueprint::{Blueprint, Bounds, Relationship, Template};
 use crate::functions::{EvaluationSite, Lowering, Party, derive, list, of_stack};
 
 const MOST_LINKS: usize = 1_000_000;
@@ -17,6 +18,8 @@ pub(crate) struct Instances {
     /// Each comes after those that it is linked to.
     pub all: Vec<Instance>,
     nodes: Vec<Spread>,
+    /// The number of each position on the axes that have been scaled. Those that left are gaps.
+    numbers: HashMap<Axis, Vec<usize>>,
 }
 
 pub(crate) struct Instance {
@@ -30,6 +33,8 @@ pub(crate) struct Instance {
     pub host: Option<usize>,
     /// For each of its node's relationships, the instances at the other end.
     pub links: Vec<Vec<usize>>,
+    /// The instance that it is contained in.
+    pub container: Option<usize>,
     position: Vec<usize>,
 }
 
@@ -39,22 +44,46 @@ struct Spread {
     instances: Range<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Axis {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Axis {
     Node(usize),
     Group(usize),
+}
+
+impl Axis {
+    pub(crate) fn named(blueprint: &Blueprint, name: &str) -> Option<Self> {
+        let group = blueprint.groups.counts.get_index_of(name).map(Self::Group);
+        blueprint.nodes.get_index_of(name).map(Self::Node).or(group)
+    }
+
+    pub(crate) fn name(self, blueprint: &Blueprint) -> Name {
+        match self {
+            Self::Node(node) => blueprint.nodes[node].name.clone(),
+            Self::Group(group) => blueprint.groups.counts.keys()[group].clone(),
+        }
+    }
+
+    /// What the blueprint says of its size.
+    pub(crate) fn bounds(self, lowering: &mut Lowering) -> Bounds {
+        let blueprint = lowering.blueprint;
+        match self {
+            Self::Node(node) => {
+                lowering.count(&blueprint.nodes[node].count, EvaluationSite::Node(Party::any(node)))
+            }
+            Self::Group(group) => {
+                lowering.count(&blueprint.groups.counts[group], EvaluationSite::Outside)
+            }
+        }
+    }
 }
 
 impl Instances {
     pub(crate) fn expand(lowering: &mut Lowering) -> Result<Self, Box<Diagnostic>> {
         let blueprint = lowering.blueprint;
-        let group_counts: Vec<usize> = blueprint
-            .groups
-            .counts
-            .values()
-            .map(|count| lowering.count(count, EvaluationSite::Outside))
+        let mut instances = Self { all: Vec::new(), nodes: Vec::new(), numbers: HashMap::new() };
+        let group_counts: Vec<usize> = (0..blueprint.groups.counts.len())
+            .map(|group| instances.count(lowering, Axis::Group(group)))
             .collect();
-        let mut instances = Self { all: Vec::new(), nodes: Vec::new() };
         let mut links = 0;
         for (number, node) in blueprint.nodes.values().enumerate() {
             let mut axes =
@@ -63,10 +92,7 @@ impl Instances {
             for group in groups.into_iter().rev().map(|it| (Axis::Group(it), group_counts[it])) {
                 axes.extend(Some(group).filter(|group| !axes.contains(group)));
             }
-            axes.push((
-                Axis::Node(number),
-                lowering.count(&node.count, EvaluationSite::Node(Party::any(number))),
-            ));
+            axes.push((Axis::Node(number), instances.count(lowering, Axis::Node(number))));
             let total = axes.iter().fold(1_usize, |total, (_, count)| total.saturating_mul(*count));
             let first = instances.all.len();
             if total > limits::RESOURCES - first || axes.len() > limits::VALUE_DEPTH {
@@ -119,14 +145,57 @@ impl Instances {
         })
     }
 
+    /// Each axis that multiplies an instance, outermost first, with its size and the instance's
+    /// number on it.
+    pub(crate) fn axes(&self, instance: usize) -> impl Iterator<Item = (Axis, usize, usize)> {
+        let axes = self.nodes[self[instance].node].axes.iter().zip(&self[instance].position);
+        axes.map(|((axis, count), at)| (*axis, *count, self.number(*axis, *at)))
+    }
+
+    /// The instance with this address or id, in the stack with this project id and name.
+    pub(crate) fn named(
+        &self,
+        blueprint: &Blueprint,
+        stack: [&str; 2],
+        name: &str,
+    ) -> Option<usize> {
+        self.all.iter().position(|it| {
+            *it.name == *name
+                || id_in(&Value::list(stack), &blueprint.nodes[it.node].name, &it.name) == name
+        })
+    }
+
+    fn count(&mut self, lowering: &mut Lowering, axis: Axis) -> usize {
+        let count = axis.bounds(lowering).count;
+        let size = lowering.files.source.sizes.get(&axis.name(lowering.blueprint));
+        let Some(size) = size.filter(|size| size.count == count) else { return count };
+        self.numbers.insert(axis, size.members.clone());
+        size.members.len()
+    }
+
+    fn number(&self, axis: Axis, position: usize) -> usize {
+        self.numbers
+            .get(&axis)
+            .and_then(|numbers| numbers.get(position))
+            .copied()
+            .unwrap_or(position)
+    }
+
     fn instance(&self, number: usize, node: &Template, index: usize) -> Instance {
         let mut position = Vec::new();
         self.nodes[number].axes.iter().rev().fold(index, |rest, (_, count)| {
             position.insert(0, rest % count);
             rest / count
         });
-        let told = position.iter().rposition(|at| *at > 0).map_or(0, |last| last + 1);
-        let suffix: String = position[..told].iter().map(|at| format!("#{}", at + 1)).collect();
+        let axes = &self.nodes[number].axes;
+        let numbers: Vec<_> =
+            axes.iter().zip(&position).map(|(it, at)| self.number(it.0, *at)).collect();
+        let told = numbers.iter().rposition(|at| *at > 0).map_or(0, |last| last + 1);
+        let suffix: String = numbers[..told].iter().map(|at| format!("#{}", at + 1)).collect();
+        // An instance keeps its index when one before it leaves.
+        let index = axes.iter().zip(numbers).fold(0_usize, |index, ((axis, count), number)| {
+            index.saturating_mul(self.number(*axis, count - 1) + 1).saturating_add(number)
+        });
         let name: Name = format!("{}{suffix}", node.name).into();
         let link = |relationship: &Relationship| {
             let target = relationship.target;
@@ -142,7 +211,10 @@ impl Instances {
             node: number,
             id: instance_id(node.name.clone(), name.clone()),
             name,
-            index: index + 1,
+            index: index.saturating_add(1),
+            container: node
+                .container
+                .and_then(|it| self.matching(number, &position, it).next_back()),
             host: node.host.and_then(|host| self.matching(number, &position, host).next_back()),
             links: node.relationships.iter().map(link).collect(),
             position,
@@ -229,12 +301,14 @@ fn is_all_to_one(relationship: &Relationship) -> bool {
     relationship.properties.value()["connection_type"].as_str() == Some("all_to_one")
 }
 
-fn instance_id(node: Name, name: Name) -> Expr {
+pub(crate) fn instance_id(node: Name, name: Name) -> Expr {
     let stack = list([of_stack(|stack| stack.project_id), of_stack(|stack| stack.name)]);
-    derive(stack, move |stack| {
-        let digest = Sha256::digest(format!("{stack}{name}"));
-        let letters =
-            digest.iter().take(6).filter_map(|byte| char::from_digit(u32::from(*byte) % 36, 36));
-        Value::from(format!("{node}_{}", letters.collect::<String>()))
-    })
+    derive(stack, move |stack| id_in(stack, &node, &name).into())
+}
+
+fn id_in(stack: &Value, node: &str, name: &str) -> String {
+    let digest = Sha256::digest(format!("{stack}{name}"));
+    let letters =
+        digest.iter().take(6).filter_map(|byte| char::from_digit(u32::from(*byte) % 36, 36));
+    format!("{node}_{}", letters.collect::<String>())
 }

@@ -12,7 +12,7 @@ use calor_source::{File, Purpose, Reader, Source};
 use crate::blueprint::{Blueprint, Sections, VERSION_KEY};
 use crate::files::{BINARY, Files};
 use crate::functions::{EvaluationSite, Lowering, literal};
-use crate::install::{self, Install};
+use crate::install::{self, Errand, Install};
 use crate::instances::Instances;
 use crate::report::Report;
 
@@ -33,7 +33,7 @@ pub fn is_blueprint(file: &File) -> bool {
 /// name scripts. A file that cannot be read is reported by [`compile`].
 pub fn gather(source: &mut Source, reader: &dyn Reader) {
     settle(source, reader, |files| drop(Sections::read(&mut Report::default(), files)));
-    if settle(source, reader, |files| drop(translate(files, Purpose::Validate))) {
+    if settle(source, reader, |files| drop(translate(files, Purpose::Validate, None))) {
         for key in reader.list() {
             let binary = source.load(reader, &key, &Span::default()).filter(File::is_binary);
             binary.into_iter().for_each(|file| source.insert(format!("{key}{BINARY}"), file));
@@ -43,7 +43,16 @@ pub fn gather(source: &mut Source, reader: &dyn Reader) {
 
 /// Never fails: what is wrong is in the program's diagnostics.
 pub fn compile(source: &Source, purpose: Purpose) -> Program {
-    let (install, parameters, mut report) = translate(&Files::new(source), purpose);
+    program(source, purpose, None)
+}
+
+/// A stack's program, with a step added for each instance that the errand is run on.
+pub fn compile_errand(source: &Source, errand: &Errand) -> Program {
+    program(source, Purpose::Deploy, Some(errand))
+}
+
+fn program(source: &Source, purpose: Purpose, errand: Option<&Errand>) -> Program {
+    let (install, parameters, mut report) = translate(&Files::new(source), purpose, errand);
     if !source.environments.is_empty() {
         report.error(
             &Span::default(),
@@ -70,7 +79,11 @@ fn settle(source: &mut Source, reader: &dyn Reader, stage: impl Fn(&Files)) -> b
     }
 }
 
-fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) {
+fn translate(
+    files: &Files,
+    purpose: Purpose,
+    errand: Option<&Errand>,
+) -> (Option<Install>, Map, Report) {
     let mut report = Report::default();
     let Some(blueprint) = Blueprint::parse(&mut report, files) else {
         return (None, Map::new(), report);
@@ -92,7 +105,8 @@ fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) 
     }
 
     let mut later = Report::default();
-    let install = deploy(Lowering::new(&blueprint, files, Some(&bound), &mut later), purpose);
+    let install =
+        deploy(Lowering::new(&blueprint, files, Some(&bound), &mut later), purpose, errand);
     for diagnostic in later.finish() {
         let severity = if is_deploying { diagnostic.severity } else { Severity::Warning };
         report.add(Diagnostic { severity, ..diagnostic });
@@ -100,11 +114,11 @@ fn translate(files: &Files, purpose: Purpose) -> (Option<Install>, Map, Report) 
     (install.filter(|_| is_deploying), parameters, report)
 }
 
-fn deploy(mut lowering: Lowering, purpose: Purpose) -> Option<Install> {
+fn deploy(mut lowering: Lowering, purpose: Purpose, errand: Option<&Errand>) -> Option<Install> {
     lowering.check_everything();
     let instances =
         Instances::expand(&mut lowering).map_err(|error| lowering.report.add(*error)).ok()?;
-    Some(install::lay_out(lowering, &instances, purpose))
+    Some(install::lay_out(lowering, &instances, purpose, errand))
 }
 
 /// A blueprint names no resource type itself, so there is nothing to map but its nodes' own types.

@@ -117,6 +117,10 @@ pub enum Reason {
     Wiped {
         host: Address,
     },
+    /// It is an installation, and what it stands on is made anew.
+    Carried {
+        by: Address,
+    },
     /// What the step runs on a host, or the deletion of what it replaces does.
     Runs(String),
     Note(String),
@@ -214,6 +218,7 @@ impl fmt::Display for Reason {
                 formatter.write_str(why)
             }
             Reason::Wiped { host } => write!(formatter, "the rebuild of `{host}` wipes it"),
+            Reason::Carried { by } => write!(formatter, "it is redone along with `{by}`"),
             Reason::Reverted => write!(
                 formatter,
                 "the resource from before an unfinished replacement is used again"

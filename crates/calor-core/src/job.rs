@@ -49,6 +49,10 @@ pub trait Host: Send + Sync {
 
     fn is_repairing(&self) -> bool;
 
+    fn is_healing(&self) -> bool;
+
+    fn is_carried(&self, id: RecordId) -> bool;
+
     fn catalog(&self) -> &dyn Catalog;
 
     fn store(&self) -> Option<&dyn Store>;
@@ -56,6 +60,8 @@ pub trait Host: Send + Sync {
     fn record(&self, id: RecordId) -> Option<Arc<ResourceRecord>>;
 
     fn children(&self, parent: Option<RecordId>) -> Vec<Arc<ResourceRecord>>;
+
+    fn child(&self, parent: Option<RecordId>, name: &Name) -> Option<Arc<ResourceRecord>>;
 
     fn with_physical_id(&self, place: &Place, physical_id: &str) -> Option<Arc<ResourceRecord>>;
 
@@ -68,6 +74,8 @@ pub trait Host: Send + Sync {
     fn set_endpoint(&self, id: RecordId, endpoint: Endpoint);
 
     fn note(&self, record: &ResourceRecord, text: &str);
+
+    fn warn(&self, record: &ResourceRecord, text: &str);
 
     fn scrub(&self, record: &ResourceRecord, text: &str) -> String;
 
@@ -151,6 +159,16 @@ impl Job {
     /// The user has asked for drift to be repaired.
     pub fn is_repairing(&self) -> bool {
         self.host.is_repairing()
+    }
+
+    /// The user has asked for something to be replaced.
+    pub fn is_healing(&self) -> bool {
+        self.host.is_healing()
+    }
+
+    /// It is deleted because what it stands on is made anew, and may be broken.
+    pub fn is_carried(&self) -> bool {
+        self.host.is_carried(self.record.id)
     }
 
     /// The record as it was when this step began.
@@ -258,6 +276,36 @@ impl Job {
     /// Adds an event.
     pub fn note(&self, text: &str) {
         self.host.note(&self.current(), &self.host.scrub(&self.record, text));
+    }
+
+    /// Adds a warning to the operation's outcome. `text` follows the resource's address.
+    pub fn warn(&self, text: &str) {
+        self.host.warn(&self.current(), text);
+    }
+
+    /// What has been [shared](Job::share) with the sibling of this name.
+    pub fn shared(&self, sibling: &Name) -> Value {
+        let holder = self.host.child(self.record.parent, sibling);
+        holder.map(|holder| holder.shared().clone()).unwrap_or_default()
+    }
+
+    /// Leaves a value with the sibling of this name, if there is one, for any step or expression
+    /// to read. It is dropped when something in the cloud that the sibling is, or stands on, is
+    /// replaced or rebuilt. The value must have its marks.
+    pub fn share(&self, sibling: &Name, value: Value) {
+        if let Some(holder) = self.host.child(self.record.parent, sibling) {
+            self.host.change(holder.id, Box::new(|record| record.set_shared(value)));
+        }
+    }
+
+    /// The records beside this one, of every generation.
+    pub fn siblings(&self) -> Vec<Arc<ResourceRecord>> {
+        self.host.children(self.record.parent)
+    }
+
+    /// As [`Catalog::look_up`], in the stack's own place.
+    pub async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
+        self.host.catalog().look_up(kind, name).await
     }
 
     /// Says what the step is waiting for: "the server to boot". It is shown after half a minute,

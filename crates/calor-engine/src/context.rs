@@ -13,6 +13,7 @@ use crate::ledger::Ledger;
 use crate::queues::Queues;
 use crate::secrets::StackSecrets;
 use crate::site::Parent;
+use crate::upheaval::Upheaval;
 use calor_core::{
     Catalog, Claim, Event, EventKind, Failure, Fate, Harm, Operation, OperationKind, Origin,
     Permit, Place, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord,
@@ -81,6 +82,7 @@ pub(crate) struct Context {
     pub released: Mutex<HashSet<(RecordId, Name)>>,
     /// In a plan, the address of each resource that is to be rebuilt, by its id.
     pub rebuilt: Mutex<HashMap<String, Address>>,
+    pub upheaval: Mutex<Upheaval>,
     /// The records that the walk has found to be wanted. Clean-up takes the rest.
     kept: Mutex<HashSet<RecordId>>,
     warnings: Mutex<IndexSet<String>>,
@@ -101,7 +103,8 @@ impl Context {
         let is_placed = project_id.is_some();
         let secrets = StackSecrets::default();
         for record in ledger.all() {
-            let values = [&record.properties, &record.unresolved, &record.attributes];
+            let values =
+                [&record.properties, &record.unresolved, &record.attributes, record.shared()];
             values.into_iter().for_each(|value| secrets.add_seen(value));
             secrets.add_seen(&record.displaced_secrets());
         }
@@ -137,6 +140,7 @@ impl Context {
             tombstones: Mutex::default(),
             released: Mutex::default(),
             rebuilt: Mutex::default(),
+            upheaval: Mutex::default(),
             kept: Mutex::default(),
             awaited: Awaited::default(),
             warnings: Mutex::default(),

@@ -185,6 +185,12 @@ impl Decision {
         Self { current, replace_reason, in_place, resolved, is_spared: false, residue }
     }
 
+    /// The record that gives up its address.
+    pub(crate) fn displaced(&self) -> Option<&Arc<ResourceRecord>> {
+        let staying = self.in_place.as_ref().map(|in_place| in_place.record.id);
+        self.current.as_ref().filter(|current| Some(current.id) != staying)
+    }
+
     /// The record that goes on as it is, though it is not as the template says.
     pub(crate) fn spared(&self) -> Option<&Arc<ResourceRecord>> {
         self.in_place.as_ref().filter(|_| self.is_spared).map(|in_place| &in_place.record)
@@ -323,6 +329,9 @@ fn in_place(
     if !is_fit {
         return Err(ReplaceReason::Properties(Box::new(in_place)));
     }
+    if let Some(by) = context.upheaval.lock().carried.get(&record.id) {
+        return other(Reason::Carried { by: by.clone() });
+    }
     context.wiped_by(record).map_or(Ok(in_place), |host| other(Reason::Wiped { host }))
 }
 
@@ -339,6 +348,12 @@ pub(crate) async fn resolve(
         unresolved: Value::NULL,
         failures: Vec::new(),
     };
+    let is_settled = |it: &&Arc<ResourceRecord>| it.is_ready() && it.pending.is_null();
+    if let Some(record) =
+        record.filter(is_settled).filter(|_| leaf.site.has(|it| it.ignores_changes))
+    {
+        return Resolved { properties: record.properties.clone(), ..resolved };
+    }
     let mut unresolved = Map::new();
     for lookup in &leaf.lookups {
         let Some(Step::Key(top)) = lookup.path.first() else { continue };

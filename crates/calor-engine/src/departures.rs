@@ -30,8 +30,11 @@ pub(crate) struct Departure {
     pub is_certain: bool,
     /// The plan is sure that its hosts stay.
     pub hosts_stay: bool,
-    /// It is replaced inside a group, whose batches say when.
-    pub awaits_successor: bool,
+    /// Other work on its hosts does not wait for it: it goes with a batch, with what carries it, or
+    /// after something in the cloud.
+    pub bides_its_time: bool,
+    /// It is redone along with what it stands on.
+    pub is_carried: bool,
 }
 
 impl Departures {
@@ -39,7 +42,7 @@ impl Departures {
         let (mut hosts, mut certain) = (HashMap::new(), HashMap::new());
         for (id, departure) in departures.iter().filter(|(_, it)| it.is_certain) {
             certain.insert(begin(departure.number), *id);
-            for host in departure.hosts.iter().filter(|_| !departure.awaits_successor) {
+            for host in departure.hosts.iter().filter(|_| !departure.bides_its_time) {
                 let Some(key) = host_key(host) else { continue };
                 let vertex = *hosts.entry(key.to_owned()).or_insert_with(|| graph.add_vertex());
                 graph.add_edge(end(departure.number), vertex);
@@ -55,6 +58,10 @@ impl Departures {
 
     pub(crate) fn of(&self, record: RecordId) -> Option<&Departure> {
         self.by_record.get(&record)
+    }
+
+    pub(crate) fn records(&self) -> impl Iterator<Item = RecordId> {
+        self.by_record.keys().copied()
     }
 
     /// The vertex to pass before anything is installed on `host`, if something leaves it.

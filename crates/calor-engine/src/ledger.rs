@@ -77,6 +77,15 @@ impl Ledger {
             .collect()
     }
 
+    /// The generation that holds the address.
+    pub(crate) fn current(
+        &self,
+        parent: Option<RecordId>,
+        name: &Name,
+    ) -> Option<Arc<ResourceRecord>> {
+        self.generations(parent, name).into_iter().rfind(|record| !record.superseded)
+    }
+
     /// `roots` and all that lies inside them.
     pub(crate) fn with_descendants(
         &self,

@@ -45,6 +45,8 @@ mod secrets;
 
 mod departures;
 
+mod upheaval;
+
 mod context;
 
 mod operation;

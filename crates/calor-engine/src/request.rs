@@ -16,6 +16,8 @@ pub struct Request {
     pub refresh: bool,
     /// Replace these resources, and all inside them, even if nothing has changed.
     pub replace: Vec<Address>,
+    /// How many members of a series an update takes at once.
+    pub batch_size: Option<std::num::NonZeroUsize>,
     /// Take in the existing resource with this physical id instead of creating one.
     pub imports: BTreeMap<Address, String>,
     /// Create a stack though the cloud holds resources marked with its name.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use calor_core::{DeletionPolicy, Place, Placement, RecordId, ResourceRecord, ResourceType, Role};
 use calor_model::schema::Lookup;
-use calor_model::{Address, Expr, Hook, Map, Name, Restrictions, Span, Value};
+use calor_model::{Address, Expr, Hook, Map, Name, Restrictions, Span, Upkeep, Value};
 
 /// A resource's number within one walk.
 pub(crate) type NodeId = usize;
@@ -31,6 +31,7 @@ pub(crate) struct Site {
     pub hooks: Vec<Hook>,
     pub restrictions: Restrictions,
     pub presence: Presence,
+    pub upkeep: Option<Arc<Upkeep>>,
     /// The expression that gave the properties.
     pub written: Expr,
 }
@@ -92,6 +93,12 @@ pub(crate) struct View {
     /// The attributes known ahead of a change. Otherwise they are the record's.
     pub predicted: Option<Box<Map>>,
     pub changed: bool,
+}
+
+impl Site {
+    pub(crate) fn has(&self, upkeep: impl Fn(&Upkeep) -> bool) -> bool {
+        self.upkeep.as_deref().is_some_and(upkeep)
+    }
 }
 
 impl Parent {

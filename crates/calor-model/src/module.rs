@@ -69,6 +69,25 @@ pub struct Resource {
     pub late_inputs: Option<Expr>,
     /// Its address, if that is not its name inside its module's.
     pub address: Option<Address>,
+    pub upkeep: Option<Arc<Upkeep>>,
+}
+
+/// How a resource takes part in the changes of software that spans many resources.
+#[derive(Clone, Debug, Default)]
+pub struct Upkeep {
+    /// The siblings that stand on it, in the order in which they are made. Before it is replaced
+    /// or rebuilt, the installations among them are deleted, to be made again after it. The others
+    /// are replaced along with it only if its replacement was asked for.
+    pub carries: Vec<Name>,
+    /// A series of like things, and the member of it that the resource is a part of. An update
+    /// takes the members that it changes in batches.
+    pub member: Option<(Name, usize)>,
+    /// Once it is complete it keeps the properties that it was made with.
+    pub ignores_changes: bool,
+    /// A plan leaves out its creation, unless that runs something.
+    pub is_unlisted: bool,
+    /// It is no part of the stack: it is run once, on request, and not recorded.
+    pub is_errand: bool,
 }
 
 /// Something in the cloud that a resource stands for, and only reads.
@@ -204,6 +223,7 @@ impl Resource {
             existing: None,
             late_inputs: None,
             address: None,
+            upkeep: None,
         }
     }
 }

@@ -18,6 +18,17 @@ pub trait Scope {
     /// A map of every attribute of a resource but `show`.
     fn attributes(&self, resource: &str) -> Result<Value, EvalError>;
 
+    /// What the steps of other resources have left with this one, such as runtime properties.
+    /// Reading it orders nothing.
+    fn shared(&self, _resource: &str) -> Value {
+        Value::unknown()
+    }
+
+    /// The properties in a resource's record; null if it is yet to be made.
+    fn recorded_properties(&self, _resource: &str) -> Value {
+        Value::unknown()
+    }
+
     /// The `metadata`, `deletion_policy` and `update_policy` of the resource that this instance
     /// implements, as a map. The top of a stack has none.
     fn facade(&self) -> Option<Value>;

@@ -107,6 +107,19 @@ impl ResourceType for KeyFile {
     }
 }
 
+/// The text of the stack's key file that was asked for by this path, or lies at this place. The
+/// file itself may be on another machine.
+pub(crate) fn recorded(job: &Job, path: &str, place: &Path) -> Option<String> {
+    let plain = |path: &str| Path::new(path.trim_start_matches("./")).to_owned();
+    let file = job.siblings().into_iter().rfind(|record| {
+        &*record.implementation == "Calor::KeyFile"
+            && !record.superseded
+            && (record.properties["path"].as_str().map(plain) == Some(plain(path))
+                || record.physical_id.as_deref().map(Path::new) == Some(place))
+    })?;
+    file.properties["content"].as_str().map(str::to_owned)
+}
+
 /// Writes the file whole or not at all. It takes the place only of what `old` describes.
 fn write(path: &Path, new: &Value, old: &Value) -> Result<(), Failure> {
     let held = read(path)?;

@@ -27,6 +27,8 @@ pub struct Machine {
     pub simulates_guests: bool,
     /// With none, SSH uses this machine's network.
     pub dialer: Option<Dialer>,
+    /// An uninstall operation that fails is warned of, and the deletion goes on.
+    pub ignores_failures: bool,
     /// The folder in which host keys are remembered, in a file for each stack.
     pub known_hosts: PathBuf,
     /// For a script that does not set its own. None is without end.

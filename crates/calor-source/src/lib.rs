@@ -26,5 +26,5 @@ pub use jinja::{check_jinja, render_jinja};
 pub use node::{Entry, Node};
 pub use purpose::Purpose;
 pub use report::{Report, one_of};
-pub use source::{Given, Origin, ReadError, Reader, Request, Source, Unread, Values};
+pub use source::{Given, Origin, ReadError, Reader, Request, Size, Source, Unread, Values};
 pub use yaml::dump as dump_yaml;

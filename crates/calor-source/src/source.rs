@@ -20,6 +20,9 @@ pub struct Source {
     pub environments: Vec<String>,
     pub parameters: Values,
     pub secrets: Values,
+    /// What has been scaled since the template gave its count, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sizes: BTreeMap<Name, Size>,
     files: Files,
 }
 
@@ -31,6 +34,14 @@ pub enum Origin {
     CommandLine,
     /// A name in a file is a key as it stands, and environment files beat given values.
     Request,
+}
+
+/// A size that overrules a template's count, for as long as that count stays the same.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub count: usize,
+    /// The numbers of the members, from 0 and rising.
+    pub members: Vec<usize>,
 }
 
 pub type Values = IndexMap<Name, Given>;
@@ -127,6 +138,7 @@ impl Source {
             environments: environment_files,
             parameters: parameters.into_iter().map(|(name, value)| (name, value.into())).collect(),
             secrets: IndexMap::new(),
+            sizes: BTreeMap::new(),
             files: Files::from_texts(files),
         }
     }

@@ -33,7 +33,7 @@ pub(crate) struct OperationOptions {
 
     /// Fail if the operation takes longer than this
     #[arg(long, value_name = "MINUTES", default_value = "60", value_parser = minutes)]
-    timeout: Duration,
+    pub(crate) timeout: Duration,
 
     /// Accepted as `openstack stack` spells it: calor always waits
     #[arg(long = "wait", hide = true)]
@@ -203,31 +203,44 @@ impl Prepared<'_> {
     }
 
     async fn apply_with_progress(self, plan: Plan, timeout: Duration) -> Result<Outcome> {
-        let mut signals = Signals::catch()?;
-        let progress = Progress::start(&self.locked.location.key.name, &plan.changes);
         let (workspace, key) = (self.locked.workspace, self.locked.location.key.clone());
         let folder =
             self.guests.boot().map(|_| embedded::guests_folder(workspace.options)).transpose()?;
         let witness =
             folder.map(|folder| Witness::start(workspace.store.clone(), key.clone(), folder));
-        let observer = witness.iter().fold(progress.observer(), |then, it| it.observe(then));
-        let control = Control { timeout, observer: Some(observer), ..Control::default() };
-        let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
-        let watcher = tokio::spawn(async move {
-            signals.next().await;
-            notify("Stopping: what is in flight is being recorded. Ctrl-C again exits at once.");
-            interrupt.cancel();
-            signals.next().await;
-            std::process::exit(EXIT_AT_ONCE);
-        });
-        let mut outcome = self.apply(plan, control).await;
-        progress.finish();
-        watcher.abort();
+        let progress = Progress::start(&key.name, &plan.changes);
+        let mut outcome = watched(progress, timeout, async |control| {
+            let observe = |then| witness.iter().fold(then, |then, it| it.observe(then));
+            self.apply(plan, Control { observer: control.observer.map(observe), ..control }).await
+        })
+        .await;
         if let (Some(witness), Ok(outcome)) = (witness, &mut outcome) {
             witness.testify(&key.name, &mut outcome.failures).await;
         }
         outcome
     }
+}
+
+/// Shows the work's events as they come, and stops it at a signal.
+pub(crate) async fn watched(
+    progress: Progress,
+    timeout: Duration,
+    work: impl AsyncFnOnce(Control) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let mut signals = Signals::catch()?;
+    let control = Control { timeout, observer: Some(progress.observer()), ..Control::default() };
+    let (interrupt, notify) = (control.interrupt.clone(), progress.notifier());
+    let watcher = tokio::spawn(async move {
+        signals.next().await;
+        notify("Stopping: what is in flight is being recorded. Ctrl-C again exits at once.");
+        interrupt.cancel();
+        signals.next().await;
+        std::process::exit(EXIT_AT_ONCE);
+    });
+    let outcome = work(control).await;
+    progress.finish();
+    watcher.abort();
+    outcome
 }
 
 /// Only this process knows that its last requests may have landed after another took the stack.

@@ -55,6 +55,10 @@ pub(crate) struct Options {
     #[arg(long, global = true)]
     allow_local_exec: bool,
 
+    /// Go on past a blueprint's uninstall script that fails
+    #[arg(long, global = true)]
+    ignore_failure: bool,
+
     /// How often a blueprint's failing script is tried again; -1 is without end
     #[arg(
         long,
@@ -126,6 +130,7 @@ impl Options {
     pub(crate) fn machine(&self, simulates_guests: bool) -> Result<calor_scripts::Machine> {
         Ok(calor_scripts::Machine {
             may_run_locally: self.allow_local_exec,
+            ignores_failures: self.ignore_failure,
             simulates_guests,
             dialer: None,
             known_hosts: self.state_folder()?.join("known_hosts"),

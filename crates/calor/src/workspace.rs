@@ -179,7 +179,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Refuses an alias that has come to mean another cloud or project than the stack's.
-    async fn connect_with(
+    pub(crate) async fn connect_with(
         &self,
         location: &StackLocation,
         compiler: Compiler,
@@ -232,6 +232,14 @@ impl<'a> Workspace<'a> {
         // The operation may have ended well between the two looks.
         let latest = self.store.stack(&observed.stack.key).await?;
         Ok(Observed { stack: latest.unwrap_or(observed.stack), holder: None })
+    }
+
+    /// The source that the stack is at, or is heading for.
+    pub(crate) async fn stored_source(&self, stack: &StackRecord) -> Result<Source> {
+        self.require_key(stack).await?;
+        let text = self.store.source(stack.id, stack.revision).await?;
+        let missing = || Refusal::new(format!("stack `{}` has no template", stack.key.name));
+        Ok(Source::from_stored(&text.ok_or_else(missing)?)?)
     }
 
     /// Sealed values compare unequal to everything, so a plan made without the key would be false.

@@ -21,7 +21,7 @@ pub(crate) struct Input {
     pub(super) field: Field,
     item_type: Option<String>,
     constraints: Vec<Constraint>,
-    is_hidden: bool,
+    pub is_hidden: bool,
     /// It is hidden, or is named or used as a password is.
     is_secret: bool,
 }

@@ -31,6 +31,8 @@ pub(crate) struct InterfaceOperation {
     pub implementation: String,
     /// It is a script's path or text, not a plug-in's function.
     pub is_script: bool,
+    /// A built-in definition names it, and not the blueprint.
+    pub is_built_in: bool,
     /// The implementation, or the node if that is written in a built-in definition.
     pub span: Span,
     pub inputs: Node,
@@ -133,6 +135,7 @@ impl Owner<'_> {
         Some(InterfaceOperation {
             implementation: written.as_str()?.to_owned(),
             is_script,
+            is_built_in: builtin::holds(written.span()),
             inputs: Node::map(span.clone(), inputs),
             span,
             runs_on_host: executor.map_or(self.has_host, |it| it == HOST_AGENT),

@@ -16,6 +16,14 @@ use crate::report::{Report, ring, unknown};
 #[derive(Clone)]
 pub(crate) struct Count(pub Node);
 
+/// A count, and how far it may be scaled.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounds {
+    pub count: usize,
+    pub least: usize,
+    pub most: usize,
+}
+
 /// The groups that have a scaling policy.
 #[derive(Default)]
 pub(crate) struct Groups {
@@ -44,7 +52,7 @@ impl Count {
     }
 
     /// The count, given the value of the map. An unknown count is one.
-    pub(crate) fn settle(&self, value: &Value) -> Result<usize, Box<Diagnostic>> {
+    pub(crate) fn settle(&self, value: &Value) -> Result<Bounds, Box<Diagnostic>> {
         let refuse = |key: &str, predicate: &str| {
             let span = self.0.get(key).unwrap_or(&self.0).span();
             Box::new(Diagnostic::error(span, format!("`{key}` {predicate}")))
@@ -78,7 +86,7 @@ impl Count {
             Some(count) if count > most => {
                 Err(refuse("default_instances", "is above `max_instances`"))
             }
-            _ => Ok(count.unwrap_or(1)),
+            _ => Ok(Bounds { count: count.unwrap_or(1), least, most }),
         }
     }
 }
@@ -183,7 +191,7 @@ fn check_group(filler: &mut Filler, sections: &Sections, group: &Entry) {
         filler.report.warn(
             &policy.key_span,
             message,
-            "scale by changing the count and running `calor up`",
+            "have your monitor run `calor scale` or `calor up --replace`",
         );
     }
 }

@@ -63,6 +63,16 @@ pub(crate) fn failing(error: EvalError) -> Expr {
     lazy(&Span::default(), Vec::new(), move |_, _| Err(error.clone()))
 }
 
+/// Null if the value cannot be evaluated.
+pub(crate) fn lenient(value: Expr) -> Expr {
+    match value.constant() {
+        Some(_) => value,
+        None => lazy(&value.span().clone(), vec![value], |scope, it| {
+            Ok(it[0].evaluate(scope).unwrap_or_default())
+        }),
+    }
+}
+
 /// The first that is not null. The later ones are not evaluated.
 pub(crate) fn first_set(mut choices: Vec<Expr>) -> Expr {
     choices.retain(|choice| !choice.constant().is_some_and(Value::is_null));

@@ -4,6 +4,7 @@
 //! known is folded. What is left reads only the attributes of steps, so the engine's evaluator
 //! needs to know nothing of Cloudify.
 
+mod deferred;
 mod expressions;
 mod pure;
 mod references;
@@ -18,7 +19,7 @@ use calor_source::Node;
 
 pub(crate) use self::expressions::*;
 pub(crate) use self::pure::overlay;
-use crate::blueprint::{Blueprint, Bound};
+use crate::blueprint::{Blueprint, Bound, Bounds, Count};
 use crate::files::Files;
 use crate::install::Reading;
 use crate::report::{Report, ring};
@@ -92,6 +93,8 @@ pub(crate) struct Lowering<'a> {
     /// The inputs and properties that are being read, outermost first.
     trail: Vec<(String, Option<usize>)>,
     work: usize,
+    /// While reads are left for an operation to make, how many have been.
+    deferred: Option<usize>,
 }
 
 impl<'a> Call<'a> {
@@ -135,6 +138,7 @@ impl<'a> Lowering<'a> {
             constant_inputs,
             trail,
             work,
+            deferred: None,
         }
     }
 
@@ -153,7 +157,7 @@ impl<'a> Lowering<'a> {
     /// The value as far as it is known before anything runs.
     pub(crate) fn preview(&mut self, node: &Node, place: EvaluationSite) -> Value {
         let reading = self.reading.take();
-        let lowered = self.lower(node, place);
+        let lowered = self.at_once(|this| this.lower(node, place));
         self.reading = reading;
         preview(&lowered).unwrap_or_else(|_| Value::unknown())
     }
@@ -188,11 +192,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(crate) fn count(
-        &mut self,
-        count: &crate::blueprint::Count,
-        place: EvaluationSite,
-    ) -> usize {
+    pub(crate) fn count(&mut self, count: &Count, place: EvaluationSite) -> Bounds {
         let lowered = self.lower(&count.0, place);
         let value = lowered.constant().cloned().ok_or_else(|| {
             Box::new(Diagnostic::error(
@@ -202,7 +202,7 @@ impl<'a> Lowering<'a> {
         });
         value.and_then(|value| count.settle(&value)).unwrap_or_else(|error| {
             self.report.add(*error);
-            1
+            Bounds { count: 1, least: 0, most: usize::MAX }
         })
     }
 
@@ -213,12 +213,13 @@ impl<'a> Lowering<'a> {
         let lowered = match call.name {
             "get_input" => self.get_input(call, place),
             "get_property" => self.get_property(call, place),
-            "get_secret" => self.get_secret(call, place),
+            "get_secret" => self.at_once(|this| this.get_secret(call, place)),
             "get_sys" => self.get_sys(call, place),
-            "get_label" => self.get_label(call, place),
+            "get_label" => self.at_once(|this| this.get_label(call, place)),
             name if name.starts_with("get_attribute") => self.get_attributes(call, place),
             name if name.starts_with("get_") => self.other_deployment(call),
-            _ => self.pure(call, place),
+            "concat" if self.deferred.is_some() => self.deferred_concat(call, place),
+            _ => self.at_once(|this| this.pure(call, place)),
         };
         lowered.map_err(|error| error.at(call.span))
     }

@@ -38,7 +38,8 @@ impl Lowering<'_> {
         if let Some(known) = self.constant_inputs.get(name) {
             return select(known.clone(), &path, Miss::Error, name).map(|part| input.marked(part));
         }
-        let lowered = input.marked(self.inside(name, value, &path, Miss::Error, place)?);
+        let read = |this: &mut Self| this.inside(name, value, &path, Miss::Error, place);
+        let lowered = input.marked(if input.is_hidden { self.at_once(read) } else { read(self) }?);
         let is_plain = Call::of(value).is_none() && lowered.constant() == Some(value.value());
         if path.is_empty() && is_plain {
             self.constant_inputs.insert(name.clone(), lowered.clone());
@@ -128,16 +129,20 @@ impl Lowering<'_> {
         let stored = select(reading.runtime_property(instance, &key), rest, Miss::Null, &key)?;
         let last = path.last().and_then(Expr::constant).and_then(Value::as_str);
         let stored = if last.is_some_and(names_a_secret) { secret_text(stored) } else { stored };
-        let instance = &reading.instances[instance];
+        let (is_scripted, instance) = (reading.is_scripted(instance), &reading.instances[instance]);
         let fallback = match (&*key, rest) {
             ("node_instance_id", []) => instance.id.clone(),
             ("node_instance_index", []) => literal(instance.index),
-            _ => match self.property(party, path, Miss::Null) {
+            _ => match self.at_once(|this| this.property(party, path, Miss::Null)) {
                 Err(error) if error.refuses_stack => return Err(error),
                 lowered => lowered.unwrap_or_else(failing),
             },
         };
-        Ok(first_set(vec![stored, fallback]))
+        let recorded = first_set(vec![stored, fallback.clone()]);
+        Ok(match is_scripted {
+            true => self.defer(literal(instance.name.clone()), path, [recorded, fallback]),
+            false => recorded,
+        })
     }
 
     fn property(&mut self, party: Party, path: &[Expr], miss: Miss) -> Lowered {
@@ -173,7 +178,10 @@ impl Lowering<'_> {
             (node, rest, name) = (found, after, format!("{name}.{}", python::str(&step.masked())));
         }
         let instance = if let EvaluationSite::Node(party) = place { party.instance } else { None };
-        let lowered = self.following(name.clone(), instance, |this| this.try_lower(node, place))?;
+        let lowered = self.following(name.clone(), instance, |this| match rest {
+            [] => this.try_lower(node, place),
+            _ => this.at_once(|this| this.try_lower(node, place)),
+        })?;
         select(if is_secret { secret_text(lowered) } else { lowered }, rest, miss, &name)
     }
 
@@ -185,7 +193,7 @@ impl Lowering<'_> {
         written: &Node,
         place: EvaluationSite,
     ) -> Result<Option<Named>, EvalError> {
-        match self.try_lower(written, place)?.constant() {
+        match self.at_once(|this| this.try_lower(written, place))?.constant() {
             Some(name) if name.is_unknown() => Ok(None),
             Some(name) => {
                 let text = name.as_str().ok_or_else(|| call.misuse(form))?.to_owned();
@@ -211,7 +219,7 @@ impl Lowering<'_> {
         if !written.iter().all(is_step) {
             return Err(call.misuse(form));
         }
-        written.iter().map(|step| self.try_lower(step, place)).collect()
+        self.at_once(|this| written.iter().map(|step| this.try_lower(step, place)).collect())
     }
 
     fn party(

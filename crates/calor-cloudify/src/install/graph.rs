@@ -4,6 +4,9 @@
 //! answer, so a step sees exactly the steps that come before it. A step that reads an unrelated
 //! node is put after the step that it reads, unless that one must come later. That is always one
 //! of the orders that Cloudify could have taken, and it is never a cycle.
+//!
+//! The present values are kept with the instance's own record. Only who comes after all of an
+//! instance's writers may be compared with those, or no plan would stay empty.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,6 +22,13 @@ pub(super) struct Graph {
     writers: HashMap<usize, Vec<(usize, Layer)>>,
     /// The secrets that steps make.
     pub secrets: HashMap<String, (usize, Expr)>,
+    /// The nodes whose runtime properties a script may set, at any time.
+    pub scripted: HashSet<usize>,
+    /// For each instance that has any, the steps that outlast its own record and need its runtime
+    /// properties.
+    pub outlasting: HashMap<usize, Vec<usize>>,
+    /// For each install script, what it is compared by. Only an update operation reads these.
+    pub causes: HashMap<usize, Vec<(&'static str, Expr)>>,
 }
 
 pub(super) struct Step {
@@ -119,6 +129,10 @@ impl<'a> Reading<'a> {
         candidates.into_iter().find(|step| self.follow(*step));
     }
 
+    pub(crate) fn is_scripted(&self, instance: usize) -> bool {
+        self.graph.scripted.contains(&self.instances[instance].node)
+    }
+
     pub(crate) fn runtime_property(&mut self, instance: usize, key: &str) -> Expr {
         let visible = self.visible(instance);
         let mut layers = Vec::new();
@@ -131,12 +145,26 @@ impl<'a> Reading<'a> {
                 layers.push(attribute(&self.graph.steps[*step].name, path));
             }
         }
-        if layers.is_empty() {
+        let sees_present = visible == self.graph.writers(instance).len()
+            && self.sight != Sight::WhateverRan
+            && self.is_scripted(instance)
+            && (!layers.is_empty() || provided.constant().is_some_and(Value::is_null));
+        let keeper = sees_present.then(|| self.instances[instance].name.clone());
+        if layers.is_empty() && keeper.is_none() {
             return provided;
         }
         let (key, may_skip) = (key.to_owned(), self.sight == Sight::WhateverRan);
         layers.insert(0, provided);
         lazy(&Span::default(), layers, move |scope, layers| {
+            if let Some(keeper) = &keeper {
+                let shared = scope.shared(keeper);
+                let coming = layers[1..].iter().map(|layer| layer.evaluate(scope));
+                let coming = coming.collect::<Result<Vec<_>, _>>()?;
+                let unknown = coming.iter().chain([&shared]).find(|it| it.is_unknown());
+                if let Some(present) = unknown.or(shared["values"].get(&key)) {
+                    return Ok(present.clone());
+                }
+            }
             let mut skipped = None;
             for layer in &layers[1..] {
                 let written = layer.evaluate(scope)?;

@@ -6,18 +6,23 @@
 //! a value may read any step.
 
 mod cloud_config;
+mod context;
+mod errand;
 mod graph;
 mod keys;
 mod openstack;
 mod python;
 mod scripts;
+mod unscheduled;
+mod upkeep;
 mod utilities;
 mod workflow;
 
 use std::collections::{HashMap, HashSet};
 
-use calor_model::{Address, Diagnostic, Expr, Module, Name, Output, Resource, Span, Value};
+use calor_model::{Address, Diagnostic, Expr, Module, Name, Output, Resource, Span, Upkeep, Value};
 
+pub use self::errand::{Errand, Order};
 pub(crate) use self::graph::Reading;
 use self::graph::{Graph, Layer, Sight, Step};
 use crate::Purpose;
@@ -45,13 +50,13 @@ struct Layout<'a> {
     names: HashMap<Name, usize>,
     markers: HashSet<Name>,
     /// One for each instance up to the one that is being laid out.
-    chains: Vec<Chain>,
+    chains: Vec<Chain<'a>>,
     /// The step that holds the blueprint's folder.
     folder: Option<usize>,
 }
 
 #[derive(Default)]
-struct Chain {
+struct Chain<'a> {
     /// What the next step waits for.
     tail: Vec<usize>,
     /// The tail after each lifecycle operation.
@@ -60,6 +65,12 @@ struct Chain {
     id: Option<Expr>,
     /// What changes whenever its latest script runs.
     last_run: Option<Expr>,
+    /// The same, as it was before any link was established.
+    last_own_run: Option<Expr>,
+    /// The step at the instance's own address.
+    own: Option<usize>,
+    /// Its scripts so far, each with its step.
+    scripts: Vec<(usize, Task<'a>)>,
     /// What tells its server, or else the nearest servers that it depends on, from any other.
     machines: Vec<(usize, Expr)>,
 }
@@ -74,7 +85,16 @@ struct Task<'a> {
     /// The instance in whose chain it stands.
     instance: usize,
     link: Option<Link<'a>>,
-    is_uninstall: bool,
+    occasion: Occasion,
+}
+
+/// When an operation runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    Install,
+    Update,
+    Uninstall,
+    Request,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +108,7 @@ pub(crate) fn lay_out<'a>(
     lowering: Lowering<'a>,
     instances: &'a Instances,
     purpose: Purpose,
+    errand: Option<&'a Errand>,
 ) -> Install {
     let (graph, builds, markers, chains, folder) = Default::default();
     let names = instances.all.iter().map(|instance| (instance.name.clone(), 1)).collect();
@@ -96,6 +117,13 @@ pub(crate) fn lay_out<'a>(
         Layout { lowering, blueprint, instances, graph, builds, names, markers, chains, folder };
     (0..instances.all.len()).for_each(|instance| layout.chain(instance, purpose));
     layout.check_workflows();
+    layout.check_unscheduled();
+    let mut upkeep = layout.upkeep();
+    if let Some(errand) = errand {
+        layout.errand(errand);
+    }
+    let added = layout.graph.steps[upkeep.len()..].iter();
+    upkeep.extend(added.map(|it| Upkeep { is_errand: it.instance.is_some(), ..Upkeep::default() }));
 
     let Layout { mut lowering, graph, builds, markers, .. } = layout;
     for (name, span) in std::mem::take(&mut lowering.missing_secrets) {
@@ -114,7 +142,7 @@ pub(crate) fn lay_out<'a>(
     let outputs = outputs(&mut lowering);
 
     let steps = lowering.reading.take().map(|reading| reading.graph.steps).unwrap_or_default();
-    let place = |(step, resource): (&Step, Resource)| {
+    let place = |((step, resource), upkeep): ((&Step, Resource), Upkeep)| {
         if let Err(error) = preview(&resource.properties) {
             lowering.report.add(*error.at(&step.span).diagnostic);
         }
@@ -122,11 +150,23 @@ pub(crate) fn lay_out<'a>(
             step.requires.iter().map(|it| (steps[*it].name.clone(), step.span.clone())).collect();
         let (span, type_span, address) =
             (step.span.clone(), step.span.clone(), Some(step.address.clone()));
-        (step.name.clone(), Resource { span, type_span, address, depends_on, ..resource })
+        let upkeep = Some(upkeep.into());
+        (step.name.clone(), Resource { span, type_span, address, depends_on, upkeep, ..resource })
     };
-    let resources = steps.iter().zip(resources).map(place).collect();
+    let resources = steps.iter().zip(resources).zip(upkeep).map(place).collect();
     let description = blueprint.sections.description.clone();
     Install { module: Module { description, resources, outputs, ..Module::default() }, markers }
+}
+
+impl Task<'_> {
+    fn is_uninstall(self) -> bool {
+        self.occasion == Occasion::Uninstall
+    }
+
+    /// Whether it makes or ends a link, once the instance is whole.
+    fn is_linking(self) -> bool {
+        self.link.is_some() && (self.name.ends_with(".establish") || self.is_uninstall())
+    }
 }
 
 impl<'a> Layout<'a> {
@@ -168,6 +208,9 @@ impl<'a> Layout<'a> {
         let step = self.graph.steps.len();
         let requires = std::mem::replace(&mut self.chains[instance].tail, vec![step]);
         let own = &self.instances[instance].name;
+        if path.is_empty() {
+            self.chains[instance].own = Some(step);
+        }
         let (name, address) = match path.split_last() {
             None => (own.clone(), Address::new(None, own)),
             Some((last, first)) => {
@@ -203,6 +246,25 @@ impl<'a> Layout<'a> {
             path.extend(link.is_target_side.then_some("target"));
         }
         self.push(task.instance, &path, &task.operation.span, build)
+    }
+
+    /// Adds a step that belongs to no instance.
+    fn push_apart(
+        &mut self,
+        name: &str,
+        requires: Vec<usize>,
+        build: impl FnOnce(&mut Lowering<'a>, usize) -> Resource + 'a,
+    ) -> usize {
+        let (name, address) = self.unused_name(None, name);
+        self.graph.steps.push(Step {
+            name,
+            address,
+            span: Span::default(),
+            instance: None,
+            requires,
+        });
+        self.builds.push(Box::new(build));
+        self.graph.steps.len() - 1
     }
 
     fn unused_name(&mut self, parent: Option<&Address>, wanted: &str) -> (Name, Address) {

@@ -3,21 +3,28 @@
 //! An operation runs again when one of its properties changes. What it only needs in order to run,
 //! such as its login and the runtime properties so far, is a late input and never compared.
 
-use calor_model::{Expr, Name, Resource, Value};
+use calor_model::{Expr, Resource, Value};
 
-use super::graph::{Layer, Sight, Step};
+use super::context::{login, party, properties, relationships};
+use super::graph::{Layer, Sight};
 use super::python::missing_module;
-use super::{Layout, Task, look, resource};
+use super::{Layout, Link, Occasion, Task, look, resource};
 use crate::Purpose;
 use crate::blueprint::InterfaceOperation;
 use crate::functions::{
-    EvaluationSite, Lowering, attribute, first_set, id_of, joined, lazy, list, literal, map,
-    of_stack,
+    Lowering, apply, attribute, failing, first_set, id_of, joined, lazy, list, literal, map,
+    of_stack, overlay,
 };
 
 /// A script that says one of these may ask for any file beside the blueprint.
-const FETCHES: [&str; 4] =
-    ["download_resource", "download-resource", "get_resource", "get-resource"];
+const FETCHES: [&str; 6] = [
+    "download_resource",
+    "download-resource",
+    "download_directory",
+    "download-directory",
+    "get_resource",
+    "get-resource",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Runner {
@@ -52,101 +59,128 @@ impl Runner {
     }
 }
 
+/// One script's step, before its values are lowered.
+struct Script<'a> {
+    task: Task<'a>,
+    runner: Runner,
+    path: Value,
+    text: Value,
+    obstacle: Option<String>,
+    host: Option<usize>,
+    /// Each instance that it acts on, with its role and, if it may read them, its links.
+    parties: Vec<(&'static str, usize, Option<Vec<Link<'a>>>)>,
+    machines: Expr,
+    after: Expr,
+    /// The late input by which it finds the blueprint's files.
+    folder: Option<(&'static str, Expr)>,
+    /// For an update operation, the install scripts whose changes it takes.
+    installs: Vec<usize>,
+    /// Inputs that were given with a request.
+    given: Value,
+}
+
 impl<'a> Layout<'a> {
     pub(super) fn script(&mut self, task: Task<'a>, runner: Runner, purpose: Purpose) {
+        let mut script = self.prepare(task, runner, purpose);
+        let folder = fetches(runner, &script.text).then(|| self.folder());
+        script.folder = folder.map(|step| ("folder", id_of(&self.graph.steps[step].name)));
+        let parties: Vec<_> = script.parties.iter().map(|(role, it, _)| (*role, *it)).collect();
+        let (step, name) = self.push_task(task, |lowering, step| script.build(lowering, step));
+        self.graph.steps[step].requires.extend(folder);
+
+        let chain = &mut self.chains[task.instance];
+        chain.scripts.push((step, task));
+        let run = attribute(&name, &["run"]);
+        match task.occasion {
+            // It has no run of its own, so links come and go without disturbing one another.
+            Occasion::Install if task.is_linking() => {
+                chain.last_run =
+                    Some(first_set([run].into_iter().chain(chain.last_own_run.clone()).collect()));
+            }
+            Occasion::Install => {
+                (chain.last_run, chain.last_own_run) = (Some(run.clone()), Some(run))
+            }
+            Occasion::Uninstall if chain.own.is_none() => {
+                self.graph.outlasting.entry(task.instance).or_default().push(step);
+            }
+            _ => {}
+        }
+        for (role, instance) in parties.into_iter().filter(|_| !task.is_uninstall()) {
+            let path: &[_] = match role {
+                "node" => &["written", "node"],
+                "source" => &["written", "source"],
+                _ => &["written", "target"],
+            };
+            self.graph.write(instance, step, Layer::Written(path));
+        }
+    }
+
+    /// A step that is in no chain, and brings the blueprint's files along itself.
+    pub(super) fn requested_script(
+        &mut self,
+        task: Task<'a>,
+        runner: Runner,
+        given: Value,
+    ) -> usize {
+        let script = self.prepare(task, runner, Purpose::Deploy);
+        let folder =
+            fetches(runner, &script.text).then(|| ("files", sealed_folder(&self.lowering)));
+        let script = Script { folder, given, ..script };
+        let tail = self.chains[task.instance].tail.clone();
+        let (step, _) = self.push_task(task, |lowering, step| script.build(lowering, step));
+        self.chains[task.instance].tail = tail;
+        step
+    }
+
+    fn prepare(&mut self, task: Task<'a>, runner: Runner, purpose: Purpose) -> Script<'a> {
         let (path, text) = self.script_file(task, runner);
-        let says = |word: &str| text.as_str().is_some_and(|text| text.contains(word));
         let executing =
             task.link.filter(|link| link.is_target_side).map_or(task.instance, |link| link.target);
         let host = self.instances[executing].host;
         let is_on_host = runner == Runner::Script && task.operation.runs_on_host;
         let obstacle = self.obstacle(task, host.filter(|_| is_on_host), &text, purpose);
-        let folder = (FETCHES.into_iter().any(says) || runner == Runner::FabricModuleTask)
-            .then(|| self.folder());
-
-        let roles: Vec<(_, &'static [_], _)> = match task.link {
-            None => vec![("node", &["written", "node"], task.instance)],
-            Some(link) => vec![
-                ("source", &["written", "source"], task.instance),
-                ("target", &["written", "target"], link.target),
-            ],
+        let roles = match task.link {
+            None => vec![("node", task.instance)],
+            Some(link) => vec![("source", task.instance), ("target", link.target)],
         };
-        let chains = || roles.iter().map(|(.., instance)| &self.chains[*instance]);
-        let machines =
-            list(self.chains[executing].machines.iter().map(|(_, machine)| machine.clone()));
-        let earlier = chains().flat_map(|chain| [&chain.id, &chain.last_run]).flatten().cloned();
-        let after = list(earlier.chain([machines.clone()]));
-        let links: Vec<_> = self.links(task.instance).filter(|_| says("relationships")).collect();
-        let parties: Vec<_> = roles.iter().map(|(role, _, instance)| (*role, *instance)).collect();
-        let folder_id = folder.map(|step| id_of(&self.graph.steps[step].name));
+        // Links are many, so they are described only to a script that may ask for them.
+        let says = |word| text.as_str().is_some_and(|text| text.contains(word));
+        let reads_links = says("relationships")
+            || says("capabilities")
+            || (fetches(runner, &text) && self.lowering.files.mention_links());
+        let parties = (roles.iter())
+            .map(|(role, it)| (*role, *it, reads_links.then(|| self.links(*it).collect())))
+            .collect();
 
-        let (step, name) = self.push_task(task, move |lowering, step| {
-            let Some(reading) = &lowering.reading else {
-                return resource("", literal(Value::NULL));
-            };
-            let (instance, address) =
-                (&reading.instances[task.instance], &reading.graph.steps[step].address);
-            let mut compared = vec![
-                ("id", joined([instance.id.clone(), literal(format!(":{address}"))])),
-                ("operation", literal(task.name)),
-                ("runner", literal(runner.name(task.operation))),
-                ("runs_at", literal(if task.is_uninstall { "uninstall" } else { "install" })),
-                ("script_path", literal(path)),
-                ("obstacle", literal(obstacle)),
-            ];
-            if task.is_uninstall {
-                look(lowering, Sight::WhateverRan);
-            }
-            let inputs = lowering.lower(&task.operation.inputs, task.place);
-            let own =
-                parties.iter().map(|(role, instance)| (*role, properties(lowering, *instance)));
-            let causes = [
-                ("script", literal(text)),
-                ("properties", map(own.collect::<Vec<_>>())),
-                ("inputs", inputs),
-                ("after", after),
-            ];
-            let related = links.iter().map(|link| {
-                let lineage = Value::list(link.relationship.lineage().iter().rev().cloned());
-                let target = [
-                    ("properties", properties(lowering, link.target)),
-                    ("party", party(lowering, link.target)),
-                ];
-                map(target.into_iter().chain([("type_hierarchy", literal(lineage))]))
-            });
-            let related = list(related.collect::<Vec<_>>());
-            let parties = map(parties
-                .iter()
-                .map(|(role, it)| (*role, party(lowering, *it)))
-                .collect::<Vec<_>>());
-            let mut late_inputs = vec![
-                ("parties", parties),
-                ("relationships", related),
-                ("login", login(lowering, host)),
-                ("machines", machines),
-                ("settings", literal(task.operation.settings.clone())),
-                ("deployment", of_stack(|stack| stack.name)),
-                ("blueprint", literal(lowering.blueprint_id())),
-            ];
-            late_inputs.extend(folder_id.map(|id| ("folder", id)));
-            if task.is_uninstall { &mut late_inputs } else { &mut compared }.extend(causes);
-            compared.retain(|(_, value)| !value.constant().is_some_and(Value::is_null));
-            Resource {
-                late_inputs: Some(map(late_inputs)),
-                ..resource("Calor::Operation", map(compared))
-            }
+        let machines = list(self.chains[executing].machines.iter().map(|(_, it)| it.clone()));
+        let chains = roles.iter().map(|(_, instance)| &self.chains[*instance]);
+        let earlier = chains.flat_map(|chain| [&chain.id, &chain.last_run]).flatten().cloned();
+        let after = apply(list(earlier.chain([machines.clone()])), |all| {
+            Ok(Value::list(all.items().iter().filter(|it| !it.is_null()).cloned()))
         });
-        self.graph.steps[step].requires.extend(folder);
-        if !task.is_uninstall {
-            self.chains[task.instance].last_run = Some(attribute(&name, &["run"]));
-            for (_, path, instance) in roles {
-                self.graph.write(instance, step, Layer::Written(path));
-            }
+        let installs = match task.occasion {
+            Occasion::Update => self.updated_by(task),
+            _ => Vec::new(),
+        };
+        let (after, folder, given) = (after.unwrap_or_else(failing), None, Value::NULL);
+        Script {
+            task,
+            runner,
+            path,
+            text,
+            obstacle,
+            host,
+            parties,
+            machines,
+            after,
+            folder,
+            installs,
+            given,
         }
     }
 
     /// The script's path and its text. Either is null if there is none.
-    fn script_file(&mut self, task: Task, runner: Runner) -> (Value, Value) {
+    pub(super) fn script_file(&mut self, task: Task, runner: Runner) -> (Value, Value) {
         let InterfaceOperation { implementation, is_script, span, .. } = task.operation;
         let key = match runner {
             Runner::Script if *is_script && implementation.contains('\n') => {
@@ -215,78 +249,142 @@ impl<'a> Layout<'a> {
             return step;
         }
         self.lowering.files.needs_folder.set(true);
-        let (name, address) = self.unused_name(None, "files");
-        self.graph.steps.push(Step {
-            name,
-            address,
-            span: Default::default(),
-            instance: None,
-            requires: Vec::new(),
+        let step = self.push_apart("files", Vec::new(), |lowering, _| Resource {
+            late_inputs: Some(map([("files", sealed_folder(lowering))])),
+            ..resource("Calor::Files", literal(Value::NULL))
         });
-        self.builds.push(Box::new(|lowering, _| {
-            // The folder may hold anything, an inputs file included.
-            let sealed =
-                Value::from(calor_model::python::dumps(&lowering.files.folder())).into_secret();
-            Resource {
-                late_inputs: Some(map([("files", literal(sealed))])),
-                ..resource("Calor::Files", literal(Value::NULL))
-            }
-        }));
-        *self.folder.insert(self.graph.steps.len() - 1)
+        *self.folder.insert(step)
     }
 }
 
-/// An instance's properties. One that cannot be evaluated is null, as a script may never read it.
-fn properties(lowering: &mut Lowering, instance: usize) -> Expr {
-    let Some(party) = lowering.reading.as_ref().map(|it| it.instances.party(instance)) else {
-        return literal(Value::NULL);
-    };
-    let whole = lowering
-        .lower(&lowering.blueprint.nodes[party.node].properties, EvaluationSite::Node(party));
-    let calor_model::ExprKind::Map(entries) = whole.kind() else { return whole };
-    let lenient = |value: &Expr| match value.constant() {
-        Some(_) => value.clone(),
-        None => lazy(value.span(), vec![value.clone()], |scope, it| {
-            Ok(it[0].evaluate(scope).unwrap_or_default())
-        }),
-    };
-    map(entries.iter().map(|entry| (entry.key.clone(), lenient(&entry.value))))
+impl Script<'_> {
+    fn build(self, lowering: &mut Lowering, step: usize) -> Resource {
+        let Some(reading) = &lowering.reading else { return resource("", literal(Value::NULL)) };
+        let task = self.task;
+        let (instance, address) =
+            (&reading.instances[task.instance], &reading.graph.steps[step].address);
+        let runs_at = match task.occasion {
+            Occasion::Install => "install",
+            Occasion::Update => "update",
+            Occasion::Uninstall => "uninstall",
+            Occasion::Request => "request",
+        };
+        let mut compared = vec![
+            ("id", joined([instance.id.clone(), literal(format!(":{address}"))])),
+            ("operation", literal(task.name)),
+            ("runner", literal(self.runner.name(task.operation))),
+            ("runs_at", literal(runs_at)),
+            ("script_path", literal(self.path.clone())),
+            ("obstacle", literal(self.obstacle.clone())),
+        ];
+        let is_compared = matches!(task.occasion, Occasion::Install | Occasion::Update);
+        if !is_compared {
+            look(lowering, Sight::WhateverRan);
+        }
+        let (mut late_inputs, mut causes) =
+            (Vec::new(), vec![("script", literal(self.text.clone()))]);
+        let mut present = Vec::new();
+        for (name, lower) in
+            [("properties", Self::properties as fn(&_, &mut _) -> _), ("inputs", Self::inputs)]
+        {
+            match lowering.deferring(|lowering| lower(&self, lowering)) {
+                (deferred, true) if is_compared => {
+                    present.push((name, deferred));
+                    causes.push((name, lower(&self, lowering)));
+                }
+                (value, _) => causes.push((name, value)),
+            }
+        }
+        let describe = |lowering: &mut Lowering,
+                        (role, instance, links): &(_, _, Option<Vec<_>>)| {
+            let links = links.as_ref().map(|links| relationships(lowering, links));
+            (*role, party(lowering, *instance, links))
+        };
+        let (parties, _) = lowering.deferring(|lowering| {
+            map(self.parties.iter().map(|it| describe(lowering, it)).collect::<Vec<(&str, _)>>())
+        });
+        let side = task.link.map(|link| if link.is_target_side { "target" } else { "source" });
+        late_inputs.extend([
+            ("present", map(present)),
+            ("parties", parties),
+            ("side", literal(side)),
+            ("login", login(lowering, self.host)),
+            ("machines", self.machines),
+            ("settings", literal(task.operation.settings.clone())),
+            ("deployment", of_stack(|stack| stack.name)),
+            ("blueprint", literal(lowering.blueprint_id())),
+        ]);
+        late_inputs.extend(self.folder);
+        match task.occasion {
+            Occasion::Install => {
+                causes.push(("after", self.after));
+                lowering
+                    .reading
+                    .iter_mut()
+                    .for_each(|it| _ = it.graph.causes.insert(step, causes.clone()));
+            }
+            Occasion::Update => causes.push(("changes", changes(lowering, &self.installs))),
+            Occasion::Uninstall | Occasion::Request => {}
+        }
+        if is_compared { &mut compared } else { &mut late_inputs }.extend(causes);
+        compared.retain(|(_, value)| !value.constant().is_some_and(Value::is_null));
+        Resource {
+            late_inputs: Some(map(late_inputs)),
+            ..resource("Calor::Operation", map(compared))
+        }
+    }
+
+    fn properties(&self, lowering: &mut Lowering) -> Expr {
+        map(self
+            .parties
+            .iter()
+            .map(|(role, it, _)| (*role, properties(lowering, *it)))
+            .collect::<Vec<_>>())
+    }
+
+    fn inputs(&self, lowering: &mut Lowering) -> Expr {
+        let (own, given) =
+            (lowering.lower(&self.task.operation.inputs, self.task.place), self.given.clone());
+        match given.is_null() {
+            true => own,
+            false => apply(own, move |own| Ok(overlay([own.clone(), given.clone()])))
+                .unwrap_or_else(failing),
+        }
+    }
 }
 
-/// What `ctx` tells of an instance, besides its properties.
-fn party(lowering: &mut Lowering, instance: usize) -> Expr {
-    let Some(reading) = &mut lowering.reading else { return literal(Value::NULL) };
-    let (runtime, own) = (reading.layers(instance), &reading.instances[instance]);
-    let node = &lowering.blueprint.nodes[own.node];
-    map([
-        ("id", own.id.clone()),
-        ("index", literal(own.index)),
-        ("name", literal(node.name.clone())),
-        ("type_hierarchy", literal(Value::list(node.lineage().iter().rev().cloned()))),
-        ("runtime", runtime),
-        ("host_ip", read(lowering, own.host, &["ip"])),
-    ])
+pub(super) fn fetches(runner: Runner, script: &Value) -> bool {
+    let says = |word| script.as_str().is_some_and(|text| text.contains(word));
+    FETCHES.into_iter().any(says) || runner == Runner::FabricModuleTask
 }
 
-/// How to reach the host, for an operation that does not say.
-fn login(lowering: &mut Lowering, host: Option<usize>) -> Expr {
-    let address = read(lowering, host, &["ip"]);
-    let mut setting = |key: &'static str| {
-        let holders =
-            ["cloudify_agent", "agent_config"].map(|holder| read(lowering, host, &[holder, key]));
-        (key, first_set(holders.into()))
-    };
-    map(["user", "key", "password", "port"]
-        .map(&mut setting)
-        .into_iter()
-        .chain([("host", address)]))
+/// The folder may hold anything, an inputs file included.
+fn sealed_folder(lowering: &Lowering) -> Expr {
+    literal(Value::from(calor_model::python::dumps(&lowering.files.folder())).into_secret())
 }
 
-fn read(lowering: &mut Lowering, instance: Option<usize>, path: &[&str]) -> Expr {
-    let party =
-        instance.zip(lowering.reading.as_ref()).map(|(it, reading)| reading.instances.party(it));
-    let path: Vec<Expr> = path.iter().map(|key| literal(Name::from(*key))).collect();
-    party
-        .and_then(|party| lowering.attribute(party, &path).ok())
-        .unwrap_or_else(|| literal(Value::NULL))
+/// What these install scripts would now be given otherwise than when they ran, if anything.
+fn changes(lowering: &Lowering, installs: &[usize]) -> Expr {
+    let graphs = lowering.reading.iter().map(|reading| &reading.graph);
+    let found = graphs.flat_map(|graph| {
+        installs.iter().filter_map(|step| Some((&graph.steps[*step].name, graph.causes.get(step)?)))
+    });
+    let (names, wanted): (Vec<_>, Vec<_>) =
+        found.map(|(name, causes)| (name.clone(), map(causes.iter().cloned()))).unzip();
+    lazy(&Default::default(), wanted, move |scope, wanted| {
+        let mut changes = calor_model::Map::new();
+        for (name, wanted) in names.iter().zip(wanted) {
+            let (recorded, wanted) = (scope.recorded_properties(name), wanted.evaluate(scope)?);
+            let differs = |(key, value): &(&calor_model::Name, &Value)| {
+                !recorded.is_null() && recorded[key] != **value
+            };
+            for (key, value) in wanted.entries().iter().filter(differs) {
+                // A node's operations all have the same properties.
+                let is_of_node = &**key == "properties" && value.get("node").is_some();
+                let label = if is_of_node { key.clone() } else { format!("{name}.{key}").into() };
+                changes.insert(label, value.clone());
+            }
+        }
+        Ok(if changes.is_empty() { Value::NULL } else { changes.into() })
+    })
 }

@@ -20,7 +20,7 @@ impl<'a> Layout<'a> {
         let is_create = task.name.ends_with("lifecycle.create");
         match task.operation.implementation.as_str() {
             CREATE_KEY if is_create => self.rsa_key(task),
-            UPDATE_CONFIG | DELETE_CONFIG | DELETE_KEY if task.is_uninstall => {}
+            UPDATE_CONFIG | DELETE_CONFIG | DELETE_KEY if task.is_uninstall() => {}
             UPDATE_CONFIG if task.link.is_none() => self.cloud_config(task, is_create),
             _ => return false,
         }

@@ -1,8 +1,10 @@
 //! The order of an instance's operations, and who carries each out.
 
 use self::Stage::{Node, Relationship};
-use super::{Chain, Layout, Link, Task, openstack, scripts, utilities};
+use super::Occasion::{Install, Uninstall, Update};
+use super::{Chain, Layout, Link, Occasion, Task, openstack, scripts, utilities};
 use crate::Purpose;
+use crate::blueprint::InterfaceOperations;
 use crate::functions::EvaluationSite;
 
 #[derive(Clone, Copy)]
@@ -12,35 +14,58 @@ enum Stage {
     Relationship(&'static str),
 }
 
-const INSTALL: bool = false;
-const UNINSTALL: bool = true;
-
 /// Forwards, the install operations are in Cloudify's order; backwards, the uninstall ones are.
 /// `delete` stands before `create` so that it runs even after a `create` that failed.
-const STAGES: &[(Stage, bool)] = &[
-    (Node("validation.create"), INSTALL),
-    (Node("lifecycle.postdelete"), UNINSTALL),
-    (Node("lifecycle.precreate"), INSTALL),
-    (Node("lifecycle.delete"), UNINSTALL),
-    (Node("lifecycle.create"), INSTALL),
-    (Relationship("preconfigure"), INSTALL),
-    (Node("lifecycle.configure"), INSTALL),
-    (Relationship("postconfigure"), INSTALL),
-    (Node("lifecycle.start"), INSTALL),
-    (Node("host.get_state"), INSTALL),
-    (Node("monitoring_agent.install"), INSTALL),
-    (Node("monitoring_agent.start"), INSTALL),
-    (Node("lifecycle.poststart"), INSTALL),
-    (Node("monitoring.start"), INSTALL),
-    (Relationship("establish"), INSTALL),
-    (Relationship("unlink"), UNINSTALL),
-    (Node("lifecycle.stop"), UNINSTALL),
-    (Node("monitoring_agent.uninstall"), UNINSTALL),
-    (Node("monitoring_agent.stop"), UNINSTALL),
-    (Node("lifecycle.prestop"), UNINSTALL),
-    (Node("monitoring.stop"), UNINSTALL),
-    (Node("validation.delete"), UNINSTALL),
+const STAGES: &[(Stage, Occasion)] = &[
+    (Node("validation.create"), Install),
+    (Node("lifecycle.postdelete"), Uninstall),
+    (Node("lifecycle.precreate"), Install),
+    (Node("lifecycle.delete"), Uninstall),
+    (Node("lifecycle.create"), Install),
+    (Relationship("preconfigure"), Install),
+    (Node("lifecycle.configure"), Install),
+    (Relationship("postconfigure"), Install),
+    (Node("lifecycle.start"), Install),
+    (Node("host.get_state"), Install),
+    (Node("monitoring_agent.install"), Install),
+    (Node("monitoring_agent.start"), Install),
+    (Node("lifecycle.poststart"), Install),
+    (Node("monitoring.start"), Install),
+    (Relationship("establish"), Install),
+    (Node("lifecycle.preupdate"), Update),
+    (Node("lifecycle.update"), Update),
+    (Node("lifecycle.postupdate"), Update),
+    (Node("lifecycle.update_config"), Update),
+    (Node("lifecycle.update_apply"), Update),
+    (Node("lifecycle.update_postapply"), Update),
+    (Relationship("update"), Update),
+    (Relationship("unlink"), Uninstall),
+    (Node("lifecycle.stop"), Uninstall),
+    (Node("monitoring_agent.uninstall"), Uninstall),
+    (Node("monitoring_agent.stop"), Uninstall),
+    (Node("lifecycle.prestop"), Uninstall),
+    (Node("monitoring.stop"), Uninstall),
+    (Node("validation.delete"), Uninstall),
 ];
+
+/// When calor runs a node's operation, or a relationship's, by itself.
+pub(super) fn occasion_of(operation: &str, is_of_link: bool) -> Option<Occasion> {
+    let name = operation.strip_prefix("cloudify.interfaces.")?;
+    let is_it = |stage: &Stage| match *stage {
+        Node(own) => !is_of_link && name == own,
+        Relationship(own) => {
+            is_of_link && name.strip_prefix("relationship_lifecycle.") == Some(own)
+        }
+    };
+    STAGES.iter().find(|(stage, _)| is_it(stage)).map(|(_, occasion)| *occasion)
+}
+
+/// Whether a script among these takes a change in place of the install operations.
+pub(super) fn can_update(operations: &InterfaceOperations, is_of_link: bool) -> bool {
+    operations.iter().any(|(name, operation)| {
+        occasion_of(name, is_of_link) == Some(Update) && scripts::Runner::of(operation).is_some()
+    })
+}
 
 impl<'a> Layout<'a> {
     pub(super) fn chain(&mut self, instance: usize, purpose: Purpose) {
@@ -49,8 +74,8 @@ impl<'a> Layout<'a> {
         if !openstack::makes_something(node) && !utilities::makes_something(node) {
             self.push_marker(instance);
         }
-        for (stage, is_uninstall) in STAGES {
-            for task in self.tasks(instance, *stage, *is_uninstall) {
+        for (stage, occasion) in STAGES {
+            for task in self.tasks(instance, *stage, *occasion) {
                 self.dispatch(task, purpose);
             }
             if let Node(name) = stage {
@@ -93,14 +118,14 @@ impl<'a> Layout<'a> {
         self.chains.push(chain);
     }
 
-    fn tasks(&self, instance: usize, stage: Stage, is_uninstall: bool) -> Vec<Task<'a>> {
+    fn tasks(&self, instance: usize, stage: Stage, occasion: Occasion) -> Vec<Task<'a>> {
         let task = |(name, operation): (&'a calor_model::Name, _), place, link| Task {
             name,
             operation,
             place,
             instance,
             link,
-            is_uninstall,
+            occasion,
         };
         let key = match stage {
             Node(name) => {
@@ -134,6 +159,8 @@ impl<'a> Layout<'a> {
         let implementation = &task.operation.implementation;
         if let Some(runner) = scripts::Runner::of(task.operation) {
             self.script(task, runner, purpose);
+        } else if task.occasion == Update {
+            // It is warned of with the other operations that never run.
         } else if implementation.starts_with("diamond.") {
             let message = format!(
                 "node `{}` is not monitored, as calor does not run Diamond",

@@ -226,3 +226,47 @@ fn a_proxy_keeps_its_own_data_type_beside_the_base_types() {
     properties: {resource_config: {blueprint: {external_resource: existing}}}";
     assert_eq!(errors(&compile(&source(text, &[], "{}"), Purpose::Validate)), [""; 0]);
 }
+
+fn warnings(text: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let program = compile(&source(text, files, "{}"), Purpose::Validate);
+    assert_eq!(errors(&program), [""; 0]);
+    let place = |it: &calor_model::Diagnostic| it.span.location().unwrap_or_default();
+    program.diagnostics.iter().map(|it| format!("{} {}", place(it), it.message)).collect()
+}
+
+#[test]
+fn what_never_runs_and_what_cannot_be_rendered_is_warned_of() {
+    let text = "node_templates:
+  a: {type: Box}
+  b:
+    type: Box
+    interfaces:
+      cloudify.interfaces.lifecycle: {create: s.sh, update: s.sh, heal: s.sh}
+      care: {backup: s.sh, copy: openstack.some.task}
+    relationships: [{type: cloudify.relationships.connected_to, target: a, source_interfaces: {care: {pause: s.sh}}}]
+outputs: {page: {value: 1}}
+workflows: {w: page}";
+    let files = [("s.sh", "ctx download-resource-and-render 'page'"), ("page", "a\n{% if %}")];
+    let found = warnings(text, &files);
+    let expected = [
+        "main.yaml:14 calor cannot run the workflow `w`",
+        "main.yaml:10 the `lifecycle.heal` operation of node `b` never runs by itself",
+        "main.yaml:11 the `care.copy` operation of node `b` never runs",
+        "main.yaml:12 the `care.pause` operation of node `b` never runs",
+        "page:2 this is not a Jinja template: syntax error: unexpected end of block",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn an_old_plugins_properties_have_no_types() {
+    let text = |release: &str, config: &str| {
+        format!("tosca_definitions_version: cloudify_dsl_1_3
+imports: [cloudify/types/types.yaml, 'http://www.getcloudify.org/spec/openstack-plugin/{release}/plugin.yaml']
+node_templates:
+  lan: {{type: cloudify.openstack.nodes.Network, properties: {{openstack_config: {config}}}}}")
+    };
+    assert_eq!(warnings(&text("2.5.2", "null"), &[]), [""; 0]);
+    assert!(warnings(&text("1.4", "{odd: 1}"), &[])[0].ends_with("has no property `odd`"));
+    assert_eq!(errors(&deploy(&text("2.7.4", "null"), &[], "{}")).len(), 1);
+}

@@ -11,6 +11,8 @@ use super::{
 
 /// The longest name of a nested stack.
 const STACK_NAME_LIMIT: usize = 255;
+/// The note in which other resources' steps keep what they share.
+const SHARED: &str = "shared";
 
 /// One generation of one resource. During a replacement an address has two.
 ///
@@ -295,6 +297,19 @@ impl ResourceRecord {
     /// The newest reading of an attribute.
     pub fn latest_attribute(&self, name: &str) -> Option<&Value> {
         self.latest.get(name).or(self.attributes.get(name))
+    }
+
+    /// What other resources' steps have left with it. See [`crate::Job::share`].
+    pub fn shared(&self) -> &Value {
+        &self.data[SHARED]
+    }
+
+    pub fn set_shared(&mut self, shared: Value) {
+        self.data = if shared.is_null() {
+            self.data.without(SHARED)
+        } else {
+            self.data.with(SHARED, shared)
+        };
     }
 
     /// Twelve characters of the uuid, as Heat ends a generated name.

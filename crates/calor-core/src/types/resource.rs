@@ -154,6 +154,11 @@ pub trait ResourceType: Send + Sync {
         None
     }
 
+    /// The siblings with which the deletion of this installation may [share](Job::share) something.
+    fn shares_when_deleted(&self, _record: &ResourceRecord) -> Vec<Name> {
+        Vec::new()
+    }
+
     /// Runs before the intent is committed: makes owned resources, generates data that must not be
     /// lost, and checks that a natural key is free.
     async fn prepare(&self, _job: &Job) -> Result<(), Failure> {

@@ -41,11 +41,8 @@ impl<'a> Applier<'a> {
         self.failures.lock().push(failure);
     }
 
-    /// What was merely stopped is no cause, unless it is what the operation timed out on.
     pub(super) fn failed(&self, action: Action, address: &Address, span: &Span, failure: Failure) {
-        if failure.kind != FailureKind::Interrupted
-            || self.context.cancellation.stopped_by() == Some(Stop::TimedOut)
-        {
+        if self.is_cause(&failure) {
             let message = format!(
                 "could not {} `{address}`: {}",
                 action.name().to_lowercase(),
@@ -53,6 +50,22 @@ impl<'a> Applier<'a> {
             );
             self.failures.lock().push(Failure { message, ..failure }.at(span));
         }
+    }
+
+    /// For a failure that names its resource, before the walk.
+    pub(super) fn failed_ahead(&self, failure: Failure) {
+        if self.is_cause(&failure) {
+            self.add_failure(failure.at(&Span::default()));
+        }
+        if !self.context.operation.is_rolling_back {
+            self.context.cancellation.halt();
+        }
+    }
+
+    /// What was merely stopped is no cause, unless it is what the operation timed out on.
+    fn is_cause(&self, failure: &Failure) -> bool {
+        failure.kind != FailureKind::Interrupted
+            || self.context.cancellation.stopped_by() == Some(Stop::TimedOut)
     }
 
     fn fail_at(&self, site: &Site, properties: &Value, span: &Span, failure: Failure) {

@@ -4,6 +4,7 @@
 mod actions;
 mod applier;
 mod cleanup;
+mod errands;
 mod late;
 mod run;
 mod work;

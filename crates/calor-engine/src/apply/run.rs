@@ -145,7 +145,7 @@ fn set_limits(Plan { operation, is_resumed, .. }: &mut Plan, control: &Control) 
 
 /// Passes on whatever would stop the operation or let it go on, and tells of its long waits.
 /// Returns only if it must be dropped.
-async fn listen(
+pub(super) async fn listen(
     context: &Context,
     lease: &dyn Lease,
     control: &Control,

@@ -6,7 +6,7 @@ use super::actions::{Step, discard_copies, visit_all};
 use super::applier::Applier;
 use super::cleanup::clean_up;
 use crate::error::EngineError;
-use crate::lifecycle::{sweep, sweep_earlier, tombstones};
+use crate::lifecycle::{clear_ahead, sweep, sweep_earlier, tombstones};
 use crate::plan::Work;
 use crate::snapshot::Snapshot;
 use crate::walk::{Tree, Waits, walk};
@@ -86,6 +86,9 @@ async fn converge(
     let context = applier.context;
     let mut tree = None;
     if let Some(program) = program {
+        if let Err(failure) = clear_ahead(context).await {
+            applier.failed_ahead(failure);
+        }
         let mut walked = tokio::select! {
             biased;
             tree = walk(context.clone(), program, waits, applier) => tree,

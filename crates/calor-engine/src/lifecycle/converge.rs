@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use calor_model::{Address, Expr, Name, Restrictions, Span, Value};
 
+use super::carried::{hand_over, is_upheaval, take_down};
 use super::claims::take_claims;
 use super::create::create;
 use super::existing::{found, remember_name};
@@ -18,8 +19,8 @@ use crate::context::Context;
 use crate::decide::{Asking, Decision, InPlaceDiff, Resolved, decide, generations};
 use crate::site::{Leaf, Parent, Presence, Site, View};
 use calor_core::{
-    Action, DeletionPolicy, EventKind, Failure, FailureKind, Harm, Phase, RecordId, ResourceRecord,
-    Role,
+    Action, DeletionPolicy, Effect, EventKind, Failure, FailureKind, Harm, Phase, RecordId,
+    ResourceRecord, Role,
 };
 
 pub(crate) async fn converge(context: &Arc<Context>, leaf: &Leaf) -> Result<View, Failure> {
@@ -100,6 +101,7 @@ pub(super) async fn converge_owned(
         hooks: Vec::new(),
         restrictions: Restrictions::default(),
         presence: Presence::Certain,
+        upkeep: None,
         written: Expr::literal(Span::default(), Value::NULL),
     };
     let leaf = Leaf {
@@ -190,16 +192,23 @@ async fn change(
     leaf: &Leaf,
     decision: Decision,
 ) -> Result<RecordId, Failure> {
-    let Decision { current, in_place, resolved, .. } = decision;
+    let (displaced, is_upheaval) =
+        (decision.displaced().cloned(), is_upheaval(context, leaf, &decision));
+    let Decision { in_place, resolved, .. } = decision;
     let (site, kind) = (&leaf.site, &*leaf.kind);
     let record = in_place.as_ref().map(|in_place| &in_place.record);
-    let displaced = current.filter(|current| Some(current.id) != record.map(|record| record.id));
     match &displaced {
         Some(owned) if site.role == Role::Owned => delete(context, owned.id).await?,
         Some(displaced) => _ = require_permit(context, displaced, Harm::Release, "replaced")?,
         None => {}
     }
     context.cancellation.proceed()?;
+    if let Some(rebuilt) = in_place.as_ref().filter(|it| it.effect() == Effect::Rebuild) {
+        require_permit(context, &rebuilt.record, Harm::Rebuild, "rebuilt")?;
+    }
+    if is_upheaval {
+        take_down(context, leaf).await?;
+    }
     let own = record.map(|record| record.id);
     clear_hosts(context, leaf, own, &resolved.properties).await?;
     take_claims(context, leaf, own, &resolved.properties).await?;
@@ -222,6 +231,7 @@ async fn change(
             context.add(record)
         }
     };
+    displaced.inspect(|displaced| hand_over(context, displaced.id, id));
     match in_place.filter(|in_place| in_place.record.is_ready()) {
         Some(in_place) if in_place.needs_work() => {
             update(context, leaf, &in_place, &resolved).await?

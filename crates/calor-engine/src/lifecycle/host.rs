@@ -13,7 +13,7 @@ use calor_core::{
     Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, Permit, Place,
     RecordId, ResourceRecord, Role, StackId, Store,
 };
-use calor_model::{Address, StackIdentity, Value};
+use calor_model::{Address, Name, StackIdentity, Value};
 
 #[async_trait]
 impl Host for Context {
@@ -42,6 +42,14 @@ impl Host for Context {
             && !self.operation.is_rolling_back
     }
 
+    fn is_healing(&self) -> bool {
+        matches!(&self.operation.kind, OperationKind::Converge { replace, .. } if !replace.is_empty())
+    }
+
+    fn is_carried(&self, id: RecordId) -> bool {
+        self.foresight.departures.of(id).is_some_and(|departure| departure.is_carried)
+    }
+
     fn catalog(&self) -> &dyn Catalog {
         &*self.catalog
     }
@@ -56,6 +64,10 @@ impl Host for Context {
 
     fn children(&self, parent: Option<RecordId>) -> Vec<Arc<ResourceRecord>> {
         self.ledger().children(parent).cloned().collect()
+    }
+
+    fn child(&self, parent: Option<RecordId>, name: &Name) -> Option<Arc<ResourceRecord>> {
+        self.ledger().current(parent, name)
     }
 
     fn with_physical_id(&self, place: &Place, physical_id: &str) -> Option<Arc<ResourceRecord>> {
@@ -82,6 +94,10 @@ impl Host for Context {
 
     fn note(&self, record: &ResourceRecord, text: &str) {
         self.event(record, EventKind::Note, text);
+    }
+
+    fn warn(&self, record: &ResourceRecord, text: &str) {
+        Context::warn(self, record, text);
     }
 
     fn scrub(&self, record: &ResourceRecord, text: &str) -> String {

@@ -40,16 +40,29 @@ pub(super) async fn clear_hosts(
         generations(context, &leaf.site).into_iter().filter_map(is_replaced).unzip();
     goals.extend(hosts.iter().filter_map(|host| departures.clearance(host)));
 
-    let way = departures.take_way_to(&goals).into_iter().map(|vertex| pass(context, vertex));
-    join_all(way).await.into_iter().collect::<Result<(), _>>()?;
-    if !are_passed(context, &goals).await {
-        // Whoever took that part of the way tells why.
-        let message = "stopped, as something else could not be uninstalled";
-        return Err(Failure::of_kind(FailureKind::Interrupted, message));
-    }
+    take_way(context, &goals).await?;
     // The plan may have been unsure of these.
     for id in replaced {
         uninstall(context, id).await?;
+    }
+    Ok(())
+}
+
+/// Deletes what leaves no host in particular. It comes before the walk, which may read what that
+/// leaves behind.
+pub(crate) async fn clear_ahead(context: &Arc<Context>) -> Result<(), Failure> {
+    take_way(context, context.foresight.departures.clearance(&Value::NULL).as_slice()).await
+}
+
+/// Deletes the installations that are sure to go on the way to `goals`.
+pub(super) async fn take_way(context: &Arc<Context>, goals: &[Vertex]) -> Result<(), Failure> {
+    let way = context.foresight.departures.take_way_to(goals);
+    let passed = join_all(way.into_iter().map(|vertex| pass(context, vertex))).await;
+    passed.into_iter().collect::<Result<(), _>>()?;
+    if !are_passed(context, goals).await {
+        // Whoever took that part of the way tells why.
+        let message = "stopped, as something else could not be uninstalled";
+        return Err(Failure::of_kind(FailureKind::Interrupted, message));
     }
     Ok(())
 }
@@ -88,7 +101,7 @@ async fn are_passed(context: &Context, vertices: &[Vertex]) -> bool {
     true
 }
 
-async fn uninstall(context: &Arc<Context>, id: RecordId) -> Result<(), Failure> {
+pub(super) async fn uninstall(context: &Arc<Context>, id: RecordId) -> Result<(), Failure> {
     let Some(record) = context.record(id).filter(|_| !context.is_kept(id)) else { return Ok(()) };
     context.cancellation.proceed()?;
     delete_ahead(context, id).await.map_err(|failure| {

@@ -1,5 +1,6 @@
 //! What is done to one resource, and what is committed before each step of it.
 
+mod carried;
 mod claims;
 mod converge;
 mod create;
@@ -34,6 +35,7 @@ use calor_core::{
     ResourceType, Role, Status,
 };
 use calor_model::{Address, Name, Value};
+pub(crate) use carried::{carried, is_upheaval};
 pub(crate) use converge::{converge, record_failure};
 pub(crate) use delete::{begin_deleting, delete, finish_deleting};
 pub(crate) use duplicates::{
@@ -43,6 +45,7 @@ pub(crate) use existing::found;
 pub(crate) use holders::require_unheld;
 pub(crate) use hooks::clear_hook;
 pub(crate) use import::{ImportTarget, displacement, examine, import_target};
+pub(crate) use installations::clear_ahead;
 pub(crate) use late_inputs::set_late_inputs;
 pub(crate) use module::{close_module, note_expansion, open_module};
 pub(crate) use order::deletion_order;

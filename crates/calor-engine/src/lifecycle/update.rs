@@ -3,11 +3,11 @@ use std::sync::Arc;
 use calor_model::Value;
 use jiff::Timestamp;
 
-use super::{repeating, require_permit};
+use super::repeating;
 use crate::context::Context;
 use crate::decide::{InPlaceDiff, Resolved};
 use crate::site::Leaf;
-use calor_core::{Action, Effect, Failure, Harm, Job, ResourceRecord};
+use calor_core::{Action, Failure, Job, ResourceRecord};
 
 /// Changes a resource in place. Until that is done the record keeps the old properties and lists
 /// the changing ones as pending, so that any later goal sets them again.
@@ -18,9 +18,6 @@ pub(super) async fn update(
     resolved: &Resolved,
 ) -> Result<(), Failure> {
     let (id, kind, diff) = (in_place.record.id, &leaf.kind, &in_place.diff);
-    if in_place.effect() == Effect::Rebuild {
-        require_permit(context, &in_place.record, Harm::Rebuild, "rebuilt")?;
-    }
     let predicted = kind.predict_update(diff, &in_place.record.attributes);
     context.change(id, |record| {
         for name in diff.changed.iter().filter(|name| in_place.record.pending.get(name).is_none()) {

@@ -73,7 +73,10 @@ impl Needs {
             needs.takers.extend(planned.relations.claims.iter().map(|it| (taker, it.key.clone())));
             needs.installers.extend(planned.relations.hosts.iter().map(|it| (taker, it.clone())));
         }
-        for (leader, follower) in leaders_and_followers(context, &findings.survey) {
+        for (leader, follower) in leaders_and_followers(context, &findings.survey)
+            .into_iter()
+            .chain(findings.carried.iter().cloned())
+        {
             let edge = (needs.at(&leader).own, needs.at(&follower).whole);
             needs.edges.push(edge);
         }

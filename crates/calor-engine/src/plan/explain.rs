@@ -33,7 +33,7 @@ pub(super) fn add_causes(tree: &Tree, planned: &mut [Planned]) {
         let mut chain = vec![(change.address.clone(), change.action)];
         let (mut has_doubtful, mut has_sure) = (false, false);
         for reason in &mut change.reasons {
-            if let Reason::Wiped { host } = reason {
+            if let Reason::Wiped { host } | Reason::Carried { by: host } = reason {
                 has_doubtful |= known.get(host).is_some_and(|cause| !cause.certain);
                 continue;
             }

@@ -1,21 +1,50 @@
 //! Works out which installations leave their hosts, and tells of each script that will run.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_model::{Address, Unknown, Value};
+use calor_model::{Address, Name, Unknown, Value};
 
+use super::batches;
 use super::closure::is_group;
 use super::planner::{Findings, Planner};
 use crate::context::Context;
 use crate::decide::Decision;
 use crate::departures::{Departure, Departures};
 use crate::graph::end;
-use crate::lifecycle::deletion_order;
+use crate::lifecycle::{carried, deletion_order, is_upheaval};
 use crate::site::Leaf;
-use calor_core::{Change, ChangeAction, Fate, Occasion, Place, Reason, RecordId, ResourceRecord};
+use calor_core::{
+    Change, ChangeAction, Fate, Occasion, OperationKind, Place, Reason, RecordId, ResourceRecord,
+};
 
 impl Planner<'_> {
+    /// Marks the installations that stand on a leaf which is made anew, ahead of their turn.
+    pub(super) fn note_carried(&self, leaf: &Leaf, decision: &Decision) {
+        let (context, site) = (self.context, &leaf.site);
+        if !is_upheaval(context, leaf, decision) {
+            return;
+        }
+        let carried = carried(context, site);
+        let installations = carried.iter().filter(|it| !context.hosts_of(it).is_empty());
+        for record in installations {
+            context.upheaval.lock().carried.entry(record.id).or_insert(site.address.clone());
+            self.findings().carried.push((site.address.clone(), record.address.clone()));
+        }
+        if !leaf.kind.is_local() {
+            let cleared = carried.iter().map(|it| &it.name).chain([&site.name]);
+            context.upheaval.lock().unsettled.extend(cleared.cloned());
+        }
+    }
+
+    /// Whether the decision only makes a record that no plan lists.
+    pub(super) fn is_unlisted(&self, leaf: &Leaf, decision: &Decision) -> bool {
+        let creation = Occasion::Create(&decision.resolved.properties);
+        leaf.site.has(|it| it.is_unlisted)
+            && decision.current.is_none()
+            && leaf.kind.runs(creation, &|_| None).is_none()
+    }
+
     pub(super) fn note_run(&self, leaf: &Leaf, decision: &Decision) {
         let occasion = match decision.in_place.as_ref().filter(|it| it.record.is_ready()) {
             Some(update) if !update.needs_work() => return,
@@ -36,7 +65,7 @@ pub(super) fn plan(
     findings: &mut Findings,
     removals: &mut [(RecordId, Change)],
 ) -> Departures {
-    let Findings { planned, runs, .. } = findings;
+    let Findings { planned, runs, members, .. } = findings;
     let successors: HashMap<Address, usize> =
         planned.iter().enumerate().map(|(at, it)| (it.change.address.clone(), at)).collect();
     let removed: HashMap<RecordId, usize> =
@@ -61,17 +90,36 @@ pub(super) fn plan(
             goals.push(end(number));
             with_successor.insert(record.id);
         }
-        let awaits_successor = is_succeeded && is_in_group(context, record);
-        let departure = Departure { number, hosts, is_certain, hosts_stay, awaits_successor };
+        let is_carried = context.upheaval.lock().carried.contains_key(&record.id);
+        let bides_its_time = is_carried || (is_succeeded && is_in_group(context, record));
+        let departure =
+            Departure { number, hosts, is_certain, hosts_stay, bides_its_time, is_carried };
         departures.push((record.id, departure));
     }
     let leaving: Vec<_> = departures.iter().map(|(_, it)| &records[it.number]).collect();
     let departures = match departures.is_empty() {
         true => Departures::default(),
-        false => Departures::new(deletion_order(context, records), departures),
+        false => {
+            let graph = deletion_order(context, &batches::apart(records, members));
+            // What something in the cloud was built on is needed until clean-up has deleted that.
+            let is_built = |it: &ResourceRecord| {
+                removed.contains_key(&it.id)
+                    && !it.is_external()
+                    && context.type_of(it).is_ok_and(|kind| !kind.is_local())
+            };
+            let built = (0..records.len()).filter(|it| is_built(&records[*it])).map(end);
+            let needed = graph.descendants(&built.collect::<Vec<_>>());
+            for (id, departure) in &mut departures {
+                departure.bides_its_time |= departure.hosts == [Value::NULL]
+                    && removed.contains_key(id)
+                    && needed.contains(&end(departure.number));
+            }
+            Departures::new(graph, departures)
+        }
     };
     let hosts = planned.iter().flat_map(|planned| &planned.relations.hosts);
-    goals.extend(hosts.filter_map(|host| departures.clearance(host)));
+    let unhosted = (context.operation.kind != OperationKind::Delete).then_some(Value::NULL);
+    goals.extend(hosts.chain(&unhosted).filter_map(|host| departures.clearance(host)));
     let ahead = &departures.before(&goals) | &with_successor;
 
     let mut later = Vec::new();
@@ -99,6 +147,15 @@ pub(super) fn plan(
         planned[at].change.reasons.push(Reason::Runs(format!("then the old one {run}")));
     }
     departures
+}
+
+/// The resources whose shared values the walk took to stay, though a departure may change them.
+pub(super) fn unsettled_by(context: &Context, departures: &Departures) -> BTreeSet<Name> {
+    let leaving = departures.records().filter_map(|id| context.record(id));
+    let shares =
+        |it: Arc<ResourceRecord>| Some(context.type_of(&it).ok()?.shares_when_deleted(&it));
+    let touched = leaving.filter_map(shares).flatten().collect();
+    &context.upheaval.lock().trusted & &touched
 }
 
 /// It stays after all if the rebuild turns out not to be needed.

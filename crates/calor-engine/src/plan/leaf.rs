@@ -27,6 +27,7 @@ impl Planner<'_> {
             return Box::pin(self.plan_adoption(leaf, import_target)).await;
         }
         self.follow(leaf);
+        self.note_member(site);
         let mut decision = decide(self.context, leaf, Asking::ForAll).await;
         if let Some(record) = decision.spared() {
             self.context.keep(record.id);
@@ -61,6 +62,10 @@ impl Planner<'_> {
         {
             self.refuse(leaf, Some(property), failure);
         }
+        if self.is_unlisted(leaf, &decision) {
+            return View::predicted(leaf, properties);
+        }
+        self.note_carried(leaf, &decision);
         let is_placed = site.place.is_known();
         let problems = if is_placed { leaf.kind.preflight(properties).await } else { Vec::new() };
         for problem in problems.into_iter().filter(|it| is_in_the_way(it, &decision)) {

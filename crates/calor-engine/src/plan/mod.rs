@@ -1,5 +1,6 @@
 //! Works out what an operation would do, by walking the program over the records.
 
+mod batches;
 mod closure;
 mod drift;
 mod explain;

@@ -9,6 +9,7 @@ use super::closure::Needs;
 use super::passes::Hindsight;
 use super::planner::{Findings, Planner, immutable_changes};
 use super::{Plan, Work, drift, explain, fit, follow, groups, losses, outputs, prepare, removals};
+use super::{batches, installations};
 use crate::context::Context;
 use crate::engine::Engine;
 use crate::error::EngineError;
@@ -47,7 +48,8 @@ impl Engine {
             return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
         }
         let moves = prepare::place(&context, intent, &hindsight.moves);
-        prepare::choose_replacements(&mut context, request, intent)?;
+        prepare::choose_replacements(&mut context, request, intent, program.as_ref())?;
+        context.upheaval.get_mut().unsettled.clone_from(&hindsight.unsettled);
         let resize_reason = prepare::set_group_data(&context, request);
         context.foresight.edited = hindsight.edited.clone();
         context.redactions = (stack.is_some() && !request.heat_rules).then(Arc::default);
@@ -72,7 +74,13 @@ impl Engine {
         // What is wrong outside the part that is asked for may not be in its way.
         let doubts = if is_survey { std::mem::take(&mut diagnostics) } else { Vec::new() };
         let mut warnings = require_valid(diagnostics)?;
-        let waits = tree.as_ref().map(|tree| hidden_waits(tree, &findings)).unwrap_or_default();
+        // Batches only order an operation, and are no reason for a part of it to take in more.
+        let batches = match is_survey {
+            true => Vec::new(),
+            false => batches::schedule(&mut findings, request.batch_size),
+        };
+        let waits =
+            tree.as_ref().map(|tree| hidden_waits(tree, &findings, batches)).unwrap_or_default();
         let needs =
             is_survey.then(|| Needs::of_template(&context, tree.as_ref(), &findings, &waits));
         let mut outputs = Vec::new();
@@ -100,6 +108,12 @@ impl Engine {
         let edited = groups::edited(&context, &could_roll, &outcome.changes);
         if hindsight.edited.is_empty() && !edited.is_empty() {
             let hindsight = Hindsight { edited, ..hindsight.clone() };
+            return Box::pin(self.plan_intent(key, stack, request, intent, &hindsight)).await;
+        }
+        let unsettled = installations::unsettled_by(&context, &outcome.foresight.departures);
+        if !unsettled.is_subset(&hindsight.unsettled) {
+            let unsettled = &unsettled | &hindsight.unsettled;
+            let hindsight = Hindsight { unsettled, ..hindsight.clone() };
             return Box::pin(self.plan_intent(key, stack, request, intent, &hindsight)).await;
         }
         outcome.foresight.edited = hindsight.edited.clone();
@@ -252,10 +266,11 @@ pub(super) fn require_known<'a>(
     }
 }
 
-fn hidden_waits(tree: &Tree, findings: &Findings) -> Waits {
+fn hidden_waits(tree: &Tree, findings: &Findings, batches: Vec<ordering::Barrier>) -> Waits {
     let mut waits = Waits::default();
-    let topics =
+    let mut topics =
         ordering::topics(findings.planned.iter().map(|planned| (planned.node, &planned.relations)));
+    topics.extend(batches);
     if !topics.is_empty() {
         let addresses =
             |nodes: Vec<usize>| nodes.into_iter().map(|node| tree.address(node).clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use calor_model::{Address, Diagnostic, Span};
+use calor_model::{Address, Diagnostic, Name, Span};
 
 use super::{Plan, Work, prepare};
 use crate::engine::Engine;
@@ -20,6 +20,8 @@ pub(super) struct Hindsight {
     pub reprieved: BTreeSet<RecordId>,
     /// See [`crate::context::Foresight::edited`].
     pub edited: HashSet<RecordId>,
+    /// See [`crate::upheaval::Upheaval::unsettled`].
+    pub unsettled: BTreeSet<Name>,
 }
 
 impl Engine {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_model::schema::Lookup;
-use calor_model::{Diagnostic, DiagnosticKind, Name, Span, Value};
+use calor_model::{Address, Diagnostic, DiagnosticKind, Name, Span, Value};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::look::Survey;
@@ -59,6 +59,12 @@ pub(super) struct Findings {
     pub newcomers: Vec<Newcomer>,
     /// What the making or changing of an installation runs.
     pub runs: HashMap<NodeId, String>,
+    /// What is made anew, each with an installation that is redone along with it.
+    pub carried: Vec<(Address, Address)>,
+    /// See [`calor_model::Upkeep::member`].
+    pub members: HashMap<Address, (Name, usize)>,
+    /// Those of them that are there already.
+    pub old_members: HashSet<(Name, usize)>,
     missing_names: Vec<(String, Name, Diagnostic)>,
 }
 

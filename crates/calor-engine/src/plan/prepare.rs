@@ -2,6 +2,7 @@
 //! operation's first commit stores it.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use super::Plan;
 use super::pass::require_known;
@@ -12,7 +13,7 @@ use crate::moves::{Moved, net};
 use crate::operation::{Destination, Intent};
 use crate::request::{Goal, Request};
 use calor_core::{Change, ChangeAction, OperationKind, RecordId, ResourceRecord, Role};
-use calor_model::{Address, Value};
+use calor_model::{Address, Program, Value};
 
 /// Gives resources the addresses that the destination knows them by.
 pub(super) fn place(
@@ -69,7 +70,9 @@ pub(super) fn choose_replacements(
     context: &mut Context,
     request: &Request,
     intent: &Intent,
+    program: Option<&Program>,
 ) -> Result<(), EngineError> {
+    let asked = with_carried(context, program, &request.replace);
     let ledger = context.ledger.get_mut();
     require_known(&request.replace, ledger.all().map(|record| &record.address))?;
     let OperationKind::Converge { replace, .. } = &mut context.operation.kind else {
@@ -79,13 +82,34 @@ pub(super) fn choose_replacements(
         return Ok(());
     }
     let is_chosen = |record: &ResourceRecord| {
-        request.replace.contains(&record.address)
-            || (record.role == Role::Module && record.is_unhealthy())
+        asked.contains(&record.address) || (record.role == Role::Module && record.is_unhealthy())
     };
     let chosen =
         ledger.with_descendants(ledger.all().filter(|it| is_chosen(it)).cloned().collect());
     replace.extend(chosen.iter().filter(|record| record.role == Role::Resource).map(|it| it.id));
     Ok(())
+}
+
+/// The addresses, and those of what they carry in the cloud. Stored data is replaced only by name.
+fn with_carried(
+    context: &Context,
+    program: Option<&Program>,
+    asked: &[Address],
+) -> HashSet<Address> {
+    let (mut found, mut pending) = (HashSet::new(), asked.to_vec());
+    while let Some(address) = pending.pop() {
+        let record = context.ledger().at(&address).pop().filter(|it| it.parent.is_none());
+        let upkeep = record.and_then(|it| program?.root.resources.get(&it.name)?.upkeep.as_ref());
+        for name in upkeep.filter(|_| !found.contains(&address)).iter().flat_map(|it| &it.carries) {
+            let carried = context.ledger().current(None, name).filter(|it| !it.is_external());
+            let is_redone = |it: &Arc<ResourceRecord>| {
+                context.type_of(it).is_ok_and(|kind| !kind.is_local() && !kind.stores_data())
+            };
+            pending.extend(carried.filter(is_redone).map(|it| it.address.clone()));
+        }
+        found.insert(address);
+    }
+    found
 }
 
 /// Gives a resized group its new data, or every group its old data back. Returns the resized

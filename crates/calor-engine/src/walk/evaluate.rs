@@ -74,6 +74,7 @@ impl Tree {
             hooks: Vec::new(),
             restrictions: calor_model::Restrictions::default(),
             presence: self.nodes[node].presence,
+            upkeep: resource.upkeep.clone(),
             written: resource.properties.clone(),
         };
         site.requires.sort_unstable();

@@ -124,6 +124,24 @@ impl Scope for InstanceScope<'_> {
             .map(Value::from)
     }
 
+    fn shared(&self, resource: &str) -> Value {
+        let (context, name) = (&self.tree.context, Name::from(resource));
+        if let Some(node) = self.tree.find(self.id, resource)
+            && context.upheaval.lock().read(&name)
+        {
+            return self.unknown(node);
+        }
+        let holder =
+            self.instance().record.recorded().and_then(|it| context.ledger().current(it, &name));
+        holder.map(|holder| holder.shared().clone()).unwrap_or_default()
+    }
+
+    fn recorded_properties(&self, resource: &str) -> Value {
+        let id = self.tree.find(self.id, resource).and_then(|node| self.tree.record_of(node));
+        let record = id.and_then(|id| self.tree.context.record(id));
+        record.map(|record| record.properties.clone()).unwrap_or_default()
+    }
+
     fn facade(&self) -> Option<Value> {
         self.instance().facade.clone()
     }

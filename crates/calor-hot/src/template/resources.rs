@@ -50,6 +50,7 @@ impl Compiler<'_> {
             existing: None,
             is_type_secret: false,
             late_inputs: None,
+            upkeep: None,
             address: None,
             span: entry.key_span.clone(),
             type_name,

@@ -27,7 +27,7 @@ pub(crate) fn kind(schema: &'static TypeSchema) -> Option<TypeKind> {
         "OS::Heat::Delay" => resource(delay::Delay(schema)),
         "OS::Heat::RandomString" => resource(random_string::RandomString(schema)),
         "OS::Heat::ResourceChain" => TypeKind::Group(Arc::new(group::ResourceChain(schema))),
-        "OS::Heat::ResourceGroup" => TypeKind::Group(Arc::new(group::ResourceGroup(schema))),
+        group::resource_group::NAME => TypeKind::Group(Arc::new(group::ResourceGroup(schema))),
         "OS::Heat::Stack" => TypeKind::Group(Arc::new(stack::HeatStack(schema))),
         "AWS::CloudFormation::Stack" => TypeKind::Group(Arc::new(stack::AwsStack(schema))),
         "OS::Heat::TestResource" => resource(test_resource::TestResource(schema)),

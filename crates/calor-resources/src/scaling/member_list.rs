@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use calor_core::{Expansion, Group};
 use calor_model::{Name, Problem, Value};
 
-use super::size::Terms;
+use super::size::{LEAVING, Terms};
 use crate::heat::group::{batches, check_room};
 
 pub(super) struct MemberList {
@@ -35,7 +35,15 @@ impl MemberList {
 
         // The expendable go first, and then the oldest.
         let expendable: HashSet<&Name> = group.expendable.iter().collect();
-        let mut kept = existing;
+        let named = data[LEAVING].items().iter().filter_map(Value::as_str);
+        let named: HashSet<&str> = named.collect();
+        let (leaving, mut kept): (Vec<_>, Vec<_>) =
+            existing.into_iter().partition(|name| named.contains(&***name));
+        // A name is used again once its member is gone.
+        let data = match leaving.is_empty() {
+            true => data.without(LEAVING),
+            false => data.with(LEAVING, Value::list(leaving.into_iter().cloned())),
+        };
         kept.sort_by_key(|name| !expendable.contains(name));
         kept.drain(..kept.len().saturating_sub(size));
         // A replacement makes a member the youngest, which must not reorder the group's attributes.

@@ -3,6 +3,7 @@
 //! A signal to a policy is [`weigh`]ed against the stack's records, under the stack's lease. What
 //! comes of it is a [`calor_core::Resize`] for an operation to carry out.
 
+mod by_hand;
 mod instances;
 mod launch_configuration;
 mod member_list;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use calor_core::TypeKind;
 use calor_model::schema::TypeSchema;
 
+pub use by_hand::Scalable;
 pub(crate) use launch_configuration::check_block_devices;
 pub use policy::{is_policy, policy_of};
 pub use signal::{Verdict, weigh};

@@ -39,15 +39,8 @@ pub fn weigh(
             ))
         })?;
 
-    // A resize goes by the stored template, and would apply what was left out.
-    if stack.is_partial {
-        return Ok(Verdict::Ignored("the stack is partly applied".to_owned()));
-    }
-    let is_at_rest = stack.status.phase != Phase::InProgress
-        && stack.good_revision == Some(stack.revision)
-        && !matches!(stack.status.action, Action::Delete | Action::Suspend);
-    if !is_at_rest {
-        return Ok(Verdict::Ignored(format!("the stack is {}", stack.status)));
+    if let Some(why) = unrest(stack) {
+        return Ok(Verdict::Ignored(why));
     }
     let is_sound_member = |record: &&ResourceRecord| {
         record.parent == Some(group.id)
@@ -74,4 +67,16 @@ pub fn weigh(
     let data = bounds.ordered(group, size).with(size::COOLDOWN, properties[terms.cooldown].clone());
     let reason = format!("`{address}` resizes `{}` from {current} to {size}", group.address);
     Ok(Verdict::Resize(Resize { group: group.address.clone(), data, reason }))
+}
+
+/// Why no group can be resized now. A resize goes by the stored template, and would apply what is
+/// left of that.
+pub(super) fn unrest(stack: &StackRecord) -> Option<String> {
+    if stack.is_partial {
+        return Some("the stack is partly applied".to_owned());
+    }
+    let is_at_rest = stack.status.phase != Phase::InProgress
+        && stack.good_revision == Some(stack.revision)
+        && !matches!(stack.status.action, Action::Delete | Action::Suspend);
+    (!is_at_rest).then(|| format!("the stack is {}", stack.status))
 }

@@ -8,6 +8,8 @@ pub(super) const OF_RESOURCES: &str = "OS::Heat::AutoScalingGroup";
 
 /// In a group's data: the size that it is at, or is heading for.
 pub(super) const SIZE: &str = "size";
+/// The members that a user has named to go, while they are there.
+pub(super) const LEAVING: &str = "leaving";
 /// The desired capacity that was last applied.
 const DESIRED: &str = "desired";
 /// The cooldown of the policy whose change is under way.
@@ -17,7 +19,7 @@ const COOL_AT: &str = "cool_at";
 
 /// What one type of group calls its properties.
 pub(super) struct Terms {
-    min: &'static str,
+    pub min: &'static str,
     pub max: &'static str,
     desired: &'static str,
     cooldown: Option<&'static str>,
@@ -95,7 +97,11 @@ impl Terms {
             None => (0.0, &Value::NULL),
         };
         let overruling = desired.as_f64().filter(|size| *size > 0.0 && desired != applied);
-        let size = self.clamp(group.properties, overruling.unwrap_or(present))?;
+        let size = match self.is_elastic() || desired != applied {
+            true => self.clamp(group.properties, overruling.unwrap_or(present))?,
+            // It has no bounds but its `Size`, which a user may have overruled.
+            false => group.data[SIZE].as_f64().or(desired.as_f64())? as usize,
+        };
         Some((size, group.data.with(SIZE, size).with(DESIRED, desired.clone())))
     }
 

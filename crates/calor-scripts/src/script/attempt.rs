@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::events::Lines;
 use super::{FOLDER, Runner, Script, launch};
+use crate::keys;
 use crate::shell::{AttemptError, Finished, HostKeys, Login, Output, Process, Shell, quote};
 
 pub(super) struct Attempt<'a> {
@@ -44,16 +45,16 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    pub(super) async fn run(self) -> Result<(), AttemptError> {
+    pub(super) async fn run(&self) -> Result<(), AttemptError> {
         let outcome = match Runner::of(self.given) {
             Runner::FabricCommands => self.commands().await,
             runner => self.script(runner).await,
         };
         let asks_for_state =
             self.given["operation"].as_str().is_some_and(|name| name.ends_with("host.get_state"));
-        match self.ending.lock().take() {
-            Some(Err(attempt_error)) => Err(attempt_error),
-            Some(Ok(state)) if asks_for_state && python::boolean(&state) == Some(false) => {
+        match &*self.ending.lock() {
+            Some(Err(attempt_error)) => Err(attempt_error.clone()),
+            Some(Ok(state)) if asks_for_state && python::boolean(state) == Some(false) => {
                 Err(AttemptError::passing("the host is not ready"))
             }
             _ => outcome,
@@ -112,12 +113,12 @@ impl<'a> Attempt<'a> {
             Runner::HostScript => self.log_in(&Value::NULL).await?,
             _ => self.log_in(&self.given["inputs"]["fabric_env"]).await?,
         };
-        let home = self.job.data(FOLDER);
+        let home = self.home();
         let modules = if self.given["script"].is_null() { self.python_files() } else { Vec::new() };
         let setup = launch::setup(
             self.given,
             runner,
-            home.as_str().filter(|_| runner.is_local()),
+            home.to_str().filter(|_| runner.is_local()),
             &modules,
         );
         let printed =
@@ -213,8 +214,9 @@ impl<'a> Attempt<'a> {
 
     /// Also gives the line that `sudo` may ask for.
     async fn log_in(&self, fabric_env: &Value) -> Result<(Shell, Option<String>), AttemptError> {
-        let folder = PathBuf::from(self.job.data(FOLDER).as_str().unwrap_or_default());
-        let login = Login::new(fabric_env, &self.given["login"], &folder)?;
+        let folder = self.home();
+        let kept = |path: &str| keys::recorded(self.job, path, &crate::local_path(&folder, path));
+        let login = Login::new(fabric_env, &self.given["login"], &folder, &kept)?;
         let password = login.password.as_ref().map(|password| format!("{password}\n"));
         let open = self
             .connections
@@ -241,6 +243,12 @@ impl<'a> Attempt<'a> {
         let shell = Shell::connect(&login, &host_keys, self.script.machine.dialer.as_ref()).await?;
         self.connections.lock().push((login, shell.clone()));
         Ok((shell, password))
+    }
+
+    /// The folder that calor first ran the operation in or, on another machine, the present one.
+    fn home(&self) -> PathBuf {
+        let first = self.job.data(FOLDER).as_str().map(PathBuf::from).filter(|it| it.is_dir());
+        first.or_else(|| std::env::current_dir().ok()).unwrap_or_default()
     }
 
     fn user(&self) -> Option<&'static str> {

@@ -1,10 +1,10 @@
 //! What `ctx` answers.
 
-use calor_model::{Map, Step, Value, limits, names_a_secret, python};
+use calor_model::{Name, Step, Value, limits, python};
 
 use super::attempt::Attempt;
 use super::events::printable;
-use super::{Runner, WRITTEN, is_install, seconds};
+use super::{Runner, runtime, seconds};
 use crate::shell::{AttemptError, Shell};
 
 /// The error is for the script's error output.
@@ -42,6 +42,15 @@ impl Attempt<'_> {
                 });
                 Value::NULL
             }
+            ("send_event", [_]) => {
+                self.job.note(&text(0));
+                Value::NULL
+            }
+            ("operation", _) if text(0) == "retry" => {
+                self.end(Err(AttemptError::Passing(text(1), rest.get(2).and_then(seconds)))).ok();
+                Value::NULL
+            }
+            ("download_directory", _) => self.directory(shell, folder, rest).await?,
             ("abort_operation", _) => self.end(Err(AttemptError::lasting(text(0))))?,
             ("retry_operation", _) => {
                 self.end(Err(AttemptError::Passing(text(0), rest.get(1).and_then(seconds))))?
@@ -67,52 +76,6 @@ impl Attempt<'_> {
         })
     }
 
-    /// All that `ctx` can be asked for.
-    pub(super) fn document(&self) -> Value {
-        let given = self.given;
-        let is_link = given["parties"].get("node").is_none();
-        let operation = Value::map([
-            ("name", given["operation"].clone()),
-            ("retry_number", i64::from(self.number).into()),
-            ("max_retries", self.retries.map_or(-1, i64::from).into()),
-            ("inputs", given["inputs"].clone()),
-        ]);
-        let mut document = Map::from_iter([
-            ("type".into(), if is_link { "relationship-instance" } else { "node-instance" }.into()),
-            ("deployment".into(), Value::map([("id", given["deployment"].clone())])),
-            ("blueprint".into(), Value::map([("id", given["blueprint"].clone())])),
-            ("workflow_id".into(), given["runs_at"].clone()),
-            ("execution_id".into(), self.job.record().uuid.to_string().into()),
-            ("operation".into(), operation),
-        ]);
-        let related = given["relationships"].map_children(|link| {
-            let target = describe(
-                &link["party"],
-                &link["properties"],
-                self.runtime_properties(&link["party"], ""),
-            );
-            let lineage = &link["type_hierarchy"];
-            Value::map([
-                ("type", lineage.select(&[(-1).into()])),
-                ("type_hierarchy", lineage.clone()),
-                ("target", target),
-            ])
-        });
-        for (role, party) in given["parties"].entries() {
-            let mut described =
-                describe(party, &given["properties"][role], self.runtime_properties(party, role));
-            if &**role != "target" {
-                described = described
-                    .with("instance", described["instance"].with("relationships", related.clone()));
-            }
-            match is_link {
-                true => drop(document.insert(role.clone(), described)),
-                false => document.extend(described.entries().clone()),
-            }
-        }
-        document.into()
-    }
-
     /// One of these counts for a run. All but `returns` fail the call, so that `set -e` stops.
     fn end(&self, ending: Result<Value, AttemptError>) -> Answer {
         let answer = ending
@@ -131,80 +94,89 @@ impl Attempt<'_> {
         let mut value = self.document();
         let mut role = "node".to_owned();
         for (index, argument) in arguments.iter().enumerate() {
-            let word = command_word(argument);
+            let (word, rest) = (command_word(argument), &arguments[index + 1..]);
             if index == 0 && matches!(word.as_str(), "source" | "target") {
                 role.clone_from(&word);
             }
-            value =
-                value.get(&word).cloned().ok_or_else(|| format!("there is no `{word}` here"))?;
-            match (word.as_str(), &arguments[index + 1..]) {
-                ("runtime_properties", [path, new]) => {
-                    return self.write(&role, &value, &steps(path), new);
-                }
-                ("properties", [_, _]) => {
-                    return Err("a node's properties cannot be changed".to_owned());
-                }
-                ("properties" | "runtime_properties" | "inputs", [path]) => {
-                    let missing = || format!("there is no `{}` in `{word}`", python::str(path));
-                    return value.at(&steps(path)).cloned().ok_or_else(missing);
-                }
+            // Each write is kept at once, and each read is of the present.
+            if matches!(word.as_str(), "update" | "refresh")
+                && value.get("runtime_properties").is_some()
+            {
+                return Ok(Value::NULL);
+            }
+            let found = value.get(&word).or(value.get(&format!("{word}()")));
+            value = found.cloned().ok_or_else(|| format!("there is no `{word}` here"))?;
+            match word.as_str() {
+                _ if rest.is_empty() => {}
+                "runtime_properties" => return self.change(&role, &value, rest),
+                "properties" | "inputs" => return look_into(&word, &value, rest),
                 _ => {}
             }
         }
         Ok(value)
     }
 
-    fn runtime_properties(&self, party: &Value, role: &str) -> Value {
-        let uninstall_writes = party["id"]
-            .as_str()
-            .and_then(|id| self.script.uninstall_writes.lock().get(id).cloned());
-        let own = [uninstall_writes.unwrap_or_default(), self.job.data(WRITTEN)[role].clone()];
-        let mut all: Map = party["runtime"]
-            .items()
-            .iter()
-            .chain(&own)
-            .flat_map(|layer| layer.entries().clone())
-            .collect();
-        all.retain(|_, value| !value.is_null());
-        all.into()
-    }
-
-    fn write(&self, role: &str, all: &Value, path: &[Step], new: &Value) -> Answer {
-        let Some(Step::Key(key)) =
-            path.first().filter(|_| path.len() + new.depth() < limits::VALUE_DEPTH / 2)
-        else {
-            return Err("that is not the path of a runtime property".to_owned());
+    /// The words that follow `runtime-properties`: a path and a value, or a method of Python's maps.
+    fn change(&self, role: &str, all: &Value, words: &[Value]) -> Answer {
+        let write = |key: &Name, value: Option<Value>| {
+            if value.as_ref().is_some_and(|it| it.depth() >= limits::VALUE_DEPTH / 2) {
+                return Err("that value is nested too deeply".to_owned());
+            }
+            runtime::write(self.job, role, &self.given["parties"][role], key, value);
+            Ok(Value::NULL)
         };
-        // A script sees secrets as plain text, so what it writes back is marked again.
-        let changed =
-            placed(&all[key], &path[1..], new.clone()).ok_or("that list has no such item")?;
-        let entry = self.job.mark_echoes(&Value::map([(key.clone(), changed)]));
-        let entry = mark_by_name(&entry, "");
-        let (changed, written) = (entry[key].clone(), self.job.data(WRITTEN));
-        let own = written[role].with(key.clone(), changed.clone()).keyed_like(&entry);
-        self.job.set_data(WRITTEN, written.with(role, own));
-        if let Some(id) =
-            self.given["parties"][role]["id"].as_str().filter(|_| !is_install(self.given))
-        {
-            let mut uninstall_writes = self.script.uninstall_writes.lock();
-            let kept = uninstall_writes.entry(id.to_owned()).or_default();
-            *kept = kept.with(key.clone(), changed);
+        let key = |word: &Value| Name::from(python::str(word));
+        match (words[0].as_str(), &words[1..]) {
+            (Some("get"), [_, ..]) => look_into("runtime_properties", all, words),
+            (Some("pop"), [name, default @ ..]) => match all.get(&key(name)) {
+                Some(value) => write(&key(name), None).map(|_| value.clone()),
+                None => default.first().cloned().ok_or_else(|| missing("runtime_properties", name)),
+            },
+            (Some("setdefault"), [name, default]) => match all.get(&key(name)) {
+                Some(value) => Ok(value.clone()),
+                None => write(&key(name), Some(default.clone())).map(|_| default.clone()),
+            },
+            (Some("update"), [more]) if more.as_map().is_some() => more
+                .entries()
+                .iter()
+                .try_fold(Value::NULL, |_, (key, it)| write(key, Some(it.clone()))),
+            (Some("clear"), []) if all.get("clear").is_none() => {
+                all.entries().keys().try_fold(Value::NULL, |_, key| write(key, None))
+            }
+            (_, [new]) => match steps(&words[0]).split_first() {
+                Some((Step::Key(key), path)) if path.len() < limits::VALUE_DEPTH / 2 => {
+                    let changed = placed(&all[key], path, new.clone());
+                    write(key, Some(changed.ok_or("that list has no such item")?))
+                }
+                _ => Err("that is not the path of a runtime property".to_owned()),
+            },
+            _ => look_into("runtime_properties", all, words),
         }
-        Ok(Value::NULL)
     }
 }
 
-fn describe(party: &Value, properties: &Value, runtime: Value) -> Value {
-    let lineage = &party["type_hierarchy"];
-    let node = Value::map([
-        ("id", party["name"].clone()),
-        ("name", party["name"].clone()),
-        ("type", lineage.select(&[(-1).into()])),
-        ("type_hierarchy", lineage.clone()),
-        ("properties", properties.clone()),
-    ]);
-    let instance = Value::map(["id", "index", "host_ip"].map(|key| (key, party[key].clone())));
-    Value::map([("node", node), ("instance", instance.with("runtime_properties", runtime))])
+/// Reads the map of this name by a path, or by a method of Python's maps.
+fn look_into(name: &str, map: &Value, words: &[Value]) -> Answer {
+    let entries =
+        || map.entries().iter().map(|(key, value)| (Value::from(key.clone()), value.clone()));
+    match (words[0].as_str(), &words[1..]) {
+        (Some("get"), [key, default @ ..]) => {
+            Ok(map.get(&python::str(key)).or(default.first()).cloned().unwrap_or_default())
+        }
+        (_, [_, ..]) if name == "runtime_properties" => {
+            Err("it takes a path and one value".to_owned())
+        }
+        (_, [_, ..]) => Err(format!("`{name}` cannot be changed")),
+        _ if let Some(found) = map.at(&steps(&words[0])) => Ok(found.clone()),
+        (Some("keys"), []) => Ok(Value::list(entries().map(|(key, _)| key))),
+        (Some("values"), []) => Ok(Value::list(entries().map(|(_, value)| value))),
+        (Some("items"), []) => Ok(Value::list(entries().map(|(key, it)| Value::list([key, it])))),
+        _ => Err(missing(name, &words[0])),
+    }
+}
+
+fn missing(name: &str, path: &Value) -> String {
+    format!("there is no `{}` in `{name}`", python::str(path))
 }
 
 fn command_word(argument: &Value) -> String {
@@ -233,16 +205,4 @@ fn placed(whole: &Value, path: &[Step], new: Value) -> Option<Value> {
             whole.replacing(&path[..1], placed(whole.items().get(*index)?, rest, new)?)
         }
     })
-}
-
-/// Marks private keys, and text that is named like a secret. A list's items go by its name.
-fn mark_by_name(value: &Value, name: &str) -> Value {
-    let mut keys = value.entries().keys();
-    match value.as_str() {
-        Some("") => value.clone(),
-        Some(text) if names_a_secret(name) || text.contains("PRIVATE KEY-----") => {
-            value.clone().into_secret()
-        }
-        _ => value.map_children(|child| mark_by_name(child, keys.next().map_or(name, |key| key))),
-    }
 }

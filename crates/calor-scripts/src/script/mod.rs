@@ -1,26 +1,28 @@
-//! `Calor::Operation`: a script, commands or a task, run with retries at install or at uninstall.
+//! `Calor::Operation`: a script, commands or a task, and the occasion on which it runs.
 
 mod attempt;
 mod context;
+mod document;
 mod events;
 mod launch;
 mod resources;
+mod retries;
+mod runtime;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_core::{
-    Assessment, Diff, Effect, Failure, Health, Job, Observation, Permit, ResourceType,
+    Addresses, Diff, Failure, Health, Job, Observation, Occasion, Permit, Prediction, Relations,
+    ResourceRecord, ResourceType,
 };
 use calor_model::schema::TypeSchema;
-use calor_model::{Map, Problem, Step, Value};
-use parking_lot::Mutex;
+use calor_model::{Map, Name, Problem, Step, Value, python};
+use sha2::{Digest, Sha256};
 
-use self::attempt::Attempt;
 pub(crate) use self::resources::Files;
+use self::runtime::Turns;
 use crate::Machine;
-use crate::shell::AttemptError;
 
 /// The notes of what it has written so far, and of the folder that calor ran in.
 const WRITTEN: &str = "written";
@@ -29,8 +31,29 @@ const FOLDER: &str = "folder";
 pub(crate) struct Script {
     schema: TypeSchema,
     machine: Machine,
-    /// By instance, what uninstall scripts wrote. Their records go as soon as they have run.
-    uninstall_writes: Mutex<HashMap<String, Value>>,
+    turns: Turns,
+    /// It is the same for all that one command runs.
+    execution_id: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RunsAt {
+    Install,
+    /// When it changes, and when it is made if its node has changed by then.
+    Update,
+    Uninstall,
+    Request,
+}
+
+impl RunsAt {
+    fn of(properties: &Value) -> Self {
+        match properties["runs_at"].as_str() {
+            Some("install") => Self::Install,
+            Some("update") => Self::Update,
+            Some("request") => Self::Request,
+            _ => Self::Uninstall,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,22 +98,45 @@ impl ResourceType for Script {
         Vec::from_iter(self.permit(properties).err().map(problem))
     }
 
-    fn assess(&self, diff: &Diff, property: &str) -> Assessment {
-        match Assessment::by_schema(&self.schema, property) {
-            _ if is_install(&diff.new)
-                && diff.changed.first().is_some_and(|first| &**first == property) =>
-            {
-                Assessment::noting(Effect::InPlace, "the operation runs again")
+    fn predict(&self, properties: &Value) -> Prediction {
+        let mut attributes = run_of(properties);
+        attributes.extend((!runs_when_made(properties)).then(|| (WRITTEN.into(), Value::NULL)));
+        Prediction { reference: None, attributes }
+    }
+
+    fn predict_update(&self, diff: &Diff, _: &Value) -> Map {
+        run_of(&diff.new)
+    }
+
+    /// A script may reach any machine, so all that leaves goes before anything comes.
+    fn relations(&self, _: &Value) -> Relations {
+        Relations { hosts: vec![Value::NULL], ..Relations::default() }
+    }
+
+    fn runs(&self, occasion: Occasion<'_>, _: Addresses<'_>) -> Option<String> {
+        let (properties, is_run) = match occasion {
+            Occasion::Create(properties) => (properties, runs_when_made(properties)),
+            Occasion::Update(_, diff) => (&diff.new, RunsAt::of(&diff.new) != RunsAt::Uninstall),
+            Occasion::Delete(record) => {
+                (&record.properties, RunsAt::of(&record.properties) == RunsAt::Uninstall)
             }
-            assessment => assessment,
-        }
+        };
+        let runner = Runner::of(properties);
+        let what = match properties["script_path"].masked().as_str() {
+            Some(path) => format!("`{path}`"),
+            None if runner == Runner::FabricCommands => "its commands".to_owned(),
+            None => "its script".to_owned(),
+        };
+        let place = if runner.is_local() { "on this machine" } else { "over SSH" };
+        is_run.then(|| format!("runs {what} {place}"))
     }
 
-    fn predict_update(&self, _: &Diff, _: &Value) -> Map {
-        Map::new()
+    fn shares_when_deleted(&self, record: &ResourceRecord) -> Vec<Name> {
+        let parties = record.late_inputs["parties"].entries().iter();
+        let parties = parties.filter(|_| RunsAt::of(&record.properties) == RunsAt::Uninstall);
+        parties.flat_map(|(role, party)| runtime::keepers(record, role, party)).collect()
     }
 
-    /// A replacement has the same id, so the one that it replaces does not uninstall its work.
     async fn create(&self, job: &Job) -> Result<String, Failure> {
         job.set_data(
             FOLDER,
@@ -100,20 +146,27 @@ impl ResourceType for Script {
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {
-        if is_install(job.properties()) {
-            self.run(job).await?;
-            let run = uuid::Uuid::new_v4().simple().to_string();
-            job.set_attributes([(WRITTEN, job.data(WRITTEN)), ("run", run[..8].into())]);
+        match runs_when_made(job.properties()) {
+            true => self.run_and_record(job).await,
+            false => {
+                job.set_attributes([(WRITTEN, Value::NULL)]);
+                Ok(())
+            }
         }
-        Ok(())
     }
 
     async fn update(&self, job: &Job, _: &Diff) -> Result<(), Failure> {
-        self.finish(job).await
+        match RunsAt::of(job.properties()) {
+            RunsAt::Uninstall => Ok(()),
+            _ => self.run_and_record(job).await,
+        }
     }
 
     async fn delete(&self, job: &Job, _: &Permit) -> Result<(), Failure> {
-        if is_install(job.properties()) { Ok(()) } else { self.run(job).await }
+        match RunsAt::of(job.properties()) {
+            RunsAt::Uninstall => self.run(job).await,
+            _ => Ok(()),
+        }
     }
 
     /// One that was cut short is run again, not replaced.
@@ -124,7 +177,12 @@ impl ResourceType for Script {
 
 impl Script {
     pub(crate) fn new(schema: TypeSchema, machine: Machine) -> Self {
-        Self { schema, machine, uninstall_writes: Mutex::default() }
+        Self {
+            schema,
+            machine,
+            turns: Turns::default(),
+            execution_id: uuid::Uuid::new_v4().to_string(),
+        }
     }
 
     fn is_simulated(&self, properties: &Value) -> bool {
@@ -150,75 +208,37 @@ impl Script {
         Ok(())
     }
 
-    async fn run(&self, job: &Job) -> Result<(), Failure> {
-        self.permit(job.properties())?;
-        if self.is_simulated(job.properties()) {
-            job.note("simulated: the sandbox has no real guests, so nothing was run");
-            return Ok(());
-        }
-        let given = job.record().late_inputs.entries().iter().chain(job.properties().entries());
-        let given = Value::map(given.map(|(key, value)| (key.clone(), value.clone())));
-        if is_sealed(&given) {
-            return Err(Failure::new("it needs secrets, and the state's key is not at hand"));
-        }
-        let given = known(&given);
-        let settings = &given["settings"];
-        let retries =
-            settings["max_retries"].as_i64().map_or(self.machine.retries, |it| it.try_into().ok());
-        let interval = seconds(&settings["retry_interval"]).unwrap_or(self.machine.retry_interval);
-        let limit = seconds(&settings["timeout"]).filter(|limit| !limit.is_zero());
-        let mut number = 0;
-        loop {
-            // What ran before this must not run again after a crash.
-            job.save().await?;
-            let attempt = Attempt::new(self, job, &given, number, retries);
-            job.waiting_for("the script to end");
-            let outcome = tokio::time::timeout(limit.unwrap_or(Duration::MAX), attempt.run()).await;
-            let (why, wait) = match outcome {
-                Ok(Ok(())) => return Ok(()),
-                Ok(Err(AttemptError::Final(failure))) => return Err(failure),
-                Ok(Err(AttemptError::Passing(why, wait))) => (why, wait.unwrap_or(interval)),
-                Err(_) => {
-                    let why = format!("it ran past its `timeout` of {} s", settings["timeout"]);
-                    if settings["timeout_recoverable"].as_bool() != Some(true) {
-                        return Err(Failure::new(why));
-                    }
-                    (why, interval)
-                }
-            };
-            if retries.is_some_and(|retries| number >= retries) {
-                return Err(Failure::new(if number == 0 {
-                    why
-                } else {
-                    format!("{why} (tried {} times)", number + 1)
-                }));
-            }
-            number += 1;
-            let of = retries.map(|retries| format!(" of {retries}")).unwrap_or_default();
-            job.note(&format!("{why}; retry {number}{of} in {} s", wait.as_secs_f64()));
-            job.waiting_for(format!("a retry, as {why}"));
-            tokio::time::sleep(wait).await;
-        }
+    async fn run_and_record(&self, job: &Job) -> Result<(), Failure> {
+        self.run(job).await?;
+        job.set_attributes(run_of(job.properties()));
+        job.set_attributes([(WRITTEN, runtime::written(job))]);
+        Ok(())
     }
 }
 
-fn is_install(properties: &Value) -> bool {
-    properties["runs_at"].as_str() == Some("install")
-}
-
-fn is_sealed(value: &Value) -> bool {
-    !value.is_known()
-        && (matches!(value.data(), calor_model::Data::Unknown(calor_model::Unknown::Sealed(_)))
-            || value.children().any(is_sealed))
-}
-
-/// What rests on a step that never finished is null.
-fn known(value: &Value) -> Value {
-    match value.is_unknown() {
-        _ if value.is_known() => value.clone(),
-        true => Value::NULL,
-        false => value.map_children(known),
+fn runs_when_made(properties: &Value) -> bool {
+    match RunsAt::of(properties) {
+        RunsAt::Install | RunsAt::Request => true,
+        RunsAt::Update => !properties["changes"].is_null(),
+        RunsAt::Uninstall => false,
     }
+}
+
+/// The attribute that later operations are compared by, if it is known. It follows from the
+/// properties, so an instance that is healed disturbs nothing beyond its links.
+fn run_of(properties: &Value) -> Map {
+    let is_link = properties["operation"].as_str().is_some_and(|it| it.ends_with(".establish"));
+    let run = match RunsAt::of(properties) {
+        RunsAt::Install if !is_link && !properties.is_known() => return Map::new(),
+        RunsAt::Install if !is_link => {
+            let digest = Sha256::digest(python::dumps_sorted(properties));
+            let run: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+            // It would confirm a guess at a secret.
+            if properties.holds_secret() { Value::from(run).into_secret() } else { run.into() }
+        }
+        _ => Value::NULL,
+    };
+    Map::from_iter([("run".into(), run)])
 }
 
 fn seconds(value: &Value) -> Option<Duration> {

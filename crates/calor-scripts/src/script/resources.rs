@@ -50,27 +50,23 @@ impl Attempt<'_> {
         };
         let argument =
             |index: usize, name: &str| positional.get(index).unwrap_or(&named[name]).as_str();
-        let path = argument(0, "resource_path").ok_or("name the file")?;
-        let path =
-            path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
+        let path = plain(argument(0, "resource_path").ok_or("name the file")?);
         let files = self.files();
-        let file = files
-            .get(&path)
-            .ok_or_else(|| format!("there is no `{path}` in the blueprint's folder"))?;
-        let mut bytes = match file["text"].as_str() {
-            Some(text) => text.as_bytes().to_vec(),
-            None => BASE64_STANDARD
-                .decode(python::str(&file["base64"]).replace('\n', ""))
-                .map_err(|it| it.to_string())?,
-        };
-        if verb.ends_with("_and_render") {
+        let missing = || format!("there is no `{path}` in the blueprint's folder");
+        let mut bytes = content(files.get(&path).ok_or_else(missing)?)?;
+        let text = String::from_utf8_lossy(&bytes);
+        // As in Cloudify, a file with no tag in it keeps even its last line's end.
+        if verb.ends_with("_and_render") && ["{{", "{%", "{#"].iter().any(|it| text.contains(it)) {
             let variables =
                 named.get("template_variables").unwrap_or(&named).with("ctx", self.document());
-            let text = calor_source::render_jinja(&String::from_utf8_lossy(&bytes), &variables);
+            let text = calor_source::render_jinja(&text, &variables);
             bytes =
                 text.map_err(|error| format!("`{path}` cannot be rendered: {error}"))?.into_bytes();
         }
         match verb.trim_end_matches("_and_render") {
+            "get_resource" if named.get("in_base64").is_some() => {
+                return Ok(BASE64_STANDARD.encode(bytes).into());
+            }
             "get_resource" => return Ok(String::from_utf8_lossy(&bytes).into_owned().into()),
             "download_resource" => {}
             _ => return Err(format!("there is no `{verb}`")),
@@ -92,6 +88,41 @@ impl Attempt<'_> {
         Ok(String::from_utf8_lossy(&printed).lines().next_back().into())
     }
 
+    /// `download_directory`: copies a part of the blueprint's folder, and gives where it landed.
+    pub(super) async fn directory(
+        &self,
+        shell: &Shell,
+        folder: &str,
+        arguments: &[Value],
+    ) -> Answer {
+        let path = plain(arguments.first().and_then(Value::as_str).ok_or("name the folder")?);
+        let (files, prefix) =
+            (self.files(), if path.is_empty() { path.clone() } else { format!("{path}/") });
+        let inside =
+            files.entries().iter().filter_map(|(key, it)| Some((key.strip_prefix(&prefix)?, it)));
+        let inside: Vec<_> = inside.collect();
+        if inside.is_empty() {
+            return Err(format!("there is no `{path}` in the blueprint's folder"));
+        }
+        let call = async |command: String, input: &[u8]| {
+            let printed =
+                shell.call(&command, input).await.map_err(|it| it.message().to_owned())?;
+            Ok::<_, String>(
+                String::from_utf8_lossy(&printed).lines().next_back().map(str::to_owned),
+            )
+        };
+        let make = match arguments.get(1).and_then(Value::as_str).map(quote) {
+            Some(target) => format!("mkdir -p {target} && cd {target} && pwd"),
+            None => "mktemp -d \"$PWD/download.XXXXXX\"".to_owned(),
+        };
+        let target = call(format!("cd {folder}/../work && {make}"), &[]).await?.unwrap_or_default();
+        for (name, file) in inside {
+            let path = quote(&format!("{target}/{name}"));
+            call(format!("mkdir -p \"$(dirname {path})\" && cat >{path}"), &content(file)?).await?;
+        }
+        Ok(target.into())
+    }
+
     /// The blueprint's own modules, by where they go for a task to import them.
     pub(super) fn python_files(&self) -> Vec<(String, String)> {
         let files = self.files();
@@ -105,8 +136,20 @@ impl Attempt<'_> {
 
     fn files(&self) -> Value {
         let holder = self.given["folder"].as_str().and_then(|id| self.job.peer(id));
-        holder
-            .and_then(|it| python::loads(it.late_inputs["files"].as_str()?).ok())
-            .unwrap_or_default()
+        let files = holder.as_ref().map_or(&self.given["files"], |it| &it.late_inputs["files"]);
+        files.as_str().and_then(|it| python::loads(it).ok()).unwrap_or_default()
+    }
+}
+
+fn plain(path: &str) -> String {
+    path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
+}
+
+fn content(file: &Value) -> Result<Vec<u8>, String> {
+    match file["text"].as_str() {
+        Some(text) => Ok(text.as_bytes().to_vec()),
+        None => BASE64_STANDARD
+            .decode(python::str(&file["base64"]).replace('\n', ""))
+            .map_err(|error| error.to_string()),
     }
 }

@@ -21,11 +21,12 @@ pub(crate) struct Login {
 
 impl Login {
     /// `fabric_env`, over the `host`, `user`, `key`, `password` and `port` of the node's host.
-    /// A relative path to a key starts at `folder`.
+    /// A relative path to a key starts at `folder`. The file is read unless `kept` has its text.
     pub(crate) fn new(
         fabric_env: &Value,
         host: &Value,
         folder: &Path,
+        kept: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, AttemptError> {
         if let Some(key) = UNSUPPORTED.iter().find(|key| python::truthy(&fabric_env[**key])) {
             return Err(AttemptError::lasting(format!(
@@ -70,7 +71,8 @@ impl Login {
             .unwrap_or(std::slice::from_ref(&given))
             .iter()
             .filter_map(Value::as_str);
-        let keys = given.map(|key| key_text(key, folder)).collect::<Result<Vec<_>, _>>()?;
+        let keys = given.map(|key| kept(key).map_or_else(|| key_text(key, folder), Ok));
+        let keys = keys.collect::<Result<Vec<_>, _>>()?;
         let password = text(&["password"]);
         if keys.is_empty() && password.is_none() {
             return Err(missing(

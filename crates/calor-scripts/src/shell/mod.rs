@@ -24,7 +24,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 const MOST_OUTPUT: usize = 64 << 20;
 
 /// Why an attempt failed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum AttemptError {
     /// Another attempt may work, after this long if that is said.
     Passing(String, Option<Duration>),

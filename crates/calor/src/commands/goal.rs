@@ -1,7 +1,7 @@
 //! From the options of `plan`, `up` and `import` to what the engine is asked for.
 
 use anyhow::Result;
-use calor_engine::{EngineError, Goal, Look, Request, StackRecord, Store};
+use calor_engine::{EngineError, Goal, Look, Request, StackRecord, Store, StoreError};
 use calor_model::{Address, Diagnostic};
 use clap::Args;
 
@@ -34,6 +34,10 @@ pub(super) struct GoalOptions {
     /// Replace this resource even if nothing has changed
     #[arg(long, value_name = "ADDRESS")]
     replace: Vec<String>,
+
+    /// Change this many of a blueprint node's instances at once [default: a quarter]
+    #[arg(long, value_name = "N")]
+    pub(super) batch_size: Option<std::num::NonZeroUsize>,
 
     /// Take in an existing resource instead of creating one
     #[arg(long = "import", value_name = "ADDRESS=ID")]
@@ -84,7 +88,7 @@ impl GoalOptions {
         }
         let (goal, compiler) = match self.revision {
             Some(number) => (Goal::Revision(number), Compiler::default()),
-            None => read(workspace, &self.source, stack.filter(|_| self.keeps_stored())).await?,
+            None => read(workspace, &self.source, stack, self.keeps_stored()).await?,
         };
         let imports = self.imports.iter().map(|pair| {
             let (address, id) = source::split(pair, "`--import` takes ADDRESS=ID")?;
@@ -99,6 +103,7 @@ impl GoalOptions {
             allow_twin: self.allow_twin,
             selection: self.part.selection(),
             skip_checks: self.skip_checks,
+            batch_size: self.batch_size,
             keeps_template: self.source.template.is_none() && self.revision.is_none(),
             ..Request::default()
         };
@@ -110,13 +115,14 @@ impl GoalOptions {
     }
 }
 
-/// What the options give, laid over the source of `base` if there is one.
+/// What the options give, laid over the stack's source if that is to be kept.
 pub(super) async fn read(
     workspace: &Workspace<'_>,
     given: &SourceOptions,
-    base: Option<&StackRecord>,
+    stack: Option<&StackRecord>,
+    keeps_stored: bool,
 ) -> Result<(Goal, Compiler)> {
-    let stored = match base.filter(|_| !given.is_empty()) {
+    let stored = match stack.filter(|_| keeps_stored && !given.is_empty()) {
         Some(stack) => workspace.store.source(stack.id, stack.revision).await?,
         None => None,
     };
@@ -130,7 +136,16 @@ pub(super) async fn read(
         (None, None) => return Ok((Goal::Stored, Compiler::default())),
     };
     match read {
-        Ok(source) if !inputs.diagnostics.iter().any(Diagnostic::is_error) => {
+        Ok(mut source) if !inputs.diagnostics.iter().any(Diagnostic::is_error) => {
+            if let Some(stack) = stack.filter(|_| source::is_blueprint(&source)) {
+                match workspace.stored_source(stack).await {
+                    Ok(stored) => calor_cloudify::keep_sizes(&mut source, &stored),
+                    // Giving the template again is what mends a damaged source.
+                    Err(error)
+                        if matches!(error.downcast_ref(), Some(StoreError::Damaged { .. })) => {}
+                    Err(error) => return Err(error),
+                }
+            }
             diagnostics::print(&inputs.diagnostics);
             let (compiler, text) = Compiler::with(source)?;
             Ok((Goal::Source(text), compiler))

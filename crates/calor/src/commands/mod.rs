@@ -22,7 +22,9 @@ mod output;
 mod plan;
 mod relocate;
 mod resize;
+mod run;
 mod sandbox;
+mod scale;
 mod selection;
 mod serve;
 mod server;
@@ -75,6 +77,10 @@ pub(crate) enum StackCommand {
     Up(up::Up),
     /// Delete a stack, and wait
     Down(down::Down),
+    /// Change the size of a node or a group, and wait
+    Scale(scale::Scale),
+    /// Run an operation of a blueprint's nodes, such as a backup
+    Run(run::Run),
     /// List the stacks
     List(list::List),
     /// Show a stack and its resources
@@ -155,6 +161,8 @@ impl StackCommand {
             Self::Plan(command) => command.run(workspace).await,
             Self::Up(command) => command.run(workspace).await,
             Self::Down(command) => command.run(workspace).await,
+            Self::Scale(command) => command.run(workspace).await,
+            Self::Run(command) => command.run(workspace).await,
             Self::List(command) => command.run(workspace).await,
             Self::Show(command) => command.run(workspace).await,
             Self::Output(command) => command.run(workspace).await,

@@ -144,11 +144,13 @@ fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -
         ("metadata", &record.metadata),
         ("attributes", &calor_report::attributes(record)),
     ];
+    let runtime = record.shared().get("values").map(|values| ("runtime_properties", values));
     // The keys of a map that is secret as a whole are secret too, so it is masked as one value.
-    let sections = sections.map(|(name, map)| match map.is_null() {
+    let sections = sections.into_iter().chain(runtime).map(|(name, map)| match map.is_null() {
         true => (name, Value::empty_map()),
         false => (name, outputs::shown(map, options)),
     });
+    let sections: Vec<_> = sections.collect();
     if options.wants_json() {
         let document =
             sections.into_iter().fold(summary(record), |all, (name, map)| all.with(name, map));
@@ -156,7 +158,7 @@ fn show_resource(records: &[ResourceRecord], address: &str, options: &Options) -
     }
     let mut text = resources(std::slice::from_ref(record));
     for (name, map) in sections.iter().filter(|(_, map)| *map != Value::empty_map()) {
-        text.end().add(DIM, name.to_uppercase()).end();
+        text.end().add(DIM, name.to_uppercase().replace('_', " ")).end();
         match map.as_str() {
             Some(mask) => text.plain(mask).end(),
             None => text.append(&outputs::entries(map)),

@@ -67,7 +67,13 @@ impl Up {
         };
         let allowed_loss = self.allowed_loss();
         let (no_destroy, skip_checks) = (self.no_destroy, self.goal.skip_checks);
-        let request = Request { no_destroy, skip_checks, allowed_loss, ..request };
+        let request = Request {
+            no_destroy,
+            skip_checks,
+            batch_size: self.goal.batch_size,
+            allowed_loss,
+            ..request
+        };
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(workspace).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;

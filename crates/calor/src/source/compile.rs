@@ -47,7 +47,7 @@ pub(crate) fn is_template(file: &File) -> bool {
     calor_hot::is_template(file) || calor_cloudify::is_blueprint(file)
 }
 
-pub(super) fn is_blueprint(source: &Source) -> bool {
+pub(crate) fn is_blueprint(source: &Source) -> bool {
     source.file(&source.template).is_some_and(calor_cloudify::is_blueprint)
 }
 

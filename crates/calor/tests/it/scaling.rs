@@ -1,4 +1,4 @@
-//! `calor signal` on a scaling policy, and `calor validate --coverage`.
+//! `calor signal` on a scaling policy, `calor scale` on a group, and `calor validate --coverage`.
 
 use serde_json::json;
 
@@ -31,6 +31,38 @@ fn a_resize_survives_a_kill_and_later_updates() {
     assert!(project.succeed("signal demo grow").stderr.contains("would stay at 3"));
     assert!(project.run("signal demo grw").stderr.contains("did you mean `grow`?"));
     assert!(project.run("signal demo group").stderr.contains("`group` takes no signals"));
+}
+
+#[test]
+fn a_group_is_scaled_by_hand_and_keeps_that_size() {
+    let project = Project::with_template("
+parameters: {count: {type: number, default: 3}}
+resources:
+  auto:
+    type: OS::Heat::AutoScalingGroup
+    properties: {min_size: 1, max_size: 4, desired_capacity: 3, cooldown: 600, resource: {type: 'OS::Heat::RandomString'}}
+  plain:
+    type: OS::Heat::ResourceGroup
+    properties: {count: {get_param: count}, resource_def: {type: 'OS::Heat::RandomString'}}");
+    project.succeed("up demo --sandbox -t t.yaml -y");
+    for (command, changes) in [
+        ("scale demo auto --remove 2", &["delete auto.2"][..]),
+        ("scale demo auto +1", &["create auto.2"]),
+        ("scale demo plain --remove plain.1", &["delete plain.1"]),
+        ("scale demo plain 4", &["create plain.3", "create plain.4"]),
+        ("up demo -t t.yaml", &[]),
+        ("up demo --parameter count=2", &["delete plain.3", "delete plain.4", "update plain"]),
+    ] {
+        assert_eq!(project.changes(&format!("{command} -y")), changes, "{command}");
+    }
+    for (arguments, why) in [
+        ("auto 5", "`max_size` of 4"),
+        ("plain --remove 1", "`1` is no member"),
+        ("plan 1", "did you mean `plain`?"),
+    ] {
+        let run = project.run(&format!("scale demo {arguments} -y"));
+        assert!(run.code == Some(1) && run.stderr.contains(why), "{run}");
+    }
 }
 
 #[test]

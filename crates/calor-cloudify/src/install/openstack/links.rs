@@ -49,7 +49,7 @@ impl<'a> Layout<'a> {
         let name = shortened(&task.operation.implementation);
         let (own, other) = (self.cloud_id(source), self.cloud_id(target));
         match name.split_once('.').map_or(name, |(_, rest)| rest) {
-            name if task.is_uninstall
+            name if task.is_uninstall()
                 && UNLINKS.iter().any(|it| name.rsplit('.').next() == Some(it)) => {}
             "router.connect_subnet" | "router.add_interface_to_router" => {
                 let is_port = kind_of(self.node(source)).is_some_and(|kind| kind.word == "port");

@@ -4,7 +4,7 @@ pub(crate) mod batches;
 mod chain;
 mod index;
 mod removal;
-mod resource_group;
+pub(crate) mod resource_group;
 
 use calor_core::{Group, Members};
 use calor_model::{EvalError, Expr, Problem, Resource, Step, Value, limits};

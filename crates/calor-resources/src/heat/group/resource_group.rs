@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use calor_core::{Expansion, Group, GroupType, Members};
+use calor_core::{Expansion, Group, GroupType, Members, ResourceRecord};
 use calor_model::schema::TypeSchema;
 use calor_model::{EvalError, Expr, Name, Problem, Resource, Value, limits};
 
@@ -9,6 +9,12 @@ use super::{attribute, batches, check_room, member, references_by_name, removal,
 
 /// The most that a group's members may hold in copies that differ only by their index.
 const INDEXED_BYTES: usize = 8 * limits::VALUE_BYTES;
+
+pub(crate) const NAME: &str = "OS::Heat::ResourceGroup";
+
+/// In its data: the `size` that a user has scaled it to, the `count` that this overrules for as
+/// long as that stays, and the members that were `removed` by name.
+const SCALED: &str = "scaled";
 
 pub(in crate::heat) struct ResourceGroup(pub &'static TypeSchema);
 
@@ -23,13 +29,19 @@ impl GroupType for ResourceGroup {
 
     fn expand(&self, group: &Group<'_>) -> Result<Expansion, Vec<Problem>> {
         let mut lapses = Vec::new();
-        let data = removal::settle(group, &mut lapses);
-        let removed: HashSet<&str> = removal::names(&data).collect();
+        let (mut data, mut scaled) =
+            (removal::settle(group, &mut lapses), group.data[SCALED].clone());
+        let count = &group.properties["count"];
+        if !scaled.is_null() && count.is_known() && !data.is_unknown() {
+            scaled = if scaled["count"] == *count { scaled } else { scaled.without("size") };
+            data = data.with(SCALED, scaled.clone());
+        }
+        let removed: HashSet<&str> = removal::names(&data).chain(removal::names(&scaled)).collect();
         let mut unused = (0_usize..)
             .map(|index| Name::from(index.to_string()))
             .filter(|name| !removed.contains(&**name));
         // The cast saturates, so a count beyond any integer is refused as too large.
-        let count = group.properties["count"].as_f64().map(|count| count as usize);
+        let count = count.as_f64().map(|count| scaled["size"].as_f64().unwrap_or(count) as usize);
         check_room(group, "count", count.unwrap_or(0))?;
 
         let type_name = group.properties["resource_def"]["type"].as_str();
@@ -80,12 +92,27 @@ impl GroupType for ResourceGroup {
         match name {
             "refs_map" => references_by_name(members),
             "removed_rsrc_list" => match members.data() {
-                data if data.is_null() => Ok(Vec::new().into()),
-                data => Ok(data.select(&["removed".into()])),
+                data if data.is_unknown() => Ok(data.select(&["removed".into()])),
+                data => {
+                    let removed = [data, &data[SCALED]].map(|it| it["removed"].items()).concat();
+                    Ok(Value::from(removed).marked_like(&data["removed"]))
+                }
             },
             _ => attribute(members, name, path),
         }
     }
+}
+
+/// The data of a group that a user has given this size, without these members.
+pub(crate) fn resized(group: &ResourceRecord, size: usize, leaving: &[Name]) -> Value {
+    let removed =
+        removal::names(&group.data[SCALED]).map(Name::from).chain(leaving.iter().cloned());
+    let scaled = Value::map([
+        ("size", size.into()),
+        ("count", group.properties["count"].clone()),
+        ("removed", Value::list(removed)),
+    ]);
+    group.data.with(SCALED, scaled)
 }
 
 /// None if their type is unknown.

@@ -53,7 +53,7 @@ impl Import {
             Some(stack) => workspace.require_key(stack).await?,
             None => workspace.store.require_key().await?,
         }
-        let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref()).await?;
+        let (goal, compiler) = super::goal::read(workspace, source, stack.as_ref(), true).await?;
         let connected = workspace.connect(&location, compiler).await?;
         let location = connected.name(location).await;
         let control =

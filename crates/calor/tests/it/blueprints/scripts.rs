@@ -90,6 +90,47 @@ if ctx.operation.retry_number < 2:
 }
 
 #[test]
+fn ctx_has_the_methods_of_cloudifys() {
+    let shell = r#"set -e
+r() { ctx -j instance runtime-properties "$@"; }
+r update '@{"a": 1, "b": 2}'; ctx instance update; ctx send-event hello
+out="$(r get nope dflt) $(r get a) $(r pop b) $(r setdefault c 3) $(r keys) $(ctx node properties get port 1)"
+r out "$out $(ctx node number-of-instances) $(ctx -j capabilities get-all) $(cat "$(ctx download-directory web)/deep/page")"
+"#;
+    let project = one_script("s.sh", shell, "max_retries: 0");
+    project.write("web/deep/page", "text").succeed(UP);
+    assert_eq!(project.json("output s out"), r#""dflt" 1 2 "3" ["a", "c"] 80 1 {} text"#);
+
+    let project = super::project(
+        "
+node_templates:
+  db: {type: cloudify.nodes.Root, interfaces: {LIFECYCLE: {create: db.sh}}}
+  app:
+    type: cloudify.nodes.Root
+    interfaces: {LIFECYCLE: {create: app.py, start: start.sh}}
+    relationships: [{type: rel.connected_to, target: db}]
+groups: {unit: {members: [app]}}
+policies: {one: {type: cloudify.policies.scaling, targets: [unit]}}
+outputs: {out: {value: [{get_attribute: [app, out]}, {get_attribute: [app, page]}]}}",
+    );
+    project.write("db.sh", "ctx instance runtime-properties port @5432").write("logo", [0xff, 0]);
+    project.write("app.py", "from cloudify import ctx
+own = ctx.instance.runtime_properties
+own['out'] = [ctx.capabilities['port'], 'port' in ctx.capabilities, list(ctx.get_resource('logo'))]
+own['out'] += [bool(ctx.tenant_name), ctx.bootstrap_context.resources_prefix, *ctx.instance.scaling_groups.values()]
+own.dirty = True
+");
+    project.write(
+        "start.sh",
+        "ctx instance runtime-properties page \"$(ctx get-resource-and-render page)\"",
+    );
+    project.write("page", "{% for r in ctx.instance.relationships %}{{ r.target.node.id }}{% endfor %} {{ ctx.capabilities.get_all().values()|list }}");
+    project.succeed(&format!("{UP} --task-retries 0"));
+    let expected = json!([[5432, true, [255, 0], true, "", "unit"], "db [{'port': 5432}]"]);
+    assert_eq!(project.json("output s out"), expected);
+}
+
+#[test]
 fn failures_say_why() {
     for (name, script, more, expected) in [
         (
@@ -145,7 +186,7 @@ printf '%s ' \"$(ctx node id).$name$note\" >>log; ctx instance runtime_propertie
     project.succeed(&format!("{UP} --parameter size=2 --parameter apps=3"));
     assert_eq!(project.json("output s joined"), "xxx");
     project.succeed("down s -y --allow-local-exec");
-    let expected = "db.create job.create job.configure1 job.start job.configure2 job.start job.stop job.delete:start db.delete ";
+    let expected = "db.create job.create job.configure1 job.start job.configure2 job.start job.stop job.delete:stop db.delete ";
     assert_eq!(read(&project, "log"), expected);
 }
 

@@ -112,6 +112,11 @@ fn scripts_and_tasks_run_over_ssh_and_the_host_key_is_remembered() {
     ));
     assert_eq!(project.json("output s all"), json!(["one", "one!", "127.0.0.1", "127.0.0.1"]));
 
+    // On another machine the key files are not there.
+    std::fs::rename(project.path("id"), project.path("elsewhere")).unwrap();
+    project.succeed(&format!("run s create {flags} --parameter word=again"));
+    assert_eq!(read(&project, "guest/word"), "again");
+
     let genuine = read(&project, "host_key");
     make_host_key(&project);
     let run = project.run(&format!("up s {flags} --parameter word=two"));
@@ -119,5 +124,38 @@ fn scripts_and_tasks_run_over_ssh_and_the_host_key_is_remembered() {
     project.write("host_key", genuine);
     std::fs::remove_file(project.path("host_key.pub")).unwrap();
     project.succeed(&format!("down s {flags}"));
-    assert_eq!(read(&project, "guest/was"), "one");
+    assert_eq!(read(&project, "guest/was"), "again");
+}
+
+#[test]
+fn nothing_is_run_on_a_server_that_is_gone() {
+    // With no user to log in as, a script that was tried would fail before it dials.
+    let project = project("
+node_templates:
+  net: {type: cloudify.nodes.openstack.Network, properties: {use_external_resource: true, resource_config: {name: private}}}
+  host:
+    type: cloudify.nodes.openstack.Server
+    instances: {deploy: 2}
+    properties: {image: cirros, flavor: m1.small}
+    relationships: [{type: rel.connected_to, target: net}]
+  app:
+    type: cloudify.nodes.Root
+    interfaces: {LIFECYCLE: {stop: log.sh}}
+    relationships: [{type: rel.contained_in, target: host}]");
+    let _cloud = Cloud::start(&project);
+    project.succeed("up s --os-cloud sandbox -y -t b.yaml");
+    let run = project.run("run s stop --instance app");
+    assert!(run.stderr.contains("there is no key or password"), "{run}");
+    // Another stack takes each server over, and deletes it.
+    project.template("t.yaml", "\nresources: {it: {type: 'OS::Nova::Server', properties: {flavor: m1.small, image: cirros}}}");
+    for address in ["host", "host#2"] {
+        let id = project.physical_id("s", address);
+        project.succeed(&format!(
+            "CALOR_STATE=other up o --os-cloud sandbox -y -t t.yaml --import it={id}"
+        ));
+        project.succeed("CALOR_STATE=other down o -y");
+    }
+    assert!(project.run("run s stop").stderr.contains("its server is gone"));
+    let run = project.succeed("scale s host 0 -y");
+    assert!(run.stderr.contains("its server is gone, so nothing was run"), "{run}");
 }
