@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+use crate::http::is_url;
 use crate::{log, python};
 
 /// Only the id is checked on arrival, so that any other fault can be reported to the engine.
@@ -64,6 +65,15 @@ impl Deployment {
 
     pub(crate) fn input(&self, wanted: &str) -> Option<&str> {
         self.inputs().filter(|(name, _)| *name == wanted).last()?.1.as_str()
+    }
+
+    /// Where its result goes, if anyone waits for that.
+    pub(crate) fn signal_url(&self) -> Option<&str> {
+        self.input("deploy_signal_id").filter(|url| is_url(url))
+    }
+
+    pub(crate) fn is_in(&self, metadata: &Value) -> bool {
+        items(&metadata["deployments"]).iter().any(|entry| entry["id"] == self.id)
     }
 
     pub(crate) fn output_names(&self) -> impl Iterator<Item = &str> {

@@ -1,19 +1,29 @@
-//! The two requests that the agent makes, and how long it pauses before it repeats one.
+//! The requests that the agent makes, whom it trusts in them, and how long it pauses before it repeats one.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use ring::digest::{SHA256, digest};
 use ureq::http::{Request, StatusCode, Uri, header};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 /// How long the server may hold a poll. Proxies often drop a connection that is idle for a minute.
 pub(crate) const WAIT: Duration = Duration::from_secs(50);
 
 const METADATA_BYTES: u64 = 128 << 20;
+const CERTIFICATE_BYTES: u64 = 64 << 10;
+/// Progress is not worth holding a result up for.
+const LONGEST_PROGRESS: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
-pub(crate) struct Client(ureq::Agent);
+pub(crate) struct Client {
+    /// It trusts what the guest does.
+    usual: ureq::Agent,
+    /// Each trusts one authority of calor's, and goes by its fingerprint.
+    pinned: Arc<Mutex<HashMap<String, ureq::Agent>>>,
+}
 
 pub(crate) struct Document {
     pub(crate) tag: Option<String>,
@@ -24,27 +34,21 @@ impl Client {
     pub(crate) fn new() -> Self {
         #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
         use_built_in_name_services();
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is small")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("calor-agent/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_recv_response(Some(WAIT + Duration::from_secs(20)))
-            .timeout_global(Some(Duration::from_secs(300)));
-        Self(config.build().new_agent())
+        Self { usual: agent(Some(RootCerts::PlatformVerifier)), pinned: Arc::default() }
     }
 
     /// Gives `None` if the document still has the tag `known` when the server stops waiting.
-    pub(crate) fn fetch(&self, url: &str, known: Option<&str>) -> Result<Option<Document>> {
-        let mut request = self.0.get(url);
+    pub(crate) fn fetch(
+        &self,
+        url: &str,
+        known: Option<&str>,
+        wait: Duration,
+    ) -> Result<Option<Document>> {
+        let (agent, url) = self.agent_for(url)?;
+        // The header tells calor that this agent can check its certificate and end a run.
+        let mut request = agent.get(url).header("calor-agent", "1");
         if let Some(tag) = known {
-            let wait = format!("wait={}", WAIT.as_secs());
+            let wait = format!("wait={}", wait.as_secs());
             request = request.header(header::IF_NONE_MATCH, tag).header("prefer", wait);
         }
         let mut response = request.call()?;
@@ -61,9 +65,10 @@ impl Client {
 
     /// Fails if a proxy has answered that the signal was taken, or that its URL is gone.
     pub(crate) fn send(&self, verb: &str, url: &str, json: &str) -> Result<StatusCode> {
+        let (agent, url) = self.agent_for(url)?;
         let request = Request::builder().method(verb).uri(url);
         let request = request.header(header::CONTENT_TYPE, "application/json").body(json)?;
-        let mut response = self.0.run(request)?;
+        let mut response = agent.run(request)?;
         let status = response.status();
         // Heat and Swift put an id on every answer.
         let has_id = |name: &&str| response.headers().contains_key(*name);
@@ -81,6 +86,57 @@ impl Client {
         }
         Ok(status)
     }
+
+    pub(crate) fn send_progress(&self, url: &str, json: &str) -> Result<()> {
+        let (agent, url) = self.agent_for(url)?;
+        let request = agent.put(url).config().timeout_global(Some(LONGEST_PROGRESS)).build();
+        let mut response = request.content_type("application/json").send(json)?;
+        response.body_mut().read_to_vec()?;
+        ensure!(response.status().is_success(), "the answer was {}", response.status());
+        Ok(())
+    }
+
+    /// A URL that ends in `#ca=FINGERPRINT` is called trusting that authority alone. Its certificate
+    /// is fetched from whoever answers, with no secret in the request, and must have the fingerprint.
+    fn agent_for<'a>(&self, url: &'a str) -> Result<(ureq::Agent, &'a str)> {
+        let Some((url, fingerprint)) = url.split_once("#ca=") else {
+            return Ok((self.usual.clone(), url));
+        };
+        let pinned = || self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(agent) = pinned().get(fingerprint) {
+            return Ok((agent.clone(), url));
+        }
+        let (address, _) = url.rsplit_once("/guest/").context("the URL is not one of calor's")?;
+        let mut response = agent(None).get(format!("{address}/guest/ca")).call()?;
+        let text = response.body_mut().with_config().limit(CERTIFICATE_BYTES).read_to_vec()?;
+        let is_it = |it: &Certificate| hex::encode(digest(&SHA256, it.der())) == fingerprint;
+        let certificate = Certificate::from_pem(&text).ok().filter(is_it);
+        let certificate =
+            certificate.context("whoever answers does not have this stack's certificate")?;
+        let agent = agent(Some(RootCerts::new_with_certs(&[certificate])));
+        pinned().insert(fingerprint.to_owned(), agent.clone());
+        Ok((agent, url))
+    }
+}
+
+/// With no roots it checks no certificate.
+fn agent(roots: Option<RootCerts>) -> ureq::Agent {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is small")]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(provider));
+    let tls = match roots {
+        Some(roots) => tls.root_certs(roots),
+        None => tls.disable_verification(true),
+    };
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .user_agent(concat!("calor-agent/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .timeout_recv_response(Some(WAIT + Duration::from_secs(20)))
+        .timeout_global(Some(Duration::from_secs(300)));
+    config.build().new_agent()
 }
 
 fn is_calors_refusal(body: &[u8]) -> bool {

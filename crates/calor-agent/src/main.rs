@@ -2,17 +2,23 @@
 //!
 //! The agent polls one URL for the server's metadata ([`poll`]), gives each deployment that it has
 //! not seen to a hook ([`hooks`]), and sends the result to the URL that the deployment names
-//! ([`journal`]). It calls nothing else, and knows of the engine only Heat's wire formats.
+//! ([`journal`]). While a hook runs, the agent sends its output ([`progress`]) and ends it if it
+//! takes too long or is no longer wanted ([`supervise`]). It calls nothing else.
 
 mod deployment;
+mod family;
 mod hooks;
 mod http;
 mod journal;
 mod poll;
+mod progress;
+mod prune;
 mod python;
+mod reboot;
 mod report;
 mod root;
 mod source;
+mod supervise;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -22,11 +28,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use serde_json::Value;
 
 use crate::deployment::Deployment;
+use crate::http::Client;
 use crate::journal::Journal;
-use crate::poll::Poller;
+use crate::poll::{Feed, Poller};
 use crate::report::Report;
 use crate::root::Root;
 use crate::source::Source;
@@ -47,6 +53,9 @@ struct Options {
     /// Poll once, run what is new, and exit; fail if a result could not be sent
     #[arg(long)]
     once: bool,
+    /// Have this guest call calor at another address from now on, and exit
+    #[arg(long, value_name = "URL", conflicts_with = "once")]
+    move_to: Option<String>,
 }
 
 fn main() -> ExitCode {
@@ -62,42 +71,55 @@ fn main() -> ExitCode {
 fn serve(options: Options) -> Result<()> {
     let root = Root::new(&options.root)?;
     let source = Source::find(&root, options.url)?;
-    let client = http::Client::new();
+    let client = Client::new();
+    let mut poller = Poller::new(client.clone(), source, options.interval);
+    if let Some(address) = &options.move_to {
+        return poller.move_by_hand(address);
+    }
     let retry_interval = (!options.once).then_some(options.interval);
     let journal = Journal::open(&root, client.clone(), retry_interval)?;
-    let mut poller = Poller::new(client, source, options.interval);
     if options.once {
-        if let Some(metadata) = poller.poll()? {
-            deploy(&root, &journal, &metadata)?;
-        }
+        let feed = Feed::of(poller.poll()?.unwrap_or_default());
+        deploy(&root, &client, &journal, &feed)?;
         ensure!(journal.unsent()?.is_empty(), "a result is unsent; the next run sends it");
         return Ok(());
     }
+    let (feed, mut seen) = (poller.spawn(), 0);
     loop {
-        deploy(&root, &journal, &poller.next_change())?;
+        feed.await_newer(seen);
+        seen = deploy(&root, &client, &journal, &feed)?;
     }
 }
 
+/// Runs what is new in the latest metadata, as long as that stays the latest, and gives its version.
 /// Fails only if the journal cannot be written, as a deployment might then run twice.
-fn deploy(root: &Root, journal: &Journal, metadata: &Value) -> Result<()> {
-    let mut deployments = Deployment::list(metadata);
+fn deploy(root: &Root, client: &Client, journal: &Journal, feed: &Feed) -> Result<u64> {
+    let latest = feed.latest();
+    let mut deployments = Deployment::list(&latest.metadata);
     // Data comes before the hooks that may read it. The sort keeps the order otherwise.
     deployments.sort_by_key(|deployment| !deployment.is_data());
-    let host = hooks::Host::new(root, metadata, &deployments);
+    deployments.iter().for_each(|deployment| journal.readdress(deployment));
+    let host = hooks::Host::new(root, &latest.metadata, &deployments);
     if !deployments.iter().any(|deployment| deployment.is_data() && journal.is_new(deployment)) {
         host.render_changed_data();
     }
     for deployment in deployments.iter().filter(|deployment| journal.is_new(deployment)) {
+        if feed.latest().version != latest.version {
+            return Ok(latest.version);
+        }
         if let Err(error) = journal.begin(deployment) {
             journal.abandon(deployment, &Report::failure(format_args!("{error:#}")));
             return Err(error);
         }
         log(format_args!("started {deployment}"));
-        let report = host.run(deployment);
+        let report = supervise::run(root, client, feed, deployment, || host.run(deployment));
         log(format_args!("finished {deployment} with status {}", report.status));
-        journal.finish(deployment, &report);
+        journal.finish(deployment, report);
     }
-    Ok(())
+    if let Err(error) = journal.prune(&deployments) {
+        log(format_args!("could not remove old runs: {error:#}"));
+    }
+    Ok(latest.version)
 }
 
 fn seconds(text: &str) -> Result<Duration> {

@@ -18,6 +18,10 @@ pub(crate) struct Report {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
     pub(crate) outputs: Map<String, Value>,
+    /// The run asks for a reboot, which it gets if it has succeeded.
+    pub(crate) wants_reboot: bool,
+    /// It was ended because the engine no longer listed it.
+    pub(crate) was_called_off: bool,
 }
 
 impl Report {
@@ -60,6 +64,9 @@ impl Report {
         body.insert("deploy_stdout".to_owned(), stdout.into());
         body.insert("deploy_stderr".to_owned(), stderr.into());
         body.insert("deploy_status_code".to_owned(), self.status.into());
+        if self.was_called_off {
+            body.insert("deploy_called_off".to_owned(), true.into());
+        }
         Value::Object(body).to_string()
     }
 }

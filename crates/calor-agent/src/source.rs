@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::http::is_url;
-use crate::log;
 use crate::root::{Root, commit, read_json};
 
 const SETTINGS: &str = "/etc/calor-agent.json";
@@ -15,11 +14,16 @@ const BOOT_DATA: [&str; 2] =
     ["/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data"];
 const MOVE: &str = "/var/lib/calor-agent/moved.json";
 
+/// What stands between calor's address and a server's token.
+const METADATA_PATH: &str = "/guest/metadata/";
+
 pub(crate) struct Source {
     url: String,
-    /// The URL in the boot data, and the file that records a move away from it. A URL that a
-    /// person gave never moves.
-    origin: Option<(String, PathBuf)>,
+    /// The URL that the guest was first given, and the file that records a move away from it.
+    first: String,
+    record: PathBuf,
+    /// A person gave it, and may have had reason to name another way than the metadata does.
+    is_given: bool,
 }
 
 #[derive(Deserialize)]
@@ -41,11 +45,11 @@ impl Source {
             Some(url) => Some(url),
             None => read_json::<Settings>(&root.path(SETTINGS))?.map(|file| file.metadata_url),
         };
-        let source = match given {
-            Some(url) => Self { url, origin: None },
-            None => Self::from_boot_data(root)?,
-        };
-        ensure!(is_url(&source.url), "the metadata URL is not an `http` or `https` URL");
+        let is_given = given.is_some();
+        let first = given.map_or_else(|| from_boot_data(root), Ok)?;
+        ensure!(is_url(&first), "the metadata URL is not an `http` or `https` URL");
+        let mut source = Self { url: first.clone(), first, record: root.path(MOVE), is_given };
+        source.reread()?;
         Ok(source)
     }
 
@@ -53,32 +57,52 @@ impl Source {
         &self.url
     }
 
-    /// Moves to the URL that the metadata names, as after a change of transport. Says if it did.
-    pub(crate) fn follow(&mut self, metadata: &Value) -> Result<bool> {
-        let named = named_url(metadata).filter(|url| *url != self.url && is_url(url));
-        let (Some(to), Some((from, record))) = (named, &self.origin) else { return Ok(false) };
-        commit(record, serde_json::to_vec(&Move { from: from.clone(), to: to.to_owned() })?)?;
-        log("the metadata has moved to another URL");
-        to.clone_into(&mut self.url);
-        Ok(true)
+    pub(crate) fn is_calors(&self) -> bool {
+        self.url.contains(METADATA_PATH)
     }
 
-    fn from_boot_data(root: &Root) -> Result<Self> {
-        let mut files = BOOT_DATA.iter().filter_map(|path| read_json(&root.path(path)).transpose());
-        let data: Value = files.next().transpose()?.unwrap_or_default();
-        let first = named_url(&data).with_context(|| {
-            format!(
-                "there is no metadata URL in `{}` or `{}`\n\
-                 hint: give the server `user_data_format: SOFTWARE_CONFIG`, or pass `--url`",
-                root.path(SETTINGS).display(),
-                root.path(BOOT_DATA[0]).display(),
-            )
-        })?;
-        let record = root.path(MOVE);
-        let moved = read_json::<Move>(&record)?.filter(|moved| moved.from == first);
-        let url = moved.map_or_else(|| first.to_owned(), |moved| moved.to);
-        Ok(Self { url, origin: Some((first.to_owned(), record)) })
+    /// Takes up a move that another process has recorded, and says whether there was one.
+    pub(crate) fn reread(&mut self) -> Result<bool> {
+        let moved = read_json::<Move>(&self.record)?.filter(|moved| moved.from == self.first);
+        let url = moved.map_or_else(|| self.first.clone(), |moved| moved.to);
+        Ok(std::mem::replace(&mut self.url, url) != self.url)
     }
+
+    /// The URL that the metadata names, if it is one to move to.
+    pub(crate) fn destination<'a>(&self, metadata: &'a Value) -> Option<&'a str> {
+        let is_meant = !self.is_given || metadata["os-collect-config"]["is_moving"] == true;
+        named_url(metadata).filter(|url| is_meant && *url != self.url && is_url(url))
+    }
+
+    /// The same server's URL at another address of calor's, which may end in a fragment.
+    pub(crate) fn url_at(&self, address: &str) -> Result<String> {
+        ensure!(is_url(address), "the address is not an `http` or `https` URL");
+        let (_, rest) =
+            self.url.split_once(METADATA_PATH).context("this guest does not poll calor")?;
+        let token = rest.split(['?', '#']).next().unwrap_or_default();
+        let (address, fragment) = address.split_at(address.find('#').unwrap_or(address.len()));
+        Ok(format!("{}{METADATA_PATH}{token}{fragment}", address.trim_end_matches('/')))
+    }
+
+    pub(crate) fn move_to(&mut self, url: &str) -> Result<()> {
+        let moved = Move { from: self.first.clone(), to: url.to_owned() };
+        commit(&self.record, serde_json::to_vec(&moved)?)?;
+        self.url = moved.to;
+        Ok(())
+    }
+}
+
+fn from_boot_data(root: &Root) -> Result<String> {
+    let mut files = BOOT_DATA.iter().filter_map(|path| read_json(&root.path(path)).transpose());
+    let data: Value = files.next().transpose()?.unwrap_or_default();
+    named_url(&data).map(str::to_owned).with_context(|| {
+        format!(
+            "there is no metadata URL in `{}` or `{}`\n\
+             hint: give the server `user_data_format: SOFTWARE_CONFIG`, or pass `--url`",
+            root.path(SETTINGS).display(),
+            root.path(BOOT_DATA[0]).display(),
+        )
+    })
 }
 
 fn named_url(metadata: &Value) -> Option<&str> {

@@ -36,7 +36,7 @@ pub use store::{
     StackQuery, Store, StoreError,
 };
 pub use summary::{Verb, summary};
-pub use types::{Addresses, Follow, Occasion, Overwrite, Updates};
+pub use types::{Addresses, Caution, Follow, Foreseen, Occasion, Overwrite, Updates};
 pub use types::{
     Assessment, Catalog, Claim, Diff, Effect, Evidence, Expansion, Failure, FailureKind,
     FormerOwner, Group, GroupType, Health, Match, Members, Nested, Observation, Peer, Peers,

@@ -18,6 +18,8 @@ pub(crate) struct Departures {
     /// By the vertex that stands for its deletion.
     certain: HashMap<Vertex, RecordId>,
     hosts: HashMap<String, Vertex>,
+    /// By host, those that are sure to go if its rebuild does not wipe them first.
+    unless_wiped: HashMap<String, Vec<RecordId>>,
     /// Those that someone has set out to pass, and whether that worked.
     passages: Mutex<HashMap<Vertex, Arc<SetOnce<bool>>>>,
 }
@@ -35,12 +37,20 @@ pub(crate) struct Departure {
     pub bides_its_time: bool,
     /// It is redone along with what it stands on.
     pub is_carried: bool,
+    /// A host of its is to be rebuilt. Only what comes after that can tell whether it is still there.
+    pub may_be_wiped: bool,
 }
 
 impl Departures {
     pub(crate) fn new(mut graph: Graph, departures: Vec<(RecordId, Departure)>) -> Self {
         let (mut hosts, mut certain) = (HashMap::new(), HashMap::new());
-        for (id, departure) in departures.iter().filter(|(_, it)| it.is_certain) {
+        let mut unless_wiped = HashMap::<_, Vec<_>>::new();
+        for (id, departure) in departures.iter().rev().filter(|(_, it)| it.is_certain) {
+            if departure.may_be_wiped {
+                let keys = departure.hosts.iter().filter_map(host_key);
+                keys.for_each(|key| unless_wiped.entry(key.to_owned()).or_default().push(*id));
+                continue;
+            }
             certain.insert(begin(departure.number), *id);
             for host in departure.hosts.iter().filter(|_| !departure.bides_its_time) {
                 let Some(key) = host_key(host) else { continue };
@@ -49,7 +59,7 @@ impl Departures {
             }
         }
         let by_record = departures.into_iter().collect();
-        Self { graph, by_record, certain, hosts, passages: Mutex::default() }
+        Self { graph, by_record, certain, hosts, unless_wiped, passages: Mutex::default() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -67,6 +77,11 @@ impl Departures {
     /// The vertex to pass before anything is installed on `host`, if something leaves it.
     pub(crate) fn clearance(&self, host: &Value) -> Option<Vertex> {
         self.hosts.get(host_key(host)?).copied()
+    }
+
+    /// What is to leave `host` if it has not been rebuilt after all, newest first.
+    pub(crate) fn unless_wiped(&self, host: &Value) -> &[RecordId] {
+        host_key(host).and_then(|key| self.unless_wiped.get(key)).map_or(&[], Vec::as_slice)
     }
 
     /// The record that is deleted at a vertex.

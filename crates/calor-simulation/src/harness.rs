@@ -26,6 +26,8 @@ pub struct Harness {
     pub store: MemoryStore,
     pub key: StackKey,
     pub sabotage: Sabotage,
+    /// Deployments wait for an answer, which calor otherwise gives itself.
+    pub(crate) has_guests: bool,
     seeds: AtomicU64,
     events: Arc<Mutex<Vec<Event>>>,
 }
@@ -88,6 +90,7 @@ impl Harness {
             store: MemoryStore::default(),
             key,
             sabotage: Sabotage::None,
+            has_guests: false,
             seeds: (seed << 20).into(),
             events: Arc::default(),
         }
@@ -190,7 +193,12 @@ impl Harness {
 
     pub(crate) fn callbacks(&self) -> Callbacks {
         let callback = Some(Callback::Endpoint("http://simulated.invalid".to_owned()));
-        Callbacks { callback, simulated: true, avoid_swift: true }
+        Callbacks {
+            callback,
+            simulated: !self.has_guests,
+            avoid_swift: true,
+            ..Callbacks::default()
+        }
     }
 
     fn next_seed(&self) -> u64 {

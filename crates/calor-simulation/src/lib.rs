@@ -4,6 +4,7 @@
 //! A [`Harness`] runs single operations, which may be crashed at any step. [`run_history`] takes one
 //! seed through random templates, users' actions, faults and crashes, and checks what the cloud holds.
 //! [`run_meddled_history`] adds edits by hand, and holds each request to the plan.
+//! [`run_installed_history`] changes software on servers, and checks what their disks hold.
 //! This crate is for tests alone.
 
 mod actions;
@@ -14,6 +15,7 @@ mod extras;
 mod hand;
 mod harness;
 mod history;
+mod installed;
 mod invariants;
 mod inventory;
 mod meddled;
@@ -27,6 +29,7 @@ mod writes;
 
 pub use harness::{Harness, crashing, goal, simulate};
 pub use history::{Sabotage, Tally, run_history};
+pub use installed::{InstalledTally, run_installed_history};
 pub use inventory::Inventory;
 pub use meddled::{MeddledTally, run_meddled_history};
 pub use tight::{Verdicts, run_tight_history, set_quota};

@@ -192,7 +192,12 @@ impl Setup {
             (None, None) => simulated.then(|| Callback::Endpoint(NOWHERE.to_owned())),
         };
         // The embedded sandbox has a new port in each command.
-        Callbacks { callback, simulated, avoid_swift: location.is_sandbox() }
+        Callbacks {
+            callback,
+            simulated,
+            avoid_swift: location.is_sandbox(),
+            ..Callbacks::default()
+        }
     }
 
     /// If new servers are to boot, what they may reach.

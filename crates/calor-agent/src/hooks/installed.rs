@@ -61,7 +61,7 @@ fn with_answer(hook: Report, mut outputs: Map<String, Value>) -> Report {
     };
     let (stdout, stderr) = (take("deploy_stdout"), take("deploy_stderr"));
     if status == 0 && hook.status != 0 {
-        return Report { status: hook.status, stdout, stderr: stderr + &hook.stderr, outputs };
+        return Report { stdout, stderr: stderr + &hook.stderr, outputs, ..hook };
     }
-    Report { status, stdout, stderr, outputs }
+    Report { status, stdout, stderr, outputs, ..hook }
 }

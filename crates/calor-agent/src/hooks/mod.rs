@@ -14,6 +14,16 @@ use crate::log;
 use crate::report::Report;
 use crate::root::Root;
 
+pub(crate) use self::process::{LOGS, log_path};
+
+/// Whether a run's logs are for people. An installed hook prints its answer, and a debug log that
+/// quotes the inputs.
+pub(crate) fn has_readable_logs(deployment: &Deployment) -> bool {
+    let group = deployment.group();
+    matches!(group, "script" | "puppet" | "ansible" | "cfn-init")
+        && installed::preferred(group).is_none()
+}
+
 /// The server, as one version of its metadata describes it.
 pub(crate) struct Host<'a> {
     root: &'a Root,
@@ -31,6 +41,7 @@ impl<'a> Host<'a> {
             Report::failure(format_args!("{error:#}"))
         });
         report.refuse_long_outputs();
+        report.wants_reboot |= deployment.switch("reboot") == Some(true);
         report
     }
 

@@ -1,16 +1,17 @@
 //! Runs a program and collects what it printed.
 
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use crate::family;
 use crate::report::{Report, SIGNAL_BYTES};
 use crate::root::{Root, create};
 
-const LOGS: &str = "/var/lib/calor-agent/logs";
+pub(crate) const LOGS: &str = "/var/lib/calor-agent/logs";
 
 pub(super) fn run(root: &Root, id: &str, command: &mut Command) -> Result<Report> {
     run_with_input(root, id, command, Stdio::null())
@@ -25,6 +26,7 @@ pub(super) fn run_with_input(
 ) -> Result<Report> {
     let (stdout, stderr) = (log_path(root, id, "stdout"), log_path(root, id, "stderr"));
     command.stdin(input).stdout(create(&stdout)?.into_file()).stderr(create(&stderr)?.into_file());
+    command.envs([family::mark(root, id)]).process_group(0);
     if let Some(folder) = root.moved() {
         command.env("CALOR_AGENT_ROOT", folder);
     }
@@ -49,7 +51,7 @@ pub(super) fn run_with_input(
     Ok(report)
 }
 
-pub(super) fn log_path(root: &Root, id: &str, stream: &str) -> PathBuf {
+pub(crate) fn log_path(root: &Root, id: &str, stream: &str) -> PathBuf {
     root.path(&format!("{LOGS}/{id}.{stream}"))
 }
 

@@ -127,6 +127,7 @@ impl<'a> Job<'a> {
     fn run(&self, command: &mut Command) -> Result<Report> {
         let command = command.current_dir(&self.folder);
         let mut report = process::run(self.root, self.deployment.id(), command)?;
+        report.wants_reboot = self.outputs.with_added_extension("calor-reboot").exists();
         for name in self.deployment.output_names() {
             let path = PathBuf::from(format!("{}.{name}", self.outputs.display()));
             if optional(fs_err::metadata(&path))?.is_some() {

@@ -24,8 +24,10 @@ pub(crate) struct State {
     pub(crate) refusals: VecDeque<u16>,
     /// The body of those refusals, if a proxy sends them.
     pub(crate) proxy_page: Option<&'static str>,
-    /// `METHOD PATH`, of every request.
+    /// `METHOD PATH`, of every request but those with progress.
     pub(crate) requests: Vec<String>,
+    /// What the agent has said of its runs' progress, oldest first.
+    pub(crate) progress: Vec<Value>,
     pub(crate) held_polls: usize,
     /// The run's id and the body, of accepted signals.
     pub(crate) signals: Vec<(String, Value)>,
@@ -48,7 +50,7 @@ impl Engine {
     }
 
     pub(crate) fn url(&self) -> String {
-        format!("{}/metadata/secret-token", self.base)
+        format!("{}/guest/metadata/secret-token", self.base)
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -64,7 +66,7 @@ impl Engine {
 
     /// Adds a deployment, with the inputs that the engine gives to all.
     pub(crate) fn publish(&self, id: &str, mut entry: Value) {
-        let url = format!("{}/signal/{id}", self.base);
+        let url = format!("{}/guest/signal/{id}", self.base);
         let given = [
             ("deploy_action", "CREATE"),
             ("deploy_signal_id", &url),
@@ -100,8 +102,12 @@ impl Engine {
         reader.read_exact(&mut body).ok()?;
         let request = head.first()?.trim_end_matches(" HTTP/1.1");
         let mut state = self.state();
-        state.requests.push(request.to_owned());
-        let (status, reply) = if let Some(id) = request.strip_prefix("PUT /signal/") {
+        let is_progress = request.starts_with("PUT /guest/progress/");
+        state.requests.extend((!is_progress).then(|| request.to_owned()));
+        let (status, reply) = if is_progress {
+            state.progress.push(serde_json::from_slice(&body).unwrap());
+            (200, String::new())
+        } else if let Some(id) = request.strip_prefix("PUT /guest/signal/") {
             let refusal = state.refusals.pop_front().or((body.len() > 1 << 20).then_some(413));
             if refusal.is_none() {
                 state.signals.push((id.to_owned(), serde_json::from_slice(&body).unwrap()));

@@ -74,7 +74,7 @@ impl Guest {
         serde_json::from_str(&self.anonymous(&self.engine.signal(&id).to_string())).unwrap()
     }
 
-    fn command(&self) -> Command {
+    pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_calor-agent"));
         command.arg("--root").arg(self.folder.path()).env_clear().env("PATH", self.path("bin"));
         command.env("HEAT_CONFIG_HOOKS", self.path("preferred"));

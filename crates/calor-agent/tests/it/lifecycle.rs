@@ -72,7 +72,7 @@ fn reports_a_run_that_was_cut_short_and_does_not_repeat_it() {
 #[test]
 fn runs_what_was_journalled_but_never_started() {
     let guest = Guest::new();
-    let url = format!("{}/signal/run0", guest.engine.base);
+    let url = format!("{}/guest/signal/run0", guest.engine.base);
     let letter = json!({"id": "run0", "verb": "PUT", "url": url, "body": "{}"});
     guest.write("var/lib/calor-agent/outbox/run0.json", &letter.to_string());
     assert_eq!(guest.deploy(script("echo ran")), signal(0, "ran\n", ""));
@@ -160,7 +160,42 @@ fn follows_the_metadata_to_a_new_url_unless_the_boot_data_is_another_servers() {
     guest.once(&[]);
     guest.write("var/lib/heat-cfntools/cfn-init-data", &boot_data(&other).to_string());
     guest.once(&[]);
-    assert_eq!([guest.engine, moved, other].map(|engine| engine.state().requests.len()), [1, 1, 1]);
+    assert_eq!([guest.engine, moved, other].map(|engine| engine.state().requests.len()), [1, 2, 1]);
+}
+
+#[test]
+fn stays_where_it_is_while_the_new_url_does_not_answer() {
+    let (guest, silent) = (Guest::new(), Engine::start());
+    silent.change(|metadata| *metadata = "no metadata".into());
+    guest.engine.change(|metadata| *metadata = boot_data(&silent));
+    assert!(guest.once(&[]).1.contains("could not read the metadata at its new URL"));
+    assert_eq!(guest.deploy(script("true")), signal(0, "", ""));
+}
+
+#[test]
+fn a_url_that_a_person_gave_moves_only_when_that_is_meant() {
+    let (guest, moved) = (Guest::without_boot_data(), Engine::start());
+    guest.engine.change(|metadata| *metadata = boot_data(&moved));
+    let poll = || {
+        guest.once(&["--url", &guest.engine.url()]);
+        moved.state().requests.len()
+    };
+    assert_eq!(poll(), 0);
+    guest.engine.change(|metadata| metadata["os-collect-config"]["is_moving"] = true.into());
+    assert_eq!([poll(), poll()], [1, 2]);
+}
+
+#[test]
+fn a_person_can_move_it_and_a_result_that_waits_follows() {
+    let (guest, moved) = (Guest::new(), Engine::start());
+    guest.engine.state().refusals = [503; 1000].into();
+    guest.engine.state().never_waits = true;
+    guest.engine.publish("a", script("echo kept"));
+    let _agent = guest.boot();
+    guest.engine.wait_until(|state| state.refusals.len() < 1000);
+    moved.publish("a", script("echo kept"));
+    assert!(guest.command().args(["--move-to", &moved.base]).status().unwrap().success());
+    assert_eq!(moved.signal("a"), signal(0, "kept\n", ""));
 }
 
 #[test]

@@ -5,3 +5,4 @@ mod engine;
 mod guest;
 mod hooks;
 mod lifecycle;
+mod runs;

@@ -11,7 +11,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::guest::Token;
-use calor_resources::protocol::document;
+use calor_resources::protocol::{Call, document};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -50,6 +50,7 @@ pub(super) async fn describe(
     let reader = guests.reader(&Token::presented(&parameters.access_key).key()).await?;
     let metadata = document(&*guests.signal_store, &reader).await?;
     let text = metadata::written(&metadata)?;
+    guests.record_call(&reader.key, Call::status(&metadata, false, None));
     if parameters.content_type == "JSON" {
         let detail = json!({"LogicalResourceId": parameters.logical_resource_id, "Metadata": metadata.revealed()});
         let result = json!({"DescribeStackResourceResult": {"StackResourceDetail": detail}});

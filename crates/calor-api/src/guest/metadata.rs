@@ -3,18 +3,17 @@
 //!
 //! There is no `Last-Modified`: os-collect-config would miss a second change in the same second.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use calor_engine::StoreError;
-use calor_engine::guest::{
-    Endpoint, EndpointKey, EndpointKind, EndpointQuery, Sender, Signal, Token,
-};
+use calor_engine::guest::{Endpoint, EndpointKey, EndpointKind, EndpointQuery, Signal, Token};
 use calor_model::Value;
-use calor_resources::protocol::document;
+use calor_resources::protocol::{Call, document};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
 
@@ -22,24 +21,34 @@ use super::{Guests, Refusal};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-/// How many callers are remembered. Forgetting one costs a write that changes nothing.
+/// How many callers are remembered. Forgetting one costs a write.
 const MOST_CALLERS: usize = 100_000;
+/// A call that is like the last is recorded no sooner than this.
+const SAME_CALL: Duration = Duration::from_secs(45);
 
 pub(super) async fn read(
     State(guests): State<Arc<Guests>>,
     Path(token): Path<String>,
+    RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let (signal_store, key) = (&*guests.signal_store, Token::presented(&token).key());
     let deadline = Instant::now() + wanted_wait(&headers).min(LONGEST_WAIT);
     let mut listener = signal_store.notifier().listen(key.as_str());
+    let is_agent = headers.contains_key("calor-agent");
+    let moves = query.and_then(|query| query.strip_prefix("move=")?.parse().ok());
+    let mut is_first = true;
     loop {
         let reader = guests.reader(&key).await?;
         reader.topics().for_each(|topic| listener.add(topic));
-        let body = written(&document(signal_store, &reader).await?)?;
+        let document = document(signal_store, &reader).await?;
+        let body = written(&document)?;
         let tag = format!("\"{:.32}\"", hex::encode(Sha256::digest(&body)));
         let is_known = listed(&headers, header::IF_NONE_MATCH)
             .any(|known| known.trim_start_matches("W/") == tag);
+        if std::mem::take(&mut is_first) || !is_known {
+            guests.record_call(&key, Call::status(&document, is_agent, moves));
+        }
         let caching = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-store".to_owned())];
         if !is_known {
             let content_type = [(header::CONTENT_TYPE, "application/json")];
@@ -55,26 +64,27 @@ impl Guests {
     /// The endpoint of a server that is calling.
     pub(super) async fn reader(&self, key: &EndpointKey) -> Result<Endpoint, Refusal> {
         let reader = self.signal_store.find_one(EndpointQuery::Key(key)).await?;
-        let reader = reader
-            .filter(|endpoint| endpoint.kind == EndpointKind::Reader)
-            .ok_or_else(Refusal::unknown)?;
-        self.record_first_call(key).await?;
-        Ok(reader)
+        reader.filter(|endpoint| endpoint.kind == EndpointKind::Reader).ok_or_else(Refusal::unknown)
     }
 
-    /// So that a timeout can tell a guest that never called from one that never finished.
-    async fn record_first_call(&self, key: &EndpointKey) -> Result<(), StoreError> {
-        let callers = || self.callers.lock();
-        if callers().contains(key) {
-            return Ok(());
+    /// For time-outs and moves. The guest does not wait for it.
+    pub(super) fn record_call(self: &Arc<Self>, key: &EndpointKey, call: Signal) {
+        let mut hasher = DefaultHasher::new();
+        call.body.to_json().to_string().hash(&mut hasher);
+        let (now, hash, mut callers) = (Instant::now(), hasher.finish(), self.callers.lock());
+        if callers.get(key).is_some_and(|(known, at)| *known == hash && now - *at < SAME_CALL) {
+            return;
         }
-        self.signal_store.deliver(key, Signal::new(Sender::Guest, Value::NULL)).await?;
-        let mut callers = callers();
         if callers.len() >= MOST_CALLERS {
             callers.clear();
         }
-        callers.insert(key.clone());
-        Ok(())
+        callers.insert(key.clone(), (hash, now));
+        let (guests, key) = (self.clone(), key.clone());
+        tokio::spawn(async move {
+            if guests.signal_store.set_status(&key, call).await.is_err() {
+                guests.callers.lock().remove(&key);
+            }
+        });
     }
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
@@ -25,56 +25,78 @@ const LONGEST_HANDSHAKE: Duration = Duration::from_secs(10);
 const LONGEST_HEAD: Duration = Duration::from_secs(75);
 /// How long requests in flight get at the end. Guests' long polls never finish by themselves.
 const LAST_REQUESTS: Duration = Duration::from_secs(2);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(200);
+/// The first byte of a TLS handshake, with which no HTTP request begins.
+const HANDSHAKE: u8 = 0x16;
 
-pub(super) fn acceptor(tls: &Tls) -> Result<TlsAcceptor, ServeError> {
+#[derive(Clone)]
+pub(crate) enum Security {
+    Plain,
+    Tls(TlsAcceptor),
+    /// Whichever the client begins with.
+    Either(TlsAcceptor),
+}
+
+pub(super) fn from_files(tls: &Tls) -> Result<Security, ServeError> {
     let load = || -> Result<_, Box<dyn std::error::Error>> {
         let chain = fs_err::read(&tls.certificate)?;
         let chain = CertificateDer::pem_slice_iter(&chain).collect::<Result<_, _>>()?;
-        let key = PrivateKeyDer::from_pem_slice(&fs_err::read(&tls.key)?)?;
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange but needs no CMake")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let builder = rustls::ServerConfig::builder_with_provider(provider);
-        let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
-        Ok(builder.with_single_cert(chain, key)?)
+        Ok(acceptor(chain, PrivateKeyDer::from_pem_slice(&fs_err::read(&tls.key)?)?)?)
     };
-    load().map(|config| Arc::new(config).into()).map_err(|error| ServeError::Tls(error.to_string()))
+    load().map(Security::Tls).map_err(|error| ServeError::Tls(error.to_string()))
 }
 
-pub(super) async fn answer(
-    listener: TcpListener,
-    tls: Option<TlsAcceptor>,
+pub(crate) fn acceptor(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<TlsAcceptor, rustls::Error> {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange but needs no CMake")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = rustls::ServerConfig::builder_with_provider(provider);
+    let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
+    Ok(Arc::new(builder.with_single_cert(chain, key)?).into())
+}
+
+pub(crate) async fn answer(
+    mut listener: impl Listener,
+    security: Security,
     router: Router,
     stop: impl Future<Output = ()>,
 ) {
     let (closing, mut connections, mut stop) =
         (CancellationToken::new(), JoinSet::new(), pin!(stop));
     loop {
-        let accepted = tokio::select! {
+        let (stream, _) = tokio::select! {
             () = &mut stop => break,
             Some(_) = connections.join_next() => continue,
             accepted = listener.accept() => accepted,
         };
-        let stream = match accepted {
-            Ok((stream, _)) => stream,
-            Err(error) => {
-                tracing::error!(%error, "could not accept a connection");
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-                continue;
-            }
-        };
-        stream.set_nodelay(true).ok();
-        let (tls, router, closing) = (tls.clone(), router.clone(), closing.clone());
-        connections.spawn(async move {
-            let Some(tls) = tls else { return serve_connection(stream, router, closing).await };
-            if let Ok(Ok(stream)) = timeout(LONGEST_HANDSHAKE, tls.accept(stream)).await {
-                serve_connection(stream, router, closing).await;
-            }
-        });
+        connections.spawn(greet(stream, security.clone(), router.clone(), closing.clone()));
     }
     drop(listener);
     closing.cancel();
     timeout(LAST_REQUESTS, async { while connections.join_next().await.is_some() {} }).await.ok();
+}
+
+async fn greet(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    security: Security,
+    router: Router,
+    closing: CancellationToken,
+) {
+    // One byte is all that has to be put back.
+    let mut stream = BufReader::with_capacity(1, stream);
+    let tls = match security {
+        Security::Plain => None,
+        Security::Tls(tls) => Some(tls),
+        Security::Either(tls) => match timeout(LONGEST_HEAD, stream.fill_buf()).await {
+            Ok(Ok(first)) => (first == [HANDSHAKE]).then_some(tls),
+            _ => return,
+        },
+    };
+    let Some(tls) = tls else { return serve_connection(stream, router, closing).await };
+    if let Ok(Ok(stream)) = timeout(LONGEST_HANDSHAKE, tls.accept(stream)).await {
+        serve_connection(stream, router, closing).await;
+    }
 }
 
 async fn serve_connection(

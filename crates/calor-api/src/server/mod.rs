@@ -1,6 +1,6 @@
 //! Puts the service on a socket, and takes it off again.
 
-mod connections;
+pub(crate) mod connections;
 mod requests;
 mod webhook;
 
@@ -11,6 +11,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use calor_engine::StackQuery;
 use calor_resources::protocol::WEBHOOK_PATH;
@@ -27,6 +28,8 @@ pub enum ServeError {
     Exposed,
     #[error("could not use the TLS certificate and key: {0}")]
     Tls(String),
+    #[error(transparent)]
+    Authority(#[from] guest::AuthorityError),
     #[error("could not listen")]
     Listen(#[source] std::io::Error),
 }
@@ -38,13 +41,15 @@ pub async fn serve(
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    serve_with(service, Router::new(), listener, stop).await
+    serve_with(service, Router::new(), None, listener, stop).await
 }
 
-/// As [`serve`], with the routes of `pages` beside the API's.
+/// As [`serve`], with the routes of `pages` beside the API's. A service that has no certificate in
+/// its settings speaks TLS by `authority` to those who ask for it.
 pub async fn serve_with(
     service: Arc<Service>,
     pages: Router,
+    authority: Option<&guest::Authority>,
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
@@ -52,11 +57,15 @@ pub async fn serve_with(
     if service.settings.authentication == Authentication::None && !address.ip().is_loopback() {
         return Err(ServeError::Exposed);
     }
-    let tls = service.settings.tls.as_ref().map(connections::acceptor).transpose()?;
-    tracing::info!(%address, tls = tls.is_some(), "listening");
+    let (security, routes) = match &service.settings.tls {
+        Some(tls) => (connections::from_files(tls)?, Router::new()),
+        None => guest::Authority::offer(authority)?,
+    };
+    tracing::info!(%address, tls = service.settings.tls.is_some(), "listening");
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     // Guests and readers are answered throughout the drain.
     let drained = service.clone().run(stop);
-    connections::answer(listener, tls, router(&service, pages), drained).await;
+    connections::answer(listener, security, router(&service, pages.merge(routes)), drained).await;
     Ok(())
 }
 

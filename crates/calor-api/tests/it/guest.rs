@@ -57,7 +57,9 @@ async fn metadata_lists_the_tasks_by_name_and_answers_head() {
     server.put(1, "server", EndpointKind::Reader, json!({"role": "web"})).await;
     server.put(2, "a", EndpointKind::Task, json!({"name": "step2"})).await;
     server.put(3, "b", EndpointKind::Task, json!({"name": "step10"})).await;
-    assert!(server.bodies("server").await.is_empty());
+    let key = Token::presented("server").key();
+    let called = server.signal_store.notifier().listen(&key.status_topic());
+    assert!(server.signal_store.status(&key).await.unwrap().is_none());
 
     let head = server.request(Method::HEAD, "metadata/server").send().await.unwrap();
     let get = server.request(Method::GET, "metadata/server").send().await.unwrap();
@@ -66,7 +68,8 @@ async fn metadata_lists_the_tasks_by_name_and_answers_head() {
         get.json::<serde_json::Value>().await.unwrap(),
         json!({"role": "web", "deployments": [{"name": "step10"}, {"name": "step2"}]})
     );
-    assert_eq!(server.bodies("server").await.len(), 1, "only the first call is recorded");
+    called.notified().await;
+    assert!(server.signal_store.status(&key).await.unwrap().is_some());
 }
 
 #[tokio::test]
@@ -118,6 +121,8 @@ async fn a_token_is_good_for_one_thing_and_a_wrong_one_learns_nothing() {
         (Method::GET, "metadata/handle"),
         (Method::PUT, "signal/guess"),
         (Method::POST, "signal/server"),
+        (Method::PUT, "progress/server"),
+        (Method::PUT, "progress/handle"),
     ] {
         let answer = server.request(method, path).body("{").send().await.unwrap();
         answers.push((answer.status(), answer.text().await.unwrap()));

@@ -71,7 +71,7 @@ impl Harness {
             settings: self.settings.clone(),
         });
         let pages = calor_console::for_service(&service);
-        tokio::spawn(calor_api::serve_with(service, pages, listener, std::future::pending()));
+        tokio::spawn(calor_api::serve_with(service, pages, None, listener, std::future::pending()));
         origin
     }
 

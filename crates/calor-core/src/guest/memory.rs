@@ -16,6 +16,7 @@ pub(crate) struct MemorySignalStore {
 struct Entry {
     endpoint: Endpoint,
     signals: Vec<Signal>,
+    status: Option<Signal>,
     received: u64,
     bytes: u64,
 }
@@ -42,8 +43,8 @@ impl MemorySignalStore {
         match entries.get_mut(&owner).filter(|old| old.endpoint.key == endpoint.key) {
             Some(old) => old.endpoint = endpoint,
             None => {
-                entries
-                    .insert(owner, Entry { endpoint, signals: Vec::new(), received: 0, bytes: 0 });
+                let (signals, status) = (Vec::new(), None);
+                entries.insert(owner, Entry { endpoint, signals, status, received: 0, bytes: 0 });
             }
         }
     }
@@ -100,6 +101,16 @@ impl SignalStore for MemorySignalStore {
     async fn discard(&self, key: &EndpointKey, numbers: &[u64]) -> Result<(), StoreError> {
         self.with(key, |entry| entry.signals.retain(|kept| !numbers.contains(&kept.number)));
         Ok(())
+    }
+
+    async fn set_status(&self, key: &EndpointKey, status: Signal) -> Result<(), StoreError> {
+        self.with(key, |entry| entry.status = Some(status));
+        self.notifier.notify([&*key.status_topic()]);
+        Ok(())
+    }
+
+    async fn status(&self, key: &EndpointKey) -> Result<Option<Signal>, StoreError> {
+        Ok(self.with(key, |it| it.status.as_ref().or(it.signals.first()).cloned()).flatten())
     }
 
     fn notifier(&self) -> &Notifier {

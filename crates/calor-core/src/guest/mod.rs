@@ -51,6 +51,13 @@ pub trait SignalStore: Send + Sync {
     /// Forgets these signals. Their numbers are not used again.
     async fn discard(&self, key: &EndpointKey, numbers: &[u64]) -> Result<(), StoreError>;
 
+    /// Overwrites the endpoint's *status*, if there is such an endpoint: a server's last call, or
+    /// how far a run has come. It is not among the signals, and notifies [`EndpointKey::status_topic`].
+    async fn set_status(&self, key: &EndpointKey, status: Signal) -> Result<(), StoreError>;
+
+    /// The status or, if there is none, the first signal.
+    async fn status(&self, key: &EndpointKey) -> Result<Option<Signal>, StoreError>;
+
     fn notifier(&self) -> &Notifier;
 }
 
@@ -72,7 +79,7 @@ pub struct Endpoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EndpointKind {
-    /// Its token reads its content and its server's tasks. Its one signal says when it first did.
+    /// Its token reads its content and its server's tasks. Its status says when it last did.
     Reader,
     /// Its content is listed among its server's deployments, and its token answers it, once.
     Task,

@@ -50,6 +50,11 @@ impl EndpointKey {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Apart from the key's own topic, so that a status wakes no guest's poll.
+    pub fn status_topic(&self) -> String {
+        format!("status-{}", self.0)
+    }
 }
 
 impl fmt::Debug for Token {

@@ -23,7 +23,7 @@ pub use change::{Assessment, Diff, Effect, Prediction};
 pub use failure::{Failure, FailureKind};
 pub use former_owner::FormerOwner;
 pub use group::{Expansion, Group, GroupType, Members, Nested, Resize};
-pub use occasion::{Addresses, Occasion};
+pub use occasion::{Addresses, Caution, Foreseen, Occasion};
 pub use outlook::{Objection, Prospect, Shape, Turn};
 pub use peer::{Peer, Peers};
 pub use reach::{Follow, Overwrite, Updates};

@@ -4,7 +4,7 @@ use calor_model::{Map, Name, Problem, Value};
 
 use super::{Assessment, Diff, Failure, FormerOwner, Match, Peers, Prediction, Relations};
 use crate::{Addresses, Effect, Follow, Job, Occasion, Overwrite, Permit, ResourceRecord};
-use crate::{StackAction, Updates};
+use crate::{Caution, Foreseen, StackAction, Updates};
 
 /// One type of resource.
 ///
@@ -123,6 +123,12 @@ pub trait ResourceType: Send + Sync {
         None
     }
 
+    /// A property to apply again though it is unchanged, and why: something outside the template
+    /// has changed.
+    fn outdated(&self, _record: &ResourceRecord) -> Option<(&'static str, String)> {
+        None
+    }
+
     /// Why every update replaces the resource, changed or not, if it does.
     fn always_replaced(&self, _properties: &Value) -> Option<String> {
         None
@@ -157,6 +163,18 @@ pub trait ResourceType: Send + Sync {
     /// The siblings with which the deletion of this installation may [share](Job::share) something.
     fn shares_when_deleted(&self, _record: &ResourceRecord) -> Vec<Name> {
         Vec::new()
+    }
+
+    /// What to warn of in a plan that makes or changes this local resource, or runs something to
+    /// delete it. The job has the planned properties, and can only read.
+    async fn cautions(&self, _job: &Job, _planned: Foreseen<'_>) -> Result<Vec<Caution>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Ends what a step of this installation has left running on its host, once the operation has
+    /// been cancelled or has timed out. It gets a few seconds.
+    async fn call_off(&self, _job: &Job) -> Result<(), Failure> {
+        Ok(())
     }
 
     /// Runs before the intent is committed: makes owned resources, generates data that must not be

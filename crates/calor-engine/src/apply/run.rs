@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::engine::{Engine, Settings, is_current_source};
 use crate::error::{EngineError, Intents};
 use crate::journal::Journal;
-use crate::lifecycle::{clear_hook, fail};
+use crate::lifecycle::{call_off_runs, clear_hook, fail};
 use crate::moves::Moved;
 use crate::operation::{begin_rollback, outlasts_operation};
 use crate::plan::{Plan, Work};
@@ -80,6 +80,7 @@ pub(super) async fn run(
 
         let applier = Applier::new(&context);
         let reached = perform(&applier, &stack, plan.work, is_idle).await?;
+        Box::pin(call_off_runs(&context)).await;
         let (failures, warnings) = (applier.into_failures(), context.warnings());
         let mut ended = conclude(&context, &mut stack, reached, &failures, &warnings);
         revision.iter_mut().for_each(|revision| revision.status = stack.status);

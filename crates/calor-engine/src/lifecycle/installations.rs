@@ -4,16 +4,21 @@
 //! it again, a rollback included, makes it anew.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use calor_model::Value;
 use futures_util::future::join_all;
 
 use super::delete::delete_ahead;
+use crate::cancellation::Stop;
 use crate::context::Context;
 use crate::decide::generations;
 use crate::graph::{Vertex, end};
 use crate::site::Leaf;
-use calor_core::{Action, Failure, FailureKind, RecordId, ResourceRecord, Transition};
+use calor_core::{Action, Failure, FailureKind, Job, RecordId, ResourceRecord, Transition};
+
+/// How long hosts get to say that they have ended their runs.
+const LAST_WORDS: Duration = Duration::from_secs(8);
 
 /// Deletes what leaves the leaf's hosts, what the leaf replaces on a host that stays, and before
 /// those the departing installations that depend on them. `own` is the record that goes on.
@@ -33,8 +38,11 @@ pub(super) async fn clear_hosts(
     }
     let is_replaced = |record: Arc<ResourceRecord>| {
         let departure = departures.of(record.id).filter(|_| Some(record.id) != own)?;
-        (departure.hosts_stay || context.keeps_hosts(&record.place, &departure.hosts))
-            .then_some((record.id, end(departure.number)))
+        let is_due = match departure.may_be_wiped {
+            true => departure.hosts == hosts,
+            false => departure.hosts_stay || context.keeps_hosts(&record.place, &departure.hosts),
+        };
+        is_due.then_some((record.id, end(departure.number)))
     };
     let (replaced, mut goals): (Vec<_>, Vec<_>) =
         generations(context, &leaf.site).into_iter().filter_map(is_replaced).unzip();
@@ -42,7 +50,8 @@ pub(super) async fn clear_hosts(
 
     take_way(context, &goals).await?;
     // The plan may have been unsure of these.
-    for id in replaced {
+    let unwiped = hosts.iter().flat_map(|host| departures.unless_wiped(host)).copied();
+    for id in unwiped.chain(replaced) {
         uninstall(context, id).await?;
     }
     Ok(())
@@ -65,6 +74,26 @@ pub(super) async fn take_way(context: &Arc<Context>, goals: &[Vertex]) -> Result
         return Err(Failure::of_kind(FailureKind::Interrupted, message));
     }
     Ok(())
+}
+
+/// After a cancel or a time-out, ends what unfinished steps have left running on their hosts. A run
+/// that is stopped in any other way goes on, for the next operation to wait for.
+pub(crate) async fn call_off_runs(context: &Arc<Context>) {
+    if !matches!(context.cancellation.stopped_by(), Some(Stop::Cancelled(_) | Stop::TimedOut)) {
+        return;
+    }
+    let mut records: Vec<_> =
+        context.ledger().all().filter(|it| !it.status.is_complete()).cloned().collect();
+    records.retain(|record| context.covers(record) && !context.hosts_of(record).is_empty());
+    let call_off = async |record: Arc<ResourceRecord>| {
+        let job = Job::new(context.clone(), record.clone());
+        if let Ok(kind) = context.type_of(&record)
+            && let Err(failure) = kind.call_off(&job).await
+        {
+            context.warn(&record, &format!("may still be running: {failure}"));
+        }
+    };
+    tokio::time::timeout(LAST_WORDS, join_all(records.into_iter().map(call_off))).await.ok();
 }
 
 pub(super) fn wipe(context: &Context, host: &ResourceRecord) {

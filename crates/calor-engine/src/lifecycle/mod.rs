@@ -45,7 +45,7 @@ pub(crate) use existing::found;
 pub(crate) use holders::require_unheld;
 pub(crate) use hooks::clear_hook;
 pub(crate) use import::{ImportTarget, displacement, examine, import_target};
-pub(crate) use installations::clear_ahead;
+pub(crate) use installations::{call_off_runs, clear_ahead};
 pub(crate) use late_inputs::set_late_inputs;
 pub(crate) use module::{close_module, note_expansion, open_module};
 pub(crate) use order::deletion_order;

@@ -1,4 +1,4 @@
-//! Updates what hangs on a changed resource, though its own properties stay as they are.
+//! Updates what hangs on a changed resource or setting, though its own properties stay as they are.
 
 use std::sync::Arc;
 
@@ -12,6 +12,30 @@ use crate::site::Leaf;
 use calor_core::{Diff, Failure, Follow, Place, Reason, ResourceRecord};
 
 impl Planner<'_> {
+    pub(super) fn renew(&self, leaf: &Leaf) {
+        let (context, site) = (self.context, &leaf.site);
+        let current = generations(context, site).into_iter().rfind(|it| !it.superseded);
+        let is_due = |record: &Arc<ResourceRecord>| {
+            record.is_ready()
+                && record.implementation == site.implementation
+                && !(record.is_external() || context.operation.is_rolling_back)
+        };
+        if let Some(record) = current.filter(is_due)
+            && let Some((property, why)) = leaf.kind.outdated(&record)
+        {
+            self.apply_again(&record, property, why);
+        }
+    }
+
+    fn apply_again(&self, record: &ResourceRecord, property: &str, why: String) {
+        if record.pending.get(property).is_none_or(Value::is_unknown) {
+            let pend =
+                |it: &mut ResourceRecord| it.pending = it.pending.with(property, Value::unknown());
+            self.context.change(record.id, pend);
+            self.findings().survey.followers.insert(record.id, (property.into(), why));
+        }
+    }
+
     /// The property becomes pending in the operation's first commit, ahead of the other resource's
     /// update, so that no crash comes between the two.
     pub(super) fn follow(&self, leaf: &Leaf) {
@@ -37,11 +61,9 @@ impl Planner<'_> {
                 let message = format!("it cannot follow `{}`: {why}", leader.address);
                 self.refuse(leaf, Some(name), Failure::new(message));
             }
-        } else if record.pending.get(property).is_none_or(Value::is_unknown) {
-            context
-                .change(record.id, |it| it.pending = it.pending.with(property, Value::unknown()));
+        } else {
             let why = format!("it follows `{}`, whose address may change", leader.address);
-            self.findings().survey.followers.insert(record.id, (name, why));
+            self.apply_again(&record, property, why);
         }
     }
 }

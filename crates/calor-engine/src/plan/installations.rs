@@ -15,7 +15,8 @@ use crate::graph::end;
 use crate::lifecycle::{carried, deletion_order, is_upheaval};
 use crate::site::Leaf;
 use calor_core::{
-    Change, ChangeAction, Fate, Occasion, OperationKind, Place, Reason, RecordId, ResourceRecord,
+    Change, ChangeAction, Effect, Fate, Occasion, OperationKind, Place, PropertyChange, Reason,
+    RecordId, ResourceRecord,
 };
 
 impl Planner<'_> {
@@ -65,7 +66,7 @@ pub(super) fn plan(
     findings: &mut Findings,
     removals: &mut [(RecordId, Change)],
 ) -> Departures {
-    let Findings { planned, runs, members, .. } = findings;
+    let Findings { planned, runs, members, steps, .. } = findings;
     let successors: HashMap<Address, usize> =
         planned.iter().enumerate().map(|(at, it)| (it.change.address.clone(), at)).collect();
     let removed: HashMap<RecordId, usize> =
@@ -86,14 +87,22 @@ pub(super) fn plan(
         };
         let is_succeeded = successor.is_some_and(|it| !it.relations.hosts.is_empty());
         let hosts_stay = context.keeps_hosts(&record.place, &hosts);
-        if is_succeeded && hosts_stay {
+        let is_carried = context.upheaval.lock().carried.contains_key(&record.id);
+        let may_be_wiped = !is_carried && context.wiped_by(record).is_some();
+        if is_succeeded && hosts_stay && !may_be_wiped {
             goals.push(end(number));
             with_successor.insert(record.id);
         }
-        let is_carried = context.upheaval.lock().carried.contains_key(&record.id);
         let bides_its_time = is_carried || (is_succeeded && is_in_group(context, record));
-        let departure =
-            Departure { number, hosts, is_certain, hosts_stay, bides_its_time, is_carried };
+        let departure = Departure {
+            number,
+            hosts,
+            is_certain,
+            hosts_stay,
+            bides_its_time,
+            is_carried,
+            may_be_wiped,
+        };
         departures.push((record.id, departure));
     }
     let leaving: Vec<_> = departures.iter().map(|(_, it)| &records[it.number]).collect();
@@ -123,13 +132,23 @@ pub(super) fn plan(
     let ahead = &departures.before(&goals) | &with_successor;
 
     let mut later = Vec::new();
-    for record in leaving.into_iter().filter(|record| context.wiped_by(record).is_none()) {
+    for record in leaving {
+        let may_be_wiped = departures.of(record.id).is_some_and(|it| it.may_be_wiped);
+        let wiper = context.wiped_by(record).filter(|_| may_be_wiped);
+        let change_at = |address| successors.get(address).map(|at| &planned[*at].change);
+        let is_spared = wiper.as_ref().is_some_and(|host| {
+            change_at(host).is_some_and(is_surely_rebuilt)
+                || change_at(&record.address).is_some_and(is_only_wiped)
+        });
         let addresses = |id: &Value| address_of(context, &record.place, id);
         let kind = context.type_of(record).ok();
-        let Some(run) = kind.and_then(|it| it.runs(Occasion::Delete(record), &addresses)) else {
-            continue;
-        };
-        let first = if ahead.contains(&record.id) { "first, " } else { "" };
+        let run = kind.and_then(|it| it.runs(Occasion::Delete(record), &addresses));
+        let Some(mut run) = run.filter(|_| !is_spared) else { continue };
+        if let Some(host) = &wiper {
+            run += &format!(", unless `{host}` is rebuilt");
+        }
+        steps.0.push(record.clone());
+        let first = if ahead.contains(&record.id) || wiper.is_some() { "first, " } else { "" };
         match (removed.get(&record.id), successors.get(&record.address)) {
             (Some(at), _) => removals[*at].1.reasons.push(Reason::Runs(format!("{first}it {run}"))),
             (None, Some(at)) if first.is_empty() => later.push((*at, run)),
@@ -162,6 +181,12 @@ pub(super) fn unsettled_by(context: &Context, departures: &Departures) -> BTreeS
 fn is_only_wiped(change: &Change) -> bool {
     change.action == ChangeAction::Replace
         && change.reasons.iter().any(|reason| matches!(reason, Reason::Wiped { .. }))
+}
+
+/// A property that is only pending may turn out to be as it should.
+fn is_surely_rebuilt(change: &Change) -> bool {
+    let is_due = |it: &PropertyChange| it.effect == Effect::Rebuild && it.old != it.new;
+    change.certain && change.properties.iter().any(is_due)
 }
 
 fn is_in_group(context: &Context, record: &ResourceRecord) -> bool {

@@ -28,6 +28,7 @@ impl Planner<'_> {
         }
         self.follow(leaf);
         self.note_member(site);
+        self.renew(leaf);
         let mut decision = decide(self.context, leaf, Asking::ForAll).await;
         if let Some(record) = decision.spared() {
             self.context.keep(record.id);
@@ -75,6 +76,7 @@ impl Planner<'_> {
             );
         }
         self.note_run(leaf, &decision);
+        self.note_step(leaf, &decision);
         let (change, view) =
             match decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready()) {
                 Some(in_place) => self.plan_update(leaf, &decision, in_place),

@@ -1,6 +1,7 @@
 //! Works out what an operation would do, by walking the program over the records.
 
 mod batches;
+mod cautions;
 mod closure;
 mod drift;
 mod explain;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic, Program, Value, did_you_mean};
 
+use super::cautions;
 use super::closure::Needs;
 use super::passes::Hindsight;
 use super::planner::{Findings, Planner, immutable_changes};
@@ -140,6 +141,8 @@ impl Engine {
         let prospects = fit::prospects(&context, tree, &outcome.foresight, &wanted);
         warnings.extend(Box::pin(fit::objections(&context, intent, prospects, &wanted)).await);
         let mut warnings = require_valid(warnings)?;
+        let steps = std::mem::take(&mut outcome.steps);
+        warnings.extend(Box::pin(cautions::gather(&context, steps)).await);
         outcome.tell_moves(&context, &moves);
         if let Some(stack) = stack {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);

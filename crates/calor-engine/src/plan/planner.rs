@@ -65,6 +65,7 @@ pub(super) struct Findings {
     pub members: HashMap<Address, (Name, usize)>,
     /// Those of them that are there already.
     pub old_members: HashSet<(Name, usize)>,
+    pub steps: super::cautions::Steps,
     missing_names: Vec<(String, Name, Diagnostic)>,
 }
 

@@ -20,6 +20,7 @@ pub(super) struct Announcement {
     pub changes: Vec<Change>,
     pub fates: BTreeMap<RecordId, Fate>,
     pub foresight: Foresight,
+    pub steps: super::cautions::Steps,
     /// The records that go with nothing in their place.
     removed: Vec<RecordId>,
 }
@@ -60,6 +61,7 @@ pub(super) fn complete(context: &Context, mut findings: Findings) -> Announcemen
         changes: changes.chain(removals.into_iter().rev()).collect(),
         fates,
         foresight,
+        steps: findings.steps,
         removed,
     }
 }

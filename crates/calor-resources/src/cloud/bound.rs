@@ -7,7 +7,7 @@ use calor_core::{
     Assessment, Diff, Failure, FormerOwner, Job, Match, Observation, Permit, Prediction, Relations,
     ResourceType, StackAction,
 };
-use calor_core::{Follow, Overwrite, Updates};
+use calor_core::{Follow, Overwrite, ResourceRecord, Updates};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
 use calor_openstack::{Session, hearing_delays};
@@ -84,6 +84,10 @@ impl ResourceType for Bound {
 
     fn follows(&self, properties: &Value, updates: Updates<'_>) -> Option<Follow> {
         (self.definition.follows)(properties, updates)
+    }
+
+    fn outdated(&self, record: &ResourceRecord) -> Option<(&'static str, String)> {
+        self.cloud.guests.move_of(record)
     }
 
     fn stores_data(&self) -> bool {

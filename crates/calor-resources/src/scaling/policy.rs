@@ -136,8 +136,8 @@ impl ResourceType for Policy {
             notes: Value::map([(POLICY, job.physical_id())]),
         });
         job.save().await?;
-        let url =
-            token.after(&format!("{}{WEBHOOK_PATH}", self.guests.address().unwrap_or(NOWHERE)));
+        let address = self.guests.address().unwrap_or_else(|| NOWHERE.to_owned());
+        let url = token.after(&format!("{address}{WEBHOOK_PATH}"));
         let names = self.schema.attributes.keys().filter(|name| &***name != "show");
         job.set_attributes(names.map(|name| (name.clone(), url.clone())));
         if self.terms.is_known_by_url {

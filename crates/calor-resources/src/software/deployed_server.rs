@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_core::{Diff, Failure, FormerOwner, Job, Permit, ResourceType};
+use calor_core::{Diff, Failure, FormerOwner, Job, Permit, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -29,6 +29,10 @@ impl ResourceType for DeployedServer {
         let mut kept = diff.unaffected(attributes);
         kept.shift_remove("os_collect_config");
         kept
+    }
+
+    fn outdated(&self, record: &ResourceRecord) -> Option<(&'static str, String)> {
+        self.guests.move_of(record)
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {

@@ -20,7 +20,7 @@ pub async fn former_source(
         .find_one(EndpointQuery::Owner(Owner { stack, record: server.id }))
         .await?
     {
-        Some(reader) => !signal_store.signals(&reader.key, 0).await?.is_empty(),
+        Some(reader) => signal_store.status(&reader.key).await?.is_some(),
         None => false,
     };
     Ok((!has_called).then(|| source.to_owned()))

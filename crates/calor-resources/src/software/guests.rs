@@ -4,18 +4,19 @@ use calor_core::{Failure, ResourceRecord};
 use calor_model::{Address, Problem, Value};
 use calor_openstack::{Service, Session};
 
-use super::server::Copies;
+use super::reach::{ADDRESS, Trust};
+use super::server::{Copies, is_server};
 use super::swift::Swift;
 use crate::cloud::StepError;
-
-/// The note in which a resource keeps the address that it gave to guests.
-pub(super) const ADDRESS: &str = "address";
 
 /// What is set up for the guests of one stack.
 #[derive(Clone, Debug, Default)]
 pub struct Callbacks {
     /// Without one, only the transports that name Swift work.
     pub callback: Option<Callback>,
+    pub trust: Option<Trust>,
+    /// Servers whose guests call another address are moved to this one.
+    pub moves_guests: bool,
     /// calor answers for the guests, and says so in events.
     pub simulated: bool,
     /// Swift's URLs would not last, so a transport that names Swift takes `callback` too.
@@ -40,11 +41,9 @@ pub(crate) struct Guests {
 impl Callbacks {
     /// The servers and handles that gave their guests another address than this, each with that one.
     pub fn stranded<'a>(&self, records: &'a [ResourceRecord]) -> Vec<(&'a Address, &'a str)> {
-        let is_stale = |given: &&str| match &self.callback {
-            Some(Callback::Endpoint(address)) => address != given,
-            Some(Callback::Swift) | None => true,
-        };
-        let live = records.iter().filter(|record| !record.superseded && !self.simulated);
+        let is_stale = |given: &&str| !self.answers_at(given);
+        let is_moved = |record: &ResourceRecord| self.moves_guests && is_server(&record.data);
+        let live = records.iter().filter(|record| !record.superseded && !is_moved(record));
         live.filter_map(|record| {
             Some((&record.address, record.data[ADDRESS].as_str().filter(is_stale)?))
         })
@@ -71,9 +70,9 @@ impl Guests {
         Self { swift: Swift::new(session.clone()), copies: Copies::default(), session, callbacks }
     }
 
-    /// Where calor answers, if it does.
-    pub(crate) fn address(&self) -> Option<&str> {
-        self.callbacks.callback.as_ref()?.address()
+    /// Where calor answers, if it does, for a caller that cannot be given its certificate.
+    pub(crate) fn address(&self) -> Option<String> {
+        Some(self.callbacks.reach(false)?.address)
     }
 
     pub(super) fn session(&self) -> Option<&Session> {
@@ -103,7 +102,7 @@ impl Guests {
     }
 
     /// The address for a guest that is adopted, when nothing may be made in Swift.
-    pub(crate) fn require_endpoint(&self) -> Result<&str, Failure> {
+    pub(crate) fn require_endpoint(&self) -> Result<String, Failure> {
         self.address().ok_or_else(|| {
             Failure::new("its guests need an address to call from now on")
                 .with_hint("give `--advertise URL`, with the service's URL for guests".to_owned())

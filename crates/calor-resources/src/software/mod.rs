@@ -4,12 +4,15 @@
 //! temporary ones. Every token and run id is recorded before a guest can learn of it, so an
 //! operation that is cut short goes on with the same URLs, and no step runs twice.
 
+mod call;
 mod deployed_server;
 mod deployment;
 mod former;
 mod guests;
 mod inbox;
 pub mod protocol;
+mod reach;
+mod relocation;
 mod server;
 mod signing;
 mod swift;
@@ -25,6 +28,8 @@ pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};
 pub use former::former_source;
 pub(crate) use guests::Guests;
 pub use guests::{Callback, Callbacks};
+pub use reach::Trust;
+pub(crate) use relocation::MOVES;
 pub(crate) use server::{collector_settings, guest_metadata};
 
 use crate::heat::resource;

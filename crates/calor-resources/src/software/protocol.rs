@@ -4,9 +4,13 @@ use calor_core::StoreError;
 use calor_core::guest::{Endpoint, EndpointKind, EndpointQuery, SignalStore};
 use calor_model::Value;
 
+pub use super::call::Call;
+
 /// What stands between calor's address and a token, in the URLs that guests are given.
 pub const METADATA_PATH: &str = "/guest/metadata/";
 pub const SIGNAL_PATH: &str = "/guest/signal/";
+/// Takes a run's token, and says how far the run has come.
+pub const PROGRESS_PATH: &str = "/guest/progress/";
 /// Only a service answers here, since a call starts an operation.
 pub const WEBHOOK_PATH: &str = "/guest/webhook/";
 

@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::former::{FORMER_SOURCE, source_in};
-use super::guests::ADDRESS;
 use super::protocol::{self, BUILD, METADATA_PATH};
+use super::reach::{ADDRESS, CA, Reach};
+use super::relocation::{MOVES, MOVING_FROM};
 use super::swift::{Keeping, Object};
 use super::{Callback, Guests};
 use crate::cloud::Text;
@@ -20,10 +21,12 @@ const TOKEN: &str = "metadata_token";
 const URL: &str = "metadata_url";
 /// The objects that hold the metadata too. A guest may still poll one after a change of transport.
 const COPIES: &str = "metadata_copies";
+/// The fingerprint of the authority that the guest was given when it was made.
+pub(super) const HAS_CA: &str = "has_ca";
 pub(super) const TRANSPORT: &str = "software_config_transport";
 const SWIFT_DATA: &str = "deployment_swift_data";
 /// The notes that a server's endpoint repeats, for other stacks.
-const SHARED: [&str; 3] = [ADDRESS, COPIES, BUILD];
+const SHARED: [&str; 6] = [ADDRESS, CA, HAS_CA, MOVING_FROM, COPIES, BUILD];
 
 /// For each server, the hash of what was last copied to Swift.
 #[derive(Default)]
@@ -34,8 +37,12 @@ pub(super) struct Target {
     pub server_key: String,
     /// For messages.
     pub label: String,
-    /// Its guest polls calor, so calor can tell whether it ever has.
-    pub polls_calor: bool,
+    /// Where its guest polls calor, if it does.
+    pub reach: Option<Reach>,
+    /// See [`MOVING_FROM`].
+    pub moving_from: Option<String>,
+    /// See [`HAS_CA`].
+    pub has_ca: Option<String>,
     pub is_copied: bool,
     /// See [`BUILD`].
     pub build: Value,
@@ -73,9 +80,14 @@ pub(super) fn takes_deployments(properties: &Value) -> bool {
     properties["user_data_format"].as_str().is_none_or(|format| format == "SOFTWARE_CONFIG")
 }
 
+/// Going by a record's notes.
+pub(super) fn is_server(data: &Value) -> bool {
+    data.get(TOKEN).is_some()
+}
+
 /// The server was made when its stack had no callback.
 pub(super) fn has_no_url(data: &Value) -> bool {
-    data.get(TOKEN).is_some() && data.get(URL).is_none()
+    is_server(data) && data.get(URL).is_none()
 }
 
 impl Guests {
@@ -87,11 +99,17 @@ impl Guests {
         let token = token(job).map_or_else(Token::generate, Ok)?;
         job.set_data(TOKEN, token.value());
         let carrier = self.carrier(&job.properties()[TRANSPORT]).await?;
-        job.set_data(ADDRESS, carrier.as_ref().and_then(Callback::address));
-        let url = match carrier {
+        if job.physical_id().is_empty() {
+            job.set_data(HAS_CA, self.callbacks.trust.as_ref().map(|it| &*it.fingerprint));
+        }
+        let is_swift = carrier == Some(Callback::Swift);
+        let reach = self.settle_reach(job, &token.key(), !is_swift).await?;
+        Reach::note(reach.as_ref(), job);
+        let query = job.data(MOVES).as_i64().map(|it| format!("?move={it}")).unwrap_or_default();
+        let url = match reach {
+            Some(reach) => reach.url(METADATA_PATH, &token, &query),
+            None if is_swift => self.add_copy(job, &token).await?,
             None => Value::NULL,
-            Some(Callback::Endpoint(address)) => token.after(&format!("{address}{METADATA_PATH}")),
-            Some(Callback::Swift) => self.add_copy(job, &token).await?,
         };
         job.set_data(URL, url);
         set_reader(job, &token);
@@ -117,7 +135,7 @@ impl Guests {
             job.set_data(URL, polled.clone().into_secret());
         } else {
             let address = self.require_endpoint()?;
-            job.set_data(ADDRESS, address);
+            job.set_data(ADDRESS, &*address);
             job.set_data(URL, token.after(&format!("{address}{METADATA_PATH}")));
             job.set_data(FORMER_SOURCE, source_in(settings));
         }
@@ -136,14 +154,19 @@ impl Guests {
         }
         let Some(token) = token(job) else { return Ok(()) };
         set_reader(job, &token);
-        if copies(&job.data(COPIES)).is_empty() {
-            return Ok(());
+        if !copies(&job.data(COPIES)).is_empty() {
+            job.save().await?;
+            for copy in own_copies(job) {
+                self.swift.make_container(&copy, &token.value(), Keeping::Latest).await?;
+            }
+            self.copy_to_swift(job, &server_key(job, job.physical_id())).await?;
         }
-        job.save().await?;
-        for copy in own_copies(job) {
-            self.swift.make_container(&copy, &token.value(), Keeping::Latest).await?;
+        if !job.data(MOVING_FROM).is_null() {
+            self.await_move(job, &token.key()).await?;
+            job.set_data(MOVING_FROM, Value::NULL);
+            set_reader(job, &token);
         }
-        self.copy_to_swift(job, &server_key(job, job.physical_id())).await
+        Ok(())
     }
 
     /// Makes `build` the server's, so that its guest is given only what was published for that.
@@ -248,7 +271,9 @@ impl Target {
             label: notes["label"]
                 .text()
                 .map_or_else(|| format!("server {}", given.masked().str()), str::to_owned),
-            polls_calor: !notes[ADDRESS].is_null(),
+            reach: Reach::noted(&notes),
+            moving_from: notes[MOVING_FROM].text().map(str::to_owned),
+            has_ca: notes[HAS_CA].text().map(str::to_owned),
             is_copied: !notes[COPIES].is_null(),
             build: notes[BUILD].clone(),
         })
@@ -259,13 +284,14 @@ fn set_reader(job: &Job, token: &Token) {
     let server_key =
         Some(job.physical_id()).filter(|id| !id.is_empty()).map(|id| server_key(job, id));
     let notes = notes(job.record(), &Value::map(SHARED.map(|key| (key, job.data(key)))));
-    job.set_endpoint(Endpoint {
-        key: token.key(),
-        kind: EndpointKind::Reader,
-        server_key,
-        content: guest_metadata(job),
-        notes,
-    });
+    let mut content = guest_metadata(job);
+    // An agent that was given its URL by hand follows only what is meant as a move.
+    if !job.data(MOVING_FROM).is_null() {
+        content =
+            content.with("os-collect-config", collector_settings(job).with("is_moving", true));
+    }
+    let kind = EndpointKind::Reader;
+    job.set_endpoint(Endpoint { key: token.key(), kind, server_key, content, notes });
 }
 
 fn notes(server: &ResourceRecord, data: &Value) -> Value {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use calor_simulation::{Sabotage, Tally, run_history};
+use calor_simulation::{InstalledTally, Sabotage, Tally, run_history, run_installed_history};
 
 /// `CALOR_HISTORIES=FROM..TO` chooses other seeds.
 pub(crate) fn seeds() -> Range<u64> {
@@ -25,6 +25,19 @@ fn every_history_keeps_to_its_consent_and_ends_with_exactly_the_template() {
         println!("{seed} {:.300}", failure.root_cause().to_string().replace('\n', " "));
     }
     assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
+}
+
+#[test]
+fn every_guest_ends_with_exactly_the_templates_software() {
+    let mut tally = InstalledTally::default();
+    let failures: Vec<_> =
+        seeds().filter_map(|it| run_installed_history(it, &mut tally).err()).collect();
+    println!("{} histories: {tally:?}", seeds().count());
+    for failure in &failures {
+        println!("{} {}", failure.to_string().lines().next().unwrap(), failure.root_cause());
+    }
+    assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
+    assert!(tally.uninstalls * tally.rebuilds * tally.crashes * tally.rollbacks > 0, "{tally:?}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod queue;
 mod rotation;
 mod sealing;
 mod signal_store;
+mod statuses;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -42,6 +43,7 @@ pub struct SqlStore {
     keyring: Arc<Keyring>,
     last_verdict: Arc<LastVerdict>,
     deliveries: Arc<Deliveries>,
+    statuses: Arc<statuses::Statuses>,
     coalesced_reads: Arc<CoalescedReads>,
 }
 
@@ -84,6 +86,7 @@ impl SqlStore {
             keyring,
             last_verdict: Arc::default(),
             deliveries: Arc::default(),
+            statuses: Arc::default(),
             coalesced_reads: Arc::default(),
         }
     }

@@ -5,7 +5,7 @@ use calor_core::guest::{
 use calor_core::{Part, RecordId, StoreError};
 
 use super::coalesced_reads::{Found, ReadKey, ReadKind, coalesced_read};
-use super::{SqlStore, deliveries};
+use super::{SqlStore, deliveries, statuses};
 use crate::endpoint_rows::{decode_endpoint, kind_name, open_signal, seal_signal, upsert};
 use crate::statement::{Column, Statement};
 
@@ -50,12 +50,17 @@ impl SignalStore for SqlStore {
     }
 
     async fn signals(&self, key: &EndpointKey, after: u64) -> Result<Vec<Signal>, StoreError> {
-        let read_key =
-            ReadKey { name: key.as_str().to_owned(), kind: "", number: after.cast_signed() };
-        let found = coalesced_read(self, ReadKind::Signals, read_key).await?.into_iter();
-        // A damaged signal is as one that was lost on the way.
-        let open = |it: Found| open_signal(&self.keyring, &it.key, it.number, &it.body).transpose();
-        found.filter_map(open).collect()
+        self.signals_above(key, after.cast_signed()).await
+    }
+
+    async fn set_status(&self, key: &EndpointKey, status: Signal) -> Result<(), StoreError> {
+        let sealing = self.sealing().await?;
+        let sealed = seal_signal(&sealing.sealer, key, &status)?;
+        statuses::set(self, key, sealed).await
+    }
+
+    async fn status(&self, key: &EndpointKey) -> Result<Option<Signal>, StoreError> {
+        Ok(self.signals_above(key, -1).await?.into_iter().next())
     }
 
     async fn discard(&self, key: &EndpointKey, numbers: &[u64]) -> Result<(), StoreError> {
@@ -67,5 +72,19 @@ impl SignalStore for SqlStore {
 
     fn notifier(&self) -> &Notifier {
         self.database.notifier()
+    }
+}
+
+impl SqlStore {
+    async fn signals_above(
+        &self,
+        key: &EndpointKey,
+        number: i64,
+    ) -> Result<Vec<Signal>, StoreError> {
+        let read_key = ReadKey { name: key.as_str().to_owned(), kind: "", number };
+        let found = coalesced_read(self, ReadKind::Signals, read_key).await?.into_iter();
+        // A damaged signal is as one that was lost on the way.
+        let open = |it: Found| open_signal(&self.keyring, &it.key, it.number, &it.body).transpose();
+        found.filter_map(open).collect()
     }
 }

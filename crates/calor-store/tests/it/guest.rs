@@ -11,6 +11,7 @@ use crate::{PASSWORD, commit, create, open, record, secret_properties};
 on_every_store![
     a_servers_deployments_span_stacks_and_an_endpoint_goes_with_its_owner,
     a_task_takes_one_signal_for_each_key,
+    a_status_is_overwritten_and_is_no_signal,
     signals_that_come_together_are_all_kept,
     callers_that_share_a_read_get_their_own_answers,
     listeners_are_notified_of_endpoints_and_of_signals,
@@ -79,6 +80,24 @@ async fn a_task_takes_one_signal_for_each_key(store: &dyn Store) {
     assert_eq!(signal_store.deliver(&key("first"), signal(3)).await.unwrap(), Delivery::Unknown);
     assert!(signal_store.signals(&key("first"), 0).await.unwrap().is_empty());
     assert_eq!(signal_store.deliver(&key("second"), signal(4)).await.unwrap(), Delivery::Stored);
+}
+
+async fn a_status_is_overwritten_and_is_no_signal(store: &dyn Store) {
+    let (signal_store, stack) = (store.signal_store(), create(store, "web").await);
+    let status =
+        async || Some(signal_store.status(&key("run")).await.unwrap()?.body["data"].clone());
+    signal_store.set_status(&key("run"), signal("too early")).await.unwrap();
+    put_endpoint(store, stack, 2, endpoint("run", EndpointKind::Task)).await;
+    assert_eq!(status().await, None);
+    let (run, listener) = (key("run"), signal_store.notifier().listen(&key("run").status_topic()));
+    let set = |number: i64| signal_store.set_status(&run, signal(number));
+    tokio::try_join!(set(1), set(1), set(1)).unwrap();
+    listener.notified().await;
+    assert_eq!(signal_store.deliver(&run, signal("result")).await.unwrap(), Delivery::Stored);
+    set(2).await.unwrap();
+    assert_eq!(signal_store.deliver(&run, signal("again")).await.unwrap(), Delivery::Full);
+    assert_eq!(signal_store.signals(&run, 0).await.unwrap().len(), 1);
+    assert_eq!(status().await, Some(2.into()));
 }
 
 async fn signals_that_come_together_are_all_kept(store: &dyn Store) {

@@ -10,6 +10,7 @@ use super::{LAST_WITH_FILES, interfaces, user_data};
 use crate::cloud::{Outcome, StepError, Text, despite_conflicts};
 use crate::glance;
 use crate::rest::{Remote, State};
+use crate::software::MOVES;
 use crate::software::protocol::BUILD;
 
 const AWAITING_CONFIRMATION: &str = "VERIFY_RESIZE";
@@ -116,10 +117,20 @@ async fn rebuild(remote: &Remote<'_>, has_new_user_data: bool) -> Outcome<Json> 
         (rebuild["personality"], newest) = (files, LAST_WITH_FILES);
     }
     let request = |rebuild| remote.action(json!({"rebuild": rebuild})).microversion(newest);
+    // The guest has been moved, and would go back to the address that it first booted with.
+    let is_stale = !remote.job.data(MOVES).is_null();
+    let may_renew =
+        newest != LAST_WITH_FILES && properties["user_data_update_policy"].str() != "IGNORE";
+    if has_new_user_data || (is_stale && may_renew) {
+        rebuild["user_data"] = user_data::encoded(remote)?.into();
+    } else if is_stale {
+        remote
+            .job
+            .note("warning: it keeps its user data, so its guest calls its first address again");
+    }
     if !has_new_user_data {
         return wipe(remote, request(rebuild)).await;
     }
-    rebuild["user_data"] = user_data::encoded(remote.job)?.into();
     remote.begin_applying("user_data").await?;
     let item = wipe(remote, request(rebuild)).await?;
     remote.end_applying("user_data");

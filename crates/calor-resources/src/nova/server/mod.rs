@@ -130,7 +130,8 @@ impl Hooks for Server {
     async fn prepare(&self, remote: &Remote<'_>) -> Outcome {
         remote.guests.prepare_server(remote.job).await?;
         // User data that is too large must fail before any port is made.
-        user_data::encoded(remote.job)?;
+        user_data::encoded(remote)?;
+        user_data::warn_of_distrust(remote);
         interfaces::prepare(remote).await
     }
 
@@ -139,7 +140,7 @@ impl Hooks for Server {
             return Ok(());
         }
         body.microversion = body.fields.contains_key("personality").then_some(LAST_WITH_FILES);
-        if let Some(user_data) = user_data::encoded(remote.job)? {
+        if let Some(user_data) = user_data::encoded(remote)? {
             body.set("user_data", user_data);
         }
         block_devices::request(remote.properties(), body);

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod derive;
+mod follower;
 mod group;
 mod preview;
 mod result;
@@ -15,6 +16,7 @@ use calor_core::{
     Addresses, Assessment, Diff, Effect, Failure, FormerOwner, Health, Job, Observation, Occasion,
     Peer, Peers, Permit, Relations, ResourceRecord, ResourceType, StackAction,
 };
+use calor_core::{Caution, Foreseen};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 
@@ -60,6 +62,9 @@ impl ResourceType for Deployment {
             let message = format!("`{}` is not a config, so this will fail", config.address);
             problems.push(Problem::warning(["config"], message));
             return problems;
+        }
+        if let Err(flaw) = follower::time_limit(&config.properties["options"]) {
+            problems.push(Problem::error(["config"], format!("in `{}`, {flaw}", config.address)));
         }
         let entries = &config.properties["configs"];
         if !entries.is_null() {
@@ -110,6 +115,14 @@ impl ResourceType for Deployment {
 
     fn runs(&self, occasion: Occasion<'_>, addresses: Addresses<'_>) -> Option<String> {
         preview::runs(occasion, addresses)
+    }
+
+    async fn cautions(&self, job: &Job, planned: Foreseen<'_>) -> Result<Vec<Caution>, Failure> {
+        preview::cautions(&self.guests.callbacks, job, planned).await
+    }
+
+    async fn call_off(&self, job: &Job) -> Result<(), Failure> {
+        run::call_off(&self.guests, job).await
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {

@@ -4,10 +4,9 @@
 //! that is found unanswered is taken up again as it was. Each new run has a new token, which is why
 //! a late answer to one can never complete the next.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
-use calor_core::guest::{Endpoint, EndpointKind, EndpointQuery, Sender, Signal};
+use calor_core::guest::{Endpoint, EndpointKind, Sender, Signal};
 use calor_core::{Diff, Failure, Job, ResourceRecord};
 use calor_model::Value;
 use calor_openstack::Service;
@@ -15,14 +14,16 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::derive::{derive, runs_on};
+use super::follower::{Follower, reader_of, time_limit};
 use super::{SIGNAL_TRANSPORT, result};
 use crate::cloud::{StepError, Text};
 use crate::heat::{api_time, config};
-use crate::software::Guests;
+use crate::software::call::Call;
 use crate::software::inbox::Inbox;
-use crate::software::protocol::BUILD;
+use crate::software::protocol::{BUILD, SIGNAL_PATH};
 use crate::software::server::Target;
 use crate::software::swift::Keeping;
+use crate::software::{Callback, Guests};
 
 /// The last run: its `id`, `action`, `time`, `inbox` and server's `build`; and `properties`, until
 /// it is answered.
@@ -37,9 +38,6 @@ const IS_UNDONE: &str = "is_undone";
 /// The signal URL, so that it is masked like any secret.
 const URL: &str = "signal_url";
 
-/// How long a run may take before it is worth asking whether its server ever called.
-const QUICK_RUN: Duration = Duration::from_millis(500);
-const LONG_SILENCE: Duration = Duration::from_secs(60);
 const SERVER_CHECKS: Duration = Duration::from_secs(3);
 
 struct Run<'a> {
@@ -60,7 +58,8 @@ pub(super) async fn apply(guests: &Guests, job: &Job, action: Option<&str>) -> R
     keep_config(job, &config);
     let mut outcome = Ok(());
     if let Some(action) = action.filter(|action| runs_on(job.properties(), &config, action)) {
-        outcome = Run::publish(guests, job, config.clone(), action).await?.conclude().await;
+        outcome =
+            Run::publish(guests, job, config.clone(), action).await?.see_through(action).await;
     }
     job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
     if outcome.is_ok() && action == Some("CREATE") {
@@ -105,7 +104,7 @@ pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
         let run = Run::publish(guests, job, config, "DELETE").await?;
         tokio::select! {
             biased;
-            outcome = run.conclude() => match outcome {
+            outcome = run.see_through("DELETE") => match outcome {
                 // The script that never worked must not keep its mended version out.
                 Err(failure) if !job.record().is_ready() && !is_unanswered(&job.data(RUN)) => {
                     job.note(&format!("going on, as its CREATE never worked either: {failure}"));
@@ -121,17 +120,64 @@ pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
     withdraw(guests, job).await
 }
 
-/// Takes the run out of its server's metadata. The endpoint itself goes with the record.
+/// Takes the run out of its server's metadata for good. The endpoint itself goes with the record.
 pub(super) async fn withdraw(guests: &Guests, job: &Job) -> Result<(), Failure> {
-    let (note, target) = (job.data(RUN), Target::of(job).await?);
-    if let Some(inbox) = Inbox::from_value(&note["inbox"], Keeping::Latest) {
+    unlist(guests, job, &Target::of(job).await?).await?;
+    Inbox::close(guests, &job.data(RUN)["inbox"], Keeping::Latest).await
+}
+
+/// `calor-agent` ends a run that is no longer listed, and answers it.
+pub(super) async fn call_off(guests: &Guests, job: &Job) -> Result<(), Failure> {
+    let (run, target) = (job.data(RUN), Target::of(job).await?);
+    let inbox = Inbox::from_value(&run["inbox"], Keeping::Latest);
+    let Some(inbox) = inbox.filter(|_| is_unanswered(&run)) else { return Ok(()) };
+    unlist(guests, job, &target).await?;
+    job.save().await?;
+    let signal_store = job.signal_store()?;
+    let has_begun = signal_store.status(&inbox.key()).await?.is_some();
+    let call = match reader_of(job, &target).await? {
+        Some(reader) => Call::last(&*signal_store, &reader).await?,
+        None => None,
+    };
+    if !has_begun && !call.as_ref().is_some_and(Call::is_agent) {
+        if call.is_some_and(|call| call.has_fetched(run["id"].str())) {
+            job.note(&format!("{} may still run it, as its agent cannot end a run", target.label));
+        }
+        return Ok(());
+    }
+    // An agent says within moments that it has begun. Until then, it must have time to hear of this.
+    let patience = if has_begun { Duration::MAX } else { Duration::from_secs(1) };
+    let mut watch = inbox.watch(guests, job)?;
+    let answered = async {
+        loop {
+            if let Some(answer) = watch.arrivals().await?.into_iter().flatten().next() {
+                return Ok::<_, Failure>(answer);
+            }
+            watch.wait().await;
+        }
+    };
+    if let Ok(answer) = tokio::time::timeout(patience, answered).await
+        && was_called_off(&answer?)
+    {
+        job.note(&format!("{} has ended the run", target.label));
+    }
+    Ok(())
+}
+
+/// The run can still be answered.
+async fn unlist(guests: &Guests, job: &Job, target: &Target) -> Result<(), Failure> {
+    if let Some(inbox) = Inbox::from_value(&job.data(RUN)["inbox"], Keeping::Latest) {
         job.set_endpoint(endpoint(&inbox, None, Value::NULL));
         if target.is_copied {
             job.save().await?;
             guests.copy_to_swift(job, &target.server_key).await?;
         }
     }
-    Inbox::close(guests, &note["inbox"], Keeping::Latest).await
+    Ok(())
+}
+
+fn was_called_off(answer: &Signal) -> bool {
+    answer.body["deploy_called_off"].as_bool() == Some(true)
 }
 
 impl<'a> Run<'a> {
@@ -166,9 +212,18 @@ impl<'a> Run<'a> {
                 inbox
             }
         };
+        // A guest is sure to reach, and to trust, only the address that it polls.
+        let trust = guests.callbacks.trust.as_ref().map(|trust| &trust.fingerprint);
+        let own = || guests.callbacks.reach(target.has_ca.as_ref() == trust);
+        let reach = own().map(|own| target.reach.clone().unwrap_or(own));
+        let reach = reach.filter(|_| carrier.is_some() && inbox.object.is_none());
+        let carrier = reach.as_ref().map(|it| Callback::Endpoint(it.address.clone())).or(carrier);
         let mut signal = None;
         if let Some(carrier) = &carrier {
-            let url = inbox.open(guests, job, carrier).await?;
+            let url = match reach {
+                Some(reach) => reach.url(SIGNAL_PATH, &inbox.token, ""),
+                None => inbox.open(guests, job, carrier).await?,
+            };
             job.set_data(URL, url.clone());
             let is_put =
                 inbox.object.is_some() || properties[SIGNAL_TRANSPORT].str() == "TEMP_URL_SIGNAL";
@@ -185,12 +240,23 @@ impl<'a> Run<'a> {
         Ok(Self { guests, job, config, target, inbox, name, destination })
     }
 
-    /// Waits for the answer, if there is to be one, and records it.
-    async fn conclude(&self) -> Result<(), Failure> {
+    /// A run that an earlier operation called off is waited for like any other, as only the guest
+    /// knows whether it was ended. If it was, it is run again.
+    async fn see_through(&self, action: &str) -> Result<(), Failure> {
+        let (guests, job) = (self.guests, self.job);
+        let mut answer = self.answer().await?;
+        if answer.as_ref().is_some_and(was_called_off) {
+            job.set_data(RUN, job.data(RUN).without("properties"));
+            answer = Run::publish(guests, job, self.config.clone(), action).await?.answer().await?;
+        }
+        self.conclude(answer)
+    }
+
+    /// Records the answer, if there was to be one.
+    fn conclude(&self, answer: Option<Signal>) -> Result<(), Failure> {
         let (job, declared) = (self.job, &self.config["outputs"]);
         let mut failure = None;
-        if let Some(destination) = &self.destination {
-            let answer = self.answer(destination).await?;
+        if let Some(answer) = answer {
             match answer.sender {
                 Sender::Guest => {}
                 Sender::User => job.note("answered by hand"),
@@ -214,7 +280,8 @@ impl<'a> Run<'a> {
         failure.map_or(Ok(()), Err)
     }
 
-    async fn answer(&self, destination: &str) -> Result<Signal, Failure> {
+    async fn answer(&self) -> Result<Option<Signal>, Failure> {
+        let Some(destination) = &self.destination else { return Ok(None) };
         let (job, mut watch) = (self.job, self.inbox.watch(self.guests, self.job)?);
         let awaited =
             format!("{} to run `{}` and report {destination}", self.target.label, self.name);
@@ -225,6 +292,8 @@ impl<'a> Run<'a> {
             }
             false => job.note(&format!("waiting for {awaited}")),
         }
+        let (follower, run) = (Follower::new(job, self.inbox.key())?, job.data(RUN));
+        let limit = time_limit(&self.config["options"]).map_err(Failure::new)?;
         let first = async {
             loop {
                 for arrival in watch.arrivals().await? {
@@ -236,40 +305,18 @@ impl<'a> Run<'a> {
                 watch.wait().await;
             }
         };
-        tokio::select! {
+        let answer: Result<Signal, Failure> = tokio::select! {
             biased;
             answer = first => answer,
-            Err(failure) = self.mind_silence(&awaited) => Err(failure),
-        }
-    }
-
-    /// Keeps what a timeout would say true to whether the server has ever called.
-    async fn mind_silence(&self, awaited: &str) -> Result<Infallible, Failure> {
-        let (job, signal_store) = (self.job, self.job.signal_store()?);
-        tokio::time::sleep(QUICK_RUN).await;
-        let reader = signal_store
-            .find_one(EndpointQuery::Server(&self.target.server_key, EndpointKind::Reader))
-            .await?;
-        match reader {
-            None => job.waiting_for(format!(
-                "{awaited}; no stack here gave that server an address to call"
-            )),
-            Some(reader) if self.target.polls_calor => {
-                let listener = signal_store.notifier().listen(reader.key.as_str());
-                job.waiting_for(format!("{awaited}; the server has never called"));
-                while signal_store.signals(&reader.key, 0).await?.is_empty() {
-                    if tokio::time::timeout(LONG_SILENCE, listener.notified()).await.is_err() {
-                        job.note(&format!("{} has not called yet", self.target.label));
-                        listener.notified().await;
-                    }
-                }
-                job.waiting_for(format!(
-                    "{awaited}; the server has called before, but sent no result"
-                ));
+            Err(failure) = follower.follow(&self.target, run["id"].str(), &awaited, limit) => {
+                unlist(self.guests, job, &self.target).await?;
+                Err(failure)
             }
-            Some(_) => {}
+        };
+        if answer.as_ref().is_ok_and(|it| it.sender == Sender::Guest && !was_called_off(it)) {
+            follower.show_output().await?;
         }
-        std::future::pending().await
+        answer.map(Some)
     }
 }
 

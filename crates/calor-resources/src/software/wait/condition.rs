@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_core::guest::Sender;
+use calor_core::{Caution, Foreseen};
 use calor_core::{Diff, Failure, FormerOwner, Job, Peers, Permit, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
 use calor_model::{Address, Map, Name, Problem, Value, python};
@@ -15,8 +16,8 @@ use super::{Dialect, INBOX};
 use crate::cloud::Text;
 use crate::heat::config::is_config;
 use crate::software::Guests;
-use crate::software::guests::ADDRESS;
 use crate::software::inbox::{Inbox, Watch};
+use crate::software::reach::ADDRESS;
 use crate::software::swift::Keeping;
 use crate::software::text::printable;
 
@@ -75,6 +76,16 @@ impl ResourceType for Condition {
 
     fn predict_update(&self, _diff: &Diff, _attributes: &Value) -> Map {
         Map::new()
+    }
+
+    async fn cautions(&self, job: &Job, _: Foreseen<'_>) -> Result<Vec<Caution>, Failure> {
+        let hint =
+            "keep that address leading here, or make the handle anew with `--replace ADDRESS`";
+        let handle = job.peer_referred_to(&job.properties()[self.spelled("handle")]);
+        let caution = |handle: Arc<ResourceRecord>| {
+            self.guests.callbacks.caution_of(handle.data[ADDRESS].text()?, hint)
+        };
+        Ok(Vec::from_iter(handle.and_then(caution)))
     }
 
     async fn create(&self, job: &Job) -> Result<String, Failure> {

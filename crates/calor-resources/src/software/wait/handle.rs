@@ -8,8 +8,9 @@ use calor_model::{Problem, Value, python};
 
 use super::{Dialect, INBOX};
 use crate::cloud::Text;
-use crate::software::guests::{ADDRESS, names_swift};
+use crate::software::guests::names_swift;
 use crate::software::inbox::{Inbox, PLACEHOLDER};
+use crate::software::reach::ADDRESS;
 use crate::software::swift::{Keeping, Object};
 use crate::software::{Callback, Guests};
 
@@ -83,7 +84,7 @@ impl ResourceType for Handle {
         let inbox = Inbox { object: Object::at(url.str()), ..inbox };
         let mut carrier = None;
         if inbox.object.is_none() && transport.str() != "NO_SIGNAL" {
-            let endpoint = Callback::Endpoint(self.guests.require_endpoint()?.to_owned());
+            let endpoint = Callback::Endpoint(self.guests.require_endpoint()?);
             url = inbox.open(&self.guests, job, carrier.insert(endpoint)).await?;
         }
         record(job, &inbox, carrier.as_ref());
@@ -126,8 +127,15 @@ impl Handle {
             }
             (Dialect::Heat, "TOKEN_SIGNAL") => {
                 // Scripts count on Heat's form of the command, with the URL last and bare.
+                // Raw user data can carry no certificate, so the command has calor's key. curl
+                // checks that in spite of `--insecure`.
+                let trust = self.guests.callbacks.trust.iter();
+                let trust = trust.filter(|_| url.str().starts_with("https:"));
+                let pin: String = trust
+                    .map(|it| format!(" --insecure --pinnedpubkey sha256//{}", it.key_pin))
+                    .collect();
                 let post = secret(format!(
-                    "curl -i -X POST -H 'X-Auth-Token: {}' -H 'Content-Type: application/json' \
+                    "curl{pin} -i -X POST -H 'X-Auth-Token: {}' -H 'Content-Type: application/json' \
                      -H 'Accept: application/json' {}",
                     token.str(),
                     url.str()

@@ -23,7 +23,7 @@ pub(super) fn one(config: &str, deployment: &str) -> String {
     )
 }
 
-fn on_nova() -> String {
+pub(super) fn on_nova() -> String {
     one("", "").replace("{type: 'OS::Heat::DeployedServer'}", SERVER)
 }
 
@@ -234,7 +234,12 @@ async fn simulated_guests_answer_and_events_say_so() {
   wait: {type: 'OS::Heat::WaitCondition', properties: {handle: {get_resource: handle}, count: 2, timeout: 60}}
 outputs: {port: {value: {get_attr: [step, port]}}, data: {value: {get_attr: [wait, data]}}}";
     let callback = Some(Callback::Endpoint(super::ADDRESS.into()));
-    let stack = Stack::new().await.with(Callbacks { callback, simulated: true, avoid_swift: true });
+    let stack = Stack::new().await.with(Callbacks {
+        callback,
+        simulated: true,
+        avoid_swift: true,
+        ..Callbacks::default()
+    });
     assert_eq!(
         outputs(stack.apply(&template).await),
         json!({"port": 0, "data": r#"{"1": null, "2": null}"#})

@@ -2,7 +2,9 @@
 
 mod changes;
 mod deployments;
+mod reach;
 mod recovery;
+mod runs;
 mod swift;
 mod waits;
 
@@ -10,7 +12,9 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use calor_engine::guest::{self, Delivery, EndpointKind, EndpointQuery, Sender, Signal, Token};
+use calor_engine::guest::{
+    self, Delivery, EndpointKey, EndpointKind, EndpointQuery, Sender, Signal, Token,
+};
 use calor_engine::{
     Control, Engine, EngineError, Goal, Lease, MemoryStore, Outcome, Plan, Request, ResourceRecord,
     Settings, StackKey,
@@ -166,30 +170,58 @@ impl Stack {
 
     /// What a server's guest would read. None for any other resource.
     async fn deployments(&self, server: &ResourceRecord) -> Vec<Json> {
+        let Some((_, document)) = self.metadata(server).await else { return Vec::new() };
+        document["deployments"].items().iter().map(Value::to_json).collect()
+    }
+
+    /// Notes a call from the guest of `host`, and gives what it has read.
+    async fn poll(&self, is_agent: bool, moves: Option<i64>) -> Json {
+        let (key, document) = self.metadata(&self.record("host").await).await.unwrap();
+        let call = protocol::Call::status(&document, is_agent, moves);
+        self.engine.store.signal_store().set_status(&key, call).await.unwrap();
+        document.to_json()
+    }
+
+    /// Waits until `host` has a run with no answer, and gives its signal URL.
+    async fn awaited_run(&self) -> String {
+        loop {
+            for run in self.deployments(&self.record("host").await).await {
+                let url = input(&run, "deploy_signal_id").as_str().unwrap();
+                if self
+                    .engine
+                    .store
+                    .signal_store()
+                    .signals(&key_in(url), 0)
+                    .await
+                    .unwrap()
+                    .is_empty()
+                {
+                    return url.to_owned();
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    async fn metadata(&self, server: &ResourceRecord) -> Option<(EndpointKey, Value)> {
         let signal_store = self.engine.store.signal_store();
         let server_key = guest::server_key(
             Account::Member.project_id(),
             server.physical_id.as_deref().unwrap_or_default(),
         );
-        let Some(reader) = signal_store
-            .find_one(EndpointQuery::Server(&server_key, EndpointKind::Reader))
-            .await
-            .unwrap()
-        else {
-            return Vec::new();
-        };
+        let query = EndpointQuery::Server(&server_key, EndpointKind::Reader);
+        let reader = signal_store.find_one(query).await.unwrap()?;
         let document = protocol::document(&*signal_store, &reader).await.unwrap();
-        document["deployments"].items().iter().map(Value::to_json).collect()
+        Some((reader.key, document))
     }
 
     async fn signal(&self, url: &str, body: Json) -> Delivery {
-        let Some(token) = url.strip_prefix(&format!("{ADDRESS}{}", protocol::SIGNAL_PATH)) else {
+        if !url.contains(protocol::SIGNAL_PATH) {
             assert_eq!(self.call("PUT", url, &body.to_string()).await.0, 201);
             return Delivery::Stored;
-        };
-        let (key, signal) =
-            (Token::presented(token).key(), Signal::new(Sender::Guest, body.into()));
-        self.engine.store.signal_store().deliver(&key, signal).await.unwrap()
+        }
+        let signal = Signal::new(Sender::Guest, body.into());
+        self.engine.store.signal_store().deliver(&key_in(url), signal).await.unwrap()
     }
 
     /// A request to the sandbox, with no credentials.
@@ -202,6 +234,10 @@ impl Stack {
     fn history(&self) -> String {
         self.events.lock().unwrap().join("\n")
     }
+}
+
+fn key_in(url: &str) -> EndpointKey {
+    Token::presented(url.rsplit('/').next().unwrap().split('#').next().unwrap()).key()
 }
 
 fn input<'a>(deployment: &'a Json, name: &str) -> &'a Json {

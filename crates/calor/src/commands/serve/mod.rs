@@ -76,6 +76,7 @@ impl Serve {
             simulated: self.guests.map_or(options.sandbox, |who| who == Who::Simulated),
             // The sandbox's port changes with each start.
             avoid_swift: options.sandbox,
+            ..Callbacks::default()
         };
         if callbacks.callback.is_none() {
             let refusal = Refusal::usage(format!("guests cannot call back to {address}"));
@@ -102,7 +103,8 @@ impl Serve {
             callbacks,
         });
         let pages = configuration.console.then(|| calor_console::for_service(&service));
-        calor_api::serve_with(service, pages.unwrap_or_default(), listener, signals.next()).await?;
+        calor_api::serve_with(service, pages.unwrap_or_default(), None, listener, signals.next())
+            .await?;
         Ok(Exit::Success)
     }
 
