@@ -35,5 +35,6 @@ pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
 pub use nova::console_log;
 pub use schemas::{schema, type_names};
 pub use software::{
-    Callback, Callbacks, DEPLOYMENT_DOCUMENT, Trust, deployment_state, former_source, protocol,
+    Callback, Callbacks, DEPLOYMENT_DOCUMENT, Trust, deployment_state, former_source,
+    knows_authority, protocol,
 };

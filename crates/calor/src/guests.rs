@@ -1,25 +1,21 @@
-//! Where a stack's guests call back, and answering them for as long as an operation runs.
+//! Where a stack's guests call back, and how they know that it is calor who answers.
 
 use std::collections::HashSet;
-use std::fmt::Debug;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::time::Duration;
 
 use anyhow::Result;
-use axum::serve::Listener;
-use calor_api::guest;
-use calor_engine::{ChangeAction, Plan, StackRecord, Store};
+use calor_api::guest::Authority;
+use calor_engine::{ChangeAction, Plan, StackId, StackRecord, Store};
 use calor_guests::{Outbound, SERVICES};
 use calor_model::{Diagnostic, Span, Value};
 use calor_resources::{Callback, Callbacks};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
-use url::Url;
+use url::{Host, Url};
 
 use crate::cloud::StackLocation;
+use crate::guest_server::GuestServer;
 use crate::options::socket_address;
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
@@ -27,13 +23,15 @@ use crate::{embedded, render};
 
 /// The entry of [`StackRecord::settings`] that holds a [`Setup`].
 const SETTING: &str = "guests";
+/// The entry that holds its [`Authority`], which has secrets.
+const AUTHORITY: &str = "guest_authority";
 const SWIFT: &str = "swift";
+
+/// How many of the addresses that a stack has listened on it remembers.
+const MOST_FORMER: usize = 4;
 
 /// What simulated guests are told to call. No such name can resolve.
 const NOWHERE: &str = "http://simulated.invalid";
-
-/// Long enough for the last signal's answer to leave. Long polls would never end.
-const LAST_ANSWERS: Duration = Duration::from_millis(100);
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Guests (the stack remembers these)")]
@@ -42,9 +40,14 @@ pub(crate) struct GuestOptions {
     #[arg(long, value_name = "HOST:PORT", value_parser = socket_address)]
     listen: Option<SocketAddr>,
 
-    /// The URL at which guests reach `--listen`, or `swift` if they cannot reach this machine
-    #[arg(long, value_name = "URL", value_parser = advertised)]
+    /// Where guests reach `--listen`: HOST[:PORT] for calor's own TLS, a URL to be used as it is,
+    /// or `swift` if they cannot reach this machine
+    #[arg(long, value_name = "ADDRESS", value_parser = advertised)]
     advertise: Option<String>,
+
+    /// This once, move the servers' guests that call an earlier address to the present one
+    #[arg(long)]
+    move_guests: bool,
 
     /// Who answers for the servers [default: simulated with --sandbox, else real]
     #[arg(long, value_name = "WHO")]
@@ -75,19 +78,23 @@ pub(crate) enum Who {
 }
 
 /// The options, laid over those that the stack remembers.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Setup {
     listen: Option<SocketAddr>,
     advertise: Option<String>,
     guests: Option<Who>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     outbound: Option<Reach>,
-}
-
-/// The guest endpoints, being served.
-pub(crate) struct GuestServer {
-    stop: oneshot::Sender<()>,
-    server: JoinHandle<std::io::Result<()>>,
+    /// Where it has listened before, and guests may still call. Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    former: Vec<SocketAddr>,
+    #[serde(skip)]
+    authority: Option<Authority>,
+    #[serde(skip)]
+    moves_guests: bool,
+    /// The stack, if it exists; and whether it had this address before.
+    #[serde(skip)]
+    stack: Option<(StackId, bool)>,
 }
 
 impl GuestOptions {
@@ -96,6 +103,22 @@ impl GuestOptions {
         location: &StackLocation,
         stack: Option<&StackRecord>,
     ) -> Result<Setup> {
+        let (before, mut setup) = (Setup::of(stack), self.lay_over(location, stack)?);
+        setup.former = before.former.iter().copied().chain(before.listen).collect();
+        setup.former.retain(|former| Some(*former) != setup.listen);
+        setup.former.drain(..setup.former.len().saturating_sub(MOST_FORMER));
+        (setup.authority, setup.moves_guests) = (before.authority.clone(), self.move_guests);
+        // One that is there and cannot be opened must not be lost.
+        let has_none = stack.is_none_or(|stack| stack.settings[AUTHORITY].is_null());
+        if has_none && setup.tls_address().is_some() {
+            setup.authority = Some(Authority::generate()?);
+        }
+        let is_settled = !has_none && setup.tls_address() == before.tls_address();
+        setup.stack = stack.map(|stack| (stack.id, is_settled));
+        Ok(setup)
+    }
+
+    fn lay_over(&self, location: &StackLocation, stack: Option<&StackRecord>) -> Result<Setup> {
         let before = Setup::of(stack);
         if self.guests.or(before.guests) == Some(Who::Boot) {
             return self.setup_to_boot(location, stack);
@@ -113,15 +136,16 @@ impl GuestOptions {
             advertise: self.advertise.clone().or(advertise),
             guests: self.guests.or(before.guests),
             outbound: before.outbound,
+            ..Setup::default()
         };
         let refusal = match (setup.listen, setup.advertise.as_deref()) {
             (None, None) if location.is_sandbox() && !setup.is_simulated(location) => {
                 setup.listen = Some((Ipv4Addr::LOCALHOST, 0).into());
                 return Ok(setup);
             }
-            (None, Some(url)) if url != SWIFT => "`--advertise URL` needs `--listen HOST:PORT`",
+            (None, Some(url)) if url != SWIFT => "`--advertise` needs `--listen HOST:PORT`",
             (Some(listen), None) if listen.ip().is_unspecified() => {
-                "`--listen` names every address, so `--advertise URL` must name one for guests"
+                "`--listen` names every address, so `--advertise HOST` must name one for guests"
             }
             _ => return Ok(setup),
         };
@@ -138,7 +162,8 @@ impl GuestOptions {
         if !location.is_sandbox() {
             return Err(Refusal::usage("`--guests boot` needs `--sandbox`").into());
         }
-        if self.listen.is_some() || self.advertise.is_some() {
+        // A stack that deploys to another's servers has to answer where those call.
+        if self.listen.is_some_and(|it| it.ip() != SERVICES) || self.advertise.is_some() {
             let message =
                 "guests that the sandbox boots reach calor with no `--listen` or `--advertise`";
             return Err(Refusal::usage(message).into());
@@ -150,11 +175,13 @@ impl GuestOptions {
             return Err(refusal.hint(format!("`calor down {name}` first, or give another name")));
         }
         let known = before.listen.filter(|_| before.has_booted());
+        let given = self.listen.filter(|given| given.port() != 0);
         Ok(Setup {
-            listen: known.or_else(|| Some((SERVICES, fastrand::u16(10_000..)).into())),
+            listen: given.or(known).or_else(|| Some((SERVICES, fastrand::u16(10_000..)).into())),
             advertise: None,
             guests: Some(Who::Boot),
             outbound: self.outbound.or(before.outbound),
+            ..Setup::default()
         })
     }
 }
@@ -172,31 +199,43 @@ impl From<Reach> for Outbound {
 impl Setup {
     pub(crate) fn of(stack: Option<&StackRecord>) -> Self {
         let remembered = stack.map(|stack| stack.settings[SETTING].to_json());
-        remembered.and_then(|setup| serde_json::from_value(setup).ok()).unwrap_or_default()
+        let remembered: Self =
+            remembered.and_then(|setup| serde_json::from_value(setup).ok()).unwrap_or_default();
+        let authority = stack.and_then(|stack| Authority::from_value(&stack.settings[AUTHORITY]));
+        Self { authority, stack: stack.map(|stack| (stack.id, true)), ..remembered }
     }
 
     /// `settings` with this in them.
-    pub(crate) fn remember(&self, settings: Value) -> Result<Value> {
-        if *self == Self::default() {
+    pub(crate) fn remember(&self, mut settings: Value) -> Result<Value> {
+        if self.listen.is_none() && self.advertise.is_none() && self.guests.is_none() {
             return Ok(settings);
+        }
+        if let Some(authority) = &self.authority {
+            settings = settings.with(AUTHORITY, authority.to_value());
         }
         Ok(settings.with(SETTING, serde_json::to_value(self)?))
     }
 
     pub(crate) fn callbacks(&self, location: &StackLocation) -> Callbacks {
         let simulated = self.is_simulated(location);
-        let callback = match (self.advertise.as_deref(), self.listen) {
-            (Some(SWIFT), _) => Some(Callback::Swift),
-            (Some(url), _) => Some(Callback::Endpoint(url.to_owned())),
-            (None, Some(listen)) => Some(Callback::Endpoint(format!("http://{listen}"))),
-            (None, None) => simulated.then(|| Callback::Endpoint(NOWHERE.to_owned())),
+        let tls = self.tls_address().zip(self.authority.as_ref());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let callback = match (self.tls_address(), self.advertise.as_deref(), self.listen) {
+            (Some((host, port)), ..) => {
+                Some(Callback::Endpoint(format!("{scheme}://{host}:{port}")))
+            }
+            (None, Some(SWIFT), _) => Some(Callback::Swift),
+            (None, Some(url), _) => Some(Callback::Endpoint(url.to_owned())),
+            (None, None, Some(listen)) => Some(Callback::Endpoint(format!("http://{listen}"))),
+            (None, None, None) => simulated.then(|| Callback::Endpoint(NOWHERE.to_owned())),
         };
-        // The embedded sandbox has a new port in each command.
         Callbacks {
             callback,
+            trust: tls.map(|(_, authority)| authority.trust()),
+            moves_guests: self.moves_guests,
             simulated,
+            // The embedded sandbox has a new port in each command.
             avoid_swift: location.is_sandbox(),
-            ..Callbacks::default()
         }
     }
 
@@ -214,16 +253,70 @@ impl Setup {
     /// Starts to answer guests, if there is an address for that, and settles its port.
     pub(crate) async fn serve(&mut self, workspace: &Workspace<'_>) -> Result<Option<GuestServer>> {
         let Some(address) = self.listen else { return Ok(None) };
-        if self.has_booted() {
-            let listener = embedded::listen(workspace.options, address.port())?;
-            return Ok(Some(GuestServer::start(&workspace.store, listener)));
+        let mut listener = None;
+        if !self.has_booted() {
+            let bound = TcpListener::bind(address).await.map_err(|error| {
+                Refusal::new(format!("could not listen for guests on {address}: {error}"))
+                    .hint("free the address, or give another with `--listen`".to_owned())
+            })?;
+            self.listen = Some(listener.insert(bound).local_addr()?);
         }
-        let listener = TcpListener::bind(address).await.map_err(|error| {
-            Refusal::new(format!("could not listen for guests on {address}: {error}"))
-                .hint("free the address, or give another with `--listen`".to_owned())
-        })?;
-        self.listen = Some(listener.local_addr()?);
-        Ok(Some(GuestServer::start(&workspace.store, listener)))
+        self.settle_authority(&workspace.store).await?;
+        let mut server = GuestServer::new(&workspace.store, self.authority.clone());
+        match listener {
+            Some(listener) => server.answer_on(listener)?,
+            None => server.answer_on(embedded::listen(workspace.options, address.port())?)?,
+        }
+        // One that cannot be had may be gone, or be covered by the present one.
+        for former in self.former.iter().filter(|_| self.moves_guests) {
+            if former.ip() == SERVICES {
+                let listener = embedded::listen(workspace.options, former.port());
+                listener.map_or(Ok(()), |listener| server.answer_on(listener))?;
+            } else if let Ok(listener) = TcpListener::bind(former).await {
+                server.answer_on(listener)?;
+            }
+        }
+        Ok(Some(server))
+    }
+
+    /// Whoever listens at an address answers all the guests that call it. So a stack that comes to
+    /// another's address takes that one's authority, unless it has guests that know its own.
+    async fn settle_authority(&mut self, store: &dyn Store) -> Result<()> {
+        let Some((host, _)) = self.tls_address() else { return Ok(()) };
+        let is_free = match self.stack {
+            None => true,
+            Some((_, true)) => false,
+            Some((id, false)) => {
+                !store.resources(id).await?.iter().any(calor_resources::knows_authority)
+            }
+        };
+        if is_free {
+            let stacks = store.stacks().await.unwrap_or_default();
+            let others = stacks.iter().filter(|it| !it.is_deleted()).map(|it| Self::of(Some(it)));
+            let mut there = others.filter(|other| other.tls_address() == self.tls_address());
+            let shared = there.find_map(|other| other.authority);
+            self.authority = shared.or(self.authority.take());
+        }
+        self.authority.iter_mut().for_each(|authority| authority.vouch_for(&host));
+        Ok(())
+    }
+
+    /// The host and port at which guests find calor's own TLS, if they do. On loopback there is no
+    /// network to hide from.
+    fn tls_address(&self) -> Option<(String, u16)> {
+        let listen = self.listen?;
+        let (given, is_url) = match self.advertise.as_deref() {
+            None if listen.ip().is_loopback() => return None,
+            None => (listen.to_string(), false),
+            Some(SWIFT) => return None,
+            Some(given) => {
+                given.strip_prefix("https://").map_or((given.into(), false), |it| (it.into(), true))
+            }
+        };
+        let (host, port) = host_and_port(&given)?;
+        // Such a URL may be a proxy's, unless it leads straight to the listener.
+        let is_direct = port == Some(listen.port()) && !matches!(host, Host::Domain(_));
+        (!is_url || is_direct).then(|| (host.to_string(), port.unwrap_or(listen.port())))
     }
 
     /// Adds a warning to the plan if a change of address leaves guests calling the old one.
@@ -233,9 +326,9 @@ impl Setup {
         location: &StackLocation,
         plan: &mut Plan,
     ) -> Result<()> {
-        let Some(stack) = plan.stack.as_ref().filter(|stack| Self::of(Some(stack)) != *self) else {
-            return Ok(());
-        };
+        let callback = |setup: &Self| setup.callbacks(location).callback;
+        let has_moved = |stack: &&StackRecord| callback(&Self::of(Some(stack))) != callback(self);
+        let Some(stack) = plan.stack.as_ref().filter(has_moved) else { return Ok(()) };
         let leaves = |action| matches!(action, ChangeAction::Replace | ChangeAction::Delete);
         let leaving = plan.changes.iter().filter(|change| leaves(change.action));
         let leaving: HashSet<_> = leaving.map(|change| &change.address).collect();
@@ -246,7 +339,7 @@ impl Setup {
         let names =
             render::some_of(&stranded.iter().map(|(address, _)| address).collect::<Vec<_>>());
         let message = format!("the guests of {names} will go on calling {old}");
-        let hint = "keep that address leading here, or make them anew with `--replace ADDRESS`, which loses the data on their own disks";
+        let hint = "keep that address leading here, or add `--move-guests`; a wait handle cannot move, but can be made anew with `--replace ADDRESS`";
         plan.warnings
             .push(Diagnostic::warning(&Span::default(), message).with_hint(hint.to_owned()));
         Ok(())
@@ -257,33 +350,28 @@ impl Setup {
     }
 }
 
-impl GuestServer {
-    fn start(store: &dyn Store, listener: impl Listener<Addr: Debug>) -> Self {
-        let router = guest::router(store.signal_store(), guest::agent_beside_calor());
-        let (stop, stopped) = oneshot::channel();
-        let server =
-            axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
-        Self { stop, server: tokio::spawn(server.into_future()) }
-    }
-
-    pub(crate) async fn close(guest_server: Option<Self>) {
-        if let Some(Self { stop, server }) = guest_server {
-            drop(stop);
-            tokio::time::timeout(LAST_ANSWERS, server).await.ok();
-        }
-    }
-}
-
 fn advertised(text: &str) -> Result<String, String> {
     match text {
         SWIFT => Ok(text.to_owned()),
-        _ => guest_url(text).map_err(|expected| format!("{expected}, or `{SWIFT}`")),
+        _ if host_and_port(text).is_some() => Ok(text.to_owned()),
+        _ => guest_url(text).map_err(|expected| format!("{expected}, HOST[:PORT], or `{SWIFT}`")),
     }
 }
 
-/// Templates put the URL in shell commands without quotes.
+fn host_and_port(text: &str) -> Option<(Host, Option<u16>)> {
+    let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
+        Some((host, port)) => (host, Some(port.parse().ok().filter(|port| *port > 0)?)),
+        None => (text, None),
+    };
+    Some((Host::parse(host).ok().filter(|_| host.chars().all(is_plain))?, port))
+}
+
+/// Templates put calor's address in shell commands without quotes.
+fn is_plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || ":/.-_[]".contains(letter)
+}
+
 pub(crate) fn guest_url(text: &str) -> Result<String, &'static str> {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":/.-_[]".contains(letter);
     match Url::parse(text) {
         Ok(url)
             if ["http", "https"].contains(&url.scheme()) && url.as_str().chars().all(is_plain) =>

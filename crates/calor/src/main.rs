@@ -8,6 +8,7 @@ mod commands;
 mod embedded;
 mod files;
 mod guest_logs;
+mod guest_server;
 mod guests;
 mod heap;
 mod listing;

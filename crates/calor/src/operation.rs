@@ -12,7 +12,8 @@ use serde::Serialize;
 
 use crate::cloud::StackLocation;
 use crate::guest_logs::Witness;
-use crate::guests::{GuestServer, Setup};
+use crate::guest_server::GuestServer;
+use crate::guests::Setup;
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange, JsonOutput};

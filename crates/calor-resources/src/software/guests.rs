@@ -125,7 +125,7 @@ pub(super) fn names_swift(transport: &Value) -> bool {
 
 pub(super) fn no_callback() -> Failure {
     Failure::new("a guest has to call back for this, and no address is set up for that").with_hint(
-        "give `--listen HOST:PORT`, with `--advertise URL` if guests know it by another address; \
+        "give `--listen HOST:PORT`, with `--advertise HOST` if guests know it by another address; \
          if they cannot reach this machine, give `--advertise swift`"
             .to_owned(),
     )

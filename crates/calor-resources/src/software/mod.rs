@@ -28,7 +28,7 @@ pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};
 pub use former::former_source;
 pub(crate) use guests::Guests;
 pub use guests::{Callback, Callbacks};
-pub use reach::Trust;
+pub use reach::{Trust, knows_authority};
 pub(crate) use relocation::MOVES;
 pub(crate) use server::{collector_settings, guest_metadata};
 

@@ -3,9 +3,10 @@
 use std::net::IpAddr;
 
 use calor_core::guest::Token;
-use calor_core::{Caution, Job};
+use calor_core::{Caution, Job, ResourceRecord};
 use calor_model::Value;
 
+use super::server::HAS_CA;
 use super::{Callback, Callbacks};
 use crate::cloud::Text;
 
@@ -97,4 +98,9 @@ impl Callbacks {
             hint: hint.to_owned(),
         })
     }
+}
+
+/// Whether the resource has handed guests a certificate of calor's, or a URL that needs one.
+pub fn knows_authority(record: &ResourceRecord) -> bool {
+    record.data[ADDRESS].str().starts_with("https:") || !record.data[HAS_CA].is_null()
 }

@@ -110,3 +110,33 @@ fn the_sandbox_simulates_guests_unless_told_otherwise() {
     assert_eq!(project.succeed("events demo").stdout.matches("simulated guest").count(), 3);
     project.succeed("down demo -y");
 }
+
+#[test]
+fn a_stack_answers_with_a_lasting_certificate_that_curl_cli_holds_it_to() {
+    let curl = "  curl: {value: {get_attr: [handle, curl_cli]}}\nresources:";
+    let (template, wait) = WAIT.rsplit_once("\n  wait").unwrap();
+    let template = HOST.replace("resources:", curl) + template;
+    let project = Project::with_template(&template);
+    let command_of = |stack: &str| {
+        let options = "--guests real --listen 127.0.0.1:0 --advertise 127.0.0.1";
+        project.succeed(&format!("up {stack} --sandbox -t t.yaml -y {options}"));
+        project.json(&format!("output {stack} curl --show-secrets")).as_str().unwrap().to_owned()
+    };
+    let [own, foreign] = ["demo", "other"].map(command_of);
+    project.template("t.yaml", &format!("{template}\n  wait{wait}"));
+    let up = project.start("up demo -t t.yaml -y", "waiting for a signal");
+    let status = |command: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", &format!("{command} --noproxy '*' --fail")])
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    let pin = |command: &'_ str| command.split(' ').nth(3).unwrap().to_owned();
+    const PIN_REFUSED: i32 = 90;
+    assert_eq!(status(&own.replace(&pin(&own), &pin(&foreign))), Some(PIN_REFUSED));
+    assert_eq!(status(&own), Some(0));
+    assert_eq!(up.wait().0, Some(0));
+}

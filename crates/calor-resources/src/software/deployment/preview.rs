@@ -52,8 +52,14 @@ pub(super) async fn cautions(
             let is_moved = is_own && (callbacks.moves_guests || target.moving_from.is_some());
             let called =
                 target.moving_from.as_ref().or(target.reach.as_ref().map(|it| &it.address));
-            let hint =
-                "keep that address leading here, or move them with `calor up STACK --move-guests`";
+            let hint = match is_own {
+                true => {
+                    "keep that address leading here, or move them with `calor up STACK --move-guests`"
+                }
+                false => {
+                    "give this stack the same `--listen` and `--advertise` as their server's has"
+                }
+            };
             cautions
                 .extend(called.filter(|_| !is_moved).and_then(|it| callbacks.caution_of(it, hint)));
             match is_moved {

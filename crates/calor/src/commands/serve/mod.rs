@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use calor_api::guest::Authority;
 use calor_api::{Authentication, Location, Parts, Service};
+use calor_engine::{Document, Store};
 use calor_guests::Outbound;
 use calor_resources::{Callback, Callbacks};
 use calor_sandbox::{Account, Sandbox};
@@ -67,12 +69,20 @@ impl Serve {
         let spelled = Location::to_string;
         let own = (!address.ip().is_unspecified()).then(|| format!("{scheme}://{address}"));
         let url = settings.public_url.as_ref().map(spelled).or(own);
-        let guest_url = match boot {
-            Some(_) => Some(format!("{scheme}://{}", crate::embedded::expose(options, address)?)),
-            None => settings.guest_url.as_ref().map(spelled).or(url.clone()),
+        let told = settings.guest_url.as_ref().or(settings.public_url.as_ref()).map(spelled);
+        let direct = match boot {
+            Some(_) => Some(crate::embedded::expose(options, address)?),
+            None => Some(address).filter(|it| told.is_none() && !it.ip().is_unspecified()),
         };
+        let authority = match direct.filter(|it| settings.tls.is_none() && !it.ip().is_loopback()) {
+            Some(direct) => Some(authority_at(&workspace.store, direct).await?),
+            None => None,
+        };
+        let scheme = if authority.is_some() { "https" } else { scheme };
+        let guest_url = direct.map(|direct| format!("{scheme}://{direct}")).or(told);
         let callbacks = Callbacks {
             callback: guest_url.map(Callback::Endpoint),
+            trust: authority.as_ref().map(Authority::trust),
             simulated: self.guests.map_or(options.sandbox, |who| who == Who::Simulated),
             // The sandbox's port changes with each start.
             avoid_swift: options.sandbox,
@@ -103,8 +113,8 @@ impl Serve {
             callbacks,
         });
         let pages = configuration.console.then(|| calor_console::for_service(&service));
-        calor_api::serve_with(service, pages.unwrap_or_default(), None, listener, signals.next())
-            .await?;
+        let (pages, authority) = (pages.unwrap_or_default(), authority.as_ref());
+        calor_api::serve_with(service, pages, authority, listener, signals.next()).await?;
         Ok(Exit::Success)
     }
 
@@ -156,4 +166,19 @@ impl Serve {
         tracing::info!("for clients: export OS_CLIENT_CONFIG_FILE={path} OS_CLOUD=sandbox");
         Ok(())
     }
+}
+
+/// For a service that guests call directly, and that has been given no certificate.
+async fn authority_at(store: &dyn Store, address: SocketAddr) -> Result<Authority> {
+    const KIND: &str = "guest_authority";
+    let (documents, id) = (store.documents(), address.to_string());
+    if let Some(known) = documents.get(KIND, &id).await? {
+        let authority = Authority::from_value(&known.body);
+        return authority.context("the key that opens the service's certificate is missing");
+    }
+    let mut authority = Authority::generate()?;
+    authority.vouch_for(&address.ip().to_string());
+    let document = Document { id, owner: "service".to_owned(), body: authority.to_value() };
+    documents.put(KIND, document).await?;
+    Ok(authority)
 }
