@@ -1,0 +1,120 @@
+"""Deployments on one server that boots: what its link carries, and how it finds calor."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from harness import CLOUD, EXAMPLES, Check
+
+SECRET = "correct-horse-battery"
+SERVER = {
+    "type": "OS::Nova::Server",
+    "properties": {
+        "image": "cirros",
+        "flavor": "m1.tiny",
+        "networks": [{"network": "private"}],
+        "user_data_format": "SOFTWARE_CONFIG",
+        "user_data": (EXAMPLES / "puppet-cluster/install-agent.sh").read_text(),
+    },
+}
+
+
+def step(name: str, script: str, server: object = None, **properties: object) -> dict[str, Any]:
+    config = {"group": "script", "config": f"#!/bin/sh -e\n{script}\n", "options": properties.pop("options", {})}
+    ids = {"config": {"get_resource": f"{name}_script"}, "server": server or {"get_resource": "server"}}
+    return {
+        f"{name}_script": {"type": "OS::Heat::SoftwareConfig", "properties": config},
+        name: {"type": "OS::Heat::SoftwareDeployment", "properties": {"name": name, **ids, **properties}},
+    }
+
+
+class Deployments(Check):
+    def source(self, resources: dict[str, Any], *, has_server: bool = True) -> list[object]:
+        template = {
+            "heat_template_version": "wallaby",
+            "parameters": {"password": {"type": "string", "hidden": True, "default": SECRET}},
+            "resources": {"server": SERVER, **resources} if has_server else resources,
+            "outputs": {"server": {"value": {"get_resource": "server"}}} if has_server else {},
+        }
+        (self.folder / "template.json").write_text(json.dumps(template))
+        return ["-t", self.folder / "template.json"]
+
+    def address(self) -> str:
+        """Where the guest calls calor."""
+        self.guest("server").await_user_data()
+        return re.findall(r"https://([0-9.:]+)/", self.guest("server").read("/var/lib/heat-cfntools/cfn-init-data"))[0]
+
+    @contextmanager
+    def captured(self, capture: Path) -> Iterator[None]:
+        """Records every packet on the server's link."""
+        mark = f"sleep\0{id(self)}\0".encode()
+
+        def inside() -> str:
+            for path in Path("/proc").glob("[0-9]*/cmdline"):
+                with suppress(OSError):
+                    if path.read_bytes() == mark:
+                        return path.parent.name
+            return ""
+
+        with self.program.started("shell", "shell", "check", "server", "--", "sleep", id(self)):
+            self.wait_for(inside)
+            tcpdump = ["tcpdump", "-Z", "root", "-i", "any", "--immediate-mode", "-w", str(capture)]
+            with subprocess.Popen(["nsenter", "-t", inside(), "-n", *tcpdump], stderr=subprocess.PIPE) as process:
+                try:
+                    self.assertTrue(any(b"listening on" in line for line in process.stderr or []))
+                    yield
+                finally:
+                    process.terminate()
+
+    def test_its_link_carries_neither_a_secret_nor_a_token(self) -> None:
+        self.up(*self.source(step("first", "true")))
+        script = f"""echo "$password" | tee /root/password; echo "$deploy_signal_id $notify" >/root/urls
+            sh -c "$notify --silent --fail"; curl --silent {CLOUD}/sent-in-the-clear >/dev/null || true"""
+        inputs = {"password": {"get_param": "password"}, "notify": {"get_attr": ["handle", "curl_cli"]}}
+        wait = {"handle": {"get_resource": "handle"}, "timeout": 300}
+        resources = step("second", script, input_values=inputs) | {
+            "handle": {"type": "OS::Heat::WaitConditionHandle"},
+            "wait": {"type": "OS::Heat::WaitCondition", "properties": wait},
+        }
+        with self.captured(self.folder / "capture"):
+            printed = self.up(*self.source(resources))
+        guest, packets = self.guest("server"), (self.folder / "capture").read_bytes()
+        self.assertEqual(guest.read("/root/password"), f"{SECRET}\n")
+        known = guest.read("/root/urls") + guest.read("/var/lib/heat-cfntools/cfn-init-data")
+        tokens = set(re.findall(r"/guest/\w+/(\w+)", known))
+        self.assertEqual(len(tokens), 3)
+        self.assertIn(b"sent-in-the-clear", packets)
+        for secret in [SECRET, "/guest/", *tokens]:
+            self.assertNotIn(secret.encode(), packets)
+            self.assertNotIn(secret, printed)
+
+    def test_it_boots_while_calor_is_away_and_then_moves(self) -> None:
+        self.up(*self.source({}))
+        guest, old = self.guest("server"), self.address()
+        self.wait_for(lambda: "curl:" in guest.run("journalctl --unit calor-agent"))
+        guest.run("systemctl reboot || true")
+        self.up(*self.source(step("first", "touch /root/first")))
+        self.assertTrue(guest.can("test -e /root/first"))
+
+        new, source = f"{old.split(':')[0]}:9999", self.source(step("second", "touch /root/second"))
+        self.assertIn(f"guests call https://{old}", self.program.run("plan", "check", *source, "--listen", new).stderr)
+        self.up(*source, "--listen", new, "--move-guests")
+        self.up(*self.source(step("third", "touch /root/third")))
+        self.assertTrue(guest.can("test -e /root/second -a -e /root/third"))
+
+    def test_a_rollback_puts_the_old_software_back_and_a_second_stack_adds_its_own(self) -> None:
+        script = 'echo "$deploy_resource_name $deploy_action" >>/root/trace; [ "$deploy_action" = DELETE ] || $work'
+        actions = ["CREATE", "DELETE"]
+        self.up(*self.source(step("old", script, actions=actions, input_values={"work": "true"})))
+        overdue = step("new", script, actions=actions, input_values={"work": "sleep 999"}, options={"time_limit": 1})
+        self.assertIn("time limit of 1 s", self.up(*self.source(overdue), "--enable-rollback", status=1))
+        added = step("added", script, self.calor("output", "check", "server"), input_values={"work": "true"})
+        self.up(*self.source(added, has_server=False), "--listen", self.address(), stack="addition")
+        self.assertEqual(
+            self.guest("server").read("/root/trace").splitlines(),
+            ["old CREATE", "old DELETE", "new CREATE", "new DELETE", "old CREATE", "added CREATE"],
+        )
