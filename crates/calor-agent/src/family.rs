@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getpgrp, getpid, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use crate::root::Root;
 
@@ -46,10 +46,13 @@ pub(crate) fn end(root: &Root, run_id: &str) -> bool {
 /// The agent's children, whatever bears the mark, and all that descends from these or shares a
 /// process group with them. `groups` keeps those that have been found.
 fn find(mark: &str, groups: &mut HashSet<Pid>) -> HashSet<Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    // The numbers in another namespace's `/proc` would name other processes.
+    let own = std::fs::read_link("/proc/self").is_ok_and(|it| *it == *getpid().to_string());
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter(|_| own);
     let ids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     // A run may have started the agent anew, which then has the mark itself.
-    let processes: Vec<_> = ids.filter_map(read).filter(|it| it.group != getpgrp()).collect();
+    let own_group = read(getpid()).map(|agent| agent.group);
+    let processes: Vec<_> = ids.filter_map(read).filter(|it| Some(it.group) != own_group).collect();
     let is_root = |it: &&Process| it.parent == getpid() || bears(it.id, mark);
     let mut found: HashSet<_> = processes.iter().filter(is_root).map(|it| it.id).collect();
     loop {
@@ -66,7 +69,7 @@ fn find(mark: &str, groups: &mut HashSet<Pid>) -> HashSet<Pid> {
     }
 }
 
-/// None for one that has ended, and for the kernel's own.
+/// None for one that has ended, and for one whose parent or group is outside the guest.
 fn read(id: Pid) -> Option<Process> {
     let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
