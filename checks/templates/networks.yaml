@@ -34,7 +34,7 @@ resources:
   forward:
     type: OS::Neutron::FloatingIPPortForward
     properties:
-      floatingip: {get_resource: shared}
+      floating_ip: {get_resource: shared}
       external_port: 2222
       protocol: tcp
       internal_port: {get_attr: [west, port]}

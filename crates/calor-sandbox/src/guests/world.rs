@@ -185,30 +185,37 @@ fn router(context: &Context, record: &Value) -> Router {
     }
     let route = |it: &Value| prefix(it.text("destination")).zip(it.text("nexthop").parse().ok());
     router.routes.extend(record.list("routes").iter().filter_map(route));
-    for record in context.store.find(&FLOATING_IP, "router_id", record.id()) {
-        let Ok(floating) = record.text("floating_ip_address").parse() else { continue };
-        router.floating_ips.extend(
-            record.text("fixed_ip_address").parse().map(|fixed| FloatingIp { floating, fixed }),
-        );
-        let forwarding = |it: &Record| {
-            Some(Forwarding {
-                protocol: protocol_number(it.text("protocol"))?,
-                floating: (floating, it.number("external_port").try_into().ok()?),
-                fixed: (
-                    it.text("internal_ip_address").parse().ok()?,
-                    it.number("internal_port").try_into().ok()?,
-                ),
-            })
-        };
-        router.forwardings.extend(
-            context
-                .store
-                .find(&FORWARDING, "floatingip_id", record.id())
-                .iter()
-                .filter_map(forwarding),
-        );
-    }
+    let floating_ip = |it: &Record| {
+        let [floating, fixed] =
+            ["floating_ip_address", "fixed_ip_address"].map(|key| it.text(key).parse().ok());
+        Some(FloatingIp { floating: floating?, fixed: fixed? })
+    };
+    let floating_ips = context.store.find(&FLOATING_IP, "router_id", record.id());
+    router.floating_ips = floating_ips.iter().filter_map(floating_ip).collect();
+    let forwardings = context.store.scan(&FORWARDING, ..);
+    router.forwardings = forwardings.filter_map(|it| forwarding(context, &router, it)).collect();
     router
+}
+
+/// None unless it passes through this router.
+fn forwarding(context: &Context, router: &Router, record: &Value) -> Option<Forwarding> {
+    let floating = context.store.get(&FLOATING_IP, record.text("floatingip_id"))?;
+    let port = context.store.get(&PORT, record.text("internal_port_id"))?;
+    let fixed: Ipv4Addr = record.text("internal_ip_address").parse().ok()?;
+    let is_near = |it: &Interface| {
+        port["network_id"] == it.network
+            && it.addresses.iter().any(|own| own.contains(&IpAddr::from(fixed)))
+    };
+    let is_between = floating["floating_network_id"] == router.gateway.as_ref()?.network
+        && router.interfaces.iter().any(is_near);
+    is_between.then_some(Forwarding {
+        protocol: protocol_number(record.text("protocol"))?,
+        floating: (
+            floating.text("floating_ip_address").parse().ok()?,
+            record.number("external_port").try_into().ok()?,
+        ),
+        fixed: (fixed, record.number("internal_port").try_into().ok()?),
+    })
 }
 
 /// In the order of their making, but restored volumes last: those alone can be older than their source.

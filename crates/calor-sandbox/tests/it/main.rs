@@ -4,6 +4,7 @@
 
 mod client;
 mod faults;
+mod guests;
 mod identity;
 mod lasting;
 mod script;

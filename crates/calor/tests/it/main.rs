@@ -4,6 +4,7 @@
 
 mod autostrap;
 mod blueprints;
+mod booting;
 mod clouds;
 mod contents;
 mod damage;

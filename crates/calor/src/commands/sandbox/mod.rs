@@ -49,6 +49,8 @@ enum Task {
     /// Manage the disks that `--guests boot` boots
     #[command(subcommand)]
     Image(image::Image),
+    /// Say whether this machine can boot containers, or what it lacks
+    Check,
     /// The process that keeps guests running. calor starts it itself.
     #[command(hide = true)]
     Supervise,
@@ -58,6 +60,11 @@ impl Sandbox {
     pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         match self.task {
             Some(Task::Image(command)) => return command.run(options),
+            Some(Task::Check) => {
+                calor_guests::check(&[calor_guests::Kind::Container], false)?;
+                terminal::say(PLAIN, "This machine can boot containers.");
+                return Ok(Exit::Success);
+            }
             Some(Task::Supervise) => {
                 tokio::task::block_in_place(calor_sandbox::supervise)?;
                 return Ok(Exit::Success);
