@@ -2,6 +2,8 @@
 # Makes the root folder $1 fit to be booted many times over.
 set -eu
 chroot "$1" systemctl enable systemd-networkd
+# Templates that were written for Red Hat's family put their users in this group.
+chroot "$1" groupadd --system --force wheel
 rm -f "$1"/etc/ssh/ssh_host_* "$1/var/lib/dbus/machine-id" "$1/etc/hostname" "$1/etc/resolv.conf"
 ln -s ../run/systemd/resolve/stub-resolv.conf "$1/etc/resolv.conf"
 : >"$1/etc/machine-id"
