@@ -1,8 +1,6 @@
-#cloud-boothook
 #!/bin/sh
 # Vendor data, which user data does not replace. It offers root's shell on each of calor's serial
 # ports. These lead only to the supervisor, and work whatever becomes of the guest's network.
-# shellcheck shell=sh
 mkdir -p /run/calor /run/sshd
 cd /run/calor || exit
 [ -e host_key ] && exit

@@ -265,7 +265,10 @@ fn config_drive(Parts { drive, .. }: &Parts) -> io::Result<(PathBuf, PathBuf)> {
         for version in crate::folder::names(&drive.join("openstack"))? {
             let file = drive.join("openstack").join(version).join("vendor_data.json");
             if file.exists() {
-                fs_err::write(file, json!({"cloud-init": script}).to_string())?;
+                fs_err::write(
+                    file,
+                    json!({"cloud-init": format!("#cloud-boothook\n{script}")}).to_string(),
+                )?;
             }
         }
         let options = ["-quiet", "-joliet", "-rational-rock", "-volid", "config-2", "-output"];
