@@ -7,6 +7,7 @@ use calor_model::schema::Lookup;
 use calor_model::{Map, Name, Step, Value};
 
 use crate::context::Context;
+use crate::lifecycle::has_moved;
 use crate::site::{Leaf, Parent, Site};
 use calor_core::{
     Assessment, Diff, Effect, Failure, Harm, Operation, OperationKind, Place, Reason,
@@ -302,6 +303,9 @@ fn in_place(
     }
     if !record.place.is(&leaf.site.place) {
         return other(change_of_place(record, &leaf.site));
+    }
+    if has_moved(context, &leaf.site, record) {
+        return other(Reason::Note("it moves to another container or host".to_owned()));
     }
     if record.is_external() {
         return other(Reason::Note("the existing resource is no longer used".to_owned()));

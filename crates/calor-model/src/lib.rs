@@ -24,8 +24,8 @@ pub use diagnostic::{
 };
 pub use expr::{Entry, Expr, ExprKind, Function};
 pub use module::{
-    Binding, Existing, Hook, Inline, Link, Linker, Module, Output, Parameters, Program, Resource,
-    Restrictions, Schemas, Target, Upkeep,
+    Binding, Existing, Ground, Hook, Inline, Link, Linker, Module, Output, Parameters, Program,
+    Resource, Restrictions, Schemas, Target, Upkeep,
 };
 pub use redactions::Redactions;
 pub use scope::{EvalError, Reference, Scope, StackIdentity};

@@ -79,6 +79,8 @@ pub struct Upkeep {
     /// or rebuilt, the installations among them are deleted, to be made again after it. The others
     /// are replaced along with it only if its replacement was asked for.
     pub carries: Vec<Name>,
+    /// When this comes to be another, it is replaced, and what was shared with it is forgotten.
+    pub ground: Option<Ground>,
     /// A series of like things, and the member of it that the resource is a part of. An update
     /// takes the members that it changes in batches.
     pub member: Option<(Name, usize)>,
@@ -88,6 +90,15 @@ pub struct Upkeep {
     pub is_unlisted: bool,
     /// It is no part of the stack: it is run once, on request, and not recorded.
     pub is_errand: bool,
+}
+
+/// Where a resource stands.
+#[derive(Clone, Debug)]
+pub struct Ground {
+    /// A sibling.
+    pub container: Option<Name>,
+    /// The address of a host that calor did not make, or null.
+    pub host: Value,
 }
 
 /// Something in the cloud that a resource stands for, and only reads.

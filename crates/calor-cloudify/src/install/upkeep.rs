@@ -1,14 +1,14 @@
 //! What a change does beyond the step that it is made to: what is redone along with an instance,
 //! which operations leave a change to `update`, and which instances take turns.
 
-use calor_model::Upkeep;
+use calor_model::{Ground, Upkeep};
 
 use super::workflow::can_update;
 use super::{Layout, Link, Occasion, Task};
 
 impl Layout<'_> {
     /// One for each step.
-    pub(super) fn upkeep(&self) -> Vec<Upkeep> {
+    pub(super) fn upkeep(&mut self) -> Vec<Upkeep> {
         let member = |instance: usize| {
             let (axis, _, number) =
                 self.instances.axes(instance).find(|(_, count, _)| *count > 1)?;
@@ -37,7 +37,26 @@ impl Layout<'_> {
                 }
             }
         }
+        for instance in 0..self.chains.len() {
+            let ground = self.ground(instance);
+            self.chains[instance].own.inspect(|own| all[*own].ground = ground);
+        }
         all
+    }
+
+    /// Something in the cloud has none, as its properties say where it is.
+    fn ground(&mut self, instance: usize) -> Option<Ground> {
+        let instances = self.instances;
+        self.markers.contains(&instances[instance].name).then(|| {
+            let is_host = instances[instance].host == Some(instance);
+            let address = is_host.then(|| self.property(instance, "ip"));
+            Ground {
+                container: instances[instance].container.map(|it| instances[it].name.clone()),
+                host: address
+                    .filter(|it| it.as_str().is_some_and(|it| !it.is_empty()))
+                    .unwrap_or_default(),
+            }
+        })
     }
 
     /// The install scripts laid out so far whose changes an update operation takes. A relationship

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use calor_model::{Address, Expr, Name, Restrictions, Span, Value};
 
-use super::carried::{hand_over, is_upheaval, take_down};
+use super::carried::{hand_over, is_upheaval, note_ground, take_down};
 use super::claims::take_claims;
 use super::create::create;
 use super::existing::{found, remember_name};
@@ -169,6 +169,7 @@ fn reinstate(context: &Context, record: &ResourceRecord, current: Option<&Resour
 fn keep(context: &Context, site: &Site, in_place: &InPlaceDiff, resolved: &Resolved) -> RecordId {
     let record = &in_place.record;
     seat(context, record, site);
+    note_ground(context, site, record.id);
     let turned_secret = |(name, value): (&Name, &Value)| {
         value.holds_secret() && !record.properties[name].holds_secret()
     };
@@ -231,6 +232,7 @@ async fn change(
             context.add(record)
         }
     };
+    note_ground(context, site, id);
     displaced.inspect(|displaced| hand_over(context, displaced.id, id));
     match in_place.filter(|in_place| in_place.record.is_ready()) {
         Some(in_place) if in_place.needs_work() => {

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::decide::Decision;
 use crate::departures::{Departure, Departures};
 use crate::graph::end;
-use crate::lifecycle::{carried, deletion_order, is_upheaval};
+use crate::lifecycle::{carried, deletion_order, is_upheaval, starts_clean};
 use crate::site::Leaf;
 use calor_core::{
     Change, ChangeAction, Effect, Fate, Occasion, OperationKind, Place, PropertyChange, Reason,
@@ -32,7 +32,7 @@ impl Planner<'_> {
             context.upheaval.lock().carried.entry(record.id).or_insert(site.address.clone());
             self.findings().carried.push((site.address.clone(), record.address.clone()));
         }
-        if !leaf.kind.is_local() {
+        if starts_clean(context, leaf) {
             let cleared = carried.iter().map(|it| &it.name).chain([&site.name]);
             context.upheaval.lock().unsettled.extend(cleared.cloned());
         }

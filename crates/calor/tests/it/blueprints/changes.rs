@@ -6,6 +6,9 @@ use super::{FLAGS, logged, project, read, write_blueprint};
 
 const UP: &str = "up s --sandbox -t b.yaml";
 
+const COUNT: &str =
+    "ctx instance runtime-properties made \"$(ctx instance runtime-properties get made)x\"";
+
 const SITE: &str = "
 inputs: {word: {default: a}}
 dsl_definitions:
@@ -29,10 +32,7 @@ outputs: {made: {value: {get_attributes_list: [app, made]}}}";
 
 fn site() -> crate::Project {
     let project = project(SITE);
-    project.write(
-        "count.sh",
-        "ctx instance runtime-properties made \"$(ctx instance runtime-properties get made)x\"",
-    );
+    project.write("count.sh", COUNT);
     logged(&project, UP);
     project
 }
@@ -154,6 +154,67 @@ fn a_heal_outlives_a_kill_and_is_rolled_back_onto_the_old_server() {
     drop(project.start(&format!("up s {FLAGS} --replace vm"), "hanging"));
     assert_eq!(logged(&project, "up s"), redone(1).replace("app1.stop ", ""));
     assert_ne!(project.physical_id("s", "vm"), old);
+}
+
+#[test]
+fn a_node_that_moves_to_another_container_is_uninstalled_and_starts_clean() {
+    let nodes = |first: &str, container: &str| {
+        format!(
+            "
+node_templates:
+  {first}: {{type: cloudify.nodes.Root}}
+  b: {{type: cloudify.nodes.Root}}
+  app:
+    type: cloudify.nodes.Root
+    interfaces: {{LIFECYCLE: {{create: count.sh, start: log.sh, update: log.sh, stop: log.sh}}}}
+    relationships: [{{type: rel.contained_in, target: {container}}}]
+  part:
+    type: cloudify.nodes.Root
+    interfaces: {{LIFECYCLE: {{start: log.sh, stop: log.sh}}}}
+    relationships: [{{type: rel.contained_in, target: app}}]
+outputs: {{made: {{value: {{get_attribute: [app, made]}}}}}}"
+        )
+    };
+    let project = project(&nodes("a", "a"));
+    project.write("count.sh", COUNT);
+    logged(&project, UP);
+    project.succeed("move s a c");
+    write_blueprint(&project, &nodes("c", "c"));
+    assert_eq!(logged(&project, UP), "", "a container with a new name is the same");
+
+    let moved = "part1.stop app1.stop app1.start part1.start";
+    write_blueprint(&project, &nodes("c", "b"));
+    project.write("fail-part1.start", "");
+    assert_eq!(project.run(&format!("{UP} {FLAGS} --enable-rollback")).code, Some(1));
+    let there_and_back =
+        format!("part1.stop app1.stop app1.start {}", &moved["part1.stop ".len()..]);
+    assert_eq!(read(&project, "log").trim_end(), there_and_back);
+    assert_eq!(logged(&project, UP), moved);
+    assert_eq!(project.json("output s made"), "x");
+    assert_eq!(project.changes("plan s"), [""; 0]);
+}
+
+#[test]
+fn software_follows_a_host_to_its_new_address() {
+    let project = project(
+        "
+dsl_definitions:
+  here: &here {implementation: at.sh, executor: central_deployment_agent}
+node_templates:
+  host: {type: cloudify.nodes.Compute, properties: {ip: {get_secret: ip}}}
+  app:
+    type: cloudify.nodes.Root
+    interfaces: {LIFECYCLE: {start: *here, stop: *here}}
+    relationships: [{type: rel.contained_in, target: host}]",
+    );
+    project.write(
+        "at.sh",
+        "printf '%s ' $(ctx operation name | cut -d. -f4) $(ctx instance host-ip) >>log",
+    );
+    assert_eq!(logged(&project, &format!("{UP} --secret ip=first.invalid")), "start first.invalid");
+    let moved = logged(&project, "up s --secret ip=second.invalid");
+    assert_eq!(moved, "stop first.invalid start second.invalid");
+    assert_eq!(project.changes("plan s"), [""; 0]);
 }
 
 #[test]
