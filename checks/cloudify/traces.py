@@ -48,7 +48,7 @@ def trace_of(name: str, folder: Path) -> str:
 
 
 def main() -> int:
-    differences = []
+    differences: list[str] = []
     for name in ("chain", "group"):
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(shutil.copytree(TRACES, Path(temporary) / name))

@@ -56,7 +56,7 @@ class Instance:
         self.runtime_properties: dict[str, Any] = RuntimeProperties(described["runtime_properties"])
         if "relationships" in described:
             self.relationships = [Entries(it, target=_party([], it["target"])) for it in described["relationships"]]
-        self._saved = copy.deepcopy(self.runtime_properties)
+        self._saved: dict[str, Any] = copy.deepcopy(self.runtime_properties)
 
     def update(self, on_conflict: Any = None) -> None:
         if on_conflict is not None:

@@ -8,7 +8,7 @@ const OTHERS: [&str; 10] =
     ["completions", "console", "help", "import", "init", "lsp", "man", "sandbox", "serve", "types"];
 
 /// Each with its exit status.
-const LINES: [(&str, i32); 24] = [
+const LINES: [(&str, i32); 26] = [
     ("validate t.yaml -i i.json", 0),
     ("plan s GUESTS --os-cloud sandbox -t t.yaml -i i.json --out saved", 0),
     ("up s GUESTS -y --plan saved", 0),
@@ -25,6 +25,8 @@ const LINES: [(&str, i32); 24] = [
     ("plan s GUESTS --state lost --os-cloud sandbox -t t.yaml -i i.json", 1),
     ("up s GUESTS -y --parameter fail=true", 1),
     ("signal s box", 1),
+    ("scale s each 2 GUESTS -y", 1),
+    ("run s start", 1),
     ("cancel s", 1),
     ("show s", 0),
     ("events s", 0),

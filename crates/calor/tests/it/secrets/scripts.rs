@@ -54,7 +54,19 @@ fn deploy(probe: &Probe, script: &str, secret: &str) -> Project {
     assert_clean(probe, "a failed `up`", &failed.stderr);
     project.write("url.sh", "#!/bin/sh\n");
     let up = format!("up s {options} -t b.yaml --secrets s.json");
-    for line in [&up, "events s", "show s db.create", "output s", "state export s"] {
+    let (run, scale) = (format!("run s create {options}"), format!("scale s db 2 {options}"));
+    let back = format!("scale s db 1 {options}");
+    for line in [
+        &up,
+        &run,
+        &scale,
+        &back,
+        "events s",
+        "show s db",
+        "show s db.create",
+        "output s",
+        "state export s",
+    ] {
         let run = project.succeed(&format!("{line} --state state"));
         assert_clean(probe, line, &(run.stdout + &run.stderr));
     }
@@ -69,6 +81,16 @@ fn a_script_prints_a_secret_in_no_form() {
     let events = project.succeed("events s --state state").stdout;
     assert!(events.contains(r#"{"p": "******"}"#) && events.contains("printed"), "{events}");
     assert_eq!(project.json("output s port --state state"), "5432");
+}
+
+#[test]
+fn an_input_of_a_run_that_is_named_like_a_secret_is_one() {
+    let probe = Probe::new();
+    let project = deploy(&probe, "#!/bin/sh\necho \"got $db_password\"", "unrelated");
+    let given = format!("--parameter db_password={}", probe.plain);
+    let run = project.succeed(&format!("run s create --state state --allow-local-exec {given}"));
+    assert!(run.stderr.contains("got ******"), "{run}");
+    assert_state_is_clean(&probe, &project.path("state"));
 }
 
 #[test]
