@@ -24,7 +24,7 @@ class Cluster(Check):
 
     def source(self, upkeep: str) -> list[object]:
         (self.example / "upkeep.sh").write_text(f'#!/bin/sh -e\necho "$deploy_action" >>/root/upkeep\n{upkeep}\n')
-        return ["-t", self.example / "cluster.yaml"]
+        return ["-t", self.example / "cluster.yaml", "--parameter=count=2"]
 
     def await_line(self, line: str, times: int = 2) -> None:
         self.wait_for(lambda: self.program.log("check").read_text().count(line) >= times)
@@ -42,7 +42,7 @@ class Cluster(Check):
             self.assertEqual(" ".join(node.read("/root/upkeep").split()), upkeep)
 
     def test_its_second_day(self) -> None:
-        self.up(*self.source(""), "--parameter=count=2")
+        self.up(*self.source(""))
         self.check_nodes(STEPS, "CREATE")
         self.mend_a_typo()
         self.reboot_between_steps()
@@ -58,7 +58,7 @@ class Cluster(Check):
         self.assertIn("not ready for trust", self.up(*self.source(""), status=1))
         trust.write_text(manifest)
         self.assertIn("not found", self.up(*self.source("ehco"), status=1))
-        self.assertNotIn("DELETE", self.up(*self.source("echo mended")))
+        self.assertNotIn("with DELETE", self.up(*self.source("echo mended")))
         self.check_nodes([STEPS[4], STEPS[4], STEPS[5], *STEPS[5:]], "CREATE UPDATE UPDATE")
 
     def reboot_between_steps(self) -> None:

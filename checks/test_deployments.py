@@ -3,12 +3,15 @@
 import json
 import re
 import subprocess
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from harness import CLOUD, EXAMPLES, Check
+from testkit.loopback import DIRECT, free_port
+from testkit.program import log_in
 
 SECRET = "correct-horse-battery"
 SERVER = {
@@ -118,3 +121,29 @@ class Deployments(Check):
             self.guest("server").read("/root/trace").splitlines(),
             ["old CREATE", "old DELETE", "new CREATE", "new DELETE", "old CREATE", "added CREATE"],
         )
+
+    def test_the_service_shows_output_and_ends_a_run_that_is_cancelled(self) -> None:
+        port = free_port()
+        self.enterContext(self.program.serving(port, "--sandbox", "--guests=boot", f"--clouds-file={self.program.clouds}"))
+        token, scope = log_in(re.findall(r"(http://[^/]+)/", self.program.clouds.read_text())[0], "sandbox")
+
+        def call(method: str, path: str, body: object = None) -> str:
+            url, data = f"http://127.0.0.1:{port}/v1/{scope['project']['id']}/stacks{path}", json.dumps(body).encode()
+            headers = {"X-Auth-Token": token, "Content-Type": "application/json"}
+            with DIRECT.open(urllib.request.Request(url, data if body else None, headers, method=method)) as answer:
+                return str(answer.read().decode())
+
+        def template(script: str) -> dict[str, str]:
+            return {"template": Path(str(self.source(step("work", script))[1])).read_text()}
+
+        created = call("POST", "", {"stack_name": "check", **template('! kill -0 "$(cat /root/hung)" && echo "$deploy_action is calm"')})
+        path = f"/check/{json.loads(created)['stack']['id']}"
+        self.wait_for(lambda: "CREATE_COMPLETE" in call("GET", path))
+        self.assertIn("and report to https://", call("GET", f"{path}/events"))
+        call("PUT", path, template("echo $$ >/root/hung; echo still here; exec sleep 999"))
+        self.wait_for(lambda: "still here" in call("GET", f"{path}/events"))
+        call("POST", f"{path}/actions", {"cancel_update": None})
+        self.wait_for(lambda: "ROLLBACK_COMPLETE" in call("GET", path))
+        self.assertIn("UPDATE is calm", call("GET", f"{path}/events"))
+        call("DELETE", path)
+        self.wait_for(lambda: "check" not in call("GET", ""))

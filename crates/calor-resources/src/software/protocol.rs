@@ -20,7 +20,7 @@ pub const BUILD: &str = "build";
 pub const EVERY_BUILD: &str = "every";
 
 /// What a reader's guest is given: its content, with its server's tasks as `deployments` in order
-/// of their names.
+/// of their names. One that has been withdrawn has no content.
 pub async fn document(
     signal_store: &dyn SignalStore,
     reader: &Endpoint,
@@ -35,6 +35,7 @@ pub async fn document(
         task.notes[BUILD] == reader.notes[BUILD] || task.notes[BUILD].as_str() == Some(EVERY_BUILD)
     };
     let mut tasks: Vec<Value> = tasks.into_iter().filter(is_due).map(|task| task.content).collect();
+    tasks.retain(|task| !task.is_null());
     tasks.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     Ok(reader.content.with("deployments", tasks))
 }

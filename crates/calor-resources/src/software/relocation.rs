@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use super::Guests;
 use super::call::Call;
-use super::reach::{ADDRESS, Reach};
+use super::reach::{ADDRESS, CA, Reach};
 use super::server::{HAS_CA, TRANSPORT, is_server};
 use crate::cloud::Text;
 
@@ -48,8 +48,9 @@ impl Guests {
         if before.is_some() && !is_moving {
             return Ok(before.filter(|_| polls_calor));
         }
+        let known = [job.data(HAS_CA), job.record().data[CA].clone()];
         let has_ca = (callbacks.trust.as_ref())
-            .is_some_and(|trust| job.data(HAS_CA).str() == trust.fingerprint);
+            .is_some_and(|trust| known.iter().any(|ca| ca.str() == trust.fingerprint));
         let can_check = has_ca
             || (callbacks.trust.is_some()
                 && Call::last(&*job.signal_store()?, reader)
@@ -74,7 +75,7 @@ impl Guests {
         let (signal_store, since) = (job.signal_store()?, Timestamp::now());
         let listener = signal_store.notifier().listen(&reader.status_topic());
         job.save().await?;
-        let notes = Value::map([ADDRESS, super::reach::CA].map(|key| (key, job.data(key))));
+        let notes = Value::map([ADDRESS, CA].map(|key| (key, job.data(key))));
         let (reach, from) = (Reach::noted(&notes), job.data(MOVING_FROM));
         let has_followed = |call: Call| match reach {
             Some(_) => call.moves() == job.data(MOVES).as_i64(),

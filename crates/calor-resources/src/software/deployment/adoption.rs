@@ -40,6 +40,6 @@ pub(super) async fn last_run(job: &Job, former_owner: &dyn FormerOwner) -> Resul
     let run = [("id", id.into()), ("inbox", inbox.to_value()), (BUILD, target.build.clone())];
     job.set_data(RUN, Value::map(run));
     let listed = job.mark_echoes(&derived).with("inputs", derived["inputs"].clone().into_secret());
-    job.set_endpoint(endpoint(&inbox, Some(&target), listed));
+    job.set_endpoint(endpoint(&inbox, &target, listed));
     Ok(())
 }

@@ -63,7 +63,10 @@ pub(super) async fn cautions(
             cautions
                 .extend(called.filter(|_| !is_moved).and_then(|it| callbacks.caution_of(it, hint)));
             match is_moved {
-                true => callbacks.reach(target.has_ca.is_some()),
+                true => {
+                    let has_tls = target.reach.is_some_and(|reach| reach.ca.is_some());
+                    callbacks.reach(has_tls || target.has_ca.is_some())
+                }
                 false => target.reach,
             }
         }

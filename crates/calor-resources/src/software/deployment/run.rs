@@ -164,10 +164,10 @@ pub(super) async fn call_off(guests: &Guests, job: &Job) -> Result<(), Failure> 
     Ok(())
 }
 
-/// The run can still be answered.
+/// The run can still be answered. Its endpoint stays the server's, so that a held poll hears of this.
 async fn unlist(guests: &Guests, job: &Job, target: &Target) -> Result<(), Failure> {
     if let Some(inbox) = Inbox::from_value(&job.data(RUN)["inbox"], Keeping::Latest) {
-        job.set_endpoint(endpoint(&inbox, None, Value::NULL));
+        job.set_endpoint(endpoint(&inbox, target, Value::NULL));
         if target.is_copied {
             job.save().await?;
             guests.copy_to_swift(job, &target.server_key).await?;
@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
         }
         let derived = derive(job, &config, &note, signal)?;
         let name = derived["name"].masked().str().to_owned();
-        job.set_endpoint(endpoint(&inbox, Some(&target), derived));
+        job.set_endpoint(endpoint(&inbox, &target, derived));
         job.save().await?;
         if target.is_copied {
             guests.copy_to_swift(job, &target.server_key).await?;
@@ -327,13 +327,13 @@ fn scrubbed(job: &Job, value: &Value) -> Value {
     }
 }
 
-pub(super) fn endpoint(inbox: &Inbox, target: Option<&Target>, content: Value) -> Endpoint {
+pub(super) fn endpoint(inbox: &Inbox, target: &Target, content: Value) -> Endpoint {
     Endpoint {
         key: inbox.key(),
         kind: EndpointKind::Task,
-        server_key: target.map(|target| target.server_key.clone()),
+        server_key: Some(target.server_key.clone()),
         content,
-        notes: target.map(|target| Value::map([(BUILD, target.build.clone())])).into(),
+        notes: Value::map([(BUILD, target.build.clone())]),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use calor_engine::guest::{Sender, Signal};
+use calor_engine::guest::{Sender, Signal, server_key};
+use calor_sandbox::Account;
 use serde_json::{Value as Json, json};
 
 use super::deployments::one;
@@ -20,9 +21,13 @@ impl Stack {
         }
     }
 
+    /// As a held poll does, it reads again only when it is notified.
     async fn await_withdrawal(&self) {
-        while !self.deployments(&self.record("host").await).await.is_empty() {
-            tokio::time::sleep(Duration::from_millis(2)).await;
+        let host = self.record("host").await;
+        let topic = server_key(Account::Member.project_id(), host.physical_id.as_ref().unwrap());
+        let listener = self.engine.store.signal_store().notifier().listen(&topic);
+        while !self.deployments(&host).await.is_empty() {
+            tokio::time::timeout(Duration::from_secs(20), listener.notified()).await.unwrap();
         }
     }
 }
