@@ -4,7 +4,15 @@ import shutil
 
 from harness import EXAMPLES, HERE, Check, Guest
 
-STEPS = ["setup1-puppet", "setup2-hiera", "step1-names", "step2-identity", "step3-trust", "step4-upkeep", "step5-witness"]
+STEPS = [
+    "setup1-puppet",
+    "setup2-hiera",
+    "step1-names",
+    "step2-identity",
+    "step3-trust",
+    "step4-upkeep",
+    "step5-witness",
+]
 
 
 class Cluster(Check):

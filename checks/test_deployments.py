@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import CLOUD, EXAMPLES, Check
+
 from testkit.loopback import DIRECT, free_port
 from testkit.program import log_in
 
@@ -49,7 +50,9 @@ class Deployments(Check):
     def address(self) -> str:
         """Where the guest calls calor."""
         self.guest("server").await_user_data()
-        return re.findall(r"https://([0-9.:]+)/", self.guest("server").read("/var/lib/heat-cfntools/cfn-init-data"))[0]
+        return str(
+            re.findall(r"https://([0-9.:]+)/", self.guest("server").read("/var/lib/heat-cfntools/cfn-init-data"))[0]
+        )
 
     @contextmanager
     def captured(self, capture: Path) -> Iterator[None]:
@@ -124,7 +127,9 @@ class Deployments(Check):
 
     def test_the_service_shows_output_and_ends_a_run_that_is_cancelled(self) -> None:
         port = free_port()
-        self.enterContext(self.program.serving(port, "--sandbox", "--guests=boot", f"--clouds-file={self.program.clouds}"))
+        self.enterContext(
+            self.program.serving(port, "--sandbox", "--guests=boot", f"--clouds-file={self.program.clouds}")
+        )
         token, scope = log_in(re.findall(r"(http://[^/]+)/", self.program.clouds.read_text())[0], "sandbox")
 
         def call(method: str, path: str, body: object = None) -> str:
@@ -136,7 +141,11 @@ class Deployments(Check):
         def template(script: str) -> dict[str, str]:
             return {"template": Path(str(self.source(step("work", script))[1])).read_text()}
 
-        created = call("POST", "", {"stack_name": "check", **template('! kill -0 "$(cat /root/hung)" && echo "$deploy_action is calm"')})
+        created = call(
+            "POST",
+            "",
+            {"stack_name": "check", **template('! kill -0 "$(cat /root/hung)" && echo "$deploy_action is calm"')},
+        )
         path = f"/check/{json.loads(created)['stack']['id']}"
         self.wait_for(lambda: "CREATE_COMPLETE" in call("GET", path))
         self.assertIn("and report to https://", call("GET", f"{path}/events"))

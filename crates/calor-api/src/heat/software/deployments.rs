@@ -34,6 +34,7 @@ pub(crate) async fn metadata(call: Call) -> Result<Response> {
         tasks.extend(signal_store.find(EndpointQuery::Server(key, EndpointKind::Task)).await?);
     }
     let mut configs: Vec<Value> = tasks.into_iter().map(|task| task.content).collect();
+    configs.retain(|config| !config.is_null());
     configs.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     ok(json!({"metadata": call.caller.shown(&configs.into()).revealed()}))
 }
