@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use calor_engine::{ChangeAction, EngineError, Plan};
+use calor_engine::{Change, ChangeAction, EngineError, Plan};
 use calor_guests::{Folder, Kind, Outbound};
 use calor_sandbox::{Guests, ImageDisk, Sandbox};
 use tokio::net::{TcpStream, UnixListener};
@@ -13,8 +13,6 @@ use tokio::net::{TcpStream, UnixListener};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render;
-
-const SERVER: &str = "OS::Nova::Server";
 
 /// How a sandbox in this folder behaves. With `boot`, the servers that it makes boot.
 pub(crate) fn behaviour(
@@ -69,14 +67,14 @@ pub(crate) fn require_bootable(
     outbound: Outbound,
 ) -> Result<()> {
     let (disks, folder) = (sandbox.disks()?, guests_folder(options)?);
-    let booted = plan.changes.iter().filter(|change| {
-        let is_made = matches!(change.action, ChangeAction::Create | ChangeAction::Replace);
-        &*change.type_name == SERVER && (is_made || change.rebuilds)
-    });
+    let booted = plan.changes.iter().filter(|change| boots_a_server(change));
     let (mut kinds, mut lacking, mut boots) = (Vec::new(), BTreeSet::new(), false);
     for change in booted {
         boots = true;
-        let image = change.properties.iter().find(|property| &*property.name == "image");
+        let image = change
+            .properties
+            .iter()
+            .find(|property| matches!(&*property.name, "image" | "ImageId"));
         let image =
             image.filter(|image| !image.new.is_secret()).and_then(|image| image.new.as_str());
         let Some(image) = image else { continue };
@@ -109,6 +107,19 @@ pub(crate) fn explain(mut error: EngineError) -> EngineError {
         }
     }
     error
+}
+
+/// A registry or a blueprint may give a server's type any name, so it is also known by its flavor.
+fn boots_a_server(change: &Change) -> bool {
+    let has_flavor =
+        change.properties.iter().any(|it| matches!(&*it.name, "flavor" | "InstanceType"));
+    let is_service = ["OS::Magnum::", "OS::Trove::", "OS::Octavia::"]
+        .iter()
+        .any(|it| change.type_name.starts_with(it));
+    let is_server = &*change.type_name == "OS::Nova::Server"
+        || (has_flavor && !is_service && !change.is_module);
+    change.rebuilds
+        || (is_server && matches!(change.action, ChangeAction::Create | ChangeAction::Replace))
 }
 
 fn no_disk(image: &str, disks: &[ImageDisk]) -> anyhow::Error {

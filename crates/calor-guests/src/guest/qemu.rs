@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -19,8 +19,8 @@ use crate::{Attachment, Port};
 
 pub(super) const OVERHEAD_MIB: u64 = 384;
 const STARTING: Duration = Duration::from_secs(60);
-/// How long a guest gets to let go of a volume.
-const DETACHING: Duration = Duration::from_secs(20);
+/// How long all else waits for a guest to let go of a volume. It is then asked again this often.
+const DETACHING: Duration = Duration::from_secs(5);
 /// How many shells a guest has at once. More wait.
 const SHELLS: u16 = 4;
 const FIRST_SHELL_PORT: u16 = 1024;
@@ -35,6 +35,9 @@ pub(super) struct Qemu {
     shells_opened: u16,
     /// Makes each device's name new, as the guest may be slow to give up an old one.
     devices: Vec<String>,
+    /// The devices that the guest has been asked to give up, and when it last was.
+    leaving: Vec<String>,
+    asked: Instant,
 }
 
 impl Qemu {
@@ -116,6 +119,8 @@ impl Qemu {
             first_shell_port,
             shells_opened: 0,
             devices: Vec::new(),
+            leaving: Vec::new(),
+            asked: Instant::now(),
         })
     }
 
@@ -123,6 +128,24 @@ impl Qemu {
     fn add(&mut self, known_as: &str) -> String {
         self.devices.push(known_as.to_owned());
         format!("d{}", self.devices.len())
+    }
+
+    /// A guest that is still booting does not hear of it, so a refusal is no failure.
+    fn take_out(&mut self, id: &str) {
+        self.monitor.ask("device_del", json!({"id": id})).ok();
+        self.leaving.push(id.to_owned());
+        self.asked = Instant::now();
+    }
+
+    fn ask_again(&mut self) {
+        for id in std::mem::take(&mut self.leaving) {
+            match self.monitor.ask("qom-list", json!({"path": format!("/machine/peripheral/{id}")}))
+            {
+                Ok(()) => self.take_out(&id),
+                // If it was a volume, its file can now be closed.
+                Err(_) => drop(self.monitor.ask("blockdev-del", json!({"node-name": id}))),
+            }
+        }
     }
 
     fn find(&self, known_as: &str) -> String {
@@ -153,7 +176,7 @@ impl Guest for Qemu {
 
     fn unplug(&mut self, link: &str) -> io::Result<()> {
         let id = self.find(link);
-        self.monitor.ask("device_del", json!({"id": id}))?;
+        self.take_out(&id);
         self.monitor.ask("netdev_del", json!({"id": id}))
     }
 
@@ -174,10 +197,12 @@ impl Guest for Qemu {
 
     fn detach(&mut self, attachment: &Attachment) -> io::Result<()> {
         let id = self.find(&attachment.volume);
-        self.monitor.ask("device_del", json!({"id": id}))?;
-        system::wait_for("the guest to let go of a volume", DETACHING, || {
-            Ok(self.monitor.ask("blockdev-del", json!({"node-name": id})).ok())
-        })
+        self.take_out(&id);
+        let is_free = || Ok(self.monitor.ask("blockdev-del", json!({"node-name": id})).ok());
+        if system::wait_for("a volume", DETACHING, is_free).is_ok() {
+            self.leaving.retain(|leaving| *leaving != id);
+        }
+        Ok(())
     }
 
     fn release(&mut self) -> io::Result<()> {
@@ -190,6 +215,9 @@ impl Guest for Qemu {
 
     /// It reboots within QEMU.
     fn ending(&mut self) -> io::Result<Option<Ending>> {
+        if self.asked.elapsed() > DETACHING {
+            self.ask_again();
+        }
         Ok(self.process.try_wait()?.map(|_| Ending::PowerOff))
     }
 

@@ -67,8 +67,8 @@ pub(super) fn volume_folder(id: &str) -> PathBuf {
     Path::new(VOLUMES).join(id)
 }
 
-/// Gives each volume its source's data, once. A source that never held any leaves a note alone,
-/// if it is in use, so that what it gets later is not copied.
+/// Gives each volume its source's data, once. Even of a source that holds none a note is left, so
+/// that what it gets later is not copied.
 pub(super) fn copy_volumes(volumes: &[Volume]) -> io::Result<()> {
     for Volume { id, source } in volumes {
         let Some(source) = source else { continue };
