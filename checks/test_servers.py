@@ -1,8 +1,13 @@
 """What Nova and Cinder give a guest, over its life."""
 
 import json
+import re
+from urllib.request import Request
 
 from harness import HERE, Check
+
+from testkit.loopback import DIRECT, free_port
+from testkit.program import log_in
 
 SERVER = HERE / "templates/server.yaml"
 BOOT = "cat /proc/1/stat | cut -d ' ' -f 22"
@@ -37,6 +42,7 @@ class Servers(Check):
             guest.await_user_data()
         guest.attempt("poweroff")
         self.wait_for(lambda: nova.server("check")["status"] == "SHUTOFF")
+        self.assertIn("--guests boot", self.program.run("up", "check", "-y", "--guests=simulated").stderr)
 
     def test_the_flavor_limits_memory(self) -> None:
         self.up("-t", SERVER)
@@ -69,4 +75,18 @@ class Servers(Check):
         self.assertIn("no-such-program: not found", printed)
         self.assertIn("logging in with", printed)
         self.assertNotIn("correct-horse-battery", printed)
-        self.assertNotRegex(printed, r"/guest/signal/\w")
+        self.assertNotRegex(printed, r"/guest/signal/\w|(?m:^ +[A-Za-z0-9+/]{64}$)")
+
+    def test_a_stack_of_the_service_has_a_shell(self) -> None:
+        port = free_port()
+        with self.program.serving(port, "--sandbox", "--guests=boot", f"--clouds-file={self.program.clouds}"):
+            self.wait_for(self.program.clouds.exists)
+            url = re.findall(r"(http://[^/]+)/identity", self.program.clouds.read_text())[0]
+            token, session = log_in(url, "sandbox")
+            stacks = f"http://127.0.0.1:{port}/v1/{session['project']['id']}/stacks"
+            body = json.dumps({"stack_name": "check", "template": SERVER.read_text()}).encode()
+            DIRECT.open(Request(stacks, body, {"X-Auth-Token": token, "Content-Type": "application/json"}))
+            self.guest("server").await_user_data()
+            self.assertIn("cloud-init", self.program.output("logs", "check", "server"))
+            self.wait_for(lambda: self.program.json("list")[0]["status"] == "CREATE_COMPLETE")
+        self.program.output("down", "check", "--sandbox", "-y")

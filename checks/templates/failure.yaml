@@ -6,6 +6,10 @@ parameters:
   password: {type: string, hidden: true, default: correct-horse-battery}
 
 resources:
+  key:
+    type: OS::Nova::KeyPair
+    properties: {name: made, save_private_key: true}
+
   handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -21,10 +25,14 @@ resources:
           template: |
             #!/bin/sh
             set -ex
+            echo "KEY"
             echo logging in with PASSWORD
             echo SIGNAL
             no-such-program
-          params: {PASSWORD: {get_param: password}, SIGNAL: {get_attr: [handle, curl_cli]}}
+          params:
+            PASSWORD: {get_param: password}
+            KEY: {get_attr: [key, private_key]}
+            SIGNAL: {get_attr: [handle, curl_cli]}
 
   ready:
     type: OS::Heat::WaitCondition

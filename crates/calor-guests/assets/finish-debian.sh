@@ -7,10 +7,11 @@ chroot "$1" groupadd --system --force wheel
 rm -f "$1"/etc/ssh/ssh_host_* "$1/var/lib/dbus/machine-id" "$1/etc/hostname" "$1/etc/resolv.conf"
 ln -s ../run/systemd/resolve/stub-resolv.conf "$1/etc/resolv.conf"
 : >"$1/etc/machine-id"
+echo LANG=C.UTF-8 >"$1/etc/default/locale"
 cat >"$1/etc/cloud/cloud.cfg.d/90_quick.cfg" <<'END'
 # An RSA key takes longer to make than the rest of the boot.
 ssh_genkeytypes: [ed25519, ecdsa]
-locale: false
+locale: C.UTF-8
 manage_etc_hosts: false
 apt: {preserve_sources_list: true}
 END

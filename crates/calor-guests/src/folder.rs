@@ -49,6 +49,11 @@ impl Folder {
         }
     }
 
+    /// Whether the server has been booted, and not deleted.
+    pub fn holds(&self, server: &str) -> bool {
+        names(&self.0.join(SERVERS)).is_ok_and(|servers| servers.iter().any(|it| it == server))
+    }
+
     /// Whether there is anything that a supervisor would look after.
     pub fn is_in_use(&self) -> bool {
         let holds = |name| !names(&self.0.join(name)).unwrap_or_default().is_empty();

@@ -85,10 +85,20 @@ impl Images {
 
     /// Deletes all but these, and those that a server or a volume is layered on.
     pub fn keep_only(&self, keys: &[String]) -> io::Result<()> {
+        self.spare(keys)?.iter().try_for_each(|key| self.remove(key))
+    }
+
+    /// None while another process has them.
+    pub(crate) fn try_open(folder: &Folder) -> io::Result<Option<Self>> {
+        let lock = std::fs::File::open(folder.make(IMAGES)?)?;
+        Ok(lock.try_lock().ok().map(|()| Self { folder: folder.clone(), _lock: lock }))
+    }
+
+    pub(crate) fn spare(&self, keys: &[String]) -> io::Result<Vec<String>> {
         let pinned = self.pinned()?;
         let mut spare = folder::names(&self.folder.path().join(IMAGES))?;
         spare.retain(|key| !keys.contains(key) && !pinned.contains(key));
-        spare.iter().try_for_each(|key| self.remove(key))
+        Ok(spare)
     }
 
     /// The keys of the images that a server or a volume is layered on.
@@ -164,7 +174,7 @@ fn unpack(source: &Path, image: &Path) -> io::Result<()> {
     } else {
         program::run(extract.arg("/dev/stdin").stdin(fs_err::File::open(source)?.into_file()))
             .map_err(|error| {
-                io::Error::other(format!("it is no qcow2 disk, and as a tarball {error}"))
+                io::Error::other(format!("it is neither a qcow2 disk nor a tarball ({error})"))
             })?;
     }
     let has = |path: &&str| image.join(ROOT).join(path).exists();

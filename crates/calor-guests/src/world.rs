@@ -34,6 +34,8 @@ pub struct World {
     pub routers: Vec<Router>,
     /// The data of any other volume is deleted. Each comes after its source.
     pub volumes: Vec<Volume>,
+    /// The keys of the images that are offered. Any other goes once nothing is layered on it.
+    pub images: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! The handle that programs and tests hold: the cloud behind a network that is slow and unreliable on demand.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::Ipv4Addr;
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::time::Duration;
@@ -191,6 +192,11 @@ impl Sandbox {
     /// The way to the guests, if the sandbox lasts and has a supervisor's command.
     pub fn host(&self) -> Option<&Host> {
         self.guests.as_ref().map(|(_, host)| host)
+    }
+
+    /// A server's floating IP, as the world would use, or else its first IPv4 address.
+    pub fn address_of(&self, server: &str) -> Result<Option<Ipv4Addr>, Error> {
+        self.transact(|context| guests::address_of(context, server))
     }
 
     /// The images that guests can boot.

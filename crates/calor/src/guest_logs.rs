@@ -79,16 +79,18 @@ pub(crate) fn is_server(record: &ResourceRecord) -> bool {
 /// Whatever a guest may have been given, and may print.
 pub(crate) fn secrets(stack: &StackRecord, records: &[ResourceRecord]) -> Secrets {
     let mut secrets = Secrets::of([&stack.parameters]);
-    // Tokens and random strings come first, so that the scripts which hold them are not masked whole.
+    // Shorter ones come first, so that a script which only holds one keeps its other lines.
     let made =
         records.iter().flat_map(|record| [&record.reference, &record.attributes, &record.data]);
     let mut texts = Vec::new();
     made.chain(records.iter().map(|record| &record.properties))
         .for_each(|it| it.collect_secrets(&mut texts));
     texts.sort_by_key(|text| text.len());
-    texts
-        .iter()
-        .for_each(|text| secrets.add_originals(&calor_model::Value::from(&**text).into_secret()));
+    for text in texts {
+        if !secrets.are_surely_in(&text) {
+            secrets.add(&calor_model::Value::from(&*text).into_secret());
+        }
+    }
     secrets
 }
 
@@ -157,4 +159,20 @@ fn end_of(log: &str) -> String {
         .iter()
         .map(|line| format!("\n    {line:.300}"));
     format!("{what}:{}", end.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_of_a_log_is_what_scripts_said() {
+        let log = "[1.0] cloud-init[7]: +--[ED25519 256]--+\n[1.1] cloud-init[7]: |  .o+ |\n\
+                   [2.0] cloud-init[9]: nginx: not found\n[  OK  ] Reached target\n";
+        assert_eq!(end_of(log), "has this from cloud-init, at its end:\n    nginx: not found");
+        assert_eq!(
+            end_of("No bootable device\n"),
+            "has nothing from cloud-init, and ends in:\n    No bootable device"
+        );
+    }
 }

@@ -162,6 +162,9 @@ impl GuestOptions {
         if !location.is_sandbox() {
             return Err(Refusal::usage("`--guests boot` needs `--sandbox`").into());
         }
+        if location.key.region == calor_sandbox::SECOND_REGION {
+            return Err(Refusal::usage("the sandbox boots servers only in `RegionOne`").into());
+        }
         // A stack that deploys to another's servers has to answer where those call.
         if self.listen.is_some_and(|it| it.ip() != SERVICES) || self.advertise.is_some() {
             let message =
@@ -237,6 +240,15 @@ impl Setup {
             // The embedded sandbox has a new port in each command.
             avoid_swift: location.is_sandbox(),
         }
+    }
+
+    /// A simulated answer for a guest that runs would be false. Only a deletion may do without it.
+    pub(crate) fn require_booting(&self, name: &str) -> Result<()> {
+        if self.has_booted() && self.boot().is_none() {
+            let refusal = Refusal::new(format!("the servers of stack `{name}` really boot"));
+            return Err(refusal.hint("give `--guests boot`".to_owned()));
+        }
+        Ok(())
     }
 
     /// If new servers are to boot, what they may reach.

@@ -173,6 +173,7 @@ impl<'a> Workspace<'a> {
             None => planned?,
         };
         if plan.source.is_some() {
+            guests.require_booting(&location.key.name)?;
             guests.warn_of_stranded(&self.store, location, &mut plan).await?;
         }
         Ok((connected, plan))

@@ -144,7 +144,13 @@ impl Guest for Container {
 
     fn shell(&mut self, group: &Group, words: &[String], is_terminal: bool) -> Command {
         let mut command = group.command(Part::Tools, "crun");
-        command.args(options(&self.scratch)).args(["exec", "--env=HOME=/root", "--cwd=/root"]);
+        command.args(options(&self.scratch)).args([
+            "exec",
+            "--env=HOME=/root",
+            "--env=USER=root",
+            "--env=LANG=C.UTF-8",
+            "--cwd=/root",
+        ]);
         if is_terminal {
             command.args(["--tty", "--env=TERM=xterm"]);
         }

@@ -88,12 +88,21 @@ fn call<T>(
 fn run_shell(mut command: Command, files: Vec<OwnedFd>, asker: &UnixStream) -> io::Result<i32> {
     let [input, output, errors] = <[OwnedFd; 3]>::try_from(files)
         .map_err(|_| io::Error::from(io::ErrorKind::InvalidInput))?;
+    let terminal = rustix::termios::isatty(&input).then(|| input.try_clone()).transpose()?;
     let mut child = command.stdin(input).stdout(output).stderr(errors).spawn()?;
     drop(command);
     let process = rustix::process::pidfd_open(Pid::from_child(&child), PidfdFlags::empty())?;
     let mut asker = asker.try_clone()?;
+    asker.set_read_timeout(Some(Duration::from_millis(200)))?;
     thread::spawn(move || {
-        asker.read_to_end(&mut Vec::new()).ok();
+        let size = || terminal.as_ref().and_then(|it| rustix::termios::tcgetwinsize(it).ok());
+        let mut known = size();
+        while asker.read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+            // The kernel tells only the terminal's own session of a new size.
+            if std::mem::replace(&mut known, size()) != known {
+                rustix::process::pidfd_send_signal(&process, Signal::WINCH).ok();
+            }
+        }
         rustix::process::pidfd_send_signal(process, Signal::HUP).ok();
     });
     let status = child.wait()?;

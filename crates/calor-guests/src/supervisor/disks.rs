@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::folder::{self, IMAGES, SERVERS, VOLUMES};
 use crate::images::{PIN, ROOT};
 use crate::system::program;
-use crate::{Server, Volume, World};
+use crate::{Images, Server, Volume, World};
 
 /// In a volume's folder: the id of what its data was copied from.
 const SOURCE: &str = "source";
@@ -104,6 +104,13 @@ pub(super) fn sweep(world: &World) -> io::Result<()> {
         .map(|id| server_folder(id))
         .chain(volumes.iter().map(|id| volume_folder(id)));
     spare.into_iter().try_for_each(|path| delete(&path))
+}
+
+/// Deletes the images that were replaced while in use, or never finished.
+pub(super) fn sweep_images(images: &Images, world: &World) -> io::Result<()> {
+    let mut kept = world.images.clone();
+    kept.extend(world.servers.iter().filter_map(|server| server.image.clone()));
+    images.spare(&kept)?.iter().try_for_each(|key| delete(&Path::new(IMAGES).join(key)))
 }
 
 /// A guest can nest folders deeper than a recursive walk could follow.

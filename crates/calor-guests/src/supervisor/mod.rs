@@ -8,9 +8,12 @@ mod disks;
 mod machine;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -18,10 +21,10 @@ use rustix::mount::{self, MountFlags};
 
 use self::control::Call;
 use self::machine::Machine;
-use crate::folder::{self, CONTROL, LOCK};
+use crate::folder::{self, CONTROL, ENDPOINTS, LOCK};
 use crate::network::Networks;
 use crate::system::cgroup::{self, Group};
-use crate::{Cloud, Report, World, system};
+use crate::{Cloud, Folder, Images, Report, World, system};
 
 /// In the supervisor's mount namespace, a folder of its own that a guest's ids can pass through.
 pub(crate) const SCRATCH: &str = "/dev/shm";
@@ -76,11 +79,12 @@ pub fn supervise<C: Cloud>(open: impl FnOnce() -> io::Result<C>) -> io::Result<(
         trouble: None,
     };
     let last_holders = supervisor.run(&calls);
+    let swept = supervisor.sweep();
     drop(supervisor);
     let removed = cgroup::remove_noted();
     // These close as the process ends, which is what their holders wait for.
     std::mem::forget((last_holders, lock));
-    removed.and(folder::removed(fs_err::remove_file(CONTROL)))
+    removed.and(swept).and(folder::removed(fs_err::remove_file(CONTROL)))
 }
 
 impl Supervisor<'_> {
@@ -112,23 +116,10 @@ impl Supervisor<'_> {
                     }
                     Call::Settle(answer) => drop(answer.send(Ok(()))),
                     Call::Origin(address, servers, answer) => {
-                        let networks =
-                            self.networks.as_ref().ok_or_else(|| io::Error::other("no guest runs"));
-                        answer
-                            .send(
-                                networks
-                                    .and_then(|it| it.origin(&self.world, address.ip(), &servers)),
-                            )
-                            .ok();
+                        drop(answer.send(self.origin(address, &servers)))
                     }
                     Call::Shell { server, words, is_terminal, answer } => {
-                        let boot = self.machines.get_mut(&server).and_then(|it| it.boot.as_mut());
-                        let command = boot.and_then(|boot| boot.shell(&words, is_terminal));
-                        answer
-                            .send(
-                                command.ok_or_else(|| io::Error::other("its guest is not running")),
-                            )
-                            .ok();
+                        answer.send(self.shell(&server, &words, is_terminal)).ok();
                     }
                 }
             }
@@ -136,6 +127,33 @@ impl Supervisor<'_> {
                 return leaving;
             }
         }
+    }
+
+    fn origin(&self, address: SocketAddr, servers: &[String]) -> io::Result<File> {
+        let networks = self.networks.as_ref().ok_or_else(|| io::Error::other("no guest runs"))?;
+        networks.origin(&self.world, address.ip(), servers)
+    }
+
+    fn shell(&mut self, server: &str, words: &[String], is_terminal: bool) -> io::Result<Command> {
+        let boot = self.machines.get_mut(server).and_then(|machine| machine.boot.as_mut());
+        let not_running = |why| io::Error::other(format!("its guest is not running: {why}"));
+        let boot =
+            boot.ok_or_else(|| not_running("it is off, and `openstack server start` boots it"))?;
+        boot.shell(words, is_terminal).ok_or_else(|| not_running("it is paused or suspended"))
+    }
+
+    /// Clears away the images and the commands' sockets that are of no more use.
+    fn sweep(&mut self) -> io::Result<()> {
+        for port in folder::names(Path::new(ENDPOINTS))? {
+            let answer = folder::connect(Path::new(ENDPOINTS), &port);
+            if answer.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+                folder::removed(fs_err::remove_file(Path::new(ENDPOINTS).join(port)))?;
+            }
+        }
+        let Some(images) = Images::try_open(&Folder::new("."))? else { return Ok(()) };
+        // One may have been added just before the lock was taken. If the world cannot be read, none goes.
+        let latest = self.cloud.world()?;
+        disks::sweep_images(&images, latest.as_ref().unwrap_or(&self.world))
     }
 
     fn settle(&mut self) -> io::Result<()> {

@@ -7,6 +7,7 @@ mod world;
 
 use std::ffi::OsString;
 use std::io;
+use std::net::Ipv4Addr;
 use std::path::Path;
 
 use calor_guests::{Folder, Outbound, Report, Server, World};
@@ -17,6 +18,7 @@ pub(crate) use self::images::{DISK, list as list_disks, require_disk, set as set
 use crate::cloud::{Context, OWNER};
 use crate::collection::quota;
 use crate::json::Json;
+use crate::neutron::FLOATING_IP;
 use crate::nova::{self, SERVER};
 use crate::{Error, Sandbox};
 
@@ -92,6 +94,15 @@ pub(crate) fn mark(context: &Context, server: &mut Value) {
 
 pub(crate) fn boots(server: &Value) -> bool {
     server.given(BOOTS).is_some()
+}
+
+pub(crate) fn address_of(context: &Context, server: &str) -> Option<Ipv4Addr> {
+    let ports = nova::ports(context, server);
+    let floating =
+        ports.iter().flat_map(|port| context.store.find(&FLOATING_IP, "port_id", port.id()));
+    let floating = floating.flat_map(|it| it.text("floating_ip_address").parse());
+    let fixed = ports.iter().flat_map(|port| port.list("fixed_ips"));
+    floating.chain(fixed.flat_map(|it| it.text("ip_address").parse())).next()
 }
 
 pub(crate) fn has_any(context: &Context) -> bool {

@@ -42,7 +42,8 @@ pub(super) fn describe(context: &Context) -> World {
     }
     let networks = reached.iter().filter_map(|id| context.store.get(&NETWORK, id));
     let networks = networks.map(|record| network(context, &record)).collect();
-    World { servers, networks, routers, volumes: volumes(context) }
+    let images = super::list_disks(context).into_iter().map(|disk| disk.key).collect();
+    World { servers, networks, routers, volumes: volumes(context), images }
 }
 
 pub(super) fn anywhere(is_four: bool) -> IpNet {

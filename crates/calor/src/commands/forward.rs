@@ -1,18 +1,16 @@
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result};
 use calor_guests::Host;
-use calor_openstack::collections::SERVERS;
 use clap::Args;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 
-use super::server::ServerName;
+use super::server::{Server, ServerName};
 use crate::Exit;
 use crate::refusal::Refusal;
 use crate::render::diagnostics;
 use crate::signals::Signals;
-use crate::source::Compiler;
 use crate::terminal::{self, BOLD};
 use crate::workspace::Workspace;
 
@@ -30,13 +28,16 @@ impl Forward {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let (mut signals, (local, port)) = (Signals::catch()?, self.ports);
         let server = self.server.find(workspace).await?;
-        let (_sandbox, host) = server.reach(workspace).await?;
-        let connected = workspace.connect(&server.location, Compiler::default()).await?;
-        let shown = connected.session().show(&SERVERS, &server.id).await?.unwrap_or_default();
-        let address = best_address(&shown["addresses"]).ok_or_else(|| {
-            Refusal::new(format!("`{}` has no IPv4 address", server.record.address))
-        })?;
-        let target = SocketAddr::new(address, port);
+        let (sandbox, host) = server.reach(workspace).await?;
+        // An update may replace the server or move its address, so each connection looks again.
+        let aim = async || -> Result<(String, SocketAddr)> {
+            let Server { id, record, .. } = self.server.find(workspace).await?;
+            let address = sandbox.address_of(&id)?;
+            let address = address
+                .ok_or_else(|| Refusal::new(format!("`{}` has no IPv4 address", record.address)))?;
+            Ok((id, (address, port).into()))
+        };
+        let (_, target) = aim().await?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, local)).await;
         let listener = listener.with_context(|| format!("could not listen on port {local}"))?;
         let local = listener.local_addr()?;
@@ -49,7 +50,10 @@ impl Forward {
                 accepted = listener.accept() => accepted?,
                 () = signals.next() => return Ok(Exit::Success),
             };
-            let (host, id) = (host.clone(), server.id.clone());
+            let warn = |error| diagnostics::warn(format!("{error:#}"));
+            let (host, Ok((id, target))) = (host.clone(), aim().await.map_err(warn)) else {
+                continue;
+            };
             tokio::spawn(async move {
                 if let Err(error) = pass_on(client, host, id, target).await {
                     diagnostics::warn(format!("{target} did not take a connection: {error}"));
@@ -70,14 +74,6 @@ async fn pass_on(
     // Either side may end a connection as it likes.
     tokio::io::copy_bidirectional(&mut client, &mut TcpStream::from_std(guest)?).await.ok();
     Ok(())
-}
-
-/// A floating IP, as the world would use, or else the first fixed address.
-fn best_address(addresses: &serde_json::Value) -> Option<IpAddr> {
-    let all = addresses.as_object()?.values().filter_map(|network| network.as_array()).flatten();
-    let best =
-        all.filter(|it| it["version"] == 4).min_by_key(|it| it["OS-EXT-IPS:type"] != "floating");
-    best?["addr"].as_str()?.parse().ok()
 }
 
 fn ports(text: &str) -> Result<(u16, u16), &'static str> {

@@ -7,8 +7,7 @@ use calor_sandbox::Sandbox;
 use clap::Args;
 
 use crate::cloud::StackLocation;
-use crate::guests::Setup;
-use crate::refusal::{Refusal, no_resource};
+use crate::refusal::Refusal;
 use crate::workspace::Workspace;
 use crate::{embedded, guest_logs, render};
 
@@ -25,7 +24,6 @@ pub(crate) struct Server {
     pub(crate) location: StackLocation,
     pub(crate) record: ResourceRecord,
     pub(crate) id: String,
-    pub(crate) boots: bool,
 }
 
 impl ServerName {
@@ -43,12 +41,12 @@ impl ServerName {
             render::some_of(&servers.iter().map(|server| &server.address).collect::<Vec<_>>())
         };
         let record = match named.iter().copied().filter(is_server).collect::<Vec<_>>() {
-            _ if named.is_empty() => return Err(no_resource(&self.address, &records)),
             servers if servers.len() == 1 => servers[0].clone(),
             servers if servers.is_empty() => {
                 let all: Vec<_> = records.iter().filter(is_server).collect();
                 let hint = (!all.is_empty()).then(|| format!("the stack has {}", addresses(all)));
-                return Err(Refusal::new(format!("`{}` is no server", self.address)).hint(hint));
+                let message = format!("there is no server at `{}`", self.address);
+                return Err(Refusal::new(message).hint(hint));
             }
             servers => {
                 let refusal = Refusal::new(format!("`{}` holds several servers", self.address));
@@ -58,22 +56,30 @@ impl ServerName {
         let id = record.physical_id.clone();
         let id =
             id.ok_or_else(|| Refusal::new(format!("`{}` has not been made", record.address)))?;
-        Ok(Server { location, record, id, boots: Setup::of(Some(&stack)).has_booted() })
+        Ok(Server { location, record, id })
     }
 }
 
 impl Server {
+    /// Whether the sandbox has booted it, for the command line or for the service.
+    pub(crate) fn boots(&self, workspace: &Workspace<'_>) -> Result<bool> {
+        Ok(embedded::guests_folder(workspace.options)?.holds(&self.id))
+    }
+
     /// The way to its guest, which lasts as long as the sandbox.
     pub(crate) async fn reach(&self, workspace: &Workspace<'_>) -> Result<(Sandbox, Host)> {
-        if self.boots {
+        let is_here = self.boots(workspace)? || self.location.is_sandbox();
+        if is_here {
+            // After a kill, this may be what first boots it.
             let sandbox = embedded::start(workspace.options, None).await?;
-            if let Some(host) = sandbox.host().cloned() {
+            if let (Some(host), true) = (sandbox.host().cloned(), self.boots(workspace)?) {
                 return Ok((sandbox, host));
             }
         }
-        let hint = match self.location.is_sandbox() {
-            true => "make the stack with `--guests boot`",
-            false => "on a real cloud, use `ssh`",
+        let hint = if is_here {
+            "make the stack with `--guests boot`"
+        } else {
+            "on a real cloud, use `ssh`"
         };
         let message = format!("`{}` is no guest that the sandbox boots", self.record.address);
         Err(Refusal::new(message).hint(hint.to_owned()))

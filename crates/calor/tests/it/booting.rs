@@ -27,6 +27,7 @@ fn a_plan_says_what_is_missing() {
     assert!(plan("").contains("`calor sandbox image build cirros`"));
     assert!(plan("--parameter image=other").contains("`calor sandbox image build NAME`"));
     assert!(plan("--sandbox-options overcommit=0.000001").contains("must fit this machine's"));
+    assert!(plan("--os-region-name RegionTwo").contains("only in `RegionOne`"));
     assert!(plan("--listen 127.0.0.1:0").contains("with no `--listen`"));
     assert!(
         refusal(&project, "plan demo --sandbox --outbound all -t t.yaml")

@@ -81,6 +81,7 @@ impl Image {
 fn add(options: &Options, sandbox: &Sandbox, name: &str, path: &Path) -> Result<()> {
     let folder = embedded::guests_folder(options)?;
     let images = Images::open(&folder)?;
+    prune(&images, sandbox)?;
     let key = images.add(path).with_context(|| format!("could not add `{}`", path.display()))?;
     sandbox.set_disk(name, Some(&key))?;
     prune(&images, sandbox)?;
