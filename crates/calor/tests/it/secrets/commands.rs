@@ -8,7 +8,7 @@ const OTHERS: [&str; 10] =
     ["completions", "console", "help", "import", "init", "lsp", "man", "sandbox", "serve", "types"];
 
 /// Each with its exit status.
-const LINES: [(&str, i32); 26] = [
+const LINES: [(&str, i32); 29] = [
     ("validate t.yaml -i i.json", 0),
     ("plan s GUESTS --os-cloud sandbox -t t.yaml -i i.json --out saved", 0),
     ("up s GUESTS -y --plan saved", 0),
@@ -19,6 +19,9 @@ const LINES: [(&str, i32); 26] = [
     ("show s each.hidden-0", 0),
     ("output s", 0),
     ("output s networks", 1),
+    ("logs s server", 0),
+    ("shell s server", 1),
+    ("forward s server 0:80", 1),
     ("graph s", 0),
     ("drift s", 0),
     ("plan s GUESTS --parameter awkward=other --parameter spare=other", 0),
