@@ -7,7 +7,7 @@ use calor_model::schema::Lookup;
 use calor_model::{Map, Name, Step, Value};
 
 use crate::context::Context;
-use crate::lifecycle::has_moved;
+use crate::ground::has_moved;
 use crate::site::{Leaf, Parent, Site};
 use calor_core::{
     Assessment, Diff, Effect, Failure, Harm, Operation, OperationKind, Place, Reason,

@@ -51,6 +51,8 @@ mod context;
 
 mod operation;
 
+mod ground;
+
 mod decide;
 
 mod lifecycle;

@@ -167,8 +167,8 @@ impl GuestOptions {
         }
         // A stack that deploys to another's servers has to answer where those call.
         if self.listen.is_some_and(|it| it.ip() != SERVICES) || self.advertise.is_some() {
-            let message =
-                "guests that the sandbox boots reach calor with no `--listen` or `--advertise`";
+            let message = "guests that the sandbox boots reach calor with no `--listen` or `--advertise`. To \
+ deploy to another stack's server, give `--listen` the address in that stack's events";
             return Err(Refusal::usage(message).into());
         }
         if let Some(stack) = stack.filter(|stack| !stack.is_deleted() && !before.has_booted()) {

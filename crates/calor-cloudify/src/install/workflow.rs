@@ -15,7 +15,8 @@ enum Stage {
 }
 
 /// Forwards, the install operations are in Cloudify's order; backwards, the uninstall ones are.
-/// `delete` stands before `create` so that it runs even after a `create` that failed.
+/// Each uninstall operation stands before what it undoes. So it runs even after that has failed, and
+/// if it fails itself, what it has begun to undo is done again when the node is wanted back.
 const STAGES: &[(Stage, Occasion)] = &[
     (Node("validation.create"), Install),
     (Node("lifecycle.postdelete"), Uninstall),
@@ -25,6 +26,13 @@ const STAGES: &[(Stage, Occasion)] = &[
     (Relationship("preconfigure"), Install),
     (Node("lifecycle.configure"), Install),
     (Relationship("postconfigure"), Install),
+    (Relationship("unlink"), Uninstall),
+    (Node("lifecycle.stop"), Uninstall),
+    (Node("monitoring_agent.uninstall"), Uninstall),
+    (Node("monitoring_agent.stop"), Uninstall),
+    (Node("lifecycle.prestop"), Uninstall),
+    (Node("monitoring.stop"), Uninstall),
+    (Node("validation.delete"), Uninstall),
     (Node("lifecycle.start"), Install),
     (Node("host.get_state"), Install),
     (Node("monitoring_agent.install"), Install),
@@ -39,13 +47,6 @@ const STAGES: &[(Stage, Occasion)] = &[
     (Node("lifecycle.update_apply"), Update),
     (Node("lifecycle.update_postapply"), Update),
     (Relationship("update"), Update),
-    (Relationship("unlink"), Uninstall),
-    (Node("lifecycle.stop"), Uninstall),
-    (Node("monitoring_agent.uninstall"), Uninstall),
-    (Node("monitoring_agent.stop"), Uninstall),
-    (Node("lifecycle.prestop"), Uninstall),
-    (Node("monitoring.stop"), Uninstall),
-    (Node("validation.delete"), Uninstall),
 ];
 
 /// When calor runs a node's operation, or a relationship's, by itself.

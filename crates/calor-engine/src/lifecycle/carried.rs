@@ -10,12 +10,10 @@ use super::installations::{take_way, uninstall};
 use crate::context::Context;
 use crate::decide::{Decision, generations};
 use crate::graph::end;
+use crate::ground::has_moved;
 use crate::site::{Leaf, Site};
 use calor_core::{Effect, Failure, RecordId, ResourceRecord};
-use calor_model::{Ground, Value};
-
-/// The note of where a resource was last seen to stand.
-const GROUND: &str = "ground";
+use calor_model::Value;
 
 /// Whether the decision takes the ground from under what the leaf carries.
 pub(crate) fn is_upheaval(context: &Context, leaf: &Leaf, decision: &Decision) -> bool {
@@ -32,33 +30,6 @@ pub(crate) fn is_upheaval(context: &Context, leaf: &Leaf, decision: &Decision) -
 pub(crate) fn starts_clean(context: &Context, leaf: &Leaf) -> bool {
     let site = &leaf.site;
     !leaf.kind.is_local() || current(context, site).is_some_and(|it| has_moved(context, site, &it))
-}
-
-/// A container that was only given another name, or made anew, is the same container.
-pub(crate) fn has_moved(context: &Context, site: &Site, record: &ResourceRecord) -> bool {
-    let (was, is) = (&record.data[GROUND], ground(context, site));
-    let is_in_same =
-        was["container"] == is["container"] || (!is["id"].is_null() && was["id"] == is["id"]);
-    let is_on_same = was["host"] == is["host"] || was["host"].is_null() || is["host"].is_null();
-    !(was.is_null() || is.is_null() || (is_in_same && is_on_same))
-}
-
-pub(super) fn note_ground(context: &Context, site: &Site, id: RecordId) {
-    let ground = ground(context, site);
-    if !ground.is_null() && context.record(id).is_some_and(|it| it.data[GROUND] != ground) {
-        context.change(id, |record| record.data = record.data.with(GROUND, ground));
-    }
-}
-
-fn ground(context: &Context, site: &Site) -> Value {
-    let Some(Ground { container, host }) = site.upkeep.as_ref().and_then(|it| it.ground.as_ref())
-    else {
-        return Value::NULL;
-    };
-    let place = site.parent.recorded().zip(container.as_ref());
-    let record = place.and_then(|(parent, name)| context.ledger().current(parent, name));
-    let id = record.map(|record| record.id.0.to_string());
-    Value::NULL.with("container", container.as_deref()).with("id", id).with("host", host.clone())
 }
 
 /// The present records of what the site carries, in the order in which they are made.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use calor_model::{Address, Expr, Name, Restrictions, Span, Value};
 
-use super::carried::{hand_over, is_upheaval, note_ground, take_down};
+use super::carried::{hand_over, is_upheaval, take_down};
 use super::claims::take_claims;
 use super::create::create;
 use super::existing::{found, remember_name};
@@ -17,6 +17,7 @@ use super::{
 };
 use crate::context::Context;
 use crate::decide::{Asking, Decision, InPlaceDiff, Resolved, decide, generations};
+use crate::ground::note_ground;
 use crate::site::{Leaf, Parent, Presence, Site, View};
 use calor_core::{
     Action, DeletionPolicy, Effect, EventKind, Failure, FailureKind, Harm, Phase, RecordId,

@@ -35,7 +35,7 @@ use calor_core::{
     ResourceType, Role, Status,
 };
 use calor_model::{Address, Name, Value};
-pub(crate) use carried::{carried, has_moved, is_upheaval, starts_clean};
+pub(crate) use carried::{carried, is_upheaval, starts_clean};
 pub(crate) use converge::{converge, record_failure};
 pub(crate) use delete::{begin_deleting, delete, finish_deleting};
 pub(crate) use duplicates::{

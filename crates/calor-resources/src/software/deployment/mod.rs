@@ -52,6 +52,10 @@ impl ResourceType for Deployment {
     fn consult(&self, properties: &mut Value, peers: &dyn Peers) -> Vec<Problem> {
         let server = peers.named_by(&properties["server"]);
         let mut problems = Vec::from_iter(server.as_ref().and_then(|it| self.unreachable(it)));
+        if properties["server"].as_str() == Some("") {
+            problems
+                .push(Problem::error(["server"], "`server` is empty, and must be a server's id"));
+        }
         if let Some(server) = server.filter(|server| server.is_elsewhere) {
             let message = format!("`{}` is in another region or cloud", server.address);
             let hint = "put the deployment in a template that is made where its server is";

@@ -76,8 +76,11 @@ pub(super) fn action_of_update(record: &ResourceRecord, diff: &Diff) -> Option<&
 }
 
 pub(super) fn has_delete(record: &ResourceRecord) -> bool {
-    let config = &record.data[CONFIG];
-    !config.is_null() && runs_on(&record.properties, config, "DELETE")
+    let (config, last) = (&record.data[CONFIG], &record.data[RUN]);
+    // After a rebuild, what its DELETE would remove may be an earlier install's data, on a volume.
+    let is_failed_reinstall =
+        !record.is_ready() && last["action"].str() == "CREATE" && !last[BUILD].is_null();
+    !config.is_null() && !is_failed_reinstall && runs_on(&record.properties, config, "DELETE")
 }
 
 /// The run's guest may still be at work.

@@ -210,6 +210,24 @@ async fn a_rebuilt_server_gets_its_deployments_again_in_their_order() {
 }
 
 #[tokio::test]
+async fn mending_a_reinstall_runs_no_delete() {
+    let stack = Stack::new().await;
+    stack.up(&on_cirros(&[])).await;
+    stack.up(&site(NEXT_IMAGE, &[])).await;
+    let broken = site(NEXT_IMAGE, &["db: input_values: {typo: CREATE}"]);
+    assert_eq!(stack.attempt(&broken, false).await, ["host db CREATE"]);
+    let mended = site(NEXT_IMAGE, &["db:"]);
+    assert_eq!(stack.announced(&mended).await, ["db: it runs `script` with CREATE on `host`"]);
+    assert_eq!(stack.up(&mended).await, ["host db CREATE"]);
+}
+
+#[tokio::test]
+async fn an_empty_server_is_refused() {
+    let refusal = Stack::new().await.plan(&on_cirros(&["db: server: ''"])).await.err();
+    assert!(format!("{refusal:?}").contains("`server` is empty"), "{refusal:?}");
+}
+
+#[tokio::test]
 async fn another_stack_sees_that_its_server_was_rebuilt() {
     let base = Stack::new().await;
     base.up(&on_cirros(&[])).await;

@@ -218,6 +218,20 @@ node_templates:
 }
 
 #[test]
+fn a_node_whose_stop_failed_is_started_again_when_it_is_wanted_back() {
+    let project = project(
+        "
+node_templates:
+  n: {type: cloudify.nodes.Root, interfaces: {LIFECYCLE: {create: log.sh, start: log.sh, stop: stop.sh}}}",
+    );
+    project.write("stop.sh", "exit 3");
+    logged(&project, UP);
+    assert_eq!(project.run(&format!("down s {FLAGS}")).code, Some(1));
+    project.write("stop.sh", "exit 0");
+    assert_eq!(logged(&project, UP).trim(), "n1.start");
+}
+
+#[test]
 fn down_can_go_on_past_a_failing_script() {
     let project = project(
         "
