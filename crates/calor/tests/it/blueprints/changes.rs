@@ -146,7 +146,11 @@ fn a_heal_outlives_a_kill_and_is_rolled_back_onto_the_old_server() {
     let old = project.physical_id("s", "vm");
     project.write("fail-app1.start", "").write("log", "");
     assert_eq!(project.run(&format!("up s {FLAGS} --replace vm --enable-rollback")).code, Some(1));
-    assert_eq!(read(&project, "log").trim_end(), redone(1));
+    // What failed to start is stopped too.
+    assert_eq!(
+        read(&project, "log").trim_end(),
+        format!("app1.stop app1.unlink.lb1 {}", redone(1))
+    );
     assert_eq!(project.physical_id("s", "vm"), old);
     assert_eq!(project.changes("plan s"), [""; 0]);
 
@@ -186,8 +190,7 @@ outputs: {{made: {{value: {{get_attribute: [app, made]}}}}}}"
     write_blueprint(&project, &nodes("c", "b"));
     project.write("fail-part1.start", "");
     assert_eq!(project.run(&format!("{UP} {FLAGS} --enable-rollback")).code, Some(1));
-    let there_and_back =
-        format!("part1.stop app1.stop app1.start {}", &moved["part1.stop ".len()..]);
+    let there_and_back = format!("part1.stop app1.stop app1.start {moved}");
     assert_eq!(read(&project, "log").trim_end(), there_and_back);
     assert_eq!(logged(&project, UP), moved);
     assert_eq!(project.json("output s made"), "x");
