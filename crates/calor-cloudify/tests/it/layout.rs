@@ -29,7 +29,7 @@ fn operations_follow_the_workflows() {
         target: db
         target_interfaces: {cloudify.interfaces.relationship_lifecycle: {preconfigure: s.sh, unlink: s.sh}}");
     let names: Vec<_> = found.iter().map(|step| step.split('<').next().unwrap()).collect();
-    let expected = "db app app.delete app.create app.preconfigure.db.target app.start app.unlink.db.target app.stop";
+    let expected = "db app app.delete app.create app.preconfigure.db.target app.unlink.db.target app.stop app.start";
     assert_eq!(names.join(" "), expected);
 }
 
