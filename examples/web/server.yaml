@@ -39,7 +39,7 @@ resources:
       floating_network: {get_param: public_network}
       port_id: {get_resource: port}
 
-  volume:
+  volume:  # calor: allow unprotected-volume -- it goes with its server
     type: OS::Cinder::Volume
     properties:
       size: 1

@@ -17,6 +17,8 @@ mod ordering;
 
 mod site;
 
+mod desired;
+
 mod error;
 
 mod seen;
@@ -76,6 +78,7 @@ mod edit;
 pub use apply::{Control, Outcome};
 pub use calor_core::*;
 pub use context::Observer;
+pub use desired::{Desired, DesiredResource};
 pub use documents::{from_secret, to_secret};
 pub use edit::{
     Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, mark_health, relocate,
@@ -88,5 +91,5 @@ pub use plan::{Plan, Preface, Review, SavedPlan};
 pub use request::{AllowedLoss, Goal, Request};
 pub use seen::{Look, SeenDrift};
 pub use snapshot::Snapshot;
-pub use validate::{validate, validate_with_types};
+pub use validate::{validate, validate_with_resources, validate_with_types};
 pub use walk::Outlined;

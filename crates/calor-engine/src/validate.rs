@@ -4,11 +4,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use calor_model::{Diagnostic, Name, Program, Severity};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 
 use crate::context::Context;
+use crate::desired::Desired;
 use crate::engine::Settings;
 use crate::ledger::Ledger;
-use crate::site::{Leaf, Presence, Site, View};
+use crate::site::{Leaf, ModuleSite, Parent, Presence, Site, View};
 use crate::walk::{Pass, Report, Tree, Waits, walk};
 use calor_core::{Catalog, StackKey};
 
@@ -17,16 +19,28 @@ pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic>
     walked(program, catalog).0
 }
 
+/// As [`validate`], with what the program asks for.
+pub fn validate_with_resources(
+    program: &Program,
+    catalog: Arc<dyn Catalog>,
+) -> (Vec<Diagnostic>, Desired) {
+    let (diagnostics, _, desired) = walked(program, catalog);
+    (diagnostics, desired)
+}
+
 /// As [`validate`], with the names of the types of the resources that make no module.
 pub fn validate_with_types(
     program: &Program,
     catalog: Arc<dyn Catalog>,
 ) -> (Vec<Diagnostic>, BTreeSet<Name>) {
-    let (diagnostics, tree) = walked(program, catalog);
+    let (diagnostics, tree, _) = walked(program, catalog);
     (diagnostics, tree.iter().flat_map(Tree::leaf_types).map(Name::from).collect())
 }
 
-fn walked(program: &Program, catalog: Arc<dyn Catalog>) -> (Vec<Diagnostic>, Option<Tree>) {
+fn walked(
+    program: &Program,
+    catalog: Arc<dyn Catalog>,
+) -> (Vec<Diagnostic>, Option<Tree>, Desired) {
     let context = Context::new(
         StackKey::default(),
         None,
@@ -35,18 +49,24 @@ fn walked(program: &Program, catalog: Arc<dyn Catalog>) -> (Vec<Diagnostic>, Opt
         Settings::default(),
         Ledger::default(),
     );
-    let validation = Validation(Report::default());
+    let validation = Validation(Report::default(), Mutex::default());
     // With no records and no cloud, nothing in the walk waits.
     let tree = walk(Arc::new(context), program, Waits::default(), &validation).now_or_never();
-    (validation.0.take(), tree)
+    (validation.0.take(), tree, validation.1.into_inner())
 }
 
-struct Validation(Report);
+struct Validation(Report, Mutex<Desired>);
 
 #[async_trait]
 impl Pass for Validation {
     async fn leaf(&self, leaf: Leaf) -> Option<View> {
+        self.1.lock().note_leaf(&leaf);
         Some(View::predicted(&leaf, &leaf.properties))
+    }
+
+    async fn open(&self, module: &ModuleSite) -> Option<Parent> {
+        self.1.lock().note_module(&module.site);
+        Some(Parent::Unmade)
     }
 
     /// What depends on values that are yet to be given is a warning here, and stops a plan.

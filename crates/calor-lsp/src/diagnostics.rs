@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use calor_model::{Diagnostic, Note, Span};
+use calor_model::{Note, Span};
 use calor_source::Source;
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
 
+use crate::Finding;
 use crate::project::{FileKind, Project};
 
 /// In one file. An editor grows slow with more, and nobody reads them.
@@ -24,7 +25,7 @@ struct Check {
     /// The paths of the files that it rests on.
     read: HashSet<String>,
     /// By path.
-    found: BTreeMap<String, Vec<Diagnostic>>,
+    found: BTreeMap<String, Vec<Finding>>,
 }
 
 impl Diagnostics {
@@ -67,10 +68,12 @@ impl Diagnostics {
         let lines = project.lines(path, &file);
         let all = self.checks.values().filter_map(|check| check.found.get(path)).flatten();
         let mut all: Vec<_> = all.collect();
-        all.sort_by_key(|found| (found.severity, found.span.range().start));
+        all.sort_by_key(|(found, _)| (found.severity, found.span.range().start));
         let mut seen = HashSet::new();
-        all.retain(|found| seen.insert((found.span.range(), &found.message)));
-        let shown = all.into_iter().take(MOST_SHOWN).map(|found| {
+        all.retain(|(found, code)| {
+            seen.insert((found.span.range(), code.unwrap_or(&found.message)))
+        });
+        let shown = all.into_iter().take(MOST_SHOWN).map(|(found, code)| {
             let notes = found.notes.iter().map(|note| format!("\nnote: {note}"));
             let hint = found.hint.iter().map(|hint| format!("\nhint: {hint}"));
             // A map's or a list's first line stands for all of it.
@@ -87,7 +90,7 @@ impl Diagnostics {
                 message: lsp::Message::String(
                     found.message.clone() + &notes.chain(hint).collect::<String>(),
                 ),
-                code: None,
+                code: code.map(|code| lsp::Code::String(code.to_owned())),
                 code_description: None,
                 tags: None,
                 related_information: None,
@@ -109,12 +112,12 @@ fn check(project: &Project, path: &str) -> Check {
         FileKind::Environment => {
             let source = project.lone_environment(path).unwrap_or_default();
             let found = calor_hot::describe::environment_mistakes(&source);
-            (source, found, Vec::new())
+            (source, found.into_iter().map(|it| (it, None)).collect(), Vec::new())
         }
         FileKind::Other => return Check::default(),
     };
     let mut check = Check { read: paths(project, &source), ..Check::default() };
-    for mut diagnostic in found {
+    for (mut diagnostic, code) in found {
         let place = project.place(&diagnostic.span);
         // An environment is written for a whole stack, and this template may be only a part.
         if place.as_ref().is_some_and(|place| borrowed.contains(place)) {
@@ -126,7 +129,11 @@ fn check(project: &Project, path: &str) -> Check {
                 .notes
                 .extend(span.location().map(|location| Note::Text(format!("at {location}"))));
         }
-        check.found.entry(place.unwrap_or_else(|| path.to_owned())).or_default().push(diagnostic);
+        check
+            .found
+            .entry(place.unwrap_or_else(|| path.to_owned()))
+            .or_default()
+            .push((diagnostic, code));
     }
     check
 }

@@ -38,7 +38,10 @@ pub struct Host {
 }
 
 /// Says what is wrong with a source that has been gathered.
-pub type Validate = dyn Fn(&Source) -> Vec<Diagnostic>;
+pub type Validate = dyn Fn(&Source) -> Vec<Finding>;
+
+/// A lint comes with its code.
+pub type Finding = (Diagnostic, Option<&'static str>);
 
 pub struct Type {
     pub schema: Arc<TypeSchema>,

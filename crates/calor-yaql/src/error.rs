@@ -65,6 +65,8 @@ pub enum ErrorKind {
     Value,
     /// The condition of an `assert` was false.
     Assertion,
+    /// A [`Value::Withheld`](crate::Value::Withheld) was read.
+    Withheld,
 }
 
 /// Evaluation failed. Neither `Display` nor `Debug` shows a value from the data.

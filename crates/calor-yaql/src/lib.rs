@@ -35,7 +35,8 @@
 //! # Secret data
 //!
 //! An [`EvalError`] prints types, names and literals of the expression, and never a value from
-//! the data. The offending value is available from [`EvalError::detail`].
+//! the data. The offending value is available from [`EvalError::detail`]. A
+//! [`Value::Withheld`] cannot be read at all.
 //!
 //! # Checking without data
 //!

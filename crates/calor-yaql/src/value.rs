@@ -21,6 +21,9 @@ pub enum Value {
     List(Arc<[Value]>),
     /// Entries in order. Keys need not be strings; in a result they are distinct scalars.
     Map(Arc<[(Value, Value)]>),
+    /// It must not be read: an evaluation that does so fails with this message. A result
+    /// therefore never depends on what it stands for.
+    Withheld(Arc<str>),
 }
 
 impl Value {

@@ -39,9 +39,18 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
     state: Option<std::ffi::OsString>,
 
-    /// What to print on stdout; dot and mermaid are for `graph`
+    /// What to print on stdout; markdown is for `plan` and `drift`, sarif for `validate`, and dot
+    /// and mermaid for `graph`
     #[arg(short, long, global = true, value_enum, default_value_t)]
     pub(crate) format: Format,
+
+    /// With `-f markdown`, it is printed when the command ends.
+    #[arg(skip)]
+    pub(crate) comment: crate::render::markdown::Comment,
+
+    /// Refuse a plan that breaks one of the rules in this file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) rules: Vec<PathBuf>,
 
     /// Print secret values instead of masking them
     #[arg(long, global = true)]
@@ -80,6 +89,8 @@ pub(crate) enum Format {
     #[value(alias = "table", alias = "value")]
     Text,
     Json,
+    Markdown,
+    Sarif,
     Dot,
     Mermaid,
 }
@@ -87,6 +98,10 @@ pub(crate) enum Format {
 impl Options {
     pub(crate) fn wants_json(&self) -> bool {
         self.format == Format::Json
+    }
+
+    pub(crate) fn wants_markdown(&self) -> bool {
+        self.format == Format::Markdown
     }
 
     /// The value as it may be printed.

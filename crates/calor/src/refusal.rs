@@ -48,10 +48,17 @@ pub(crate) fn report(error: &anyhow::Error) -> Exit {
         render::diagnostics::print(diagnostics);
         render::diagnostics::print_tally(diagnostics, "Nothing was changed");
     } else {
-        let diagnostic = Diagnostic::error(&Span::default(), explain(error));
-        render::diagnostics::print(&[diagnostic.with_hint(hint(error))]);
+        render::diagnostics::print(&diagnostics(error));
     }
     error.downcast_ref::<Refusal>().map_or(Exit::Failure, |refusal| refusal.exit)
+}
+
+/// What [`report`] prints.
+pub(crate) fn diagnostics(error: &anyhow::Error) -> Vec<Diagnostic> {
+    match error.downcast_ref() {
+        Some(EngineError::Invalid(diagnostics)) => diagnostics.clone(),
+        _ => vec![Diagnostic::error(&Span::default(), explain(error)).with_hint(hint(error))],
+    }
 }
 
 /// The error and its causes, in the words of the command line where it has its own.

@@ -155,7 +155,7 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// Also gives the engine that can apply the plan.
+    /// Also gives the engine that can apply the plan. One that breaks a rule is refused here.
     pub(crate) async fn plan(
         &self,
         location: &StackLocation,
@@ -163,6 +163,7 @@ impl<'a> Workspace<'a> {
         compiler: Compiler,
         guests: &Setup,
     ) -> Result<(Connected, Plan)> {
+        let rules = crate::rules::Rules::read(&self.disk, &self.options.rules)?;
         let connected = self.connect_with(location, compiler, guests).await?;
         let planned = connected.engine.plan(&location.key, request).await;
         let mut plan = match guests.boot().zip(connected.connection.sandbox.as_ref()) {
@@ -176,6 +177,7 @@ impl<'a> Workspace<'a> {
             guests.require_booting(&location.key.name)?;
             guests.warn_of_stranded(&self.store, location, &mut plan).await?;
         }
+        rules.enforce(self.options, location, &mut plan, &*connected.engine.catalog)?;
         Ok((connected, plan))
     }
 

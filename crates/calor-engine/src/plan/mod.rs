@@ -54,6 +54,8 @@ pub struct Plan {
     pub source: Option<Arc<str>>,
     /// What is made or changed, dependencies first, and then what is deleted.
     pub changes: Vec<Change>,
+    /// What the program asks for, changed or not, within the extent. Empty under Heat's rules.
+    pub desired: crate::desired::Desired,
     /// Every resource was read. `drift` has what was found, none of which counts as a change.
     pub has_looked: bool,
     /// The user has asked for no look.
@@ -134,6 +136,11 @@ impl Plan {
         }
     }
 
+    /// The stack's records as it found them, at the addresses that it gives them.
+    pub fn records(&self) -> impl Iterator<Item = &calor_core::ResourceRecord> {
+        self.ledger.all().map(|record| &**record)
+    }
+
     /// Whether any resource or output changes.
     pub fn has_changes(&self) -> bool {
         !(self.changes.is_empty() && self.outputs.is_empty())
@@ -183,6 +190,7 @@ impl Plan {
             serial: stack.map_or(0, |stack| stack.serial),
             source: None,
             changes: Vec::new(),
+            desired: Default::default(),
             has_looked: false,
             is_offline: false,
             drift: Vec::new(),

@@ -102,6 +102,7 @@ impl Engine {
         follow::explain_followers(&mut findings);
         let (drift, mut casualties) =
             if has_looked { drift::tell(&context, &mut findings) } else { Default::default() };
+        let desired = std::mem::take(&mut findings.desired);
         let could_roll = std::mem::take(&mut findings.could_roll);
         let mut newcomers = std::mem::take(&mut findings.newcomers);
         let wanted = fit::take_wanted(&mut findings);
@@ -159,6 +160,7 @@ impl Engine {
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         plan.outputs = outputs;
+        plan.desired = desired;
         plan.operation.consent = consent(intent, outcome.fates);
         plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
         (plan.losses, plan.casualties, plan.remade) = (losses, casualties, remade);

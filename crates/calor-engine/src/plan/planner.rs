@@ -66,6 +66,7 @@ pub(super) struct Findings {
     /// Those of them that are there already.
     pub old_members: HashSet<(Name, usize)>,
     pub steps: super::cautions::Steps,
+    pub desired: crate::desired::Desired,
     missing_names: Vec<(String, Name, Diagnostic)>,
 }
 
@@ -213,11 +214,15 @@ pub(super) fn whereabouts(place: &Place) -> Option<Reason> {
 #[async_trait]
 impl Pass for Planner<'_> {
     async fn leaf(&self, leaf: Leaf) -> Option<View> {
+        if !self.request.heat_rules {
+            self.findings().desired.note_leaf(&leaf);
+        }
         Some(self.plan_leaf(&leaf).await)
     }
 
     async fn open(&self, module: &ModuleSite) -> Option<Parent> {
         let ModuleSite { site, properties, lookups, immutable, placement, is_rerouted } = module;
+        self.findings().desired.note_module(site);
         if placement.as_ref().is_some_and(|asked| !asked.secret_id.is_null()) {
             Box::pin(self.refresh_account(site)).await;
         }
@@ -289,6 +294,7 @@ impl Pass for Planner<'_> {
     }
 
     fn expanded(&self, site: &Site, group: Parent, expansion: &Expansion, _: &Value) {
+        self.findings().desired.note_group(site, expansion);
         self.plan_expansion(site, group, expansion);
     }
 

@@ -106,7 +106,7 @@ fn from_yaql(call: &Call, value: &Yaql) -> Outcome {
         Ok((call.key(&from_yaql(call, key)?)?, from_yaql(call, item)?))
     };
     Ok(match value {
-        Yaql::Null => Value::NULL,
+        Yaql::Null | Yaql::Withheld(_) => Value::NULL,
         Yaql::Bool(flag) => (*flag).into(),
         Yaql::Int(number) => (*number).into(),
         Yaql::BigInt(number) => (**number).clone().into(),

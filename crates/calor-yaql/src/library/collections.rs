@@ -151,6 +151,7 @@ fn merge_deeply(c: &Call<'_>, base: &Entries, changes: &Entries, levels: i64) ->
 }
 
 fn merge_values(c: &Call<'_>, old: &Object, new: &Object, levels: i64) -> Result<Object> {
+    old.readable().and(new.readable())?;
     if levels == 1 || !matches!(new, Object::Dict(..) | Object::List(..)) {
         return c
             .optional_lambda(3)

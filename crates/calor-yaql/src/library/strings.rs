@@ -51,6 +51,7 @@ pub(super) const DEFINITIONS: &[Definition] = &[
     (METHOD, "replace(string: string, replacements: dict, [count: int])", |c| {
         let mut text = c.text(0)?.clone();
         for (old, new) in c.entries(1)? {
+            new.readable()?;
             let (old, new) = (to_str(c.machine, &old.object())?, to_str(c.machine, new)?);
             text = replace(c.machine, &text, &old, &new, c.int_or(2, -1))?;
         }

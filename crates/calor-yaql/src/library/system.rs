@@ -85,6 +85,7 @@ fn call_by_name(c: &Call<'_>) -> Result<Object> {
     let positional = c.optional(3).cloned().into_iter().chain(c.items(1)?);
     let mut arguments: Vec<_> = positional.map(|value| Given::evaluated(None, value)).collect();
     for (name, value) in c.entries(2)? {
+        value.readable()?;
         let Object::String(name) = name.object() else {
             return Err(EvalError::value("the names of arguments must be strings"));
         };

@@ -14,6 +14,7 @@ pub(crate) fn import(machine: &Machine, value: &Value) -> Result<Object> {
         Value::BigInt(value) => number::bounded(machine, BigInt::clone(value))?,
         Value::Float(value) => Object::Float(*value),
         Value::String(text) => Object::String(text.clone()),
+        Value::Withheld(why) => Object::Withheld(why.clone()),
         Value::List(items) => return import_list(machine, items),
         Value::Map(entries) => return import_map(machine, entries),
     })
@@ -63,6 +64,7 @@ pub(crate) fn export(machine: &Machine, object: &Object) -> Result<Value> {
 
 fn export_scalar(machine: &Machine, object: &Object) -> Result<Value> {
     machine.allocate::<Value>(1)?;
+    object.readable()?;
     let problem = match object {
         Object::Null => return Ok(Value::Null),
         Object::Bool(value) => return Ok(Value::Bool(*value)),

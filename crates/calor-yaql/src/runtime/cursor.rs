@@ -137,8 +137,9 @@ impl Cursor {
         let _level = machine.descend()?;
         let Some(producer) = &mut *self.0 else { return Ok(None) };
         let item = producer(machine)?;
-        if item.is_none() {
-            *self.0 = None;
+        match &item {
+            Some(item) => item.readable()?,
+            None => *self.0 = None,
         }
         Ok(item)
     }

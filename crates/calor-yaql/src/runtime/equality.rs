@@ -53,6 +53,7 @@ impl Eq for Key {}
 
 pub(crate) fn equal(machine: &Machine, left: &Object, right: &Object) -> Result<bool> {
     let _level = machine.descend()?;
+    left.readable().and(right.readable())?;
     Ok(match (left, right) {
         (Object::Null, Object::Null) => true,
         (Object::String(left), Object::String(right)) => {
@@ -134,6 +135,7 @@ fn hash(machine: &Machine, object: &Object) -> Result<u64> {
 }
 
 fn hash_scalar(machine: &Machine, object: &Object) -> Result<u64> {
+    object.readable()?;
     Ok(match object {
         Object::Null => 0,
         Object::Bool(value) => digest(i64::from(*value)),

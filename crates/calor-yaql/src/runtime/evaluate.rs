@@ -24,6 +24,7 @@ pub(crate) fn evaluate(machine: &Machine, node: &Node, scope: &Scope) -> Result<
         NodeKind::Binary(operator, left, right) => evaluate(machine, left, scope)
             .and_then(|left| binary(machine, *operator, left, right, scope)),
     });
+    let result = result.and_then(|object| object.readable().map(|()| object));
     result.map_err(|error| error.at(node.offset))
 }
 

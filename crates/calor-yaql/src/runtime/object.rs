@@ -12,6 +12,7 @@ use super::flat::Flat;
 use super::set::Members;
 use super::time::{DateTime, Timespan};
 use super::{Cursor, Key, Scope};
+use crate::error::{ErrorKind, EvalError, Result};
 use crate::library::{Ordered, Pattern};
 
 pub(crate) type Entries = IndexMap<Key, Object>;
@@ -39,6 +40,8 @@ pub(crate) enum Object {
     Regex(Rc<Pattern>),
     DateTime(DateTime),
     Timespan(Timespan),
+    /// Only ever inside a list or a dictionary: see [`Object::readable`].
+    Withheld(Arc<str>),
 }
 
 /// Which of Python's types a collection has in yaql: `tuple` or `list`, frozen or plain `dict`.
@@ -79,6 +82,15 @@ impl Object {
             Self::Regex(_) => "regex",
             Self::DateTime(_) => "datetime",
             Self::Timespan(_) => "timespan",
+            Self::Withheld(_) => "withheld value",
+        }
+    }
+
+    /// Whatever takes an object out of a collection, or looks into one, asks this first.
+    pub(crate) fn readable(&self) -> Result<()> {
+        match self {
+            Self::Withheld(why) => Err(EvalError::new(ErrorKind::Withheld, &**why)),
+            _ => Ok(()),
         }
     }
 

@@ -63,6 +63,7 @@ fn write_entries(machine: &Machine, out: &mut String, entries: &Entries) -> Resu
 }
 
 fn scalar(machine: &Machine, object: &Object) -> Result<String> {
+    object.readable()?;
     Ok(match object {
         Object::Null => "None".into(),
         Object::Bool(value) => if *value { "True" } else { "False" }.into(),

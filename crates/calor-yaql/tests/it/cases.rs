@@ -23,6 +23,7 @@ fn render(value: &Value) -> String {
         Value::BigInt(value) => value.to_string(),
         Value::Float(value) => format!("{value:?}"),
         Value::String(text) => serde_json::to_string(&**text).unwrap(),
+        Value::Withheld(why) => format!("<{why}>"),
         Value::List(items) => format!("[{}]", join(items.iter().map(render).collect())),
         Value::Map(entries) => {
             format!(

@@ -1,6 +1,6 @@
 //! What a mistake tells its author, and what it must not.
 
-use calor_yaql::{Expression, Limits, Value};
+use calor_yaql::{ErrorKind, Expression, Limits, Value};
 
 use crate::evaluate;
 
@@ -75,4 +75,40 @@ fn unknown_functions_are_found_without_data() {
         expression.unknown_functions().into_iter().map(|call| (call.name, call.offset)).collect();
     assert_eq!(found, [("twice".to_owned(), 34), ("lenght".to_owned(), 53)]);
     assert_eq!(Expression::parse("def($.name, 1) -> anything()").unwrap().unknown_functions(), []);
+}
+
+#[test]
+fn no_result_depends_on_a_withheld_value() {
+    let hidden = || Value::Withheld("not yet".into());
+    let data = Value::map([("a", Value::from(1)), ("b", hidden()), ("c", Value::list([hidden()]))]);
+    let run = |source| evaluate(source, &data, &Limits::default());
+    for source in [
+        "$",
+        "$.b = 1",
+        "$.b != null",
+        "not $.b",
+        "$.get(b, 1)",
+        "$[b]",
+        "1 in $.c",
+        "$.c = [1]",
+        "$.c.any()",
+        "$.c.flatten().len()",
+        "$.c.last()",
+        "$.values().any(false)",
+        "str($)",
+        "[$].b.len()",
+        "$.containsValue(2)",
+        "set($.c).len()",
+        "{b => 1}.mergeWith($).a",
+        "$.items().toList().select($[1]).len()",
+    ] {
+        let result = run(source);
+        assert!(
+            result.as_ref().is_err_and(|it| it.kind() == ErrorKind::Withheld),
+            "{source} gave {result:?}"
+        );
+    }
+    for source in ["$.a = 1", "$.a = 1 or $.b", "$.containsKey(b)", "$.c.len() = 1"] {
+        assert_eq!(run(source).unwrap(), Value::Bool(true), "{source}");
+    }
 }

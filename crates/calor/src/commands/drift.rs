@@ -36,6 +36,8 @@ impl Drift {
         if options.wants_json() {
             let changes = render::plan::json(&changes, options);
             terminal::print_json(&Report { key: &location.key, changes, look: None })?;
+        } else if options.wants_markdown() {
+            options.comment.add_drift(&location, &changes, self.full);
         } else if changes.is_empty() {
             text.plain("The cloud matches the record.").end().print()?;
         } else {

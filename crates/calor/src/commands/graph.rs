@@ -28,7 +28,9 @@ impl Graph {
         let mut records = render::stack::records(&workspace.store, &stack).await?;
         records.retain(|record| !record.superseded);
         match workspace.options.format {
-            Format::Text | Format::Dot => Drawing::new(&records).dot(&self.name).print()?,
+            Format::Text | Format::Dot | Format::Markdown | Format::Sarif => {
+                Drawing::new(&records).dot(&self.name).print()?
+            }
             Format::Mermaid => Drawing::new(&records).mermaid().print()?,
             Format::Json => {
                 let addresses: HashMap<_, _> =

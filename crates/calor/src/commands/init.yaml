@@ -29,7 +29,7 @@ resources:
     type: OS::Neutron::SecurityGroup
     properties:
       rules:
-        - {protocol: tcp, port_range_min: 22, port_range_max: 22}
+        - {protocol: tcp, port_range_min: 22, port_range_max: 22}  # calor: allow ssh-open
 
   port:
     type: OS::Neutron::Port

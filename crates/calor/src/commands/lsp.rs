@@ -5,8 +5,8 @@ use calor_lsp::{Host, Type};
 use calor_resources::Resources;
 use clap::Args;
 
-use super::{types, validate};
-use crate::{Exit, source};
+use super::types;
+use crate::{Exit, lint, source};
 
 #[derive(Args)]
 pub(crate) struct Lsp {
@@ -21,7 +21,11 @@ impl Lsp {
         let types = types::listings().into_iter();
         let host = Host {
             gather: source::gather,
-            validate: Box::new(move |source| validate::check(source, &catalog)),
+            validate: Box::new(move |source| {
+                let settings = lint::Settings { allowed: &[], is_protected: &|_| false };
+                let found = lint::check(source, &catalog, &settings).into_iter();
+                found.map(|it| (it.diagnostic, it.code.map(lint::Code::name))).collect()
+            }),
             types: types.map(|it| Type { schema: it.schema, deploys: it.implemented }).collect(),
             facts: types::facts,
         };

@@ -127,10 +127,44 @@ impl Command {
     }
 
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
-        let is_drawing = matches!(options.format, Format::Dot | Format::Mermaid);
-        if is_drawing && !matches!(self, Self::Stack(StackCommand::Graph(_))) {
-            return Err(Refusal::usage("only `calor graph` prints DOT and Mermaid").into());
+        self.require_fitting(options)?;
+        let outcome = self.dispatch(options);
+        if options.wants_markdown() {
+            outcome.as_ref().err().inspect(|error| options.comment.add_error(error));
+            options.comment.print()?;
         }
+        outcome
+    }
+
+    /// Refuses a common option, as it was typed, that this command would ignore.
+    fn require_fitting(&self, options: &Options) -> Result<()> {
+        use StackCommand::{Down, Drift, Graph, Plan, Scale, Signal, Up};
+        let plans = matches!(
+            self,
+            Self::Stack(Plan(_) | Up(_) | Down(_) | Scale(_) | Signal(_)) | Self::Console(_)
+        );
+        let refusal = match options.format {
+            Format::Dot | Format::Mermaid if !matches!(self, Self::Stack(Graph(_))) => {
+                "only `calor graph` prints DOT and Mermaid"
+            }
+            Format::Markdown if !matches!(self, Self::Stack(Plan(_) | Drift(_))) => {
+                "only `calor plan` and `calor drift` print Markdown"
+            }
+            Format::Markdown if options.show_secrets => {
+                "Markdown is for others to read, so it takes no `--show-secrets`"
+            }
+            Format::Sarif if !matches!(self, Self::Validate(_)) => {
+                "only `calor validate` prints SARIF"
+            }
+            _ if !plans && !options.rules.is_empty() => {
+                "`--rules` is for `plan`, `up`, `down`, `scale`, `signal` and `console`"
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::usage(refusal).into())
+    }
+
+    fn dispatch(self, options: &Options) -> Result<Exit> {
         if let Some(level) =
             options.log.filter(|_| !matches!(self, Self::Stack(StackCommand::Serve(_))))
         {

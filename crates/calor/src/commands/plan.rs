@@ -135,6 +135,8 @@ impl Plan {
                 outputs,
                 options,
             ))?;
+        } else if options.wants_markdown() {
+            options.comment.add_plan(&location, &plan, self.full);
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             render::plan::plan(&location, &plan, detail).print()?;
@@ -182,6 +184,8 @@ impl Plan {
         }
         if options.wants_json() {
             terminal::print_json(&PlanReport::new(&location, preface, changes, outputs, options))?;
+        } else if options.wants_markdown() {
+            options.comment.add_review(&location, preface, changes, outputs, self.full);
         } else {
             let detail = Detail { full: self.full, show_secrets: options.show_secrets };
             let mut text = render::plan::heading("Plan for", &location);

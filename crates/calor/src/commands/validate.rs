@@ -7,18 +7,19 @@ use std::thread;
 use anyhow::Result;
 use calor_model::Diagnostic;
 use calor_resources::Resources;
-use calor_source::{Disk, Source};
+use calor_source::Disk;
 use clap::Args;
 use serde_json::json;
 
-use crate::options::Options;
+use crate::lint::{self, Code, Finding};
+use crate::options::{Format, Options};
 use crate::refusal::Refusal;
-use crate::render::{count, diagnostics};
+use crate::render::{count, diagnostics, sarif};
 use crate::source::{self, SourceOptions, Urls};
-use crate::{Exit, STACK_BYTES, terminal};
+use crate::{Exit, STACK_BYTES, files, terminal};
 
 /// The files in a folder that are looked at.
-const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "template", "hot"];
+const EXTENSIONS: [&str; 5] = [".yaml", ".yml", ".json", ".template", ".hot"];
 
 #[derive(Args)]
 pub(crate) struct Validate {
@@ -34,12 +35,16 @@ pub(crate) struct Validate {
     #[arg(long)]
     strict: bool,
 
+    /// Do not warn of this lint
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<Code>,
+
     /// Pass over files that are not templates, and succeed if none is
     #[arg(long)]
     only_templates: bool,
 
     /// Print the share of the valid templates that calor can deploy, and the types that it lacks
-    #[arg(long, conflicts_with = "strict")]
+    #[arg(long, conflicts_with_all = ["strict", "allow"])]
     coverage: bool,
 
     #[command(flatten)]
@@ -54,6 +59,9 @@ impl Validate {
         let catalog = Arc::new(Resources::offline());
         let urls = if self.fetch { Urls::Fetch } else { Urls::Skip };
         if self.coverage {
+            if options.format == Format::Sarif {
+                return Err(Refusal::usage("`--coverage` prints text or JSON").into());
+            }
             let usages = in_parallel(&templates, |template| {
                 let source = self.source.read(&disk, template, &inputs, urls).ok()?;
                 super::coverage::types_used(&source::for_validation(&source), catalog.clone())
@@ -61,23 +69,28 @@ impl Validate {
             return super::coverage::report(&templates, usages, &catalog, options);
         }
         let results = in_parallel(&templates, |template| {
+            let settings = lint::Settings { allowed: &self.allow, is_protected: &|_| false };
             match self.source.read(&disk, template, &inputs, urls) {
-                Ok(source) => check(&source, &catalog),
-                Err(error) => vec![*error],
+                Ok(source) => lint::check(&source, &catalog, &settings),
+                Err(error) => vec![Finding::from(*error)],
             }
         })?;
         // The process is about to end, and freeing every parsed file would only delay that.
-        std::mem::forget(disk);
-        let invalid = results.iter().filter(|found| found.iter().any(Diagnostic::is_error)).count();
+        let disk = std::mem::ManuallyDrop::new(disk);
+        let has_error = |found: &&Vec<Finding>| found.iter().any(|it| it.diagnostic.is_error());
+        let invalid = results.iter().filter(has_error).count();
 
-        // A nested template's mistake is met again through each template that uses it.
-        let mut seen = HashSet::new();
-        let mut found: Vec<_> = inputs.diagnostics.into_iter().chain(results.concat()).collect();
-        found.retain(|at| seen.insert((at.span.location(), at.span.range(), at.message.clone())));
+        let given = inputs.diagnostics.into_iter().map(Finding::from).collect();
+        let given = (templates.first().map_or(".", String::as_str), given);
+        let findings =
+            distinct([given].into_iter().chain(templates.iter().map(String::as_str).zip(results)));
+        let found: Vec<_> = findings.iter().map(|(_, it)| it.diagnostic.clone()).collect();
         let is_valid = !found.iter().any(Diagnostic::is_error);
 
-        if options.wants_json() {
-            let listed: Vec<_> = found.iter().map(diagnostics::json).collect();
+        if options.format == Format::Sarif {
+            terminal::print_json(&sarif::log(&disk, &findings)?)?;
+        } else if options.wants_json() {
+            let listed: Vec<_> = findings.iter().map(|(_, it)| diagnostics::json(it)).collect();
             let report = json!({"valid": is_valid, "diagnostics": listed, "templates": templates});
             terminal::print_json(&report)?;
         } else {
@@ -107,7 +120,8 @@ impl Validate {
                 continue;
             }
             let before = templates.len();
-            search(disk, Path::new(path), &mut templates)?;
+            let candidates = files::search(Path::new(path), &EXTENSIONS)?;
+            templates.extend(candidates.into_iter().filter(|it| may_be_template(disk, it)));
             if templates.len() == before && !self.only_templates {
                 return Err(Refusal::new(format!("there is no template in `{path}`")).into());
             }
@@ -116,35 +130,21 @@ impl Validate {
     }
 }
 
-/// What is wrong with a source that has been gathered.
-pub(super) fn check(source: &Source, catalog: &Arc<Resources>) -> Vec<Diagnostic> {
-    calor_engine::validate(&source::for_validation(source), catalog.clone())
+/// A nested template's mistake is met again through each template that uses it.
+fn distinct<'a>(results: impl Iterator<Item = (&'a str, Vec<Finding>)>) -> Vec<(&'a str, Finding)> {
+    let mut seen = HashSet::new();
+    let all = results.flat_map(|(template, found)| found.into_iter().map(move |it| (template, it)));
+    let is_new = |(_, Finding { code, diagnostic }): &(&str, Finding)| {
+        // A lint names its resource by an address, which depends on the way there.
+        let what = code.map_or(&*diagnostic.message, |code| code.name()).to_owned();
+        seen.insert((diagnostic.span.location(), diagnostic.span.range(), what))
+    };
+    all.filter(is_new).collect()
 }
 
 /// One that cannot be read counts, so that it is reported.
 fn may_be_template(disk: &Disk, path: &str) -> bool {
     disk.read(path).ok().is_none_or(|file| source::is_template(&file))
-}
-
-/// Hidden entries are passed over, and so are links to folders, which could lead in a circle.
-fn search(disk: &Disk, folder: &Path, templates: &mut Vec<String>) -> Result<()> {
-    let mut entries = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
-    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    entries.sort_by_key(fs_err::DirEntry::file_name);
-    for entry in entries {
-        let path = entry.path();
-        let is_candidate =
-            path.extension().is_some_and(|end| EXTENSIONS.iter().any(|known| end == *known));
-        if entry.file_type()?.is_dir() {
-            search(disk, &path, templates)?;
-        } else if is_candidate && path.is_file() {
-            let name = path.to_string_lossy().into_owned();
-            if may_be_template(disk, &name) {
-                templates.push(name);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// The results are in the order of the templates.

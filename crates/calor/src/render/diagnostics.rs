@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::count;
 use super::hints::advised;
+use crate::lint::{Code, Finding};
 use crate::terminal::{self, BOLD, DIM, is_dangerous, neutralise};
 
 /// Of each severity. `validate -f json` gives them all.
@@ -48,10 +49,11 @@ pub(crate) fn print_tally(diagnostics: &[Diagnostic], verdict: &str) {
     }
 }
 
-pub(crate) fn json(diagnostic: &Diagnostic) -> Json {
+pub(crate) fn json(Finding { code, diagnostic }: &Finding) -> Json {
     let position = diagnostic.span.position();
     json!({
         "severity": name(diagnostic.severity),
+        "code": code.map(Code::name),
         "message": diagnostic.message,
         "file": diagnostic.span.file().map(|file| file.name()),
         "line": position.map(|position| position.line),
@@ -61,11 +63,18 @@ pub(crate) fn json(diagnostic: &Diagnostic) -> Json {
     })
 }
 
+/// Its message, notes and hint, a line each. Nothing of the file is quoted.
+pub(crate) fn lines(diagnostic: &Diagnostic) -> Vec<String> {
+    let notes = notes(diagnostic).map(|note| format!("note: {note}"));
+    let hint = advised(diagnostic).hint.map(|hint| format!("hint: {hint}"));
+    [diagnostic.message.clone()].into_iter().chain(notes).chain(hint).collect()
+}
+
 fn notes(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
     diagnostic.notes.iter().map(ToString::to_string)
 }
 
-fn name(severity: Severity) -> &'static str {
+pub(super) fn name(severity: Severity) -> &'static str {
     match severity {
         Severity::Error => "error",
         Severity::Warning => "warning",

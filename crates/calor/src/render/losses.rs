@@ -50,10 +50,14 @@ pub(crate) fn ways_out(name: &str, losses: &[DataLoss]) -> String {
 
 /// For whoever reads the plan.
 pub(crate) fn offer_moves(name: &str, losses: &[DataLoss]) {
-    if let Some(moves) = moves(name, losses) {
-        let message = format!("data is lost, as the plan {}", describe(losses));
-        diagnostics::print(&[Diagnostic::warning(&Span::default(), message).with_hint(moves)]);
-    }
+    diagnostics::print(offer(name, losses).as_slice());
+}
+
+/// The moves that would keep the data, if any would.
+pub(super) fn offer(name: &str, losses: &[DataLoss]) -> Option<Diagnostic> {
+    let moves = moves(name, losses)?;
+    let message = format!("data is lost, as the plan {}", describe(losses));
+    Some(Diagnostic::warning(&Span::default(), message).with_hint(moves))
 }
 
 /// The address as a shell takes it.

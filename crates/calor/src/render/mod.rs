@@ -4,10 +4,12 @@ pub(crate) mod diagnostics;
 pub(crate) mod drift;
 pub(crate) mod hints;
 pub(crate) mod losses;
+pub(crate) mod markdown;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
 pub(crate) mod reference;
+pub(crate) mod sarif;
 pub(crate) mod stack;
 pub(crate) mod table;
 

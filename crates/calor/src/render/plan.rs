@@ -11,7 +11,7 @@ use crate::cloud::StackLocation;
 use crate::options::Options;
 use crate::terminal::{ALARM, BOLD, DIM, GREEN, MAGENTA, PLAIN, RED, Style, Text, YELLOW};
 
-const EXPANDER: &str = "`--full`";
+pub(super) const EXPANDER: &str = "`--full`";
 
 #[derive(Serialize)]
 pub(crate) struct JsonChange {

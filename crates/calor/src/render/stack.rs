@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use calor_engine::{Event, Part, ResourceRecord, Role, StackRecord, Store};
-use calor_model::{Diagnostic, Span};
+use calor_model::{Diagnostic, Span, Value};
 pub(crate) use calor_report::by_address;
 use serde_json::{Value as Json, json};
 
@@ -48,6 +48,13 @@ pub(crate) fn json(observed: &Observed) -> Json {
         "created_at": time(stack.created_at),
         "updated_at": stack.updated_at.map(time),
     })
+}
+
+/// With names as they were written, and not the ids that they stood for.
+pub(crate) fn written_properties(record: &ResourceRecord) -> Value {
+    let mut written = record.properties.entries().clone();
+    written.extend(record.unresolved.entries().clone());
+    Value::from(written).keyed_like(&record.properties)
 }
 
 /// The resources that templates name, each nested stack before what it holds.

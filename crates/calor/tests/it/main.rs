@@ -20,6 +20,7 @@ mod mistakes;
 mod parts;
 mod plans;
 mod postgres;
+mod pull_requests;
 mod read_only;
 mod reading;
 mod records;

@@ -91,6 +91,7 @@ pages! {
     readme: "README.md",
     install: "docs/install.md",
     first_stack: "docs/first-stack.md",
+    pull_requests: "docs/pull-requests.md",
     from_heat: "docs/from-heat.md",
     from_cloudify: "docs/from-cloudify.md",
     deploying_software: "docs/deploying-software.md",

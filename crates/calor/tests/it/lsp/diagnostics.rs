@@ -130,3 +130,14 @@ fn the_nearest_registry_counts_unless_environments_are_set() {
         assert_eq!(editor.settle(name).diagnostics(name).len(), mistakes, "{name}");
     }
 }
+
+#[test]
+fn lint_has_its_code_and_a_comment_silences_it() {
+    let project = site();
+    let text = format!("{PARENT}  data: {{type: OS::Cinder::Volume, properties: {{size: 1}}}}");
+    let mut editor = Editor::start(&project);
+    editor.open("t.yaml", &text);
+    assert_eq!(editor.settle("t.yaml").codes("t.yaml"), ["unprotected-volume"]);
+    editor.change("t.yaml", json!({"text": text + " # calor: allow unprotected-volume"}));
+    assert_eq!(editor.settle("t.yaml").diagnostics("t.yaml"), [""; 0]);
+}

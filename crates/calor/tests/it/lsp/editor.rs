@@ -74,6 +74,11 @@ impl<'a> Editor<'a> {
         listed.and_then(Json::as_array).into_iter().flatten().map(spell).collect()
     }
 
+    pub(super) fn codes(&self, name: &str) -> Vec<Json> {
+        let listed = self.published[&self.uri(name)]["diagnostics"].as_array().unwrap();
+        listed.iter().map(|it| it["code"].clone()).collect()
+    }
+
     /// Opens `text` and asks about the place of its [`CURSOR`].
     #[track_caller]
     pub(super) fn ask(&mut self, feature: &str, name: &str, text: &str) -> Json {

@@ -1,0 +1,5 @@
+//! What a pull request is given: a comment, lint, and the verdict of the team's rules.
+
+mod comments;
+mod lint;
+mod rules;
