@@ -28,6 +28,7 @@ mod signals;
 mod source;
 mod strict;
 mod terminal;
+mod testing;
 mod tips;
 mod workspace;
 

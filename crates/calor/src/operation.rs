@@ -281,7 +281,7 @@ fn conclude(outcome: &Outcome, elapsed: Duration) {
     text.report();
 }
 
-fn minutes(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn minutes(text: &str) -> Result<Duration, &'static str> {
     const YEAR: f64 = 365.0 * 24.0 * 60.0;
     let minutes = text.parse::<f64>().ok().filter(|minutes| *minutes > 0.0 && *minutes <= YEAR);
     let minutes = minutes.ok_or("expected minutes, above 0 and up to a year's worth")?;

@@ -29,11 +29,11 @@ pub(crate) struct Options {
 
     /// How the sandbox behaves, such as boot=5s,quotas=stock,fault.503=0.1
     #[arg(long, global = true, value_name = "LIST", env = "CALOR_SANDBOX_OPTIONS")]
-    sandbox_options: Option<String>,
+    pub(crate) sandbox_options: Option<String>,
 
     /// Give the sandbox another cloud's images, flavors, networks and so on
     #[arg(long, global = true, value_name = "FILE", env = "CALOR_SANDBOX_NAMES")]
-    sandbox_names: Option<PathBuf>,
+    pub(crate) sandbox_names: Option<PathBuf>,
 
     /// The folder or postgres:// URL where stacks are recorded [default: ~/.local/state/calor]
     #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
@@ -152,6 +152,17 @@ impl Options {
             retries: self.task_retries.try_into().ok(),
             retry_interval: std::time::Duration::from_secs(self.task_retry_interval),
         })
+    }
+
+    /// The options that [`Options::machine`] reads, for another run of calor.
+    pub(crate) fn script_options(&self) -> Vec<String> {
+        let switches = [
+            self.allow_local_exec.then(|| "--allow-local-exec".to_owned()),
+            self.ignore_failure.then(|| "--ignore-failure".to_owned()),
+        ];
+        let retries = format!("--task-retries={}", self.task_retries);
+        let interval = format!("--task-retry-interval={}", self.task_retry_interval);
+        switches.into_iter().flatten().chain([retries, interval]).collect()
     }
 
     /// Where the embedded sandbox lasts between commands.

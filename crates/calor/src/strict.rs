@@ -74,7 +74,11 @@ impl Strict {
     }
 
     pub(crate) fn error(&mut self, span: &Span, message: String, hint: impl Into<Option<String>>) {
-        self.0.add(Diagnostic::error(span, message).with_hint(hint));
+        self.add(Diagnostic::error(span, message).with_hint(hint));
+    }
+
+    pub(crate) fn add(&mut self, mistake: Diagnostic) {
+        self.0.add(mistake);
     }
 
     pub(crate) fn finish(self) -> Result<()> {

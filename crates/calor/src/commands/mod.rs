@@ -32,6 +32,7 @@ mod shell;
 mod show;
 mod signal;
 mod state;
+mod test;
 mod types;
 mod up;
 mod validate;
@@ -52,6 +53,8 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Check templates, with no cloud and no state
     Validate(validate::Validate),
+    /// Run `*.test.yaml` files, each on a sandbox of its own
+    Test(test::Test),
     #[command(flatten)]
     Stack(StackCommand),
     /// Serve the web console for the local state
@@ -176,6 +179,7 @@ impl Command {
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
             Self::Validate(command) => command.run(options),
+            Self::Test(command) => block_on(command.run(options)),
             Self::Types(command) => command.run(options),
             Self::Sandbox(command) => block_on(command.run(options)),
             Self::Console(command) => block_on(command.run(options)),

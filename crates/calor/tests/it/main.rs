@@ -33,6 +33,7 @@ mod secrets;
 mod server;
 mod sign_in;
 mod sources;
+mod stack_tests;
 mod state;
 mod tools;
 mod unattended;

@@ -92,6 +92,7 @@ pages! {
     install: "docs/install.md",
     first_stack: "docs/first-stack.md",
     pull_requests: "docs/pull-requests.md",
+    stack_tests: "docs/stack-tests.md",
     from_heat: "docs/from-heat.md",
     from_cloudify: "docs/from-cloudify.md",
     deploying_software: "docs/deploying-software.md",

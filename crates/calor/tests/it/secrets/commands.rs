@@ -3,9 +3,20 @@ use serde_json::json;
 use super::{Probe, assert_clean, assert_state_is_clean, project};
 use crate::Project;
 
-/// Commands that read neither a stack nor its values, or that `service.rs` covers.
-const OTHERS: [&str; 10] =
-    ["completions", "console", "help", "import", "init", "lsp", "man", "sandbox", "serve", "types"];
+/// Commands that read neither a stack nor its values, or that another test here covers.
+const OTHERS: [&str; 11] = [
+    "completions",
+    "console",
+    "help",
+    "import",
+    "init",
+    "lsp",
+    "man",
+    "sandbox",
+    "serve",
+    "test",
+    "types",
+];
 
 /// Each with its exit status.
 const LINES: [(&str, i32); 29] = [
@@ -63,6 +74,24 @@ fn no_command_prints_logs_or_stores_a_secret() {
         let is_run = LINES.iter().any(|(line, _)| line.split(' ').next() == Some(command));
         assert!(is_run || OTHERS.contains(&command), "`{command}` is not covered");
     }
+}
+
+#[test]
+fn a_failing_test_tells_no_secret() {
+    let probe = Probe::new();
+    let project = Project::with_template(
+        "
+parameters: {word: {type: string, hidden: true}}
+resources: {v: {type: OS::Heat::Value, properties: {value: {get_param: word}}}}
+outputs: {word: {value: {get_attr: [v, value]}}}",
+    );
+    let test = "template: t.yaml\nparameters: {word: PW}\nsteps:\n- run: up\n  expect:
+    outputs: {word: PW-}\n    resources: {v: {properties: {value: x}}}";
+    project.write("a.test.yaml", test.replace("PW", &probe.plain));
+    let run = project.run("test --junit junit.xml -f json");
+    assert_eq!(run.stderr.matches("holds a secret").count(), 2, "{run}");
+    let junit = std::fs::read_to_string(project.path("junit.xml")).unwrap();
+    assert_clean(&probe, "test", &(run.stdout + &run.stderr + &junit));
 }
 
 #[test]
