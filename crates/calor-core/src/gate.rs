@@ -96,6 +96,9 @@ impl Operation {
         if record.is_absent() || self.has_made(record) || self.has_made(owner) {
             return true;
         }
+        if record.protected && record.is_protectable() && !self.has_added(record) {
+            return false;
+        }
         let fate = self.fate_of(owner);
         if record.role == Role::Owned {
             return owner.is_deleting() || fate.is_some();
@@ -202,6 +205,19 @@ mod tests {
         };
         assert_eq!(permitted(&confined("a"), &record(OLD)), HARMS);
         assert_eq!(permitted(&confined("b"), &record(OLD)), []);
+    }
+
+    #[test]
+    fn no_consent_covers_what_is_protected_but_a_rollback_undoes_its_own_work() {
+        let protected = |origin| {
+            let mut record = record(origin);
+            record.protected = true;
+            record
+        };
+        let deletion = Operation { consent: Consent::Everything, ..operation(None) };
+        assert_eq!(permitted(&deletion, &protected(OLD)), []);
+        assert_eq!(permitted(&operation(Some(Fate::Delete)), &protected(OLD)), []);
+        assert_eq!(permitted(&rollback(None), &protected(Origin::Made(5))), HARMS);
     }
 
     #[test]

@@ -15,9 +15,9 @@ use crate::secrets::StackSecrets;
 use crate::site::Parent;
 use crate::upheaval::Upheaval;
 use calor_core::{
-    Catalog, Claim, Event, EventKind, Failure, Fate, Harm, Operation, OperationKind, Origin,
-    Permit, Place, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey, StackRecord,
-    Status, Store, StoreError, Transition, TypeKind,
+    Catalog, Claim, Event, EventKind, Failure, Fate, Harm, Observation, Operation, OperationKind,
+    Origin, Permit, Place, RecordId, ResourceRecord, ResourceType, Role, StackId, StackKey,
+    StackRecord, Status, Store, StoreError, Transition, TypeKind,
 };
 use calor_model::{Address, Diagnostic, Name, Span, StackIdentity, Value};
 use indexmap::IndexSet;
@@ -63,6 +63,7 @@ pub(crate) struct Context {
     pub serial: u64,
     pub good_serial: u64,
     pub foresight: Foresight,
+    pub directives: Arc<calor_core::Directives>,
     /// The top module's parameters, for the secrets among them.
     pub parameters: Value,
     pub secrets: StackSecrets,
@@ -129,6 +130,7 @@ impl Context {
             serial: 1,
             good_serial: 0,
             foresight: Foresight::default(),
+            directives: Arc::default(),
             parameters: Value::NULL,
             secrets,
             redactions: None,
@@ -179,6 +181,15 @@ impl Context {
         let permit = self.operation.permit(record, self.ledger().owner(record), harm);
         tracing::debug!(address = %record.address, ?harm, permitted = permit.is_some(), "the gate was asked");
         permit
+    }
+
+    /// An edit by hand to an ignored property is no drift.
+    pub(crate) fn without_ignored(&self, address: &Address, mut seen: Observation) -> Observation {
+        if let Observation::Present { differences, .. } = &mut seen {
+            let ignored = self.directives.ignored(address);
+            differences.retain(|name, _| !ignored.contains(name));
+        }
+        seen
     }
 
     /// Whether the record lies within the operation's extent.
@@ -469,6 +480,7 @@ impl Engine {
         if let Some(stack) = stack {
             context.base_in(stack.region());
             context.set_parameters(stack.parameters.clone());
+            context.directives = stack.directives.clone().unwrap_or_default();
             (context.serial, context.good_serial) = (stack.serial + 1, stack.good_serial);
         }
         context

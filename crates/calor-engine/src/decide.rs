@@ -359,8 +359,21 @@ pub(crate) async fn resolve(
         return Resolved { properties: record.properties.clone(), ..resolved };
     }
     let mut unresolved = Map::new();
+    let kept = record.filter(|it| it.is_ready() && it.implementation == leaf.site.implementation);
+    let ignored = kept.map(|_| context.directives.ignored(&leaf.site.address)).unwrap_or_default();
+    for (record, name) in kept.iter().flat_map(|record| ignored.iter().map(move |it| (record, it)))
+    {
+        resolved.properties = match record.properties.get(name) {
+            Some(held) => resolved.properties.with(name.clone(), held.clone()),
+            None => resolved.properties.without(name),
+        };
+        unresolved.extend(record.unresolved.get(name).map(|it| (name.clone(), it.clone())));
+    }
     for lookup in &leaf.lookups {
         let Some(Step::Key(top)) = lookup.path.first() else { continue };
+        if ignored.contains(top) {
+            continue;
+        }
         let written = &leaf.properties[top];
         match record.filter(|record| {
             record.unresolved.get(top).unwrap_or(&record.properties[top]) == written

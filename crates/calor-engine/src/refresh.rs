@@ -207,7 +207,7 @@ pub(crate) async fn observe(
     for _ in 0..LAST_LOOKS {
         match repeating(context, || kind.observe(job)).await? {
             Observation::Gone => {}
-            seen => return Ok(seen),
+            seen => return Ok(context.without_ignored(job.address(), seen)),
         }
     }
     Ok(Observation::Gone)

@@ -1,8 +1,8 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use calor_core::{Resize, Selection, StackAction};
-use calor_model::Address;
+use calor_core::{Directives, Resize, Selection, StackAction, StackKey};
+use calor_model::{Address, Span};
 use uuid::Uuid;
 
 use crate::seen::Look;
@@ -20,6 +20,14 @@ pub struct Request {
     pub batch_size: Option<std::num::NonZeroUsize>,
     /// Take in the existing resource with this physical id instead of creating one.
     pub imports: BTreeMap<Address, String>,
+    /// They take the place of the stack's own.
+    pub directives: Option<Arc<Directives>>,
+    /// Where each address among the directives is written.
+    pub spans: Arc<BTreeMap<String, Span>>,
+    /// These stacks are to be deleted before this one is, so they read nothing of it.
+    pub going_first: Vec<StackKey>,
+    /// Another stack is about to make things with these names, so not finding them is no mistake.
+    pub coming_names: BTreeSet<String>,
     /// Create a stack though the cloud holds resources marked with its name.
     pub allow_twin: bool,
     /// Do not ask the cloud whether it fits.
@@ -73,6 +81,10 @@ pub enum Goal {
 }
 
 impl Request {
+    pub(crate) fn span_of(&self, entry: impl ToString) -> Span {
+        self.spans.get(&entry.to_string()).cloned().unwrap_or_default()
+    }
+
     /// Whether a part is asked for, and the whole stack is being planned to find out which.
     pub(crate) fn is_survey(&self, operation: &calor_core::Operation) -> bool {
         !self.selection.is_whole() && operation.extent.is_none()

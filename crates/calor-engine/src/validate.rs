@@ -12,20 +12,24 @@ use crate::engine::Settings;
 use crate::ledger::Ledger;
 use crate::site::{Leaf, ModuleSite, Parent, Presence, Site, View};
 use crate::walk::{Pass, Report, Tree, Waits, walk};
-use calor_core::{Catalog, StackKey};
+use calor_core::{Catalog, Directives, StackKey};
 
 /// Everything that can be found wrong with no cloud and no state, nested modules included.
 pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic> {
     walked(program, catalog).0
 }
 
-/// As [`validate`], with what the program asks for.
+/// As [`validate`], with what the program asks for, and then each of `directives` that names
+/// nothing, after its entry as that is spelled.
 pub fn validate_with_resources(
     program: &Program,
     catalog: Arc<dyn Catalog>,
-) -> (Vec<Diagnostic>, Desired) {
-    let (diagnostics, _, desired) = walked(program, catalog);
-    (diagnostics, desired)
+    directives: Option<&Directives>,
+) -> (Vec<Diagnostic>, Desired, Vec<(String, Diagnostic)>) {
+    let (diagnostics, tree, desired) = walked(program, catalog);
+    let tree = tree.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
+    let misdirections = tree.zip(directives).map(|(tree, it)| tree.misdirections(it));
+    (diagnostics, desired, misdirections.unwrap_or_default())
 }
 
 /// As [`validate`], with the names of the types of the resources that make no module.

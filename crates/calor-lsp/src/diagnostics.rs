@@ -106,12 +106,19 @@ fn check(project: &Project, path: &str) -> Check {
     let (source, found, borrowed) = match FileKind::of(&file) {
         FileKind::Template | FileKind::Blueprint => {
             let source = project.stack(path).unwrap_or_default();
-            let (found, borrowed) = ((project.host.validate)(&source), source.environments.clone());
+            let (found, borrowed) = (
+                (project.host.validate)(&project.disk, path, &source),
+                source.environments.clone(),
+            );
             (source, found, borrowed)
         }
         FileKind::Environment => {
             let source = project.lone_environment(path).unwrap_or_default();
             let found = calor_hot::describe::environment_mistakes(&source);
+            (source, found.into_iter().map(|it| (it, None)).collect(), Vec::new())
+        }
+        FileKind::ProjectFile => {
+            let (source, found) = project.check_project_file(path);
             (source, found.into_iter().map(|it| (it, None)).collect(), Vec::new())
         }
         FileKind::Other => return Check::default(),

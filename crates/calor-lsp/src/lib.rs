@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use calor_model::Diagnostic;
 use calor_model::schema::{PropertySchema, TypeSchema};
-use calor_source::{Reader, Source};
+use calor_source::{Disk, Reader, Source};
 
 pub use server::{Error, serve};
 
@@ -37,8 +37,8 @@ pub struct Host {
     pub facts: fn(&PropertySchema, bool) -> String,
 }
 
-/// Says what is wrong with a source that has been gathered.
-pub type Validate = dyn Fn(&Source) -> Vec<Finding>;
+/// Says what is wrong with a source that has been gathered from the template at this path.
+pub type Validate = dyn Fn(&Disk, &str, &Source) -> Vec<Finding>;
 
 /// A lint comes with its code.
 pub type Finding = (Diagnostic, Option<&'static str>);

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use calor_hot::describe::ENVIRONMENT_SECTIONS;
-use calor_model::Span;
+use calor_model::{Diagnostic, Span};
 use calor_source::{Disk, File, Source};
 use gen_lsp_types::{Location, Uri};
 
@@ -27,7 +27,7 @@ pub(crate) struct Workspace {
 pub(crate) struct Project<'a> {
     pub host: &'a Host,
     pub workspace: &'a Workspace,
-    disk: Disk,
+    pub disk: Disk,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +35,15 @@ pub(crate) enum FileKind {
     Template,
     Blueprint,
     Environment,
+    ProjectFile,
     Other,
 }
 
 impl FileKind {
     pub(crate) fn of(file: &File) -> Self {
+        if calor_project::is_project_file(file.name()) {
+            return Self::ProjectFile;
+        }
         if calor_cloudify::is_blueprint(file) {
             return Self::Blueprint;
         }
@@ -97,6 +101,17 @@ impl<'a> Project<'a> {
             (self.host.gather)(&mut source, &folder);
         }
         Some(source)
+    }
+
+    /// The mistakes in the project file at `path`, and the files that it names.
+    pub(crate) fn check_project_file(&self, path: &str) -> (Source, Vec<Diagnostic>) {
+        let (projects, mistakes) = calor_project::check(&self.disk, path);
+        let stacks = projects.iter().flat_map(|project| project.stacks.values());
+        let mut named = Source::default();
+        for template in stacks.filter_map(|stack| stack.template.as_ref()) {
+            self.file(&template.text).into_iter().for_each(|it| named.insert(&template.text, it));
+        }
+        (named, mistakes)
     }
 
     /// The environment at `path`, with the files that it names and no template.

@@ -30,6 +30,7 @@ mod software;
 mod swift;
 mod trove;
 
+pub use barbican::read_secret;
 pub use catalog::{Listing, Resources};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
 pub use nova::console_log;

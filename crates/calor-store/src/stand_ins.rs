@@ -35,6 +35,7 @@ pub(crate) fn stack(
         good_serial: 0,
         is_partial: false,
         casualties: Default::default(),
+        directives: None,
         created_at: Timestamp::UNIX_EPOCH,
         updated_at: None,
         operation: None,

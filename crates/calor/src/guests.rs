@@ -251,6 +251,11 @@ impl Setup {
         Ok(())
     }
 
+    /// The one that guests are answered on, unless any will do.
+    pub(crate) fn port(&self) -> Option<u16> {
+        self.listen.map(|address| address.port()).filter(|port| *port != 0)
+    }
+
     /// If new servers are to boot, what they may reach.
     pub(crate) fn boot(&self) -> Option<Outbound> {
         (self.guests == Some(Who::Boot))
@@ -260,6 +265,15 @@ impl Setup {
     /// Whether the stack's servers were made to boot.
     pub(crate) fn has_booted(&self) -> bool {
         self.listen.is_some_and(|address| address.ip() == SERVICES)
+    }
+
+    /// Most deletes need no guest, and an address that is gone must not stand in their way.
+    pub(crate) async fn serve_deletion(
+        &mut self,
+        workspace: &Workspace<'_>,
+    ) -> Option<GuestServer> {
+        let served = self.serve(workspace).await;
+        served.inspect_err(|error| render::diagnostics::warn(error.to_string())).ok().flatten()
     }
 
     /// Starts to answer guests, if there is an address for that, and settles its port.

@@ -17,6 +17,7 @@ mod logging;
 mod operation;
 mod options;
 mod person;
+mod project;
 mod query;
 mod questions;
 mod refusal;

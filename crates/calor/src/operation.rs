@@ -45,6 +45,15 @@ impl OperationOptions {
     /// For an operation that the command itself is consent to.
     pub(crate) const UNASKED: Self =
         Self { yes: true, timeout: Duration::from_secs(3600), _wait: false };
+
+    /// A script without `--yes` should not work only until something changes.
+    pub(crate) fn ask(&self, question: &str, has_changes: bool) -> Result<()> {
+        match (self.yes, has_changes) {
+            (true, _) => Ok(()),
+            (false, false) => require_terminal(),
+            (false, true) => confirm(question),
+        }
+    }
 }
 
 /// A stack that no other process can change meanwhile.
@@ -63,15 +72,17 @@ pub(crate) struct Prepared<'a> {
     guest_server: Option<GuestServer>,
     locked: Locked<'a>,
     pub(crate) rollback: bool,
+    /// Other stacks are at work on the same terminal.
+    pub(crate) is_among_others: bool,
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
-    name: &'a str,
+pub(crate) struct Report {
+    name: String,
     status: String,
-    reason: &'a str,
+    reason: String,
     partly_applied: bool,
-    warnings: Vec<&'a str>,
+    warnings: Vec<String>,
     changes: Vec<JsonChange>,
     #[serde(flatten)]
     look: render::drift::JsonLook,
@@ -104,7 +115,17 @@ impl<'a> Locked<'a> {
             connected.sign_in_early().await?;
         }
         self.location = connected.name(self.location).await;
-        Ok((Prepared { connected, guests, guest_server, locked: self, rollback: false }, plan))
+        Ok((
+            Prepared {
+                connected,
+                guests,
+                guest_server,
+                locked: self,
+                rollback: false,
+                is_among_others: false,
+            },
+            plan,
+        ))
     }
 }
 
@@ -132,16 +153,27 @@ impl Prepared<'_> {
     ) -> Result<Exit> {
         plan.check()?;
         let options = self.locked.workspace.options;
-        let is_harmless = !plan.has_changes() && plan.source.is_some();
-        match (given.yes, is_harmless) {
-            (true, _) => {}
-            // A script without `--yes` should not work only until something changes.
-            (false, true) => require_terminal()?,
-            (false, false) => {
-                render::losses::offer_moves(&plan.key.name, &plan.losses);
-                confirm(question)?
-            }
+        if !given.yes {
+            render::losses::offer_moves(&plan.key.name, &plan.losses);
         }
+        given.ask(question, plan.has_changes() || plan.source.is_none())?;
+        let (outcome, report) = self.carry_out(plan, given).await?;
+        if options.wants_json() {
+            terminal::print_json(&report)?;
+        } else if outcome.succeeded() && outcome.stack.status.action != Action::Delete {
+            outputs::warn(&outcome.stack);
+            outputs::text(&outcome.stack, options).print()?;
+        }
+        Ok(if outcome.succeeded() { Exit::Success } else { Exit::Failure })
+    }
+
+    /// Applies the plan, and tells how that ended.
+    pub(crate) async fn carry_out(
+        self,
+        plan: Plan,
+        given: &OperationOptions,
+    ) -> Result<(Outcome, Report)> {
+        let options = self.locked.workspace.options;
         let changes = match options.wants_json() {
             true => render::plan::json(&plan.changes, options),
             false => Vec::new(),
@@ -152,32 +184,23 @@ impl Prepared<'_> {
         let outcome = self.apply_with_progress(plan, given.timeout).await?;
         conclude(&outcome, started.elapsed());
         let stack = &outcome.stack;
-        if options.wants_json() {
-            let (name, status, reason) = (&stack.key.name, stack.status.to_string(), &stack.reason);
-            let outputs = outputs::json(stack, options);
-            let warnings = outcome.warnings.iter().map(|it| it.message.as_str()).collect();
-            let partly_applied = stack.is_partial;
-            terminal::print_json(&Report {
-                name,
-                status,
-                reason,
-                partly_applied,
-                warnings,
-                changes,
-                look,
-                output_changes,
-                outputs,
-            })?;
-        } else if outcome.succeeded() && stack.status.action != Action::Delete {
-            outputs::warn(stack);
-            outputs::text(stack, options).print()?;
-        }
-        Ok(if outcome.succeeded() { Exit::Success } else { Exit::Failure })
+        let report = Report {
+            name: stack.key.name.clone(),
+            status: stack.status.to_string(),
+            reason: stack.reason.clone(),
+            partly_applied: stack.is_partial,
+            warnings: outcome.warnings.iter().map(|it| it.message.clone()).collect(),
+            changes,
+            look,
+            output_changes,
+            outputs: outputs::json(stack, options),
+        };
+        Ok((outcome, report))
     }
 
     /// The stack remembers its place and its guests. The lease is given up at the end.
     pub(crate) async fn apply(self, plan: Plan, control: Control) -> Result<Outcome> {
-        let Self { connected, guests, guest_server, locked, rollback } = self;
+        let Self { connected, guests, guest_server, locked, rollback, .. } = self;
         let Locked { lease, location, stack, .. } = locked;
         let settings = Some(guests.remember(location.settings(stack.as_ref())?)?);
         let control = Control { rollback, settings, ..control };
@@ -209,7 +232,10 @@ impl Prepared<'_> {
             self.guests.boot().map(|_| embedded::guests_folder(workspace.options)).transpose()?;
         let witness =
             folder.map(|folder| Witness::start(workspace.store.clone(), key.clone(), folder));
-        let progress = Progress::start(&key.name, &plan.changes);
+        let progress = match self.is_among_others {
+            true => Progress::among_others(&key.name, &plan.changes),
+            false => Progress::start(&key.name, &plan.changes),
+        };
         let mut outcome = watched(progress, timeout, async |control| {
             let observe = |then| witness.iter().fold(then, |then, it| it.observe(then));
             self.apply(plan, Control { observer: control.observer.map(observe), ..control }).await

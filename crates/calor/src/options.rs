@@ -2,10 +2,12 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use calor_engine::ResourceRecord;
 use calor_model::Value;
+use calor_project::Project;
 use clap::{Args, ValueEnum};
 use etcetera::BaseStrategy;
 
@@ -39,6 +41,17 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
     state: Option<std::ffi::OsString>,
 
+    /// The project file [default: the nearest calor.yaml, in this folder or above]
+    #[arg(long, global = true, value_name = "FILE", env = "CALOR_PROJECT_FILE")]
+    pub(crate) project_file: Option<PathBuf>,
+
+    /// One of the project file's targets, such as prod
+    #[arg(long, global = true, value_name = "TARGET", env = "CALOR_TARGET")]
+    pub(crate) on: Option<String>,
+
+    #[arg(skip)]
+    pub(crate) project: Option<Arc<Project>>,
+
     /// What to print on stdout; markdown is for `plan` and `drift`, sarif for `validate`, and dot
     /// and mermaid for `graph`
     #[arg(short, long, global = true, value_enum, default_value_t)]
@@ -62,7 +75,7 @@ pub(crate) struct Options {
 
     /// Let a blueprint run its scripts and tasks on this machine
     #[arg(long, global = true)]
-    allow_local_exec: bool,
+    pub(crate) allow_local_exec: bool,
 
     /// Go on past a blueprint's uninstall script that fails
     #[arg(long, global = true)]
@@ -96,6 +109,20 @@ pub(crate) enum Format {
 }
 
 impl Options {
+    /// The same, with the project file's settings wherever none is given.
+    pub(crate) fn in_project(&self) -> Result<Self> {
+        let Some(project) = crate::project::load(self)? else { return Ok(self.clone()) };
+        let mut options = self.clone();
+        let state = project.state.as_ref().map(|state| state.text.clone().into());
+        options.state = options.state.filter(|state| !state.is_empty()).or(state);
+        options.rules.extend(project.rules.iter().map(|path| PathBuf::from(&path.text)));
+        if !self.sandbox {
+            options.os_cloud = options.os_cloud.or(project.cloud.clone());
+            options.os_region_name = options.os_region_name.or(project.region.clone());
+        }
+        Ok(Self { project: Some(project.into()), ..options })
+    }
+
     pub(crate) fn wants_json(&self) -> bool {
         self.format == Format::Json
     }

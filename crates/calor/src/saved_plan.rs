@@ -5,14 +5,16 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use calor_engine::SavedPlan;
 use calor_store::{Keyring, Sealer};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cloud::StackLocation;
 use crate::files;
 use crate::refusal::Refusal;
 
-/// The file's first line. The rest is sealed, since a source holds secrets.
-const HEADER: &str = "calor plan, format 1\n";
+/// A file's first line. The rest is sealed, since a source holds secrets.
+const OF_ONE: &str = "calor plan, format 1\n";
+pub(crate) const OF_ALL: &str = "calor plan of all stacks, format 1\n";
 const IDENTITY: &str = "saved plan";
 
 #[derive(Serialize, Deserialize)]
@@ -25,13 +27,12 @@ pub(crate) struct PlanFile {
 
 impl PlanFile {
     pub(crate) fn write(&self, sealer: &Sealer, path: &Path) -> Result<()> {
-        let sealed = sealer.seal(IDENTITY, &serde_json::to_string(self)?)?;
-        files::write_private(path, &format!("{HEADER}{sealed}\n"))
+        write(OF_ONE, self, sealer, path)
     }
 
     /// Refuses a plan for another stack than `name`.
     pub(crate) fn read_for(keyring: &Keyring, path: &Path, name: &str) -> Result<Self> {
-        let saved = Self::read(keyring, path)?;
+        let saved: Self = read(OF_ONE, keyring, path)?;
         match &saved.location.key.name {
             planned if planned == name => Ok(saved),
             planned => {
@@ -54,21 +55,40 @@ impl PlanFile {
     }
 
     /// Refuses a plan that is for another command, so that `up` never deletes a stack.
-    pub(crate) fn for_command(self, command: &str) -> Result<Self> {
+    pub(crate) fn require_command(&self, command: &str) -> Result<()> {
         match self.plan.is_deletion {
-            _ if self.command() == command => Ok(self),
+            _ if self.command() == command => Ok(()),
             true => Err(Refusal::new(format!("the plan {}", self.deletion()))
                 .hint("only `calor down --plan` applies it".to_owned())),
             false => Err(Refusal::new("the plan does not delete the stack")
                 .hint("`calor up --plan` applies it".to_owned())),
         }
     }
+}
 
-    fn read(keyring: &Keyring, path: &Path) -> Result<Self> {
-        let bytes = fs_err::read(path)?;
-        let sealed = str::from_utf8(&bytes).ok().and_then(|text| text.strip_prefix(HEADER));
-        let unreadable = || format!("`{}` is not a plan that this calor saved", path.display());
-        let json = keyring.open(IDENTITY, sealed.with_context(unreadable)?.trim())?;
-        serde_json::from_str(&json).with_context(unreadable)
-    }
+pub(crate) fn write(
+    header: &str,
+    plan: &impl Serialize,
+    sealer: &Sealer,
+    path: &Path,
+) -> Result<()> {
+    let sealed = sealer.seal(IDENTITY, &serde_json::to_string(plan)?)?;
+    files::write_private(path, &format!("{header}{sealed}\n"))
+}
+
+pub(crate) fn read<T: DeserializeOwned>(header: &str, keyring: &Keyring, path: &Path) -> Result<T> {
+    let (bytes, shown) = (fs_err::read(path)?, path.display());
+    let text = str::from_utf8(&bytes).unwrap_or_default();
+    let unreadable = || match text {
+        _ if text.starts_with(OF_ALL) && header != OF_ALL => {
+            format!("`{shown}` is a plan for `--all`")
+        }
+        _ if text.starts_with(OF_ONE) && header != OF_ONE => {
+            format!("`{shown}` is a plan for one stack")
+        }
+        _ => format!("`{shown}` is not a plan that this calor saved"),
+    };
+    let json =
+        keyring.open(IDENTITY, text.strip_prefix(header).with_context(unreadable)?.trim())?;
+    serde_json::from_str(&json).with_context(unreadable)
 }

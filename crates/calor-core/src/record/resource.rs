@@ -116,6 +116,9 @@ pub struct ResourceRecord {
     /// shown, to remove it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub left_over: bool,
+    /// See [`super::Directives::protect`]. It is set when an operation begins.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protected: bool,
     /// It stands in for a record that cannot be read, and has at most its address, type and ids.
     #[serde(default, skip_serializing_if = "is_default")]
     pub damaged: bool,
@@ -206,6 +209,7 @@ impl ResourceRecord {
             interrupted: false,
             superseded: false,
             left_over: false,
+            protected: false,
             damaged: false,
             created_at: Timestamp::now(),
             updated_at: None,
@@ -282,6 +286,11 @@ impl ResourceRecord {
 
     pub fn is_external(&self) -> bool {
         self.origin == Origin::External
+    }
+
+    /// Whether there is anything to protect: it is the stack's own, was made whole, and is there.
+    pub fn is_protectable(&self) -> bool {
+        self.is_ready() && self.physical_id.is_some() && !(self.is_deleting() || self.is_external())
     }
 
     /// Its first move that no complete revision knows of.

@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use calor_model::{Address, Name, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Operation, Phase, Status, is_default};
+use super::{Directives, Operation, Phase, Status, is_default};
 use crate::{Part, StoreError};
 
 /// What makes a stack that stack: the same name can exist in another project, region or cloud.
@@ -47,6 +48,9 @@ pub struct StackRecord {
     /// the stack is whole, as a later plan no longer sees that cause.
     #[serde(default, skip_serializing_if = "is_default")]
     pub casualties: BTreeSet<Address>,
+    /// None if no project file has ever been applied to it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub directives: Option<Arc<Directives>>,
     pub created_at: Timestamp,
     pub updated_at: Option<Timestamp>,
     /// The one that is running or else the last, if there has been any.

@@ -53,6 +53,7 @@ pub(super) async fn run(
     (context.operation, context.foresight) = (plan.operation, plan.foresight);
     (context.serial, context.good_serial) = (stack.serial, stack.good_serial);
     context.observer = control.observer.clone();
+    context.directives = stack.directives.clone().unwrap_or_default();
     let earlier_parameters = plan.stack.map(|before| before.parameters).unwrap_or_default();
     context.set_parameters(Value::list([stack.parameters.clone(), earlier_parameters]));
     context.journal = Some(Journal::new(stack.id));
@@ -210,6 +211,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
             good_serial: 0,
             is_partial: false,
             casualties: Default::default(),
+            directives: None,
             created_at: now,
             updated_at: None,
             operation: None,
@@ -221,6 +223,7 @@ pub(crate) fn next_record(plan: &Plan, control: &Control, seed: Option<u64>) -> 
     };
     stack.serial += 1;
     stack.casualties.clone_from(&plan.casualties);
+    stack.directives = plan.directives.clone().or(stack.directives);
     stack.settings = control.settings.clone().unwrap_or(stack.settings);
     if let Work::Converge(Some(program), _) = &plan.work {
         stack.description = program.root.description.clone();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use uuid::Uuid;
 
-use super::Edit;
+use super::{Edit, require_unprotected};
 use crate::context::Context;
 use crate::engine::{Engine, existing};
 use crate::error::EngineError;
@@ -42,6 +42,8 @@ impl Engine {
     ) -> Result<Forgotten, EngineError> {
         let edit = Edit::begin_salvaging(&*self.store, key).await?;
         let generations = edit.existing_at(address)?;
+        let inside = edit.ledger.all().filter(|record| address.contains(&record.address));
+        require_unprotected(&edit.stack, inside.map(Arc::as_ref))?;
         self.let_go(lease, edit, vec![generations]).await
     }
 
@@ -82,6 +84,7 @@ impl Engine {
     ) -> Result<Forgotten, EngineError> {
         let stack = existing(&*self.store, key).await?;
         let records = self.store.salvaged_resources(stack.id).await?;
+        require_unprotected(&stack, records.iter())?;
         let mut forgotten = self.unmark(&stack, records, |_| true).await?;
         let doubted = readable_tombstones(&*self.store, stack.id).await?;
         forgotten.warnings.extend(doubted.iter().map(|record| warning(in_doubt(key, record))));

@@ -86,6 +86,22 @@ impl Edit {
     }
 }
 
+/// Protection would not follow the resource out of its address.
+fn require_unprotected<'a>(
+    stack: &StackRecord,
+    mut records: impl Iterator<Item = &'a ResourceRecord>,
+) -> Result<(), EngineError> {
+    let is_listed = |address| stack.directives.as_ref().is_some_and(|it| it.protects(&address));
+    let found = records.find(|record| {
+        (record.role == Role::Resource && record.is_protectable() && !record.damaged)
+            && (record.protected || is_listed(record.address.clone()))
+    });
+    let hint = "in `calor.yaml`, list a move under `moved`, or change `protect`. Then `calor up`";
+    found.map_or(Ok(()), |it| {
+        Err(EngineError::refused(format!("`{}` is protected", it.address), Some(hint)))
+    })
+}
+
 /// A snapshot knows its copies by address, so addresses stand still while one is taken or restored.
 fn require_steady_addresses(stack: &StackRecord) -> Result<(), EngineError> {
     match stack.unfinished().map(|operation| &operation.kind) {

@@ -1,6 +1,6 @@
 //! Gives a resource another address.
 
-use super::{Edit, require_steady_addresses};
+use super::{Edit, require_steady_addresses, require_unprotected};
 use crate::error::EngineError;
 use calor_core::{EventKind, Lease, StackKey, Store};
 use calor_model::Address;
@@ -18,6 +18,10 @@ pub async fn relocate(
     edit.drop_imports(from);
     edit.drop_imports(to);
     let generations = edit.existing_at(from)?;
+    require_unprotected(
+        &edit.stack,
+        edit.ledger.all().filter(|it| from.contains(&it.address)).map(AsRef::as_ref),
+    )?;
     if !edit.ledger.at(to).is_empty() {
         return Err(EngineError::AddressTaken(to.clone()));
     }

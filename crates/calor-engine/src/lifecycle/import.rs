@@ -88,7 +88,8 @@ pub(crate) async fn examine(
     }
     let job = Job::detached(context.clone(), &record, record.physical_id.clone());
     let type_name = &leaf.site.type_name;
-    match repeating(context, || leaf.kind.observe(&job)).await? {
+    let seen = repeating(context, || leaf.kind.observe(&job)).await?;
+    match context.without_ignored(&leaf.site.address, seen) {
         Observation::Gone => {
             return Err(Failure::new(format!(
                 "the cloud has no {type_name} with the id `{shown_id}`"

@@ -199,6 +199,9 @@ pub(crate) fn require_permit(
     fate: &str,
 ) -> Result<Permit, Failure> {
     context.permit(record, harm).ok_or_else(|| {
+        if record.protected {
+            return Failure::new(format!("it would have to be {fate}, but it is protected"));
+        }
         let message = format!(
             "it would have to be {fate}, which the plan did not announce, so it is left as it is"
         );

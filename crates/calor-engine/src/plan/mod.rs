@@ -3,6 +3,7 @@
 mod batches;
 mod cautions;
 mod closure;
+mod directed;
 mod drift;
 mod explain;
 mod fit;
@@ -17,6 +18,7 @@ mod pass;
 mod passes;
 mod planner;
 mod prepare;
+mod protection;
 mod redaction;
 mod removals;
 mod saved;
@@ -38,8 +40,8 @@ use crate::request::AllowedLoss;
 use crate::seen::SeenDrift;
 use crate::walk::Waits;
 use calor_core::{
-    Action, Change, Drift, Extent, Operation, OutputChange, RecordId, StackAction, StackKey,
-    StackRecord,
+    Action, Change, Directives, Drift, Extent, Failure, Operation, OutputChange, RecordId,
+    StackAction, StackKey, StackRecord,
 };
 
 /// What reaching a goal takes, and all that [`Engine::apply`] needs to do it.
@@ -70,6 +72,10 @@ pub struct Plan {
     pub losses: Vec<DataLoss>,
     /// See [`StackRecord::casualties`].
     pub(crate) casualties: BTreeSet<Address>,
+    /// They take the place of the stack's own.
+    pub(crate) directives: Option<Arc<Directives>>,
+    /// Why no consent can let it be applied.
+    veto: Option<Failure>,
     /// What is stored when it is applied. To apply a plan is to give its consent.
     pub operation: Operation,
     /// What the stack's status will call it.
@@ -146,8 +152,14 @@ impl Plan {
         !(self.changes.is_empty() && self.outputs.is_empty())
     }
 
+    /// Fails if it harms what is protected, or deletes a stack that another reads.
+    pub fn check_protection(&self) -> Result<(), EngineError> {
+        self.veto.clone().map_or(Ok(()), |veto| Err(EngineError::Refused(veto)))
+    }
+
     /// Fails if the plan can be shown but not applied.
     pub fn check(&self) -> Result<(), EngineError> {
+        self.check_protection()?;
         if !self.unreviewed.is_empty() {
             return Err(EngineError::Unreviewed(self.unreviewed.clone()));
         }
@@ -212,6 +224,8 @@ impl Plan {
             losses: Vec::new(),
             casualties: stack.map(|stack| stack.casualties.clone()).unwrap_or_default(),
             remade: HashSet::new(),
+            directives: None,
+            veto: None,
         }
     }
 }

@@ -10,10 +10,11 @@ use super::closure::Needs;
 use super::passes::Hindsight;
 use super::planner::{Findings, Planner, immutable_changes};
 use super::{Plan, Work, drift, explain, fit, follow, groups, losses, outputs, prepare, removals};
-use super::{batches, installations};
+use super::{batches, directed, installations, protection};
 use crate::context::Context;
 use crate::engine::Engine;
 use crate::error::EngineError;
+use crate::moves::net;
 use crate::operation::{Destination, Intent};
 use crate::ordering;
 use crate::request::{Goal, Request};
@@ -48,7 +49,15 @@ impl Engine {
         if let OperationKind::Action(action) = intent.operation.kind {
             return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
         }
-        let moves = prepare::place(&context, intent, &hindsight.moves);
+        let stored = stack.and_then(|stack| stack.directives.as_deref());
+        let protected = protection::Protected::find(&context, stored);
+        let mut moves = prepare::place(&context, intent, &hindsight.moves);
+        let listed = directed::make_moves(&context, request, stored)?;
+        moves.extend(listed.iter().cloned());
+        let moves = net(moves, &context.ledger());
+        directed::choose_imports(&mut context, request, stored)?;
+        protection::direct(&context, request);
+        context.directives = request.directives.clone().unwrap_or(context.directives);
         prepare::choose_replacements(&mut context, request, intent, program.as_ref())?;
         context.upheaval.get_mut().unsettled.clone_from(&hindsight.unsettled);
         let resize_reason = prepare::set_group_data(&context, request);
@@ -74,6 +83,10 @@ impl Engine {
         }
         // What is wrong outside the part that is asked for may not be in its way.
         let doubts = if is_survey { std::mem::take(&mut diagnostics) } else { Vec::new() };
+        if let Some(tree) = tree.as_ref().filter(|_| !diagnostics.iter().any(Diagnostic::is_error))
+        {
+            diagnostics.extend(directed::mistakes(tree, request, stored));
+        }
         let mut warnings = require_valid(diagnostics)?;
         // Batches only order an operation, and are no reason for a part of it to take in more.
         let batches = match is_survey {
@@ -107,6 +120,7 @@ impl Engine {
         let mut newcomers = std::mem::take(&mut findings.newcomers);
         let wanted = fit::take_wanted(&mut findings);
         let mut outcome = removals::complete(&context, findings);
+        directed::check_moves(&context, request, stored, &listed, &outcome)?;
         let edited = groups::edited(&context, &could_roll, &outcome.changes);
         if hindsight.edited.is_empty() && !edited.is_empty() {
             let hindsight = Hindsight { edited, ..hindsight.clone() };
@@ -149,6 +163,11 @@ impl Engine {
             warnings.extend(outcome.tell_snapshots(&context, &*self.store, stack).await?);
             self.redact(&context, stack, &mut outcome.changes).await;
         }
+        let veto = (!intent.is_resumed)
+            .then(|| protection::object(&context, &protected, &outcome, &mut warnings));
+        if request.directives.is_some() {
+            protection::tell(&context, &protected, &mut outcome);
+        }
         let keeps_template =
             request.keeps_template || matches!(intent.destination, Destination::Stored);
         let is_unasked = keeps_template && !context.operation.is_removal();
@@ -159,8 +178,8 @@ impl Engine {
         (plan.has_looked, plan.drift) = (has_looked, drift);
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
-        plan.outputs = outputs;
-        plan.desired = desired;
+        (plan.outputs, plan.desired, plan.veto) = (outputs, desired, veto.flatten());
+        plan.directives = request.directives.clone();
         plan.operation.consent = consent(intent, outcome.fates);
         plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
         (plan.losses, plan.casualties, plan.remade) = (losses, casualties, remade);

@@ -35,10 +35,15 @@ impl Engine {
             crate::lifecycle::tombstones(&*self.store, stack.id).await?;
         }
         let intent = intent(&*self.store, key, stack.as_ref(), &request).await?;
-        let plan = match &stack {
+        let mut plan = match &stack {
             Some(stack) if intent.is_resumed => self.plan_rest(stack, &intent).await?,
             stack => self.plan_anew(key, stack.as_ref(), &request, &intent).await?,
         };
+        if let Some(stack) = stack.filter(|_| plan.action == Action::Delete && !plan.is_resumed)
+            && plan.veto.is_none()
+        {
+            plan.veto = self.object_to_deletion(&stack, &request).await?;
+        }
         Ok(Plan { no_destroy: request.no_destroy, allowed_loss: request.allowed_loss, ..plan })
     }
 

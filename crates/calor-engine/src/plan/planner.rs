@@ -101,7 +101,9 @@ impl<'a> Planner<'a> {
         let mut findings = std::mem::take(&mut *self.findings());
         for (name, kind, diagnostic) in findings.missing_names.drain(..) {
             let mut namesakes = findings.coming_names.get(&name).into_iter().flatten();
-            if !namesakes.any(|it| it.is_found_as(&kind)) {
+            if !(namesakes.any(|it| it.is_found_as(&kind))
+                || self.request.coming_names.contains(&name))
+            {
                 self.report.add(None, diagnostic);
             }
         }

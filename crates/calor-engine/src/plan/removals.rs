@@ -89,7 +89,7 @@ impl Announcement {
                 Reason::Moved { from: from.clone() },
             ))
         });
-        self.add_reasons(moved.collect(), |_| {});
+        self.amend(moved.collect(), |change, reason| change.reasons.push(reason));
     }
 
     /// A restore rebuilds what has a copy, and a delete takes the snapshots along.
@@ -107,7 +107,8 @@ impl Announcement {
                 self.fates.extend(restored.iter().map(|record| (record.id, Fate::Rebuild)));
                 self.require_no_later_import(context, &snapshot)?;
                 let reasons = restored.into_iter().map(|record| (record, Reason::Restored));
-                self.add_reasons(reasons.collect(), |change| {
+                self.amend(reasons.collect(), |change, reason| {
+                    change.reasons.push(reason);
                     (change.rebuilds, change.loses_data) = (true, true)
                 });
                 Ok(None)
@@ -162,19 +163,19 @@ impl Announcement {
         })
     }
 
-    /// Gives each record's change another reason. One that has no change gets an update.
-    fn add_reasons(
+    /// Adds something to each record's change. One that has no change gets an update.
+    pub(super) fn amend<T>(
         &mut self,
-        reasons: Vec<(std::sync::Arc<ResourceRecord>, Reason)>,
-        amend: impl Fn(&mut Change),
+        additions: Vec<(std::sync::Arc<ResourceRecord>, T)>,
+        amend: impl Fn(&mut Change, T),
     ) {
-        if reasons.is_empty() {
+        if additions.is_empty() {
             return;
         }
         let changes = self.changes.iter().enumerate().rev();
         let positions: HashMap<_, _> = changes.map(|(at, it)| (it.address.clone(), at)).collect();
         let mut added = Vec::new();
-        for (record, reason) in reasons {
+        for (record, addition) in additions {
             let change = match positions.get(&record.address) {
                 Some(position) if self.changes[*position].action != ChangeAction::Delete => {
                     &mut self.changes[*position]
@@ -185,8 +186,7 @@ impl Announcement {
                     added.push_mut(Change { is_module: record.role == Role::Module, ..change })
                 }
             };
-            change.reasons.push(reason);
-            amend(change);
+            amend(change, addition);
         }
         self.changes.splice(..0, added);
     }

@@ -12,7 +12,7 @@ use crate::error::EngineError;
 use crate::request::{Goal, Request};
 use crate::seen::{Look, SeenDrift};
 use calor_core::{
-    Change, ChangeAction, OutputChange, PropertyChange, StackId, StackKey, StackRecord,
+    Change, ChangeAction, Directives, OutputChange, PropertyChange, StackId, StackKey, StackRecord,
 };
 use calor_model::{Address, Value};
 
@@ -21,7 +21,7 @@ use calor_model::{Address, Value};
 pub struct SavedPlan {
     /// The stack and its serial, if it existed.
     basis: Option<(StackId, u64)>,
-    source: Option<Arc<str>>,
+    pub source: Option<Arc<str>>,
     revision: Option<u32>,
     refresh: bool,
     /// None if it did not look at the cloud.
@@ -30,6 +30,8 @@ pub struct SavedPlan {
     replace: Vec<Address>,
     imports: BTreeMap<Address, String>,
     allow_twin: bool,
+    #[serde(default)]
+    pub directives: Option<Arc<Directives>>,
     #[serde(default)]
     pub selection: calor_core::Selection,
     /// An address can have two: its own change, and the deletion of a leftover.
@@ -64,7 +66,8 @@ enum DestructiveChange {
 impl SavedPlan {
     /// `request` is what `plan` was made for: a source, a revision, the stored source or nothing.
     pub fn new(request: Request, plan: &Plan) -> Self {
-        let Request { goal, refresh, replace, imports, allow_twin, selection, .. } = request;
+        let Request { goal, refresh, replace, imports, allow_twin, selection, directives, .. } =
+            request;
         let is_deletion = matches!(goal, Goal::Nothing);
         let (source, revision) = match goal {
             Goal::Source(source) => (Some(source), None),
@@ -88,11 +91,17 @@ impl SavedPlan {
             replace,
             imports,
             allow_twin,
+            directives,
             selection,
             harms,
             is_deletion,
             review,
         }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        let is_idle = |review: &Review| review.changes.is_empty() && review.outputs.is_empty();
+        self.is_deletion || !self.review.as_ref().is_some_and(is_idle)
     }
 
     /// Whether the stack has changed since. An operation that had nothing to do has not changed it.
@@ -128,6 +137,7 @@ impl SavedPlan {
             replace: self.replace.clone(),
             imports: self.imports.clone(),
             allow_twin: self.allow_twin,
+            directives: self.directives.clone(),
             selection: self.selection.clone(),
             ..Request::default()
         })
@@ -135,10 +145,21 @@ impl SavedPlan {
 
     /// Refuses a plan that does what the reviewed one did not.
     pub fn admit(&self, plan: &Plan) -> Result<(), EngineError> {
-        let reviewed: HashSet<_> = self.harms.iter().collect();
-        let harms = plan.changes.iter().filter_map(harm).filter(|harm| !reviewed.contains(harm));
+        self.admit_harms(plan)?;
+        self.review.as_ref().map_or(Ok(()), |review| review.admit(plan))
+    }
+
+    /// Refuses only a plan that destroys more. That is as much as can be held to, where the review
+    /// did not know all the parameters.
+    pub fn admit_harms(&self, plan: &Plan) -> Result<(), EngineError> {
+        let reviewed: HashSet<_> = self.harms.iter().cloned().collect();
+        let changes = self.review.iter().flat_map(|review| &review.changes);
+        let doubted: HashSet<_> =
+            changes.filter(|it| !it.certain && it.destroys()).map(|it| &it.address).collect();
+        let is_new = |harm: &(Address, _)| !(reviewed.contains(harm) || doubted.contains(&harm.0));
+        let harms = plan.changes.iter().filter_map(harm).filter(is_new);
         match harms.map(|(address, _)| address).collect::<Vec<_>>() {
-            new if new.is_empty() => self.review.as_ref().map_or(Ok(()), |it| it.admit(plan)),
+            new if new.is_empty() => Ok(()),
             new => Err(EngineError::BeyondReview(new)),
         }
     }

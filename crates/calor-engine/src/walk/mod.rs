@@ -9,6 +9,7 @@ mod evaluate;
 mod expand;
 mod inquire;
 mod member_secrets;
+mod misdirections;
 mod nest;
 mod open;
 mod outputs;

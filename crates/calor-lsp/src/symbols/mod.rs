@@ -4,6 +4,7 @@ mod blueprint;
 mod declared;
 mod environment;
 mod files;
+mod project_file;
 mod template;
 mod types;
 mod words;
@@ -69,6 +70,7 @@ pub(crate) fn at(project: &Project, path: &str, file: &File, steps: &[Step], wor
         FileKind::Template => template::slot(&scope, &parts),
         FileKind::Blueprint => blueprint::slot(&scope, &parts),
         FileKind::Environment => environment::slot(&scope, &parts),
+        FileKind::ProjectFile => project_file::slot(&scope, &parts),
         FileKind::Other if parts.is_empty() && scope.root.entries().len() <= 1 => {
             Slot::keys(words::explained(["heat_template_version", "resource_registry"]))
         }

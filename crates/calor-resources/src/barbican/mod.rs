@@ -4,13 +4,15 @@
 
 mod container;
 mod order;
+mod reading;
 mod secret;
 
 use calor_openstack::{Collection, Service};
 
 use crate::cloud::Definition;
 use crate::rest::Status;
-pub(crate) use secret::payload;
+pub(crate) use reading::contents;
+pub use reading::read_secret;
 
 pub(crate) const TYPES: &[&Definition] = &[
     &secret::SECRET,

@@ -4,7 +4,7 @@ use calor_core::{Account, Failure, FailureKind, Place, Placement, Verification};
 use calor_model::Value;
 use calor_openstack::{Config, Credentials, Error, ErrorKind, Scope, Service, Session, Tls};
 
-use super::{Cloud, Items, Outcome, StepError, Text};
+use super::{Cloud, Items, StepError, Text};
 use crate::barbican;
 
 impl Cloud {
@@ -94,7 +94,7 @@ async fn sign_in(
     verification: &Verification,
 ) -> Result<Session, Failure> {
     let shown = secret_id.masked();
-    let text = credential(keeper, secret_id.str()).await.map_err(|error| {
+    let text = barbican::contents(keeper, secret_id.str()).await.map_err(|error| {
         let failure = Failure::from(error);
         let cause = calor_core::Secrets::of([secret_id]).scrub(&failure.message);
         let kind = match failure.kind {
@@ -109,15 +109,6 @@ async fn sign_in(
             .with_hint(form.to_owned())
     })?;
     Ok(keeper.beside(reaching(keeper, config, verification)))
-}
-
-async fn credential(keeper: &Session, id_or_url: &str) -> Outcome<Value> {
-    let id = id_or_url.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    let mut secret = keeper.get(Service::KeyManager, ["secrets", id]).json().await?;
-    if let Some(fields) = secret.as_object_mut() {
-        fields.insert("id".to_owned(), id.into());
-    }
-    barbican::payload(keeper, &secret).await
 }
 
 /// Another project of the same cloud is reached as this one is. Another cloud is shown no

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
+use super::all::{self, Terms, Wanted};
 use super::selection::SelectionOptions;
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
-use crate::render::diagnostics;
 use crate::saved_plan::PlanFile;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
@@ -16,7 +16,12 @@ use crate::workspace::Workspace;
 #[derive(Args)]
 pub(crate) struct Down {
     /// The stack
-    name: String,
+    #[arg(required_unless_present = "all")]
+    name: Option<String>,
+
+    /// Every stack of the project file, each after those that need it
+    #[arg(long, conflicts_with_all = ["name", "if_exists", "SelectionOptions"])]
+    all: bool,
 
     /// Succeed if there is no such stack
     #[arg(long)]
@@ -42,7 +47,8 @@ pub(crate) struct Down {
 
 impl Down {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let (options, name) = (workspace.options, &self.name);
+        let Some(name) = &self.name else { return Box::pin(self.run_all(workspace)).await };
+        let options = workspace.options;
         if self.if_exists && workspace.find(name).await?.is_none() {
             terminal::say(PLAIN, format_args!("There is no stack `{name}`"));
             if options.wants_json() {
@@ -52,12 +58,10 @@ impl Down {
             }
             return Ok(Exit::Success);
         }
-        let read = |path: &PathBuf| {
-            PlanFile::read_for(workspace.store.keyring(), path, name)?.for_command("down")
-        };
+        let read = |path: &PathBuf| PlanFile::read_for(workspace.store.keyring(), path, name);
         let saved = self.plan.as_ref().map(read).transpose()?;
         let location = match &saved {
-            Some(saved) => saved.location.clone(),
+            Some(saved) => saved.require_command("down").map(|()| saved.location.clone())?,
             None => workspace.existing(name).await?.0,
         };
         let locked = Locked::take(workspace, location, "down").await?;
@@ -66,11 +70,7 @@ impl Down {
             None => self.part.removal(workspace, locked.stack.as_ref()).await?,
         };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;
-        // Most deletes need no guest, and an address that is gone must not stand in their way.
-        let guest_server = guests.serve(workspace).await.unwrap_or_else(|error| {
-            diagnostics::warn(error.to_string());
-            None
-        });
+        let guest_server = guests.serve_deletion(workspace).await;
         let part = if request.selection.is_whole() { "" } else { "this part of " };
         let (operation, plan) =
             locked.plan(request, Compiler::default(), guests, guest_server).await?;
@@ -79,5 +79,20 @@ impl Down {
             saved.plan.admit(&plan)?;
         }
         operation.run(plan, &self.operation, &format!("Delete {part}stack `{name}`?")).await
+    }
+
+    async fn run_all(&self, workspace: &Workspace<'_>) -> Result<Exit> {
+        let terms = Terms {
+            command: "down",
+            operation: &self.operation,
+            guests: &self.guests,
+            rollback: false,
+            full: self.full,
+            amend: &|request| request,
+        };
+        match &self.plan {
+            Some(path) => all::apply_saved(workspace, path, terms).await,
+            None => all::plan_and_apply(workspace, Wanted::down(workspace).await?, terms).await,
+        }
     }
 }

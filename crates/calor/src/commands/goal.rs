@@ -1,16 +1,23 @@
 //! From the options of `plan`, `up` and `import` to what the engine is asked for.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use calor_engine::{EngineError, Goal, Look, Request, StackRecord, Store, StoreError};
-use calor_model::{Address, Diagnostic};
+use calor_model::{Address, Diagnostic, did_you_mean};
 use clap::Args;
 
 use super::selection::SelectionOptions;
 use crate::cloud::StackLocation;
+use crate::project::{Foreseen, Listed, Reading, require_target};
 use crate::refusal::Refusal;
 use crate::render::diagnostics;
 use crate::source::{self, Compiler, SourceOptions, Urls};
 use crate::workspace::Workspace;
+
+/// The options that make sense for only one stack.
+pub(super) const OF_ONE_STACK: [&str; 7] =
+    ["name", "SourceOptions", "SelectionOptions", "existing", "revision", "replace", "imports"];
 
 /// What `plan` and `up` are asked to reach.
 #[derive(Args)]
@@ -47,6 +54,10 @@ pub(super) struct GoalOptions {
     #[arg(long)]
     allow_twin: bool,
 
+    /// Give the stack to the chosen target, though it belongs to another
+    #[arg(long, conflicts_with_all = ["existing", "revision"])]
+    retarget: bool,
+
     /// Do not check quotas, addresses, names, zones and roles first
     #[arg(long)]
     pub(super) skip_checks: bool,
@@ -58,60 +69,96 @@ pub(super) struct GoalOptions {
     source: SourceOptions,
 }
 
+/// One stack, and the options for it with its entry in the project file beneath them.
+pub(super) struct Asked<'a> {
+    pub(super) location: StackLocation,
+    given: &'a GoalOptions,
+    listed: Option<Listed<'a>>,
+}
+
 impl GoalOptions {
     /// With no template, the stack must exist.
-    pub(super) async fn location(
-        &self,
-        workspace: &Workspace<'_>,
+    pub(super) async fn ask<'a>(
+        &'a self,
+        workspace: &Workspace<'a>,
         name: &str,
-    ) -> Result<StackLocation> {
-        if self.source.template.is_some() && !self.existing {
-            let location = workspace.location(name, &self.source).await?;
-            if !self.allow_twin {
+    ) -> Result<Asked<'a>> {
+        let listed = match self.existing || self.revision.is_some() {
+            true => None,
+            false => Listed::find(workspace, name, &self.source)?,
+        };
+        if self.retarget && listed.is_none() {
+            return Err(Refusal::usage("`--retarget` is for a stack of a project file").into());
+        }
+        let source = listed.as_ref().map_or(&self.source, |listed| &listed.source);
+        let location = if source.template.is_some() && !self.existing {
+            let location = workspace.location(name, source).await?;
+            // A target that names a region means it.
+            let is_placed =
+                workspace.options.project.as_ref().is_some_and(|it| it.region.is_some());
+            if !(self.allow_twin || (is_placed && listed.is_some())) {
                 workspace.refuse_twin(&location).await?;
             }
-            return Ok(location);
-        }
-        let hint = "a new stack needs a template: `-t FILE`, without `--existing`";
-        let found = workspace.existing(name).await;
-        Ok(found.map_err(|error| Refusal::or_hint(error, hint))?.0)
+            location
+        } else {
+            let names = workspace.options.project.iter().flat_map(|it| it.stacks.keys());
+            let hint = did_you_mean(name, names).unwrap_or_else(|| {
+                "a new stack needs a template: `-t FILE`, without `--existing`".to_owned()
+            });
+            let found = workspace.existing(name).await;
+            found.map_err(|error| Refusal::or_hint(error, &hint))?.0
+        };
+        Ok(Asked { location, given: self, listed })
     }
+}
 
+impl Asked<'_> {
+    /// `foreseen` has the stacks whose outputs are about to change.
     pub(super) async fn request(
-        &self,
+        &mut self,
         workspace: &Workspace<'_>,
         stack: Option<&StackRecord>,
+        foreseen: &HashMap<String, Foreseen>,
     ) -> Result<(Request, Compiler)> {
+        let given = self.given;
         match stack {
             Some(stack) => workspace.require_key(stack).await?,
             None => workspace.store.require_key().await?,
         }
-        let (goal, compiler) = match self.revision {
+        if !given.retarget {
+            require_target(workspace.options, &self.location, stack)?;
+        }
+        if let Some(listed) = &mut self.listed {
+            listed.complete(workspace, &self.location, foreseen).await?;
+        }
+        let source = self.listed.as_ref().map_or(&given.source, |listed| &listed.source);
+        let keeps_stored = given.existing || source.template.is_none();
+        let (goal, compiler) = match given.revision {
             Some(number) => (Goal::Revision(number), Compiler::default()),
-            None => read(workspace, &self.source, stack, self.keeps_stored()).await?,
+            None => read(workspace, source, stack, keeps_stored).await?,
         };
-        let imports = self.imports.iter().map(|pair| {
+        let imports = given.imports.iter().map(|pair| {
             let (address, id) = source::split(pair, "`--import` takes ADDRESS=ID")?;
             Ok((address.into(), id.to_owned()))
         });
         let request = Request {
             goal,
-            look: if self.offline { Look::Offline } else { Look::Afresh },
-            refresh: self.refresh,
-            replace: self.replace.iter().map(|address| Address::from(address.as_str())).collect(),
+            look: if given.offline { Look::Offline } else { Look::Afresh },
+            refresh: given.refresh,
+            replace: given.replace.iter().map(|address| Address::from(address.as_str())).collect(),
             imports: imports.collect::<Result<_>>()?,
-            allow_twin: self.allow_twin,
-            selection: self.part.selection(),
-            skip_checks: self.skip_checks,
-            batch_size: self.batch_size,
-            keeps_template: self.source.template.is_none() && self.revision.is_none(),
+            allow_twin: given.allow_twin,
+            selection: given.part.selection(),
+            skip_checks: given.skip_checks,
+            batch_size: given.batch_size,
+            keeps_template: source.template.is_none() && given.revision.is_none(),
             ..Request::default()
         };
-        Ok((request, compiler))
+        Ok((self.listed.iter().fold(request, |request, listed| listed.direct(request)), compiler))
     }
 
-    fn keeps_stored(&self) -> bool {
-        self.existing || self.source.template.is_none()
+    pub(super) fn into_readings(self) -> Vec<Reading> {
+        self.listed.map(|listed| listed.readings).unwrap_or_default()
     }
 }
 

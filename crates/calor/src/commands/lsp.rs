@@ -6,6 +6,7 @@ use calor_resources::Resources;
 use clap::Args;
 
 use super::types;
+use crate::project::Validator;
 use crate::{Exit, lint, source};
 
 #[derive(Args)]
@@ -21,9 +22,9 @@ impl Lsp {
         let types = types::listings().into_iter();
         let host = Host {
             gather: source::gather,
-            validate: Box::new(move |source| {
-                let settings = lint::Settings { allowed: &[], is_protected: &|_| false };
-                let found = lint::check(source, &catalog, &settings).into_iter();
+            validate: Box::new(move |disk, path, source| {
+                let validator = Validator { disk, catalog: &catalog, allowed: &[] };
+                let found = validator.check_template(path, source).into_iter();
                 found.map(|it| (it.diagnostic, it.code.map(lint::Code::name))).collect()
             }),
             types: types.map(|it| Type { schema: it.schema, deploys: it.implemented }).collect(),

@@ -1,5 +1,6 @@
 //! The commands, a file each.
 
+mod all;
 mod cancel;
 mod completions;
 mod console;
@@ -182,9 +183,13 @@ impl Command {
             Self::Test(command) => block_on(command.run(options)),
             Self::Types(command) => command.run(options),
             Self::Sandbox(command) => block_on(command.run(options)),
-            Self::Console(command) => block_on(command.run(options)),
+            Self::Console(command) => block_on(command.run(&options.in_project()?)),
             Self::Stack(command) => block_on(async {
-                let workspace = Workspace::open(options).await?;
+                let options = match command {
+                    StackCommand::Serve(_) => options.clone(),
+                    _ => options.in_project()?,
+                };
+                let workspace = Workspace::open(&options).await?;
                 let outcome = command.run(&workspace).await;
                 workspace.store.close().await;
                 outcome

@@ -51,6 +51,7 @@ impl Scale {
         let (location, _) = workspace.existing(&self.name).await?;
         let locked = Locked::take(workspace, location, "scale").await?;
         let (_, stack) = workspace.existing(&self.name).await?;
+        crate::project::require_target(workspace.options, &locked.location, Some(&stack))?;
         let (request, compiler) = match workspace.stored_source(&stack).await? {
             source if is_blueprint(&source) => self.of_blueprint(&stack, source)?,
             _ => (self.of_group(workspace, &stack).await?, Compiler::default()),

@@ -5,6 +5,8 @@ use calor_engine::{Goal, Request, Selection, StackRecord};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::cloud::StackLocation;
+use crate::project::require_target;
 use crate::workspace::Workspace;
 
 #[derive(Args)]
@@ -31,6 +33,9 @@ impl SelectionOptions {
         stack: Option<&StackRecord>,
     ) -> Result<Request> {
         let selection = self.selection();
+        if let Some(stack) = stack {
+            require_target(workspace.options, &StackLocation::of(stack), Some(stack))?;
+        }
         if let Some(stack) = stack.filter(|_| !selection.is_whole()) {
             workspace.require_key(stack).await?;
         }

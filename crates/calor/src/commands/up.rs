@@ -1,10 +1,12 @@
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use calor_engine::{AllowedLoss, Request};
 use clap::Args;
 
-use super::goal::GoalOptions;
+use super::all::{self, Terms, Wanted};
+use super::goal::{GoalOptions, OF_ONE_STACK};
 use crate::Exit;
 use crate::guests::GuestOptions;
 use crate::operation::{Locked, OperationOptions};
@@ -15,13 +17,17 @@ use crate::workspace::Workspace;
 #[derive(Args)]
 pub(crate) struct Up {
     /// The stack
-    #[arg(value_parser = super::new_stack_name)]
-    name: String,
+    #[arg(value_parser = super::new_stack_name, required_unless_present = "all")]
+    name: Option<String>,
+
+    /// Every stack of the project file, in dependency order
+    #[arg(long, conflicts_with_all = OF_ONE_STACK)]
+    all: bool,
 
     /// Apply a plan that `plan --out` saved
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "SourceOptions", "existing", "revision", "refresh", "replace", "imports", "allow_twin",
-        "offline",
+        "offline", "retarget",
         "SelectionOptions",
     ])]
     plan: Option<PathBuf>,
@@ -54,26 +60,25 @@ pub(crate) struct Up {
 
 impl Up {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
-        let saved = self.saved_plan(workspace)?;
-        let location = match &saved {
-            Some(saved) => saved.location.clone(),
-            None => self.goal.location(workspace, &self.name).await?,
+        let Some(name) = &self.name else { return Box::pin(self.run_all(workspace)).await };
+        let read = |path: &PathBuf| PlanFile::read_for(workspace.store.keyring(), path, name);
+        let saved = self.plan.as_ref().map(read).transpose()?;
+        let (locked, (request, compiler)) = match &saved {
+            Some(saved) => {
+                saved.require_command("up")?;
+                let locked = Locked::take(workspace, saved.location.clone(), "up").await?;
+                let request = saved.plan.request(&locked.location.key, locked.stack.as_ref())?;
+                (locked, (request, Compiler::default()))
+            }
+            None => {
+                let mut asked = self.goal.ask(workspace, name).await?;
+                let locked = Locked::take(workspace, asked.location.clone(), "up").await?;
+                let request =
+                    asked.request(workspace, locked.stack.as_ref(), &HashMap::new()).await?;
+                (locked, request)
+            }
         };
-        let locked = Locked::take(workspace, location, "up").await?;
-        let stack = locked.stack.as_ref();
-        let (request, compiler) = match &saved {
-            Some(saved) => (saved.plan.request(&locked.location.key, stack)?, Compiler::default()),
-            None => self.goal.request(workspace, stack).await?,
-        };
-        let allowed_loss = self.allowed_loss();
-        let (no_destroy, skip_checks) = (self.no_destroy, self.goal.skip_checks);
-        let request = Request {
-            no_destroy,
-            skip_checks,
-            batch_size: self.goal.batch_size,
-            allowed_loss,
-            ..request
-        };
+        let (request, stack) = (self.with_terms(request), locked.stack.as_ref());
         let mut guests = self.guests.setup(&locked.location, stack)?;
         let guest_server = guests.serve(workspace).await?;
         let (mut operation, plan) = locked.plan(request, compiler, guests, guest_server).await?;
@@ -85,6 +90,34 @@ impl Up {
         operation.run(plan, &self.operation, "Go ahead?").await
     }
 
+    async fn run_all(&self, workspace: &Workspace<'_>) -> Result<Exit> {
+        let terms = Terms {
+            command: "up",
+            operation: &self.operation,
+            guests: &self.guests,
+            rollback: self.enable_rollback,
+            full: self.full,
+            amend: &|request| self.with_terms(request),
+        };
+        match &self.plan {
+            Some(path) => all::apply_saved(workspace, path, terms).await,
+            None => {
+                all::plan_and_apply(workspace, Wanted::up(workspace, &self.goal).await?, terms)
+                    .await
+            }
+        }
+    }
+
+    fn with_terms(&self, request: Request) -> Request {
+        Request {
+            no_destroy: self.no_destroy,
+            skip_checks: self.goal.skip_checks,
+            batch_size: self.goal.batch_size,
+            allowed_loss: self.allowed_loss(),
+            ..request
+        }
+    }
+
     /// Who is asked, or has saved the plan, has read it.
     fn allowed_loss(&self) -> AllowedLoss {
         let is_read = !self.operation.yes || self.plan.is_some();
@@ -94,10 +127,5 @@ impl Up {
                 AllowedLoss::At(self.allow_data_loss.iter().map(|it| it.as_str().into()).collect())
             }
         }
-    }
-
-    fn saved_plan(&self, workspace: &Workspace<'_>) -> Result<Option<PlanFile>> {
-        let Some(path) = &self.plan else { return Ok(None) };
-        PlanFile::read_for(workspace.store.keyring(), path, &self.name)?.for_command("up").map(Some)
     }
 }

@@ -6,13 +6,15 @@ use std::thread;
 
 use anyhow::Result;
 use calor_model::Diagnostic;
+use calor_project::is_project_file;
 use calor_resources::Resources;
 use calor_source::Disk;
 use clap::Args;
 use serde_json::json;
 
-use crate::lint::{self, Code, Finding};
+use crate::lint::{Code, Finding};
 use crate::options::{Format, Options};
+use crate::project::{self, Validator};
 use crate::refusal::Refusal;
 use crate::render::{count, diagnostics, sarif};
 use crate::source::{self, SourceOptions, Urls};
@@ -23,8 +25,8 @@ const EXTENSIONS: [&str; 5] = [".yaml", ".yml", ".json", ".template", ".hot"];
 
 #[derive(Args)]
 pub(crate) struct Validate {
-    /// Templates, and folders to search for templates
-    #[arg(value_name = "PATH", required_unless_present = "template")]
+    /// Templates, project files, and folders to search for both [default: the project file]
+    #[arg(value_name = "PATH")]
     paths: Vec<String>,
 
     /// Also fetch the URLs that templates and environments name
@@ -54,7 +56,12 @@ pub(crate) struct Validate {
 impl Validate {
     pub(crate) fn run(self, options: &Options) -> Result<Exit> {
         let disk = source::disk()?;
-        let templates = self.templates(&disk)?;
+        let has_none = self.paths.is_empty() && self.source.template.is_none();
+        let project = has_none.then(|| the_project_file(options)).transpose()?;
+        let templates = match &project {
+            Some(path) => vec![path.clone()],
+            None => self.templates(&disk)?,
+        };
         let inputs = self.source.inputs(&disk)?;
         let catalog = Arc::new(Resources::offline());
         let urls = if self.fetch { Urls::Fetch } else { Urls::Skip };
@@ -69,9 +76,17 @@ impl Validate {
             return super::coverage::report(&templates, usages, &catalog, options);
         }
         let results = in_parallel(&templates, |template| {
-            let settings = lint::Settings { allowed: &self.allow, is_protected: &|_| false };
+            let validator = Validator { disk: &disk, catalog: &catalog, allowed: &self.allow };
+            if is_project_file(template) || project.as_deref() == Some(template) {
+                return validator.check_project(
+                    template,
+                    options.on.as_deref(),
+                    &self.source,
+                    urls,
+                );
+            }
             match self.source.read(&disk, template, &inputs, urls) {
-                Ok(source) => lint::check(&source, &catalog, &settings),
+                Ok(source) => validator.check_template(template, &source),
                 Err(error) => vec![Finding::from(*error)],
             }
         })?;
@@ -142,9 +157,18 @@ fn distinct<'a>(results: impl Iterator<Item = (&'a str, Vec<Finding>)>) -> Vec<(
     all.filter(is_new).collect()
 }
 
+fn the_project_file(options: &Options) -> Result<String> {
+    let path = project::find(options)?.ok_or_else(|| {
+        let hint = "name templates or folders, or write a `calor.yaml`".to_owned();
+        Refusal::usage("there is nothing to validate").hint(hint)
+    })?;
+    let here = std::env::current_dir()?;
+    Ok(Path::new(&path).strip_prefix(here).map_or(path.clone(), |it| it.display().to_string()))
+}
+
 /// One that cannot be read counts, so that it is reported.
 fn may_be_template(disk: &Disk, path: &str) -> bool {
-    disk.read(path).ok().is_none_or(|file| source::is_template(&file))
+    is_project_file(path) || disk.read(path).ok().is_none_or(|file| source::is_template(&file))
 }
 
 /// The results are in the order of the templates.

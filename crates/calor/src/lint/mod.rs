@@ -40,6 +40,8 @@ pub(crate) struct Finding {
 pub(crate) struct Settings<'a> {
     pub(crate) allowed: &'a [Code],
     pub(crate) is_protected: &'a dyn Fn(&Address) -> bool,
+    /// Its entry in a project file, whose addresses must then name something.
+    pub(crate) entry: Option<&'a calor_project::Stack>,
 }
 
 struct Lint {
@@ -56,7 +58,10 @@ pub(crate) fn check(
     settings: &Settings,
 ) -> Vec<Finding> {
     let program = source::for_validation(source);
-    let (mut mistakes, desired) = calor_engine::validate_with_resources(&program, catalog.clone());
+    let directives = settings.entry.map(|entry| &entry.directives);
+    let (mut mistakes, desired, misdirections) =
+        calor_engine::validate_with_resources(&program, catalog.clone(), directives);
+    mistakes.extend(settings.entry.iter().flat_map(|entry| entry.place(&misdirections)));
     let mut lints = checks::visible_passwords(source, &program);
     for resource in &desired.resources {
         lints.extend(checks::ssh_open(resource));

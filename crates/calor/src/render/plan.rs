@@ -1,6 +1,6 @@
 //! A list of changes: what happens to each resource, and why.
 
-use calor_engine::{Change, OutputChange, Plan, PropertyChange, Reason};
+use calor_engine::{Change, OutputChange, Plan, PropertyChange, Reason, Review};
 use calor_model::{Address, Name, Value};
 pub(crate) use calor_report::Detail;
 use calor_report::{Entry, Tone};
@@ -48,6 +48,14 @@ pub(crate) fn plan(location: &StackLocation, plan: &Plan, detail: Detail) -> Tex
     let mut text = heading("Plan for", location);
     text.append(&super::drift::section(&plan.preface(), detail));
     text.append(&listing(&plan.changes, &plan.outputs, detail));
+    text
+}
+
+/// A plan as it was shown.
+pub(crate) fn review(location: &StackLocation, review: &Review, detail: Detail) -> Text {
+    let mut text = heading("Plan for", location);
+    text.append(&super::drift::section(&review.preface, detail));
+    text.append(&listing(&review.changes, &review.outputs, detail));
     text
 }
 

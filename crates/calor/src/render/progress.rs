@@ -45,12 +45,21 @@ struct Live {
 
 impl Progress {
     pub(crate) fn start(stack_name: &str, changes: &[Change]) -> Self {
+        Self::with(stack_name, changes, Footer::on_stderr(), String::new())
+    }
+
+    /// Each event is a line that begins with its stack, as there can be only one live view.
+    pub(crate) fn among_others(stack_name: &str, changes: &[Change]) -> Self {
+        Self::with(stack_name, changes, None, format!("[{stack_name}] "))
+    }
+
+    fn with(stack_name: &str, changes: &[Change], footer: Option<Footer>, prefix: String) -> Self {
         let (sender, receiver) = mpsc::channel();
         let name = stack_name.to_owned();
         let addresses = changes.iter().map(|change| change.address.as_str());
         let width = table::column_width(addresses.chain([stack_name]));
-        let live = Footer::on_stderr().map(|footer| Live::new(footer, changes, width));
-        let writer = thread::spawn(move || write(&receiver, live, &name, width));
+        let live = footer.map(|footer| Live::new(footer, changes, width));
+        let writer = thread::spawn(move || write(&receiver, live, [&name, &prefix], width));
         Self { sender, writer }
     }
 
@@ -72,7 +81,12 @@ impl Progress {
     }
 }
 
-fn write(receiver: &mpsc::Receiver<Update>, mut live: Option<Live>, name: &str, width: usize) {
+fn write(
+    receiver: &mpsc::Receiver<Update>,
+    mut live: Option<Live>,
+    [name, prefix]: [&str; 2],
+    width: usize,
+) {
     let mut is_finished = false;
     while !is_finished {
         let mut lines = Text::default();
@@ -84,7 +98,7 @@ fn write(receiver: &mpsc::Receiver<Update>, mut live: Option<Live>, name: &str, 
                 Ok(Update::Event(event)) => {
                     match &mut live {
                         Some(live) => live.hear(&mut lines, &event),
-                        None => stack::event(&mut lines, name, &event, width),
+                        None => stack::event(lines.plain(prefix), name, &event, width),
                     }
                     if let (EventKind::Paused(_), Some(address)) = (event.kind, event.address) {
                         let advice = format_args!("`calor signal {name} {address}` lets it go on");

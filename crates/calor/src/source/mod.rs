@@ -17,7 +17,7 @@ pub(crate) use compile::{Compiler, for_validation, gather, is_blueprint, is_temp
 pub(crate) use declared::declared_cloud;
 use readers::{Anywhere, Offline, OrStored};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Source")]
 pub(crate) struct SourceOptions {
     /// The template: a file or a URL
@@ -47,6 +47,10 @@ pub(crate) struct SourceOptions {
     /// A YAML or JSON map of such secrets
     #[arg(long = "secrets", value_name = "FILE")]
     secret_files: Vec<String>,
+
+    /// What a project file gives, which all the others beat.
+    #[arg(skip)]
+    listed: Inputs,
 }
 
 /// Whether URLs that files name are fetched. Those on the command line always are.
@@ -57,7 +61,7 @@ pub(crate) enum Urls {
 }
 
 /// What was given for parameters, read once however many templates use it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Inputs {
     values: Values,
     secrets: Values,
@@ -72,7 +76,30 @@ pub(crate) fn disk() -> Result<Disk> {
     Ok(Disk::new(&here, Some(std::sync::Arc::new(fetch::fetch))))
 }
 
+impl Inputs {
+    /// Whether there is a value for this parameter, or for this secret of a blueprint.
+    pub(crate) fn has(&self, is_secret: bool, name: &str) -> bool {
+        (if is_secret { &self.secrets } else { &self.values }).contains_key(name)
+    }
+}
+
 impl SourceOptions {
+    /// The same, laid over the files of a stack's entry in a project file.
+    pub(crate) fn under(&self, entry: &calor_project::Stack) -> Self {
+        let listed = entry.environments.iter().map(|path| path.text.clone());
+        Self {
+            template: self.template.clone().or(entry.template.as_ref().map(|it| it.text.clone())),
+            environments: listed.chain(self.environments.iter().cloned()).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// Adds a project file's value for a parameter, or for a secret of a blueprint.
+    pub(crate) fn list(&mut self, is_secret: bool, name: &str, given: Given) {
+        let Inputs { values, secrets, .. } = &mut self.listed;
+        (if is_secret { secrets } else { values }).insert(name.into(), given);
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         let lists = [
             &self.environments,
@@ -95,7 +122,7 @@ impl SourceOptions {
     }
 
     pub(crate) fn inputs(&self, disk: &Disk) -> Result<Inputs> {
-        let mut inputs = Inputs::default();
+        let mut inputs = self.listed.clone();
         for (files, kept) in
             [(&self.inputs, &mut inputs.values), (&self.secret_files, &mut inputs.secrets)]
         {

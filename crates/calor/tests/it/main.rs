@@ -35,6 +35,7 @@ mod sign_in;
 mod sources;
 mod stack_tests;
 mod state;
+mod team;
 mod tools;
 mod unattended;
 mod whole_plan;

@@ -108,6 +108,7 @@ impl Engine {
             good_serial: 1,
             is_partial: false,
             casualties: Default::default(),
+            directives: None,
             created_at,
             updated_at,
             operation: None,

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod editor;
 mod names;
+mod project_file;
 
 use serde_json::{Value as Json, json};
 
