@@ -5,7 +5,7 @@
 //! - A `text` block holds parts of the last command's output, with `…` for anything.
 //! - A block that follows "`NAME`:" is saved as that file.
 //!
-//! The cloud `dev` is a sandbox, and each question is answered with yes.
+//! The clouds `dev` and `prod` are projects of a sandbox, and each question is answered with yes.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -28,7 +28,8 @@ fn follow(page: &str) -> usize {
     let project = readers_folder();
     let cloud = Cloud::start(&project);
     let entry = Regex::new(r#"(?m)^(\s*"?)sandbox("?:)"#).unwrap();
-    project.write("clouds.yaml", &*entry.replace(&cloud.sandbox.clouds_yaml(), "${1}dev$2"));
+    let clouds = cloud.sandbox.clouds_yaml().replace("sandbox-other:", "prod:");
+    project.write("clouds.yaml", &*entry.replace(&clouds, "${1}dev$2"));
     let text = fs::read_to_string(checkout().join(page)).unwrap();
     let block = r"(?m)(?:`(?<file>[\w./-]+)`:\n\n)?^```(?<kind>\w*)\n(?<body>(?s:.*?))^```";
     let indented = format!(r"^ {{4}}(?<line>(?:calor |{FROM_A_CHECKOUT}).*)");
@@ -93,6 +94,7 @@ pages! {
     first_stack: "docs/first-stack.md",
     pull_requests: "docs/pull-requests.md",
     stack_tests: "docs/stack-tests.md",
+    team: "docs/team.md",
     from_heat: "docs/from-heat.md",
     from_cloudify: "docs/from-cloudify.md",
     deploying_software: "docs/deploying-software.md",
