@@ -18,7 +18,11 @@ use crate::graph::{Edge, Graph, Vertex};
 use crate::ordering;
 use crate::request::{Goal, Request};
 use crate::walk::{Tree, Waits};
-use calor_core::{Extent, Fate, RecordId, Relations, ResourceRecord, Role, Selection, TypeKind};
+use calor_core::{
+    ChangeAction, Extent, Fate, RecordId, Relations, ResourceRecord, Role, Selection, TypeKind,
+};
+
+const MOST_NAMED: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -28,8 +32,10 @@ pub(super) struct Needs {
     barriers: Vec<(Vec<Vertex>, Vec<Vertex>)>,
     /// Who is to take what, by the claim's key.
     takers: Vec<(Vertex, String)>,
-    /// Who is to install something on which host.
+    /// Who is to run something on which host.
     installers: Vec<(Vertex, Value)>,
+    /// For each host, those who run something there, and what has to be uninstalled before that.
+    clearances: Vec<(Vec<Vertex>, Vec<Vertex>)>,
     undecided: BTreeSet<Address>,
 }
 
@@ -71,7 +77,10 @@ impl Needs {
         for planned in &findings.planned {
             let taker = needs.at(&planned.change.address).own;
             needs.takers.extend(planned.relations.claims.iter().map(|it| (taker, it.key.clone())));
-            needs.installers.extend(planned.relations.hosts.iter().map(|it| (taker, it.clone())));
+            if findings.runs.contains_key(&planned.node) {
+                let hosts = planned.relations.hosts.iter();
+                needs.installers.extend(hosts.map(|it| (taker, it.clone())));
+            }
         }
         for (leader, follower) in leaders_and_followers(context, &findings.survey)
             .into_iter()
@@ -117,6 +126,7 @@ impl Needs {
                 false => extent.partial.insert(address.clone()),
             };
         }
+        self.require_clear_hosts(&extent, whole)?;
         extent.undecided = &self.undecided & &extent.addresses;
         let is_inside = |address: &Address| extent.addresses.contains(address);
         let ledger = context.ledger();
@@ -186,7 +196,6 @@ impl Needs {
         let topics = ordering::topics(relations.iter().map(|(own, relations)| (*own, relations)));
         self.barriers.extend(topics.into_iter().map(|topic| (topic.before, topic.after)));
 
-        // What was left to be uninstalled later would undo the new work.
         let (departures, mut by_host) = (&whole.foresight.departures, IndexMap::<_, Vec<_>>::new());
         for (installer, host) in std::mem::take(&mut self.installers) {
             if let Some(clearance) = departures.clearance(&host).filter(|_| !is_removal) {
@@ -196,7 +205,7 @@ impl Needs {
         for (clearance, installers) in by_host {
             let leavers = departures.before(&[clearance]);
             let leavers = leavers.iter().filter_map(|id| Some(by_id.get(id)?.own));
-            self.barriers.push((installers, leavers.collect()));
+            self.clearances.push((installers, leavers.collect()));
         }
 
         let ledger = context.ledger();
@@ -228,14 +237,57 @@ impl Needs {
         }
     }
 
-    fn choose(&self, selection: &Selection) -> Result<HashSet<Vertex>, EngineError> {
+    /// What was left to be uninstalled later could undo the new work. It is not taken along, as a
+    /// target does not depend on it, and nobody has asked for its deletion.
+    fn require_clear_hosts(
+        &self,
+        extent: &Extent,
+        whole: &Announcement,
+    ) -> Result<(), EngineError> {
+        let address = |vertex: &Vertex| &self.addresses[Vertices::number(*vertex)];
+        let is_inside = |address: &&Address| extent.addresses.contains(*address);
+        let (mut first, mut left) = (None, BTreeSet::new());
+        for (installers, leavers) in &self.clearances {
+            let Some(installer) = installers.iter().map(address).find(is_inside) else { continue };
+            for leaver in leavers.iter().map(address).filter(|it| !is_inside(it)) {
+                first.get_or_insert(installer);
+                left.insert(leaver);
+            }
+        }
+        let Some(installer) = first else { return Ok(()) };
+        // What goes with all that is in it is named as one.
+        let deleted = whole.changes.iter().filter(|it| it.action == ChangeAction::Delete);
+        let deleted: HashSet<_> = deleted.map(|it| it.address.as_str()).collect();
+        let names = left.into_iter().map(Address::as_str).map(|name| {
+            let mut around = name.match_indices('.').map(|(at, _)| &name[..at]);
+            around.find(|it| deleted.contains(it)).unwrap_or(name)
+        });
+        let names: BTreeSet<_> = names.collect();
+        let listed: Vec<_> = names.iter().take(MOST_NAMED).map(|it| format!("`{it}`")).collect();
+        let more = Some(names.len() - listed.len()).filter(|more| *more > 0);
+        let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
+        let message = format!(
+            "the target leaves out {}{more}, whose uninstall has to come before `{installer}`, as it could undo that",
+            listed.join(", ")
+        );
+        let hint =
+            "add `--target` for what is to be uninstalled, or keep it in the template as it was";
+        Err(EngineError::refused(message, Some(hint)))
+    }
+
+    fn graph<'a>(&self, barriers: impl Iterator<Item = &'a (Vec<Vertex>, Vec<Vertex>)>) -> Graph {
         let mut graph = Graph::new(3 * self.addresses.len(), self.edges.iter().copied());
-        for (needy, needed) in &self.barriers {
+        for (needy, needed) in barriers {
             let barrier = graph.add_vertex();
             needy.iter().for_each(|vertex| graph.add_edge(*vertex, barrier));
             needed.iter().for_each(|vertex| graph.add_edge(barrier, *vertex));
         }
         self.all().for_each(|(_, it)| graph.add_edge(it.whole, it.own));
+        graph
+    }
+
+    fn choose(&self, selection: &Selection) -> Result<HashSet<Vertex>, EngineError> {
+        let graph = self.graph(self.barriers.iter().chain(&self.clearances));
         let within = |outer: Option<&Address>| -> Vec<Vertex> {
             let inside = self.all().filter(|(it, _)| outer.is_none_or(|outer| outer.contains(it)));
             inside.flat_map(|(_, it)| [it.own, it.whole]).collect()
@@ -258,7 +310,7 @@ impl Needs {
             false => selection.targets.iter().flat_map(|it| within(Some(it))).collect(),
         };
         wanted.retain(|vertex| !barred.contains(vertex));
-        Ok(graph.descendants(&wanted))
+        Ok(self.graph(self.barriers.iter()).descendants(&wanted))
     }
 
     fn at(&mut self, address: &Address) -> Vertices {
@@ -273,6 +325,10 @@ impl Needs {
 impl Vertices {
     fn of(number: usize) -> Self {
         Self { own: 3 * number, whole: 3 * number + 1, followers: 3 * number + 2 }
+    }
+
+    fn number(vertex: Vertex) -> usize {
+        vertex / 3
     }
 }
 
