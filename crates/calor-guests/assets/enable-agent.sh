@@ -6,6 +6,7 @@ cat >"$1/usr/lib/systemd/system/calor-agent.service" <<'END'
 [Unit]
 Description=calor's software deployments
 After=cloud-final.service
+StartLimitIntervalSec=0
 
 [Service]
 ExecCondition=grep -qs metadata_url /var/lib/heat-cfntools/cfn-init-data

@@ -14,6 +14,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+
 pub(crate) const IMAGES: &str = "images";
 pub(crate) const SERVERS: &str = "servers";
 pub(crate) const VOLUMES: &str = "volumes";
@@ -38,6 +40,18 @@ impl Folder {
     /// The socket that gets what guests send to [`SERVICES`](crate::SERVICES) at this port.
     pub fn listen(&self, port: u16) -> io::Result<UnixListener> {
         listen(&self.make(ENDPOINTS)?, &port.to_string())
+    }
+
+    /// Whether some process has the socket of that port, be it too busy to take a call.
+    pub fn is_answered(&self, port: u16) -> bool {
+        let call = || -> io::Result<()> {
+            let folder = File::open(self.0.join(ENDPOINTS))?;
+            let address = SocketAddrUnix::new(short(&folder, &port.to_string()))?;
+            let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+            let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+            Ok(net::connect(socket, &address)?)
+        };
+        call().err().is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 
     /// What the server has written to its console, or the end of that.

@@ -133,8 +133,9 @@ impl Debian {
         command.args(self.packages.iter().map(|package| format!("--include={package}")));
         command.arg(format!("--customize-hook={}", include_str!("../assets/finish-debian.sh")));
         if let Some(agent) = &self.agent {
-            let quoted = agent.to_string_lossy().replace('\'', r"'\''");
-            command.arg(format!("--customize-hook=upload '{quoted}' /usr/bin/calor-agent"));
+            let agent = agent.to_string_lossy();
+            let quoted = shlex::try_quote(&agent).map_err(io::Error::other)?;
+            command.arg(format!("--customize-hook=upload {quoted} /usr/bin/calor-agent"));
             command.arg(format!("--customize-hook={}", include_str!("../assets/enable-agent.sh")));
         }
         command.arg(&self.suite).arg(tarball).args(&self.arguments);

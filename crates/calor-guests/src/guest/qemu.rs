@@ -233,7 +233,8 @@ impl Guest for Qemu {
         command
             .args([if is_terminal { "-t" } else { "-T" }, "127.0.0.1", "--"])
             .env("TERM", "xterm");
-        command.args(words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))));
+        // A word with a NUL is left for the start of the command to refuse.
+        command.args(words.iter().map(|it| shlex::try_quote(it).unwrap_or(it.into()).into_owned()));
         command
     }
 }

@@ -15,7 +15,8 @@ use crate::cinder::{ATTACHMENT, BACKUP, RESTORED_FROM, SNAPSHOT, VOLUME};
 use crate::cloud::{Context, Record};
 use crate::json::Json;
 use crate::neutron::{
-    FLOATING_IP, FORWARDING, NETWORK, PORT, ROUTER, RULE, SECURITY_GROUP, SUBNET, protocol_number,
+    FLOATING_IP, FORWARDING, NETWORK, PORT, ROUTER, RULE, SECURITY_GROUP, SUBNET, prefix,
+    protocol_number,
 };
 use crate::nova::{self, SERVER};
 
@@ -99,7 +100,7 @@ fn port(context: &Context, port: &Value) -> Option<Port> {
         all.filter(|it| it["direction"] == direction).map(|it| rule(context, &it)).collect()
     };
     let pair = |pair: &Value| {
-        Some((pair.text("mac_address").parse().unwrap_or(mac), prefix(pair.text("ip_address"))?))
+        Some((pair.text("mac_address").parse().unwrap_or(mac), range(&pair["ip_address"])?))
     };
     Some(Port {
         id: port.id().to_owned(),
@@ -124,13 +125,13 @@ fn rule(context: &Context, rule: &Value) -> Rule {
     let is_four = rule["ethertype"] != "IPv6";
     let mut remotes: Vec<_> = match (rule.given("remote_ip_prefix"), rule.given("remote_group_id"))
     {
-        (Some(given), _) => prefix(given).into_iter().collect(),
+        (Some(_), _) => range(&rule["remote_ip_prefix"]).into_iter().collect(),
         (None, Some(group)) => {
             let members = context.store.find(&PORT, "security_groups", group);
             let held = members
                 .iter()
                 .flat_map(|it| it.list("fixed_ips").iter().chain(it.list("allowed_address_pairs")));
-            held.filter_map(|it| prefix(it.text("ip_address"))).collect()
+            held.filter_map(|it| range(&it["ip_address"])).collect()
         }
         // The sandbox's address groups are empty.
         (None, None) if rule.given("remote_address_group_id").is_some() => Vec::new(),
@@ -184,7 +185,7 @@ fn router(context: &Context, record: &Value) -> Router {
             _ => router.interfaces.push(interface),
         }
     }
-    let route = |it: &Value| prefix(it.text("destination")).zip(it.text("nexthop").parse().ok());
+    let route = |it: &Value| range(&it["destination"]).zip(it.text("nexthop").parse().ok());
     router.routes.extend(record.list("routes").iter().filter_map(route));
     let floating_ip = |it: &Record| {
         let [floating, fixed] =
@@ -247,12 +248,8 @@ fn on_subnet(subnet: &Value, address: &str) -> Option<IpNet> {
     IpNet::new(address.parse().ok()?, subnet.text("cidr").parse::<IpNet>().ok()?.prefix_len()).ok()
 }
 
-/// A prefix, or one address.
-fn prefix(text: &str) -> Option<IpNet> {
-    text.parse::<IpNet>()
-        .map(|it| it.trunc())
-        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-        .ok()
+fn range(value: &Value) -> Option<IpNet> {
+    prefix(value).ok().map(|it| it.trunc())
 }
 
 fn unsigned(record: &Value, key: &str) -> u64 {

@@ -17,7 +17,7 @@ pub(super) fn address(value: &Value) -> Outcome<IpAddr> {
 }
 
 /// A CIDR, or a lone address as the network of just that address.
-pub(super) fn prefix(value: &Value) -> Outcome<IpNet> {
+pub(crate) fn prefix(value: &Value) -> Outcome<IpNet> {
     let parsed = value
         .as_str()
         .and_then(|text| text.parse().ok())

@@ -20,6 +20,7 @@ mod vpn;
 
 use serde_json::{Value, json};
 
+pub(crate) use self::address::prefix;
 pub(crate) use self::floating_ip::FLOATING_IP;
 pub(crate) use self::network::NETWORK;
 pub(crate) use self::port::PORT;

@@ -77,7 +77,8 @@ pub(crate) struct Finished {
 
 /// The text as one word of a shell command.
 pub(crate) fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    // A NUL is all that could be refused.
+    shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
 }
 
 impl AttemptError {

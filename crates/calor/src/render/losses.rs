@@ -62,11 +62,7 @@ pub(super) fn offer(name: &str, losses: &[DataLoss]) -> Option<Diagnostic> {
 
 /// The address as a shell takes it.
 pub(crate) fn word(address: &Address) -> String {
-    let is_plain = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
-    match address.as_str().chars().all(is_plain) {
-        true => address.to_string(),
-        false => format!("'{}'", address.as_str().replace('\'', r"'\''")),
-    }
+    shlex::try_quote(address.as_str()).map_or_else(|_| address.to_string(), Into::into)
 }
 
 fn moves(name: &str, losses: &[DataLoss]) -> Option<String> {
