@@ -98,6 +98,26 @@ class Deployments(Check):
             self.assertNotIn(secret.encode(), packets)
             self.assertNotIn(secret, printed)
 
+    def test_raw_user_data_can_call_a_bare_url(self) -> None:
+        signal = {"Status": "SUCCESS", "Reason": "done", "UniqueId": "1", "Data": "café"}
+        call = f"curl --fail -X PUT --data-binary '{json.dumps(signal, ensure_ascii=False)}' 'URL'"
+        config = f"#cloud-config\nruncmd: [{json.dumps(call, ensure_ascii=False)}]\n"
+        parts = [{"config": {"str_replace": {"template": config, "params": {"URL": {"get_resource": "mime_handle"}}}}}]
+        resources: dict[str, Any] = {"parts": {"type": "OS::Heat::MultipartMime", "properties": {"parts": parts}}}
+        for name, text in {"script": f"#!/bin/sh -eu\n{call}\n", "config": config, "mime": None}.items():
+            handle = {"get_resource": f"{name}_handle"}
+            given = {"str_replace": {"template": text, "params": {"URL": handle}}} if text else {"get_resource": "parts"}
+            server = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]}
+            wait = {"Handle": handle, "Timeout": 200}
+            resources |= {
+                name: {**SERVER, "properties": {**server, "user_data_format": "RAW", "user_data": given}},
+                f"{name}_handle": {"type": "AWS::CloudFormation::WaitConditionHandle"},
+                f"{name}_wait": {"type": "AWS::CloudFormation::WaitCondition", "properties": wait},
+            }
+        printed = self.up(*self.source(resources, has_server=False))
+        self.assertEqual(printed.count("1 of 1 received: done"), 3, printed)
+        self.assertIn(" at https://", printed)
+
     def test_it_boots_while_calor_is_away_and_then_moves(self) -> None:
         self.up(*self.source({}))
         guest, old = self.guest("server"), self.address()
@@ -119,7 +139,7 @@ class Deployments(Check):
         overdue = step("new", script, actions=actions, input_values={"work": "sleep 999"}, options={"time_limit": 1})
         self.assertIn("time limit of 1 s", self.up(*self.source(overdue), "--enable-rollback", status=1))
         added = step("added", script, self.calor("output", "check", "server"), input_values={"work": "true"})
-        self.up(*self.source(added, has_server=False), "--listen", self.address(), stack="addition")
+        self.up(*self.source(added, has_server=False), stack="addition")
         self.assertEqual(
             self.guest("server").read("/root/trace").splitlines(),
             ["old CREATE", "old DELETE", "new CREATE", "new DELETE", "old CREATE", "added CREATE"],

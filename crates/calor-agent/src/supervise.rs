@@ -55,8 +55,11 @@ pub(crate) fn run(
             report.fail("the run was called off, and has been ended");
             report.was_called_off = true;
         }
-        Some(Ending::Overdue(limit)) => report
-            .fail(format_args!("the run was ended at its time limit of {} s", limit.as_secs_f64())),
+        Some(Ending::Overdue(limit)) => {
+            let seconds = limit.as_secs_f64();
+            report.fail(format_args!("the run was ended at its time limit of {seconds} s"));
+            report.outputs.insert("deploy_time_limit".to_owned(), seconds.to_string().into());
+        }
         None => {}
     }
     report.wants_reboot &= report.status == 0;

@@ -10,6 +10,9 @@ use crate::{Effect, foreseen};
 pub struct Change {
     pub address: Address,
     pub type_name: Name,
+    /// What `type_name` stands for, if the resource is made or changed. A saved plan has none.
+    #[serde(skip)]
+    pub implementation: Option<Name>,
     pub action: ChangeAction,
     /// If false, the action rests on values that are not known yet, and less may turn out to be needed.
     pub certain: bool,
@@ -137,6 +140,7 @@ impl Change {
         Self {
             address,
             type_name,
+            implementation: None,
             action,
             certain: true,
             rebuilds: false,

@@ -53,6 +53,8 @@ pub trait Host: Send + Sync {
 
     fn is_carried(&self, id: RecordId) -> bool;
 
+    fn is_unwanted(&self, id: RecordId) -> bool;
+
     fn catalog(&self) -> &dyn Catalog;
 
     fn store(&self) -> Option<&dyn Store>;
@@ -169,6 +171,11 @@ impl Job {
     /// It is deleted because what it stands on is made anew, and may be broken.
     pub fn is_carried(&self) -> bool {
         self.host.is_carried(self.record.id)
+    }
+
+    /// The installation is deleted as [`crate::Occasion::Delete`] says, and not displaced.
+    pub fn is_unwanted(&self) -> bool {
+        self.host.is_unwanted(self.record.id)
     }
 
     /// The record as it was when this step began.

@@ -35,6 +35,8 @@ pub(crate) struct Departure {
     /// Other work on its hosts does not wait for it: it goes with a batch, with what carries it, or
     /// after something in the cloud.
     pub bides_its_time: bool,
+    /// Nothing takes its place on its hosts, and no rollback takes it back.
+    pub is_unwanted: bool,
     /// It is redone along with what it stands on.
     pub is_carried: bool,
     /// A host of its is to be rebuilt. Only what comes after that can tell whether it is still there.

@@ -95,7 +95,8 @@ impl Catalog for Resources {
 
     async fn check(&self, prospects: &[Prospect]) -> Vec<Objection> {
         let Ok(session) = self.cloud.session() else { return Vec::new() };
-        crate::fit::check(session, prospects).await
+        let booting = self.cloud.guests.callbacks.booting.as_ref();
+        crate::fit::check(session, prospects, booting.map(|it| &*it.memory_hint)).await
     }
 
     async fn availability_zones(&self) -> Result<calor_model::Value, Failure> {

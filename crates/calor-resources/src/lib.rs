@@ -36,6 +36,6 @@ pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
 pub use nova::console_log;
 pub use schemas::{schema, type_names};
 pub use software::{
-    Callback, Callbacks, DEPLOYMENT_DOCUMENT, Trust, deployment_state, former_source,
-    knows_authority, protocol,
+    Booting, Callback, Callbacks, DEPLOYMENT_DOCUMENT, Trust, awaited_servers, deployment_state,
+    former_source, image_property, is_nova_server, knows_authority, protocol,
 };

@@ -5,11 +5,14 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use calor_engine::{Change, ChangeAction, EngineError, Plan};
+use axum::serve::Listener;
+use calor_engine::{Change, ChangeAction, Plan};
 use calor_guests::{Folder, Kind, Outbound};
+use calor_resources::{Booting, image_property};
 use calor_sandbox::{Guests, ImageDisk, Sandbox};
-use tokio::net::{TcpStream, UnixListener};
+use tokio::net::TcpStream;
 
+use crate::guest_port::GuestPort;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::render;
@@ -37,19 +40,18 @@ pub(crate) fn guests_folder(options: &Options) -> Result<Folder> {
     Ok(calor_sandbox::guests_folder(&options.sandbox_folder()?))
 }
 
-/// The socket that gets what booted guests send to this port.
-pub(crate) fn listen(options: &Options, port: u16) -> Result<UnixListener> {
-    let listener = guests_folder(options)?.listen(port).context("could not listen for guests")?;
-    listener.set_nonblocking(true)?;
-    Ok(UnixListener::from_std(listener)?)
+/// What gets all that booted guests send to this port.
+pub(crate) fn listen(options: &Options, port: u16) -> Result<GuestPort> {
+    GuestPort::take(guests_folder(options)?, port).context("could not listen for guests")
 }
 
 /// Lets booted guests reach a service that listens at `address`, and gives where they find it.
 pub(crate) fn expose(options: &Options, address: SocketAddr) -> Result<SocketAddr> {
     const PORT: u16 = 8004;
-    let listener = listen(options, PORT)?;
+    let mut listener = listen(options, PORT)?;
     tokio::spawn(async move {
-        while let Ok((mut guest, _)) = listener.accept().await {
+        loop {
+            let (mut guest, ()) = listener.accept().await;
             tokio::spawn(async move {
                 tokio::io::copy_bidirectional(&mut guest, &mut TcpStream::connect(address).await?)
                     .await
@@ -67,14 +69,13 @@ pub(crate) fn require_bootable(
     outbound: Outbound,
 ) -> Result<()> {
     let (disks, folder) = (sandbox.disks()?, guests_folder(options)?);
-    let booted = plan.changes.iter().filter(|change| boots_a_server(change));
     let (mut kinds, mut lacking, mut boots) = (Vec::new(), BTreeSet::new(), false);
-    for change in booted {
+    for change in plan.changes.iter().filter(|change| is_built(change)) {
+        let Some(property) = change.implementation.as_deref().and_then(image_property) else {
+            continue;
+        };
         boots = true;
-        let image = change
-            .properties
-            .iter()
-            .find(|property| matches!(&*property.name, "image" | "ImageId"));
+        let image = change.properties.iter().find(|it| &*it.name == property);
         let image =
             image.filter(|image| !image.new.is_secret()).and_then(|image| image.new.as_str());
         let Some(image) = image else { continue };
@@ -92,34 +93,18 @@ pub(crate) fn require_bootable(
     Ok(())
 }
 
-/// Adds what is particular to servers that boot to a plan's refusals, which know only of a cloud.
-pub(crate) fn explain(mut error: EngineError) -> EngineError {
-    let EngineError::Invalid(diagnostics) = &mut error else { return error };
-    for refusal in diagnostics {
-        if refusal.message.starts_with("no image has") {
-            refusal.hint.get_or_insert_with(|| how_to_add("NAME"));
-        } else if refusal.message.contains("quota `ram`") {
-            refusal.hint = Some(format!(
-                "servers that boot must fit this machine's {} MiB. Take smaller flavors or, as a \
-                 guest seldom uses all of its own, allow more with `--sandbox-options overcommit=RATIO`",
-                calor_guests::memory_mib()
-            ));
-        }
-    }
-    error
+/// What the resource types are to know of servers that boot.
+pub(crate) fn booting() -> Booting {
+    let memory_hint = format!(
+        "servers that boot must fit this machine's {} MiB. Take smaller flavors or, as a guest \
+         seldom uses all of its own, allow more with `--sandbox-options overcommit=RATIO`",
+        calor_guests::memory_mib()
+    );
+    Booting { host: calor_guests::SERVICES.to_string(), image_hint: how_to_add, memory_hint }
 }
 
-/// A registry or a blueprint may give a server's type any name, so it is also known by its flavor.
-fn boots_a_server(change: &Change) -> bool {
-    let has_flavor =
-        change.properties.iter().any(|it| matches!(&*it.name, "flavor" | "InstanceType"));
-    let is_service = ["OS::Magnum::", "OS::Trove::", "OS::Octavia::"]
-        .iter()
-        .any(|it| change.type_name.starts_with(it));
-    let is_server = &*change.type_name == "OS::Nova::Server"
-        || (has_flavor && !is_service && !change.is_module);
-    change.rebuilds
-        || (is_server && matches!(change.action, ChangeAction::Create | ChangeAction::Replace))
+fn is_built(change: &Change) -> bool {
+    change.rebuilds || matches!(change.action, ChangeAction::Create | ChangeAction::Replace)
 }
 
 fn no_disk(image: &str, disks: &[ImageDisk]) -> anyhow::Error {

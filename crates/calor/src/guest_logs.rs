@@ -1,20 +1,18 @@
-//! Servers' console logs, as they may be shown.
+//! The end of a guest's console log, for the error of a wait that has failed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use calor_engine::{
-    Event, EventKind, Observer, Phase, RecordId, ResourceRecord, Secrets, StackKey, StackRecord,
-    Store,
-};
+use calor_engine::{Event, EventKind, Observer, Phase, RecordId, StackKey, Store};
 use calor_guests::Folder;
 use calor_model::{Address, Diagnostic};
 use calor_store::SqlStore;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-const SERVERS: [&str; 2] = ["OS::Nova::Server", "AWS::EC2::Instance"];
+use crate::log_mask::LogMask;
+
 const MOST_LINES: usize = 12;
 const MOST_SERVERS: usize = 3;
 
@@ -29,6 +27,7 @@ impl Witness {
         let (failures, mut failed) = mpsc::unbounded_channel();
         let reader = tokio::spawn(async move {
             let (mut logs, mut has_cause) = (BTreeMap::new(), false);
+            let mut mask = LogMask::default();
             while let Some(Some((id, kind))) = failed.recv().await {
                 // What another's failure has stopped is not to blame.
                 has_cause |= kind == EventKind::Status;
@@ -37,10 +36,16 @@ impl Witness {
                 }
                 let Some(stack) = store.stack(&key).await? else { continue };
                 let records = store.resources(stack.id).await?;
-                for server in awaited(&records, id).into_iter().take(MOST_SERVERS - logs.len()) {
-                    let log = folder.console(server.physical_id.as_deref().unwrap_or_default())?;
-                    let log = secrets(&stack, &records).scrub(&plain(&log));
-                    logs.insert(server.address.clone(), end_of(&log));
+                let mut servers = calor_resources::awaited_servers(&records, id);
+                servers.truncate(MOST_SERVERS - logs.len());
+                let ids: Vec<_> = servers.iter().flat_map(|it| it.physical_id.as_deref()).collect();
+                let read =
+                    ids.iter().map(|id| folder.console(id)).collect::<Result<Vec<_>, _>>()?;
+                if !read.is_empty() {
+                    mask.refresh(&store, &stack, &ids).await?;
+                }
+                for (server, log) in servers.iter().zip(read) {
+                    logs.insert(server.address.clone(), end_of(&mask.shown(&log)));
                 }
             }
             Ok(logs)
@@ -70,66 +75,6 @@ impl Witness {
         let hints: Vec<_> = failure.hint.take().into_iter().chain(told).collect();
         failure.hint = (!hints.is_empty()).then(|| hints.join("\n"));
     }
-}
-
-pub(crate) fn is_server(record: &ResourceRecord) -> bool {
-    SERVERS.contains(&&*record.implementation)
-}
-
-/// Whatever a guest may have been given, and may print.
-pub(crate) fn secrets(stack: &StackRecord, records: &[ResourceRecord]) -> Secrets {
-    let mut secrets = Secrets::of([&stack.parameters]);
-    // Shorter ones come first, so that a script which only holds one keeps its other lines.
-    let made =
-        records.iter().flat_map(|record| [&record.reference, &record.attributes, &record.data]);
-    let mut texts = Vec::new();
-    made.chain(records.iter().map(|record| &record.properties))
-        .for_each(|it| it.collect_secrets(&mut texts));
-    texts.sort_by_key(|text| text.len());
-    for text in texts {
-        if !secrets.are_surely_in(&text) {
-            secrets.add(&calor_model::Value::from(&*text).into_secret());
-        }
-    }
-    secrets
-}
-
-/// A console's text without its colours and carriage returns.
-pub(crate) fn plain(console: &str) -> String {
-    anstream::adapter::strip_str(console).to_string().replace('\r', "")
-}
-
-/// The servers that a deployment or a wait condition waits for.
-fn awaited(records: &[ResourceRecord], id: RecordId) -> Vec<&ResourceRecord> {
-    let Some(failed) = records.iter().find(|record| record.id == id) else { return Vec::new() };
-    let is_named = |record: &ResourceRecord, part: &str| record.implementation.contains(part);
-    let mut reached = vec![failed];
-    if is_named(failed, "WaitCondition") || is_named(failed, "SwiftSignal") {
-        // Those who were given its handle, be it through a config or a nested stack.
-        let handles =
-            records.iter().filter(|it| failed.requires.contains(&it.id) && is_named(it, "Handle"));
-        let (mut pending, mut seen): (Vec<_>, _) = (handles.collect(), HashSet::from([id]));
-        while let Some(record) = pending.pop() {
-            reached.push(record);
-            let is_next = |it: &&ResourceRecord| {
-                it.requires.contains(&record.id) || it.parent == Some(record.id)
-            };
-            pending.extend(
-                records
-                    .iter()
-                    .filter(is_next)
-                    .filter(|it| !is_server(record) && seen.insert(it.id)),
-            );
-        }
-    } else if !is_named(failed, "Deployment") {
-        return Vec::new();
-    }
-    let ids =
-        reached.iter().flat_map(|it| [it.physical_id.as_deref(), it.properties["server"].as_str()]);
-    let ids: HashSet<_> = ids.flatten().collect();
-    let is_awaited =
-        |it: &&ResourceRecord| it.physical_id.as_deref().is_some_and(|id| ids.contains(id));
-    records.iter().filter(is_awaited).filter(|record| is_server(record)).collect()
 }
 
 /// The last that cloud-init has said, but for its pictures of host keys. If it never ran, the last of anything.

@@ -1,12 +1,13 @@
 //! Answers guests for as long as an operation runs.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
 use axum::serve::Listener;
 use calor_api::guest::{self, Authority};
-use calor_engine::Store;
+use calor_engine::guest::SignalStore;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -15,22 +16,24 @@ const LAST_ANSWERS: Duration = Duration::from_millis(100);
 
 pub(crate) struct GuestServer {
     router: Router,
-    authority: Option<Authority>,
     /// Each listener stops when it is dropped.
     running: watch::Sender<()>,
     listeners: JoinSet<()>,
 }
 
 impl GuestServer {
-    pub(crate) fn new(store: &dyn Store, authority: Option<Authority>) -> Self {
-        let router = guest::router(store.signal_store(), guest::agent_beside_calor());
-        Self { router, authority, running: watch::Sender::default(), listeners: JoinSet::new() }
+    pub(crate) fn new(signal_store: Arc<dyn SignalStore>) -> Self {
+        let router = guest::router(signal_store, guest::agent_beside_calor());
+        Self { router, running: watch::Sender::default(), listeners: JoinSet::new() }
     }
 
-    pub(crate) fn answer_on(&mut self, listener: impl Listener) -> Result<()> {
+    pub(crate) fn answer_on(
+        &mut self,
+        listener: impl Listener,
+        authority: Option<&Authority>,
+    ) -> Result<()> {
         let mut running = self.running.subscribe();
         let stop = async move { _ = running.changed().await };
-        let authority = self.authority.as_ref();
         self.listeners.spawn(guest::serve(listener, self.router.clone(), authority, stop)?);
         Ok(())
     }

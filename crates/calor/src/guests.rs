@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 
 use anyhow::Result;
 use calor_api::guest::Authority;
@@ -15,7 +16,9 @@ use tokio::net::TcpListener;
 use url::{Host, Url};
 
 use crate::cloud::StackLocation;
+use crate::guest_port::GuestPort;
 use crate::guest_server::GuestServer;
+use crate::left_runs::WithoutLeftRuns;
 use crate::options::socket_address;
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
@@ -165,10 +168,9 @@ impl GuestOptions {
         if location.key.region == calor_sandbox::SECOND_REGION {
             return Err(Refusal::usage("the sandbox boots servers only in `RegionOne`").into());
         }
-        // A stack that deploys to another's servers has to answer where those call.
         if self.listen.is_some_and(|it| it.ip() != SERVICES) || self.advertise.is_some() {
-            let message = "guests that the sandbox boots reach calor with no `--listen` or `--advertise`. To \
- deploy to another stack's server, give `--listen` the address in that stack's events";
+            let message =
+                "guests that the sandbox boots reach calor with no `--listen` or `--advertise`";
             return Err(Refusal::usage(message).into());
         }
         if let Some(stack) = stack.filter(|stack| !stack.is_deleted() && !before.has_booted()) {
@@ -239,6 +241,7 @@ impl Setup {
             simulated,
             // The embedded sandbox has a new port in each command.
             avoid_swift: location.is_sandbox(),
+            booting: self.boot().map(|_| embedded::booting()),
         }
     }
 
@@ -287,27 +290,45 @@ impl Setup {
             })?;
             self.listen = Some(listener.insert(bound).local_addr()?);
         }
-        self.settle_authority(&workspace.store).await?;
-        let mut server = GuestServer::new(&workspace.store, self.authority.clone());
+        let mut others = workspace.store.stacks().await.unwrap_or_default();
+        others.retain(|other| self.stack.is_none_or(|(id, _)| id != other.id));
+        self.settle_authority(&workspace.store, &others).await?;
+        others.retain(|other| self.is_neighbour(&Self::of(Some(other))));
+        let signal_store = WithoutLeftRuns::of(&workspace.store, &others).await;
+        let (mut server, own) = (GuestServer::new(Arc::new(signal_store)), self.authority.as_ref());
         match listener {
-            Some(listener) => server.answer_on(listener)?,
-            None => server.answer_on(embedded::listen(workspace.options, address.port())?)?,
+            Some(listener) => server.answer_on(listener, own)?,
+            None => server.answer_on(embedded::listen(workspace.options, address.port())?, own)?,
         }
         // One that cannot be had may be gone, or be covered by the present one.
         for former in self.former.iter().filter(|_| self.moves_guests) {
             if former.ip() == SERVICES {
                 let listener = embedded::listen(workspace.options, former.port());
-                listener.map_or(Ok(()), |listener| server.answer_on(listener))?;
+                listener.map_or(Ok(()), |listener| server.answer_on(listener, own))?;
             } else if let Ok(listener) = TcpListener::bind(former).await {
-                server.answer_on(listener)?;
+                server.answer_on(listener, own)?;
+            }
+        }
+        // A deployment may be for a server of another stack's, whose guest calls that one's port.
+        let mut ports = HashSet::from([address.port()]);
+        for other in others.iter().map(|it| Self::of(Some(it))).filter(Self::has_booted) {
+            if let Some(port) = other.listen.map(|it| it.port()).filter(|it| ports.insert(*it)) {
+                let port = GuestPort::stand_by(embedded::guests_folder(workspace.options)?, port);
+                server.answer_on(port, other.authority.as_ref())?;
             }
         }
         Ok(Some(server))
     }
 
+    /// Whether the guests of the other stack may call while this one's are answered.
+    fn is_neighbour(&self, other: &Self) -> bool {
+        let ports = [self, other].map(|it| it.listen.map(|listen| listen.port()));
+        ports[0] == ports[1] || (self.has_booted() && other.has_booted())
+    }
+
     /// Whoever listens at an address answers all the guests that call it. So a stack that comes to
     /// another's address takes that one's authority, unless it has guests that know its own.
-    async fn settle_authority(&mut self, store: &dyn Store) -> Result<()> {
+    async fn settle_authority(&mut self, store: &dyn Store, others: &[StackRecord]) -> Result<()> {
         let Some((host, _)) = self.tls_address() else { return Ok(()) };
         let is_free = match self.stack {
             None => true,
@@ -317,8 +338,7 @@ impl Setup {
             }
         };
         if is_free {
-            let stacks = store.stacks().await.unwrap_or_default();
-            let others = stacks.iter().filter(|it| !it.is_deleted()).map(|it| Self::of(Some(it)));
+            let others = others.iter().filter(|it| !it.is_deleted()).map(|it| Self::of(Some(it)));
             let mut there = others.filter(|other| other.tls_address() == self.tls_address());
             let shared = there.find_map(|other| other.authority);
             self.authority = shared.or(self.authority.take());

@@ -165,14 +165,11 @@ impl<'a> Workspace<'a> {
     ) -> Result<(Connected, Plan)> {
         let rules = crate::rules::Rules::read(&self.disk, &self.options.rules)?;
         let connected = self.connect_with(location, compiler, guests).await?;
-        let planned = connected.engine.plan(&location.key, request).await;
-        let mut plan = match guests.boot().zip(connected.connection.sandbox.as_ref()) {
-            Some((outbound, sandbox)) => {
-                let plan = planned.map_err(embedded::explain)?;
-                embedded::require_bootable(self.options, sandbox, &plan, outbound).map(|()| plan)?
-            }
-            None => planned?,
-        };
+        let mut plan = connected.engine.plan(&location.key, request).await?;
+        if let Some((outbound, sandbox)) = guests.boot().zip(connected.connection.sandbox.as_ref())
+        {
+            embedded::require_bootable(self.options, sandbox, &plan, outbound)?;
+        }
         if plan.source.is_some() {
             guests.require_booting(&location.key.name)?;
             guests.warn_of_stranded(&self.store, location, &mut plan).await?;

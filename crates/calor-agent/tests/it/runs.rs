@@ -52,6 +52,7 @@ fn a_time_limit_ends_a_run_and_spares_the_daemon_of_an_earlier_one() {
     let result = guest.deploy(with(script(HANG), json!({"time_limit": 1})));
     let said = result["deploy_stderr"].as_str().unwrap();
     assert!(said.ends_with("the run was ended at its time limit of 1 s\n"), "{said}");
+    assert_eq!(result["deploy_time_limit"], "1");
     assert_eq!((living(&guest), result.get("deploy_called_off")), (1, None));
     guest.deploy(script(r#"kill $(head -1 "$CALOR_AGENT_ROOT/ids")"#));
 }

@@ -245,6 +245,8 @@ impl<'a> Layout<'a> {
             path.push(&instances[link.target].name);
             path.extend(link.is_target_side.then_some("target"));
         }
+        // An errand lies inside the operation that it runs, which may be a step too.
+        path.extend((task.occasion == Occasion::Request).then_some("run"));
         self.push(task.instance, &path, &task.operation.span, build)
     }
 

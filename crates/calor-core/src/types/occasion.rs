@@ -10,7 +10,10 @@ use crate::ResourceRecord;
 pub enum Occasion<'a> {
     Create(&'a Value),
     Update(&'a ResourceRecord, &'a Diff),
+    /// It is not wanted on its host any more.
     Delete(&'a ResourceRecord),
+    /// It is deleted for a successor, or by a rollback.
+    Displace(&'a ResourceRecord),
 }
 
 /// Gives the address of the stack's resource that has this id, or will have it.

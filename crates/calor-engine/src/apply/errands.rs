@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_model::{Diagnostic, Program, Span};
+use calor_model::{Address, Diagnostic, Program, Span};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -107,7 +107,7 @@ impl<'a> Runner<'a> {
         }
         let run = kind.runs(Occasion::Create(properties), &|_| None);
         let reasons = Vec::from_iter(run.map(|run| Reason::Runs(format!("it {run}"))));
-        let (address, type_name) = (site.address.clone(), site.type_name.clone());
+        let (address, type_name) = (shown_address(site), site.type_name.clone());
         self.listed.lock().push(Change::new(address, type_name, ChangeAction::Update, reasons));
     }
 
@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
         let context = self.context;
         let (id, origin) = (context.ledger().next_id(), Origin::Made(context.serial));
         let (name, address, type_name) =
-            (site.name.clone(), site.address.clone(), site.type_name.clone());
+            (site.name.clone(), shown_address(site), site.type_name.clone());
         let mut record =
             ResourceRecord::new(id, context.new_uuid(), name, address, type_name, origin);
         (record.properties, record.late_inputs) = (properties.clone(), site.late_inputs.clone());
@@ -126,7 +126,7 @@ impl<'a> Runner<'a> {
             Ok(()) => (Action::Update.complete(), String::new()),
             Err(failure) => {
                 let reason = context.scrub(&record, &failure.message);
-                let message = format!("could not run `{}`: {reason}", site.address);
+                let message = format!("could not run `{}`: {reason}", record.address);
                 let hint = failure.hint.map(|hint| context.scrub(&record, &hint));
                 self.report(Some(site), Failure { message, hint, ..failure }.at(&site.span));
                 (Action::Update.failed(), reason)
@@ -135,6 +135,12 @@ impl<'a> Runner<'a> {
         context.awaited.end(id);
         context.emit(Event { status, ..Event::about(&record, EventKind::Status, reason) });
     }
+}
+
+/// An errand is told of by the address around it, which a resource of the stack may have too.
+fn shown_address(site: &Site) -> Address {
+    let address = site.address.as_str();
+    address.rsplit_once('.').map_or(address, |(around, _)| around).into()
 }
 
 #[async_trait]

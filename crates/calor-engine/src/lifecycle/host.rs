@@ -50,6 +50,10 @@ impl Host for Context {
         self.foresight.departures.of(id).is_some_and(|departure| departure.is_carried)
     }
 
+    fn is_unwanted(&self, id: RecordId) -> bool {
+        self.foresight.departures.of(id).is_some_and(|departure| departure.is_unwanted)
+    }
+
     fn catalog(&self) -> &dyn Catalog {
         &*self.catalog
     }

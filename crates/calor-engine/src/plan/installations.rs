@@ -94,12 +94,19 @@ pub(super) fn plan(
             with_successor.insert(record.id);
         }
         let bides_its_time = is_carried || (is_succeeded && is_in_group(context, record));
+        let is_elsewhere = |new: &Vec<Value>| {
+            let is_sure = |it: &Value| matches!(it.first_unknown(), None | Some(Unknown::IdOf(_)));
+            hosts_stay && new.iter().all(|it| is_sure(it) && !hosts.contains(it))
+        };
+        let is_unwanted = !(record.superseded || context.operation.is_rolling_back)
+            && successor.is_none_or(|it| is_elsewhere(&it.relations.hosts));
         let departure = Departure {
             number,
             hosts,
             is_certain,
             hosts_stay,
             bides_its_time,
+            is_unwanted,
             is_carried,
             may_be_wiped,
         };
@@ -142,7 +149,11 @@ pub(super) fn plan(
         });
         let addresses = |id: &Value| address_of(context, &record.place, id);
         let kind = context.type_of(record).ok();
-        let run = kind.and_then(|it| it.runs(Occasion::Delete(record), &addresses));
+        let occasion = match departures.of(record.id).is_some_and(|it| it.is_unwanted) {
+            true => Occasion::Delete(record),
+            false => Occasion::Displace(record),
+        };
+        let run = kind.and_then(|it| it.runs(occasion, &addresses));
         let Some(mut run) = run.filter(|_| !is_spared) else { continue };
         if let Some(host) = &wiper {
             run += &format!(", unless `{host}` is rebuilt");

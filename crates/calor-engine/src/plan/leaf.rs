@@ -283,7 +283,9 @@ fn describe(
             new: shown.clone(),
             effect: assessment.effect,
         });
-        if assessment.effect >= effect {
+        // What is in no cloud is pending only because its update did not finish.
+        let is_retry = recorded == new && leaf.kind.is_local() && !record.status.is_complete();
+        if assessment.effect >= effect && !is_retry {
             reasons.push(if recorded == new {
                 Reason::Drifted(name.clone())
             } else {

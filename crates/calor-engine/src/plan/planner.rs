@@ -148,6 +148,7 @@ impl<'a> Planner<'a> {
         relations: Relations,
     ) {
         change.certain &= site.presence == Presence::Certain;
+        change.implementation = Some(site.implementation.clone());
         if site.presence != Presence::Sample {
             let (node, place) = (site.node, site.place.clone());
             self.findings().planned.push(Planned { node, record, change, relations, place });

@@ -274,7 +274,7 @@ properties:
     default: {}
     update_allowed: true
   user_data_format:
-    description: How `user_data` is wrapped; `RAW` leaves it as it is
+    description: How `user_data` is wrapped; `RAW` adds only calor's certificate, if it needs that
     type: string
     default: HEAT_CFNTOOLS
     constraints:

@@ -277,6 +277,7 @@ impl Bound {
             return Ok(vec![Problem::error(None::<Step>, message)]);
         }
         let mut problems = self.steps().preflight(session, properties).await?;
+        problems.extend(self.steps().guest_problem(&self.cloud.guests.callbacks, properties));
         problems.extend(super::empty_names::problems(name, &self.schema.properties, properties));
         for need in self.definition.needs.iter().filter(|need| need.applies(properties)) {
             if let Some(feature) = self.lacking(session, &need.feature).await? {

@@ -114,7 +114,10 @@ impl Cloud {
         constraints::require_service(session, kind, collection.service).await?;
         match lookup::look_up(session, collection, kind, name).await.map_err(Failure::from) {
             Err(failure) if failure.kind == FailureKind::NotFound => {
-                Err(failure.with_hint(self.names.hint(session, collection, name).await))
+                let booting = self.guests.callbacks.booting.as_ref();
+                let how =
+                    booting.filter(|_| kind == "glance.image").map(|it| (it.image_hint)("NAME"));
+                Err(failure.with_hint(self.names.hint(session, collection, name).await.or(how)))
             }
             outcome => outcome,
         }

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::turns::Turns;
 use super::{Cloud, Outcome, marker};
-use crate::software::Guests;
+use crate::software::{Callbacks, Guests};
 
 /// What a type does in the cloud. Each method is that of [`calor_core::ResourceType`], except
 /// that attributes are taken from the items that they return.
@@ -33,6 +33,11 @@ pub(crate) trait Steps: Sync {
 
     async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
         Ok(Vec::new())
+    }
+
+    /// What would keep its guest from booting, or from calling calor.
+    fn guest_problem(&self, _callbacks: &Callbacks, _properties: &Value) -> Option<Problem> {
+        None
     }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome;

@@ -38,8 +38,12 @@ const ATTACHMENT: &str = "OS::Cinder::VolumeAttachment";
 const BALANCER: &str = "OS::Octavia::LoadBalancer";
 const RECORD_SET: &str = "OS::Designate::RecordSet";
 
-pub(crate) async fn check(session: &Session, prospects: &[Prospect]) -> Vec<Objection> {
-    let scene = &Scene::new(session, prospects);
+pub(crate) async fn check(
+    session: &Session,
+    prospects: &[Prospect],
+    memory_hint: Option<&str>,
+) -> Vec<Objection> {
+    let scene = &Scene::new(session, prospects, memory_hint);
     let room = async {
         let needs: Vec<_> = scene.steps.iter().map(needs::growth).collect();
         let layouts = Layouts::read(scene, &needs).await;

@@ -23,6 +23,8 @@ pub(super) struct Scene<'a> {
     /// The deletions that follow all the steps.
     pub(super) endings: Vec<Step<'a>>,
     pub(super) survey: Survey,
+    /// What to do about Nova's quota `ram`, where that stands for a machine's memory.
+    pub(super) memory_hint: Option<&'a str>,
     /// The steps that make or change each id, and each type.
     by_id: HashMap<String, usize>,
     by_type: HashMap<&'a str, Vec<usize>>,
@@ -40,7 +42,11 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub(super) fn new(session: &Session, prospects: &'a [Prospect]) -> Self {
+    pub(super) fn new(
+        session: &Session,
+        prospects: &'a [Prospect],
+        memory_hint: Option<&'a str>,
+    ) -> Self {
         let (endings, steps): (Vec<_>, Vec<_>) =
             prospects.iter().map(Step::new).partition(|step| step.prospect.goes_last);
         let (mut by_id, mut by_type) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
@@ -49,7 +55,16 @@ impl<'a> Scene<'a> {
             by_id.extend(step.is_wanted().then(|| (step.id.clone(), number)));
         }
         let (objections, skipped) = (Mutex::default(), Mutex::default());
-        Self { steps, endings, survey: Survey::new(session), by_id, by_type, objections, skipped }
+        Self {
+            steps,
+            endings,
+            survey: Survey::new(session),
+            memory_hint,
+            by_id,
+            by_type,
+            objections,
+            skipped,
+        }
     }
 
     /// The steps that surely make or change something.

@@ -103,6 +103,8 @@ async fn weigh(scene: &Scene<'_>, layouts: &Layouts, supply: &Supply, draws: &[D
     let is_passing = draws.iter().any(|draw| draw.step.prospect.replaces && draw.amount > 0);
     let hint =
         is_passing.then(|| "a replacement is made before the old resource is deleted".to_owned());
+    let is_memory = matches!(supply, Supply::Quota(it) if (it.service, it.name) == (calor_openstack::Service::Compute, "ram"));
+    let hint = scene.memory_hint.filter(|_| is_memory).map(str::to_owned).or(hint);
     scene.object(step, Problem { severity, hint, ..Problem::error((*path).clone(), message) });
 }
 

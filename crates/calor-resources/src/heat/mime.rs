@@ -23,7 +23,15 @@ pub(crate) struct Part {
 
 /// A `multipart/mixed` message. The same parts always give the same bytes.
 pub(crate) fn join(parts: &[Part]) -> String {
-    let parts: Vec<String> = parts.iter().map(Part::render).collect();
+    enclose(&parts.iter().map(Part::render).collect::<Vec<_>>())
+}
+
+/// A message of `part` and then another message, which keeps every header and byte.
+pub(crate) fn prepend(part: &Part, message: &str) -> String {
+    enclose(&[part.render(), message.to_owned()])
+}
+
+fn enclose(parts: &[String]) -> String {
     // A digest cannot occur in what it is a digest of, even when one message holds another.
     let digest =
         parts.iter().fold(Sha256::new(), |digest, part| digest.chain_update(part)).finalize();

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::{Body, Remote};
 use crate::cloud::{Outcome, Text};
+use crate::software::Callbacks;
 
 /// What a type adds to the plain steps. Where there is a `diff`, it is absent at creation.
 /// All must be safe to repeat.
@@ -14,6 +15,11 @@ use crate::cloud::{Outcome, Text};
 pub(crate) trait Hooks: Sync {
     async fn preflight(&self, _session: &Session, _properties: &Value) -> Outcome<Vec<Problem>> {
         Ok(Vec::new())
+    }
+
+    /// See [`crate::cloud::Steps::guest_problem`].
+    fn guest_problem(&self, _callbacks: &Callbacks, _properties: &Value) -> Option<Problem> {
+        None
     }
 
     async fn prepare(&self, _remote: &Remote<'_>) -> Outcome {

@@ -28,6 +28,7 @@ use serde_json::Value as Json;
 use uuid::Uuid;
 
 use crate::cloud::{Members, Outcome, Steps, Text, Work, marker};
+use crate::software::Callbacks;
 pub(crate) use body::Body;
 pub(crate) use cascade::{Cascade, Children, Unowned, Via};
 pub(crate) use compare::{Compare, same_scalar};
@@ -148,6 +149,10 @@ impl Steps for Rest {
 
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
         self.hooks.preflight(session, properties).await
+    }
+
+    fn guest_problem(&self, callbacks: &Callbacks, properties: &Value) -> Option<Problem> {
+        self.hooks.guest_problem(callbacks, properties)
     }
 
     async fn prepare(&self, work: &Work<'_>) -> Outcome {

@@ -21,6 +21,17 @@ pub struct Callbacks {
     pub simulated: bool,
     /// Swift's URLs would not last, so a transport that names Swift takes `callback` too.
     pub avoid_swift: bool,
+    pub booting: Option<Booting>,
+}
+
+/// The cloud boots its servers on this machine.
+#[derive(Clone, Debug)]
+pub struct Booting {
+    /// The host at whose ports calor answers the guests of the state's other stacks too.
+    pub host: String,
+    /// What to do about an image that it does not have, and about too little memory.
+    pub image_hint: fn(&str) -> String,
+    pub memory_hint: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@
 //! temporary ones. Every token and run id is recorded before a guest can learn of it, so an
 //! operation that is cut short goes on with the same URLs, and no step runs twice.
 
+mod awaited;
 mod call;
 mod deployed_server;
 mod deployment;
@@ -24,10 +25,11 @@ use std::sync::Arc;
 use calor_core::TypeKind;
 use calor_model::schema::TypeSchema;
 
+pub use awaited::{awaited_servers, image_property, is_nova_server};
 pub use deployment::{DEPLOYMENT_DOCUMENT, deployment_state};
 pub use former::former_source;
 pub(crate) use guests::Guests;
-pub use guests::{Callback, Callbacks};
+pub use guests::{Booting, Callback, Callbacks};
 pub use reach::{Trust, knows_authority};
 pub(crate) use relocation::MOVES;
 pub(crate) use server::{collector_settings, guest_metadata};
@@ -46,9 +48,7 @@ pub(crate) fn kind(schema: &'static TypeSchema, guests: &Arc<Guests>) -> Option<
         "StructuredDeploymentGroup" | "StructuredDeployments" => {
             group("OS::Heat::StructuredDeployment")
         }
-        "WaitCondition" | "SwiftSignal" | "AWS::CloudFormation::WaitCondition" => {
-            resource(Condition { schema, guests })
-        }
+        _ if wait::is_condition(&schema.name) => resource(Condition { schema, guests }),
         _ => resource(Handle { schema, guests, dialect: Dialect::of(&schema.name)? }),
     })
 }

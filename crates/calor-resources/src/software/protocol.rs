@@ -39,3 +39,15 @@ pub async fn document(
     tasks.sort_by(|left, right| left["name"].as_str().cmp(&right["name"].as_str()));
     Ok(reader.content.with("deployments", tasks))
 }
+
+/// Whether the task's guest has fetched it, and so may be at work on it.
+pub async fn is_taken(signal_store: &dyn SignalStore, task: &Endpoint) -> Result<bool, StoreError> {
+    if signal_store.status(&task.key).await?.is_some() {
+        return Ok(true);
+    }
+    let server_key = task.server_key.as_deref().unwrap_or_default();
+    let query = EndpointQuery::Server(server_key, EndpointKind::Reader);
+    let Some(reader) = signal_store.find(query).await?.pop() else { return Ok(false) };
+    let call = Call::last(signal_store, &reader.key).await?;
+    Ok(call.is_some_and(|call| call.has_fetched(task.content["id"].as_str().unwrap_or_default())))
+}

@@ -117,7 +117,7 @@ impl ResourceType for Script {
         let (properties, is_run) = match occasion {
             Occasion::Create(properties) => (properties, runs_when_made(properties)),
             Occasion::Update(_, diff) => (&diff.new, RunsAt::of(&diff.new) != RunsAt::Uninstall),
-            Occasion::Delete(record) => {
+            Occasion::Delete(record) | Occasion::Displace(record) => {
                 (&record.properties, RunsAt::of(&record.properties) == RunsAt::Uninstall)
             }
         };

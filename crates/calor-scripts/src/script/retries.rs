@@ -33,6 +33,15 @@ impl Script {
             job.note("its server is gone, so nothing was run");
             return Ok(());
         }
+        if runs_at == RunsAt::Update {
+            // Cloudify would reinstall the instance by itself, and so run uninstalls that no plan told of.
+            let instance = job.address().as_str().split('.').next().unwrap_or_default();
+            let hint = format!(
+                "the next `up` tries it again, and `--replace {instance}` reinstalls the instance instead"
+            );
+            let outcome = self.attempts(job, &given, true).await;
+            return outcome.map_err(|it| Failure { hint: it.hint.or(Some(hint)), ..it });
+        }
         if runs_at != RunsAt::Uninstall {
             return self.attempts(job, &given, true).await;
         }

@@ -1,14 +1,15 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use calor_engine::{Secrets, Store};
+use calor_engine::{StackRecord, Store};
 use clap::Args;
 
 use super::server::{Server, ServerName};
+use crate::log_mask::LogMask;
 use crate::refusal::Refusal;
 use crate::source::Compiler;
 use crate::workspace::Workspace;
-use crate::{Exit, embedded, guest_logs, terminal};
+use crate::{Exit, embedded, terminal};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -33,21 +34,42 @@ impl Logs {
             true => None,
             false => Some(workspace.connect(&server.location, Compiler::default()).await?),
         };
-        let (mut shown, mut most) = (String::new(), self.lines);
+        let (mut shown, mut most, mut mask) = (String::new(), self.lines, LogMask::default());
+        let mut stack = present_stack(workspace, &server).await?;
+        if !workspace.options.show_secrets {
+            workspace.require_key(&stack).await?;
+        }
         loop {
-            let log = match &connected {
-                Some(connected) => {
-                    calor_resources::console_log(connected.session(), &server.id).await?
-                }
+            let log: Result<String> = match &connected {
+                Some(connected) => calor_resources::console_log(connected.session(), &server.id)
+                    .await
+                    .map_err(Into::into),
                 // Nova gives no log of a server that has failed, where it is most wanted.
-                None => embedded::guests_folder(workspace.options)?.console(&server.id)?,
+                None => embedded::guests_folder(workspace.options)?
+                    .console(&server.id)
+                    .map_err(Into::into),
             };
-            // These are read after the log, so that they hold all that it can.
-            let secrets = secrets(workspace, &server).await?;
+            let before = std::mem::replace(&mut stack, present_stack(workspace, &server).await?);
+            let has_changed = (before.serial, before.status) != (stack.serial, stack.status);
+            let is_lost = log.as_ref().map_or(true, |log| log.is_empty() && !shown.is_empty());
+            if self.follow
+                && (has_changed || is_lost)
+                && let Ok(successor) = self.server.find(workspace).await
+                && successor.id != server.id
+            {
+                terminal::say(terminal::DIM, "The server was replaced. This is the new one's log.");
+                (server, shown) = (successor, String::new());
+                continue;
+            }
+            let log = log?;
             // A line that is still being written may end in half a secret.
             let whole =
                 if self.follow { &log[..log.rfind('\n').map_or(0, |end| end + 1)] } else { &log };
-            let added = secrets.scrub(&guest_logs::plain(added(&shown, whole)));
+            let added = added(&shown, whole);
+            if !added.is_empty() && !workspace.options.show_secrets {
+                mask.refresh(&workspace.store, &stack, &[&server.id]).await?;
+            }
+            let added = mask.shown(added);
             let lines: Vec<_> = added.split_inclusive('\n').collect();
             let first = lines.len().saturating_sub(most.take().unwrap_or(usize::MAX));
             terminal::print_verbatim(&terminal::neutralise(
@@ -59,23 +81,13 @@ impl Logs {
             }
             shown = whole.to_owned();
             tokio::time::sleep(INTERVAL).await;
-            let successor = self.server.find(workspace).await.ok();
-            if let Some(successor) = successor.filter(|it| it.id != server.id) {
-                terminal::say(terminal::DIM, "The server was replaced. This is the new one's log.");
-                (server, shown) = (successor, String::new());
-            }
         }
     }
 }
 
-async fn secrets(workspace: &Workspace<'_>, server: &Server) -> Result<Secrets> {
+async fn present_stack(workspace: &Workspace<'_>, server: &Server) -> Result<StackRecord> {
     let stack = workspace.store.stack(&server.location.key).await?.filter(|it| !it.is_deleted());
-    let stack = stack.ok_or_else(|| Refusal::new("the stack has been deleted"))?;
-    if workspace.options.show_secrets {
-        return Ok(Secrets::default());
-    }
-    workspace.require_key(&stack).await?;
-    Ok(guest_logs::secrets(&stack, &workspace.store.resources(stack.id).await?))
+    Ok(stack.ok_or_else(|| Refusal::new("the stack has been deleted"))?)
 }
 
 /// What `log` has after `shown`. A long log loses its start.

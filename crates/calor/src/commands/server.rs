@@ -9,7 +9,7 @@ use clap::Args;
 use crate::cloud::StackLocation;
 use crate::refusal::Refusal;
 use crate::workspace::Workspace;
-use crate::{embedded, guest_logs, render};
+use crate::{embedded, render};
 
 #[derive(Args)]
 pub(crate) struct ServerName {
@@ -36,7 +36,7 @@ impl ServerName {
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         let named: Vec<_> = records.iter().filter(is_within).collect();
-        let is_server = |record: &&ResourceRecord| guest_logs::is_server(record);
+        let is_server = |record: &&ResourceRecord| calor_resources::is_nova_server(record);
         let addresses = |servers: Vec<&ResourceRecord>| {
             render::some_of(&servers.iter().map(|server| &server.address).collect::<Vec<_>>())
         };

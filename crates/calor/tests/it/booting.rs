@@ -1,6 +1,7 @@
 //! What `--guests boot` refuses before anything boots. `checks/` has the guests themselves.
 
 use crate::Project;
+use crate::harness::FOLDER;
 
 const SERVER: &str = "
 parameters:
@@ -48,4 +49,28 @@ fn a_simulated_stack_has_logs_but_no_shell() {
     assert!(refusal(&project, "shell demo web").contains("`--guests boot`"));
     assert!(refusal(&project, "forward demo word 80").contains("the stack has `web`"));
     assert!(refusal(&project, "up demo --guests boot -y").contains("`calor down demo` first"));
+}
+
+#[test]
+fn a_log_hides_the_secrets_of_earlier_revisions_and_of_other_stacks() {
+    let hidden = "parameters:\n  key: {type: string, hidden: true}\n";
+    let project = Project::with_template(&SERVER.replace("parameters:\n", hidden));
+    project.succeed("up demo --sandbox -t t.yaml -y --parameter key=first-swordfish");
+    project.succeed("up demo -y --parameter key=second-swordfish");
+    project.template("other.yaml", &format!("\n{hidden}"));
+    project.succeed("up other --sandbox -t other.yaml -y --parameter key=foreign-swordfish");
+    let folder = format!("{FOLDER}/sandbox/guests/servers/{}", project.physical_id("demo", "web"));
+    std::fs::create_dir_all(project.path(&folder)).unwrap();
+    let log = "a first-swordfish\nb second-swordfish\nc foreign-swordfish\n";
+    project.write(&format!("{folder}/console.log"), log);
+    assert_eq!(project.succeed("logs demo web").stdout, "a ******\nb ******\nc ******\n");
+    assert_eq!(project.succeed("logs demo web --show-secrets").stdout, log);
+}
+
+#[test]
+fn a_server_is_known_by_what_its_type_stands_for() {
+    let project = Project::with_template(&SERVER.replace("OS::Nova::Server", "My::Box"));
+    project.write("names.yaml", "resource_registry: {'My::Box': 'OS::Nova::Server'}");
+    let said = refusal(&project, "plan demo --sandbox --guests boot -t t.yaml -e names.yaml");
+    assert!(said.contains("no disk for the image `cirros`"), "{said}");
 }

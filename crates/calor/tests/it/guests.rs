@@ -70,6 +70,42 @@ fn urls_and_runs_survive_a_kill() {
 }
 
 #[test]
+fn a_run_that_a_killed_command_left_waits_for_its_own_stack_unless_it_was_taken() {
+    let id = "  id: {value: {get_resource: host}}\nresources:";
+    let host = HOST.replace("resources:", id);
+    let project = Project::with_template(&host);
+    project.succeed("up base --sandbox -t t.yaml -y --guests real");
+    let outputs = project.json("output base --show-secrets");
+    let url = outputs["url"].as_str().unwrap();
+    let names = || {
+        let listed = call("GET", url, "")["deployments"].take();
+        Vec::from_iter(listed.as_array().unwrap().iter().map(|it| it["name"].clone()))
+    };
+    let step = format!("{{name: added, server: {}}}", outputs["id"]);
+    let step = format!(
+        "\nresources: {{it: {{type: 'OS::Heat::SoftwareDeployment', properties: {step}}}}}"
+    );
+    project.template("added.yaml", &step);
+    let address = Url::parse(url).unwrap().authority().to_owned();
+    let add = format!("up added --sandbox -t added.yaml -y --guests real --listen {address}");
+
+    project.template("t.yaml", &format!("{host}{STEPS}"));
+    drop(project.start("up base -t t.yaml -y", "to run `one`"));
+    let other = project.start(&add, "to run `added`");
+    assert_eq!(names(), ["added"]);
+    drop(other);
+    let own = project.start("up base -y", "to run `one`");
+    assert_eq!(names(), ["added", "one"]);
+    // That call is recorded behind its answer, and this one, of the other run, ahead of its own.
+    let progress =
+        signal_url(&call("GET", url, "")["deployments"][0]).replace("signal", "progress");
+    call("PUT", &progress, "{}");
+    drop(own);
+    let _other = project.start(&add, "to run `added`");
+    assert_eq!(names(), ["added", "one"]);
+}
+
+#[test]
 fn a_person_can_signal_from_another_process() {
     let project = Project::with_template(&format!("{HOST}{WAIT}{STEPS}"));
     let mut up = project.start("up demo --sandbox -t t.yaml -y --guests real", "to run `one`");

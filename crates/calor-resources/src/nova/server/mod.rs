@@ -12,6 +12,7 @@ mod networks;
 mod owned_ports;
 mod rules;
 mod stack_actions;
+mod trust;
 mod user_data;
 
 use async_trait::async_trait;
@@ -25,6 +26,7 @@ use uuid::Uuid;
 use super::LAST_WITH_FILES;
 use crate::cloud::{Definition, Need, Outcome, Text};
 use crate::rest::{Body, Compare, Field, Hooks, Mark, Remote, Rest, Route, Status};
+use crate::software::Callbacks;
 pub(crate) use block_devices::placed as block_devices;
 pub(crate) use networks::{
     allocation as network_allocation, entries as network_entries, without_claimed_interfaces,
@@ -127,11 +129,14 @@ impl Hooks for Server {
         rules::preflight(session, properties).await
     }
 
+    fn guest_problem(&self, callbacks: &Callbacks, properties: &Value) -> Option<Problem> {
+        user_data::preflight(callbacks, properties)
+    }
+
     async fn prepare(&self, remote: &Remote<'_>) -> Outcome {
         remote.guests.prepare_server(remote.job).await?;
-        // User data that is too large must fail before any port is made.
+        // User data that cannot work must fail before any port is made.
         user_data::encoded(remote)?;
-        user_data::warn_of_distrust(remote);
         interfaces::prepare(remote).await
     }
 

@@ -5,7 +5,7 @@ use calor_model::{Problem, Value, python};
 use calor_openstack::collections::{FLAVORS, IMAGES};
 use calor_openstack::{Service, Session};
 
-use super::{LAST_WITH_FILES, VOLUME_TYPES, block_devices, networks, user_data};
+use super::{LAST_WITH_FILES, VOLUME_TYPES, block_devices, networks};
 use crate::cloud::{Checks, Outcome, Text};
 
 /// Nova allows 50, and the marker takes two.
@@ -91,7 +91,6 @@ pub(super) async fn preflight(session: &Session, properties: &Value) -> Outcome<
         problems
             .extend(obstacle.map(|message| Problem::error(["block_device_mapping_v2"], message)));
     }
-    problems.extend(user_data::preflight(properties));
     let misfits = misfits(session, properties).await?.into_iter();
     problems.extend(misfits.map(|problem| Problem { only_when_applied: true, ..problem }));
     problems.extend(over_limits(session, properties).await?);

@@ -2,16 +2,17 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use calor_core::Failure;
 use calor_model::{Problem, Value, python};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Outcome, StepError, Text};
+use super::trust;
+use crate::cloud::{Outcome, Text};
 use crate::heat::config_body;
 use crate::heat::mime::{self, Part};
 use crate::rest::Remote;
-use crate::software::protocol::SIGNAL_PATH;
-use crate::software::{Callback, guest_metadata};
+use crate::software::{Callbacks, guest_metadata};
 
 /// Nova's limit, which counts the bytes after base64.
 const LONGEST: usize = 65_535;
@@ -28,40 +29,20 @@ pub(super) fn encoded(remote: &Remote<'_>) -> Outcome<Option<String>> {
         _ => config_body(job, &properties["user_data"]),
     };
     let metadata = guest_metadata(job);
-    // Only a guest that is to call calor has reason to trust it.
-    let trust = remote.guests.callbacks.trust.as_ref().filter(|_| {
-        properties["user_data_format"].str() == "SOFTWARE_CONFIG"
-            || [given.str(), &python::dumps(&metadata)].iter().any(|it| it.contains(SIGNAL_PATH))
-    });
-    let ca = trust.map(|trust| &*trust.certificate);
-    let user_data = build(properties, given.str(), &metadata, ca).map_err(StepError::new)?;
+    let ca = trust::needed(&remote.guests.callbacks, properties, given.str(), &metadata);
+    let user_data = build(properties, given.str(), &metadata, ca)?;
     Ok((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
 }
 
-/// Says so if the guest is given a URL of calor's, and no way to check the certificate there.
-pub(super) fn warn_of_distrust(remote: &Remote<'_>) {
-    let (properties, callbacks) = (remote.properties(), &remote.guests.callbacks);
-    let given = config_body(remote.job, &properties["user_data"]);
-    if let (Some(trust), Some(Callback::Endpoint(address))) =
-        (&callbacks.trust, &callbacks.callback)
-        && properties["user_data_format"].str() == "RAW"
-        && given.str().contains(&format!("{address}{SIGNAL_PATH}"))
-        && !given.str().contains(&trust.key_pin)
-    {
-        remote.job.note(
-            "warning: raw user data cannot carry calor's certificate, so a call to the handle's \
-             URL will fail; use `curl_cli`, or another `user_data_format`",
-        );
-    }
-}
-
 /// What is wrong with the user data, as far as the properties alone tell.
-pub(super) fn preflight(properties: &Value) -> Option<Problem> {
+pub(super) fn preflight(callbacks: &Callbacks, properties: &Value) -> Option<Problem> {
     let given =
         properties["user_data"].text().filter(|_| properties["user_data_format"].is_known())?;
-    build(properties, given, &Value::NULL, None)
-        .err()
-        .map(|message| Problem::error(["user_data"], message))
+    let ca = trust::needed(callbacks, properties, given, &Value::NULL);
+    let Failure { message, hint, .. } = build(properties, given, &Value::NULL, ca).err()?;
+    // A server that exists has its user data already, perhaps with no certificate.
+    let only_when_applied = ca.is_some();
+    Some(Problem { only_when_applied, ..Problem::error(["user_data"], message).with_hint(hint) })
 }
 
 /// The files to inject, as Nova takes them.
@@ -79,11 +60,15 @@ fn build(
     given: &str,
     metadata: &Value,
     ca: Option<&str>,
-) -> Result<String, String> {
+) -> Result<String, Failure> {
     let user_data = match properties["user_data_format"].str() {
-        "RAW" => given.to_owned(),
+        "RAW" => match (ca, ca.and_then(|_| ignition(given))) {
+            (None, _) => given.to_owned(),
+            (Some(_), Some(config)) => with_files(config, None, ca)?,
+            (Some(ca), None) => trust::added_to_raw(given, ca).ok_or_else(distrust)?,
+        },
         "SOFTWARE_CONFIG" => match ignition(given) {
-            Some(config) => with_files(config, metadata, ca)?,
+            Some(config) => with_files(config, Some(metadata), ca)?,
             None => {
                 let whole = || vec![Part { body: given.to_owned(), ..Part::default() }];
                 multipart(properties, mime::split(given).unwrap_or_else(whole), metadata, ca)
@@ -97,11 +82,21 @@ fn build(
     };
     let length = user_data.len().div_ceil(3) * 4;
     if length > LONGEST {
-        return Err(format!(
+        return Err(Failure::new(format!(
             "the user data takes {length} bytes in base64, and Nova's limit is {LONGEST}"
-        ));
+        )));
     }
     Ok(user_data)
+}
+
+fn distrust() -> Failure {
+    let failure = Failure::new(
+        "its guest could not call the handle's URL, as calor's certificate cannot be added to this kind of `RAW` user data",
+    );
+    failure.with_hint(
+        "signal with `curl_cli`, or give `--advertise` a URL that the guest trusts, or `swift`"
+            .to_owned(),
+    )
 }
 
 /// The file names and their order are Heat's, as images and scripts look for them.
@@ -115,8 +110,7 @@ fn multipart(properties: &Value, payload: Vec<Part>, metadata: &Value, ca: Optio
         part("boothook.sh", "cloud-boothook", include_str!("boot/boothook.sh")),
         part("part-handler.py", "part-handler", include_str!("boot/part_handler.py")),
     ];
-    let trust = |ca: &str| include_str!("boot/trust.sh").replace("CERTIFICATE", ca.trim());
-    parts.extend(ca.map(|ca| part("calor-ca.sh", "cloud-boothook", &trust(ca))));
+    parts.extend(ca.map(trust::boothook));
     parts.extend(payload);
     if python::truthy(metadata) {
         parts.push(part(INIT_DATA, FILE, &python::dumps(metadata)));
@@ -133,12 +127,18 @@ fn ignition(given: &str) -> Option<Value> {
 }
 
 /// Ignition reads no MIME, so the metadata goes in among its files.
-fn with_files(config: Value, metadata: &Value, ca: Option<&str>) -> Result<String, String> {
+fn with_files(
+    config: Value,
+    metadata: Option<&Value>,
+    ca: Option<&str>,
+) -> Result<String, Failure> {
     let (storage, files) = (&config["storage"], &config["storage"]["files"]);
     if !(storage.is_null() || storage.as_map().is_some())
         || !(files.is_null() || files.as_list().is_some())
     {
-        return Err("in Ignition user data, `storage` must be a map and its `files` a list".into());
+        return Err(Failure::new(
+            "in Ignition user data, `storage` must be a map and its `files` a list",
+        ));
     }
     let file = |path: &str, mode: u32, text: &str| {
         let source = format!("data:,{}", utf8_percent_encode(text, NON_ALPHANUMERIC));
@@ -148,8 +148,10 @@ fn with_files(config: Value, metadata: &Value, ca: Option<&str>) -> Result<Strin
             "contents": {"source": source, "verification": {}},
         }))
     };
-    let metadata = python::dumps(metadata);
-    let mut added = FOLDERS.map(|it| file(&format!("{it}/{INIT_DATA}"), 0o640, &metadata)).to_vec();
+    let mut added = Vec::new();
+    if let Some(metadata) = metadata.map(python::dumps) {
+        added.extend(FOLDERS.map(|it| file(&format!("{it}/{INIT_DATA}"), 0o640, &metadata)));
+    }
     added.extend(ca.map(|ca| file("/etc/pki/ca-trust/source/anchors/calor.crt", 0o644, ca)));
     let storage = storage.with("files", [files.items(), &added].concat());
     Ok(python::dumps(&config.with("storage", storage)))

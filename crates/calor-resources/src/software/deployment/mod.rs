@@ -21,6 +21,7 @@ use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value, did_you_mean, python};
 
 pub(super) use group::DeploymentGroup;
+pub(super) use state::is_deployment;
 pub use state::{DEPLOYMENT_DOCUMENT, deployment_state};
 
 use super::guests::{names_swift, no_callback};
@@ -104,6 +105,10 @@ impl ResourceType for Deployment {
     fn predict_update(&self, diff: &Diff, attributes: &Value) -> Map {
         let actions = &diff.new["actions"];
         let may_run = !actions.is_known() || derive::lists(actions, "UPDATE");
+        // What a failed run has left is dropped even if nothing runs.
+        let may_run = may_run
+            || derive::lists(&diff.old["actions"], "UPDATE")
+            || result::has_bad_status(attributes);
         // With nothing changed, an update mends a DELETE that failed, or is for the metadata.
         let is_quiet = if diff.changed.is_empty() { diff.metadata_changed } else { !may_run };
         if is_quiet { diff.unaffected(attributes) } else { Map::new() }

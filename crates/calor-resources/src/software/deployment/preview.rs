@@ -4,7 +4,7 @@ use calor_core::{Addresses, Caution, Failure, Foreseen, Job, Occasion};
 use calor_model::Value;
 
 use super::derive::lists;
-use super::run::{action_of_update, has_delete, load_config};
+use super::run::{action_of_update, has_delete, is_failed_reinstall, load_config};
 use crate::cloud::Text;
 use crate::software::Callbacks;
 use crate::software::server::Target;
@@ -13,7 +13,10 @@ pub(super) fn runs(occasion: Occasion<'_>, addresses: Addresses<'_>) -> Option<S
     let (properties, action) = match occasion {
         Occasion::Create(properties) => (properties, "CREATE"),
         Occasion::Update(record, diff) => (&diff.new, action_of_update(record, diff)?),
-        Occasion::Delete(record) => (has_delete(record).then_some(&record.properties)?, "DELETE"),
+        Occasion::Displace(record) if is_failed_reinstall(record) => return None,
+        Occasion::Delete(record) | Occasion::Displace(record) => {
+            (has_delete(record).then_some(&record.properties)?, "DELETE")
+        }
     };
     let (actions, config) = (&properties["actions"], &properties["config"]);
     let verb = match addresses(config) {
@@ -60,6 +63,9 @@ pub(super) async fn cautions(
                     "give this stack the same `--listen` and `--advertise` as their server's has"
                 }
             };
+            let is_answered =
+                |at: &&String| callbacks.booting.as_ref().is_some_and(|it| at.contains(&it.host));
+            let called = called.filter(|at| is_own || !is_answered(at));
             cautions
                 .extend(called.filter(|_| !is_moved).and_then(|it| callbacks.caution_of(it, hint)));
             match is_moved {

@@ -9,6 +9,8 @@ use crate::software::text::printable;
 const STDOUT: &str = "deploy_stdout";
 const STDERR: &str = "deploy_stderr";
 const STATUS_CODE: &str = "deploy_status_code";
+/// `calor-agent` has ended the run after this many seconds.
+const TIME_LIMIT: &str = "deploy_time_limit";
 
 const TAIL_LINES: usize = 15;
 
@@ -42,7 +44,9 @@ pub(super) fn failure(
     let shown = |value: &Value| scrub(&python::str(value));
     let code = &answer[STATUS_CODE];
     let mut causes = Vec::new();
-    if python::truthy(code) && code.as_str() != Some("0") {
+    if let Some(limit) = answer.get(TIME_LIMIT) {
+        causes.push(format!("its time limit of {} s ran out", printable(&shown(limit))));
+    } else if has_bad_status(answer) {
         causes.push(format!("it exited with status {}", printable(&shown(code))));
     }
     for output in
@@ -68,6 +72,12 @@ pub(super) fn failure(
         message += &format!("; its {stream} ends:\n  {}", tail.join("\n  "));
     }
     Some(Failure::new(message))
+}
+
+/// Of an answer, or of the outputs after one.
+pub(super) fn has_bad_status(answer: &Value) -> bool {
+    let code = &answer[STATUS_CODE];
+    python::truthy(code) && code.as_str() != Some("0")
 }
 
 /// A success, with a value of the right type for each output.

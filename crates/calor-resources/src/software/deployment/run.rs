@@ -29,6 +29,8 @@ use crate::software::{Callback, Guests};
 /// it is answered.
 pub(super) const RUN: &str = "run";
 pub(super) const OUTPUTS: &str = "outputs";
+/// The outputs from before the runs that have failed since, if any has.
+const SOUND_OUTPUTS: &str = "sound_outputs";
 /// The config, where a delete needs it, or its secrets could come back in an answer.
 const CONFIG: &str = "config";
 /// A config that belonged to no stack, and stayed with the deployment's former owner.
@@ -60,6 +62,10 @@ pub(super) async fn apply(guests: &Guests, job: &Job, action: Option<&str>) -> R
     if let Some(action) = action.filter(|action| runs_on(job.properties(), &config, action)) {
         outcome =
             Run::publish(guests, job, config.clone(), action).await?.see_through(action).await;
+    } else if action == Some("UPDATE") && !job.data(SOUND_OUTPUTS).is_null() {
+        job.warn("has a run that failed, and is not tried again: `actions` has no UPDATE");
+        job.set_data(OUTPUTS, job.data(SOUND_OUTPUTS));
+        job.set_data(SOUND_OUTPUTS, Value::NULL);
     }
     job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
     if outcome.is_ok() && action == Some("CREATE") {
@@ -76,11 +82,15 @@ pub(super) fn action_of_update(record: &ResourceRecord, diff: &Diff) -> Option<&
 }
 
 pub(super) fn has_delete(record: &ResourceRecord) -> bool {
-    let (config, last) = (&record.data[CONFIG], &record.data[RUN]);
-    // After a rebuild, what its DELETE would remove may be an earlier install's data, on a volume.
-    let is_failed_reinstall =
-        !record.is_ready() && last["action"].str() == "CREATE" && !last[BUILD].is_null();
-    !config.is_null() && !is_failed_reinstall && runs_on(&record.properties, config, "DELETE")
+    let config = &record.data[CONFIG];
+    !config.is_null() && runs_on(&record.properties, config, "DELETE")
+}
+
+/// After a rebuild, what its DELETE would remove may be an earlier install's data, on a volume. So
+/// that runs only once the software is not wanted, and not to mend or undo the CREATE.
+pub(super) fn is_failed_reinstall(record: &ResourceRecord) -> bool {
+    let last = &record.data[RUN];
+    !record.is_ready() && last["action"].str() == "CREATE" && !last[BUILD].is_null()
 }
 
 /// The run's guest may still be at work.
@@ -95,9 +105,11 @@ pub(super) fn keep_config(job: &Job, config: &Value) {
 
 pub(super) async fn delete(guests: &Guests, job: &Job) -> Result<(), Failure> {
     let (config, last) = (job.data(CONFIG), job.data(RUN));
-    if has_delete(job.record()) && !last.is_null() && last[BUILD] != Target::of(job).await?.build {
+    let is_due =
+        has_delete(job.record()) && (job.is_unwanted() || !is_failed_reinstall(job.record()));
+    if is_due && !last.is_null() && last[BUILD] != Target::of(job).await?.build {
         job.note("its DELETE is not run, as the server has been rebuilt");
-    } else if has_delete(job.record()) {
+    } else if is_due {
         if !(config.is_known() && job.properties().is_known()) {
             return Err(Failure::new(
                 "its DELETE action needs secrets, and the key that opens them is missing",
@@ -278,6 +290,9 @@ impl<'a> Run<'a> {
                 None => job.mark_echoes(&answer.body),
             };
             job.set_data(OUTPUTS, result::outputs(&earlier, declared, &body));
+            if failure.is_none() || job.data(SOUND_OUTPUTS).is_null() {
+                job.set_data(SOUND_OUTPUTS, failure.is_some().then_some(earlier));
+            }
         }
         job.set_data(RUN, job.data(RUN).without("properties"));
         failure.map_or(Ok(()), Err)

@@ -7,10 +7,14 @@ use crate::heat::api_time;
 /// The kind of document that is a deployment outside any stack.
 pub const DEPLOYMENT_DOCUMENT: &str = "software_deployment";
 
+pub(in crate::software) fn is_deployment(record: &ResourceRecord) -> bool {
+    let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];
+    types.contains(&&*record.implementation)
+}
+
 /// The record as Heat's API gives a deployment, if it is one.
 pub fn deployment_state(record: &ResourceRecord) -> Option<Value> {
-    let types = ["OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"];
-    let id = record.physical_id.as_deref().filter(|_| types.contains(&&*record.implementation))?;
+    let id = record.physical_id.as_deref().filter(|_| is_deployment(record))?;
     let properties = &record.properties;
     let given = &properties["input_values"];
     let input_values = Value::from(given.entries().clone()).keyed_like(given);

@@ -1,4 +1,4 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,14 +7,13 @@ use calor_core::guest::Sender;
 use calor_core::{Caution, Foreseen};
 use calor_core::{Diff, Failure, FormerOwner, Job, Peers, Permit, ResourceRecord, ResourceType};
 use calor_model::schema::TypeSchema;
-use calor_model::{Address, Map, Name, Problem, Value, python};
+use calor_model::{Map, Name, Problem, Value, python};
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::tally::Tally;
-use super::{Dialect, INBOX};
+use super::{Dialect, INBOX, holders};
 use crate::cloud::Text;
-use crate::heat::config::is_config;
 use crate::software::Guests;
 use crate::software::inbox::{Inbox, Watch};
 use crate::software::reach::ADDRESS;
@@ -247,7 +246,8 @@ impl Wait<'_> {
             self.awaited(),
             self.progress()
         );
-        let given = self.holders();
+        let given = holders(&self.source.record, |it| self.job.dependants_of(it));
+        let given: BTreeSet<_> = given.iter().map(|it| &it.address).collect();
         let names: Vec<_> = given.iter().take(5).map(|address| format!("`{address}`")).collect();
         let more = if given.len() > names.len() { ", …" } else { "" };
         let hint = match (names.join(", "), self.tally.successes()) {
@@ -266,23 +266,6 @@ impl Wait<'_> {
             }
         };
         Failure::new(message).with_hint(hint)
-    }
-
-    /// Those that were given the handle, be it inside a config.
-    fn holders(&self) -> BTreeSet<Address> {
-        let (mut holders, mut seen) = (BTreeSet::new(), HashSet::new());
-        let mut pending = self.job.dependants_of(&self.source.record);
-        while let Some(record) = pending.pop() {
-            match &*record.implementation {
-                _ if !seen.insert(record.id) => {}
-                name if is_config(name) || name == "OS::Heat::Value" => {
-                    pending.extend(self.job.dependants_of(&record))
-                }
-                name if name == &*self.job.record().implementation => {}
-                _ => drop(holders.insert(record.address.clone())),
-            }
-        }
-        holders
     }
 
     fn awaited(&self) -> String {

@@ -175,13 +175,24 @@ async fn a_failed_uninstall_installs_nothing_and_can_be_taken_back() {
 }
 
 #[tokio::test]
-async fn a_target_takes_along_what_leaves_its_server() {
+async fn a_target_uninstalls_nothing_else() {
     let stack = Stack::new().await;
-    stack.up(&on_cirros(&["db:"])).await;
-    let selection = Selection { targets: ["renamed".into()].into(), ..Selection::default() };
-    let goal = Goal::Source(on_cirros(&["renamed:"]).into());
-    let plan = stack.engine.plan(&stack.key, Request { goal, selection, ..Request::default() });
-    assert_eq!(plan.await.unwrap().summary(), "1 to create, 1 to delete");
+    stack.up(&on_cirros(&["db: input_values: {fixed: 1}"])).await;
+    let plan = async |steps: &[&str], targets: &[&str], excluded: &[&str]| {
+        let set = |names: &[&str]| names.iter().map(|it| (*it).into()).collect();
+        let selection = Selection { targets: set(targets), excluded: set(excluded) };
+        let request = Request { selection, ..Goal::Source(on_cirros(steps).into()).into() };
+        let plan = stack.engine.plan(&stack.key, request).await;
+        plan.map_or_else(|error| error.to_string(), |plan| plan.summary())
+    };
+    let refusal = "the target leaves out `db`, whose uninstall has to come before `new`, as it could undo that";
+    assert_eq!(plan(&["new:"], &["new"], &[]).await, refusal);
+    assert_eq!(plan(&["new:", "db: input_values: {fixed: 2}"], &["new"], &[]).await, refusal);
+    assert_eq!(plan(&["new:"], &["new", "db"], &[]).await, "1 to create, 1 to delete");
+    assert_eq!(plan(&["new:"], &["db"], &[]).await, "1 to delete");
+    assert_eq!(plan(&["new: server: {get_resource: other}"], &["new"], &[]).await, "1 to create");
+    let apart = ["far: server: {get_resource: other}", "new:"];
+    assert_eq!(plan(&apart, &[], &["db"]).await, "1 to create");
 }
 
 #[tokio::test]
@@ -219,6 +230,50 @@ async fn mending_a_reinstall_runs_no_delete() {
     let mended = site(NEXT_IMAGE, &["db:"]);
     assert_eq!(stack.announced(&mended).await, ["db: it runs `script` with CREATE on `host`"]);
     assert_eq!(stack.up(&mended).await, ["host db CREATE"]);
+}
+
+#[tokio::test]
+async fn a_failed_reinstall_that_is_not_wanted_runs_its_delete() {
+    for rest in [site(NEXT_IMAGE, &[]), String::new()] {
+        let stack = Stack::new().await;
+        stack.up(&on_cirros(&[])).await;
+        stack.up(&site(NEXT_IMAGE, &[])).await;
+        stack.attempt(&site(NEXT_IMAGE, &["db: input_values: {typo: CREATE}"]), false).await;
+        assert_eq!(stack.announced(&rest).await, ["db: it runs `script` with DELETE on `host`"]);
+        assert_eq!(stack.up(&rest).await, ["host db DELETE"]);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_update_that_is_given_up_leaves_no_outputs_and_is_warned_of() {
+    let stack = Stack::new().await;
+    stack.up(&on_cirros(&["db:"])).await;
+    let broken = on_cirros(&["db: input_values: {typo: UPDATE}"]);
+    stack.attempt(&broken, false).await;
+    let outcome = stack.apply_with(&broken.replace("UPDATE, DELETE", "DELETE"), typo).await;
+    assert!(outcome.succeeded() && outcome.warnings[0].message.contains("is not tried again"));
+    assert!(stack.record("db").await.attributes["deploy_status_code"].is_null());
+}
+
+#[tokio::test]
+async fn a_failed_update_is_not_told_of_as_drift() {
+    let stack = Stack::new().await;
+    let good = on_cirros(&["db:"]);
+    let broken = on_cirros(&["db: input_values: {typo: UPDATE}"]);
+    stack.up(&good).await;
+    stack.attempt(&broken, false).await;
+    for template in [good, broken] {
+        let reasons = stack.plan(&template).await.unwrap().changes.remove(0).reasons;
+        assert!(reasons.iter().any(|it| matches!(it, Reason::Unfinished)), "{reasons:?}");
+        assert!(!reasons.iter().any(|it| matches!(it, Reason::Drifted(_))), "{reasons:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_was_ended_at_its_time_limit_says_that_first() {
+    let ended = |_: &Json| json!({"deploy_status_code": 143, "deploy_time_limit": "1.5"});
+    let said = failure(Stack::new().await.apply_with(&on_cirros(&["db:"]), ended).await);
+    assert!(said.ends_with("failed: its time limit of 1.5 s ran out"), "{said}");
 }
 
 #[tokio::test]

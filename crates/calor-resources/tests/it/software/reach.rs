@@ -1,10 +1,12 @@
 //! Where guests call: with TLS or without, and at an address that calor has left.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use calor_resources::{Callback, Callbacks, Trust};
 use serde_json::json;
 
 use super::deployments::{on_nova, one};
-use super::{ADDRESS, Stack, input, outputs};
+use super::{ADDRESS, Stack, failure, input, outputs};
 
 const HANDLE: &str = "  handle: {type: 'OS::Heat::WaitConditionHandle'}\n";
 
@@ -50,6 +52,65 @@ async fn a_new_guest_is_given_what_it_takes_to_check_the_certificate() {
     );
     let urls = ["metadata", "signal"].map(|it| format!("https://calor.test/guest/{it}/#ca=f00d"));
     assert_eq!(stack.urls().await, urls);
+}
+
+/// A server with this raw user data, in which `URL` and `CURL` stand for what a handle gives.
+fn raw(user_data: &str) -> String {
+    let params = "{URL: {get_attr: [handle, endpoint]}, CURL: {get_attr: [handle, curl_cli]}}";
+    format!(
+        "resources:\n{HANDLE}  host: {{type: 'OS::Nova::Server', properties: {{image: cirros, flavor: m1.small,
+    networks: [{{network: private}}], user_data_format: RAW,
+    user_data: {{str_replace: {{params: {params}, template: {}}}}}}}}}",
+        json!(user_data)
+    )
+}
+
+/// What the server was given, and what Nova was.
+async fn raw_user_data(user_data: &str) -> (String, String) {
+    let stack = Stack::new().await.with(at("https://calor.test"));
+    stack.up(&raw(user_data)).await;
+    let given = stack.record("host").await.properties["user_data"].as_str().unwrap().to_owned();
+    let held = stack.sandbox.inventory(calor_sandbox::Account::Member).unwrap()["servers"][0]["OS-EXT-SRV-ATTR:user_data"].clone();
+    (given, decoded(held.as_str().unwrap()))
+}
+
+fn decoded(text: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(text).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn raw_user_data_gets_the_certificate_only_for_a_bare_url() {
+    for untouched in ["#!/bin/sh\nCURL\nCURL -d {}", "#ps1\nCURL"] {
+        let (given, held) = raw_user_data(untouched).await;
+        assert_eq!(given, held);
+    }
+    for shell in ["#!/bin/bash -ex", "#!/usr/bin/env sh"] {
+        let (given, held) = raw_user_data(&format!("{shell}\nCURL\ncurl URL")).await;
+        let (added, rest) =
+            held.strip_prefix(&format!("{shell}\n")).unwrap().split_once("; ").unwrap();
+        assert_eq!(format!("{shell}\n{rest}"), given);
+        assert!(decoded(added.split(' ').nth(1).unwrap()).contains("THE CERTIFICATE"));
+    }
+    let message = "Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n--b\nMerge-Type: list(append)\n\nURL\n--b--\n";
+    for wrapped in ["#cloud-config\nruncmd: [curl URL]", "#!/usr/bin/python3\nURL", message] {
+        let (given, held) = raw_user_data(wrapped).await;
+        assert!(held.starts_with("Content-Type: multipart/mixed"), "{held}");
+        assert!(held.find("THE CERTIFICATE").unwrap() < held.find(&given).unwrap());
+    }
+    let (_, held) = raw_user_data(r#"{"ignition": {"version": "3.0.0"}, "call": "URL"}"#).await;
+    let files = held.parse::<serde_json::Value>().unwrap()["storage"]["files"].take();
+    assert_eq!(files.as_array().unwrap().len(), 1);
+    assert_eq!(files[0]["contents"]["source"], "data:,THE%20CERTIFICATE");
+}
+
+#[tokio::test]
+async fn raw_user_data_with_no_place_for_the_certificate_is_refused_before_its_server_is_made() {
+    let (stack, template) =
+        (Stack::new().await.with(at("https://calor.test")), raw("#ps1\niwr URL"));
+    let why = "calor's certificate cannot be added";
+    assert!(failure(stack.apply(&template).await).contains(why));
+    assert!(stack.sandbox.requests().iter().all(|it| !it.path.ends_with("/servers")));
+    assert!(stack.refusal(&template).await.contains(why));
 }
 
 #[tokio::test]

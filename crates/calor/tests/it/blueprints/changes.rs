@@ -113,6 +113,42 @@ node_templates:
 }
 
 #[test]
+fn a_failed_update_uninstalls_nothing_unasked_and_offers_a_reinstall() {
+    let project = project(
+        "
+inputs: {port: {default: 80}}
+node_templates:
+  web:
+    type: cloudify.nodes.WebServer
+    properties: {port: {get_input: port}}
+    interfaces: {LIFECYCLE: {create: log.sh, update: log.sh, delete: log.sh}}",
+    );
+    logged(&project, UP);
+    project.write("fail-web1.update", "").write("log", "");
+    let run = project.run(&format!("up s {FLAGS} --parameter port=81"));
+    assert!(run.code == Some(1) && run.stderr.contains("`--replace web` reinstalls"), "{run}");
+    assert_eq!(read(&project, "log"), "");
+    assert_eq!(logged(&project, "up s --replace web"), "web1.delete web1.create");
+    assert_eq!(project.changes("plan s"), [""; 0]);
+}
+
+#[test]
+fn a_target_uninstalls_no_other_node() {
+    let nodes = |name: &str| {
+        format!("
+node_templates:
+  {name}: {{type: cloudify.nodes.Root, interfaces: {{LIFECYCLE: {{create: log.sh, stop: log.sh, delete: log.sh}}}}}}")
+    };
+    let project = project(&nodes("old"));
+    logged(&project, UP);
+    write_blueprint(&project, &nodes("new"));
+    let run = project.run(&format!("{UP} {FLAGS} --target new"));
+    assert!(run.code == Some(1) && run.stderr.contains("leaves out `old`, whose"), "{run}");
+    let both = format!("{UP} --target new --target old");
+    assert_eq!(logged(&project, &both), "old1.stop old1.delete new1.create");
+}
+
+#[test]
 fn a_relationships_update_takes_a_change_to_its_target() {
     let project = project("
 inputs: {port: {default: 80}}

@@ -112,7 +112,7 @@ outputs: {saved: {value: {get_attribute: [db, saved]}}}",
     drop(at_once);
     project.write("fail-db1.stop", "").write("log", "");
     for (arguments, why) in [
-        (&*format!("stop {FLAGS}"), "could not run `db.stop"),
+        (&*format!("stop {FLAGS}"), "could not run `db.stop`: "),
         ("backup", "--allow-local-exec"),
         ("check", "use one of `care.check`, `other.check`"),
         ("bakup", "did you mean `backup`?"),
