@@ -65,9 +65,14 @@ pub(crate) struct History<'a> {
 }
 
 pub fn run_history(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
+    with_deep_stack(seed, || run_here(seed, sabotage, tally))
+}
+
+/// A panic fails the history of this seed, and no other.
+pub(crate) fn with_deep_stack(seed: u64, run: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let ended = thread.spawn_scoped(scope, || run_here(seed, sabotage, tally))?.join();
+        let ended = thread.spawn_scoped(scope, run)?.join();
         ended.unwrap_or_else(|_| Err(anyhow!("it panicked").context(format!("history {seed}:"))))
     })
 }

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use calor_engine::guest::{self, EndpointKind, EndpointQuery, Sender, Signal, Token};
-use calor_engine::{Control, Goal, Reason, Request, Store};
+use calor_engine::{ChangeAction, Control, Goal, Plan, Reason, Request, Selection, Store};
 use calor_model::Value;
 use calor_resources::protocol;
 use calor_sandbox::{Account, Options};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::history::STACK_BYTES;
+use crate::history::with_deep_stack;
 use crate::{Harness, crashing, goal, invariants, simulate};
 
 const SERVERS: usize = 2;
@@ -28,6 +28,9 @@ pub struct InstalledTally {
     pub rebuilds: usize,
     pub crashes: usize,
     pub rollbacks: usize,
+    pub targets: usize,
+    /// Targets that had to wait for an uninstall outside them.
+    pub refusals: usize,
 }
 
 /// Each number is a generation. A new one has the effect that its name says.
@@ -87,11 +90,7 @@ pub fn run_installed_history(seed: u64, tally: &mut InstalledTally) -> Result<()
             result.with_context(|| format!("history {seed}:\n{}", guests.story))
         })
     };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let ended = thread.spawn_scoped(scope, run)?.join();
-        ended.unwrap_or_else(|_| Err(anyhow!("it panicked").context(format!("history {seed}:"))))
-    })
+    with_deep_stack(seed, run)
 }
 
 impl Design {
@@ -133,7 +132,7 @@ impl Design {
         }
         let mut before = None;
         for (number, package) in self.installed() {
-            let name = format!("p{number}_{}", package.renamed);
+            let name = package.name(number);
             resources[&name] = json!({
                 "type": "OS::Heat::SoftwareDeployment",
                 "depends_on": Vec::from_iter(before.replace(name.clone()).filter(|_| package.is_chained)),
@@ -154,6 +153,10 @@ impl Design {
 }
 
 impl Package {
+    fn name(self, number: usize) -> String {
+        format!("p{number}_{}", self.renamed)
+    }
+
     fn version(self) -> String {
         if self.has_typo {
             "typo".to_owned()
@@ -169,12 +172,16 @@ impl Guests<'_> {
         self.operate(harness, &good, None, false).await?;
         for _ in 0..self.random.usize(2..5) {
             let mut design = good.edited(&mut self.random);
+            let is_targeted = self.random.bool();
+            if is_targeted {
+                self.operate_on_one(harness, &design).await?;
+            }
             let attempts = self.random.usize(..3);
             for attempt in 0..attempts {
                 let steps = self.random.bool().then(|| self.random.usize(..60));
                 let rollback = self.random.bool();
                 let is_undone = self.operate(harness, &design, steps, rollback).await?;
-                if is_undone && attempt == 0 {
+                if is_undone && attempt == 0 && !is_targeted {
                     self.compare(harness, &good).await.context("after the rollback")?;
                 }
                 design = match self.random.u8(..4) {
@@ -191,6 +198,32 @@ impl Guests<'_> {
             self.announced.clear();
         }
         Ok(())
+    }
+
+    /// An `up --target` of one deployment, which may crash. It is refused, or uninstalls only what
+    /// it needs changed or what stands on a server that it replaces.
+    async fn operate_on_one(&mut self, harness: &Harness, design: &Design) -> Result<()> {
+        let Some((number, package)) = self.random.choice(Vec::from_iter(design.installed())) else {
+            return Ok(());
+        };
+        let target = package.name(number);
+        writeln!(self.story, "up {} --target {target}", design.template())?;
+        let selection =
+            Selection { targets: [target.as_str().into()].into(), ..Selection::default() };
+        let request = Request { selection, ..goal(&design.template(), &[]) };
+        let plan = match harness.plan(request).await {
+            Err(error) if error.to_string().starts_with("the target leaves out") => {
+                self.tally.refusals += 1;
+                return Ok(());
+            }
+            plan => plan?,
+        };
+        let is_replacing = plan.changes.iter().any(|it| it.action == ChangeAction::Replace);
+        let deleted = plan.changes.iter().find(|it| it.action == ChangeAction::Delete);
+        ensure!(is_replacing || deleted.is_none(), "the target takes along {deleted:?}");
+        self.tally.targets += 1;
+        let steps = self.random.bool().then(|| self.random.usize(..60));
+        self.apply(harness, design, plan, steps, &Control::default()).await.map(drop)
     }
 
     /// An `up` that crashes after `steps`, if they are given. Says whether it was rolled back.
@@ -218,6 +251,17 @@ impl Guests<'_> {
         }
         request.allow_twin = true;
         let plan = harness.plan(request).await?;
+        self.apply(harness, design, plan, steps, &control).await
+    }
+
+    async fn apply(
+        &mut self,
+        harness: &Harness,
+        design: &Design,
+        plan: Plan,
+        steps: Option<usize>,
+        control: &Control,
+    ) -> Result<bool> {
         for change in &plan.changes {
             for reason in &change.reasons {
                 let Reason::Runs(text) = reason else { continue };
@@ -225,7 +269,7 @@ impl Guests<'_> {
                 self.announced.insert(format!("{} {}", change.address, action.unwrap_or_default()));
             }
         }
-        let applied = crashing(steps.unwrap_or(usize::MAX), harness.apply(plan, &control));
+        let applied = crashing(steps.unwrap_or(usize::MAX), harness.apply(plan, control));
         let outcome = self.beside(harness, applied).await?.transpose()?;
         if let Some(stack) = harness.stack().await? {
             invariants::check(&stack, &harness.records().await?)?;

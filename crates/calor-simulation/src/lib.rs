@@ -5,10 +5,12 @@
 //! seed through random templates, users' actions, faults and crashes, and checks what the cloud holds.
 //! [`run_meddled_history`] adds edits by hand, and holds each request to the plan.
 //! [`run_installed_history`] changes software on servers, and checks what their disks hold.
+//! [`run_blueprint_history`] heals, moves and scales a blueprint's nodes, and checks what has run.
 //! This crate is for tests alone.
 
 mod actions;
 mod audit;
+mod blueprints;
 mod commands;
 mod design;
 mod extras;
@@ -27,6 +29,7 @@ mod tight;
 mod wire;
 mod writes;
 
+pub use blueprints::{BlueprintTally, run_blueprint_history};
 pub use harness::{Harness, crashing, goal, simulate};
 pub use history::{Sabotage, Tally, run_history};
 pub use installed::{InstalledTally, run_installed_history};

@@ -1,6 +1,9 @@
 use std::ops::Range;
 
-use calor_simulation::{InstalledTally, Sabotage, Tally, run_history, run_installed_history};
+use calor_simulation::{
+    BlueprintTally, InstalledTally, Sabotage, Tally, run_blueprint_history, run_history,
+    run_installed_history,
+};
 
 /// `CALOR_HISTORIES=FROM..TO` chooses other seeds.
 pub(crate) fn seeds() -> Range<u64> {
@@ -38,6 +41,17 @@ fn every_guest_ends_with_exactly_the_templates_software() {
     }
     assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
     assert!(tally.uninstalls * tally.rebuilds * tally.crashes * tally.rollbacks > 0, "{tally:?}");
+    assert!(tally.targets * tally.refusals > 0, "{tally:?}");
+}
+
+#[test]
+fn every_blueprint_ends_with_exactly_its_nodes_installed() {
+    let mut tally = BlueprintTally::default();
+    let failures: Vec<_> =
+        seeds().step_by(3).filter_map(|it| run_blueprint_history(it, &mut tally).err()).collect();
+    println!("{tally:?}");
+    assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
+    assert!(tally.heals * tally.moves * tally.scalings * tally.crashes > 0, "{tally:?}");
 }
 
 #[test]
