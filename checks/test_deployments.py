@@ -106,7 +106,9 @@ class Deployments(Check):
         resources: dict[str, Any] = {"parts": {"type": "OS::Heat::MultipartMime", "properties": {"parts": parts}}}
         for name, text in {"script": f"#!/bin/sh -eu\n{call}\n", "config": config, "mime": None}.items():
             handle = {"get_resource": f"{name}_handle"}
-            given = {"str_replace": {"template": text, "params": {"URL": handle}}} if text else {"get_resource": "parts"}
+            given = (
+                {"str_replace": {"template": text, "params": {"URL": handle}}} if text else {"get_resource": "parts"}
+            )
             server = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]}
             wait = {"Handle": handle, "Timeout": 200}
             resources |= {
