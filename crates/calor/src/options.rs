@@ -57,6 +57,10 @@ pub(crate) struct Options {
     #[arg(short, long, global = true, value_enum, default_value_t)]
     pub(crate) format: Format,
 
+    /// Set by `calor test`: no project file is looked for, and one that is named is adapted.
+    #[arg(long, global = true, hide = true, requires = "sandbox")]
+    pub(crate) for_test: bool,
+
     /// With `-f markdown`, it is printed when the command ends.
     #[arg(skip)]
     pub(crate) comment: crate::render::markdown::Comment,
@@ -111,7 +115,10 @@ pub(crate) enum Format {
 impl Options {
     /// The same, with the project file's settings wherever none is given.
     pub(crate) fn in_project(&self) -> Result<Self> {
-        let Some(project) = crate::project::load(self)? else { return Ok(self.clone()) };
+        let Some(mut project) = crate::project::load(self)? else { return Ok(self.clone()) };
+        if self.for_test {
+            crate::testing::adapt(&mut project);
+        }
         let mut options = self.clone();
         let state = project.state.as_ref().map(|state| state.text.clone().into());
         options.state = options.state.filter(|state| !state.is_empty()).or(state);

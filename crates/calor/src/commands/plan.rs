@@ -48,7 +48,7 @@ pub(crate) struct Plan {
 
     /// Show a plan that `--out` saved
     #[arg(long, alias = "plan", value_name = "FILE", conflicts_with_all = GOAL)]
-    #[arg(conflicts_with_all = ["down", "out", "SelectionOptions"])]
+    #[arg(conflicts_with_all = ["down", "out", "rules", "SelectionOptions"])]
     show: Option<PathBuf>,
 
     /// Save the plan, encrypted, for `up --plan` or `down --plan`

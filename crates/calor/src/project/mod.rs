@@ -20,7 +20,7 @@ use crate::source;
 
 /// The file that is named, or else the nearest in this folder or above.
 pub(crate) fn find(options: &Options) -> Result<Option<String>> {
-    let nearest = || nearest(&std::env::current_dir().ok()?);
+    let nearest = || nearest(&std::env::current_dir().ok().filter(|_| !options.for_test)?);
     let in_folder = |path: PathBuf| if path.is_dir() { path.join(FILE_NAME) } else { path };
     match options.project_file.clone().map(in_folder).or_else(nearest) {
         None if options.on.is_some() => Err(absent("`--on`")),
@@ -93,7 +93,7 @@ fn claimant<'a>(project: &'a Project, location: &StackLocation) -> Option<&'a St
     targets.find(|(_, target)| is_here(&target.cloud, &target.region)).map(|(name, _)| name)
 }
 
-fn nearest(folder: &Path) -> Option<PathBuf> {
+pub(crate) fn nearest(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
 }
 

@@ -9,7 +9,7 @@ mod file;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use calor_engine::{Catalog, EngineError, Plan};
+use calor_engine::{Catalog, EngineError, Operation, OperationKind, Plan};
 use calor_model::{Address, Diagnostic, Name, Span};
 use calor_source::Disk;
 use calor_yaql::Value as Yaql;
@@ -57,8 +57,8 @@ impl Rules {
         strict.finish().map(|()| Self(rules))
     }
 
-    /// Shows the plan and refuses it, unless it keeps to every rule. The rest of an operation that
-    /// was begun, such as its rollback, is never held up.
+    /// Shows the plan and refuses it, unless it keeps to every rule. A rollback or a cancel is
+    /// never held up.
     pub(crate) fn enforce(
         &self,
         options: &Options,
@@ -67,7 +67,10 @@ impl Rules {
         catalog: &dyn Catalog,
     ) -> Result<()> {
         let desired = std::mem::take(&mut plan.desired);
-        if self.0.is_empty() || plan.is_resumed {
+        let Operation { kind, is_rolling_back, cancel, .. } = &plan.operation;
+        let goes_forward =
+            matches!(kind, OperationKind::Converge { .. }) && !is_rolling_back && cancel.is_none();
+        if self.0.is_empty() || (plan.is_resumed && !goes_forward) {
             return Ok(());
         }
         let facts = Facts::of(plan, &desired, catalog);

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use calor_engine::{ResourceRecord, StackRecord, Store};
+use calor_engine::{Batch, ResourceRecord, StackRecord, Store};
 use calor_store::{Keyring, SqlStore};
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -46,6 +46,7 @@ impl Bench {
             behaviour.into_iter().flatten().filter(|it| !it.is_empty()).collect();
         let mut options = vec![
             "--sandbox".into(),
+            "--for-test".into(),
             option("state", folder.path().join("state")),
             option("sandbox-options", behaviour.join(",")),
         ];
@@ -90,7 +91,7 @@ impl Bench {
     /// Guests that have booted would outlive the folder, and their disks belong to other users.
     pub(super) async fn clear(&self, test: &Test) -> Result<()> {
         let Some(images) = &test.images else { return Ok(()) };
-        let mut stacks = self.stacks().await?;
+        let mut stacks = self.unprotect().await?;
         stacks.sort_by_key(|stack| std::cmp::Reverse(stack.created_at));
         let mut outcome = Ok(());
         for stack in stacks {
@@ -106,9 +107,14 @@ impl Bench {
         outcome
     }
 
-    async fn stacks(&self) -> Result<Vec<StackRecord>> {
+    async fn unprotect(&self) -> Result<Vec<StackRecord>> {
         let store = self.store().await?;
         let stacks = store.stacks().await?;
+        for stack in &stacks {
+            let unprotected = Some(StackRecord { directives: None, ..stack.clone() });
+            let lease = store.lock(&stack.key, "`calor test`").await?;
+            lease.commit(Batch { stack: unprotected, ..Batch::new(stack.id) }).await?;
+        }
         store.close().await;
         Ok(stacks)
     }

@@ -5,15 +5,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use calor_model::{Map, Span};
+use calor_project::{FILE_NAME, Project};
 use calor_source::{Disk, Node, one_of};
 use indexmap::IndexMap;
 
 use super::expectation::Expectation;
 use super::{Action, Conditions, Given, Goal, Step, Subject, Test};
+use crate::project;
 use crate::strict::Strict;
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 12] = [
     "template",
+    "stack",
+    "target",
     "environments",
     "parameters",
     "secrets",
@@ -74,10 +78,37 @@ impl Reader<'_> {
     }
 
     fn subject(&mut self, root: &Node) -> Option<Subject> {
-        if root.get("template").is_none() {
-            self.strict.error(root.span(), "a test names a `template`".to_owned(), None);
+        let (span, message) = match ["template", "stack", "target"].map(|key| root.get(key)) {
+            [Some(_), None, None] => return self.path_at(root, "template").map(Subject::Template),
+            [None, Some(stack), _] => return self.listed(root, stack.span()),
+            [Some(_), None, Some(target)] => (target.span(), "only a `stack` has a `target`"),
+            [_, stack, _] => {
+                (stack.unwrap_or(root).span(), "a test names either a `template` or a `stack`")
+            }
+        };
+        self.strict.error(span, message.to_owned(), None);
+        None
+    }
+
+    fn listed(&mut self, root: &Node, span: &Span) -> Option<Subject> {
+        let (name, options) = (self.strict.text_at(root, "stack")?, self.conditions.options);
+        let target = self.strict.text_at(root, "target").map(str::to_owned).or(options.on.clone());
+        let named = options.project_file.as_ref().and_then(|_| project::find(options).ok()?);
+        let named = named.map(|path| PathBuf::from(self.disk.locate(&path)));
+        let Some(project_file) = named.or_else(|| project::nearest(&self.folder)) else {
+            let message = format!("there is no `{FILE_NAME}` in the test's folder or above");
+            self.strict.error(span, message, "name a `template` instead".to_owned());
+            return None;
+        };
+        let (project, mistakes) =
+            Project::read(self.disk, &project_file.to_string_lossy(), target.as_deref());
+        if mistakes.is_empty() && !project.stacks.contains_key(name) {
+            let names: Vec<_> = project.stacks.keys().map(String::as_str).collect();
+            let message = format!("the project file has no stack `{name}`");
+            self.strict.error(span, message, one_of(name, &names));
         }
-        self.path_at(root, "template").map(Subject::Template)
+        mistakes.into_iter().for_each(|mistake| self.strict.add(mistake));
+        Some(Subject::Listed { project_file, name: name.to_owned(), target })
     }
 
     /// Those on the command line win, since a disk's path differs from machine to machine.

@@ -7,6 +7,7 @@ mod bench;
 mod expectation;
 mod file;
 pub(crate) mod junit;
+mod project;
 mod revision;
 mod steps;
 
@@ -20,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::bench::Bench;
 use self::expectation::Expectation;
+pub(crate) use self::project::adapt;
 use self::steps::Runner;
 use crate::options::Options;
 use crate::refusal;
@@ -38,6 +40,7 @@ struct Test {
 
 enum Subject {
     Template(PathBuf),
+    Listed { project_file: PathBuf, name: String, target: Option<String> },
 }
 
 #[derive(Default)]
@@ -126,7 +129,7 @@ pub(crate) async fn run(
     match bench.add_images(test).await {
         Err(error) => note(Case::broken("adding images", &error)),
         Ok(()) => {
-            let (mut runner, mut has_failed) = (Runner::new(test, bench), false);
+            let (mut runner, mut has_failed) = (Runner::new(disk, test, bench), false);
             for step in &test.steps {
                 let started = Instant::now();
                 let verdict = if has_failed { Verdict::Skipped } else { runner.take(step).await };

@@ -1,14 +1,16 @@
 //! Turns a step into runs of calor.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use calor_model::{Diagnostic, Map, Value};
+use calor_project::Project;
+use calor_source::Disk;
 
-use super::bench::{Bench, option};
+use super::bench::{Bench, Ran, option};
 use super::revision::Checkout;
 use super::{Action, Failure, Goal, Step, Subject, Test, Verdict};
 use crate::refusal;
@@ -22,6 +24,7 @@ const ENTERED: &str = "entered";
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
 pub(super) struct Runner<'a> {
+    disk: &'a Disk,
     test: &'a Test,
     bench: &'a Bench,
     /// By revision.
@@ -29,8 +32,8 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(test: &'a Test, bench: &'a Bench) -> Self {
-        Self { test, bench, checkouts: HashMap::new() }
+    pub(super) fn new(disk: &'a Disk, test: &'a Test, bench: &'a Bench) -> Self {
+        Self { disk, test, bench, checkouts: HashMap::new() }
     }
 
     pub(super) async fn take(&mut self, step: &'a Step) -> Verdict {
@@ -47,11 +50,16 @@ impl<'a> Runner<'a> {
     }
 
     async fn attempt(&mut self, step: &'a Step) -> Result<Failure> {
-        let name = STACK;
+        let name = match &self.test.subject {
+            Subject::Template(_) => STACK,
+            Subject::Listed { name, .. } => name,
+        };
         let mut arguments = match &step.action {
             Action::Plan(goal) => [words(&["plan", name]), self.prepare(goal).await?].concat(),
             Action::Up(goal) => [words(&["up", name, "-y"]), self.prepare(goal).await?].concat(),
-            Action::Down => [words(&["down", name, "-y"]), self.rules()].concat(),
+            Action::Down => {
+                [words(&["down", name, "-y"]), self.project(None), self.rules()].concat()
+            }
             Action::Shell { server, command, patience } => {
                 let script = format!("echo {ENTERED}; exec sh -ec \"$0\"");
                 let words = words(&["shell", name, server, "--", "sh", "-c", &script, command]);
@@ -93,13 +101,22 @@ impl<'a> Runner<'a> {
     /// Brings up what the stack needs, and gives the options that say what it is to become.
     async fn prepare(&mut self, goal: &'a Goal) -> Result<Vec<OsString>> {
         let (test, revision) = (self.test, goal.revision.as_deref());
-        let Subject::Template(file) = &test.subject;
+        let (Subject::Template(file) | Subject::Listed { project_file: file, .. }) = &test.subject;
         if let Some(revision) = revision.filter(|it| !self.checkouts.contains_key(it)) {
             let copy = self.bench.path(&format!("revision-{}", self.checkouts.len()));
             self.checkouts.insert(revision, Checkout::make(file, revision, copy)?);
         }
-        let mut options = vec![option("template", self.place(revision, file))];
+        let mut options = self.project(revision);
         options.extend(test.images.as_ref().map(|_| "--guests=boot".into()));
+        for need in self.needs(revision) {
+            let ran =
+                self.bench.run(&[words(&["up", &need, "-y"]), options.clone()].concat()).await;
+            let outcome = ran.and_then(Ran::succeeded);
+            outcome.with_context(|| format!("it needs stack `{need}`, which did not come up"))?;
+        }
+        if let Subject::Template(template) = &test.subject {
+            options.push(option("template", self.place(revision, template)));
+        }
         let environments = test.given.environments.iter().chain(&goal.given.environments);
         options.extend(environments.map(|it| option("environment", self.place(revision, it))));
         options.extend(self.values("inputs", &test.given.parameters, &goal.given.parameters)?);
@@ -108,6 +125,32 @@ impl<'a> Runner<'a> {
         // An old revision need not keep today's rules.
         options.extend(self.rules().into_iter().filter(|_| revision.is_none()));
         Ok(options)
+    }
+
+    /// The stacks that it needs, near or far, each after its own.
+    fn needs(&self, revision: Option<&str>) -> Vec<String> {
+        let Subject::Listed { project_file, name, target } = &self.test.subject else {
+            return Vec::new();
+        };
+        let path = self.place(revision, project_file);
+        // The step itself tells of any mistake in the file.
+        let (project, _) = Project::read(self.disk, &path.to_string_lossy(), target.as_deref());
+        let mut wanted = HashSet::from([name.as_str()]);
+        for (name, stack) in project.stacks.iter().rev() {
+            if wanted.contains(name.as_str()) {
+                wanted.extend(stack.needs().map(|need| need.text.as_str()));
+            }
+        }
+        let needs = project.stacks.keys().filter(|it| *it != name && wanted.contains(it.as_str()));
+        needs.cloned().collect()
+    }
+
+    fn project(&self, revision: Option<&str>) -> Vec<OsString> {
+        let Subject::Listed { project_file, target, .. } = &self.test.subject else {
+            return Vec::new();
+        };
+        let file = option("project-file", self.place(revision, project_file));
+        [file].into_iter().chain(target.iter().map(|target| option("on", target))).collect()
     }
 
     fn rules(&self) -> Vec<OsString> {

@@ -165,3 +165,67 @@ steps: [{run: up, revision: HEAD}, {run: plan, expect: {loses_data: false}}]";
     assert!(with_git(&project, "test").stderr.contains("git knows no revision `--help`"));
     git(&project, "diff --cached --quiet");
 }
+
+#[test]
+fn a_stack_of_the_project_gets_what_it_needs_and_no_real_secret() {
+    let project = Project::new();
+    let cloud = Cloud::start(&project);
+    project.template(
+        "net.yaml",
+        "
+parameters: {token: {type: string}}
+resources: {net: {type: OS::Neutron::Net}}
+outputs: {id: {value: {get_resource: net}}}",
+    );
+    let app = "
+parameters: {network: {type: string}, size: {type: number}, a: {type: string}, b: {type: string}, c: {type: string}}
+resources:
+  port: {type: OS::Neutron::Port, properties: {network: {get_param: network}}}
+  data: {type: OS::Cinder::Volume, properties: {size: {get_param: size}}}
+outputs: {words: {value: [{get_param: a}, {get_param: b}, {get_param: c}]}, size: {value: {get_param: size}}}";
+    let file = "state: mine
+stacks:
+  unrelated: {template: broken.yaml}
+  net: {template: net.yaml, parameters: {token: {secret: 'barbican:token'}}}
+  app:
+    template: app.yaml
+    parameters:
+      network: {output: [net, id]}
+      size: 1
+      a: {secret: 'env:WORD'}
+      b: {secret: 'file:word'}
+      c: {secret: 'command:touch ran'}
+    import: {port: 3f2a0000-0000-4000-8000-000000000000}
+targets: {prod: {cloud: sandbox, stacks: {app: {parameters: {size: 5}}}}}
+";
+    project.template("app.yaml", app).write("calor.yaml", file).write("word", "real");
+    project.write("broken.yaml", "");
+    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&project, line));
+    project.template("app.yaml", &app.replace("  data:", "  disk:"));
+    let file =
+        file.replace("    import:", "    protect: [disk]\n    moved: {data: disk}\n    import:");
+    project.write("calor.yaml", file).write(
+        "tests/app.test.yaml",
+        "stack: app
+target: prod
+parameters: {b: given}
+steps:
+  - {run: up, revision: HEAD}
+  - run: up
+    expect:
+      loses_data: false
+      outputs: {size: 5, words: [Stand-in-4-a-secret, given, Stand-in-4-a-secret]}
+      resources: {data: absent, disk: present}
+  - {run: down, expect: {refused: protect}}",
+    );
+    project.write(
+        "tests/own.test.yaml",
+        "template: ../net.yaml\nparameters: {token: t}\nsteps: [run: up]",
+    );
+    let run = with_git(&project, "WORD=real test --allow-local-exec");
+    assert!(run.code == Some(0) && run.stderr.contains("2 tests passed"), "{run}");
+    assert_eq!(cloud.sandbox.request_count(), 0);
+    assert!(!project.path("mine").exists() && !project.path("ran").exists());
+    project.write("tests/app.test.yaml", "stack: ap\nsteps: [run: up]");
+    assert!(project.run("test tests/app.test.yaml").stderr.contains("did you mean `app`?"));
+}
