@@ -37,7 +37,9 @@ def by_calor(calor: Calor, count: int) -> tuple[float, float]:
     options = ["--sandbox", "--guests=boot", "--sandbox-options=overcommit=100", "-y"]
     started = time.monotonic()
     with calor.started("up", "up", "bench", "-t", path, *options) as process:
-        until("the guests", lambda: len(list(guests.glob("servers/*/*/root/upper/done"))) == count or process.poll(), 0.01)
+        until(
+            "the guests", lambda: len(list(guests.glob("servers/*/*/root/upper/done"))) == count or process.poll(), 0.01
+        )
         seconds = time.monotonic() - started
         if process.wait():
             raise SystemExit(calor.log("up").read_text())
@@ -76,7 +78,9 @@ def bare(image: Path) -> float:
         subprocess.run(["chown", "-R", f"{owner}:{owner}", folder / "upper", group], check=True)
         command = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec", BARE, "sh"]
         started = time.monotonic()
-        with subprocess.Popen([*command, name, str(image), f"{own}/{folder.name}"], stdin=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [*command, name, str(image), f"{own}/{folder.name}"], stdin=subprocess.DEVNULL
+        ) as process:
             try:
                 until("the bare guest", (folder / "upper/done").exists, 0.01, 60)
                 return time.monotonic() - started

@@ -13,6 +13,7 @@ import alone
 import chart
 import peers
 import plans
+import states
 from report import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
@@ -21,6 +22,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "fleet": lambda bench: peers.cloud(bench, "fleet", 8),
     "ports": lambda bench: peers.cloud(bench, "ports", bench.ports),
     "plan": plans.unchanged,
+    "state": states.fleet,
     "scale": alone.scale,
     "farm": alone.farm,
     "crowd": alone.crowd,

@@ -25,7 +25,7 @@ pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
 pub use record::{Account, Directives, Extent, Pattern, Place, Placement, Selection, Verification};
 pub use record::{
-    Action, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
+    Action, Author, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
     OnFailure, Operation, OperationKind, Origin, OutputErrorKind, OutputRecord, Phase, RecordId,
     ResourceRecord, Revision, Role, StackAction, StackId, StackKey, StackRecord, Stage, Status,
     Transition, Unanswered, Undo,

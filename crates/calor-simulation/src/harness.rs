@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use calor_engine::{
-    Compiler, Consent, Control, Engine, EngineError, Event, Goal, MemoryStore, Outcome, Plan,
-    Request, ResourceRecord, Settings, StackKey, Store,
+    Compiler, Consent, Control, Engine, EngineError, Event, Goal, Outcome, Plan, Request,
+    ResourceRecord, Settings, StackKey, Store,
 };
 use calor_model::Program;
 use calor_openstack::Session;
@@ -19,11 +19,11 @@ use calor_source::Source;
 use parking_lot::Mutex;
 
 use crate::store::SlowStore;
-use crate::{Sabotage, SandboxTransport, config};
+use crate::{Sabotage, SandboxTransport, State, config};
 
 pub struct Harness {
     pub sandbox: Sandbox,
-    pub store: MemoryStore,
+    pub store: State,
     pub key: StackKey,
     pub sabotage: Sabotage,
     /// Deployments wait for an answer, which calor otherwise gives itself.
@@ -87,7 +87,7 @@ impl Harness {
         let key = StackKey { name: name.to_owned(), project, ..StackKey::default() };
         Self {
             sandbox,
-            store: MemoryStore::default(),
+            store: State::default(),
             key,
             sabotage: Sabotage::None,
             has_guests: false,

@@ -13,13 +13,16 @@ use crate::design::{Design, Designer};
 use crate::extras::POOLED;
 use crate::harness::succeeded;
 use crate::render::Rendered;
-use crate::{Harness, Inventory, invariants, others, simulate};
+use crate::{Harness, Inventory, ObjectStore, State, invariants, others, simulate};
 
 /// Long enough for whatever an operation left under way in the cloud to end.
 pub(crate) const LULL: Duration = Duration::from_secs(3);
 
 /// Unoptimised, the futures of a history are large.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+/// The share of the writes to an object store that go wrong. Each costs real time.
+const STATE_FAULTS: f64 = 0.005;
 
 /// A safeguard that is taken away. Histories must then fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +68,17 @@ pub(crate) struct History<'a> {
 }
 
 pub fn run_history(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
-    with_deep_stack(seed, || run_here(seed, sabotage, tally))
+    with_deep_stack(seed, || run_here(State::default(), seed, sabotage, tally))
+}
+
+/// The same with the state at this URL. Its wires fail too, and each operation is a new process.
+pub fn run_history_in(url: &str, seed: u64, tally: &mut Tally) -> Result<()> {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let (runtime, place) =
+        (runtime.worker_threads(1).enable_all().build()?, ObjectStore::new(url)?);
+    place.set_faults(STATE_FAULTS, seed);
+    let state = State::in_object_store(place, runtime.handle().clone())?;
+    with_deep_stack(seed, || run_here(state, seed, Sabotage::None, tally))
 }
 
 /// A panic fails the history of this seed, and no other.
@@ -77,7 +90,7 @@ pub(crate) fn with_deep_stack(seed: u64, run: impl FnOnce() -> Result<()> + Send
     })
 }
 
-fn run_here(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
+fn run_here(state: State, seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
     fastrand::seed(seed);
     simulate(async {
         let mut random = Rng::with_seed(seed);
@@ -89,7 +102,7 @@ fn run_here(seed: u64, sabotage: Sabotage, tally: &mut Tally) -> Result<()> {
             port_tags: random.bool(),
             ..Options::default()
         })?;
-        harness.sabotage = sabotage;
+        (harness.store, harness.sabotage) = (state, sabotage);
         let mut neighbour = Harness::on(harness.sandbox.clone(), "neighbour", !seed);
         neighbour.store = harness.store.clone();
         neighbour.up(others::neighbour(1)).await?;
@@ -120,6 +133,7 @@ impl History<'_> {
 
     /// What must hold after every operation, however it ended.
     pub(crate) async fn check(&mut self) -> Result<()> {
+        self.harness.store.restart()?;
         let (records, events) = (self.harness.records().await?, self.harness.take_events());
         if let Some(stack) = self.harness.stack().await? {
             invariants::check(&stack, &records)?;

@@ -6,20 +6,20 @@ use std::time::Duration;
 use async_trait::async_trait;
 use calor_engine::guest::SignalStore;
 use calor_engine::{
-    Batch, DocumentStore, Event, Fence, Lease, MemoryStore, Message, ResourceRecord, Revision,
-    StackId, StackKey, StackQuery, StackRecord, Store, StoreError, Transition,
+    Batch, DocumentStore, Event, Fence, Lease, Message, ResourceRecord, Revision, StackId,
+    StackKey, StackQuery, StackRecord, Store, StoreError, Transition,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Sabotage;
+use crate::{Sabotage, State};
 
 const HALF_A_COMMIT: Duration = Duration::from_millis(1);
 
 #[derive(Clone)]
 pub(crate) struct SlowStore {
-    pub inner: MemoryStore,
+    pub inner: State,
     pub sabotage: Sabotage,
     /// Every event that was committed, which outlasts its stack.
     pub events: Arc<Mutex<Vec<Event>>>,

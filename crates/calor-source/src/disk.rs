@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
@@ -18,6 +18,8 @@ pub struct Disk {
     here: String,
     fetch: Option<Fetch>,
     cache: Mutex<HashMap<String, File>>,
+    /// The places of the top templates.
+    opened: Mutex<BTreeSet<String>>,
 }
 
 /// Gets a URL's body, or says why not. It keeps to [`limits::FILE_BYTES`] and a time limit.
@@ -32,7 +34,13 @@ pub struct Folder<'a> {
 impl Disk {
     /// `here` is the absolute path that typed paths start from. Without `fetch`, no URL is read.
     pub fn new(here: &Path, fetch: Option<Fetch>) -> Self {
-        Self { here: key::normalise(&here.to_string_lossy()), fetch, cache: Mutex::default() }
+        let (cache, opened) = Default::default();
+        Self { here: key::normalise(&here.to_string_lossy()), fetch, cache, opened }
+    }
+
+    /// The absolute paths or URLs of the top templates, and of all the files that were read.
+    pub fn paths_read(&self) -> (Vec<String>, Vec<String>) {
+        (self.opened.lock().iter().cloned().collect(), self.cache.lock().keys().cloned().collect())
     }
 
     /// Makes `text` the file at the absolute `path`, whatever is there: an editor's unsaved buffer.
@@ -56,6 +64,7 @@ impl Disk {
             false => place.to_owned(),
         };
         let mut source = Source::new(key_of(&top), self.read(template)?);
+        self.opened.lock().insert(top.clone());
         for environment in environments {
             let place = self.locate(environment.as_ref());
             source.environments.push(key_of(&place));

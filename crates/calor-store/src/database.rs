@@ -1,4 +1,4 @@
-//! The two databases, behind what the store asks of either.
+//! The three databases, behind what the store asks of each.
 
 use calor_core::guest::Notifier;
 use calor_core::{Fence, Message, StackKey, StoreError};
@@ -7,17 +7,19 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 
 use crate::statement::{Change, Statement};
-use crate::{Cause, failed, postgres, sqlite};
+use crate::{Cause, bucket, failed, postgres, sqlite};
 
 pub(crate) enum Database {
     Sqlite(sqlite::Folder),
     Postgres(postgres::Server),
+    Bucket(bucket::Remote),
 }
 
 /// The right to one stack.
 pub(crate) enum Held {
     Sqlite(sqlite::Held),
     Postgres(postgres::Held),
+    Bucket(bucket::Held),
 }
 
 pub(crate) trait Row:
@@ -33,6 +35,7 @@ impl Database {
         let rows = match self {
             Self::Sqlite(folder) => folder.read(&query).await,
             Self::Postgres(server) => server.read(&query).await,
+            Self::Bucket(remote) => remote.read(&query).await,
         };
         rows.map_err(|error| self.failure("read", error))
     }
@@ -56,14 +59,15 @@ impl Database {
         match self {
             Self::Sqlite(folder) => folder.write(change).await,
             Self::Postgres(server) => server.write(change).await,
+            Self::Bucket(remote) => remote.write(None, change).await,
         }
     }
 
     /// One transaction of any size, in which each step sees those before it.
     pub(crate) async fn write_in_turn(&self, steps: Vec<Statement>) -> Result<(), StoreError> {
         let written = match self {
-            Self::Sqlite(folder) => folder.write(Change { steps, ..Change::default() }).await,
             Self::Postgres(server) => server.write_in_turn(&steps).await,
+            _ => self.try_write(Change { steps, ..Change::default() }).await,
         };
         written.map_err(|error| self.failure("write", error))
     }
@@ -71,6 +75,7 @@ impl Database {
     pub(crate) async fn commit(&self, held: &Held, change: Change) -> Result<(), StoreError> {
         let written = match (self, held) {
             (Self::Postgres(server), Held::Postgres(held)) => server.commit(held, change).await,
+            (Self::Bucket(remote), Held::Bucket(held)) => remote.write(Some(held), change).await,
             _ => self.try_write(change).await,
         };
         written.map_err(|error| self.failure("write", error))
@@ -85,6 +90,7 @@ impl Database {
             Self::Postgres(server) => {
                 server.take(key, holder).await.map(|it| it.map(Held::Postgres))
             }
+            Self::Bucket(remote) => Ok(remote.take(key, holder).await?.map(Held::Bucket)),
         };
         let taken = taken.map_err(|cause| lock_failure(key, cause))?;
         taken.map_err(|holder| StoreError::Busy { name: key.name.clone(), holder })
@@ -94,6 +100,7 @@ impl Database {
         match self {
             Self::Sqlite(folder) => folder.locks.holder(key).map_err(Cause::from),
             Self::Postgres(server) => server.holder(key).await,
+            Self::Bucket(remote) => return remote.holder(key).await,
         }
         .map_err(|cause| lock_failure(key, cause))
     }
@@ -103,6 +110,7 @@ impl Database {
         match self {
             Self::Sqlite(folder) => folder.locks.send(key, message).map_err(Cause::from),
             Self::Postgres(server) => server.send(key, message).await,
+            Self::Bucket(remote) => return remote.send(key, message).await,
         }
         .map_err(|cause| lock_failure(key, cause))
     }
@@ -111,6 +119,7 @@ impl Database {
         match self {
             Self::Sqlite(folder) => folder.notifier(),
             Self::Postgres(server) => server.notifier(),
+            Self::Bucket(remote) => remote.notifier(),
         }
     }
 
@@ -118,6 +127,7 @@ impl Database {
         match self {
             Self::Sqlite(folder) => folder.close().await,
             Self::Postgres(server) => server.close().await,
+            Self::Bucket(remote) => remote.close().await,
         }
     }
 
@@ -125,6 +135,7 @@ impl Database {
         let (place, cause) = match self {
             Self::Sqlite(folder) => (&folder.place, sqlite::explain(error)),
             Self::Postgres(server) => (&server.place, postgres::explain(error)),
+            Self::Bucket(remote) => return remote.failure(verb, error),
         };
         failed(format!("{verb} the state in {place}"), cause)
     }
@@ -135,6 +146,7 @@ impl Held {
         match self {
             Self::Sqlite(held) => held.receive().await,
             Self::Postgres(held) => held.receive().await,
+            Self::Bucket(held) => held.receive().await,
         }
     }
 
@@ -142,6 +154,7 @@ impl Held {
         match self {
             Self::Sqlite(_) => None,
             Self::Postgres(held) => Some(held.fence()),
+            Self::Bucket(held) => Some(held.fence()),
         }
     }
 }

@@ -63,7 +63,13 @@ pub(crate) fn event(before: Option<&Event>) -> Event {
 }
 
 pub(crate) fn revision(number: u32) -> Revision {
-    Revision { number, time: Timestamp::UNIX_EPOCH, status: status(), summary: REASON.to_owned() }
+    Revision {
+        number,
+        time: Timestamp::UNIX_EPOCH,
+        status: status(),
+        summary: REASON.to_owned(),
+        author: None,
+    }
 }
 
 /// One for each of `damaged`. `held` has the physical ids that are stored beside the rows.

@@ -107,6 +107,16 @@ impl Choice {
         Ok(Self::Cloud(config.into()))
     }
 
+    /// An entry of `clouds.yaml`, whichever cloud and region the `OS_` variables choose for stacks.
+    pub(crate) fn entry(name: &str, region: Option<&str>) -> Result<Self> {
+        let mut environment = Environment::of_process();
+        environment.variables.remove("OS_REGION_NAME");
+        Ok(Self::Cloud(Box::new(match region {
+            Some(region) => load_in(environment, Some(name), region)?,
+            None => Config::load_for(&USER, &environment, Some(name))?,
+        })))
+    }
+
     /// The cloud that a blueprint declares, in the region that is asked for.
     pub(crate) fn declared(options: &Options, config: Config) -> Self {
         let other = options.os_region_name.as_ref().filter(|it| config.region.as_ref() != Some(it));

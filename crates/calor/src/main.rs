@@ -3,6 +3,7 @@
 //! Each command is a file in `commands`. Data goes to stdout and all else to stderr, both through
 //! `terminal`. Nothing here decides what happens to a resource: that is the engine's job.
 
+mod author;
 mod cloud;
 mod commands;
 mod embedded;
@@ -23,6 +24,7 @@ mod person;
 mod project;
 mod query;
 mod questions;
+mod queue;
 mod refusal;
 mod render;
 mod rules;
@@ -30,6 +32,7 @@ mod sandbox_names;
 mod saved_plan;
 mod signals;
 mod source;
+mod state;
 mod strict;
 mod terminal;
 mod testing;

@@ -37,9 +37,15 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "FILE", env = "CALOR_SANDBOX_NAMES")]
     pub(crate) sandbox_names: Option<PathBuf>,
 
-    /// The folder or postgres:// URL where stacks are recorded [default: ~/.local/state/calor]
+    /// Where stacks are recorded: a folder, or a swift://, s3:// or postgres:// URL [default: ~/.local/state/calor]
     #[arg(long, global = true, value_name = "PLACE", env = "CALOR_STATE", hide_env_values = true)]
     state: Option<std::ffi::OsString>,
+
+    /// Queue for a stack that is busy, for up to an hour or this long
+    #[arg(long, global = true, value_name = "MINUTES", env = "CALOR_WAIT_FOR_LOCK")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "60")]
+    #[arg(value_parser = crate::operation::minutes)]
+    pub(crate) wait_for_lock: Option<std::time::Duration>,
 
     /// The project file [default: the nearest calor.yaml, in this folder or above]
     #[arg(long, global = true, value_name = "FILE", env = "CALOR_PROJECT_FILE")]

@@ -134,8 +134,11 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
 fn store_hint(error: &StoreError) -> Option<String> {
     match error {
         StoreError::Busy { name, .. } => Some(format!(
-            "watch it with `calor events {name} --follow`, or stop it with `calor cancel {name}`"
+            "queue with `--wait-for-lock`, watch it with `calor events {name} --follow`, or stop it with `calor cancel {name}`"
         )),
+        StoreError::Key(message) if message.contains(" in Barbican ") => {
+            Some("give the state's URL the `key` that it was made with".into())
+        }
         StoreError::Key(_) => {
             Some("set `CALOR_KEY_FILE` to the key file that they were written with".into())
         }

@@ -10,20 +10,24 @@ use calor_openstack::{Credentials, Session};
 use calor_resources::Resources;
 use calor_scripts::Scripts;
 use calor_source::Source;
-use calor_store::{Keyring, SqlStore};
+use calor_store::SqlStore;
 
+use crate::author::{self, Signing};
 use crate::cloud::{Choice, Connection, StackLocation};
 use crate::guests::Setup;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::source::{Compiler, SourceOptions, declared_cloud};
-use crate::{embedded, render};
+use crate::terminal::{self, PLAIN};
+use crate::{embedded, queue, render};
 
 pub(crate) struct Workspace<'a> {
     pub(crate) options: &'a Options,
     pub(crate) store: SqlStore,
     /// One for the whole command, so that a pipe is read once.
-    pub(crate) disk: calor_source::Disk,
+    pub(crate) disk: Arc<calor_source::Disk>,
+    /// The embedded sandbox, if it keeps the state.
+    _sandbox: Option<calor_sandbox::Sandbox>,
 }
 
 /// An engine for one stack's cloud.
@@ -40,21 +44,14 @@ pub(crate) struct Observed {
 
 impl<'a> Workspace<'a> {
     pub(crate) async fn open(options: &'a Options) -> Result<Self> {
-        let keyring = Keyring::at(Options::key_file()?);
-        let store = match options.state_url() {
-            Some(url) if !url.starts_with("postgres") => {
-                return Err(Refusal::usage("the state is a folder or a `postgres://` URL").into());
-            }
-            Some(url) => SqlStore::connect(&url, keyring).await?,
-            None => SqlStore::open(&options.state_folder()?, keyring).await?,
-        };
+        let (store, sandbox) = crate::state::open(options).await?;
         if let names @ [_, ..] = &store.stacks_awaiting_key().await?[..] {
             render::diagnostics::warn(format!(
                 "upgrading {} takes the state's key. Until `CALOR_KEY_FILE` names it, they only seem damaged",
                 render::some_of(names)
             ));
         }
-        Ok(Self { options, disk: crate::source::disk()?, store })
+        Ok(Self { options, disk: crate::source::disk()?.into(), store, _sandbox: sandbox })
     }
 
     /// Where the stack of this name is, or would be made.
@@ -131,8 +128,21 @@ impl<'a> Workspace<'a> {
         command: &str,
     ) -> Result<Box<dyn Lease>> {
         let (process, time) = (std::process::id(), render::time(jiff::Timestamp::now()));
-        let holder = format!("`calor {command}` (process {process}, started {time})");
-        Ok(self.store.lock(&location.key, &holder).await?)
+        let whose = self.options.state_url().map(|_| format!(" of {}", author::name()));
+        let whose = whose.unwrap_or_default();
+        let holder = format!("`calor {command}`{whose} (process {process}, started {time})");
+        let (store, key) = (&self.store, &location.key);
+        let tell =
+            |it: &str| terminal::say(PLAIN, format_args!("Waiting for {it} on `{}`", key.name));
+        let lease = match self.options.wait_for_lock {
+            Some(patience) => queue::lock(store, key, &holder, patience, tell).await?,
+            None => store.lock(key, &holder).await?,
+        };
+        Ok(match command {
+            // The revisions that it brings have their authors.
+            "state import" => lease,
+            _ => Box::new(Signing::new(lease, self.disk.clone())),
+        })
     }
 
     /// For work that involves no guests.

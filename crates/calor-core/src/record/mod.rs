@@ -24,7 +24,7 @@ pub use operation::{OnFailure, Operation, OperationKind, StackAction};
 pub use origin::{Move, Origin, Undo};
 pub use place::{Account, Place, Placement, Verification};
 pub use resource::{DeletionPolicy, RecordId, ResourceRecord, Role, Unanswered};
-pub use stack::{OutputErrorKind, OutputRecord, Revision, StackId, StackKey, StackRecord};
+pub use stack::{Author, OutputErrorKind, OutputRecord, Revision, StackId, StackKey, StackRecord};
 pub use status::{Action, Phase, Status};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

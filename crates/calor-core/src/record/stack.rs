@@ -97,6 +97,18 @@ pub struct Revision {
     pub status: Status,
     /// Such as "2 to create, 1 to replace".
     pub summary: String,
+    /// Who began it. The engine leaves that to whoever gives it the lease.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub author: Option<Author>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub name: String,
+    /// That of the git checkout which the files came from.
+    pub commit: Option<String>,
+    /// Some of the files differed from it.
+    pub is_modified: bool,
 }
 
 impl StackKey {

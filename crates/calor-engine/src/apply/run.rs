@@ -271,6 +271,7 @@ pub(crate) async fn next_revision(
         time: Timestamp::now(),
         status: stack.status,
         summary: plan.summary() + if is_partial { " (partly applied)" } else { "" },
+        author: None,
     };
     Ok((Some(revision), Some((stack.revision, source.clone()))))
 }

@@ -1,8 +1,8 @@
 use std::ops::Range;
 
 use calor_simulation::{
-    BlueprintTally, InstalledTally, Sabotage, Tally, run_blueprint_history, run_history,
-    run_installed_history,
+    BlueprintTally, InstalledTally, ObjectStore, Sabotage, Tally, run_blueprint_history,
+    run_history, run_history_in, run_installed_history,
 };
 
 /// `CALOR_HISTORIES=FROM..TO` chooses other seeds.
@@ -28,6 +28,23 @@ fn every_history_keeps_to_its_consent_and_ends_with_exactly_the_template() {
         println!("{seed} {:.300}", failure.root_cause().to_string().replace('\n', " "));
     }
     assert!(failures.is_empty(), "{} failed, the first so: {:?}", failures.len(), failures[0]);
+}
+
+/// A twentieth of the seeds for each, as these wait for real threads.
+#[test]
+fn histories_hold_with_the_state_in_an_object_store() {
+    std::thread::scope(|scope| {
+        for (url, first) in [(ObjectStore::SWIFT, 0), (ObjectStore::S3, 5)] {
+            scope.spawn(move || {
+                let mut tally = Tally::default();
+                for seed in seeds().filter(|seed| seed % 20 == first) {
+                    run_history_in(url, seed, &mut tally).unwrap();
+                }
+                println!("{url}: {tally:?}");
+                assert!(tally.crashes > 0);
+            });
+        }
+    });
 }
 
 #[test]

@@ -23,6 +23,7 @@ use crate::{Cause, failed};
 pub(crate) use locks::Held;
 use locks::Locks;
 use poller::Poller;
+pub(crate) use schema::MIGRATIONS;
 
 /// How long a write waits for another process's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -111,7 +112,7 @@ async fn open_writable(database: &Path, locks: &Path) -> Result<SqlitePool, Caus
     schema::migrate(&pool, &locks.join("migration")).await.map(|()| pool)
 }
 
-async fn run(connection: &mut SqliteConnection, step: &Statement) -> sqlx::Result<()> {
+pub(crate) async fn run(connection: &mut SqliteConnection, step: &Statement) -> sqlx::Result<()> {
     let count = step.row_count();
     for first in (0..count).step_by(ROWS_A_STATEMENT) {
         let mut query = render(step, first..count.min(first + ROWS_A_STATEMENT));
@@ -121,7 +122,7 @@ async fn run(connection: &mut SqliteConnection, step: &Statement) -> sqlx::Resul
 }
 
 /// `rows` is the piece of its [`Bound::Rows`] to run it on.
-fn render(statement: &Statement, rows: Range<usize>) -> QueryBuilder<Sqlite> {
+pub(crate) fn render(statement: &Statement, rows: Range<usize>) -> QueryBuilder<Sqlite> {
     let (mut query, mut values) = (QueryBuilder::new(""), statement.values.iter());
     for text in statement.sql.split('?') {
         query.push(text);

@@ -8,7 +8,7 @@ use super::explain;
 use crate::Cause;
 use crate::migrations::Migrations;
 
-const MIGRATIONS: Migrations = Migrations {
+pub(crate) const MIGRATIONS: Migrations = Migrations {
     oldest: 4,
     steps: &[include_str!("../../migrations/4.sql"), include_str!("../../migrations/5.sql")],
 };

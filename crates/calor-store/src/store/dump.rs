@@ -17,7 +17,7 @@ use crate::statement::{Column, Statement};
 const NUMBERED: &[&str] = &["stack_id", "number", "body"];
 
 /// Every table of records with its columns, each after those that it refers to.
-const TABLES: [(&str, &[&str]); 9] = [
+pub(crate) const TABLES: [(&str, &[&str]); 9] = [
     (
         "stacks",
         &["id", "cloud", "region", "project", "name", "project_id", "standing", "body", "layout"],

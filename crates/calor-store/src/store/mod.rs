@@ -1,4 +1,4 @@
-//! The store's traits, on either database.
+//! The store's traits, on any database.
 
 mod coalesced_reads;
 mod damage;
@@ -29,14 +29,16 @@ use crate::rows::{self, Table};
 use crate::selection::{self, HAS_KEY, SELECT, key_parts};
 use crate::sharing::{self, Decoded, Shares};
 use crate::statement::Statement;
-use crate::{Keyring, postgres, sqlite, stand_ins};
+use crate::{Bucket, Keyring, Lifetime, bucket, postgres, sqlite, stand_ins};
 use coalesced_reads::CoalescedReads;
 use deliveries::Deliveries;
 pub use dump::Dump;
+pub(crate) use dump::TABLES;
 pub use rotation::Resealed;
 use sealing::LastVerdict;
 
-/// Stacks in a folder on a local disk, or on a PostgreSQL server. Clones share their connections.
+/// Stacks in a folder on a local disk, on a PostgreSQL server or in an object store. Clones share
+/// their connections.
 #[derive(Clone)]
 pub struct SqlStore {
     pub(crate) database: Arc<Database>,
@@ -71,7 +73,20 @@ impl SqlStore {
         store.upgrade().await.map(|()| store)
     }
 
-    /// Nothing is lost if this is never called, though leases on a server then have to run out.
+    /// Reads the whole state into memory, which takes the key unless it is empty. Nothing is made
+    /// in the bucket until the first write.
+    pub async fn in_bucket(
+        bucket: Arc<dyn Bucket>,
+        keyring: Keyring,
+        lifetime: Lifetime,
+    ) -> Result<Self, StoreError> {
+        let keyring = Arc::new(keyring);
+        let remote = bucket::Remote::open(bucket, keyring.clone(), lifetime).await?;
+        let store = Self::new(Database::Bucket(remote), keyring);
+        store.upgrade().await.map(|()| store)
+    }
+
+    /// Nothing is lost if this is never called, though leases outside a folder then have to run out.
     pub async fn close(&self) {
         self.database.close().await;
     }
@@ -242,7 +257,7 @@ impl Store for SqlStore {
 
     async fn maybe_orphans(&self) -> Result<Vec<StackRecord>, StoreError> {
         let unheld = match &*self.database {
-            Database::Sqlite(_) => "",
+            Database::Sqlite(_) | Database::Bucket(_) => "",
             Database::Postgres(_) => {
                 "AND (cloud, region, project, name)
                      NOT IN (SELECT cloud, region, project, name FROM live_leases)"

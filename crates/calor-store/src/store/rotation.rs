@@ -51,6 +51,14 @@ impl SqlStore {
     pub async fn renew_key(&self) -> Result<String, StoreError> {
         self.database.require_writable()?;
         self.require_key().await?;
+        if let Database::Bucket(remote) = &*self.database
+            && let Some(holder) = remote.other_holder().await?
+        {
+            return Err(failed("start using a new key", format!("wait for {holder} to end")));
+        }
+        if let Some(id) = self.keyring.renew_in_vault().await? {
+            return Ok(id);
+        }
         let id = self.keyring.stage()?;
         let lacks_it = |peer: &Peer| !peer.keys.is_empty() && !peer.keys.contains(&id);
         if let Some(peers) = self.peers_that(lacks_it, TIME_TO_NOTICE).await? {
@@ -80,6 +88,9 @@ impl SqlStore {
                 self.reseal_table(&sealer, sealed_table, &mut done).await?;
             }
             if done.rows == before {
+                if let Database::Bucket(remote) = &*self.database {
+                    remote.rewrite().await?;
+                }
                 return Ok(done);
             }
         }

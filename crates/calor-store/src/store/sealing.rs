@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::SqlStore;
 use crate::Sealer;
-use crate::database::Held;
+use crate::database::{Database, Held};
 use crate::sealed_tables::SEALED_TABLES;
 use crate::statement::Statement;
 
@@ -65,10 +65,11 @@ impl SqlStore {
             StackKey { name: "/key".to_owned(), ..StackKey::default() },
             Instant::now() + LONGEST_WAIT,
         );
-        let mut turn = None;
+        // In a bucket every write is sealed, and only one who can open the last can add another.
+        let (mut turn, needs_no_turn) = (None, matches!(*self.database, Database::Bucket(_)));
         loop {
             let (sealer, verdict) = self.judged_sealer().await?;
-            if verdict != Verdict::NothingSealed || turn.is_some() {
+            if verdict != Verdict::NothingSealed || turn.is_some() || needs_no_turn {
                 return Ok(Sealing { sealer, _turn: turn });
             }
             match self.database.lock(&key, "the state's first secret").await {
@@ -87,7 +88,7 @@ impl SqlStore {
     async fn judged_sealer(&self) -> Result<(Sealer, Verdict), StoreError> {
         // Otherwise a missing file is a lost key, and a new one would only hide that.
         if self.keyring.is_missing() && self.is_unused().await? {
-            self.keyring.create()?;
+            self.keyring.create().await?;
         }
         self.keyring.refresh();
         let sealer = self.keyring.sealer();

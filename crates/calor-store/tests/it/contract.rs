@@ -29,6 +29,16 @@ macro_rules! on_every_store {
                 let database = crate::server::Database::new();
                 super::$test(&crate::connect(&database, &database.url()).await).await;
             }
+
+            #[tokio::test]
+            async fn swift() {
+                super::$test(&crate::in_bucket(calor_simulation::ObjectStore::SWIFT).await).await;
+            }
+
+            #[tokio::test]
+            async fn s3() {
+                super::$test(&crate::in_bucket(calor_simulation::ObjectStore::S3).await).await;
+            }
         }
     )*};
 }

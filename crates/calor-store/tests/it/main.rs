@@ -1,7 +1,8 @@
-//! `contract` holds for every store; `folder` and `postgres` are particular to one.
+//! `contract` holds for every store; `folder`, `postgres` and `buckets` are particular to one.
 
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's")]
 
+mod buckets;
 mod contract;
 mod damage;
 mod encryption;
@@ -39,6 +40,10 @@ async fn open_with_key(folder: &Path, key: &str) -> SqlStore {
 
 async fn connect(database: &server::Database, url: &str) -> SqlStore {
     SqlStore::connect(url, Keyring::at(database.folder.path().join("key"))).await.unwrap()
+}
+
+async fn in_bucket(url: &str) -> SqlStore {
+    calor_simulation::ObjectStore::new(url).unwrap().open().await.unwrap().0
 }
 
 fn key(name: &str) -> StackKey {
@@ -87,7 +92,13 @@ fn first_batch(name: &str) -> Batch {
     let stack = stack(name);
     let (time, status) = (stack.created_at, Action::Create.complete());
     Batch {
-        revisions: vec![Revision { number: 1, time, status, summary: "1 to create".into() }],
+        revisions: vec![Revision {
+            number: 1,
+            time,
+            status,
+            summary: "1 to create".into(),
+            author: None,
+        }],
         sources: vec![(1, SOURCE.into())],
         records: vec![record(1, secret_properties())],
         events: vec![event("made")],

@@ -17,7 +17,7 @@ use crate::{
 const RECORDS: u64 = 1200;
 
 /// Puts a secret in every table that can hold one.
-async fn fill(store: &SqlStore) -> StackId {
+pub(crate) async fn fill(store: &SqlStore) -> StackId {
     let id = create(store, "web").await;
     let records = (10..RECORDS + 7).map(|number| record(number, secret_properties())).collect();
     commit(store, "web", Batch { records, ..Batch::new(id) }).await;
@@ -30,7 +30,7 @@ async fn fill(store: &SqlStore) -> StackId {
     id
 }
 
-async fn assert_whole(store: &SqlStore, id: StackId) {
+pub(crate) async fn assert_whole(store: &SqlStore, id: StackId) {
     assert_eq!(store.stacks().await.unwrap()[0].parameters["password"], PASSWORD.into());
     assert_eq!(store.source(id, 1).await.unwrap().as_deref(), Some(SOURCE));
     assert_eq!(

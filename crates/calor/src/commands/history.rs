@@ -1,5 +1,5 @@
 use anyhow::Result;
-use calor_engine::Store;
+use calor_engine::{Author, Store};
 use clap::Args;
 use serde_json::json;
 
@@ -20,11 +20,15 @@ impl History {
         let revisions = workspace.store.revisions(stack.id).await?;
         if workspace.options.wants_json() {
             let listed = revisions.iter().map(|revision| {
+                let author = revision.author.as_ref();
                 json!({
                     "revision": revision.number,
                     "time": render::time(revision.time),
                     "status": revision.status,
                     "summary": revision.summary,
+                    "author": author.map(|author| &author.name),
+                    "commit": author.and_then(|author| author.commit.as_ref()),
+                    "modified": author.is_some_and(|author| author.is_modified),
                     "current": revision.number == stack.revision,
                 })
             });
@@ -33,14 +37,22 @@ impl History {
         }
         let rows = revisions.into_iter().map(|revision| {
             let remark = if revision.number == stack.revision { " (current)" } else { "" };
+            let author = revision.author.as_ref();
             [
                 (BOLD, format!("{}{remark}", revision.number)),
                 (PLAIN, render::time(revision.time)),
                 (render::status_style(revision.status), revision.status.to_string()),
+                (PLAIN, author.map(|author| author.name.clone()).unwrap_or_default()),
+                (PLAIN, author.and_then(short_commit).unwrap_or_default()),
                 (PLAIN, revision.summary),
             ]
         });
-        table(["REVISION", "TIME", "STATUS", "CHANGES"], rows).print()?;
+        table(["REVISION", "TIME", "STATUS", "BY", "COMMIT", "CHANGES"], rows).print()?;
         Ok(Exit::Success)
     }
+}
+
+fn short_commit(author: &Author) -> Option<String> {
+    let start: String = author.commit.as_ref()?.chars().take(10).collect();
+    Some(if author.is_modified { format!("{start} (modified)") } else { start })
 }

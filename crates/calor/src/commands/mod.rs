@@ -184,6 +184,9 @@ impl Command {
             Self::Types(command) => command.run(options),
             Self::Sandbox(command) => block_on(command.run(options)),
             Self::Console(command) => block_on(command.run(&options.in_project()?)),
+            Self::Stack(StackCommand::State(command)) if command.is_repair() => {
+                block_on(state::repair(&options.in_project()?))
+            }
             Self::Stack(command) => block_on(async {
                 let options = match command {
                     StackCommand::Serve(_) => options.clone(),

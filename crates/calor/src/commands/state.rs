@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::cloud::StackLocation;
+use crate::options::Options;
 use crate::refusal::Refusal;
+use crate::state::Remote;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 use crate::{Exit, files, render};
@@ -52,6 +54,8 @@ enum StateCommand {
         #[arg(long)]
         finish: bool,
     },
+    /// Give a state in Swift or S3 a head again, at the newest version that is whole
+    Repair,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,6 +78,11 @@ struct Header {
 }
 
 impl State {
+    /// That is for a state which does not open.
+    pub(crate) fn is_repair(&self) -> bool {
+        matches!(self.command, StateCommand::Repair)
+    }
+
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         match &self.command {
             StateCommand::Export { name, out, .. } => {
@@ -94,9 +103,30 @@ impl State {
                 reseal(workspace).await?;
             }
             StateCommand::Import { file } => import(workspace, file).await?,
+            StateCommand::Repair => return repair(workspace.options).await,
         }
         Ok(Exit::Success)
     }
+}
+
+pub(super) async fn repair(options: &Options) -> Result<Exit> {
+    let remote = Remote::of(options).await?;
+    let remote =
+        remote.ok_or(Refusal::usage("only a state in Swift or S3 has a head to repair"))?;
+    let version = calor_store::repair(remote.bucket.clone(), remote.keyring).await?;
+    match version {
+        Some(number) => terminal::say(
+            PLAIN,
+            format_args!(
+                "The state goes on from its version {number}. Check it with `calor plan`."
+            ),
+        ),
+        None => terminal::say(PLAIN, "The state is whole, and was left as it is."),
+    }
+    if options.wants_json() {
+        terminal::print_json(&json!({"repaired": version.is_some(), "version": version}))?;
+    }
+    Ok(Exit::Success)
 }
 
 async fn export(workspace: &Workspace<'_>, name: &str) -> Result<String> {

@@ -86,7 +86,7 @@ impl Project {
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env_clear().env("HOME", self.path("home"));
-        command.env("CALOR_SANDBOX_OPTIONS", "boot=0,volume=0");
+        command.env("CALOR_SANDBOX_OPTIONS", "boot=0,volume=0").env("CALOR_AUTHOR", "tester");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -31,6 +31,7 @@ mod scaling;
 mod secrets;
 #[path = "../../../calor-store/tests/it/server.rs"]
 mod server;
+mod shared_state;
 mod sign_in;
 mod sources;
 mod stack_tests;

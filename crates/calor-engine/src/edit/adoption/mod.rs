@@ -124,7 +124,13 @@ impl Engine {
         let summary = "taken over".to_owned();
         let batch = Batch {
             events: events.chain([Event::about_stack(&stack)]).collect(),
-            revisions: vec![Revision { number: 1, time: Timestamp::now(), status, summary }],
+            revisions: vec![Revision {
+                number: 1,
+                time: Timestamp::now(),
+                status,
+                summary,
+                author: None,
+            }],
             sources: vec![(1, source)],
             endpoints: std::mem::take(&mut outbox.0.lock().endpoints),
             stack: Some(stack),
