@@ -2,4 +2,5 @@
 
 mod comments;
 mod lint;
+mod recipes;
 mod rules;
