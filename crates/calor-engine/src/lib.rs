@@ -82,10 +82,11 @@ pub use desired::{Desired, DesiredResource};
 pub use documents::{from_secret, to_secret};
 pub use edit::{
     Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, mark_health, relocate,
+    require_unprotected,
 };
 pub use engine::{Compiler, Engine, Settings};
 pub use error::{DataLoss, EngineError, Intents, Obstacle};
-pub use operation::{admit, cancel};
+pub use operation::{admit, cancel, resumes};
 pub use outline::Outline;
 pub use plan::{Plan, Preface, Review, SavedPlan};
 pub use request::{AllowedLoss, Goal, Request};

@@ -22,6 +22,8 @@ pub struct Request {
     pub imports: BTreeMap<Address, String>,
     /// They take the place of the stack's own.
     pub directives: Option<Arc<Directives>>,
+    /// What these protect is protected too, though no update has stored them yet.
+    pub also_protected: Option<Arc<Directives>>,
     /// Where each address among the directives is written.
     pub spans: Arc<BTreeMap<String, Span>>,
     /// These stacks are to be deleted before this one is, so they read nothing of it.

@@ -1,7 +1,7 @@
 //! Where a parameter's value comes from.
 
 use calor_model::{Diagnostic, Span, Value, closest};
-use calor_source::{Entry, Node, conceal};
+use calor_source::{Entry, Node, conceal, starts_line};
 
 use crate::reader::{Reader, Text};
 use crate::schema::{self, Section};
@@ -35,21 +35,55 @@ pub enum Secret {
     Command(String),
 }
 
+impl Input {
+    /// For a value that is not looked for: all that is known is whether it is a secret.
+    pub fn stand_in(&self) -> Value {
+        match self {
+            Self::Secret(_) => Value::unknown().into_secret(),
+            _ => Value::unknown(),
+        }
+    }
+}
+
 impl Reader<'_> {
     pub(crate) fn parameter(&mut self, entry: &Entry) -> Parameter {
-        let literal = || Input::Literal(entry.value.value().clone());
+        // Only a template can tell which values are secret, and an error shows its whole line.
+        if !starts_line(&entry.key_span) && entry.value.as_map().is_none() {
+            entry.value.span().hide();
+        }
         let input = match entry.value.entries() {
             [Entry { key, key_span, value }] => match &**key {
                 "value" => Some(Input::Literal(value.value().clone())),
                 "output" => self.output(value),
                 "secret" => self.secret(value).map(Input::Secret),
                 "file" => self.text(value, "`file`").map(|path| Input::File(self.place(path))),
-                other => self.refuse_misspelt(other, key_span).map(|()| literal()),
+                other => self.refuse_misspelt(other, key_span).map(|()| self.literal(&entry.value)),
             },
-            _ => Some(literal()),
+            _ => Some(self.literal(&entry.value)),
         };
         let input = input.unwrap_or_else(|| Input::Literal(Value::unknown()));
         Parameter { input, span: entry.key_span.clone() }
+    }
+
+    /// A source inside a list or a map would be passed on as so much text.
+    fn literal(&mut self, node: &Node) -> Input {
+        let mut pending = vec![node];
+        while let Some(node) = pending.pop() {
+            let is_source = |Entry { key, value, .. }: &Entry| match &**key {
+                "secret" => value.as_str().is_some_and(|text| text.contains(':')),
+                "output" => value.items().len() == 2,
+                key => key.starts_with("secret:") || key.starts_with("output:"),
+            };
+            if let Some(entry) = node.entries().iter().find(|entry| is_source(entry)) {
+                let message = "`secret` and `output` stand alone, as a parameter's whole value";
+                let hint = "write `NAME: {secret: \"env:VARIABLE\"}`, with a space after each colon. \
+                    What is meant as it is goes under `value`";
+                let error = Diagnostic::error(&entry.key_span, message).with_hint(hint.to_owned());
+                self.report.add(conceal(error));
+            }
+            pending.extend(node.items().iter().chain(node.entries().iter().map(|it| &it.value)));
+        }
+        Input::Literal(node.value().clone())
     }
 
     fn output(&mut self, node: &Node) -> Option<Input> {

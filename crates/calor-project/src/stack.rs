@@ -73,7 +73,7 @@ impl Text {
 }
 
 impl Reader<'_> {
-    /// Maps are merged by key. Anything else takes the place of what `stack` had.
+    /// Maps are merged by key. Protection adds up, unless it is `false`. Anything else is replaced.
     pub(crate) fn lay_over(
         &mut self,
         stack: &mut Stack,
@@ -88,14 +88,16 @@ impl Reader<'_> {
         for (key, kept) in [("parameters", &mut stack.parameters), ("secrets", &mut stack.secrets)]
         {
             let entries = self.entries(node, key);
-            hide_shared_lines(entries);
             kept.extend(entries.iter().map(|entry| (entry.key.clone(), self.parameter(entry))));
         }
-        let protect = match node.get("protect").and_then(|it| it.value().as_bool()) {
-            Some(all) => Some(all.then(Pattern::everything).into_iter().collect()),
-            None => self.patterns(node, "protect", &mut stack.spans),
-        };
-        replace(&mut stack.directives.protect, protect);
+        match node.get("protect").and_then(|it| it.value().as_bool()) {
+            Some(true) => stack.directives.protect.extend([Pattern::everything()]),
+            Some(false) => stack.directives.protect.clear(),
+            None => {
+                let patterns = self.patterns(node, "protect", &mut stack.spans);
+                stack.directives.protect.extend(patterns.into_iter().flatten());
+            }
+        }
         replace(&mut stack.directives.ignore, self.patterns(node, "ignore", &mut stack.spans));
         for entry in self.entries(node, "import") {
             let address = self.address(&entry.key, &entry.key_span, &mut stack.spans);
@@ -180,13 +182,4 @@ impl Reader<'_> {
 
 fn replace<T>(kept: &mut T, given: Option<T>) {
     given.into_iter().for_each(|given| *kept = given);
-}
-
-/// Only a template can tell which values are secret, and an error about one shows its whole line.
-fn hide_shared_lines(entries: &[Entry]) {
-    for [first, second] in entries.array_windows() {
-        if first.key_span.line() == second.key_span.line() {
-            first.value.span().hide();
-        }
-    }
 }

@@ -222,7 +222,8 @@ fn parent(path: &str) -> &str {
     path.rfind('/').map_or(path, |slash| &path[..=slash])
 }
 
-fn starts_line(span: &Span) -> bool {
+/// Whether only blanks stand before the span in its line.
+pub fn starts_line(span: &Span) -> bool {
     let before = span.file().map_or("", |file| &file.text()[..span.range().start]);
     let before = before.trim_end_matches([' ', '\t']);
     before.is_empty() || before.ends_with('\n')

@@ -20,7 +20,7 @@ mod report;
 mod source;
 mod yaml;
 
-pub use disk::{Disk, Fetch, Folder};
+pub use disk::{Disk, Fetch, Folder, starts_line};
 pub use file::{Document, File, conceal};
 pub use jinja::{check_jinja, render_jinja};
 pub use node::{Entry, Node};

@@ -199,6 +199,16 @@ impl Source {
 }
 
 impl Given {
+    /// What takes the place of a secret is one too.
+    pub fn lay_over(values: &mut Values, given: impl IntoIterator<Item = (Name, Given)>) {
+        for (name, mut given) in given {
+            if let Some(earlier) = values.get(&name) {
+                given.value = given.value.marked_like(&earlier.value);
+            }
+            values.insert(name, given);
+        }
+    }
+
     /// Text as it was typed after `KEY=`.
     pub fn typed(text: impl Into<Arc<str>>) -> Self {
         Self { is_typed: true, ..Value::from(text.into()).into() }

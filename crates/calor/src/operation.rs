@@ -14,11 +14,13 @@ use crate::cloud::StackLocation;
 use crate::guest_logs::Witness;
 use crate::guest_server::GuestServer;
 use crate::guests::Setup;
+use crate::project::require_planned_target;
 use crate::questions::{confirm, require_terminal};
 use crate::refusal::Refusal;
 use crate::render::plan::{Detail, JsonChange, JsonOutput};
 use crate::render::progress::Progress;
 use crate::render::{self, outputs};
+use crate::saved_plan::PlanFile;
 use crate::signals::{EXIT_AT_ONCE, Signals};
 use crate::source::Compiler;
 use crate::terminal::{self, DIM, GREEN, RED, Text};
@@ -99,6 +101,12 @@ impl<'a> Locked<'a> {
         let lease = workspace.lock(&location, command).await?;
         let stack = workspace.store.stack(&location.key).await?;
         Ok(Self { workspace, lease, location, stack })
+    }
+
+    /// What the plan asks for, unless the stack has changed since or another target is chosen.
+    pub(crate) fn request_of(&self, saved: &PlanFile) -> Result<Request> {
+        require_planned_target(self.workspace.options, saved, self.stack.as_ref())?;
+        Ok(saved.plan.request(&self.location.key, self.stack.as_ref())?)
     }
 
     /// The endpoints answer guests until the operation has run.

@@ -169,10 +169,11 @@ impl<'a> Workspace<'a> {
     pub(crate) async fn plan(
         &self,
         location: &StackLocation,
-        request: Request,
+        mut request: Request,
         compiler: Compiler,
         guests: &Setup,
     ) -> Result<(Connected, Plan)> {
+        crate::project::guard(self.options, location, &mut request);
         let rules = crate::rules::Rules::read(&self.disk, &self.options.rules)?;
         let connected = self.connect_with(location, compiler, guests).await?;
         let mut plan = connected.engine.plan(&location.key, request).await?;

@@ -62,6 +62,24 @@ impl Directives {
             .filter_map(|it| it.0.last().cloned())
             .collect()
     }
+
+    /// What was said of `from`, and of all inside it, now holds for `to` as well.
+    pub fn follow(&mut self, from: &Address, to: &Address) {
+        let Some((from, to)) = from.names().zip(to.names()) else { return };
+        for patterns in [&mut self.protect, &mut self.ignore] {
+            let inner = candidates(patterns, &from).filter(|it| it.fits(&from));
+            let inner = inner.filter_map(|it| it.0.get(from.len()..));
+            let moved: Vec<_> = inner.map(|rest| Pattern([&to, rest].concat())).collect();
+            patterns.extend(moved);
+        }
+    }
+
+    /// Takes back all that was lifted since `former`, and nothing that was added.
+    pub fn restore(&mut self, former: &Self) {
+        self.protect.extend(former.protect.iter().cloned());
+        self.ignore.extend(former.ignore.iter().cloned());
+        self.reads.extend(former.reads.iter().cloned());
+    }
 }
 
 impl Pattern {
@@ -83,7 +101,10 @@ impl Pattern {
 
     /// Whether the two agree for as far as both go.
     fn fits(&self, names: &[Name]) -> bool {
-        self.0.iter().zip(names).all(|(own, name)| Self::is_any(own) || own == name)
+        self.0
+            .iter()
+            .zip(names)
+            .all(|(own, name)| Self::is_any(own) || own == name || **own == *node_of(name))
     }
 }
 
@@ -94,12 +115,20 @@ impl fmt::Display for Pattern {
     }
 }
 
+/// A blueprint's `web#2` is an instance of the node `web`.
+fn node_of(name: &str) -> &str {
+    let numbered = name.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok());
+    numbered.map_or(name, |(node, _)| node)
+}
+
 /// Those whose first name fits, so that long lists stay cheap.
 fn candidates<'a>(
     patterns: &'a BTreeSet<Pattern>,
     names: &[Name],
 ) -> impl Iterator<Item = &'a Pattern> {
-    names.first().cloned().into_iter().chain([ANY.into()]).flat_map(|first: Name| {
+    let firsts = names.first().into_iter().flat_map(|first| [&**first, node_of(first)]);
+    let firsts: BTreeSet<Name> = firsts.chain([ANY]).map(Name::from).collect();
+    firsts.into_iter().flat_map(|first| {
         let later = patterns.range(Pattern(vec![first.clone()])..);
         later.take_while(move |pattern| pattern.0.first() == Some(&first))
     })
@@ -117,7 +146,7 @@ mod tests {
     fn protection_covers_what_is_inside_and_nothing_beside() {
         let protect = patterns(&["db", "fleet.*.disk", "*.key", r#""a.b""#]);
         let directives = Directives { protect, ..Directives::default() };
-        for address in ["db", "db.data", "fleet.3.disk", "web.key", r#""a.b""#] {
+        for address in ["db", "db#2", "db.data", "fleet.3.disk", "web.key", r#""a.b""#] {
             assert!(directives.protects(&address.into()), "{address}");
         }
         for address in ["db2", "fleet", "fleet.3", "fleet.3.server", "key", "a.b"] {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Action, Extent, RecordId, is_default};
+use super::{Action, Directives, Extent, RecordId, is_default};
 use crate::Consent;
 
 /// All that it takes to go on with the work, or to undo it, in any process.
@@ -26,6 +26,9 @@ pub struct Operation {
     /// Nothing may go that was there before it, not even a duplicate that calor made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_destroy: bool,
+    /// The stack's directives before it, if it changes them. A rollback brings them back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_directives: Option<Arc<Directives>>,
     /// The part of the stack that it is confined to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extent: Option<Arc<Extent>>,

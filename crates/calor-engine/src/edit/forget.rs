@@ -43,7 +43,7 @@ impl Engine {
         let edit = Edit::begin_salvaging(&*self.store, key).await?;
         let generations = edit.existing_at(address)?;
         let inside = edit.ledger.all().filter(|record| address.contains(&record.address));
-        require_unprotected(&edit.stack, inside.map(Arc::as_ref))?;
+        require_unprotected(edit.stack.directives.as_deref(), inside.map(Arc::as_ref))?;
         self.let_go(lease, edit, vec![generations]).await
     }
 
@@ -84,7 +84,7 @@ impl Engine {
     ) -> Result<Forgotten, EngineError> {
         let stack = existing(&*self.store, key).await?;
         let records = self.store.salvaged_resources(stack.id).await?;
-        require_unprotected(&stack, records.iter())?;
+        require_unprotected(stack.directives.as_deref(), records.iter())?;
         let mut forgotten = self.unmark(&stack, records, |_| true).await?;
         let doubted = readable_tombstones(&*self.store, stack.id).await?;
         forgotten.warnings.extend(doubted.iter().map(|record| warning(in_doubt(key, record))));

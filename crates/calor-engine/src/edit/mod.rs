@@ -22,8 +22,8 @@ use crate::engine::existing;
 use crate::error::{EngineError, Obstacle};
 use crate::ledger::Ledger;
 use calor_core::{
-    Batch, Event, EventKind, Lease, OperationKind, RecordId, ResourceRecord, Role, StackAction,
-    StackKey, StackRecord, Store,
+    Batch, Directives, Event, EventKind, Lease, OperationKind, RecordId, ResourceRecord, Role,
+    StackAction, StackKey, StackRecord, Store,
 };
 
 /// A stack's records, being changed under its lease.
@@ -87,11 +87,11 @@ impl Edit {
 }
 
 /// Protection would not follow the resource out of its address.
-fn require_unprotected<'a>(
-    stack: &StackRecord,
+pub fn require_unprotected<'a>(
+    directives: Option<&Directives>,
     mut records: impl Iterator<Item = &'a ResourceRecord>,
 ) -> Result<(), EngineError> {
-    let is_listed = |address| stack.directives.as_ref().is_some_and(|it| it.protects(&address));
+    let is_listed = |address| directives.is_some_and(|it| it.protects(&address));
     let found = records.find(|record| {
         (record.role == Role::Resource && record.is_protectable() && !record.damaged)
             && (record.protected || is_listed(record.address.clone()))

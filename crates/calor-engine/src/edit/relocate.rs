@@ -1,5 +1,7 @@
 //! Gives a resource another address.
 
+use std::sync::Arc;
+
 use super::{Edit, require_steady_addresses, require_unprotected};
 use crate::error::EngineError;
 use calor_core::{EventKind, Lease, StackKey, Store};
@@ -19,7 +21,7 @@ pub async fn relocate(
     edit.drop_imports(to);
     let generations = edit.existing_at(from)?;
     require_unprotected(
-        &edit.stack,
+        edit.stack.directives.as_deref(),
         edit.ledger.all().filter(|it| from.contains(&it.address)).map(AsRef::as_ref),
     )?;
     if !edit.ledger.at(to).is_empty() {
@@ -28,5 +30,6 @@ pub async fn relocate(
     for moved in edit.ledger.relocate(generations, to)? {
         edit.note(moved.record, EventKind::Moved, format!("moved from `{from}`"));
     }
+    edit.stack.directives.iter_mut().for_each(|it| Arc::make_mut(it).follow(from, to));
     edit.commit(lease).await
 }

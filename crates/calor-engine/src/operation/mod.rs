@@ -158,6 +158,9 @@ fn fresh(kind: OperationKind, stack: Option<&StackRecord>, request: &Request) ->
         kind,
         since: stack.map_or(0, |stack| stack.serial) + 1,
         no_destroy: request.no_destroy,
+        former_directives: stack
+            .and_then(|stack| stack.directives.clone())
+            .filter(|former| request.directives.as_ref().is_some_and(|given| given != former)),
         paused: paused.filter(|(_, hook)| outlasts_operation(*hook)).cloned().collect(),
         ..Operation::default()
     }
@@ -180,11 +183,17 @@ fn carry_on(operation: &mut Operation, earlier: Operation) {
     imported.append(imports);
     (*refresh, *replace, *imports) = (*refresh || refreshed, replaced, imported);
     operation.cleared = earlier.cleared;
+    operation.former_directives = earlier.former_directives.or(operation.former_directives.take());
     operation.on_failure = earlier.on_failure;
     // Only who asked for a rollback then has agreed to lose what was made then.
     if earlier.on_failure == OnFailure::RollBack && !operation.no_destroy {
         (operation.since, operation.consent) = (earlier.since, earlier.consent);
     }
+}
+
+/// Whether the stack's unfinished operation is all that this request would go on with.
+pub fn resumes(stack: &StackRecord, request: &Request) -> bool {
+    stack.unfinished().is_some_and(|operation| is_resumed_by(operation, request))
 }
 
 fn is_resumed_by(operation: &Operation, request: &Request) -> bool {

@@ -1,6 +1,7 @@
 //! Carries out the moves and imports that a project file lists, once, however long they stay there.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use calor_model::{Address, Diagnostic};
 
@@ -77,6 +78,25 @@ pub(super) fn check_moves(
     };
     let errors: Vec<_> = given.moved.iter().filter_map(mistake).collect();
     if errors.is_empty() { Ok(()) } else { Err(EngineError::Invalid(errors)) }
+}
+
+/// Those that are given, or else the stack's own, which follow its resources back to where they were.
+pub(super) fn in_force(
+    context: &Context,
+    request: &Request,
+    stored: Option<&Directives>,
+    moves: &[Moved],
+) -> Option<Arc<Directives>> {
+    if request.directives.is_some() {
+        return request.directives.clone();
+    }
+    let (mut directives, operation) = (stored?.clone(), &context.operation);
+    for Moved { record, from } in moves {
+        context.record(*record).inspect(|record| directives.follow(from, &record.address));
+    }
+    let former = operation.former_directives.as_ref().filter(|_| operation.is_rolling_back);
+    former.inspect(|former| directives.restore(former));
+    Some(directives.into())
 }
 
 /// Adds to the operation each import at whose address the stack has nothing.

@@ -77,11 +77,12 @@ impl Planner<'_> {
         }
         self.note_run(leaf, &decision);
         self.note_step(leaf, &decision);
-        let (change, view) =
+        let (mut change, view) =
             match decision.in_place.as_ref().filter(|in_place| in_place.record.is_ready()) {
                 Some(in_place) => self.plan_update(leaf, &decision, in_place),
                 None => (self.plan_creation(leaf, &decision), View::predicted(leaf, properties)),
             };
+        self.show_ignored(leaf, &decision, &mut change);
         {
             let mut findings = self.findings();
             if is_placed && !leaf.kind.is_local() {
@@ -106,6 +107,20 @@ impl Planner<'_> {
             leaf.kind.relations(properties),
         );
         view
+    }
+
+    /// A replacement gets the template's values, also where its predecessor has ignored them.
+    fn show_ignored(&self, leaf: &Leaf, decision: &Decision, change: &mut Change) {
+        let is_replaced = change.action == ChangeAction::Replace && decision.in_place.is_none();
+        let Some(old) = decision.current.as_ref().filter(|_| is_replaced) else { return };
+        for name in self.context.directives.ignored(&leaf.site.address) {
+            let (held, new) = (old.unresolved.get(&name), leaf.properties[&name].clone());
+            let held = held.unwrap_or(&old.properties[&name]);
+            if *held != new {
+                let (old, effect) = (former(held, &new), Effect::InPlace);
+                change.properties.push(PropertyChange { name, old, new, effect });
+            }
+        }
     }
 
     fn plan_creation(&self, leaf: &Leaf, decision: &Decision) -> Change {

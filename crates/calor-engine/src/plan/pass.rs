@@ -50,14 +50,15 @@ impl Engine {
             return Ok(Plan::new(&context, stack, intent, Work::Act(action)));
         }
         let stored = stack.and_then(|stack| stack.directives.as_deref());
-        let protected = protection::Protected::find(&context, stored);
+        let protected = protection::Protected::find(&context, stored, request);
         let mut moves = prepare::place(&context, intent, &hindsight.moves);
         let listed = directed::make_moves(&context, request, stored)?;
         moves.extend(listed.iter().cloned());
         let moves = net(moves, &context.ledger());
         directed::choose_imports(&mut context, request, stored)?;
         protection::direct(&context, request);
-        context.directives = request.directives.clone().unwrap_or(context.directives);
+        let directives = directed::in_force(&context, request, stored, &moves);
+        context.directives = directives.clone().unwrap_or_default();
         prepare::choose_replacements(&mut context, request, intent, program.as_ref())?;
         context.upheaval.get_mut().unsettled.clone_from(&hindsight.unsettled);
         let resize_reason = prepare::set_group_data(&context, request);
@@ -164,7 +165,7 @@ impl Engine {
             self.redact(&context, stack, &mut outcome.changes).await;
         }
         let veto = (!intent.is_resumed)
-            .then(|| protection::object(&context, &protected, &outcome, &mut warnings));
+            .then(|| protection::object(&context, request, &protected, &outcome, &mut warnings));
         if request.directives.is_some() {
             protection::tell(&context, &protected, &mut outcome);
         }
@@ -179,7 +180,7 @@ impl Engine {
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         (plan.outputs, plan.desired, plan.veto) = (outputs, desired, veto.flatten());
-        plan.directives = request.directives.clone();
+        plan.directives = directives;
         plan.operation.consent = consent(intent, outcome.fates);
         plan.operation.extent = extent.map(Arc::new).or(plan.operation.extent);
         (plan.losses, plan.casualties, plan.remade) = (losses, casualties, remade);

@@ -24,9 +24,10 @@ pub(super) struct Protected(HashSet<RecordId>);
 
 impl Protected {
     /// It comes before any move. What was made since the last operation began is marked only now.
-    pub(super) fn find(context: &Context, stored: Option<&Directives>) -> Self {
+    pub(super) fn find(context: &Context, stored: Option<&Directives>, request: &Request) -> Self {
+        let all = || stored.into_iter().chain(request.also_protected.as_deref());
         let found = Self(matching(context, |it| {
-            it.protected || stored.is_some_and(|stored| stored.protects(&it.address))
+            it.protected || all().any(|directives| directives.protects(&it.address))
         }));
         found.0.iter().for_each(|id| mark(context, *id, true));
         found
@@ -68,6 +69,7 @@ pub(super) fn tell(context: &Context, before: &Protected, outcome: &mut Announce
 /// Why the plan may not be applied, if so. Harm that may not come to pass is left to the gate.
 pub(super) fn object(
     context: &Context,
+    request: &Request,
     before: &Protected,
     outcome: &Announcement,
     warnings: &mut Vec<Diagnostic>,
@@ -104,8 +106,9 @@ pub(super) fn object(
     let name = &context.key.name;
     let is_deletion =
         matches!(context.operation.kind, OperationKind::Delete | OperationKind::Abandon);
+    let mut all = request.also_protected.iter().chain([&context.directives]);
     let message = match &harmed[..] {
-        _ if is_deletion && context.directives.protects_all() => {
+        _ if is_deletion && all.any(|directives| directives.protects_all()) => {
             format!("stack `{name}` is protected, so it cannot be deleted")
         }
         [] => return None,

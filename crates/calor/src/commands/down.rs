@@ -66,7 +66,7 @@ impl Down {
         };
         let locked = Locked::take(workspace, location, "down").await?;
         let request = match &saved {
-            Some(saved) => saved.plan.request(&locked.location.key, locked.stack.as_ref())?,
+            Some(saved) => locked.request_of(saved)?,
             None => self.part.removal(workspace, locked.stack.as_ref()).await?,
         };
         let mut guests = self.guests.setup(&locked.location, locked.stack.as_ref())?;

@@ -4,6 +4,7 @@ use calor_model::{Address, Diagnostic, Span};
 use clap::Args;
 use serde_json::json;
 
+use crate::project::require_editable;
 use crate::render::table::table;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
@@ -35,7 +36,10 @@ pub(crate) struct Forget {
 impl Forget {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let name = &self.name;
-        let (location, _) = workspace.existing(name).await?;
+        let (location, stack) = workspace.existing(name).await?;
+        if !self.damaged {
+            require_editable(workspace, &location, &stack, self.address.as_deref()).await?;
+        }
         let lease = workspace.lock(&location, "forget").await?;
         if self.all && !self.yes {
             questions::confirm(&format!("Forget stack `{name}` in {location}?"))?;

@@ -128,6 +128,26 @@ impl Asked<'_> {
         if !given.retarget {
             require_target(workspace.options, &self.location, stack)?;
         }
+        let imports = given.imports.iter().map(|pair| {
+            let (address, id) = source::split(pair, "`--import` takes ADDRESS=ID")?;
+            Ok((address.into(), id.to_owned()))
+        });
+        let request = Request {
+            look: if given.offline { Look::Offline } else { Look::Afresh },
+            refresh: given.refresh,
+            replace: given.replace.iter().map(|address| Address::from(address.as_str())).collect(),
+            imports: imports.collect::<Result<_>>()?,
+            allow_twin: given.allow_twin,
+            selection: given.part.selection(),
+            skip_checks: given.skip_checks,
+            batch_size: given.batch_size,
+            ..Request::default()
+        };
+        // As with no project file, a bare `up` finishes a killed rollback or part, and no more.
+        let is_bare = given.source.is_empty() && given.revision.is_none();
+        if is_bare && stack.is_some_and(|stack| calor_engine::resumes(stack, &request)) {
+            self.listed = None;
+        }
         if let Some(listed) = &mut self.listed {
             listed.complete(workspace, &self.location, foreseen).await?;
         }
@@ -137,23 +157,8 @@ impl Asked<'_> {
             Some(number) => (Goal::Revision(number), Compiler::default()),
             None => read(workspace, source, stack, keeps_stored).await?,
         };
-        let imports = given.imports.iter().map(|pair| {
-            let (address, id) = source::split(pair, "`--import` takes ADDRESS=ID")?;
-            Ok((address.into(), id.to_owned()))
-        });
-        let request = Request {
-            goal,
-            look: if given.offline { Look::Offline } else { Look::Afresh },
-            refresh: given.refresh,
-            replace: given.replace.iter().map(|address| Address::from(address.as_str())).collect(),
-            imports: imports.collect::<Result<_>>()?,
-            allow_twin: given.allow_twin,
-            selection: given.part.selection(),
-            skip_checks: given.skip_checks,
-            batch_size: given.batch_size,
-            keeps_template: source.template.is_none() && given.revision.is_none(),
-            ..Request::default()
-        };
+        let keeps_template = source.template.is_none() && given.revision.is_none();
+        let request = Request { goal, keeps_template, ..request };
         Ok((self.listed.iter().fold(request, |request, listed| listed.direct(request)), compiler))
     }
 

@@ -3,6 +3,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::Exit;
+use crate::project::require_editable;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
 
@@ -21,7 +22,8 @@ pub(crate) struct Move {
 impl Move {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let Self { name, from, to } = &self;
-        let (location, _) = workspace.existing(name).await?;
+        let (location, stack) = workspace.existing(name).await?;
+        require_editable(workspace, &location, &stack, Some(from)).await?;
         let lease = workspace.lock(&location, "move").await?;
         let [old, new] = [from, to].map(|address| address.as_str().into());
         calor_engine::relocate(&workspace.store, &*lease, &location.key, &old, &new).await?;

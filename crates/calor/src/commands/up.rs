@@ -37,7 +37,7 @@ pub(crate) struct Up {
     no_destroy: bool,
 
     /// With `--yes`, let this volume or the like be replaced, or `all` of them
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "all")]
     allow_data_loss: Vec<String>,
 
     /// On failure, return to the last complete revision, or to nothing
@@ -67,7 +67,7 @@ impl Up {
             Some(saved) => {
                 saved.require_command("up")?;
                 let locked = Locked::take(workspace, saved.location.clone(), "up").await?;
-                let request = saved.plan.request(&locked.location.key, locked.stack.as_ref())?;
+                let request = locked.request_of(saved)?;
                 (locked, (request, Compiler::default()))
             }
             None => {

@@ -64,7 +64,7 @@ impl<'a> Listed<'a> {
         for (is_secret, parameters) in [(false, &entry.parameters), (true, &entry.secrets)] {
             for (name, parameter) in parameters {
                 let found = match &parameter.input {
-                    _ if overridden.has(is_secret, name) => continue,
+                    input if overridden.has(is_secret, name) => Ok(Some(input.stand_in().into())),
                     Input::Literal(value) => Ok(Some(value.clone().into())),
                     Input::Output { .. } => Ok(None),
                     Input::File(path) => {

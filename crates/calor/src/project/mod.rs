@@ -7,8 +7,8 @@ mod validation;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use calor_engine::{EngineError, StackRecord};
-use calor_model::Diagnostic;
+use calor_engine::{EngineError, Request, StackRecord, Store};
+use calor_model::{Address, Diagnostic};
 use calor_project::{FILE_NAME, Project};
 
 pub(crate) use self::listed::{Foreseen, Listed, Reading};
@@ -16,7 +16,9 @@ pub(crate) use self::validation::Validator;
 use crate::cloud::StackLocation;
 use crate::options::Options;
 use crate::refusal::Refusal;
+use crate::saved_plan::PlanFile;
 use crate::source;
+use crate::workspace::Workspace;
 
 /// The file that is named, or else the nearest in this folder or above.
 pub(crate) fn find(options: &Options) -> Result<Option<String>> {
@@ -81,6 +83,49 @@ pub(crate) fn require_target(
     Err(Refusal::new(message).hint(format!(
         "{choose}, or choose another cloud. `calor up {name} --retarget` gives it to the chosen target"
     )))
+}
+
+/// Holds any plan for a listed stack to the file, even one that was saved or that applies no entry.
+pub(crate) fn guard(options: &Options, location: &StackLocation, request: &mut Request) {
+    let entry = options.project.as_ref().and_then(|it| it.stacks.get(&location.key.name));
+    let entry = entry.filter(|_| request.directives.is_none());
+    request.also_protected = entry.map(|entry| entry.directives.clone().into());
+}
+
+/// Refuses a saved plan that was made under another target than the one that is chosen now.
+pub(crate) fn require_planned_target(
+    options: &Options,
+    saved: &PlanFile,
+    stack: Option<&StackRecord>,
+) -> Result<()> {
+    let directives = saved.plan.directives.as_ref().or(stack.and_then(|it| it.directives.as_ref()));
+    match options.on.as_ref().zip(directives) {
+        Some((chosen, planned)) if planned.target.as_ref() != Some(chosen) => {
+            let name = &saved.location.key.name;
+            Err(Refusal::new(format!("the plan for stack `{name}` is not for target `{chosen}`"))
+                .into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses to change the record of another target's stack, or of what the file protects.
+pub(crate) async fn require_editable(
+    workspace: &Workspace<'_>,
+    location: &StackLocation,
+    stack: &StackRecord,
+    part: Option<&str>,
+) -> Result<()> {
+    let project = workspace.options.project.as_ref().filter(|_| !stack.damaged);
+    let Some(entry) = project.and_then(|it| it.stacks.get(&location.key.name)) else {
+        return Ok(());
+    };
+    require_target(workspace.options, location, Some(stack))?;
+    let records = workspace.store.salvaged_resources(stack.id).await?;
+    let inside = records
+        .iter()
+        .filter(|it| part.is_none_or(|part| Address::from(part).contains(&it.address)));
+    Ok(calor_engine::require_unprotected(Some(&entry.directives), inside)?)
 }
 
 /// The target that names this very place, unless the project itself does.

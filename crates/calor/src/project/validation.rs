@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use calor_model::{Diagnostic, Value};
+use calor_model::Diagnostic;
 use calor_project::{Input, Project, Stack};
 use calor_resources::Resources;
 use calor_source::{Disk, Given, Source, one_of};
@@ -86,7 +86,7 @@ impl Validator<'_> {
             for (name, parameter) in parameters {
                 let value = match &parameter.input {
                     Input::Literal(value) => value.clone(),
-                    _ => Value::unknown(),
+                    input => input.stand_in(),
                 };
                 options.list(
                     is_secret,

@@ -122,7 +122,7 @@ impl SourceOptions {
     }
 
     pub(crate) fn inputs(&self, disk: &Disk) -> Result<Inputs> {
-        let mut inputs = self.listed.clone();
+        let mut inputs = Inputs::default();
         for (files, kept) in
             [(&self.inputs, &mut inputs.values), (&self.secret_files, &mut inputs.secrets)]
         {
@@ -164,7 +164,10 @@ impl SourceOptions {
             let (name, value) = split(pair, "`--parameter` takes KEY=VALUE")?;
             inputs.values.insert(name.into(), Given::typed(value));
         }
-        Ok(inputs)
+        let Inputs { mut values, mut secrets, .. } = self.listed.clone();
+        Given::lay_over(&mut values, inputs.values);
+        Given::lay_over(&mut secrets, inputs.secrets);
+        Ok(Inputs { values, secrets, ..inputs })
     }
 
     pub(crate) fn read(&self, disk: &Disk, template: &str, inputs: &Inputs, urls: Urls) -> Read {
@@ -197,7 +200,7 @@ impl SourceOptions {
                 (source, Box::new(folder))
             }
             None if self.environments.is_empty() => {
-                stored.parameters.extend(inputs.values.clone());
+                Given::lay_over(&mut stored.parameters, inputs.values.clone());
                 return Ok(stored);
             }
             None => (self.with_stored_template(disk, &stored)?, Box::new(Anywhere(disk))),
@@ -212,7 +215,7 @@ impl SourceOptions {
             declared.contains_key(name)
                 && given.iter().all(|file| file.root.value()["parameters"].get(name).is_none())
         });
-        stored.parameters.extend(inputs.values.clone());
+        Given::lay_over(&mut stored.parameters, inputs.values.clone());
         source.parameters = std::mem::take(&mut stored.parameters);
         if compile::is_blueprint(&source) {
             // The inputs that were kept may name scripts.

@@ -125,9 +125,8 @@ fn patched(mut existing: Source, mut patch: Request, cleared: &[String]) -> Resu
             return Err(ApiError::refused("NotSupported", message));
         }
         existing.parameters.retain(|name, _| !cleared.iter().any(|cleared| **cleared == **name));
-        existing
-            .parameters
-            .extend(patch.parameters.into_iter().map(|(name, value)| (name, value.into())));
+        let given = patch.parameters.into_iter().map(|(name, value)| (name, value.into()));
+        calor_source::Given::lay_over(&mut existing.parameters, given);
         return Ok(existing);
     }
     for (key, file) in existing.files().filter(|(key, _)| *key != Source::REQUEST_ENVIRONMENT) {

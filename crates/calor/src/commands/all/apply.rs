@@ -50,7 +50,7 @@ pub(super) async fn apply(
         let name = step.saved.location.key.name.clone();
         let Some(locked) = locks.remove(&name) else { continue };
         let stack = locked.stack.as_ref();
-        let request = (terms.amend)(step.saved.plan.request(&locked.location.key, stack)?);
+        let request = (terms.amend)(locked.request_of(&step.saved)?);
         let guests = terms.guests.setup(&locked.location, stack)?;
         // Stacks whose guests call one port take turns.
         let port =

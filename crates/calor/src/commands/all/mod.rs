@@ -9,8 +9,8 @@ mod preview;
 
 use std::path::Path;
 
-use anyhow::Result;
-use calor_engine::Request;
+use anyhow::{Context, Result};
+use calor_engine::{EngineError, Plan, Request};
 use calor_project::Project;
 use calor_store::{Keyring, Sealer};
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ use crate::guests::GuestOptions;
 use crate::operation::OperationOptions;
 use crate::options::Options;
 use crate::project::{self, Reading};
-use crate::refusal::Refusal;
+use crate::refusal::{self, Refusal};
 use crate::render::{self, diagnostics, plan::Detail};
 use crate::saved_plan::{self, PlanFile};
 use crate::workspace::Workspace;
@@ -59,7 +59,7 @@ pub(super) async fn plan_and_apply(
         diagnostics::print(&plan.warnings);
         terms.show(workspace, step);
     }
-    previewed.iter().try_for_each(|previewed| previewed.plan.check())?;
+    previewed.iter().try_for_each(|previewed| check(&previewed.plan))?;
     let steps: Vec<_> = previewed.into_iter().map(|previewed| previewed.step).collect();
     terms.ask(&steps)?;
     apply(workspace, steps, locks, terms).await
@@ -77,6 +77,20 @@ pub(super) async fn apply_saved(
     steps.iter().for_each(|step| terms.show(workspace, step));
     terms.ask(&steps)?;
     apply(workspace, steps, locks, terms).await
+}
+
+fn check(plan: &Plan) -> Result<()> {
+    let (Err(error), name) = (plan.check(), &plan.key.name) else { return Ok(()) };
+    let is_loss = matches!(error, EngineError::WouldLoseData { .. });
+    let error = error.into();
+    let hint = match is_loss {
+        true => Some(format!(
+            "apply a plan that `calor plan --all --out` saved, or see `calor up {name}`"
+        )),
+        false => refusal::hint(&error),
+    };
+    Err(Refusal::new(format!("{}, so no stack was changed", refusal::explain(&error))).hint(hint))
+        .with_context(|| format!("stack `{name}`"))
 }
 
 impl Terms<'_> {

@@ -115,3 +115,33 @@ fn a_misspelt_address_is_refused_where_it_is_written() {
     );
     assert_snapshot!(project.run("up app --sandbox -y"));
 }
+
+#[test]
+fn what_is_ignored_stays_so_when_a_move_is_undone_and_shows_in_a_replacement() {
+    let project = deployed("ignore: [net.name]");
+    project.succeed("up app -y --parameter zone=second");
+    let plan = project.succeed("plan app --parameter zone=second --replace net").stdout;
+    assert!(plan.contains(r#"name: "first" → "second""#), "{plan}");
+    project.template("t.yaml", &DATA.replace("  net:", "  lan:"));
+    listing(&project, "moved: {net: lan}, ignore: [lan.name]");
+    project.succeed("up app -y --parameter zone=second");
+    assert_eq!(
+        project.json("up app -y --revision 2")["changes"][0]["properties"],
+        serde_json::json!([])
+    );
+    assert_eq!(project.changes("plan app --existing"), [""; 0]);
+}
+
+#[test]
+fn a_killed_part_is_finished_and_no_more() {
+    let project = deployed("");
+    let id = project.physical_id("app", "data");
+    project.template("t.yaml", "\nresources:\n  held: {type: OS::Heat::None}");
+    project.write("hook.yaml", "resource_registry: {resources: {held: {hooks: pre-create}}}");
+    listing(&project, "environments: [hook.yaml]");
+    drop(project.start("up app -y --exclude data", "lets it go on"));
+    let again = project.start("up app -y", "lets it go on");
+    project.succeed("signal app held");
+    assert_eq!(again.wait().0, Some(0));
+    assert_eq!(project.physical_id("app", "data"), id);
+}

@@ -18,8 +18,8 @@ fn paths_start_from_the_file_and_options_are_laid_over_it() {
     project.write("site/calor.yaml", file);
     let mut up = project.command("up app --sandbox -y --parameter text=typed");
     assert!(up.current_dir(project.path("site/deep")).output().unwrap().status.success());
-    assert_eq!(project.json("output app text --project-file site"), "typed");
-    assert_eq!(project.json("output app text --state site/kept"), "typed");
+    assert_eq!(project.json("output app text --show-secrets --project-file site"), "typed");
+    assert_eq!(project.json("output app text --show-secrets --state site/kept"), "typed");
 }
 
 #[test]
@@ -39,6 +39,15 @@ fn a_secret_comes_from_each_kind_of_place_and_stays_one() {
         let shown = up.stdout + &up.stderr + &project.succeed("show app").stdout;
         assert!(!shown.contains("hunter"), "{shown}");
         assert_eq!(project.json("output app text --show-secrets"), format!("hunter-{kind}"));
+    }
+    for line in ["plan app", "plan app --existing"] {
+        let plan = project.succeed(&format!("{line} --parameter text=hunter-typed")).stdout;
+        assert!(plan.contains("******") && !plan.contains("hunter"), "{plan}");
+    }
+    for value in ["{secret:env:A}", "{user: a, password: {secret: 'env:A'}}", "[{output: [a, b]}]"]
+    {
+        listing(&project, &format!("parameters: {{text: {value}}}"));
+        refuses(&project, "plan app", "stand alone");
     }
     listing(&project, "parameters: {text: {secret: 'command:touch ran'}}");
     refuses(&project, "plan app", "--allow-local-exec");
@@ -68,6 +77,9 @@ targets:
     }
     assert_eq!(project.run("plan app --on prod --os-cloud other").code, Some(2));
     assert_eq!(project.changes("CALOR_TARGET=prod plan app"), [""; 0]);
+    refuses(&project, "forget app --all -y --on staging", "add `--on prod`");
+    project.succeed("plan app --on prod --down --out down.plan");
+    refuses(&project, "down app -y --on staging --plan down.plan", "not for target `staging`");
     project.succeed("up app -y --on staging --retarget");
     refuses(&project, "plan app --on prod", "add `--on staging`");
 }

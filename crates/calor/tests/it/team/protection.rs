@@ -117,3 +117,42 @@ resources:
     refuses(&project, "up app -y", "it would have to be replaced, but it is protected");
     assert_eq!(project.physical_id("app", "kept"), id);
 }
+
+#[test]
+fn the_file_protects_before_any_update_has_stored_that() {
+    let project = deployed("");
+    project.succeed("plan app --down --out down.plan");
+    listing(&project, "protect: [data]");
+    for line in [
+        "down --all -y",
+        "down app -y --plan down.plan",
+        "up app -y --existing --replace data",
+        "forget app --all -y",
+        "move app data other",
+    ] {
+        refuses(&project, line, "`data` is protected");
+    }
+}
+
+#[test]
+fn a_rollback_brings_back_what_its_update_lifted() {
+    let project = deployed("protect: [data]");
+    let fails = "\n  fails: {type: OS::Heat::TestResource, properties: {fail: true}}";
+    listing(project.template("t.yaml", &format!("{}{fails}", super::DATA)), "");
+    assert_eq!(project.run("up app -y --enable-rollback").code, Some(1));
+    refuses(&project, "down app -y", "`data` is protected");
+}
+
+#[test]
+fn a_target_adds_to_it_unless_it_says_false() {
+    let project = Project::with_template(super::DATA);
+    project.write(
+        "calor.yaml",
+        "stacks: {app: {template: t.yaml, protect: [data]}}
+targets: {prod: {stacks: {app: {protect: [net]}}}, dev: {state: dev, stacks: {app: {protect: false}}}}",
+    );
+    project.succeed("up app --sandbox -y --on prod");
+    refuses(&project, "down app -y --on prod", "`data`, `net` are protected");
+    project.succeed("up app --sandbox -y --on dev");
+    project.succeed("down app -y --on dev");
+}
