@@ -23,6 +23,7 @@ use futures_util::future::join_all;
 use ipnet::{Ipv6Net, Ipv6Subnets};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use tokio::time::{Instant, sleep};
 
 use crate::{Place, RACERS, date, untrusted};
 
@@ -34,8 +35,9 @@ const ABANDONED: ObjectName = ObjectName { number: u32::MAX, nonce: 0 };
 
 /// Less than a cloud's own, as leases are renewed through these requests.
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// What the pool with the lowest id gets over others that are as new.
-const HEAD_START: Duration = Duration::from_secs(2);
+/// How long the oldest of some new pools has to take a version, before its maker is taken for dead.
+const HEAD_START: Duration = Duration::from_secs(60);
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 pub(crate) struct Pool {
     pub(crate) name: String,
@@ -107,8 +109,9 @@ impl Pool {
     async fn abandon_others(&self, own: &str) -> Result<Option<String>, Cause> {
         let (mut pools, _) = self.namesakes().await?;
         // Otherwise those that are made together could abandon each other for ever.
-        if pools.iter().any(|pool| pool["id"].as_str() < Some(own) && version(pool).is_none()) {
-            tokio::time::sleep(HEAD_START).await;
+        let deadline = Instant::now() + HEAD_START;
+        while is_behind(&pools, own) && Instant::now() < deadline {
+            sleep(LOOK_AGAIN).await;
             (pools, _) = self.namesakes().await?;
         }
         let (own, others): (Vec<_>, Vec<_>) = pools.iter().partition(|pool| pool["id"] == own);
@@ -187,6 +190,15 @@ impl Pool {
         let place: String = self.place.chars().filter(char::is_ascii).take(150).collect();
         format!("Do not delete or use: calor's state in {place} depends on it ({stage})")
     }
+}
+
+/// Whether none has a version, and both this pool and an older one may yet take one.
+fn is_behind(pools: &[Value], own: &str) -> bool {
+    let open = pools.iter().filter(|pool| !prefixes(pool).contains(&address(ABANDONED)));
+    let oldest = open.clone().min_by_key(|pool| (pool["created_at"].as_str(), pool["id"].as_str()));
+    pools.iter().all(|pool| version(pool).is_none())
+        && open.clone().any(|pool| pool["id"] == own)
+        && oldest.is_some_and(|pool| pool["id"] != own)
 }
 
 fn has_lost(error: &Error) -> bool {
