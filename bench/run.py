@@ -11,6 +11,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import alone
 import chart
+import discovery
 import peers
 import plans
 import states
@@ -27,6 +28,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "farm": alone.farm,
     "crowd": alone.crowd,
     "squares": alone.squares,
+    "discovery": discovery.growth_with_size,
 }
 
 

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use crate::guest::{Endpoint, SignalStore};
 use crate::{
-    Catalog, DeletionPolicy, Failure, Marker, Permit, Place, RecordId, ResourceRecord, Role,
-    Secrets, StackId, StackQuery, Store,
+    Catalog, DeletionPolicy, Failure, Marker, OwnedResource, Permit, Place, RecordId,
+    ResourceRecord, Role, Secrets, StackId, StackQuery, Store,
 };
 
 /// The note of the ids that were left to go along with a record's resource.
@@ -89,14 +89,9 @@ pub trait Host: Send + Sync {
 
     fn wipe(&self, host: &ResourceRecord);
 
-    fn adopt_owned(
-        &self,
-        owner: &ResourceRecord,
-        key: &str,
-        type_name: &str,
-        properties: &Value,
-        physical_id: &str,
-    ) -> Result<(), Failure>;
+    fn adopt_owned(&self, owner: &ResourceRecord, owned: &OwnedResource) -> Result<(), Failure>;
+
+    fn is_being_imported(&self, physical_id: &str) -> bool;
 
     async fn save(&self);
 
@@ -489,14 +484,13 @@ impl Job {
     }
 
     /// Records as owned what the resource's former owner made for it.
-    pub fn adopt_owned(
-        &self,
-        key: &str,
-        type_name: &str,
-        properties: &Value,
-        physical_id: &str,
-    ) -> Result<(), Failure> {
-        self.host.adopt_owned(&self.record, key, type_name, properties, physical_id)
+    pub fn adopt_owned(&self, owned: &OwnedResource) -> Result<(), Failure> {
+        self.host.adopt_owned(&self.record, owned)
+    }
+
+    /// Whether this operation is to take in the resource with this id. It reads all the imports.
+    pub fn is_being_imported(&self, physical_id: &str) -> bool {
+        self.host.is_being_imported(physical_id)
     }
 
     /// The resources that it owns, oldest first. Each one's `name` is its key.

@@ -42,4 +42,5 @@ pub use types::{
     FormerOwner, Group, GroupType, Health, Match, Members, Nested, Observation, Peer, Peers,
     Prediction, Relations, Release, Resize, ResourceType, Topic, TypeKind,
 };
+pub use types::{Candidate, OwnedResource, Whereabouts};
 pub use types::{Objection, Prospect, Shape, Turn};

@@ -81,8 +81,8 @@ pub use context::Observer;
 pub use desired::{Desired, DesiredResource};
 pub use documents::{from_secret, to_secret};
 pub use edit::{
-    Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, mark_health, relocate,
-    require_unprotected,
+    Export, ForeignResource, ForeignStack, ForeignStatus, Forgotten, LostStack, Recovery,
+    mark_health, relocate, require_unprotected,
 };
 pub use engine::{Compiler, Engine, Settings};
 pub use error::{DataLoss, EngineError, Intents, Obstacle};

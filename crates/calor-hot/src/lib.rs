@@ -25,3 +25,8 @@ pub use built_in::built_in_types;
 pub use calor_source::Purpose;
 pub use gather::{gather, is_template};
 pub use program::compile;
+
+/// Whether a map with only this key is a call, in any version.
+pub fn is_function(key: &str) -> bool {
+    functions::Definition::named(key).is_some()
+}

@@ -14,6 +14,7 @@ mod catalog;
 mod cinder;
 mod cloud;
 mod designate;
+pub mod discovery;
 mod fit;
 mod glance;
 mod heat;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use calor_core::{Diff, Evidence, Failure, Health, Job, Match, Observation, Permit, ResourceType};
+use calor_core::{FormerOwner, Whereabouts};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Value};
 
@@ -42,6 +43,20 @@ impl ResourceType for RsaKey {
         Ok(job.record().uuid.to_string())
     }
 
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        let given = former_owner.attribute("private_key").await?;
+        // As it was written, whatever has become of its line ends.
+        let lines = given.as_str().unwrap_or_default().trim().lines();
+        let private: String = lines.map(|line| format!("{line}\n")).collect();
+        let public = calor_keys::public_key_of(&private)
+            .ok_or_else(|| Failure::new("its `private_key` is not an RSA key in PEM"))?;
+        job.set_attributes([
+            ("public_key", public.into()),
+            ("private_key", Value::from(private).into_secret()),
+        ]);
+        Ok(())
+    }
+
     async fn update(&self, _: &Job, _: &Diff) -> Result<(), Failure> {
         Ok(())
     }
@@ -72,6 +87,12 @@ impl ResourceType for KeyFile {
         let path = path_of(job);
         let is_ours = read(Path::new(&path))?.is_some_and(|held| held == content(job.properties()));
         Ok(Vec::from_iter(is_ours.then(|| Match::new(path, Evidence::Key))))
+    }
+
+    /// It may be on another machine.
+    async fn locate(&self, job: &Job) -> Result<Whereabouts, Failure> {
+        self.prepare(job).await?;
+        Ok(Whereabouts::At(path_of(job)))
     }
 
     async fn update(&self, job: &Job, diff: &Diff) -> Result<(), Failure> {

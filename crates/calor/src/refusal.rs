@@ -123,7 +123,7 @@ pub(crate) fn hint(error: &anyhow::Error) -> Option<String> {
             Some(format!("`openstack stack resume {name}` does that, through `calor serve`"))
         }
         Some(EngineError::DuplicateStack { .. }) => Some(
-            "use the state that made them (`--state`, or `calor state import`), \
+            "use the state that made them (`--state`, or `calor state import`), `calor recover` it if it is lost, \
              or add `--allow-twin` to build a second stack of this name"
                 .into(),
         ),

@@ -9,6 +9,16 @@ use super::Failure;
 pub trait FormerOwner: Send + Sync {
     async fn attribute(&self, name: &str) -> Result<Value, Failure>;
 
+    /// An attribute that a guest gave, and that matters only if another resource reads it.
+    async fn output(&self, name: &str) -> Result<Value, Failure> {
+        self.attribute(name).await
+    }
+
+    /// It was a calor whose state is lost, and only the user can tell what it knew.
+    fn is_lost(&self) -> bool {
+        false
+    }
+
     /// The resource's metadata, as its guest reads it.
     async fn metadata(&self) -> Result<Value, Failure>;
 

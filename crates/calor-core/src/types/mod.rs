@@ -28,8 +28,8 @@ pub use outlook::{Objection, Prospect, Shape, Turn};
 pub use peer::{Peer, Peers};
 pub use reach::{Follow, Overwrite, Updates};
 pub use relations::{Claim, Relations, Release, Topic};
-pub use resource::{Health, Observation, ResourceType};
-pub use search::{Evidence, Match};
+pub use resource::{Health, Observation, OwnedResource, ResourceType};
+pub use search::{Candidate, Evidence, Match, Whereabouts};
 
 /// The resource types, bound to one region of one cloud and project. Validation uses only `kind` and `names`.
 #[async_trait]

@@ -3,6 +3,7 @@ use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Value};
 
 use super::{Assessment, Diff, Failure, FormerOwner, Match, Peers, Prediction, Relations};
+use super::{Evidence, Whereabouts};
 use crate::{Addresses, Effect, Follow, Job, Occasion, Overwrite, Permit, ResourceRecord};
 use crate::{Caution, Foreseen, StackAction, Updates};
 
@@ -192,6 +193,13 @@ pub trait ResourceType: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Where to look for the resource of a record that is lost. It changes nothing in the cloud.
+    async fn locate(&self, job: &Job) -> Result<Whereabouts, Failure> {
+        let mut found = self.find(job).await?.into_iter();
+        let proven = found.find(|it| it.evidence != Evidence::Likeness);
+        Ok(proven.map_or_else(Whereabouts::nowhere, |it| Whereabouts::At(it.physical_id)))
+    }
+
     /// Takes a created resource to where it can be used, and sets its attributes.
     async fn finish(&self, _job: &Job) -> Result<(), Failure> {
         Ok(())
@@ -271,11 +279,29 @@ pub trait ResourceType: Send + Sync {
         Ok(job.physical_id().to_owned())
     }
 
+    /// The id of what is to be imported, if this is its name. It fails if several have that name.
+    async fn named(&self, _job: &Job, _name: &str) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    /// What an earlier record of something that is to be imported had made for it.
+    async fn owned_resources(&self, _job: &Job) -> Result<Vec<OwnedResource>, Failure> {
+        Ok(Vec::new())
+    }
+
     /// Sets attributes that are asked for and not recorded, or are volatile. Those that cost a
     /// request of their own, and `show`, are best set only here. Any left unset are null.
     async fn read_attributes(&self, job: &Job, _names: &[Name]) -> Result<(), Failure> {
         self.observe(job).await.map(drop)
     }
+}
+
+/// One that exists already. See [`Job::converge_owned`].
+pub struct OwnedResource {
+    pub key: String,
+    pub type_name: &'static str,
+    pub properties: Value,
+    pub physical_id: String,
 }
 
 #[derive(Clone, Debug)]

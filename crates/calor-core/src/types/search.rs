@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 /// Something in the cloud that a creating request may have made.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Match {
@@ -15,6 +17,30 @@ pub enum Evidence {
     Key,
     /// It looks like what was asked for. It is reported, and never adopted or deleted.
     Likeness,
+}
+
+/// Where a resource may be whose record is lost.
+pub enum Whereabouts {
+    /// Its properties spell out its id.
+    At(String),
+    /// The list is the same for all the resources that choose from it.
+    Among(Arc<[Candidate]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub physical_id: String,
+    pub name: String,
+    /// How its marker ends, if it bears one of the stack's.
+    pub short_id: Option<String>,
+    /// With no marker: no other can have the same key.
+    pub is_unique: bool,
+}
+
+impl Whereabouts {
+    pub fn nowhere() -> Self {
+        Self::Among(Arc::new([]))
+    }
 }
 
 impl Match {

@@ -12,13 +12,13 @@ use crate::context::Context;
 use crate::decide::{generations, recorded_parent};
 use crate::engine::Engine;
 use crate::error::{EngineError, Obstacle};
-use crate::lifecycle::{examine, repeating};
+use crate::lifecycle::{examine, id_to_import, owned_resources, remember_import, repeating};
 use crate::plan::Work;
 use crate::request::{Goal, Request};
 use crate::site::{Leaf, ModuleSite, Parent, Site, View};
 use crate::walk::{Pass, Waits, walk};
 use calor_core::{
-    Action, Batch, EventKind, Job, Lease, ResourceRecord, Revision, StackKey, StackRecord,
+    Action, Batch, EventKind, Host, Job, Lease, ResourceRecord, Revision, StackKey, StackRecord,
 };
 
 /// Walks the program over what is recorded, to learn what it says of one address.
@@ -29,7 +29,7 @@ struct Finder<'a> {
 }
 
 impl Engine {
-    /// Takes in the resource with this physical id, only reading the cloud. The goal's source becomes
+    /// Takes in the resource with this physical id or name, only reading the cloud. The goal's source becomes
     /// the one that the stack is heading for. Returns the properties that the cloud holds otherwise
     /// than the template says, which the next operation brings in line.
     pub async fn import(
@@ -115,7 +115,12 @@ async fn read(
         });
     }
     let observed = async {
-        let record = examine(context, leaf, id).await?.record;
+        let physical_id = id_to_import(context, leaf, id).await?;
+        let mut record = examine(context, leaf, &physical_id).await?.0.record;
+        remember_import(Arc::make_mut(&mut record), id);
+        for owned in owned_resources(context, leaf, &record).await? {
+            context.adopt_owned(&record, &owned)?;
+        }
         context.write(|ledger| ledger.insert((*record).clone()));
         let job = Job::new(context.clone(), record.clone());
         repeating(context, || leaf.kind.observe(&job)).await?;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use calor_model::{Address, did_you_mean};
 use jiff::Timestamp;
 
-pub use adoption::{ForeignResource, ForeignStack, ForeignStatus};
+pub use adoption::{ForeignResource, ForeignStack, ForeignStatus, LostStack, Recovery};
 pub use export::Export;
 pub use forget::Forgotten;
 pub use health::mark_health;

@@ -41,7 +41,7 @@ pub(crate) async fn found(context: &Context, leaf: &Leaf) -> Result<Option<Box<L
     })))
 }
 
-pub(super) fn remember_name(context: &Context, leaf: &Leaf, record: &ResourceRecord) {
+pub(crate) fn remember_name(context: &Context, leaf: &Leaf, record: &ResourceRecord) {
     if let Some(existing) = leaf.existing.as_ref().filter(|it| it.name != record.data[FOUND_BY]) {
         context.change(record.id, |record| {
             record.data = record.data.with(FOUND_BY, existing.name.clone())

@@ -10,8 +10,8 @@ use super::delete::delete_owned;
 use super::holders::{Holder, holder};
 use crate::context::Context;
 use calor_core::{
-    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, Permit, Place,
-    RecordId, ResourceRecord, Role, StackId, Store,
+    Action, Catalog, DeletionPolicy, EventKind, Failure, Harm, Host, OperationKind, OwnedResource,
+    Permit, Place, RecordId, ResourceRecord, Role, StackId, Store,
 };
 use calor_model::{Address, Name, StackIdentity, Value};
 
@@ -128,14 +128,14 @@ impl Host for Context {
         super::installations::wipe(self, host);
     }
 
-    fn adopt_owned(
-        &self,
-        owner: &ResourceRecord,
-        key: &str,
-        type_name: &str,
-        properties: &Value,
-        physical_id: &str,
-    ) -> Result<(), Failure> {
+    fn is_being_imported(&self, physical_id: &str) -> bool {
+        matches!(&self.operation.kind,
+            OperationKind::Converge { imports, .. } if imports.values().any(|id| id == physical_id))
+    }
+
+    fn adopt_owned(&self, owner: &ResourceRecord, owned: &OwnedResource) -> Result<(), Failure> {
+        let OwnedResource { key, type_name, properties, physical_id } = owned;
+        let (key, type_name) = (key.as_str(), *type_name);
         let (id, address) = (self.ledger().next_id(), Address::new(Some(&owner.address), key));
         let (uuid, origin) = (self.new_uuid(), owner.origin);
         let mut owned =

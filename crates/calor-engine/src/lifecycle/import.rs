@@ -12,9 +12,12 @@ use crate::context::Context;
 use crate::decide::{Asking, InPlaceDiff, resolve};
 use crate::site::Leaf;
 use calor_core::{
-    Action, Effect, EventKind, Failure, Harm, Health, Job, Observation, OperationKind, Origin,
-    ResourceRecord, Transition,
+    Action, Effect, EventKind, Failure, FailureKind, Harm, Health, Host, Job, Observation,
+    OperationKind, Origin, OwnedResource, Place, ResourceRecord, Transition,
 };
+
+/// The note of the name that an import was asked for by. It is not looked up again.
+const IMPORTED_AS: &str = "imported_as";
 
 pub(crate) struct ImportTarget {
     /// A string, or unknown.
@@ -25,13 +28,69 @@ pub(crate) struct ImportTarget {
 }
 
 /// What `leaf` is to take in, if anything. An external resource that loses its `external_id` is imported.
-pub(crate) fn import_target(context: &Context, leaf: &Leaf) -> Option<ImportTarget> {
-    let import = match &context.operation.kind {
+pub(crate) async fn import_target(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+) -> Result<Option<ImportTarget>, Failure> {
+    let import = match asked(context, leaf) {
+        Some(asked) => Some(Box::pin(id_to_import(context, leaf, asked)).await?),
+        None => None,
+    };
+    Ok(target(context, leaf, import.as_deref()))
+}
+
+/// The id that `asked` stands for, be it an id or a name.
+pub(crate) async fn id_to_import(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+    asked: &str,
+) -> Result<String, Failure> {
+    let current = current(context, &leaf.site);
+    let is_it = |record: &&Arc<ResourceRecord>| {
+        [record.physical_id.as_deref(), record.data[IMPORTED_AS].as_str()].contains(&Some(asked))
+    };
+    if let Some(id) = current.as_ref().filter(is_it).and_then(|record| record.physical_id.clone()) {
+        return Ok(id);
+    }
+    if Place::is_unique(asked) || !leaf.site.place.is_known() {
+        return Ok(asked.to_owned());
+    }
+    let mut record = new_record(context, &leaf.site, None);
+    record.properties = resolve(context, leaf, None, Asking::ForIds).await.properties;
+    let job = Job::detached(context.clone(), &record, None);
+    let named = repeating(context, || leaf.kind.named(&job, asked)).await?;
+    Ok(named.unwrap_or_else(|| asked.to_owned()))
+}
+
+pub(crate) fn remember_import(record: &mut ResourceRecord, asked: &str) {
+    if record.physical_id.as_deref() != Some(asked) {
+        record.data = record.data.with(IMPORTED_AS, asked);
+    }
+}
+
+/// What comes along with a resource that is to be imported, such as a server's own ports.
+pub(crate) async fn owned_resources(
+    context: &Arc<Context>,
+    leaf: &Leaf,
+    record: &ResourceRecord,
+) -> Result<Vec<OwnedResource>, Failure> {
+    if record.is_external() {
+        return Ok(Vec::new());
+    }
+    let job = Job::detached(context.clone(), record, record.physical_id.clone());
+    repeating(context, || leaf.kind.owned_resources(&job)).await
+}
+
+fn asked<'a>(context: &'a Context, leaf: &Leaf) -> Option<&'a str> {
+    match &context.operation.kind {
         OperationKind::Converge { imports, .. } if !context.operation.is_rolling_back => {
-            imports.get(&leaf.site.address)
+            imports.get(&leaf.site.address).map(String::as_str)
         }
         _ => None,
-    };
+    }
+}
+
+fn target(context: &Context, leaf: &Leaf, import: Option<&str>) -> Option<ImportTarget> {
     let current = current(context, &leaf.site);
     let same = current.as_ref().filter(|record| {
         record.implementation == leaf.site.implementation
@@ -42,7 +101,7 @@ pub(crate) fn import_target(context: &Context, leaf: &Leaf) -> Option<ImportTarg
     let recorded_id = same.map(|record| record.id_value()).unwrap_or_default();
     let physical_id = match (&leaf.external_id, import) {
         (Some(external_id), _) => external_id.clone(),
-        (None, Some(import)) if recorded_id.as_str() != Some(import) => import.as_str().into(),
+        (None, Some(import)) if recorded_id.as_str() != Some(import) => import.into(),
         // What was found by name stays someone else's, and a resource is made beside it.
         (None, _) if same.is_some_and(|it| it.is_external() && it.data[FOUND_BY].is_null()) => {
             recorded_id.clone()
@@ -64,13 +123,18 @@ pub(crate) fn displacement(leaf: &Leaf, current: Option<&ResourceRecord>) -> Opt
     Some(Failure::new(message).with_hint(hint.to_owned()))
 }
 
-/// Reads the thing, and gives the record that it would have and the update that it needs.
+/// Reads the thing, and gives the record that it would have and the update that it needs, and its
+/// attributes as they are now.
 pub(crate) async fn examine(
     context: &Arc<Context>,
     leaf: &Leaf,
     physical_id: &str,
-) -> Result<InPlaceDiff, Failure> {
+) -> Result<(InPlaceDiff, Value), Failure> {
     let mut resolved = resolve(context, leaf, None, Asking::ForIds).await;
+    // The resource may well stand on something that is gone, as a server does on its image.
+    resolved.failures.retain(|(lookup, failure)| {
+        failure.kind != FailureKind::NotFound || !lookup.name.as_str().is_some_and(Place::is_unique)
+    });
     if let Some((_, failure)) = resolved.failures.pop() {
         return Err(failure);
     }
@@ -86,14 +150,16 @@ pub(crate) async fn examine(
         record.origin = Origin::Imported(context.serial);
         require_unheld(context, &record, physical_id).await?;
     }
-    let job = Job::detached(context.clone(), &record, record.physical_id.clone());
+    let job = Job::detached(context.clone(), &record, record.physical_id.clone())
+        .translated(Value::clone);
     let type_name = &leaf.site.type_name;
     let seen = repeating(context, || leaf.kind.observe(&job)).await?;
     match context.without_ignored(&leaf.site.address, seen) {
         Observation::Gone => {
-            return Err(Failure::new(format!(
-                "the cloud has no {type_name} with the id `{shown_id}`"
-            )));
+            let is_name = !record.is_external() && !Place::is_unique(physical_id);
+            let hint = is_name.then(|| "nor does the project have one of that name".to_owned());
+            let message = format!("the cloud has no {type_name} with the id `{shown_id}`");
+            return Err(Failure::new(message).with_hint(hint));
         }
         Observation::Present { health: Health::Unhealthy(why), .. } => {
             return Err(Failure::new(format!("`{shown_id}` cannot be used: {why}")));
@@ -133,12 +199,13 @@ pub(crate) async fn examine(
         ))
         .with_hint("make the template say what the resource has".to_owned()));
     }
-    Ok(in_place)
+    Ok((in_place, job.mark_echoes(&job.translated_attributes())))
 }
 
 /// Records what `leaf` takes in, and says whether that is news.
 pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, Failure> {
-    let Some(ImportTarget { physical_id, current, is_recorded }) = import_target(context, leaf)
+    let Some(ImportTarget { physical_id, current, is_recorded }) =
+        import_target(context, leaf).await?
     else {
         return Ok(false);
     };
@@ -162,7 +229,7 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         .as_str()
         .ok_or_else(|| Failure::new("its `external_id` could not be worked out"))?;
     let mut record =
-        Arc::unwrap_or_clone(Box::pin(examine(context, leaf, physical_id)).await?.record);
+        Arc::unwrap_or_clone(Box::pin(examine(context, leaf, physical_id)).await?.0.record);
     match &current {
         Some(current) if is_recorded => {
             (record.id, record.attributes) = (current.id, current.attributes.clone());
@@ -172,6 +239,10 @@ pub(super) async fn import(context: &Arc<Context>, leaf: &Leaf) -> Result<bool, 
         None => {}
     }
     record.mark_id_like(&given_id);
+    asked(context, leaf).inspect(|asked| remember_import(&mut record, asked));
+    // They are read first, so that they share a commit with their owner.
+    let owned = Box::pin(owned_resources(context, leaf, &record)).await?;
+    owned.iter().try_for_each(|owned| context.adopt_owned(&record, owned))?;
     let id = record.id;
     if is_recorded {
         context.change(id, |current| *current = record);

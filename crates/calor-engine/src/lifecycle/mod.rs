@@ -31,7 +31,7 @@ use crate::cancellation::Stop;
 use crate::context::Context;
 use crate::site::Site;
 use calor_core::{
-    Event, EventKind, Failure, FailureKind, Harm, Origin, Permit, RecordId, ResourceRecord,
+    Event, EventKind, Failure, FailureKind, Harm, Marker, Origin, Permit, RecordId, ResourceRecord,
     ResourceType, Role, Status,
 };
 use calor_model::{Address, Name, Value};
@@ -41,10 +41,13 @@ pub(crate) use delete::{begin_deleting, delete, finish_deleting};
 pub(crate) use duplicates::{
     LAST_LOOKS, look, readable_tombstones, sweep, sweep_earlier, tombstones,
 };
-pub(crate) use existing::found;
+pub(crate) use existing::{found, remember_name};
 pub(crate) use holders::require_unheld;
 pub(crate) use hooks::clear_hook;
-pub(crate) use import::{ImportTarget, displacement, examine, import_target};
+pub(crate) use import::{
+    ImportTarget, displacement, examine, id_to_import, import_target, owned_resources,
+    remember_import,
+};
 pub(crate) use installations::{call_off_runs, clear_ahead};
 pub(crate) use late_inputs::set_late_inputs;
 pub(crate) use module::{close_module, note_expansion, open_module};
@@ -136,7 +139,7 @@ fn new_record(context: &Context, site: &Site, replaced: Option<&ResourceRecord>)
     let id = context.ledger().next_id();
     let mut record = ResourceRecord::new(
         id,
-        context.new_uuid(),
+        Marker::spelling(context.new_uuid(), &Marker::hint_of(&site.address)),
         site.name.clone(),
         site.address.clone(),
         site.type_name.clone(),

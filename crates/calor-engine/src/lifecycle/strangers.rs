@@ -5,7 +5,7 @@ use calor_model::{Name, Value};
 use super::holders::shares_place;
 use crate::context::Context;
 use crate::site::Leaf;
-use calor_core::{Failure, OperationKind, ResourceRecord, StackQuery};
+use calor_core::{Failure, Host, ResourceRecord, StackQuery};
 
 /// Refuses to make a resource whose deletion would take along something that is not the stack's.
 pub(crate) fn consumed_stranger(
@@ -15,9 +15,9 @@ pub(crate) fn consumed_stranger(
 ) -> Option<(Name, Failure)> {
     let property = leaf.kind.consumes()?;
     let id = properties[property].as_str().filter(|id| !id.is_empty())?;
-    let is_coming = matches!(&context.operation.kind,
-        OperationKind::Converge { imports, .. } if imports.values().any(|import| import == id));
-    if is_coming || context.ledger().with_physical_id(id).any(|record| !record.is_external()) {
+    if context.is_being_imported(id)
+        || context.ledger().with_physical_id(id).any(|record| !record.is_external())
+    {
         return None;
     }
     Some((property.into(), Failure::consuming(property, id)))

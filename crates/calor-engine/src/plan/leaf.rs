@@ -23,8 +23,13 @@ impl Planner<'_> {
             None
         });
         let leaf = found.as_deref().unwrap_or(leaf);
-        if let Some(import_target) = import_target(self.context, leaf) {
-            return Box::pin(self.plan_adoption(leaf, import_target)).await;
+        match import_target(self.context, leaf).await {
+            Ok(None) => {}
+            Ok(Some(target)) => return Box::pin(self.plan_adoption(leaf, target)).await,
+            Err(failure) => {
+                self.refuse(leaf, None, failure);
+                return View::predicted(leaf, &leaf.properties);
+            }
         }
         self.follow(leaf);
         self.note_member(site);
@@ -236,7 +241,10 @@ impl Planner<'_> {
         };
         if let Some(physical_id) = physical_id.as_str().filter(|_| site.place.is_known()) {
             match examine(self.context, leaf, physical_id).await {
-                Ok(in_place) => {
+                Ok((in_place, attributes)) => {
+                    if leaf.external_id.is_none() && !is_recorded && !in_place.needs_work() {
+                        view.predicted = Some(attributes.entries().clone().into());
+                    }
                     let (properties, reasons) = describe(leaf, &in_place, Effect::InPlace);
                     if in_place.record.physical_id.as_deref() != Some(physical_id) {
                         view.reference = in_place.record.id_value();

@@ -16,6 +16,7 @@ mod outputs;
 mod pass;
 mod peers;
 mod report;
+mod respelling;
 mod scope;
 mod tree;
 mod turns;
@@ -163,6 +164,7 @@ impl<'a> Walk<'a> {
                         pass.report(Some(&opening.module.site), failure.at(&opening.placed_at));
                         return Done::Opened(opening, None);
                     }
+                    respelling::respell(&context, &opening.module);
                     let record = pass.open(&opening.module).await;
                     Done::Opened(opening, record)
                 })

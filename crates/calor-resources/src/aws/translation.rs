@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_core::{
-    Assessment, Diff, Effect, Failure, FormerOwner, Job, Match, Observation, Permit, Relations,
-    Release, ResourceType, StackAction,
+    Assessment, Diff, Effect, Failure, FormerOwner, Job, Match, Observation, OwnedResource, Permit,
+    Relations, Release, ResourceType, StackAction, Whereabouts,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Severity, Step, Value};
@@ -184,6 +184,19 @@ impl ResourceType for Translated {
 
     async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
         self.native.find(&self.job(job)).await
+    }
+
+    async fn locate(&self, job: &Job) -> Result<Whereabouts, Failure> {
+        self.ensure_looked_up(job).await?;
+        self.native.locate(&self.job(job)).await
+    }
+
+    async fn named(&self, job: &Job, name: &str) -> Result<Option<String>, Failure> {
+        self.native.named(&self.job(job), name).await
+    }
+
+    async fn owned_resources(&self, job: &Job) -> Result<Vec<OwnedResource>, Failure> {
+        self.native.owned_resources(&self.job(job)).await
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {

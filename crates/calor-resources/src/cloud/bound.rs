@@ -7,7 +7,7 @@ use calor_core::{
     Assessment, Diff, Failure, FormerOwner, Job, Match, Observation, Permit, Prediction, Relations,
     ResourceType, StackAction,
 };
-use calor_core::{Follow, Overwrite, ResourceRecord, Updates};
+use calor_core::{Follow, Overwrite, OwnedResource, ResourceRecord, Updates, Whereabouts};
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value};
 use calor_openstack::{Session, hearing_delays};
@@ -130,6 +130,19 @@ impl ResourceType for Bound {
 
     async fn find(&self, job: &Job) -> Result<Vec<Match>, Failure> {
         Ok(self.steps().find(&self.work(job)?).await?)
+    }
+
+    async fn locate(&self, job: &Job) -> Result<Whereabouts, Failure> {
+        Ok(self.steps().locate(&self.work(job)?).await?)
+    }
+
+    async fn named(&self, job: &Job, name: &str) -> Result<Option<String>, Failure> {
+        let Some(rest) = self.steps().rest() else { return Ok(None) };
+        Ok(rest.named(&self.work(job)?, name).await?)
+    }
+
+    async fn owned_resources(&self, job: &Job) -> Result<Vec<OwnedResource>, Failure> {
+        Ok(self.steps().owned_resources(&self.work(job)?).await?)
     }
 
     async fn finish(&self, job: &Job) -> Result<(), Failure> {

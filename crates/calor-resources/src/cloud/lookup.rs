@@ -71,7 +71,7 @@ fn not_found(collection: &Collection, name: &str) -> StepError {
     Failure::of_kind(FailureKind::NotFound, message).into()
 }
 
-pub(super) fn collection_of(kind: &str) -> Option<Collection> {
+pub(crate) fn collection_of(kind: &str) -> Option<Collection> {
     let new = Collection::new;
     Some(match kind.replace("neutron.lbaas.", "octavia.").as_str() {
         "barbican.container" => barbican::CONTAINERS,

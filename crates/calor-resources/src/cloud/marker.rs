@@ -16,8 +16,6 @@ pub(crate) const KEY_COMMENT: &str = "Generated-by-calor";
 /// The characters that a marker adds to a description.
 pub(crate) const SUFFIX_LENGTH: usize = 34;
 
-const PART_LENGTH: usize = 12;
-
 /// The user's words, cut short if need be, and then the marker in brackets.
 pub(crate) fn describe(words: &str, marker: &Marker, limit: usize) -> String {
     let words: String = words.chars().take(limit.saturating_sub(SUFFIX_LENGTH)).collect();
@@ -68,10 +66,18 @@ pub(crate) fn of(item: &Json) -> Option<&str> {
     split(item["description"].str()).1.or(tags.max_by_key(|tag| tag.len()))
 }
 
+/// The same, wherever an item may carry it.
+pub(crate) fn anywhere_in(item: &Json) -> Option<&str> {
+    let keyed = [&item["metadata"][MARKER_KEY], &item["labels"][MARKER_KEY], &item[MARKER_HEADER]];
+    keyed.into_iter().map(Text::str).find(|text| is_marker(text)).or(of(item))
+}
+
+/// How the item's marker ends, if that is one of the stack with this tag.
+pub(crate) fn short_id(item: &Json, stack_tag: &str) -> Option<String> {
+    Some(anywhere_in(item)?.strip_prefix(stack_tag)?.strip_prefix('-')?.to_owned())
+}
+
 /// A whole marker, or a stack's tag.
 fn is_marker(text: &str) -> bool {
-    let is_part = |part: &str| {
-        part.len() == PART_LENGTH && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'2'..=b'7'))
-    };
-    text.strip_prefix("calor-").is_some_and(|parts| parts.splitn(2, '-').all(is_part))
+    text.strip_prefix("calor-").is_some_and(|parts| parts.splitn(2, '-').all(Marker::is_short_id))
 }

@@ -1,7 +1,7 @@
 //! A resource that is nothing but some of another thing's members, such as routes on a router.
 
 use async_trait::async_trait;
-use calor_core::{Diff, Health, Match, Observation, Overwrite};
+use calor_core::{Diff, Health, Match, Observation, Overwrite, Whereabouts};
 use calor_model::Map;
 use calor_openstack::Service;
 use serde_json::Value as Json;
@@ -47,6 +47,15 @@ impl Steps for Membership {
 
     async fn find(&self, _: &Work<'_>) -> Outcome<Vec<Match>> {
         Ok(Vec::new())
+    }
+
+    async fn locate(&self, work: &Work<'_>) -> Outcome<Whereabouts> {
+        Ok(Whereabouts::At(self.create(work).await?))
+    }
+
+    async fn adopt(&self, work: &Work<'_>, _: &dyn calor_core::FormerOwner) -> Outcome {
+        work.job.set_reference(work.properties()[self.owner].clone());
+        Ok(())
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {

@@ -6,6 +6,7 @@
 
 mod absence;
 mod bound;
+mod candidates;
 mod checks;
 pub(crate) mod claims;
 mod constraints;
@@ -15,7 +16,7 @@ mod empty_names;
 mod error;
 mod link;
 mod listing;
-mod lookup;
+pub(crate) mod lookup;
 pub(crate) mod marker;
 mod members;
 mod membership;
@@ -79,6 +80,7 @@ const SERVICES: &[&[&Definition]] = &[
 pub(crate) struct Cloud {
     session: Option<Session>,
     names: Arc<near_miss::Names>,
+    candidates: Arc<candidates::Candidates>,
     replies: Arc<work::Replies>,
     turns: Arc<turns::Turns>,
     pub(crate) guests: Arc<Guests>,
@@ -90,6 +92,7 @@ impl Cloud {
         Self {
             session,
             names: Arc::default(),
+            candidates: Arc::default(),
             replies: Arc::default(),
             turns: Arc::default(),
             guests,
@@ -171,6 +174,6 @@ fn services_of(name: &str) -> impl Iterator<Item = Service> + use<> {
     own.into_iter().chain((name == "OS::Nova::Server").then_some(Service::Network))
 }
 
-fn definitions() -> impl Iterator<Item = &'static Definition> {
+pub(crate) fn definitions() -> impl Iterator<Item = &'static Definition> {
     SERVICES.iter().copied().flatten().copied()
 }

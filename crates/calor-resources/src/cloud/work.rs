@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use calor_core::{Diff, Failure, FormerOwner, Job, Match, Observation, Overwrite, StackAction};
+use calor_core::{OwnedResource, Whereabouts};
 use calor_model::schema::TypeSchema;
 use calor_model::{Problem, Value};
 use calor_openstack::{Service, Session};
@@ -9,8 +10,10 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
+use super::candidates::Candidates;
 use super::turns::Turns;
 use super::{Cloud, Outcome, marker};
+use crate::rest::Rest;
 use crate::software::{Callbacks, Guests};
 
 /// What a type does in the cloud. Each method is that of [`calor_core::ResourceType`], except
@@ -20,6 +23,11 @@ pub(crate) trait Steps: Sync {
     fn service(&self) -> Service;
 
     fn collection(&self) -> Option<calor_openstack::Collection> {
+        None
+    }
+
+    /// The description that drives these steps, if one does.
+    fn rest(&self) -> Option<&Rest> {
         None
     }
 
@@ -45,6 +53,18 @@ pub(crate) trait Steps: Sync {
     async fn create(&self, work: &Work<'_>) -> Outcome<String>;
 
     async fn find(&self, work: &Work<'_>) -> Outcome<Vec<Match>>;
+
+    async fn locate(&self, work: &Work<'_>) -> Outcome<Whereabouts> {
+        if let Some(rest) = self.rest() {
+            return rest.candidates(work).await.map(Whereabouts::Among);
+        }
+        let found = self.find(work).await?.pop();
+        Ok(found.map_or_else(Whereabouts::nowhere, |it| Whereabouts::At(it.physical_id)))
+    }
+
+    async fn owned_resources(&self, _work: &Work<'_>) -> Outcome<Vec<OwnedResource>> {
+        Ok(Vec::new())
+    }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json>;
 
@@ -119,6 +139,7 @@ pub(crate) struct Work<'a> {
     pub(crate) schema: &'a TypeSchema,
     pub(crate) guests: &'a Guests,
     pub(crate) turns: &'a Turns,
+    pub(crate) candidates: &'a Candidates,
     replies: &'a Replies,
 }
 
@@ -135,6 +156,7 @@ impl<'a> Work<'a> {
             schema,
             guests: &cloud.guests,
             turns: &cloud.turns,
+            candidates: &cloud.candidates,
             replies: &cloud.replies,
         })
     }

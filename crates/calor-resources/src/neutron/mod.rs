@@ -38,6 +38,7 @@ pub(crate) use floating_ip_association::{associate, association_of, dissociate};
 pub(crate) use following::{address_on, follow_port};
 pub(crate) use port::{PORT, network_of, subnets_of};
 pub(crate) use port_forward::FORWARDS;
+pub(crate) use router_interface::INTERFACE_OWNERS;
 pub(crate) use security_group::{GROUP_RULES, inline_rules};
 pub(crate) use security_group_rule::same_rule;
 

@@ -13,7 +13,7 @@ use crate::cloud::{
 
 /// The note of the interface's port.
 const PORT: &str = "port";
-const INTERFACE_OWNERS: &[&str] = &[
+pub(crate) const INTERFACE_OWNERS: &[&str] = &[
     "network:router_interface",
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",

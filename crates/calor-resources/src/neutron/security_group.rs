@@ -227,7 +227,8 @@ fn changes(remote: &Remote<'_>, item: &Json, tenure: Option<&Tenure<'_>>) -> Cha
         let words = marker::split(rule["description"].str()).0;
         let is_kept = stands_alone(remote, rule)
             || wanted.get(&key).is_some_and(|wanted| wanted["description"].str() == words)
-            || tenure.is_some_and(|tenure| !tenure.may_remove(&key.as_str().into()));
+            || tenure.is_some_and(|tenure| !tenure.may_remove(&key.as_str().into()))
+            || remote.job.is_being_imported(rule["id"].str());
         if is_kept {
             wanted.remove(&key);
         } else {

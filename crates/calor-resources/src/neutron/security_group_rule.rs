@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use calor_core::{Relations, Release};
-use calor_model::Value;
+use calor_model::{Map, Value};
 use calor_openstack::ErrorKind;
 use calor_openstack::collections::SECURITY_GROUP_RULES;
 use serde_json::Value as Json;
@@ -9,7 +9,7 @@ use super::{LONGEST_DESCRIPTION, MARK, rule, security_group};
 use crate::cloud::{
     Checks, Definition, Need, Outcome, Text, claims, despite_conflicts_for, marker,
 };
-use crate::rest::{Compare, Field, Hooks, Remote, Rest};
+use crate::rest::{Compare, Field, Hooks, Remote, Rest, same_scalar};
 
 pub(super) const SECURITY_GROUP_RULE: Definition = Definition {
     needs: &[Need::extension("security-group")],
@@ -80,6 +80,25 @@ impl Hooks for Rule {
         let lists_it =
             |theirs: &Value| security_group::inline_rules(group, theirs).contains_key(&identity);
         remote.require_unheld(&format!("rule {}", item["id"].str()), group, lists_it).await
+    }
+
+    /// A rule that is to be taken in may be another one altogether.
+    async fn differences(&self, remote: &Remote<'_>, item: &Json, found: &mut Map) -> Outcome {
+        // To Neutron, 0 is any protocol.
+        let is_any = remote.properties()["protocol"].str() == "0" && item["protocol"].is_null();
+        let wanted = &if is_any {
+            remote.properties().without("protocol")
+        } else {
+            remote.properties().clone()
+        };
+        let is_comparable = remote.job.is_detached() && wanted.get("direction").is_some();
+        if is_comparable && wanted.is_known() && identity(wanted) != rule::identity(item) {
+            let fields = ["protocol", "port_range_min", "port_range_max", "remote_ip_prefix"];
+            let others =
+                fields.iter().filter(|it| !same_scalar(&wanted[**it].to_json(), &item[it]));
+            found.extend(others.map(|field| ((*field).into(), (&item[field]).into())));
+        }
+        Ok(())
     }
 
     /// A rule that has moved into its group's own list stood in for that entry, and hands over now.

@@ -117,7 +117,8 @@ impl Link for KeyPair {
     /// Nova shows a key pair only to its user, so what is known without it is set here.
     async fn adopt(&self, work: &Work<'_>, former_owner: &dyn FormerOwner) -> Outcome {
         let link = work.properties();
-        if link["save_private_key"].as_bool() == Some(true) {
+        let is_generated = !former_owner.is_lost() || link["public_key"].text().is_none();
+        if link["save_private_key"].as_bool() == Some(true) && is_generated {
             work.job.set_data(
                 "private_key",
                 former_owner.attribute("private_key").await?.into_secret(),

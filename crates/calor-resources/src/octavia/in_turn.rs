@@ -33,6 +33,10 @@ impl Steps for InTurn {
         self.0.service()
     }
 
+    fn rest(&self) -> Option<&Rest> {
+        Some(&self.0)
+    }
+
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {
         self.0.preflight(session, properties).await
     }

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use calor_core::{Diff, FormerOwner, StackAction};
+use calor_core::{Diff, FormerOwner, OwnedResource, StackAction};
 use calor_model::{Map, Problem, Value};
 use calor_openstack::Session;
 use serde_json::Value as Json;
@@ -72,6 +72,10 @@ pub(crate) trait Hooks: Sync {
 
     async fn adopt(&self, _remote: &Remote<'_>, _former_owner: &dyn FormerOwner) -> Outcome {
         Ok(())
+    }
+
+    async fn owned_resources(&self, _remote: &Remote<'_>) -> Outcome<Vec<OwnedResource>> {
+        Ok(Vec::new())
     }
 
     /// Fails if an item that is to be imported is a part of what another stack holds.

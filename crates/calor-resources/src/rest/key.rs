@@ -46,6 +46,10 @@ impl Key {
         Some(Self { fields, scope: Scope::Within(parents) })
     }
 
+    pub(super) fn is_unique(self) -> bool {
+        matches!(self.scope, Scope::Unique)
+    }
+
     /// Anyone's items may have these fields.
     pub(crate) const fn ambiguous(fields: &'static [&'static str]) -> Option<Self> {
         Some(Self { fields, scope: Scope::Ambiguous })

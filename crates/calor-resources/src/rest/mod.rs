@@ -15,13 +15,14 @@ mod hooks;
 mod key;
 mod mark;
 mod queued;
+mod recognition;
 mod remote;
 mod status;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use calor_core::{Diff, FormerOwner, Match, Observation, Overwrite, StackAction};
+use calor_core::{Diff, FormerOwner, Match, Observation, Overwrite, OwnedResource, StackAction};
 use calor_model::{Problem, Value};
 use calor_openstack::{Collection, Microversion, Service, Session};
 use serde_json::Value as Json;
@@ -36,6 +37,7 @@ pub(crate) use field::{Field, Route};
 pub(crate) use hooks::{Hooks, describe_all};
 pub(crate) use key::Key;
 pub(crate) use mark::Mark;
+pub(crate) use recognition::telling;
 pub(crate) use remote::Remote;
 pub(crate) use status::{State, Status};
 
@@ -145,6 +147,14 @@ impl Steps for Rest {
 
     fn collection(&self) -> Option<Collection> {
         Some(self.collection)
+    }
+
+    fn rest(&self) -> Option<&Rest> {
+        Some(self)
+    }
+
+    async fn owned_resources(&self, work: &Work<'_>) -> Outcome<Vec<OwnedResource>> {
+        self.hooks.owned_resources(&Remote::new(self, work)).await
     }
 
     async fn preflight(&self, session: &Session, properties: &Value) -> Outcome<Vec<Problem>> {

@@ -25,7 +25,7 @@ pub(crate) struct Remote<'a> {
     pub(super) rest: &'a Rest,
     work: Work<'a>,
     /// The session, under the item's parent if it has one.
-    home: Session,
+    pub(super) home: Session,
 }
 
 impl<'a> Deref for Remote<'a> {

@@ -64,6 +64,19 @@ impl Inbox {
         Ok(Self { token: Token::generate()?, object, keeping })
     }
 
+    /// For a record that was lost. Nothing tells which object in Swift was whose, but each must be
+    /// someone's to be deleted.
+    pub(super) async fn recovered(
+        guests: &Guests,
+        job: &Job,
+        carrier: Option<&Callback>,
+        keeping: Keeping,
+    ) -> Result<Self, Failure> {
+        let inbox = Self::new(job, carrier, job.physical_id(), keeping)?;
+        let Some(object) = &inbox.object else { return Ok(inbox) };
+        Ok(Self { object: guests.swift.unclaimed(object, job.address()).await?, ..inbox })
+    }
+
     /// None if there is no such note, or the key that opens it is missing.
     pub(super) fn from_value(value: &Value, keeping: Keeping) -> Option<Self> {
         let token = Token::presented(value["token"].text()?);

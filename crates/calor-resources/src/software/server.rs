@@ -126,6 +126,9 @@ impl Guests {
         if !takes_deployments(job.properties()) {
             return Ok(());
         }
+        if former_owner.is_lost() {
+            return self.recover_server(job).await;
+        }
         let (token, metadata) = (Token::generate()?, former_owner.metadata().await?);
         let settings = &metadata["os-collect-config"];
         let polled = &settings["request"][URL];
@@ -139,6 +142,32 @@ impl Guests {
             job.set_data(URL, token.after(&format!("{address}{METADATA_PATH}")));
             job.set_data(FORMER_SOURCE, source_in(settings));
         }
+        set_reader(job, &token);
+        Ok(())
+    }
+
+    /// A container of the server's own is named after its marker, and has its token as the key.
+    /// Any other token is lost.
+    async fn recover_server(&self, job: &Job) -> Result<(), Failure> {
+        if self.carrier(&job.properties()[TRANSPORT]).await? != Some(Callback::Swift) {
+            self.prepare_server(job).await?;
+            if !self.callbacks.simulated && !job.data(URL).is_null() {
+                job.warn(
+                    "polls a URL that was lost with the state, and gets no deployment until it has \
+                     the one in its attribute `os_collect_config`",
+                );
+            }
+            return Ok(());
+        }
+        let (copy, own) = (copy_of(job), job.marker().to_string());
+        let Some(key) = self.swift.key_of(&copy).await? else {
+            return Err(Failure::new(format!("its container `{}` is gone", copy.container)));
+        };
+        let token =
+            if copy.container == own { Token::presented(key.str()) } else { Token::generate()? };
+        job.set_data(TOKEN, token.value());
+        job.set_data(COPIES, vec![copy.to_value()]);
+        job.set_data(URL, self.swift.temporary_url(&copy, "GET", &key).await?);
         set_reader(job, &token);
         Ok(())
     }
@@ -227,11 +256,7 @@ impl Guests {
     /// A container of the server's own has its token as the key. It is made ahead of the server,
     /// since a URL cannot be tried without it.
     async fn add_copy(&self, job: &Job, token: &Token) -> Result<Value, Failure> {
-        let (given, own) = (&job.properties()[SWIFT_DATA], job.marker().to_string());
-        let copy = Object {
-            container: given["container"].text().unwrap_or(&own).to_owned(),
-            name: given["object"].text().unwrap_or(&own).to_owned(),
-        };
+        let (copy, own) = (copy_of(job), job.marker().to_string());
         let mut copies = copies(&job.data(COPIES));
         if !copies.contains(&copy) {
             copies.push(copy.clone());
@@ -306,6 +331,15 @@ fn notes(server: &ResourceRecord, data: &Value) -> Value {
 
 fn token(job: &Job) -> Option<Token> {
     job.data(TOKEN).text().map(Token::presented)
+}
+
+/// The object that the properties ask for.
+fn copy_of(job: &Job) -> Object {
+    let (given, own) = (&job.properties()[SWIFT_DATA], job.marker().to_string());
+    Object {
+        container: given["container"].text().unwrap_or(&own).to_owned(),
+        name: given["object"].text().unwrap_or(&own).to_owned(),
+    }
 }
 
 fn copies(list: &Value) -> Vec<Object> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use calor_core::Failure;
 use calor_core::guest::Token;
-use calor_model::Value;
+use calor_model::{Address, Value};
 use calor_openstack::http::Method;
 use calor_openstack::{ErrorKind, Request, Response, Service, Session};
 use parking_lot::Mutex;
@@ -21,6 +21,7 @@ const VERSIONS_HEADER: &str = "x-versions-location";
 pub(super) struct Swift {
     session: Option<Session>,
     containers: Mutex<HashMap<String, Arc<Container>>>,
+    claimed: Mutex<HashMap<String, Address>>,
     signer: Signer,
 }
 
@@ -73,7 +74,12 @@ impl Object {
 
 impl Swift {
     pub(super) fn new(session: Option<Session>) -> Self {
-        Self { session, containers: Mutex::default(), signer: Signer::default() }
+        Self {
+            session,
+            containers: Mutex::default(),
+            claimed: Mutex::default(),
+            signer: Signer::default(),
+        }
     }
 
     /// Makes the object's container, unless it is there, and gives its key.
@@ -82,14 +88,40 @@ impl Swift {
         container.promised.lock().insert(object.name.clone());
         let key = container.key.read().await;
         let made = key.get_or_try_init(|| async {
-            let found = self.request(Method::HEAD, [&object.container])?.optional().await?;
-            let key = match found.as_ref().and_then(|found| found.header(KEY_HEADER)) {
-                Some(key) => Value::from(key).into_secret(),
+            let key = match self.key_of(object).await? {
+                Some(key) => key,
                 None => Token::generate()?.value(),
             };
             self.make_container(object, &key, keeping).await.map(|()| key)
         });
         Ok(made.await?.clone())
+    }
+
+    /// The key of the object's container, if that is there.
+    pub(super) async fn key_of(&self, object: &Object) -> Outcome<Option<Value>> {
+        let found = self.request(Method::HEAD, [&object.container])?.optional().await?;
+        let key = found.as_ref().and_then(|found| found.header(KEY_HEADER));
+        Ok(key.map(|key| Value::from(key).into_secret()))
+    }
+
+    /// Another object in the same container that no other address has been given, or else `beside`.
+    /// Nothing if there is no such container.
+    pub(super) async fn unclaimed(
+        &self,
+        beside: &Object,
+        address: &Address,
+    ) -> Outcome<Option<Object>> {
+        if self.key_of(beside).await?.is_none() {
+            return Ok(None);
+        }
+        let listed = self.request(Method::GET, [&beside.container])?.list("objects").await?;
+        let mut claimed = self.claimed.lock();
+        // Earlier versions have a slash in their names.
+        let mut names = listed.iter().map(|it| it["name"].str()).filter(|it| !it.contains('/'));
+        let name = names.find(|name| {
+            claimed.entry((*name).to_owned()).or_insert_with(|| address.clone()) == address
+        });
+        Ok(Some(Object { name: name.unwrap_or(&beside.name).to_owned(), ..beside.clone() }))
     }
 
     pub(super) async fn make_container(

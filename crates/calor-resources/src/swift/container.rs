@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use calor_core::{Assessment, Diff, Effect, Evidence, Health, Match, Observation};
+use calor_core::{Assessment, Candidate, Diff, Effect, Evidence, FormerOwner, Health};
+use calor_core::{Marker, Match, Observation, Whereabouts};
 use calor_model::{Map, Name, Value, python};
 use calor_openstack::http::Method;
 use calor_openstack::{Request, Service};
 use futures_util::future::try_join_all;
 use serde_json::Value as Json;
 
-use crate::cloud::marker::MARKER_HEADER;
+use crate::cloud::marker::{self, MARKER_HEADER};
 use crate::cloud::{Definition, Outcome, StepError, Steps, Text, Work, claims, despite_conflicts};
 
 const LONGEST_NAME: usize = 255;
@@ -81,6 +82,38 @@ impl Steps for Container {
         let item = head(work, &[&name]).await?.filter(|item| !is_foreign(work, item));
         let evidence = |item| if is_marked(work, &item) { Evidence::Marker } else { Evidence::Key };
         Ok(Vec::from_iter(item.map(|item| Match::new(name, evidence(item)))))
+    }
+
+    /// Only its headers tell whose it is, so only the likely ones are asked.
+    async fn locate(&self, work: &Work<'_>) -> Outcome<Whereabouts> {
+        let (given, marker) = (work.properties()["name"].text(), work.job.marker());
+        let read = async {
+            let mut likely = Vec::from_iter(given.map(str::to_owned));
+            if given.is_none() {
+                let listed = request(work, Method::GET, &[]).list("containers").await?;
+                likely.extend(listed.iter().map(|it| it["name"].str().to_owned()));
+                likely.retain(|name| name.rsplit('-').next().is_some_and(Marker::is_short_id));
+            }
+            let mut candidates = Vec::new();
+            for name in &likely {
+                let item = head(work, &[name]).await?.unwrap_or_default();
+                let short_id = marker::short_id(&item, marker.stack_tag());
+                let (physical_id, name) = (name.to_owned(), name.to_owned());
+                if short_id.is_some() {
+                    candidates.push(Candidate { physical_id, name, short_id, is_unique: true });
+                }
+            }
+            Ok(candidates.into())
+        };
+        let key = format!("{} container {given:?}", marker.stack_tag());
+        work.candidates.listed(key, read).await.map(Whereabouts::Among)
+    }
+
+    async fn adopt(&self, work: &Work<'_>, _: &dyn FormerOwner) -> Outcome {
+        if self.read(work).await?.is_some_and(|item| is_marked(work, &item)) {
+            work.job.set_data(MARKED, true);
+        }
+        Ok(())
     }
 
     async fn finish(&self, work: &Work<'_>) -> Outcome<Json> {

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use calor_core::{
-    Addresses, Diff, Failure, Health, Job, Observation, Occasion, Permit, Prediction, Relations,
-    ResourceRecord, ResourceType,
+    Addresses, Diff, Failure, FormerOwner, Health, Job, Observation, Occasion, Permit, Prediction,
+    Relations, ResourceRecord, ResourceType,
 };
 use calor_model::schema::TypeSchema;
 use calor_model::{Map, Name, Problem, Step, Value, python};
@@ -153,6 +153,16 @@ impl ResourceType for Script {
                 Ok(())
             }
         }
+    }
+
+    async fn adopt(&self, job: &Job, _: &dyn FormerOwner) -> Result<(), Failure> {
+        job.set_physical_id(self.create(job).await?);
+        job.set_attributes(run_of(job.properties()));
+        job.set_attributes([(WRITTEN, Value::NULL)]);
+        if runs_when_made(job.properties()) {
+            job.warn("is taken to have run. Any runtime property that it set is lost");
+        }
+        Ok(())
     }
 
     async fn update(&self, job: &Job, _: &Diff) -> Result<(), Failure> {

@@ -5,6 +5,7 @@ mod cancel;
 mod completions;
 mod console;
 mod coverage;
+mod discover;
 mod down;
 mod drift;
 mod events;
@@ -21,6 +22,7 @@ mod lsp;
 mod man;
 mod output;
 mod plan;
+mod recover;
 mod relocate;
 mod resize;
 mod run;
@@ -113,6 +115,10 @@ pub(crate) enum StackCommand {
     Serve(serve::Serve),
     /// Take in an existing resource, or Heat's stacks, changing nothing in the cloud
     Import(import::Import),
+    /// Write a template, and a project file that imports it, for what a project holds
+    Discover(discover::Discover),
+    /// Rebuild a stack's lost state from its files and the markers in the cloud
+    Recover(recover::Recover),
     /// Give a resource another address, changing nothing in the cloud
     Move(relocate::Move),
     /// Let go of a resource, leaving it in the cloud
@@ -223,6 +229,8 @@ impl StackCommand {
             Self::Forward(command) => command.run(workspace).await,
             Self::Serve(command) => command.run(workspace).await,
             Self::Import(command) => command.run(workspace).await,
+            Self::Discover(command) => command.run(workspace).await,
+            Self::Recover(command) => command.run(workspace).await,
             Self::Move(command) => command.run(workspace).await,
             Self::Forget(command) => command.run(workspace).await,
             Self::State(command) => command.run(workspace).await,

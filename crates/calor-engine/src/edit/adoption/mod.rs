@@ -4,23 +4,27 @@
 //! plan is empty, and drift stays drift until someone asks for it to be repaired.
 
 mod adopter;
+mod recovery;
+mod taker;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use calor_model::{Diagnostic, Name, Value};
+use calor_model::{Diagnostic, Name, Program, Value};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use self::adopter::Adopter;
+pub use self::recovery::{LostStack, Recovery};
+use crate::context::Context;
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::walk::{Waits, walk};
 use calor_core::{
-    Action, Batch, Event, EventKind, FormerOwner, Lease, Message, Revision, Role, StackId,
-    StackKey, StackRecord, Status, StoreError,
+    Action, Batch, Directives, Event, EventKind, FormerOwner, Lease, Message, OutputRecord,
+    Revision, Role, StackId, StackKey, StackRecord, Status, StoreError,
 };
 
 /// A stack as its former owner has it.
@@ -67,32 +71,73 @@ impl Engine {
         key: &StackKey,
         foreign: ForeignStack,
     ) -> Result<(Batch, Vec<Diagnostic>), EngineError> {
-        let ForeignStack { id, project_id, state, source, settings, resources } = foreign;
-        let program = self.compiler.compile(&source).map_err(EngineError::Source)?;
-        let parameters = Value::from(program.parameters.clone());
-        let mut context = self.context_over(key.clone(), Some(id), &project_id, Ledger::default());
-        context.settle_region().await?;
-        context.parameters = parameters.clone();
-        context.journal = Some(Journal::new(id));
-        let context = Arc::new(context);
-        let Some(journal) = &context.journal else { unreachable!("it was just set") };
-
-        let is_whole = state.status != Action::Create.failed();
-        let (adopter, outbox) =
-            (Adopter::new(&context, &resources, is_whole), Outbox(Batch::new(id).into()));
+        let program = self.compiler.compile(&foreign.source).map_err(EngineError::Source)?;
+        let context =
+            self.adopting(key, foreign.id, &foreign.project_id, &program, Arc::default()).await?;
+        let adopter = Adopter::new(&context, &foreign.resources, foreign.is_whole());
         let work = async {
             let tree = walk(context.clone(), &program, Waits::default(), &adopter).await;
             let warnings = adopter.finish()?;
-            let outputs = if is_whole { tree.outputs(false).await } else { Vec::new() };
-            journal.durable().await;
-            Ok::<_, EngineError>((outputs, warnings))
+            let outputs = if foreign.is_whole() { tree.outputs(false).await } else { Vec::new() };
+            Ok((outputs, warnings))
         };
-        let (outputs, warnings) = tokio::select! {
-            biased;
-            done = work => done?,
-            error = journal.write(&context.ledger, &outbox) => return Err(error.into()),
-        };
+        let ((outputs, warnings), outbox) = withholding(&context, foreign.id, work).await?;
+        Ok((foreign.commit(&context, &program, outputs, outbox, "taken over"), warnings))
+    }
 
+    async fn adopting(
+        &self,
+        key: &StackKey,
+        id: StackId,
+        project_id: &str,
+        program: &Program,
+        directives: Arc<Directives>,
+    ) -> Result<Arc<Context>, EngineError> {
+        let mut context = self.context_over(key.clone(), Some(id), project_id, Ledger::default());
+        context.settle_region().await?;
+        context.set_parameters(program.parameters.clone().into());
+        context.directives = directives;
+        context.journal = Some(Journal::new(id));
+        Ok(Arc::new(context))
+    }
+}
+
+/// Does the work and commits nothing. The batch has the endpoints that it has set.
+async fn withholding<T>(
+    context: &Context,
+    id: StackId,
+    work: impl Future<Output = Result<T, EngineError>>,
+) -> Result<(T, Batch), EngineError> {
+    let Some(journal) = &context.journal else { return Ok((work.await?, Batch::new(id))) };
+    let outbox = Outbox(Batch::new(id).into());
+    let work = async {
+        let done = work.await;
+        journal.durable().await;
+        done
+    };
+    let done = tokio::select! {
+        biased;
+        done = work => done?,
+        error = journal.write(&context.ledger, &outbox) => return Err(error.into()),
+    };
+    Ok((done, outbox.0.into_inner()))
+}
+
+impl ForeignStack {
+    fn is_whole(&self) -> bool {
+        self.state.status != Action::Create.failed()
+    }
+
+    fn commit(
+        self,
+        context: &Context,
+        program: &Program,
+        outputs: Vec<OutputRecord>,
+        outbox: Batch,
+        summary: &str,
+    ) -> Batch {
+        let (key, is_whole) = (&context.key, self.is_whole());
+        let Self { id, project_id, state, source, settings, .. } = self;
         let ForeignStatus { status, reason, created_at, updated_at } = state;
         let stack = StackRecord {
             damaged: false,
@@ -113,16 +158,16 @@ impl Engine {
             updated_at,
             operation: None,
             description: program.root.description.clone(),
-            parameters,
+            parameters: context.parameters.clone(),
             outputs,
             settings,
         };
         let records: Vec<_> = context.ledger().all().cloned().collect();
         let named = records.iter().filter(|record| record.role != Role::Owned);
         let events =
-            named.map(|record| Event::about(record, EventKind::Imported, "taken over".to_owned()));
-        let summary = "taken over".to_owned();
-        let batch = Batch {
+            named.map(|record| Event::about(record, EventKind::Imported, summary.to_owned()));
+        let summary = summary.to_owned();
+        Batch {
             events: events.chain([Event::about_stack(&stack)]).collect(),
             revisions: vec![Revision {
                 number: 1,
@@ -132,12 +177,11 @@ impl Engine {
                 author: None,
             }],
             sources: vec![(1, source)],
-            endpoints: std::mem::take(&mut outbox.0.lock().endpoints),
+            endpoints: outbox.endpoints,
             stack: Some(stack),
             records,
             ..Batch::new(id)
-        };
-        Ok((batch, warnings))
+        }
     }
 }
 

@@ -79,7 +79,15 @@ impl GroupType for ResourceGroup {
     }
 
     fn adopt(&self, properties: &Value, members: &[Name]) -> Value {
-        removal::inferred(properties, members)
+        let (data, count) = (removal::inferred(properties, members), &properties["count"]);
+        // Only a user's `scale` gives a group more members than its count.
+        match count.as_f64().is_some_and(|count| members.len() as f64 > count) {
+            true => data.with(
+                SCALED,
+                Value::map([("size", members.len().into()), ("count", count.clone())]),
+            ),
+            false => data,
+        }
     }
 
     /// As in Heat, a path after `refs_map` or `removed_rsrc_list` selects nothing.

@@ -16,7 +16,7 @@ mod trust;
 mod user_data;
 
 use async_trait::async_trait;
-use calor_core::{DeletionPolicy, Diff, FormerOwner, StackAction};
+use calor_core::{DeletionPolicy, Diff, FormerOwner, OwnedResource, StackAction};
 use calor_model::{Map, Problem, Value, python};
 use calor_openstack::collections::SERVERS;
 use calor_openstack::{ErrorKind, Microversion, Session};
@@ -198,6 +198,10 @@ impl Hooks for Server {
     async fn adopt(&self, remote: &Remote<'_>, former_owner: &dyn FormerOwner) -> Outcome {
         remote.guests.adopt_server(remote.job, former_owner).await?;
         adoption::ports(remote).await
+    }
+
+    async fn owned_resources(&self, remote: &Remote<'_>) -> Outcome<Vec<OwnedResource>> {
+        adoption::imported_ports(remote).await
     }
 
     async fn act(&self, remote: &Remote<'_>, action: StackAction) -> Outcome {

@@ -4,9 +4,10 @@ use calor_core::{Failure, FormerOwner, Job};
 use calor_model::Value;
 
 use super::run::{FORMER_CONFIG, OUTPUTS, RUN, endpoint, keep_config, load_config};
-use super::{DEPLOYMENT_DOCUMENT, result};
+use super::{DEPLOYMENT_DOCUMENT, SIGNAL_TRANSPORT, result};
 use crate::cloud::Text;
 use crate::heat::config::CONFIG_DOCUMENT;
+use crate::software::Guests;
 use crate::software::inbox::Inbox;
 use crate::software::protocol::BUILD;
 use crate::software::server::Target;
@@ -41,5 +42,30 @@ pub(super) async fn last_run(job: &Job, former_owner: &dyn FormerOwner) -> Resul
     job.set_data(RUN, Value::map(run));
     let listed = job.mark_echoes(&derived).with("inputs", derived["inputs"].clone().into_secret());
     job.set_endpoint(endpoint(&inbox, &target, listed));
+    Ok(())
+}
+
+/// The run is taken to have worked. Only the user can tell what it gave.
+pub(super) async fn lost_run(
+    guests: &Guests,
+    job: &Job,
+    former_owner: &dyn FormerOwner,
+) -> Result<(), Failure> {
+    let config = load_config(job).await?;
+    keep_config(job, &config);
+    let mut outputs = result::attributes(&Value::NULL, &config["outputs"]);
+    for (name, value) in &mut outputs {
+        *value = former_owner.output(name).await?;
+    }
+    job.set_data(OUTPUTS, job.mark_echoes(&outputs.into()));
+    job.set_attributes(result::attributes(&job.data(OUTPUTS), &config["outputs"]));
+    let carrier = guests.carrier(&job.properties()[SIGNAL_TRANSPORT]).await?;
+    let inbox = Inbox::recovered(guests, job, carrier.as_ref(), Keeping::Latest).await?;
+    if let Some(object) = &inbox.object {
+        job.set_data(
+            RUN,
+            Value::map([("id", (&*object.name).into()), ("inbox", inbox.to_value())]),
+        );
+    }
     Ok(())
 }

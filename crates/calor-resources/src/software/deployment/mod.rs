@@ -156,7 +156,10 @@ impl ResourceType for Deployment {
     }
 
     async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
-        adoption::last_run(job, former_owner).await
+        match former_owner.is_lost() {
+            true => adoption::lost_run(&self.guests, job, former_owner).await,
+            false => adoption::last_run(job, former_owner).await,
+        }
     }
 
     async fn act(&self, job: &Job, action: StackAction) -> Result<(), Failure> {

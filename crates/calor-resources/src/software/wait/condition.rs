@@ -114,7 +114,7 @@ impl ResourceType for Condition {
 
     async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         let (source, name) = (self.source(job)?, self.spelled("data"));
-        let data = job.mark_echoes(&former_owner.attribute(name).await?);
+        let data = job.mark_echoes(&former_owner.output(name).await?);
         // Swift still holds the signals that it got.
         if source.inbox.object.is_none() {
             let handle = source.record.physical_id.as_deref().into();

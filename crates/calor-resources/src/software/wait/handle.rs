@@ -71,6 +71,9 @@ impl ResourceType for Handle {
     /// An object in Swift goes on taking signals. Any other URL led to the former owner, and gives
     /// way to one of calor's.
     async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+        if former_owner.is_lost() {
+            return self.recover(job).await;
+        }
         let transport = self.transport(job.properties());
         let mut url = match self.dialect {
             _ if !names_swift(&transport) => Value::NULL,
@@ -102,6 +105,27 @@ impl ResourceType for Handle {
 }
 
 impl Handle {
+    async fn recover(&self, job: &Job) -> Result<(), Failure> {
+        let transport = self.transport(job.properties());
+        let carrier = match transport.str() {
+            "NO_SIGNAL" => None,
+            _ => Some(self.guests.require_carrier(&transport).await?),
+        };
+        let keeping = Keeping::EveryVersion;
+        let inbox = Inbox::recovered(&self.guests, job, carrier.as_ref(), keeping).await?;
+        let url = match &carrier {
+            Some(Callback::Swift) if inbox.object.is_none() => Value::NULL,
+            Some(carrier) => inbox.open(&self.guests, job, carrier).await?,
+            None => Value::NULL,
+        };
+        if carrier.is_some() && !self.guests.callbacks.simulated {
+            job.warn("has a new URL, which only new servers get");
+        }
+        record(job, &inbox, carrier.as_ref());
+        self.describe(job, &inbox, url);
+        Ok(())
+    }
+
     fn transport(&self, properties: &Value) -> Value {
         match self.dialect {
             Dialect::Heat => properties["signal_transport"].clone(),

@@ -23,7 +23,7 @@ pub(crate) struct Import {
     #[arg(required_unless_present = "heat")]
     address: Option<String>,
 
-    /// Its id in the cloud
+    /// Its id or its name in the cloud
     #[arg(required_unless_present = "heat")]
     id: Option<String>,
 

@@ -19,7 +19,7 @@ const OTHERS: [&str; 11] = [
 ];
 
 /// Each with its exit status.
-const LINES: [(&str, i32); 29] = [
+const LINES: [(&str, i32); 31] = [
     ("validate t.yaml -i i.json", 0),
     ("plan s GUESTS --os-cloud sandbox -t t.yaml -i i.json --out saved", 0),
     ("up s GUESTS -y --plan saved", 0),
@@ -37,6 +37,8 @@ const LINES: [(&str, i32); 29] = [
     ("drift s", 0),
     ("plan s GUESTS --parameter awkward=other --parameter spare=other", 0),
     ("plan s GUESTS --state lost --os-cloud sandbox -t t.yaml -i i.json", 1),
+    ("recover s GUESTS --state lost --os-cloud sandbox -t t.yaml -i i.json", 0),
+    ("discover rest --os-cloud sandbox --out rest --only none", 1),
     ("up s GUESTS -y --parameter fail=true", 1),
     ("signal s box", 1),
     ("scale s each 2 GUESTS -y", 1),
