@@ -69,7 +69,7 @@ impl ApiError {
     pub fn of_mistakes(diagnostics: &[Diagnostic]) -> Option<Self> {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let (kind, words) = crate::heat_errors::of_mistake(errors().next()?);
-        let lines = errors().map(Diagnostic::in_one_line).collect::<Vec<_>>().join("\n");
+        let lines = crate::mistakes::in_lines(errors());
         Some(Self::refused(kind, words.map_or(String::new(), |words| words + " ") + &lines))
     }
 }

@@ -24,6 +24,7 @@ pub(crate) fn of_mistake(mistake: &Diagnostic) -> (&'static str, Option<String>)
         }
         DiagnosticKind::UnknownResource => ("InvalidTemplateReference", None),
         DiagnosticKind::ImmutableParameter => ("ImmutableParameterModified", None),
+        DiagnosticKind::OverBudget => ("RequestLimitExceeded", None),
         _ => (PLAIN, None),
     }
 }

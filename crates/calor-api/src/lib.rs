@@ -12,6 +12,8 @@ mod error;
 pub mod guest;
 mod heat;
 mod heat_errors;
+mod mistakes;
+mod reasons;
 mod server;
 mod service;
 
@@ -20,4 +22,5 @@ pub use error::ApiError;
 pub use heat::{describe_parameters, import, routes};
 pub use server::{ServeError, router, serve, serve_with};
 pub use service::{Access, Caller, Contents, Entry, blocking};
-pub use service::{Authentication, Limits, Location, Parts, Service, Settings, Tls};
+pub use service::{Authentication, Limits, Location, Parts, Policy, Service, Settings, Tls};
+pub use service::{GlobalEnvironment, PropertyDefaults};

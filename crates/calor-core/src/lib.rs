@@ -23,7 +23,9 @@ pub use change::{Change, ChangeAction, OutputChange, PropertyChange, Reason};
 pub use drift::{Drift, Edit, EditOutcome, Finding};
 pub use gate::{Consent, Fate, Harm, Permit};
 pub use job::{Host, Job};
-pub use record::{Account, Directives, Extent, Pattern, Place, Placement, Selection, Verification};
+pub use record::{
+    Account, Amendment, Directives, Extent, Pattern, Place, Placement, Selection, Verification,
+};
 pub use record::{
     Action, Author, DeletionPolicy, Event, EventKind, IllegalTransition, Lifecycle, Marker, Move,
     OnFailure, Operation, OperationKind, Origin, OutputErrorKind, OutputRecord, Phase, RecordId,

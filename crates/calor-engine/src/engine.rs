@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::budget::Budget;
 use crate::error::EngineError;
 use calor_core::{Catalog, StackKey, StackRecord, Store, StoreError};
 use calor_model::Program;
@@ -30,6 +31,7 @@ pub struct Settings {
     pub late_request_limit: Duration,
     /// How long work in flight may go on once another resource has failed.
     pub failure_grace: Duration,
+    pub budget: Budget,
     /// Makes ids repeatable. Only for simulations: each operation needs another seed.
     pub seed: Option<u64>,
 }
@@ -40,6 +42,7 @@ impl Default for Settings {
             late_request_window: Duration::from_secs(15),
             late_request_limit: Duration::from_secs(3600),
             failure_grace: Duration::from_secs(10),
+            budget: Budget::default(),
             seed: None,
         }
     }

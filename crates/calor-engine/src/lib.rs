@@ -25,6 +25,8 @@ mod seen;
 
 mod request;
 
+mod budget;
+
 mod engine;
 
 mod documents;
@@ -51,6 +53,8 @@ mod upheaval;
 
 mod context;
 
+mod amendments;
+
 mod operation;
 
 mod ground;
@@ -75,7 +79,9 @@ mod apply;
 
 mod edit;
 
-pub use apply::{Control, Outcome};
+pub use amendments::amendment_of;
+pub use apply::{Blame, Control, Outcome, Wording};
+pub use budget::{Budget, Pool};
 pub use calor_core::*;
 pub use context::Observer;
 pub use desired::{Desired, DesiredResource};
@@ -92,5 +98,5 @@ pub use plan::{Plan, Preface, Review, SavedPlan};
 pub use request::{AllowedLoss, Goal, Request};
 pub use seen::{Look, SeenDrift};
 pub use snapshot::Snapshot;
-pub use validate::{validate, validate_with_resources, validate_with_types};
+pub use validate::{validate, validate_with_resources, validate_with_types, validate_within};
 pub use walk::Outlined;

@@ -41,6 +41,8 @@ pub struct Request {
     pub selection: Selection,
     /// The source has the stored template, which knows of no move since, with other values.
     pub keeps_template: bool,
+    /// See [`calor_core::Operation::resets_sizes`].
+    pub resets_sizes: bool,
     /// A change that a resource does not allow fails when it is reached, and not the plan.
     pub defer_refusals: bool,
     /// What Heat passes over, such as a removal policy that names no member, is only warned of.

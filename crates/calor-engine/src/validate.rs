@@ -6,6 +6,7 @@ use calor_model::{Diagnostic, Name, Program, Severity};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 
+use crate::budget::Budget;
 use crate::context::Context;
 use crate::desired::Desired;
 use crate::engine::Settings;
@@ -16,7 +17,15 @@ use calor_core::{Catalog, Directives, StackKey};
 
 /// Everything that can be found wrong with no cloud and no state, nested modules included.
 pub fn validate(program: &Program, catalog: Arc<dyn Catalog>) -> Vec<Diagnostic> {
-    walked(program, catalog).0
+    validate_within(program, catalog, Budget::default())
+}
+
+pub fn validate_within(
+    program: &Program,
+    catalog: Arc<dyn Catalog>,
+    budget: Budget,
+) -> Vec<Diagnostic> {
+    walked(program, catalog, budget).0
 }
 
 /// As [`validate`], with what the program asks for, and then each of `directives` that names
@@ -26,7 +35,7 @@ pub fn validate_with_resources(
     catalog: Arc<dyn Catalog>,
     directives: Option<&Directives>,
 ) -> (Vec<Diagnostic>, Desired, Vec<(String, Diagnostic)>) {
-    let (diagnostics, tree, desired) = walked(program, catalog);
+    let (diagnostics, tree, desired) = walked(program, catalog, Budget::default());
     let tree = tree.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
     let misdirections = tree.zip(directives).map(|(tree, it)| tree.misdirections(it));
     (diagnostics, desired, misdirections.unwrap_or_default())
@@ -37,20 +46,21 @@ pub fn validate_with_types(
     program: &Program,
     catalog: Arc<dyn Catalog>,
 ) -> (Vec<Diagnostic>, BTreeSet<Name>) {
-    let (diagnostics, tree, _) = walked(program, catalog);
+    let (diagnostics, tree, _) = walked(program, catalog, Budget::default());
     (diagnostics, tree.iter().flat_map(Tree::leaf_types).map(Name::from).collect())
 }
 
 fn walked(
     program: &Program,
     catalog: Arc<dyn Catalog>,
+    budget: Budget,
 ) -> (Vec<Diagnostic>, Option<Tree>, Desired) {
     let context = Context::new(
         StackKey::default(),
         None,
         None,
         catalog,
-        Settings::default(),
+        Settings { budget, ..Settings::default() },
         Ledger::default(),
     );
     let validation = Validation(Report::default(), Mutex::default());

@@ -13,6 +13,7 @@ pub mod describe;
 mod environment;
 mod functions;
 mod gather;
+pub mod global;
 mod linker;
 mod parameters;
 mod program;

@@ -40,6 +40,15 @@ pub enum DiagnosticKind {
     NeedsReplacement(Address),
     /// The cloud would refuse it, as far as asking ahead can tell.
     Misfit,
+    /// The cloud has put the resource in this status, for this cause. The cause is not masked.
+    InError {
+        status: Name,
+        cause: Name,
+    },
+    /// The cloud answered a request with this HTTP status.
+    Refused(u16),
+    /// The stack has used up its budget, after which every expression fails.
+    OverBudget,
 }
 
 /// A further fact about a diagnostic.

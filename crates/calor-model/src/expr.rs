@@ -245,7 +245,10 @@ impl Expr {
                 },
                 Err(error) => Err(error.refusing_stack()),
             },
-            (_, ExprKind::Call { function, arguments }) => function.call(scope, arguments),
+            (_, ExprKind::Call { function, arguments }) => scope.spend(1, 0).and_then(|()| {
+                let value = function.call(scope, arguments)?;
+                scope.spend(0, value.unshared_bytes()).map(|()| value)
+            }),
         };
         result.and_then(within_limits).or_else(|error| recover(error.at(self.span()))).map(Some)
     }

@@ -164,6 +164,11 @@ pub trait Linker: Send + Sync {
         false
     }
 
+    /// What an operator has set for the properties of this type that a template leaves out.
+    fn property_defaults(&self, _type_name: &str) -> Value {
+        Value::NULL
+    }
+
     /// Names that this linker maps, to offer when a type is unknown.
     fn mapped_names(&self) -> Vec<String> {
         Vec::new()

@@ -45,6 +45,11 @@ pub trait Scope {
         None
     }
 
+    /// Counts steps of work, and bytes that were built. It fails once the stack has had its share.
+    fn spend(&self, _steps: usize, _bytes: usize) -> Result<(), EvalError> {
+        Ok(())
+    }
+
     /// Reports a slip that does not stop evaluation. Repeats are dropped.
     fn warn(&self, warning: Diagnostic);
 }

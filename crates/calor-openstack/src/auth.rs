@@ -27,6 +27,10 @@ pub struct Identity {
     pub project_id: Option<String>,
     pub project_name: Option<String>,
     pub roles: Vec<String>,
+    /// The token is scoped to the whole system.
+    pub is_system: bool,
+    /// The token comes from a trust or an application credential.
+    pub is_delegated: bool,
 }
 
 #[derive(Clone)]
@@ -111,6 +115,10 @@ pub(crate) fn read_token(
         project_id: text(&body["project"]["id"]),
         project_name: text(&body["project"]["name"]),
         roles: roles.filter_map(|role| text(&role["name"])).collect(),
+        is_system: body["system"]["all"] == true,
+        is_delegated: ["OS-TRUST:trust", "application_credential"]
+            .iter()
+            .any(|it| body[it].is_object()),
     };
     let catalog = Catalog::new(config, &body["catalog"], identity.project_id.as_deref());
     Ok(Token {

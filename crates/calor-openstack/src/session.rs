@@ -34,6 +34,8 @@ pub(crate) struct Connection {
     pub(crate) wire: Wire,
     /// With one, the connection does not sign in.
     pub(crate) lender: Option<crate::elsewhere::Lender>,
+    /// Another user, who asks Keystone about a token that was given.
+    pub(crate) validator: Option<Session>,
     pub(crate) token: Memo<Arc<Token>>,
     pub(crate) memory: SharedMemory,
     pub(crate) versions: Keyed<Service, Memo<Versions>>,
@@ -65,6 +67,7 @@ impl Session {
             memory: Memory::of(&config),
             config,
             lender: None,
+            validator: None,
             token: Memo::default(),
             versions: Keyed::default(),
             extensions: Memo::default(),
@@ -78,6 +81,15 @@ impl Session {
             beneficiary: None,
             is_probing: false,
         }
+    }
+
+    /// Has `validator` look up the given token first, since that of an impersonating trust may
+    /// not look itself up. It must be called before the session is cloned.
+    pub fn validated_by(mut self, validator: &Session) -> Self {
+        if let Some(connection) = Arc::get_mut(&mut self.connection) {
+            connection.validator = Some(validator.probing());
+        }
+        self
     }
 
     /// The same token and connections, with no memory of what [`Session::find`] has found.

@@ -54,6 +54,11 @@ impl Resources {
         Some(Listing { schema: schema(name)?.clone(), implemented })
     }
 
+    /// Whether the cloud has what it takes to make the type.
+    pub async fn is_served(&self, name: &str) -> Result<bool, Failure> {
+        self.cloud.serves(crate::aws::native(name).unwrap_or(name)).await
+    }
+
     fn bound_to(session: Option<Session>, callbacks: Callbacks) -> Self {
         Self {
             cloud: Cloud::new(session, callbacks),

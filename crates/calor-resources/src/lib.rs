@@ -33,6 +33,7 @@ mod trove;
 
 pub use barbican::read_secret;
 pub use catalog::{Listing, Resources};
+pub use cloud::{needs_own_project, redelegates};
 pub use heat::config::{CONFIG_DOCUMENT, definition as config_definition};
 pub use nova::console_log;
 pub use schemas::{schema, type_names};

@@ -96,11 +96,11 @@ fn route(context: &mut Context, request: &Request, segments: &[&str]) -> Outcome
     }
 }
 
-/// Aodh makes a trust for an action that asks for one, which a trust's own token may not do.
+/// Aodh makes a trust for an action that asks for one, which a trust has to allow.
 fn delegate(context: &Context, alarm: &Value) -> Outcome<()> {
     let mut urls = ACTIONS.iter().flat_map(|actions| alarm.texts(actions));
-    let is_from_trust = context.caller.token.given("_trust").is_some();
-    require(!(is_from_trust && urls.any(|url| url.starts_with("trust+"))), || {
+    let asks = urls.any(|url| url.starts_with("trust+"));
+    require(!asks || crate::keystone::may_delegate(context), || {
         Refusal::new(500, "You are not authorized to perform the requested action. (HTTP 403)")
     })
 }

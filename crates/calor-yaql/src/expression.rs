@@ -29,9 +29,21 @@ impl Expression {
 
     /// Evaluates with `data` bound to `$`, and runs every lazy sequence in the result to its end.
     pub fn evaluate(&self, data: &Value, limits: &Limits) -> Result<Value, EvalError> {
+        self.evaluate_counting(data, limits).0
+    }
+
+    /// As [`Expression::evaluate`], with the steps that it took, whether or not it failed.
+    pub fn evaluate_counting(
+        &self,
+        data: &Value,
+        limits: &Limits,
+    ) -> (Result<Value, EvalError>, usize) {
         let machine = Machine::new(limits.clone());
-        let scope = Scope::default().with(vec![runtime::import(&machine, data)?], Vec::new());
-        runtime::export(&machine, &runtime::evaluate(&machine, &self.root, &scope)?)
+        let result = runtime::import(&machine, data).and_then(|data| {
+            let scope = Scope::default().with(vec![data], Vec::new());
+            runtime::export(&machine, &runtime::evaluate(&machine, &self.root, &scope)?)
+        });
+        (result, machine.steps_taken().min(limits.steps))
     }
 
     /// The text that was parsed.

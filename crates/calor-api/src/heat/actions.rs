@@ -14,6 +14,9 @@ pub(super) async fn act(call: Call) -> Result<Response> {
     let (stack, body) = (call.stack().await?, call.body()?);
     let stack = stack.changeable()?;
     let names: Vec<&str> = body.entries().keys().map(AsRef::as_ref).collect();
+    for name in &names {
+        call.service.settings.policy.require(&call.caller, &format!("actions:{name}"))?;
+    }
     let action = match names[..] {
         ["suspend"] => StackAction::Suspend,
         ["resume"] => StackAction::Resume,

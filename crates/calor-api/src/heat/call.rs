@@ -31,6 +31,7 @@ impl Call {
         service: Arc<Service>,
         request: Request,
         least: Access,
+        action: &str,
     ) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let token = parts.headers.get("x-auth-token").and_then(|token| token.to_str().ok());
@@ -52,6 +53,11 @@ impl Call {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "HTTPForbidden", message));
         }
         caller.require(least)?;
+        service.settings.policy.require(&caller, action)?;
+        let mut caller = caller;
+        if let Some(project) = path.get("project").filter(|_| caller.is_system) {
+            Arc::make_mut(&mut caller).project_id.clone_from(project);
+        }
 
         let bytes = read_body(body, service.settings.body_limit(&caller.project_id)).await;
         let bytes = bytes.map_err(|error| match error.status {
@@ -74,7 +80,9 @@ impl Call {
         let stack = self.service.stack_by_id(&self.caller, self.path("id")).await?;
         let stack =
             stack.filter(|stack| stack.name == name).ok_or_else(|| ApiError::no_stack(name))?;
-        tracing::Span::current().record("stack", name);
+        tracing::Span::current()
+            .record("stack", name)
+            .record("stack_id", tracing::field::display(stack.id));
         Ok(stack)
     }
 

@@ -15,7 +15,7 @@ use super::listing::List;
 use super::stacks::show::nested_reason;
 use super::wire::{self, Link, known, link, ok, or_empty, segment, time};
 use crate::error::{ApiError, Result};
-use crate::service::{Contents, Stack};
+use crate::service::{Contents, Stack, shown_name};
 
 const STACK_TYPE: &str = "OS::Heat::Stack";
 
@@ -152,7 +152,8 @@ impl History {
                 if let Some(&outer) = stacks.get(&parent)
                     && (outer.stack.module.is_none() || outer.stack.created_at() <= event.time)
                 {
-                    tell(outer, Some(name), status);
+                    let shown = shown_name(outer.stack.module.as_deref(), &name);
+                    tell(outer, Some(shown.map_or(name, |it| it.to_string().into())), status);
                 }
             }
             if let Some(itself) = itself.filter(|_| is_start) {

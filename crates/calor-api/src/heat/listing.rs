@@ -11,25 +11,40 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 
+/// Records share their values, so a reply could be far larger than its stack.
+const MOST_BYTES: usize = 256 << 20;
 const PIECE_BYTES: usize = 64 << 10;
 /// A piece with less room than this takes no further item.
 const USUAL_ITEM_BYTES: usize = 4 << 10;
 
 pub(super) struct List {
     full: Vec<Vec<u8>>,
+    /// Of the full pieces.
+    bytes: usize,
     piece: Vec<u8>,
     is_empty: bool,
 }
 
 impl List {
     pub(super) fn new(key: &'static str) -> Self {
-        Self { full: Vec::new(), piece: format!(r#"{{"{key}":["#).into_bytes(), is_empty: true }
+        Self {
+            full: Vec::new(),
+            bytes: 0,
+            piece: format!(r#"{{"{key}":["#).into_bytes(),
+            is_empty: true,
+        }
     }
 
     pub(super) fn push(&mut self, item: &impl Serialize) -> Result<()> {
+        if self.bytes > MOST_BYTES {
+            let message =
+                format!("the reply passes the limit of {} MiB: ask for less", MOST_BYTES >> 20);
+            return Err(ApiError::refused("RequestLimitExceeded", message));
+        }
         if self.piece.len() + USUAL_ITEM_BYTES > PIECE_BYTES {
+            self.bytes += self.piece.len();
             self.full.push(std::mem::replace(&mut self.piece, Vec::with_capacity(PIECE_BYTES)));
         }
         if !std::mem::take(&mut self.is_empty) {

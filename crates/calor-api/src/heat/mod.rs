@@ -43,94 +43,101 @@ struct Route {
     path: &'static str,
     /// The least that it takes.
     access: Access,
+    /// Its name in the policy. Empty if the body tells that.
+    action: &'static str,
     answer: fn(Call) -> BoxFuture<'static, Result<Response>>,
 }
 
 macro_rules! routes {
-    ($($method:ident $path:literal $access:ident $answer:path;)*) => {
+    ($($method:ident $path:literal $access:ident $action:literal $answer:path;)*) => {
         &[$(Route {
             method: Method::$method,
             path: $path,
             access: Access::$access,
+            action: $action,
             answer: |call| Box::pin($answer(call)),
         }),*]
     };
 }
 
 static ROUTES: &[Route] = routes! {
-    GET "/build_info" Reader about::build_info;
-    GET "/services" Admin about::services;
-    GET "/template_versions" Reader about::template_versions;
-    GET "/template_versions/{version}/functions" Reader about::functions;
-    GET "/resource_types" Reader types::list;
-    GET "/resource_types/{type}" Reader types::show;
-    GET "/resource_types/{type}/template" Reader types::template;
-    POST "/validate" Member validate::validate;
+    GET "/build_info" Reader "build_info:build_info" about::build_info;
+    GET "/services" Admin "service:index" about::services;
+    GET "/template_versions" Reader "stacks:list_template_versions" about::template_versions;
+    GET "/template_versions/{version}/functions" Reader "stacks:list_template_functions" about::functions;
+    GET "/resource_types" Reader "stacks:list_resource_types" types::list;
+    GET "/resource_types/{type}" Reader "stacks:resource_schema" types::show;
+    GET "/resource_types/{type}/template" Reader "stacks:generate_template" types::template;
+    POST "/validate" Member "stacks:validate_template" validate::validate;
 
-    GET "/stacks" Reader list::brief;
-    GET "/stacks/detail" Reader list::detailed;
-    POST "/stacks" Member change::create;
-    POST "/stacks/preview" Member preview::create;
+    GET "/stacks" Reader "stacks:index" list::brief;
+    GET "/stacks/detail" Reader "stacks:detail" list::detailed;
+    POST "/stacks" Member "stacks:create" change::create;
+    POST "/stacks/preview" Member "stacks:preview" preview::create;
 
-    GET "/stacks/{stack}" Reader show::redirect;
-    POST "/stacks/{stack}" Member show::redirect;
-    PUT "/stacks/{stack}" Member show::redirect;
-    PATCH "/stacks/{stack}" Member show::redirect;
-    DELETE "/stacks/{stack}" Member show::redirect;
-    POST "/stacks/{stack}/actions" Member show::redirect;
-    GET "/stacks/{stack}/environment" Reader show::redirect;
-    GET "/stacks/{stack}/events" Reader show::redirect;
-    GET "/stacks/{stack}/files" Reader show::redirect;
-    GET "/stacks/{stack}/outputs" Reader show::redirect;
-    GET "/stacks/{stack}/resources" Reader show::redirect;
-    GET "/stacks/{stack}/template" Reader show::redirect;
+    GET "/stacks/{stack}" Reader "stacks:lookup" show::redirect;
+    POST "/stacks/{stack}" Member "stacks:lookup" show::redirect;
+    PUT "/stacks/{stack}" Member "stacks:lookup" show::redirect;
+    PATCH "/stacks/{stack}" Member "stacks:lookup" show::redirect;
+    DELETE "/stacks/{stack}" Member "stacks:lookup" show::redirect;
+    POST "/stacks/{stack}/actions" Member "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/environment" Reader "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/events" Reader "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/files" Reader "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/outputs" Reader "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/resources" Reader "stacks:lookup" show::redirect;
+    GET "/stacks/{stack}/template" Reader "stacks:lookup" show::redirect;
 
-    GET "/stacks/{stack}/{id}" Reader show::show;
-    PUT "/stacks/{stack}/{id}" Member change::update;
-    PATCH "/stacks/{stack}/{id}" Member change::update;
-    DELETE "/stacks/{stack}/{id}" Member change::delete;
-    PUT "/stacks/{stack}/{id}/preview" Member preview::update;
-    PATCH "/stacks/{stack}/{id}/preview" Member preview::update;
-    POST "/stacks/{stack}/{id}/actions" Member actions::act;
-    DELETE "/stacks/{stack}/{id}/abandon" Member export::abandon;
-    GET "/stacks/{stack}/{id}/export" Member export::export;
-    GET "/stacks/{stack}/{id}/template" Reader source::template;
-    GET "/stacks/{stack}/{id}/environment" Reader source::environment;
-    GET "/stacks/{stack}/{id}/files" Reader source::files;
-    GET "/stacks/{stack}/{id}/outputs" Reader show::outputs;
-    GET "/stacks/{stack}/{id}/outputs/{output}" Reader show::output;
+    GET "/stacks/{stack}/{id}" Reader "stacks:show" show::show;
+    PUT "/stacks/{stack}/{id}" Member "stacks:update" change::update;
+    PATCH "/stacks/{stack}/{id}" Member "stacks:update_patch" change::update;
+    DELETE "/stacks/{stack}/{id}" Member "stacks:delete" change::delete;
+    PUT "/stacks/{stack}/{id}/preview" Member "stacks:preview_update" preview::update;
+    PATCH "/stacks/{stack}/{id}/preview" Member "stacks:preview_update_patch" preview::update;
+    POST "/stacks/{stack}/{id}/actions" Member "" actions::act;
+    DELETE "/stacks/{stack}/{id}/abandon" Member "stacks:abandon" export::abandon;
+    GET "/stacks/{stack}/{id}/export" Member "stacks:export" export::export;
+    GET "/stacks/{stack}/{id}/template" Reader "stacks:template" source::template;
+    GET "/stacks/{stack}/{id}/environment" Reader "stacks:environment" source::environment;
+    GET "/stacks/{stack}/{id}/files" Reader "stacks:files" source::files;
+    GET "/stacks/{stack}/{id}/outputs" Reader "stacks:list_outputs" show::outputs;
+    GET "/stacks/{stack}/{id}/outputs/{output}" Reader "stacks:show_output" show::output;
 
-    GET "/stacks/{stack}/{id}/snapshots" Reader snapshots::list;
-    POST "/stacks/{stack}/{id}/snapshots" Member snapshots::take;
-    GET "/stacks/{stack}/{id}/snapshots/{snapshot}" Reader snapshots::show;
-    DELETE "/stacks/{stack}/{id}/snapshots/{snapshot}" Member snapshots::delete;
-    POST "/stacks/{stack}/{id}/snapshots/{snapshot}/restore" Member snapshots::restore;
+    GET "/stacks/{stack}/{id}/snapshots" Reader "stacks:list_snapshots" snapshots::list;
+    POST "/stacks/{stack}/{id}/snapshots" Member "stacks:snapshot" snapshots::take;
+    GET "/stacks/{stack}/{id}/snapshots/{snapshot}" Reader "stacks:show_snapshot" snapshots::show;
+    DELETE "/stacks/{stack}/{id}/snapshots/{snapshot}" Member "stacks:delete_snapshot" snapshots::delete;
+    POST "/stacks/{stack}/{id}/snapshots/{snapshot}/restore" Member "stacks:restore_snapshot" snapshots::restore;
 
-    GET "/stacks/{stack}/{id}/resources" Reader resources::list;
-    GET "/stacks/{stack}/{id}/resources/{resource}" Reader resources::show;
-    PATCH "/stacks/{stack}/{id}/resources/{resource}" Member resources::mark;
-    GET "/stacks/{stack}/{id}/resources/{resource}/metadata" Reader resources::metadata;
-    POST "/stacks/{stack}/{id}/resources/{resource}/signal" Member resources::signal;
+    GET "/stacks/{stack}/{id}/resources" Reader "resource:index" resources::list;
+    GET "/stacks/{stack}/{id}/resources/{resource}" Reader "resource:show" resources::show;
+    PATCH "/stacks/{stack}/{id}/resources/{resource}" Member "resource:mark_unhealthy" resources::mark;
+    GET "/stacks/{stack}/{id}/resources/{resource}/metadata" Reader "resource:metadata" resources::metadata;
+    POST "/stacks/{stack}/{id}/resources/{resource}/signal" Member "resource:signal" resources::signal;
 
-    GET "/stacks/{stack}/{id}/events" Reader events::list;
-    GET "/stacks/{stack}/{id}/resources/{resource}/events" Reader events::list;
-    GET "/stacks/{stack}/{id}/resources/{resource}/events/{event}" Reader events::show;
+    GET "/stacks/{stack}/{id}/events" Reader "events:index" events::list;
+    GET "/stacks/{stack}/{id}/resources/{resource}/events" Reader "events:index" events::list;
+    GET "/stacks/{stack}/{id}/resources/{resource}/events/{event}" Reader "events:show" events::show;
 
-    GET "/software_configs" Reader configs::list;
-    POST "/software_configs" Member configs::create;
-    GET "/software_configs/{config}" Reader configs::show;
-    DELETE "/software_configs/{config}" Member configs::delete;
-    GET "/software_deployments" Reader deployments::list;
-    POST "/software_deployments" Member deployments::create;
-    GET "/software_deployments/metadata/{server}" Reader deployments::metadata;
-    GET "/software_deployments/{deployment}" Reader deployments::show;
-    PUT "/software_deployments/{deployment}" Member deployments::update;
-    DELETE "/software_deployments/{deployment}" Member deployments::delete;
+    GET "/software_configs" Reader "software_configs:index" configs::list;
+    POST "/software_configs" Member "software_configs:create" configs::create;
+    GET "/software_configs/{config}" Reader "software_configs:show" configs::show;
+    DELETE "/software_configs/{config}" Member "software_configs:delete" configs::delete;
+    GET "/software_deployments" Reader "software_deployments:index" deployments::list;
+    POST "/software_deployments" Member "software_deployments:create" deployments::create;
+    GET "/software_deployments/metadata/{server}" Reader "software_deployments:metadata" deployments::metadata;
+    GET "/software_deployments/{deployment}" Reader "software_deployments:show" deployments::show;
+    PUT "/software_deployments/{deployment}" Member "software_deployments:update" deployments::update;
+    DELETE "/software_deployments/{deployment}" Member "software_deployments:delete" deployments::delete;
 };
 
 /// Every route that takes a token: its method, its path after `/v1/{project}`, and its access.
 pub fn routes() -> impl Iterator<Item = (Method, &'static str, Access)> {
     ROUTES.iter().map(|route| (route.method.clone(), route.path, route.access))
+}
+
+pub(crate) fn actions() -> impl Iterator<Item = &'static str> {
+    ROUTES.iter().map(|route| route.action)
 }
 
 pub(crate) fn router() -> Router<Arc<Service>> {
@@ -153,7 +160,7 @@ pub(crate) fn router() -> Router<Arc<Service>> {
 
 async fn answer(route: &'static Route, service: Arc<Service>, request: Request) -> Response {
     let answered = async {
-        let call = Call::admit(service.clone(), request, route.access).await?;
+        let call = Call::admit(service.clone(), request, route.access, route.action).await?;
         let (is_large, work) = (call.bytes.len() >= LARGE_BODY, (route.answer)(call));
         match route.method {
             Method::GET => work.await,

@@ -89,7 +89,7 @@ pub(super) async fn metadata(call: Call) -> Result<Response> {
             calor_resources::protocol::document(&*call.service.store.signal_store(), &reader)
                 .await?
         }
-        _ => entry.record.map(|record| record.metadata.clone()).unwrap_or_default(),
+        _ => entry.record.as_deref().map(recorded_metadata).unwrap_or_default(),
     };
     ok(json!({"metadata": call.caller.shown(&or_empty(&metadata)).revealed()}))
 }
@@ -103,7 +103,7 @@ pub(super) async fn signal(call: Call) -> Result<Response> {
     if let Some(policy) =
         entry.record.as_deref().filter(|it| calor_resources::scaling::is_policy(it))
     {
-        call.service.scale(&stack.top, policy.id).await?;
+        call.service.scale(&stack.top, policy.id, Some(&call.caller)).await?;
         return ok(());
     }
     let refusal = || {
@@ -164,7 +164,10 @@ impl<'a> Described<'a> {
         let own = link("self", format!("{stack_url}/resources/{}", segment(&entry.name)).into());
         let nested = entry.module().map(|module| call.stack_url(&stack.nested(module)));
         let nested = nested.map(|url| link("nested", url.into()));
-        let common = CommonFields::new(stack.module.as_ref().map(|module| &*module.name), entry);
+        let mut common = CommonFields::new(stack.resource_name.as_deref(), entry);
+        // Callers sort by it, so what is not begun has the time when it was asked for, as in Heat.
+        let asked_at = || time(stack.top.updated_at.unwrap_or(stack.top.created_at));
+        common.creation_time.get_or_insert_with(asked_at);
         Self {
             common: CommonFields { physical_resource_id: id_for(call, entry), ..common },
             logical_resource_id: &entry.name,
@@ -185,6 +188,16 @@ pub(super) fn recorded_attributes(record: &ResourceRecord) -> Value {
     let names = record.attributes.entries().keys().filter(|name| &***name != "show");
     Value::map(names.map(|name| (name.clone(), record.latest_attribute(name).cloned())))
         .keyed_like(&record.attributes)
+}
+
+/// Heat keeps a scaling group's cooldown there, and callers wait it out before they signal.
+fn recorded_metadata(record: &ResourceRecord) -> Value {
+    let Some(end) = calor_resources::scaling::cooldown_end(record) else {
+        return record.metadata.clone();
+    };
+    let end = end.strftime("%Y-%m-%dT%H:%M:%S%.6f").to_string();
+    let metadata = record.metadata.with("cooldown_end", Value::map([(end, "the group changed")]));
+    metadata.with("scaling_in_progress", record.status.phase == Phase::InProgress)
 }
 
 /// The path may give a resource's name or its physical id.
@@ -217,7 +230,7 @@ async fn attributes(call: &Call, stack: &Stack, record: &ResourceRecord) -> Resu
         let outline = call.service.outline(&stack.top, session).await?;
         return Ok(outline.attributes(&record.address).await);
     }
-    let engine = call.service.engine(session);
+    let engine = call.service.reading_engine(&stack.top.project_id, session);
     let Some(kind) = engine.catalog.kind(&record.implementation).filter(|_| record.is_ready())
     else {
         return Ok(recorded_attributes(record));

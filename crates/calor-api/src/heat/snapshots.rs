@@ -40,8 +40,7 @@ pub(super) async fn delete(call: Call) -> Result<Response> {
     let (stack, snapshot) = named(&call).await?;
     let top = stack.changeable()?;
     let lease = call.service.take_idle(top).await?;
-    let session = call.service.session_for(&call.caller, Some(top))?;
-    let engine = call.service.engine(Some(&session));
+    let engine = call.service.engine_for(&call.caller, Some(top)).await?;
     fenced(lease.fence(), engine.discard_snapshot(&top.key, &snapshot)).await?;
     no_content()
 }

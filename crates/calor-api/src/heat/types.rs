@@ -16,7 +16,7 @@ use crate::error::{ApiError, Result};
 
 const STATUSES: [&str; 5] = ["UNKNOWN", "SUPPORTED", "DEPRECATED", "UNSUPPORTED", "HIDDEN"];
 
-/// Only the types that can be deployed are listed, so that clients can tell what works.
+/// Only the types that this caller can deploy on this cloud are listed.
 pub(super) async fn list(call: Call) -> Result<Response> {
     if call.one("support_status").is_some_and(|status| !STATUSES.contains(&status)) {
         return Err(ApiError::refused(
@@ -27,7 +27,7 @@ pub(super) async fn list(call: Call) -> Result<Response> {
     let pattern = regex::Regex::new(&format!("^(?:{})", call.one("name").unwrap_or_default()));
     let pattern = pattern.map_err(|_| ApiError::bad("`name` is not a regular expression"))?;
     let with_description = call.is_set("with_description")?;
-    let resources = Resources::offline();
+    let resources = Resources::new(call.caller.session.clone());
     let schemas =
         resources.list().filter(|listing| listing.implemented).map(|listing| listing.schema);
     // calor's types have no versions, so none has the one that is asked for.
@@ -36,12 +36,20 @@ pub(super) async fn list(call: Call) -> Result<Response> {
             && pattern.is_match(&schema.name)
             && call.admits("support_status", status(schema.support))
             && call.one("version").is_none()
+            && call.service.settings.policy.allows_type(&call.caller, &schema.name)
     });
     let describe = |schema: Arc<TypeSchema>| match with_description {
         true => json!({"resource_type": schema.name, "description": schema.description}),
         false => json!(schema.name),
     };
-    ok(json!({"resource_types": listed.map(describe).collect::<Vec<_>>()}))
+    let mut usable = Vec::new();
+    for schema in listed.collect::<Vec<_>>() {
+        let is_served = resources.is_served(&schema.name).await;
+        if is_served.map_err(|failure| ApiError::unavailable(failure.message))? {
+            usable.push(describe(schema));
+        }
+    }
+    ok(json!({"resource_types": usable}))
 }
 
 pub(super) async fn show(call: Call) -> Result<Response> {

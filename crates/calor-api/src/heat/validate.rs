@@ -3,7 +3,7 @@
 use axum::response::Response;
 use calor_hot::Purpose;
 use calor_hot::describe::{self, part};
-use calor_model::{Address, Note, Program, Value, python};
+use calor_model::{Address, DiagnosticKind, Note, Program, Value, python};
 use calor_source::Source;
 use serde_json::{Map, Value as Json, json};
 
@@ -37,15 +37,25 @@ const CONSTRAINTS: [(&[&str], &str); 9] = [
 
 pub(super) async fn validate(call: Call) -> Result<Response> {
     let source = source_of(&call, &call.body()?, None).await?;
-    let (program, engine) =
-        (calor_hot::compile(&source, Purpose::Validate), call.service.engine(None));
-    let mut diagnostics = calor_engine::validate(&program, engine.catalog.clone());
+    let (program, engine) = (
+        calor_hot::compile(&source, Purpose::Validate),
+        call.service.engine(&call.caller.project_id, None),
+    );
+    let mut diagnostics = calor_engine::validate_within(
+        &program,
+        engine.catalog.clone(),
+        engine.settings.budget.clone(),
+    );
     // Heat looks at the resources of the top template alone, and clients use that to make forms.
-    diagnostics.retain(|found| !found.notes.iter().any(|note| matches!(note, Note::InResource(_))));
+    diagnostics.retain(|found| {
+        found.kind == DiagnosticKind::OverBudget
+            || !found.notes.iter().any(|note| matches!(note, Note::InResource(_)))
+    });
     ApiError::of_mistakes(&diagnostics).map_or(Ok(()), Err)?;
 
     let environment = describe::environment(&source);
     let mut body = describe_parameters(&source, &program);
+    echo(&mut body["Parameters"], &template_of(&source, &source.template), &environment);
     if call.is_set("show_nested")? {
         let key = call.service.key(&call.caller.project_id, "");
         let mut contents = Contents::default();
@@ -57,7 +67,7 @@ pub(super) async fn validate(call: Call) -> Result<Response> {
 }
 
 /// The top template's description, parameters and their groups, as `validate` answers them.
-/// `program` is the source's. A hidden parameter's value is masked, but its default is not.
+/// `program` is the source's. A hidden parameter's values are masked.
 pub fn describe_parameters(source: &Source, program: &Program) -> Json {
     let environment = describe::environment(source);
     let given = environment["parameters"]
@@ -66,6 +76,24 @@ pub fn describe_parameters(source: &Source, program: &Program) -> Json {
         .map(|name| (name.clone(), program.parameters.get(name).cloned().unwrap_or_default()));
     let template = template_of(source, &source.template);
     summary(&template, &Value::map(given), &environment["parameter_defaults"])
+}
+
+/// A form shows each `Value` as text and sends it back, so it is as it was given, or else absent.
+/// That holds for a hidden one too, and its `Default`, whose mask would become the password.
+fn echo(parameters: &mut Json, template: &Value, environment: &Value) {
+    let given = &environment["parameters"];
+    for (name, parameter) in parameters.as_object_mut().into_iter().flatten() {
+        let declared = part(&part(template, "parameters")[name], "default");
+        let defaults = [&environment["parameter_defaults"][name], declared];
+        if let Some(default) = defaults.into_iter().find(|it| !it.is_null()) {
+            parameter["Default"] = default.to_json();
+        }
+        if python::truthy(&given[name]) {
+            parameter["Value"] = given[name].to_json();
+        } else if let Some(fields) = parameter.as_object_mut() {
+            fields.shift_remove("Value");
+        }
+    }
 }
 
 /// Adds HOT's list of constraints to a parameter, as CloudFormation writes them.

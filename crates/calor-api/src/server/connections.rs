@@ -1,5 +1,7 @@
 //! Accepts connections, with or without TLS. A client that stalls is hung up on.
 
+use std::any::Any;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustls::pki_types::pem::PemObject;
@@ -27,6 +30,10 @@ const LONGEST_HEAD: Duration = Duration::from_secs(75);
 const LAST_REQUESTS: Duration = Duration::from_secs(2);
 /// The first byte of a TLS handshake, with which no HTTP request begins.
 const HANDSHAKE: u8 = 0x16;
+
+/// On a request that came over TCP: where from.
+#[derive(Clone, Copy)]
+pub(super) struct Peer(pub IpAddr);
 
 #[derive(Clone)]
 pub(crate) enum Security {
@@ -65,12 +72,13 @@ pub(crate) async fn answer(
     let (closing, mut connections, mut stop) =
         (CancellationToken::new(), JoinSet::new(), pin!(stop));
     loop {
-        let (stream, _) = tokio::select! {
+        let (stream, address) = tokio::select! {
             () = &mut stop => break,
             Some(_) = connections.join_next() => continue,
             accepted = listener.accept() => accepted,
         };
-        connections.spawn(greet(stream, security.clone(), router.clone(), closing.clone()));
+        let peer = (&address as &dyn Any).downcast_ref::<SocketAddr>().map(|it| Peer(it.ip()));
+        connections.spawn(greet(stream, peer, security.clone(), router.clone(), closing.clone()));
     }
     drop(listener);
     closing.cancel();
@@ -79,6 +87,7 @@ pub(crate) async fn answer(
 
 async fn greet(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    peer: Option<Peer>,
     security: Security,
     router: Router,
     closing: CancellationToken,
@@ -93,22 +102,28 @@ async fn greet(
             _ => return,
         },
     };
-    let Some(tls) = tls else { return serve_connection(stream, router, closing).await };
+    let Some(tls) = tls else { return serve_connection(stream, peer, router, closing).await };
     if let Ok(Ok(stream)) = timeout(LONGEST_HANDSHAKE, tls.accept(stream)).await {
-        serve_connection(stream, router, closing).await;
+        serve_connection(stream, peer, router, closing).await;
     }
 }
 
 async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    peer: Option<Peer>,
     router: Router,
     closing: CancellationToken,
 ) {
+    let routes = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        peer.into_iter().for_each(|peer| _ = request.extensions_mut().insert(peer));
+        routes.call(request)
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(LONGEST_HEAD)
         .title_case_headers(true)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(stream), service);
     let mut connection = pin!(connection);
     // An error here is the client's leaving, of which nothing more can be said.
     if closing.run_until_cancelled(connection.as_mut()).await.is_none() {

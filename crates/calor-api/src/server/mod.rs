@@ -72,10 +72,13 @@ pub async fn serve_with(
 /// All that the service answers, with the routes of `pages`.
 pub fn router(service: &Arc<Service>, pages: Router) -> Router {
     let guests = guest::router(service.store.signal_store(), guest::agent_beside_calor());
+    let guests =
+        guests.route_layer(middleware::from_fn_with_state(service.clone(), webhook::call_signed));
     heat::router()
         .route(&format!("{WEBHOOK_PATH}{{token}}"), post(webhook::call).put(webhook::call))
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(readiness))
+        .route("/healthcheck", get(async |service| readiness(service).await.map(|_| "OK")))
         .route("/metrics", get(metrics))
         .with_state(service.clone())
         .merge(guests)

@@ -1,5 +1,6 @@
 //! What happens around every request: an id, a line in the log, and a count.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,12 +12,13 @@ use tracing::Instrument;
 use url::{Host, Url};
 use uuid::Uuid;
 
+use super::connections::Peer;
 use crate::error::ApiError;
 use crate::{Authentication, Service};
 
 const REQUEST_ID: &str = "x-openstack-request-id";
 /// They are asked for every few seconds, and are not logged.
-const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+const PROBES: [&str; 4] = ["/healthz", "/healthcheck", "/readyz", "/metrics"];
 
 /// On a response: the route that gave it. Paths are never logged, as a guest's holds its token.
 #[derive(Clone)]
@@ -37,9 +39,12 @@ pub(super) async fn track(
         "request",
         request_id = id,
         caller_request_id = callers_id(request.headers()),
+        client = request.extensions().get().map(|Peer(address)| tracing::field::display(*address)),
+        forwarded_for = forwarded_for(request.headers()).map(tracing::field::display),
         project = empty(),
         user = empty(),
         stack = empty(),
+        stack_id = empty(),
     );
     let is_open = service.settings.authentication == Authentication::None;
     let mut response = if is_open && !is_local(request.headers()) {
@@ -65,6 +70,12 @@ pub(super) async fn track(
 fn callers_id(headers: &HeaderMap) -> Option<&str> {
     let id = headers.get(REQUEST_ID)?.to_str().ok()?;
     id.strip_prefix("req-")?.parse::<Uuid>().ok().map(|_| id)
+}
+
+/// The client as the nearest proxy names it. With no proxy, anyone can write it.
+fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
+    let last = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
+    last.rsplit(',').next()?.trim().parse().ok()
 }
 
 /// A web page can make a browser call loopback, but cannot hide whose page it is.

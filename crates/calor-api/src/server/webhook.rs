@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{Path, State};
-use axum::http::StatusCode;
+use axum::extract::{Path, Request, State};
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use calor_engine::guest::Token;
+use calor_engine::{RecordId, StackRecord};
 use calor_resources::scaling::Verdict;
 use serde_json::json;
 
@@ -20,14 +23,41 @@ pub(super) async fn call(
         || ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is nothing at this URL");
     let (stack, policy) =
         service.policy_with(&Token::presented(&token).key()).await?.ok_or_else(unknown)?;
+    resize(service, stack, policy).await
+}
+
+/// Takes the URL that Heat had signed for an imported policy. Any other such URL is a guest's.
+pub(super) async fn call_signed(
+    State(service): State<Arc<Service>>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    let is_signal =
+        request.method() == Method::POST && request.uri().path().starts_with("/v1/signal/");
+    let query = request.uri().query().filter(|_| is_signal).unwrap_or_default();
+    let key =
+        url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "AWSAccessKeyId");
+    if let Some(key) = key.map(|(_, token)| Token::presented(&token).key())
+        && let Some((stack, policy)) = service.policy_with(&key).await?
+    {
+        return Ok(resize(service, stack, policy).await?.into_response());
+    }
+    Ok(next.run(request).await)
+}
+
+async fn resize(
+    service: Arc<Service>,
+    stack: StackRecord,
+    policy: RecordId,
+) -> Result<Json<serde_json::Value>> {
     // A caller that hangs up must not stop it halfway.
-    let scaled = tokio::spawn(async move { service.scale(&stack, policy).await }).await;
+    let scaled = tokio::spawn(async move { service.scale(&stack, policy, None).await }).await;
     let verdict = scaled.map_err(|error| ApiError::internal(&error))?.map_err(|error| {
         match error.status {
             // A plan's errors quote the template, which the token gives no right to read.
             StatusCode::BAD_REQUEST => {
                 tracing::warn!(error = error.message, "a webhook was refused");
-                ApiError::bad("the group cannot be resized; a signal through the API tells why")
+                ApiError::bad("the group cannot be resized; the stack's events tell why")
             }
             _ => error,
         }

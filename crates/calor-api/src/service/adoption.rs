@@ -21,19 +21,21 @@ impl Service {
         let lease =
             self.take_lease(key, |stack| stack.map_or(Ok(()), |_| Err(exists(&key.name)))).await?;
         let (id, handover) =
-            (StackId(Uuid::new_v4()), self.begin_handover(caller, key, None).await?);
+            (StackId(Uuid::new_v4()), self.begin_handover(caller, key, None, None, false).await?);
         let foreign = ForeignStack {
             id,
             project_id: caller.project_id.clone(),
             state: ForeignStatus::adopted("Stack ADOPT completed successfully"),
-            settings: StackMetadata { delegation: Some(handover.delegation.clone()), ..metadata }
-                .settings(None)?,
+            settings: handover.recorded_in(metadata).settings(None)?,
             source,
             resources,
         };
-        let engine = self.engine(Some(&caller.session));
+        let engine = self.engine(&key.project, Some(&caller.session));
         let adopt = async {
-            lease.commit(engine.prepare_adoption(key, foreign).await?.0).await?;
+            let (batch, _) = engine.prepare_adoption(key, foreign).await?;
+            let types = batch.records.iter().flat_map(|it| [&*it.type_name, &*it.implementation]);
+            self.settings.policy.require_types(caller, types)?;
+            lease.commit(batch).await?;
             Ok(id)
         };
         let adopted = adopt.await;

@@ -60,7 +60,7 @@ impl Contents {
 
     /// With what an unfinished or failed operation has not come to.
     pub(crate) async fn expected(service: &Service, top: &StackRecord) -> Result<Self> {
-        Self::read(&service.engine(None), top).await
+        Self::read(&service.reading_engine(&top.project_id, None), top).await
     }
 
     /// The same, with no service. The engine needs no cloud.
@@ -128,8 +128,12 @@ impl Contents {
         self.outlined.get(parent)?.get(*place)
     }
 
+    /// Under the names that the API gives them.
     pub(crate) fn entries(&self, stack: &Stack) -> Vec<Entry> {
-        self.merge(self.outlined(stack.address()), &self.records(stack).collect::<Vec<_>>())
+        let records: Vec<_> = self.records(stack).collect();
+        let mut entries = self.merge(self.outlined(stack.address()), &records);
+        entries.iter_mut().for_each(|entry| entry.name = stack.name_of(&entry.name));
+        entries
     }
 
     /// What is directly inside another entry, or at the top.

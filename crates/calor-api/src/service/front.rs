@@ -17,7 +17,7 @@ impl Service {
 
     /// It reads records and templates, of every project, and no cloud.
     pub fn offline_engine(&self) -> Engine {
-        self.engine(None)
+        self.reading_engine("", None)
     }
 
     /// Asks Keystone for a token. The credentials are not kept.
@@ -31,6 +31,7 @@ impl Service {
 
     /// The stacks in the caller's reach, but for those with a hidden tag.
     pub async fn listed_for(&self, caller: &Caller) -> Result<Vec<StackRecord>> {
+        self.settings.policy.require(caller, "stacks:index")?;
         let mut stacks = self.stacks_in_reach(caller).await?;
         let hidden = &self.settings.hidden_tags;
         stacks
@@ -40,6 +41,7 @@ impl Service {
 
     /// The stack with this id, unless it is nested or out of the caller's reach.
     pub async fn top_stack(&self, caller: &Caller, id: &str) -> Result<Option<StackRecord>> {
+        self.settings.policy.require(caller, "stacks:show")?;
         let stack = self.stack_by_id(caller, id).await?.filter(|stack| stack.module.is_none());
         Ok(stack.map(|stack| Arc::unwrap_or_clone(stack.top)))
     }

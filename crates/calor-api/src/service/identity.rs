@@ -1,4 +1,4 @@
-//! Who is calling. Keystone is asked with the caller's own token, so the service needs no role.
+//! Who is calling. The service's user asks Keystone or, if it lacks the role, the token itself does.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use calor_model::Value;
-use calor_openstack::{Config, Credentials, ErrorKind, Scope, Session, Transport};
+use calor_openstack::{Config, Credentials, ErrorKind, Identity, Scope, Session, Transport};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
@@ -28,6 +28,7 @@ pub enum Access {
     Admin,
 }
 
+#[derive(Clone)]
 pub struct Caller {
     pub user_id: String,
     pub user_name: String,
@@ -35,12 +36,19 @@ pub struct Caller {
     pub access: Access,
     /// As Keystone names them.
     pub roles: Vec<String>,
+    /// Its token is scoped to the system. `project_id` is then the one that it asks about.
+    pub is_system: bool,
+    pub(super) is_in_admin_project: bool,
+    /// Its token is a trust's or an application credential's.
+    pub is_delegated: bool,
     pub session: Session,
 }
 
 pub(crate) struct Keystone {
     /// The service's own user.
     pub(super) own: Session,
+    /// The one that trusts are made out to.
+    pub(super) trustee: Session,
     pub(super) settings: Settings,
     transport: Arc<dyn Transport>,
     /// By the token's hash, each until it must be validated again.
@@ -69,6 +77,11 @@ impl Caller {
         self.access == Access::Admin || self.project_id == project_id
     }
 
+    /// Whether its token is of this project.
+    pub(crate) fn is_in(&self, project_id: &str) -> bool {
+        !self.is_system && self.project_id == project_id
+    }
+
     /// A secret can be a password or a URL that takes signals, so a reader is shown none.
     pub(crate) fn shown(&self, value: &Value) -> Value {
         if self.access == Access::Reader { value.masked() } else { value.clone() }
@@ -78,7 +91,10 @@ impl Caller {
 impl Keystone {
     pub(super) fn new(account: Config, transport: Arc<dyn Transport>, settings: &Settings) -> Self {
         let own = Session::with_transport(account, transport.clone(), fastrand::u64(..));
-        Self { own, settings: settings.clone(), transport, cache: Mutex::default() }
+        let signed_in =
+            |config: Config| Session::with_transport(config, transport.clone(), fastrand::u64(..));
+        let trustee = settings.trustee.clone().map_or_else(|| own.clone(), signed_in);
+        Self { own, trustee, settings: settings.clone(), transport, cache: Mutex::default() }
     }
 
     pub(crate) fn url(&self) -> &url::Url {
@@ -87,8 +103,11 @@ impl Keystone {
 
     /// It only warns, as Keystone may come up after the service does.
     pub(super) async fn check_own_user(&self) {
-        if let Err(error) = self.own.identity().await {
+        if let Err(error) = self.own.identity().await.and(self.trustee.identity().await) {
             tracing::warn!(%error, "the service's own user cannot sign in, so no trust can be made");
+        }
+        if !self.takes_trusts() && self.settings.authentication == Authentication::Keystone {
+            tracing::warn!("an application credential can use no trust: set `trustee_cloud`");
         }
     }
 
@@ -120,17 +139,20 @@ impl Keystone {
         let config = Config { credentials, scope, ..self.own.config().clone() };
         let config = Config { origin: calor_openstack::Origin::Program, ..config };
         Session::with_transport(config, self.transport.clone(), fastrand::u64(..))
+            .validated_by(&self.own)
     }
 
     async fn caller(&self, session: Session) -> Result<Caller> {
         let identity = session.identity().await.map_err(refusal)?;
-        let no_project = || ApiError::forbidden("the token is not scoped to a project");
-        let project_id = identity.project_id.ok_or_else(no_project)?;
+        let Identity { is_system, is_delegated, .. } = identity;
         let has = |name: &str| identity.roles.iter().any(|role| role.eq_ignore_ascii_case(name));
+        let no_project = || ApiError::forbidden("the token is not scoped to a project");
+        let of_system = (is_system && has("admin")).then(String::new);
+        let project_id = identity.project_id.or(of_system).ok_or_else(no_project)?;
         let Settings { admin_project, member_roles, .. } = &self.settings;
-        let access = if has("admin") && admin_project.as_ref().is_none_or(|id| *id == project_id) {
-            Access::Admin
-        } else if has("admin") || member_roles.iter().any(|role| has(role)) {
+        let is_in_admin_project = admin_project.as_ref().is_none_or(|id| *id == project_id);
+        let is_admin = has("admin") && (is_system || is_in_admin_project);
+        let access = if has("admin") || member_roles.iter().any(|role| has(role)) {
             Access::Member
         } else if has("reader") && !has(GUEST_ROLE) {
             Access::Reader
@@ -138,7 +160,22 @@ impl Keystone {
             return Err(ApiError::forbidden("the token has no role that gives access to stacks"));
         };
         let (user_id, user_name, roles) = (identity.user_id, identity.user_name, identity.roles);
-        Ok(Caller { user_id, user_name, project_id, access, roles, session })
+        let caller = Caller {
+            user_id,
+            user_name,
+            project_id,
+            access,
+            roles,
+            is_system,
+            is_in_admin_project,
+            is_delegated,
+            session,
+        };
+        match is_admin && self.settings.policy.allows(&caller, super::policy::IS_ADMIN) {
+            true => Ok(Caller { access: Access::Admin, ..caller }),
+            false if is_system => Err(no_project()),
+            false => Ok(caller),
+        }
     }
 }
 

@@ -60,7 +60,7 @@ impl Service {
         let snapshots = self.snapshots(stack).await?;
         let delegation = StackMetadata::of(stack).delegation.filter(|_| !snapshots.is_empty());
         let Some(delegation) = delegation else { return Ok(()) };
-        let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
+        let engine = self.engine(&stack.project_id, Some(&self.keystone.session_of(&delegation)));
         for snapshot in &snapshots {
             if let Err(error) = engine.discard_snapshot(&stack.key, snapshot).await {
                 tracing::warn!(%error, snapshot = %snapshot.id, "a snapshot could not be deleted");

@@ -1,14 +1,19 @@
 //! Stacks as a shared service: who may do what, and operations that outlive their requests.
 
+mod actor;
 mod adoption;
 mod blocking;
 mod contents;
+mod deaths;
 mod delegation;
 mod front;
+mod global;
 mod identity;
 mod maintenance;
+mod members;
 mod metrics;
 mod operation;
+mod policy;
 mod replicas;
 mod resumption;
 mod scaling;
@@ -19,26 +24,29 @@ mod stack_metadata;
 mod supervision;
 mod trusts;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use calor_engine::{Compiler, Engine, StackId, StackKey, Store};
+use calor_engine::{Budget, Compiler, Engine, Pool, StackId, StackKey, Store};
 use calor_openstack::{Config, HttpTransport, Session, Transport};
 use calor_resources::{Callbacks, Resources};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use blocking::AdmissionLimiter;
 pub use blocking::blocking;
 pub use contents::{Contents, Entry};
+pub use global::{GlobalEnvironment, PropertyDefaults};
 use identity::Keystone;
 pub use identity::{Access, Caller};
+pub(crate) use members::shown_name;
 use metrics::Metrics;
 use operation::exists;
 pub(crate) use operation::{Order, plan};
+pub use policy::Policy;
 pub use settings::{Authentication, Limits, Location, Settings, Tls};
 pub(crate) use stack::Stack;
 pub(crate) use stack_metadata::StackMetadata;
@@ -69,6 +77,10 @@ pub struct Service {
     running: watch::Sender<usize>,
     /// The stacks that could not be resumed a moment ago, for a damaged row.
     damaged: Mutex<HashSet<StackId>>,
+    /// The one place for an operation that may be killing its process.
+    trials: Arc<Semaphore>,
+    /// By project: that of its plans and operations, and that of its readers.
+    pools: Mutex<HashMap<String, [Arc<Pool>; 2]>>,
     compiler: Arc<dyn Compiler>,
     engine: calor_engine::Settings,
     cloud: String,
@@ -97,6 +109,8 @@ impl Service {
             stopped: CancellationToken::new(),
             running: watch::Sender::new(0),
             damaged: Mutex::default(),
+            trials: Semaphore::new(1).into(),
+            pools: Mutex::default(),
             replica: Uuid::new_v4(),
             started: Timestamp::now(),
             store,
@@ -109,7 +123,24 @@ impl Service {
     }
 
     /// With no session, the engine can read records and templates but no cloud.
-    pub(crate) fn engine(&self, session: Option<&Session>) -> Engine {
+    pub(crate) fn engine(&self, project_id: &str, session: Option<&Session>) -> Engine {
+        let [pool, _] = self.pools_of(project_id);
+        self.engine_with(project_id, session, pool)
+    }
+
+    /// The same, but what it uses cannot fail an operation.
+    pub(crate) fn reading_engine(&self, project_id: &str, session: Option<&Session>) -> Engine {
+        let [_, pool] = self.pools_of(project_id);
+        self.engine_with(project_id, session, pool)
+    }
+
+    fn pools_of(&self, project_id: &str) -> [Arc<Pool>; 2] {
+        let new = || [(); 2].map(|()| Pool::new(self.settings.pool_limit(project_id)).into());
+        self.pools.lock().entry(project_id.to_owned()).or_insert_with(new).clone()
+    }
+
+    fn engine_with(&self, project_id: &str, session: Option<&Session>, pool: Arc<Pool>) -> Engine {
+        let budget = Budget { pool: Some(pool), ..self.settings.budget(project_id) };
         let catalog = match session {
             Some(session) => {
                 Resources::with_callbacks(session.with_fresh_lookups(), self.callbacks.clone())
@@ -120,7 +151,7 @@ impl Service {
             store: self.store.clone(),
             compiler: self.compiler.clone(),
             catalog: Arc::new(catalog),
-            settings: self.engine.clone(),
+            settings: calor_engine::Settings { budget, ..self.engine.clone() },
         }
     }
 

@@ -8,9 +8,9 @@ use calor_engine::{
     Action, Engine, EngineError, Goal, Lease, Message, Phase, Plan, Request, StackId, StackKey,
     StackQuery, StackRecord, StoreError, admit,
 };
-use calor_openstack::Session;
 use tokio::time::Instant;
 
+use super::delegation::Delegation;
 use super::supervision::Run;
 use super::{Caller, Service, StackMetadata, blocking};
 use crate::error::{ApiError, Result};
@@ -48,7 +48,13 @@ impl Service {
         let Order { key, stack: found, request, metadata } = order;
         let request = Request { heat_rules: true, ..request };
         self.admit(caller, &key, found).await?;
-        let engine = self.engine(Some(&self.session_for(caller, found)?));
+        let actor = match (found, &request.goal) {
+            (Some(stack), Goal::Nothing) => self.remover(caller, stack, false).await?,
+            (Some(stack), Goal::Abandon) => self.remover(caller, stack, true).await?,
+            _ => self.actor(caller, found).await?,
+        };
+        let project_id = found.map_or(&caller.project_id, |stack| &stack.project_id);
+        let engine = self.engine(project_id, Some(&actor.session));
         if let Some(stack) = found {
             admit(stack, &request)?;
             // A request that will be refused must not stop the running operation.
@@ -59,9 +65,25 @@ impl Service {
         let lease = self.take_lease(&key, |stack| check_unchanged(found, stack, &request)).await?;
         let plan = plan(&engine, &key, request).await?;
         plan.check()?;
+        self.refuse_denied_types(caller, &plan)?;
+        self.keep_ages_apart(&plan).await?;
+        self.launch_for(caller, actor.delegation, lease, plan, metadata).await
+    }
 
-        let mut handover = self.begin_handover(caller, &key, plan.stack.as_ref()).await?;
-        let metadata = StackMetadata { delegation: Some(handover.delegation.clone()), ..metadata };
+    /// The operation acts on `chosen`, or else for its caller.
+    pub(super) async fn launch_for(
+        self: &Arc<Self>,
+        caller: &Caller,
+        chosen: Option<Delegation>,
+        lease: Box<dyn Lease>,
+        plan: Plan,
+        metadata: StackMetadata,
+    ) -> Result<StackId> {
+        let redelegates = plan.types.iter().any(|name| calor_resources::redelegates(name));
+        let mut handover = self
+            .begin_handover(caller, &plan.key, plan.stack.as_ref(), chosen, redelegates)
+            .await?;
+        let metadata = handover.recorded_in(metadata);
         // A deletion's own trust is dealt with when it ends.
         let trust_note = handover.note.take_if(|_| plan.action == Action::Delete);
         let run = Run { lease, plan, metadata, caller: Some(caller.session.clone()), trust_note };
@@ -95,22 +117,6 @@ impl Service {
         self.take_lease(&found.key, check).await
     }
 
-    /// An administrator works on another project's stack as its last user, or what is made would
-    /// land in the administrator's project.
-    pub(crate) fn session_for(
-        &self,
-        caller: &Caller,
-        stack: Option<&StackRecord>,
-    ) -> Result<Session> {
-        let Some(stack) = stack.filter(|stack| stack.project_id != caller.project_id) else {
-            return Ok(caller.session.clone());
-        };
-        let delegation = StackMetadata::of(stack).delegation.ok_or_else(|| {
-            ApiError::forbidden("this stack has no trust, so it takes a token of its own project")
-        })?;
-        Ok(self.keystone.session_of(&delegation))
-    }
-
     pub(super) fn holder(&self) -> String {
         format!("`calor serve` (replica {})", self.replica)
     }
@@ -122,6 +128,9 @@ impl Service {
         found: Option<&StackRecord>,
     ) -> Result<()> {
         self.refuse_if_draining()?;
+        if found.is_none() && caller.is_system {
+            return Err(ApiError::forbidden("a new stack takes a token of its project"));
+        }
         let project_id = found.map_or(&caller.project_id, |stack| &stack.project_id);
         let stacks = self.select(StackQuery::Project(project_id)).await?;
         let limit = self.settings.stack_limit(project_id);
@@ -198,6 +207,8 @@ fn check_unchanged(
                 // The answer lists the resources that were found, and no others would be known.
                 Goal::Abandon if now.status.action != Action::Delete => found.serial == now.serial,
                 Goal::Nothing | Goal::Abandon => true,
+                // It was worked out from the records that were found.
+                Goal::Resize(_) => found.serial == now.serial,
                 // What is asked for may have been built on the source that was found.
                 _ => found.revision == now.revision,
             };

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use calor_engine::Budget;
 use serde::Deserialize;
 use url::Url;
+
+use super::{GlobalEnvironment, Policy, PropertyDefaults};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,11 +23,17 @@ pub struct Settings {
     pub member_roles: Vec<String>,
     /// The id of the one project in which the role `admin` reaches into all others.
     pub admin_project: Option<String>,
+    pub policy: Policy,
+    /// Whom trusts are made out to, if not the service's own user.
+    #[serde(skip)]
+    pub trustee: Option<calor_openstack::Config>,
     pub token_cache_seconds: u64,
     /// What a `template_url` may begin with.
     pub allowed_urls: Vec<Location>,
     /// Stacks with one of these tags are listed only on request.
     pub hidden_tags: Vec<String>,
+    pub global_environment: GlobalEnvironment,
+    pub property_defaults: PropertyDefaults,
     pub default_timeout_minutes: u32,
     pub keep_deleted_days: u32,
     pub drain_seconds: u64,
@@ -69,6 +78,12 @@ pub struct Limits {
     pub software: Option<usize>,
     /// How many of a stack's events outlast the start of its next operation.
     pub events: Option<NonZeroU32>,
+    /// These three are each stack's [`Budget`].
+    pub resources: Option<usize>,
+    pub memory_bytes: Option<usize>,
+    pub work_steps: Option<usize>,
+    /// What its plans and operations may hold at once in one replica.
+    pub shared_memory_bytes: Option<usize>,
 }
 
 impl Settings {
@@ -97,6 +112,20 @@ impl Settings {
         self.limit(project_id, |limits| limits.events).unwrap_or(USUAL)
     }
 
+    pub(crate) fn budget(&self, project_id: &str) -> Budget {
+        let usual = Budget::default();
+        Budget {
+            resources: self.limit(project_id, |limits| limits.resources).unwrap_or(50_000),
+            memory: self.limit(project_id, |limits| limits.memory_bytes).unwrap_or(128 << 20),
+            steps: self.limit(project_id, |limits| limits.work_steps).unwrap_or(usual.steps),
+            pool: None,
+        }
+    }
+
+    pub(crate) fn pool_limit(&self, project_id: &str) -> usize {
+        self.limit(project_id, |limits| limits.shared_memory_bytes).unwrap_or(384 << 20)
+    }
+
     fn limit<T>(&self, project_id: &str, pick: fn(&Limits) -> Option<T>) -> Option<T> {
         self.project_limits.get(project_id).and_then(pick).or(pick(&self.limits))
     }
@@ -111,9 +140,13 @@ impl Default for Settings {
             tls: None,
             member_roles: ["member", "_member_", "heat_stack_owner"].map(String::from).into(),
             admin_project: None,
+            policy: Policy::default(),
+            trustee: None,
             token_cache_seconds: 60,
             allowed_urls: Vec::new(),
             hidden_tags: Vec::new(),
+            global_environment: GlobalEnvironment::default(),
+            property_defaults: PropertyDefaults::default(),
             default_timeout_minutes: 60,
             keep_deleted_days: 7,
             drain_seconds: 20,

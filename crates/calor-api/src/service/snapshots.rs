@@ -22,7 +22,8 @@ impl Service {
             let message = format!("the stack is at its limit of {limit} snapshots");
             return Err(ApiError::refused("RequestLimitExceeded", message));
         }
-        let snapshot = self.engine(None).record_snapshot(stack, name, data).await?;
+        let snapshot =
+            self.engine(&stack.project_id, None).record_snapshot(stack, name, data).await?;
         let goal = Goal::Action(StackAction::Snapshot(snapshot.id));
         let started = self.start(caller, Order::on(stack, goal.into())).await;
         if started.is_err() {

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use calor_engine::{Engine, Outline, ResourceRecord, StackQuery, StackRecord, Status, Store};
-use calor_model::Address;
+use calor_engine::{
+    Engine, OperationKind, Outline, Phase, ResourceRecord, StackQuery, StackRecord, Status, Store,
+};
+use calor_model::{Address, Name};
 use calor_openstack::Session;
 use calor_source::Source;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::members::shown_name;
 use super::{Access, Caller, Contents, Service, StackMetadata};
 use crate::error::{ApiError, Result};
 
@@ -18,6 +21,8 @@ pub(crate) struct Stack {
     pub metadata: Arc<StackMetadata>,
     /// The resource that it is, if it is nested.
     pub module: Option<Arc<ResourceRecord>>,
+    /// What the API calls that resource.
+    pub resource_name: Option<Name>,
     pub id: Uuid,
     pub name: String,
     pub parent: Option<Uuid>,
@@ -26,7 +31,15 @@ pub(crate) struct Stack {
 impl Stack {
     pub(crate) fn new(top: StackRecord) -> Self {
         let (id, name, metadata) = (top.id.0, top.key.name.clone(), StackMetadata::of(&top).into());
-        Self { top: top.into(), metadata, module: None, id, name, parent: None }
+        Self {
+            top: top.into(),
+            metadata,
+            module: None,
+            resource_name: None,
+            id,
+            name,
+            parent: None,
+        }
     }
 
     pub(crate) fn nested(&self, module: &Arc<ResourceRecord>) -> Self {
@@ -34,6 +47,7 @@ impl Stack {
             name: module.nested_stack_name(&self.name),
             id: module.uuid,
             module: Some(module.clone()),
+            resource_name: Some(self.name_of(&module.name)),
             parent: Some(self.id),
             ..self.clone()
         }
@@ -43,8 +57,26 @@ impl Stack {
         self.module.as_ref().map(|module| &module.address)
     }
 
+    /// What the API calls one of its resources.
+    pub(crate) fn name_of(&self, resource: &Name) -> Name {
+        shown_name(self.module.as_deref(), resource).unwrap_or_else(|| resource.clone())
+    }
+
     pub(crate) fn status(&self) -> Status {
-        self.module.as_ref().map_or(self.top.status, |module| module.status)
+        self.state().0
+    }
+
+    /// With its reason. An operation on this stack alone begins before its record says so, and
+    /// ends only when what it replaced is gone.
+    pub(crate) fn state(&self) -> (Status, &str) {
+        let top = (self.top.status, self.top.reason.as_str());
+        let Some(module) = &self.module else { return top };
+        let kind = self.top.operation.as_ref().map(|operation| &operation.kind);
+        let is_own = matches!(kind, Some(OperationKind::Resize(it)) if *it == module.address);
+        match (top.0.phase, module.status.phase) {
+            (Phase::InProgress, _) | (Phase::Failed, Phase::Complete) if is_own => top,
+            _ => (module.status, &module.reason),
+        }
     }
 
     pub(crate) fn created_at(&self) -> Timestamp {
@@ -153,7 +185,7 @@ impl Service {
         top: &StackRecord,
         session: Option<&Session>,
     ) -> Result<Outline> {
-        outline(&self.engine(session), top).await
+        outline(&self.reading_engine(&top.project_id, session), top).await
     }
 }
 

@@ -4,7 +4,7 @@ use calor_engine::{StackRecord, StoreError, from_secret, to_secret};
 use calor_model::Value;
 use serde::{Deserialize, Serialize};
 
-use super::delegation::Delegation;
+use super::delegation::{Delegation, Trust};
 
 /// The entry of [`StackRecord::settings`] that holds it.
 const SETTING: &str = "service";
@@ -19,13 +19,36 @@ pub(crate) struct StackMetadata {
     pub owner: Option<String>,
     /// Its template is in CloudFormation's format.
     pub is_cfn: bool,
-    /// None for a stack that only the command line has worked on.
+    /// That of its last operation. None for a stack that only the command line has worked on.
     pub delegation: Option<Delegation>,
+    /// Those that go when the stack does, the last used last.
+    pub trusts: Vec<Trust>,
+    /// It came from Heat.
+    pub is_imported: bool,
 }
 
 impl StackMetadata {
     pub(crate) fn of(stack: &StackRecord) -> Self {
         from_secret(&stack.settings[SETTING]).unwrap_or_default()
+    }
+
+    /// Its trusts, with one that was recorded only as its delegation.
+    pub(super) fn held(&self) -> Vec<Trust> {
+        let mut held = self.trusts.clone();
+        if let Some(Delegation::Trust(id)) = &self.delegation
+            && !held.iter().any(|trust| trust.id == *id)
+        {
+            held.push(Trust { id: id.clone(), ..Trust::default() });
+        }
+        held
+    }
+
+    /// What the stack acts on when none of its project's users is asking.
+    pub(super) fn standing(&self) -> Option<Delegation> {
+        match (&self.delegation, self.trusts.last()) {
+            (Some(Delegation::Token(_)), Some(trust)) => Some(Delegation::Trust(trust.id.clone())),
+            (delegation, _) => delegation.clone(),
+        }
     }
 
     /// The settings of `stack` with this metadata in them.

@@ -41,7 +41,7 @@ impl Service {
     pub(super) async fn launch(self: &Arc<Self>, run: Run) -> Result<StackId> {
         let Run { lease, plan, metadata, caller, trust_note } = run;
         let delegation = metadata.delegation.clone().unwrap_or(Delegation::Own);
-        let engine = self.engine(Some(&self.keystone.session_of(&delegation)));
+        let engine = self.engine(&plan.project_id, Some(&self.keystone.session_of(&delegation)));
         let (sender, answer) = oneshot::channel();
         let started = Started(Arc::new(Some(sender).into()));
         let minutes = metadata.timeout_minutes.unwrap_or(self.settings.default_timeout_minutes);
@@ -52,15 +52,20 @@ impl Service {
             settings: Some(metadata.settings(plan.stack.as_ref())?),
             keep_deleted: true,
             keep_events: Some(self.settings.event_limit(&plan.project_id)),
+            wording: Some(crate::reasons::of_failure),
             ..Control::default()
         };
+        let (key, stack_id) = (plan.key.clone(), tracing::field::Empty);
         let span =
-            tracing::info_span!("operation", project = plan.project_id, stack = plan.key.name);
+            tracing::info_span!("operation", project = plan.project_id, stack = key.name, stack_id);
         let (service, running) = (self.clone(), Running::new(self));
         let operation = async move {
             let applied =
                 blocking(fenced(lease.fence(), engine.apply(&*lease, plan, &control)).boxed());
             let outcome = service.stopped.run_until_cancelled(applied).await;
+            if !matches!(outcome, Some(Ok(_) | Err(EngineError::Superseded))) {
+                service.note_leaving(&key).await;
+            }
             drop(lease);
             match outcome {
                 Some(Ok(outcome)) => {
@@ -126,7 +131,10 @@ impl Service {
                 }
                 tokio::time::sleep(SWEEP_AGAIN).await;
                 if let Ok(Some(delegation)) = service.delegation_of(intents.stack).await {
-                    engine = service.engine(Some(&service.keystone.session_of(&delegation)));
+                    engine = service.engine(
+                        &intents.key.project,
+                        Some(&service.keystone.session_of(&delegation)),
+                    );
                 }
             }
         };
@@ -145,7 +153,10 @@ impl Started {
         let started = self.clone();
         Arc::new(move |event: &Event| {
             if let Some(stack) = event.stack_id() {
-                started.tell(|| Ok(stack));
+                started.tell(|| {
+                    tracing::Span::current().record("stack_id", tracing::field::display(stack));
+                    Ok(stack)
+                });
             }
         })
     }

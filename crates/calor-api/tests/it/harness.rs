@@ -20,7 +20,7 @@ pub(crate) struct Harness {
     pub sandbox: Sandbox,
     pub store: MemoryStore,
     pub url: String,
-    settings: Settings,
+    pub settings: Settings,
     stop: CancellationToken,
     serving: JoinHandle<()>,
 }
@@ -55,21 +55,30 @@ impl Harness {
     }
 
     pub(crate) async fn with(settings: Value) -> Self {
-        let sandbox = Sandbox::start("boot=0".parse().unwrap()).await.unwrap();
+        Self::on("boot=0", settings).await
+    }
+
+    pub(crate) async fn on(sandbox_options: &str, settings: Value) -> Self {
+        let sandbox = Sandbox::start(sandbox_options.parse().unwrap()).await.unwrap();
         let settings = Settings { drain_seconds: 0, ..serde_json::from_value(settings).unwrap() };
         Self::serve(sandbox, MemoryStore::default(), settings).await
     }
 
     /// Drops the running operations, and starts another service on the same store.
     pub(crate) async fn restart(self) -> Self {
-        let store = self.store.clone();
-        self.restart_on(store).await
+        self.restart_after(async {}).await
+    }
+
+    /// `meanwhile` runs while there is no service.
+    pub(crate) async fn restart_after(self, meanwhile: impl Future<Output = ()>) -> Self {
+        self.stop.cancel();
+        self.serving.await.unwrap();
+        meanwhile.await;
+        Self::serve(self.sandbox, self.store, self.settings).await
     }
 
     pub(crate) async fn restart_on(self, store: MemoryStore) -> Self {
-        self.stop.cancel();
-        self.serving.await.unwrap();
-        Self::serve(self.sandbox, store, self.settings).await
+        Self { store, ..self }.restart().await
     }
 
     pub(crate) fn session(&self, account: Account) -> Session {
@@ -85,6 +94,33 @@ impl Harness {
             token: Some(token),
             http,
         }
+    }
+
+    pub(crate) fn trusts_url(&self) -> String {
+        format!("{}/OS-TRUST/trusts", self.sandbox.auth_url())
+    }
+
+    /// The id of a new trust such as Heat and Aodh make.
+    pub(crate) async fn trust(&self, trustor: Account, trustee: Account) -> String {
+        let trust = json!({"trust": {
+            "trustor_user_id": self.user_id(trustor).await,
+            "trustee_user_id": self.user_id(trustee).await,
+            "project_id": trustor.project_id(),
+            "impersonation": true,
+            "roles": [{"name": "member"}],
+        }});
+        let made = self.client(trustor).await.expect(201, "POST", &self.trusts_url(), trust).await;
+        made["trust"]["id"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) async fn user_id(&self, account: Account) -> String {
+        self.session(account).identity().await.unwrap().user_id
+    }
+
+    /// A token of `account` with another scope.
+    pub(crate) async fn token(&self, account: Account, scope: Scope) -> String {
+        let session = Session::new(Config { scope, ..config(&self.sandbox, account) });
+        session.token().await.unwrap().expose_secret().to_owned()
     }
 
     /// How many things of a kind the member's project has in the cloud.
@@ -117,11 +153,22 @@ impl Harness {
 }
 
 impl Client {
+    pub(crate) fn bearing(&self, token: Option<String>) -> Self {
+        Self { token, ..self.clone() }
+    }
+
+    /// Every resource, nested ones too.
+    pub(crate) async fn resources(&self, stack: &str) -> Vec<Value> {
+        let listed = self.get(&format!("{stack}/resources?nested_depth=9")).await;
+        listed["resources"].as_array().unwrap().clone()
+    }
+
     /// `path` follows the project's id, unless it is a whole URL.
     pub(crate) async fn send(&self, method: &str, path: &str, body: impl ToString) -> Reply {
         let url =
             if path.starts_with("http") { path.to_owned() } else { format!("{}{path}", self.base) };
         let request = self.http.request(method.parse().unwrap(), url).body(body.to_string());
+        let request = request.header("content-type", "application/json");
         let request =
             self.token.iter().fold(request, |request, token| request.header("x-auth-token", token));
         let reply = request.send().await.unwrap();

@@ -56,6 +56,9 @@ resources:
   net: {type: OS::Neutron::Net, properties: {name: {get_param: OS::stack_name}}}
 outputs: {secret: {value: {get_attr: [secret, value]}}}";
 
+const SIGNED: &str = "/v1/signal/arn%3Aopenstack%3Aheat%3A%3Ap%3Astacks/demo/1/resources/more\
+    ?SignatureVersion=2&AWSAccessKeyId=0123456789abcdef0123456789abcdef&Signature=x";
+
 struct Move {
     old: Harness,
     member: Client,
@@ -96,6 +99,9 @@ async fn relay(client: Client, harness: &Harness) -> String {
         let mut reply = client.send("GET", &format!("{origin}{uri}"), "").await;
         if uri.ends_with("/export") {
             (reply.status, reply.body) = (400, json!({"error": {"type": "NotSupported"}}));
+        } else if uri.ends_with("/more?with_attr=alarm_url") {
+            reply.body["resource"]["attributes"]["alarm_url"] =
+                format!("http://heat.invalid{SIGNED}").into();
         } else if uri.contains("/software_deployments/") {
             reply.body["software_deployment"]["config_id"] = "last-run".into();
         } else if uri.ends_with("/software_configs/last-run") {
@@ -246,14 +252,15 @@ async fn what_cannot_be_adopted_whole_leaves_no_record() {
     hidden["parameters"] = json!({"pin": "1234"});
     member.create("hidden", hidden).await;
     member.create("random", template("resources: {a: {type: OS::Heat::RandomString}}")).await;
-    let failed = member.create("failed", template("")).await;
+    let failed =
+        member.create("failed", template("resources: {old: {type: OS::Neutron::Net}}")).await;
     let failing = "resources: {a: {type: OS::Heat::TestResource, properties: {fail: true}}}";
     member.expect(202, "PUT", &failed, template(failing)).await;
     member.reach(&failed, "UPDATE_FAILED").await;
 
     for (account, name, words) in [
         (Account::Member, "running", "CREATE_IN_PROGRESS in Heat"),
-        (Account::Member, "failed", "UPDATE_FAILED in Heat"),
+        (Account::Member, "failed", "`old`, which its templates do not ask for"),
         (Account::Member, "hidden", "hidden parameters: `pin`"),
         (Account::Reader, "random", "`value` is not shown"),
     ] {
@@ -312,4 +319,59 @@ async fn an_adoption_runs_nothing_again_and_takes_a_servers_own_ports() {
     member.expect(204, "DELETE", &stack, "").await;
     member.reach(&stack, "DELETE_COMPLETE").await;
     assert_eq!([harness.count("servers"), harness.count("ports")], [0, ports]);
+}
+
+#[tokio::test]
+async fn an_update_that_failed_in_heat_is_finished_by_calor() {
+    let moving = Move::start().await;
+    let body = template(
+        "parameters: {fail: {type: boolean, default: false}, flavor: {type: string, default: m1.tiny}}
+resources:
+  step: {type: OS::Heat::TestResource, properties: {fail: {get_param: fail}}}
+  server:
+    type: OS::Nova::Server
+    depends_on: step
+    properties: {image: cirros, flavor: {get_param: flavor}, networks: [{network: private}]}",
+    );
+    let stack = moving.member.create("demo", body).await;
+    let patch = json!({"parameters": {"fail": true, "flavor": "m1.small"}});
+    moving.member.expect(202, "PATCH", &stack, patch).await;
+    moving.member.reach(&stack, "UPDATE_FAILED").await;
+    let server = |harness: &Harness| {
+        harness.sandbox.inventory(Account::Member).unwrap()["servers"][0].clone()
+    };
+    let before = server(&moving.old);
+    let imported = import(&moving.importer(Account::Member).await, "demo").await.unwrap();
+    let warned = format!("{:?}", imported.warnings);
+    assert!(warned.contains("another `flavor`") && warned.contains("may be ahead"), "{warned}");
+
+    let new = moving.old.restart_on(moving.store).await;
+    let member = new.client(Account::Member).await;
+    member
+        .expect(202, "PATCH", &stack, json!({"parameters": {"fail": false}, "converge": true}))
+        .await;
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    assert_eq!(server(&new)["id"], before["id"]);
+    assert_ne!(server(&new)["flavor"], before["flavor"]);
+}
+
+#[tokio::test]
+async fn heats_signed_url_resizes_an_imported_stack_on_heats_trust_which_stays() {
+    let moving = Move::start().await;
+    let stack = moving.member.create("demo", template(crate::scaling::FLEET)).await;
+    import(&moving.importer(Account::Member).await, "demo").await.unwrap();
+    let new = moving.old.restart_on(moving.store).await;
+    let (member, url) = (new.client(Account::Member).await, format!("{}{SIGNED}", new.url));
+    let alarm = member.bearing(None);
+    alarm.expect(403, "POST", &url, "").await;
+    alarm.expect(404, "POST", &url.replace("=0123", "=3210"), "{}").await;
+
+    let heats = new.trust(Account::Member, Account::Admin).await;
+    assert_eq!(alarm.expect(200, "POST", &url, "").await["resizing"], true);
+    member.reach(&stack, "UPDATE_COMPLETE").await;
+    member.expect(204, "DELETE", &stack, "").await;
+    member.reach(&stack, "DELETE_COMPLETE").await;
+    // The other is that of the service which stood in for Heat.
+    let left = member.until(&new.trusts_url(), |it| lines(&it["trusts"], &["id"]).len() == 2).await;
+    assert!(lines(&left["trusts"], &["id"]).contains(&heats));
 }

@@ -2,12 +2,17 @@
 
 mod access;
 mod bad_input;
+mod budgets;
+mod callers;
 mod guest;
 mod harness;
 mod import;
 mod lifecycle;
+mod nested_updates;
 mod operating;
+mod policy;
 mod reading;
 mod scaling;
 mod software;
+mod trusts;
 mod written_secrets;

@@ -147,6 +147,7 @@ async fn with_no_authentication_only_this_machines_programs_are_answered() {
     anyone.create("demo", template("")).await;
     let reply = anyone.send("GET", &format!("{}/readyz", harness.url), "").await;
     assert!(reply.status == 200 && reply.headers.contains_key("x-openstack-request-id"));
+    assert_eq!(anyone.send("GET", &format!("{}/healthcheck", harness.url), "").await.text, "OK");
     let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap();
     for (header, value) in [("origin", "http://site.invalid"), ("host", "site.invalid")] {
         let reply = http.get(format!("{}/stacks", anyone.base)).header(header, value).send().await;

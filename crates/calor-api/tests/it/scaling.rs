@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Client, Harness, lines, template};
 
-const FLEET: &str = "resources:
+pub(crate) const FLEET: &str = "resources:
   group:
     type: OS::Heat::AutoScalingGroup
     properties: {min_size: 1, max_size: 3, resource: {type: 'OS::Neutron::Net'}}
@@ -18,16 +18,14 @@ const FLEET: &str = "resources:
 outputs:
   url: {value: {get_attr: [more, alarm_url]}}";
 
-async fn webhook(client: &Client, stack: &str) -> String {
+pub(crate) async fn webhook(client: &Client, stack: &str) -> String {
     let output = client.get(&format!("{stack}/outputs/url")).await;
     let url = output["output"]["output_value"].as_str().unwrap();
     url[url.find("/guest/").unwrap()..].to_owned()
 }
 
-async fn call(harness: &Harness, client: &Client, status: u16, path: &str) -> Value {
-    let mut anonymous = client.clone();
-    anonymous.token = None;
-    anonymous.expect(status, "POST", &format!("{}{path}", harness.url), "").await
+pub(crate) async fn call(harness: &Harness, client: &Client, status: u16, path: &str) -> Value {
+    client.bearing(None).expect(status, "POST", &format!("{}{path}", harness.url), "").await
 }
 
 #[tokio::test]

@@ -58,7 +58,9 @@ pub(crate) async fn begin(context: PageContext) -> Result<Response> {
 pub(crate) async fn form(context: PageContext) -> Result<Response> {
     let draft = Draft::read(&context).await?;
     let (form, program) = draft.form();
-    let diagnostics = calor_engine::validate(&program, context.backend.engine().catalog);
+    let engine = context.backend.engine();
+    let diagnostics =
+        calor_engine::validate_within(&program, engine.catalog, engine.settings.budget);
     let mistakes = ApiError::of_mistakes(&diagnostics).map(|error| error.message);
     Ok(render(&FormPart { draft: &draft, form, mistakes }))
 }

@@ -1,6 +1,7 @@
 //! What is remembered about a stack. The serialised form of these types is the state format:
 //! a new field needs a default, and an old one keeps its name and meaning.
 
+mod amendment;
 mod directives;
 mod echoes;
 mod event;
@@ -15,6 +16,7 @@ mod secret_id;
 mod stack;
 mod status;
 
+pub use amendment::Amendment;
 pub use directives::{Directives, Pattern};
 pub use event::{Event, EventKind};
 pub use extent::{Extent, Selection};

@@ -35,6 +35,9 @@ pub struct Operation {
     /// Nobody has seen its plan or given it a template, so what a rollback has left stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keeps_leftovers: bool,
+    /// As in Heat, each scaling group goes back to its desired capacity.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resets_sizes: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_failure: OnFailure,
     /// For the work, and again for its rollback.
@@ -65,8 +68,8 @@ pub enum OperationKind {
         /// The physical ids to take in instead of creating something.
         imports: BTreeMap<Address, String>,
     },
-    /// Of the group at this address. Outside it, what reads the group follows it as far as that
-    /// replaces nothing, and no hook pauses.
+    /// Of the group at this address, or an amendment of the module there. Outside it, what reads
+    /// it follows as far as that replaces nothing, and no hook pauses.
     Resize(Address),
     /// Of the snapshot with this id.
     Restore(Uuid),

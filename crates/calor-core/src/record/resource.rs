@@ -81,6 +81,9 @@ pub struct ResourceRecord {
     /// The type's own notes.
     #[serde(default, skip_serializing_if = "is_empty")]
     pub data: Value,
+    /// A module's [`super::Amendment`], as one secret.
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub amendment: Value,
     /// Siblings that it depends on, which therefore outlive it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub requires: Vec<RecordId>,
@@ -195,6 +198,7 @@ impl ResourceRecord {
             latest: Value::NULL,
             late_inputs: Value::NULL,
             data: Value::NULL,
+            amendment: Value::NULL,
             requires: Vec::new(),
             required_before: Vec::new(),
             deletion_policy: DeletionPolicy::Delete,

@@ -90,14 +90,20 @@ pub struct Group<'a> {
     pub peers: &'a dyn Peers,
     /// How many more resources the stack may have. Refuse more before building them.
     pub room: usize,
+    /// How many it may have in all.
+    pub most_resources: usize,
+    /// A size that policies or a user have set gives way to the one that the properties ask for.
+    pub resets_size: bool,
 }
 
-/// A new size for one group.
+/// A new size for one group, or an amendment of one module.
 #[derive(Clone, Debug)]
 pub struct Resize {
     pub group: Address,
     /// The group's new `data`, which is committed with the start of the operation.
     pub data: Value,
+    /// The module's new [`crate::ResourceRecord::amendment`], which is committed likewise.
+    pub amendment: Option<Value>,
     /// For the group's event.
     pub reason: String,
 }
@@ -138,6 +144,8 @@ pub struct Expansion {
     pub temporary: Vec<Name>,
     /// It would have batches if it were [edited](Group::is_edited).
     pub could_roll: bool,
+    /// Members keep their [`crate::Amendment`] even in an update of the whole stack.
+    pub keeps_amendment: bool,
     /// Mistakes that Heat passes over. Its API only warns of them.
     pub lapses: Vec<Problem>,
 }

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use calor_model::{Address, Diagnostic, Name, Span, Value};
 use parking_lot::Mutex;
 
+use super::blame::Blame;
 use super::cleanup::clean_up;
 use crate::cancellation::Stop;
 use crate::context::Context;
@@ -22,11 +23,13 @@ use calor_core::{Action, EventKind, Expansion, Failure, FailureKind};
 pub(super) struct Applier<'a> {
     pub context: &'a Arc<Context>,
     failures: Mutex<Vec<Diagnostic>>,
+    /// The first of them, if that is a resource's.
+    pub blame: Mutex<Option<Blame>>,
 }
 
 impl<'a> Applier<'a> {
     pub(super) fn new(context: &'a Arc<Context>) -> Self {
-        Self { context, failures: Mutex::default() }
+        Self { context, failures: Mutex::default(), blame: Mutex::default() }
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -43,6 +46,9 @@ impl<'a> Applier<'a> {
 
     pub(super) fn failed(&self, action: Action, address: &Address, span: &Span, failure: Failure) {
         if self.is_cause(&failure) {
+            if !self.has_failed() {
+                *self.blame.lock() = Blame::new(self.context, action, address, &failure);
+            }
             let message = format!(
                 "could not {} `{address}`: {}",
                 action.name().to_lowercase(),
@@ -118,6 +124,7 @@ impl Pass for Applier<'_> {
         }
         if let Some(id) = group.id() {
             note_expansion(self.context, id, &expansion.data, update_policy);
+            self.context.prune_amendment(id, Some(expansion));
         }
         // Whoever uses Heat's API is shown no plan.
         if let Some(group) = group.id().and_then(|id| self.context.record(id)) {

@@ -3,6 +3,7 @@
 
 mod actions;
 mod applier;
+mod blame;
 mod cleanup;
 mod errands;
 mod late;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::blame::{Blame, Wording};
 use self::run::run;
 pub(crate) use self::run::{next_record, next_revision};
 use crate::context::Observer;
@@ -39,6 +41,8 @@ pub struct Control {
     pub keep_deleted: bool,
     /// Of the events from before the operation, keep only this many.
     pub keep_events: Option<NonZeroU32>,
+    /// Words the reason of a stack that a resource has failed.
+    pub wording: Option<Wording>,
 }
 
 /// How an operation ended.
@@ -100,6 +104,7 @@ impl Default for Control {
             settings: None,
             keep_deleted: false,
             keep_events: None,
+            wording: None,
         }
     }
 }

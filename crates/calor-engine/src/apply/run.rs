@@ -1,5 +1,6 @@
 //! One run of an operation: its first commit, the work beside the journal, and its last commit.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +22,8 @@ use crate::plan::{Plan, Work};
 use crate::snapshot::Snapshot;
 use calor_core::{
     Action, Change, Consent, Event, EventKind, Extent, Failure, FailureKind, Lease, Message,
-    OnFailure, OperationKind, Phase, Revision, Role, StackAction, StackId, StackRecord, StoreError,
+    OnFailure, OperationKind, Phase, RecordId, Revision, Role, StackAction, StackId, StackRecord,
+    StoreError,
 };
 use calor_model::{Diagnostic, Value};
 
@@ -82,8 +84,10 @@ pub(super) async fn run(
         let applier = Applier::new(&context);
         let reached = perform(&applier, &stack, plan.work, is_idle).await?;
         Box::pin(call_off_runs(&context)).await;
+        let blame = applier.blame.lock().take().zip(control.wording);
+        let worded = blame.map(|(blame, wording)| blame.reasons(wording)).unwrap_or_default();
         let (failures, warnings) = (applier.into_failures(), context.warnings());
-        let mut ended = conclude(&context, &mut stack, reached, &failures, &warnings);
+        let mut ended = conclude(&context, &mut stack, reached, &failures, &warnings, worded);
         revision.iter_mut().for_each(|revision| revision.status = stack.status);
         if let OperationKind::Action(StackAction::Snapshot(id)) = context.operation.kind {
             Snapshot::settle(&*engine.store, &stack, id).await?;
@@ -283,6 +287,7 @@ fn conclude(
     reached: Option<Reached>,
     failures: &[Diagnostic],
     warnings: &[Diagnostic],
+    mut worded: HashMap<Option<RecordId>, String>,
 ) -> Event {
     let action = stack.status.action;
     stack.operation = context.ledger().stack().and_then(|stack| stack.operation.clone());
@@ -297,8 +302,8 @@ fn conclude(
         let interruption =
             || format!("Stack {} {}", action.name(), context.cancellation.interruption().message);
         stack.status = action.failed();
-        stack.reason =
-            failures.first().map_or_else(interruption, |failure| failure.message.clone());
+        let own = || failures.first().map(|failure| failure.message.clone());
+        stack.reason = worded.remove(&None).or_else(own).unwrap_or_else(interruption);
     }
     if let [first, rest @ ..] = warnings {
         let more = if rest.is_empty() {
@@ -346,7 +351,9 @@ fn conclude(
     for record in unfinished.iter().rev() {
         let failure = match record.role {
             Role::Module => {
-                Failure::of_kind(FailureKind::Interrupted, "not all inside it finished")
+                let reason = worded.remove(&Some(record.id));
+                let reason = reason.unwrap_or_else(|| "not all inside it finished".to_owned());
+                Failure::of_kind(FailureKind::Interrupted, reason)
             }
             Role::Resource | Role::Owned => context.cancellation.interruption(),
         };

@@ -4,10 +4,13 @@ use jiff::Timestamp;
 
 use super::hooks::Hooked;
 use super::{new_record, require_permit, seat, supersede};
+use crate::amendments::amendment_of;
 use crate::context::Context;
 use crate::decide::{displaced_by, generations, module_record};
 use crate::site::{Closing, ModuleSite};
-use calor_core::{Action, Failure, Harm, OperationKind, RecordId, Transition, TypeKind, Undo};
+use calor_core::{
+    Action, Amendment, Failure, Harm, OperationKind, RecordId, Transition, TypeKind, Undo,
+};
 use calor_model::Value;
 
 pub(crate) async fn open_module(
@@ -34,6 +37,10 @@ pub(crate) async fn open_module(
         return Ok(id);
     };
     seat(context, &record, site);
+    // A group's is pruned when it is expanded.
+    if matches!(amendment_of(&record), Ok(Some(Amendment::Nested { .. }))) {
+        context.prune_amendment(record.id, None);
+    }
     if record.is_ready()
         && record.status.is_complete()
         && !context.foresight.touched.contains(&record.id)

@@ -155,6 +155,7 @@ fn fresh(kind: OperationKind, stack: Option<&StackRecord>, request: &Request) ->
     let is_unseen = request.heat_rules && request.keeps_template;
     Operation {
         keeps_leftovers: is_unseen || matches!(kind, OperationKind::Resize(_)),
+        resets_sizes: request.resets_sizes,
         kind,
         since: stack.map_or(0, |stack| stack.serial) + 1,
         no_destroy: request.no_destroy,

@@ -27,7 +27,7 @@ mod sections;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use calor_model::{Address, Diagnostic, Program};
+use calor_model::{Address, Diagnostic, Name, Program};
 use serde::{Deserialize, Serialize};
 
 pub use self::saved::{Review, SavedPlan};
@@ -58,6 +58,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What the program asks for, changed or not, within the extent. Empty under Heat's rules.
     pub desired: crate::desired::Desired,
+    /// The types, as the catalog names them, of what is to be made or changed.
+    pub types: BTreeSet<Name>,
     /// Every resource was read. `drift` has what was found, none of which counts as a change.
     pub has_looked: bool,
     /// The user has asked for no look.
@@ -203,6 +205,7 @@ impl Plan {
             source: None,
             changes: Vec::new(),
             desired: Default::default(),
+            types: BTreeSet::new(),
             has_looked: false,
             is_offline: false,
             drift: Vec::new(),

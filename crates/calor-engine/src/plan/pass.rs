@@ -19,7 +19,7 @@ use crate::operation::{Destination, Intent};
 use crate::ordering;
 use crate::request::{Goal, Request};
 use crate::seen::Look;
-use crate::validate::validate;
+use crate::validate::validate_within;
 use crate::walk::{Pass, Tree, Waits, walk};
 use calor_core::{Consent, Fate, Marker, OperationKind, Place, RecordId, StackKey, StackRecord};
 
@@ -77,6 +77,7 @@ impl Engine {
             None => None,
         };
         let (mut findings, mut diagnostics) = planner.finish();
+        let types = findings.types.clone();
         findings.outage.take().map_or(Ok(()), Err)?;
         if context.operation.is_rolling_back {
             // What cannot go back fails by itself when it is reached, and stops nothing else.
@@ -177,6 +178,7 @@ impl Engine {
         let work = Work::Converge(program.map(Box::new), waits);
         let mut plan = Plan::new(&context, stack, intent, work);
         (plan.has_looked, plan.drift) = (has_looked, drift);
+        plan.types = types;
         plan.unreviewed = request.look.unreviewed(&plan.drift);
         plan.is_offline = !has_looked && matches!(request.look, Look::Offline);
         (plan.outputs, plan.desired, plan.veto) = (outputs, desired, veto.flatten());
@@ -206,7 +208,9 @@ impl Engine {
     async fn project_id(&self, program: Option<&Program>) -> Result<String, EngineError> {
         self.catalog.project_id().await.map_err(|failure| {
             // Mistakes in the templates come first, as they do not need the cloud.
-            let diagnostics = program.into_iter().flat_map(|it| validate(it, self.catalog.clone()));
+            let diagnostics = program.into_iter().flat_map(|it| {
+                validate_within(it, self.catalog.clone(), self.settings.budget.clone())
+            });
             require_valid(diagnostics.collect()).err().unwrap_or(EngineError::Cloud(failure))
         })
     }

@@ -67,7 +67,24 @@ impl Engine {
                 }
             }
         };
-        let mut context = self.context(key, Some(stack), &stack.project_id).await?;
+        self.plan_giving_up(stack, intent, reasons).await
+    }
+
+    /// Ends the stack's unfinished operation as failed, with no rollback. No template is read.
+    pub async fn plan_failure(&self, stack: &StackRecord, why: &str) -> Result<Plan, EngineError> {
+        let resume = crate::request::Goal::Resume.into();
+        let mut intent = intent(&*self.store, &stack.key, Some(stack), &resume).await?;
+        intent.operation.on_failure = calor_core::OnFailure::Stop;
+        self.plan_giving_up(stack, &intent, vec![Diagnostic::error(&Span::default(), why)]).await
+    }
+
+    async fn plan_giving_up(
+        &self,
+        stack: &StackRecord,
+        intent: &Intent,
+        reasons: Vec<Diagnostic>,
+    ) -> Result<Plan, EngineError> {
+        let mut context = self.context(&stack.key, Some(stack), &stack.project_id).await?;
         context.operation = intent.operation.clone();
         Ok(Plan::new(&context, Some(stack), intent, Work::GiveUp(reasons)))
     }

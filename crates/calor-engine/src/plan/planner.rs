@@ -49,6 +49,8 @@ pub(super) struct Findings {
     pub taken_in: HashSet<RecordId>,
     /// Those in which something is to be made, each with the types of that.
     pub places: Vec<(Place, BTreeSet<String>)>,
+    /// See [`super::Plan::types`].
+    pub types: BTreeSet<Name>,
     pub survey: Survey,
     /// Why some records could not be compared with the cloud.
     pub outage: Option<EngineError>,
@@ -147,6 +149,7 @@ impl<'a> Planner<'a> {
         mut change: Change,
         relations: Relations,
     ) {
+        self.findings().types.insert(site.implementation.clone());
         change.certain &= site.presence == Presence::Certain;
         change.implementation = Some(site.implementation.clone());
         if site.presence != Presence::Sample {

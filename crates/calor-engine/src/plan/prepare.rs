@@ -127,5 +127,13 @@ pub(super) fn set_group_data(context: &Context, request: &Request) -> Option<(Re
     let Goal::Resize(resize) = &request.goal else { return None };
     let group = context.ledger().at(&resize.group).into_iter().find(|record| !record.superseded)?;
     note_expansion(context, group.id, &resize.data, &Value::NULL);
+    if let Some(amendment) = &resize.amendment {
+        // What is inside gets its templates and parameters from the module again.
+        let inside = context.ledger().with_descendants(vec![group.clone()]);
+        for record in inside.iter().filter(|record| !record.amendment.is_null()) {
+            context.change(record.id, |record| record.amendment = calor_model::Value::NULL);
+        }
+        context.change(group.id, |record| record.amendment = amendment.clone());
+    }
     Some((group.id, resize.reason.clone()))
 }

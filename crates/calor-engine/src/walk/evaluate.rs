@@ -5,12 +5,13 @@ use std::sync::Arc;
 use calor_model::schema::{Checked, TypeSchema};
 use calor_model::{
     Diagnostic, DiagnosticKind, EvalError, Existing, Expr, Link, Linker, MASK, Module, Problem,
-    Resource, Severity, Span, Target, Value, did_you_mean,
+    Resource, Severity, Span, Target, Value, did_you_mean, limits,
 };
 
 use super::member_secrets;
 use super::peers::Surroundings;
 use super::tree::Tree;
+use crate::amendments::amended;
 use crate::secrets::scrubbed;
 use crate::site::{Leaf, ModuleSite, NodeId, Site};
 use calor_core::{DeletionPolicy, GroupType, Role, TypeKind};
@@ -91,6 +92,10 @@ impl Tree {
             false => evaluation.map(Some(&resource.properties), "properties"),
         };
         let properties = if properties.is_null() { Value::empty_map() } else { properties };
+        let properties = match instance.group.as_ref().and_then(|group| group.amended.get(name)) {
+            Some(changes) => amended(properties, changes),
+            None => properties,
+        };
         let is_linked = link.as_ref().is_ok_and(|link| match &link.target {
             Target::Type(name) => self.context.catalog.kind(name).is_some(),
             Target::Module(_) => true,
@@ -130,6 +135,9 @@ impl Evaluation<'_> {
         };
         let kind = match link.target {
             Target::Module(module) => {
+                let Some((module, properties)) = self.as_amended(site, module, properties) else {
+                    return Evaluated::Unknown;
+                };
                 let checked = self.bind(&module, &properties);
                 self.require_ordinary(site);
                 if !self.may_nest(&module, &checked.value, site.presence) {
@@ -150,6 +158,12 @@ impl Evaluation<'_> {
             }
         };
         let Some(kind) = kind else { return self.refuse(self.unknown_type(&site.implementation)) };
+        let defaults = self.tree.instances[self.tree.nodes[self.node].instance]
+            .linker
+            .property_defaults(&site.implementation);
+        let unset = defaults.entries().iter().filter(|(name, _)| properties[name].is_null());
+        let unset = Value::map(unset.map(|(name, value)| (name.clone(), value.clone())));
+        let properties = amended(properties, &unset);
         let update_policy = self.update_policy(kind.schema(), &update_policy);
         let existing = resource.existing.as_ref().map(|it| Existing {
             kind: it.kind.clone(),
@@ -229,6 +243,9 @@ impl Evaluation<'_> {
         let mut errors = Vec::new();
         let value =
             expr.evaluate_all(&self.tree.scope(self.tree.nodes[self.node].instance), &mut errors);
+        // It is compared and stored whole, however much of it is shared.
+        let spent = self.tree.meter.spend(value.weight() / limits::BYTES_PER_STEP, 0);
+        errors.extend(spent.err().map(|error| error.at(expr.span())));
         self.diagnostics.extend(errors.into_iter().map(|error| *error.diagnostic));
         value
     }

@@ -64,6 +64,7 @@ pub(crate) async fn walk(
         outputs_checked: HashSet::new(),
     };
     walk.report(None, program.diagnostics.clone());
+    walk.report(None, walk.tree.count_top(&program.root).into_iter().collect());
     walk.add_instance(walk.tree.top_instance(program));
     walk.run().await;
     walk.tree

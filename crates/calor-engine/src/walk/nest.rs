@@ -3,24 +3,26 @@
 use std::sync::Arc;
 
 use calor_model::schema::Checked;
-use calor_model::{Diagnostic, Module, Value, limits};
+use calor_model::{Diagnostic, Inline, Module, Span, Value, limits};
 
 use super::evaluate::Evaluation;
+use crate::decide::generations;
 use crate::site::{Presence, Site};
-use calor_core::Nested;
+use calor_core::{Amendment, Nested};
 
 impl Evaluation<'_> {
     /// The template that a property gives, and its parameters.
-    pub(super) fn nest(&mut self, site: &Site, nested: Nested) -> Option<(Arc<Module>, Checked)> {
-        let tree = self.tree;
-        let linker = &tree.instances[tree.nodes[self.node].instance].linker;
+    pub(super) fn nest(
+        &mut self,
+        site: &Site,
+        mut nested: Nested,
+    ) -> Option<(Arc<Module>, Checked)> {
+        if let Some((template, parameters)) = self.amendment(site) {
+            nested.template = template.unwrap_or(nested.template);
+            nested.parameters = parameters;
+        }
         let span = site.written.locate(&[nested.template_property.into()]).span().or(&site.span);
-        let module = linker.inline(&nested.template, span);
-        let refuse = |diagnostic: Box<Diagnostic>| {
-            let message = tree.context.secrets.scrub([], &diagnostic.message);
-            self.diagnostics.push(Diagnostic { message, ..*diagnostic });
-        };
-        let module = module.map_err(refuse).ok()??;
+        let module = self.inline(&nested.template, span)?;
         let parameters = module.parameters.as_ref()?;
         let mut binding = parameters.bind(&nested.parameters);
         self.withhold(&nested.parameters, |given| parameters.bind(given).values.into());
@@ -35,6 +37,42 @@ impl Evaluation<'_> {
         };
         self.note_secrets(&Value::map([(nested.parameters_property, checked.value.clone())]));
         self.may_nest(&module, &checked.value, site.presence).then_some((module, checked))
+    }
+
+    /// The template and the parameters that a nested template has, if it was updated by itself.
+    pub(super) fn as_amended(
+        &mut self,
+        site: &Site,
+        module: Arc<Module>,
+        properties: Value,
+    ) -> Option<(Arc<Module>, Value)> {
+        match self.amendment(site) {
+            None => Some((module, properties)),
+            Some((None, parameters)) => Some((module, parameters)),
+            Some((Some(text), parameters)) => Some((self.inline(&text, &site.span)?, parameters)),
+        }
+    }
+
+    fn amendment(&mut self, site: &Site) -> Option<(Option<Inline>, Value)> {
+        let context = &self.tree.context;
+        let record = generations(context, site).into_iter().rfind(|it| !it.superseded)?;
+        let amendment = context.amendment(&record, None);
+        match amendment.map_err(|it| self.diagnostics.push(it.at(&site.span))).ok()?? {
+            Amendment::Nested { template, parameters } => {
+                Some((template.map(Inline::Text), parameters))
+            }
+            Amendment::Members(_) => None,
+        }
+    }
+
+    fn inline(&mut self, template: &Inline, span: &Span) -> Option<Arc<Module>> {
+        let tree = self.tree;
+        let module = tree.instances[tree.nodes[self.node].instance].linker.inline(template, span);
+        let refuse = |diagnostic: Box<Diagnostic>| {
+            let message = tree.context.secrets.scrub([], &diagnostic.message);
+            self.diagnostics.push(Diagnostic { message, ..*diagnostic });
+        };
+        module.map_err(refuse).ok()?
     }
 
     pub(super) fn bind(&mut self, module: &Module, properties: &Value) -> Checked {

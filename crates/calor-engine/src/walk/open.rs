@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use calor_model::{
-    Diagnostic, Linker, Module, Name, Program, StackIdentity, Unknown, Value, limits,
+    Diagnostic, Linker, Map, Module, Name, Program, Span, StackIdentity, Unknown, Value,
 };
 
 use super::Pass;
@@ -12,7 +12,7 @@ use super::peers::Surroundings;
 use super::tree::{GroupState, Instance, Tree};
 use crate::secrets::scrubbed;
 use crate::site::{ModuleSite, Parent, Presence};
-use calor_core::{Expansion, Group, GroupType, ResourceRecord, Role};
+use calor_core::{Amendment, Expansion, Group, GroupType, ResourceRecord, Role};
 
 impl Tree {
     pub(super) fn top_instance(&self, program: &Program) -> Instance {
@@ -39,14 +39,20 @@ impl Tree {
                 let expansion =
                     self.expand_group(&*kind, &owner, record, &given, &update_policy)?;
                 pass.expanded(site, record, &expansion, &update_policy);
-                self.group_instance(kind, expansion, linker)
+                let recorded = record.id().and_then(|id| self.context.record(id));
+                let amendment = recorded.map(|it| self.context.amendment(&it, Some(&expansion)));
+                let amended = match amendment.transpose().map_err(|it| vec![it.at(&site.span)])? {
+                    Some(Some(Amendment::Members(members))) => members,
+                    _ => Map::new(),
+                };
+                self.group_instance(kind, expansion, amended, linker)
             }
         };
         if instance.module.resources.len() > self.room() {
-            let message =
-                format!("the stack grows past the limit of {} resources here", limits::RESOURCES);
-            return Err(vec![Diagnostic::error(&site.span, message)]);
+            return Err(vec![self.too_many(&site.span)]);
         }
+        let counted = self.meter.add_resources(instance.module.resources.len());
+        counted.map_err(|error| vec![*error.at(&site.span).diagnostic])?;
         let map_or_empty =
             |value: &Value| if value.is_null() { Value::empty_map() } else { value.clone() };
         instance.facade = Some(Value::map([
@@ -129,6 +135,8 @@ impl Tree {
             expendable: &expendable,
             peers: &Surroundings { tree: self, site },
             room: self.room(),
+            most_resources: self.context.settings.budget.resources,
+            resets_size: operation.resets_sizes && !operation.is_rolling_back,
         })
         .map_err(|problems| {
             let problems = problems.into_iter().map(|it| scrubbed(&owner.properties, it));
@@ -148,6 +156,7 @@ impl Tree {
         &self,
         kind: Arc<dyn GroupType>,
         expansion: Expansion,
+        amended: Map,
         linker: Arc<dyn Linker>,
     ) -> Instance {
         let Expansion { members, is_sample, data, batches, pause, temporary, .. } = expansion;
@@ -167,6 +176,7 @@ impl Tree {
                 running,
                 pause,
                 is_sample,
+                amended,
             })),
             presence: if is_sample { Presence::Sample } else { Presence::Certain },
             ..self.instance(Arc::new(module), linker, Value::NULL)
@@ -198,6 +208,19 @@ impl Tree {
     }
 
     fn room(&self) -> usize {
-        limits::RESOURCES.saturating_sub(self.nodes.len())
+        self.context.settings.budget.resources.saturating_sub(self.nodes.len())
+    }
+
+    fn too_many(&self, span: &Span) -> Diagnostic {
+        let most = self.context.settings.budget.resources;
+        Diagnostic::error(span, format!("the stack grows past the limit of {most} resources here"))
+    }
+
+    /// What is wrong with the number of the top template's own resources.
+    pub(super) fn count_top(&self, top: &Module) -> Option<Diagnostic> {
+        if let Some((_, first_over)) = top.resources.get_index(self.room()) {
+            return Some(self.too_many(&first_over.span));
+        }
+        self.meter.add_resources(top.resources.len()).err().map(|error| *error.diagnostic)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use calor_model::{Diagnostic, DiagnosticKind, Name, Note, Severity, Value};
+use calor_model::{Diagnostic, DiagnosticKind, EvalError, Name, Note, Severity, Value};
 use futures_util::future::join_all;
 
 use super::tree::{InstanceId, Reading, TOP, Tree};
@@ -23,7 +23,11 @@ impl Tree {
     /// What is wrong with an instance's outputs. Most of it only fails that output, as in Heat.
     pub(super) fn check_outputs(&self, instance: InstanceId) -> Vec<Diagnostic> {
         let check = |name: &Name| {
-            let error = self.scope(instance).output(name).err()?;
+            let output = match instance {
+                TOP => self.shown_output(instance, name),
+                _ => self.scope(instance).output(name),
+            };
+            let error = output.err()?;
             Some(match error.refuses_stack {
                 true => *error.diagnostic,
                 false => Diagnostic { severity: Severity::Warning, ..*error.diagnostic }.with_note(
@@ -100,6 +104,14 @@ impl Tree {
         }
     }
 
+    /// It will be written out, so what it shares with other values counts too.
+    fn shown_output(&self, instance: InstanceId, name: &Name) -> Result<Value, EvalError> {
+        let value = self.scope(instance).output(name)?;
+        let span = &self.instances[instance].module.outputs[name].span;
+        self.meter.spend(0, value.weight()).map_err(|error| error.at(span))?;
+        Ok(value)
+    }
+
     pub(super) fn evaluate_outputs(
         &self,
         instance: InstanceId,
@@ -107,7 +119,7 @@ impl Tree {
     ) -> Vec<OutputRecord> {
         let evaluate = |(name, output): (&Name, &calor_model::Output)| {
             let failed = |error: String, kind| (Value::NULL, Some(error), kind);
-            let (value, error, error_kind) = match (self.scope(instance).output(name), failure) {
+            let (value, error, error_kind) = match (self.shown_output(instance, name), failure) {
                 (Ok(value), _) if value.is_known() => (value, None, OutputErrorKind::Other),
                 (Ok(_), Some(failure)) => failed(failure.message.clone(), OutputErrorKind::Other),
                 (Ok(_), None) => failed("its value is not known".into(), OutputErrorKind::NotKnown),

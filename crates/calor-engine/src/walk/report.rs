@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::site::{Parent, Site};
-use calor_model::{Diagnostic, Note, Severity};
+use calor_model::{Diagnostic, DiagnosticKind, Note, Severity};
 use parking_lot::Mutex;
 
 /// More than anyone reads, of errors and of warnings each.
@@ -28,7 +28,12 @@ impl Report {
             Severity::Error => found.errors,
             Severity::Warning => found.diagnostics.len() - found.errors,
         };
+        // All that is evaluated after the first fails alike.
+        let is_like =
+            |it: &Diagnostic| it.kind == diagnostic.kind && it.severity <= diagnostic.severity;
         if count >= MOST_DIAGNOSTICS
+            || (diagnostic.kind == DiagnosticKind::OverBudget
+                && found.diagnostics.iter().any(is_like))
             || !found.seen.insert(identity(&diagnostic, diagnostic.severity))
         {
             return;

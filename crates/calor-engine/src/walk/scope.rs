@@ -33,6 +33,10 @@ impl Scope for InstanceScope<'_> {
         self.instance().parameters.get(name).cloned()
     }
 
+    fn spend(&self, steps: usize, bytes: usize) -> Result<(), EvalError> {
+        self.tree.meter.spend(steps, bytes)
+    }
+
     fn condition(&self, name: &str) -> Result<Value, EvalError> {
         let Instance { module, conditions, .. } = self.instance();
         let Some((name, condition)) = module.conditions.get_key_value(name) else {

@@ -10,6 +10,7 @@ use calor_model::{
 };
 
 use super::outputs::Wanted;
+use crate::budget::Meter;
 use crate::context::Context;
 use crate::graph::{Graph, begin, end};
 use crate::site::{ModuleSite, NodeId, Parent, Presence, View};
@@ -31,6 +32,7 @@ pub(crate) struct Tree {
     pub(super) introduced: RefCell<HashMap<Address, (NodeId, Name, Value)>>,
     pub(super) reading: Reading,
     pub(super) condition_depth: Cell<usize>,
+    pub(super) meter: Meter,
 }
 
 /// Which values of volatile attributes evaluation sees.
@@ -73,6 +75,8 @@ pub(super) struct GroupState {
     pub running: usize,
     pub pause: Duration,
     pub is_sample: bool,
+    /// By member, the properties that an amendment gives it.
+    pub amended: calor_model::Map,
 }
 
 pub(super) struct Node {
@@ -110,6 +114,7 @@ impl Instance {
 impl Tree {
     pub(super) fn new(context: Arc<Context>) -> Self {
         Self {
+            meter: Meter::new(context.settings.budget.clone()),
             context,
             instances: Vec::new(),
             nodes: Vec::new(),

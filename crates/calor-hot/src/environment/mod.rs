@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 use self::merge::Merger;
 pub use self::registry::RESTRICTED_ACTIONS;
 pub(crate) use self::registry::{Mapping, Registry, Rules, registry_files};
+use crate::global;
 use crate::parameters::{Outline, outlines};
 use crate::report::Report;
 use crate::version::VERSION_KEYS;
@@ -50,6 +51,9 @@ impl Environment {
             (name.clone(), Setting { value: given.value.clone(), span, key_span })
         });
         let mut environment = Self { parameters: given.clone().collect(), ..Self::default() };
+        if let Some(Ok(document)) = source.file(global::ENVIRONMENT).map(|file| file.document()) {
+            environment.registry.add(report, source, global::ENVIRONMENT, &document.root);
+        }
         if source.environments.is_empty() {
             return environment;
         }

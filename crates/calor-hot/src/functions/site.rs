@@ -153,12 +153,16 @@ impl Site<'_> {
         let definition = self.definition;
         let function = move |scope: &dyn Scope, arguments: &[Expr]| {
             let mut errors = Vec::new();
-            let values =
+            let values: [Value; N] =
                 std::array::from_fn(|index| arguments[index].evaluate_all(scope, &mut errors));
             // A mistake that refuses the stack must not hide behind one that only fails an output.
             match errors.into_iter().min_by_key(|error| !error.refuses_stack) {
                 Some(error) => Err(error),
-                None => run(&Call { definition, scope, arguments }, values),
+                None => {
+                    let read = values.iter().map(Value::weight).sum::<usize>();
+                    scope.spend(read / calor_model::limits::BYTES_PER_STEP, 0)?;
+                    run(&Call { definition, scope, arguments }, values)
+                }
             }
         };
         Expr::call(

@@ -60,7 +60,9 @@ fn parse(text: &str, span: &Span) -> Result<Expression, Box<Diagnostic>> {
 
 fn evaluate(call: &Call, expression: &Expression, data: &Value) -> Outcome {
     let root = Yaql::map([("data", to_yaql(data))]);
-    let result = expression.evaluate(&root, &Limits::default()).map_err(|error| {
+    let (result, steps) = expression.evaluate_counting(&root, &Limits::default());
+    call.scope.spend(steps, 0)?;
+    let result = result.map_err(|error| {
         let span = call.span(0, &[]);
         let span =
             error.offset().map_or_else(|| span.clone(), |at| place(span, expression.source(), at));

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use calor_model::{
-    Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target,
+    Diagnostic, Inline, Link, Linker, Module, Name, Restrictions, Schemas, Span, Target, Value,
 };
 use calor_source::Origin;
 use glob::Pattern;
@@ -20,7 +20,7 @@ use crate::environment::{Registry, Rules};
 use crate::parameters::Declarations;
 use crate::program::unread_error;
 use crate::template::{self, ANY_TYPE, Role, Stack};
-use crate::{Purpose, built_in};
+use crate::{Purpose, built_in, global};
 
 /// The linker of one module instance.
 pub(crate) struct Names {
@@ -208,6 +208,12 @@ impl Linker for Names {
 
     fn is_bound_to_heat(&self) -> bool {
         self.shared.stack.source.origin == Origin::Request
+    }
+
+    fn property_defaults(&self, type_name: &str) -> Value {
+        let file = self.shared.stack.source.file(global::PROPERTY_DEFAULTS);
+        let document = file.and_then(|file| file.document().ok());
+        document.map(|document| document.root.value()[type_name].clone()).unwrap_or_default()
     }
 
     fn mapped_names(&self) -> Vec<String> {

@@ -110,6 +110,22 @@ impl Value {
         self.weight as usize
     }
 
+    /// About how much memory dropping this value would free. Linear in that.
+    pub fn unshared_bytes(&self) -> usize {
+        const SLOT: usize = size_of::<Value>();
+        let text = |text: &Arc<str>| if Arc::strong_count(text) == 1 { text.len() } else { 0 };
+        match &self.data {
+            Data::String(own) => text(own),
+            Data::List(items) if Arc::strong_count(items) == 1 => {
+                items.iter().map(|item| SLOT + item.unshared_bytes()).sum()
+            }
+            Data::Map(map) if Arc::strong_count(map) == 1 => {
+                map.iter().map(|(key, item)| 2 * SLOT + text(key) + item.unshared_bytes()).sum()
+            }
+            _ => 0,
+        }
+    }
+
     /// Levels of lists and maps, up to 255.
     pub fn depth(&self) -> usize {
         self.depth.into()

@@ -129,7 +129,7 @@ impl Credentials {
         }
     }
 
-    pub(crate) fn is_application(&self) -> bool {
+    pub fn is_application(&self) -> bool {
         matches!(self.principal(), Self::Application { .. } | Self::NamedApplication { .. })
     }
 

@@ -1,5 +1,6 @@
 //! The requests that get a token from Keystone.
 
+use futures_util::future::BoxFuture;
 use http::Method;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value, json};
@@ -12,7 +13,7 @@ use crate::verdict::RECEIPT;
 use crate::wire::Call;
 use crate::{
     Config, Credentials, Domain, Error, ErrorKind, Factor, Factors, Federation, Named, Response,
-    Scope, Service,
+    Scope, Service, Session,
 };
 
 const TOKENS: [&str; 2] = ["auth", "tokens"];
@@ -66,6 +67,14 @@ impl Attempt<'_> {
     }
 
     pub(super) async fn look_up(&mut self, token: &SecretString) -> Result<Response, Error> {
+        if let Some(validator) = &self.connection.validator {
+            self.asked_at = Instant::now();
+            match validate(validator, token).await {
+                // The validator may lack the role, or be unable to sign in.
+                Err(error) if error.kind() != ErrorKind::NotFound => {}
+                outcome => return outcome,
+            }
+        }
         let mut call = self.call(Method::GET);
         call.put_token("x-auth-token", token)?;
         call.put_token("x-subject-token", token)?;
@@ -161,6 +170,16 @@ impl Attempt<'_> {
         let rules: Vec<_> = rules(body).map(|rule| quoted(rule).replace(", ", " with ")).collect();
         self.failure(format!("the user must sign in by {}", rules.join(", or by ")))
     }
+}
+
+/// It is boxed, as the validator signs in too.
+fn validate(
+    validator: &Session,
+    token: &SecretString,
+) -> BoxFuture<'static, Result<Response, Error>> {
+    let request = validator.get(Service::Identity, TOKENS);
+    let request = request.header("x-subject-token", token.expose_secret());
+    Box::pin(async move { request.send().await })
 }
 
 /// The sets of methods that Keystone would accept.

@@ -131,8 +131,7 @@ fn actions(properties: &Value, urls: &str, queues: &str) -> Json {
     urls.chain(queues).collect()
 }
 
-/// calor's own URLs hold their credential, and need no trust. Aodh could not make one from the
-/// service's token, which is a trust's itself.
+/// calor's own URLs hold their credential, and need no trust, which would end with its user.
 fn without_trust(url: &str) -> String {
     let is_own = |url: &&str| [WEBHOOK_PATH, SIGNAL_PATH].iter().any(|path| url.contains(path));
     url.strip_prefix("trust+").filter(is_own).unwrap_or(url).to_owned()

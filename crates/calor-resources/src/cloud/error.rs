@@ -1,5 +1,5 @@
 use calor_core::{Failure, FailureKind};
-use calor_model::{Problem, Step};
+use calor_model::{DiagnosticKind, Problem, Step};
 use calor_openstack::{Error, ErrorKind};
 
 pub(crate) type Outcome<T = ()> = Result<T, StepError>;
@@ -69,6 +69,7 @@ impl From<StepError> for Failure {
         };
         let hint = (error.kind() == ErrorKind::Quota)
             .then(|| "free some of the project's resources, or ask for a higher quota".to_owned());
-        Failure::of_kind(kind, error.to_string()).with_hint(hint)
+        let diagnostic_kind = error.status().map(DiagnosticKind::Refused).unwrap_or_default();
+        Failure { diagnostic_kind, ..Failure::of_kind(kind, error.to_string()) }.with_hint(hint)
     }
 }

@@ -109,6 +109,19 @@ impl Cloud {
         Some(Arc::new(bound::Bound { cloud: self.clone(), schema: schema.clone(), definition }))
     }
 
+    /// Whether the cloud has the service and the extensions that the type needs.
+    pub(crate) async fn serves(&self, name: &str) -> Result<bool, Failure> {
+        let Some(definition) = definition_of(name) else { return Ok(true) };
+        let session = self.session()?.probing();
+        let served = async {
+            Ok::<_, StepError>(
+                session.has_service(definition.steps.service()).await?
+                    && definition.is_served(&session).await?,
+            )
+        };
+        Ok(served.await?)
+    }
+
     pub(crate) async fn look_up(&self, kind: &str, name: &str) -> Result<String, Failure> {
         let session = self.session()?;
         let Some(collection) = lookup::collection_of(kind) else {
@@ -167,11 +180,27 @@ impl Cloud {
 
 /// Where a resource of this type leaves its markers.
 fn services_of(name: &str) -> impl Iterator<Item = Service> + use<> {
-    let successor = octavia::successor_of(name);
-    let name = successor.as_deref().unwrap_or(name);
-    let own = definitions().find(|it| it.name == name).map(|it| it.steps.service());
+    let own = definition_of(name).map(|it| it.steps.service());
     // A server's ports are made before it.
     own.into_iter().chain((name == "OS::Nova::Server").then_some(Service::Network))
+}
+
+/// Whether the type's resources are found only with a token of their own project, whatever its roles.
+pub fn needs_own_project(name: &str) -> bool {
+    let definition = definition_of(crate::aws::native(name).unwrap_or(name));
+    definition.is_some_and(|it| matches!(it.steps.service(), Service::ObjectStore | Service::Dns))
+}
+
+/// Whether the type's service may make a trust of its own from the one that it is called on.
+pub fn redelegates(name: &str) -> bool {
+    let service = definition_of(name).map(|it| it.steps.service());
+    matches!(service, Some(Service::Alarming | Service::ContainerInfra))
+}
+
+fn definition_of(name: &str) -> Option<&'static Definition> {
+    let successor = octavia::successor_of(name);
+    let name = successor.as_deref().unwrap_or(name);
+    definitions().find(|it| it.name == name)
 }
 
 pub(crate) fn definitions() -> impl Iterator<Item = &'static Definition> {

@@ -12,12 +12,11 @@ impl Remote<'_> {
     pub(super) async fn built(&self, item: Json) -> Outcome<Json> {
         let item = self.at_rest(item).await?;
         match self.state(&item) {
-            State::Failed { why, is_broken: true }
+            State::Failed { mut why, is_broken: true }
                 if self.rest.hooks.is_failed_build(self, &item) =>
             {
-                let reason = self.user_message().await.map(|reason| format!(": {reason}"));
-                let message = self.is(&why) + &reason.unwrap_or_default();
-                Err(Failure::of_kind(FailureKind::BuildFailed, message).into())
+                why.reason = self.user_message().await.or(why.reason);
+                Err(Failure { kind: FailureKind::BuildFailed, ..self.failed(&why) }.into())
             }
             _ => Ok(item),
         }

@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 
 use super::{Remote, State};
-use crate::cloud::{Outcome, RetryBudget, StepError};
+use crate::cloud::{Outcome, RetryBudget};
 
 /// The note that the service has shown the item, so that its absence means that it is gone.
 const SEEN: &str = "seen";
@@ -45,7 +45,7 @@ impl Remote<'_> {
                 State::Gone => break,
                 State::Going => believed_from = Instant::now(),
                 State::Failed { why, .. } if Instant::now() >= believed_from => {
-                    return Err(StepError::new(self.is(&why)));
+                    return Err(self.failed(&why).into());
                 }
                 _ => {}
             }

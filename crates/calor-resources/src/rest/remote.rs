@@ -8,6 +8,7 @@ use calor_openstack::{
 };
 use serde_json::{Value as Json, json};
 
+use super::status::Fault;
 use super::{Rest, State, id_of, some_of};
 use crate::cloud::{
     Outcome, RetryBudget, StepError, Text, Work, despite_conflicts, despite_conflicts_for, marker,
@@ -85,7 +86,7 @@ impl Remote<'_> {
         let item = self.at_rest(item).await?;
         match self.state(&item) {
             State::Ready | State::Pending => Ok(item),
-            State::Failed { why, .. } => Err(StepError::new(self.is(&why))),
+            State::Failed { why, .. } => Err(self.failed(&why).into()),
             State::Going | State::Gone => Err(StepError::new(self.is("being deleted"))),
         }
     }
@@ -313,7 +314,7 @@ impl<'a> Remote<'a> {
         while let Some(item) = watch.next().await? {
             match self.state(&item) {
                 State::Gone => break,
-                State::Failed { why, .. } => return Err(StepError::new(self.is(&why))),
+                State::Failed { why, .. } => return Err(self.failed(&why).into()),
                 _ if !self.rest.hooks.press_delete(self, &item).await? => break,
                 _ => {}
             }
@@ -335,12 +336,16 @@ impl<'a> Remote<'a> {
         if holders.is_empty() {
             return refusal.into();
         }
-        let held = self.is(&format!("held by {}", some_of(holders, ", ")));
+        let held = self.is(format!("held by {}", some_of(holders, ", ")));
         let message = format!("{held}: {refusal}");
         StepError::hinting(message, "remove what holds it, and try again")
     }
 
-    pub(super) fn is(&self, predicate: &str) -> String {
+    pub(super) fn failed(&self, fault: &Fault) -> Failure {
+        Failure { diagnostic_kind: fault.kind(), ..Failure::new(self.is(fault)) }
+    }
+
+    pub(super) fn is(&self, predicate: impl std::fmt::Display) -> String {
         format!("the {} is {predicate}", self.rest.noun())
     }
 

@@ -1,3 +1,6 @@
+use std::fmt;
+
+use calor_model::DiagnosticKind;
 use serde_json::Value as Json;
 
 use crate::cloud::Text;
@@ -19,14 +22,18 @@ pub(crate) struct Status {
     pub(crate) reason: Option<&'static str>,
 }
 
+/// What the cloud says of an item that has failed. As text it completes "the server is".
+pub(crate) struct Fault {
+    pub(super) status: String,
+    pub(super) reason: Option<String>,
+    /// Nova gives one beside its reason.
+    pub(super) code: Option<i64>,
+}
+
 pub(crate) enum State {
     Ready,
     Pending,
-    /// The text completes "the server is".
-    Failed {
-        why: String,
-        is_broken: bool,
-    },
+    Failed { why: Fault, is_broken: bool },
     Going,
     Gone,
 }
@@ -58,12 +65,29 @@ impl Status {
             || status.ends_with("_FAILED")
         {
             let reason = self.reason.and_then(|pointer| item.pointer(pointer)?.text());
-            let reason = reason.map(|reason| format!(": {}", reason.trim())).unwrap_or_default();
-            State::Failed { why: format!("in status {status}{reason}"), is_broken }
+            let reason = reason.map(|reason| reason.trim().to_owned());
+            let code = item["fault"]["code"].as_i64();
+            State::Failed { why: Fault { status: status.to_owned(), reason, code }, is_broken }
         } else if task.is_empty() || task == "NONE" {
             State::Ready
         } else {
             State::Pending
         }
+    }
+}
+
+impl Fault {
+    pub(super) fn kind(&self) -> DiagnosticKind {
+        let reason = self.reason.as_deref().unwrap_or("Unknown");
+        let coded = self.code.map(|code| format!("Message: {reason}, Code: {code}"));
+        let cause = coded.as_deref().unwrap_or(reason).into();
+        DiagnosticKind::InError { status: self.status.as_str().into(), cause }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "in status {}", self.status)?;
+        self.reason.iter().try_for_each(|reason| write!(formatter, ": {reason}"))
     }
 }

@@ -88,6 +88,6 @@ impl<'a> Scalable<'a> {
             }
         };
         let reason = format!("`{}` is scaled from {from} to {size}", group.address);
-        Ok(Resize { group: group.address.clone(), data, reason })
+        Ok(Resize { group: group.address.clone(), data, amendment: None, reason })
     }
 }

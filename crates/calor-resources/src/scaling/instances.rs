@@ -103,7 +103,7 @@ impl GroupType for InstanceFleet {
         };
         expansion.data = expansion.data.with(LAUNCHED, Value::list(in_use.into_iter().map(batch)));
         expansion.data = expansion.data.with(CONFIGURATION, wanted.clone());
-        Ok(expansion)
+        Ok(Expansion { keeps_amendment: !rolls, ..expansion })
     }
 
     fn completed(&self, properties: &Value, data: &Value) -> Option<Value> {

@@ -20,7 +20,8 @@ use calor_model::schema::TypeSchema;
 pub use by_hand::Scalable;
 pub(crate) use launch_configuration::check_block_devices;
 pub use policy::{is_policy, policy_of};
-pub use signal::{Verdict, weigh};
+pub use signal::{Verdict, unrest, weigh};
+pub use size::{cooldown_end, is_group};
 
 use crate::heat::resource;
 use crate::software::Guests;

@@ -146,13 +146,24 @@ impl ResourceType for Policy {
         Ok(())
     }
 
-    /// The former owner's webhook led to the former owner, so the policy gets a new one.
-    async fn adopt(&self, job: &Job, _former_owner: &dyn FormerOwner) -> Result<(), Failure> {
+    /// The policy gets a new webhook. Its token is the access key of the former owner's signed URL,
+    /// so that goes on working once it leads here.
+    async fn adopt(&self, job: &Job, former_owner: &dyn FormerOwner) -> Result<(), Failure> {
         self.guests.require_endpoint()?;
+        let name = if self.terms.is_known_by_url { "AlarmUrl" } else { "alarm_url" };
+        if let Some(key) = former_owner.attribute(name).await?.as_str().and_then(access_key) {
+            job.set_data(TOKEN, Token::presented(key).value());
+        }
         self.finish(job).await
     }
 
     async fn update(&self, _job: &Job, _diff: &Diff) -> Result<(), Failure> {
         Ok(())
     }
+}
+
+/// Heat's are 32 random hexadecimal digits. Anything less is not fit to be a token.
+fn access_key(url: &str) -> Option<&str> {
+    let key = url.split(['?', '&']).find_map(|pair| pair.strip_prefix("AWSAccessKeyId="))?;
+    (key.len() >= 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(key)
 }

@@ -72,7 +72,7 @@ impl GroupType for ResourceFleet {
             ..member(group, &definition["type"], at("type"), part("properties"))
         };
         let members = names.into_iter().map(|name| (name, resource.clone())).collect();
-        Ok(Expansion { members, ..expansion })
+        Ok(Expansion { members, keeps_amendment: !has_changed, ..expansion })
     }
 
     fn completed(&self, properties: &Value, data: &Value) -> Option<Value> {

@@ -66,12 +66,12 @@ pub fn weigh(
     }
     let data = bounds.ordered(group, size).with(size::COOLDOWN, properties[terms.cooldown].clone());
     let reason = format!("`{address}` resizes `{}` from {current} to {size}", group.address);
-    Ok(Verdict::Resize(Resize { group: group.address.clone(), data, reason }))
+    Ok(Verdict::Resize(Resize { group: group.address.clone(), data, amendment: None, reason }))
 }
 
 /// Why no group can be resized now. A resize goes by the stored template, and would apply what is
 /// left of that.
-pub(super) fn unrest(stack: &StackRecord) -> Option<String> {
+pub fn unrest(stack: &StackRecord) -> Option<String> {
     if stack.is_partial {
         return Some("the stack is partly applied".to_owned());
     }

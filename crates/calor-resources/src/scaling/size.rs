@@ -84,8 +84,8 @@ impl Terms {
         Some(size.min(max).max(min) as usize)
     }
 
-    /// The size that an expansion aims for, and the data that records it. A new desired capacity
-    /// overrules what policies have done; as in Heat, 0 counts as none.
+    /// The size that an expansion aims for, and the data that records it. A desired capacity that is
+    /// new, or is reset to, overrules what policies have done; as in Heat, 0 counts as none.
     pub(super) fn settle(&self, group: &Group<'_>, members: usize) -> Option<(usize, Value)> {
         let desired = Some(&group.properties[self.desired]).filter(|it| it.is_known())?;
         // A group that was adopted from Heat has members and no data.
@@ -96,8 +96,9 @@ impl Terms {
             }
             None => (0.0, &Value::NULL),
         };
-        let overruling = desired.as_f64().filter(|size| *size > 0.0 && desired != applied);
-        let size = match self.is_elastic() || desired != applied {
+        let is_asked = desired != applied || group.resets_size;
+        let overruling = desired.as_f64().filter(|size| *size > 0.0 && is_asked);
+        let size = match self.is_elastic() || is_asked {
             true => self.clamp(group.properties, overruling.unwrap_or(present))?,
             // It has no bounds but its `Size`, which a user may have overruled.
             false => group.data[SIZE].as_f64().or(desired.as_f64())? as usize,
@@ -118,6 +119,17 @@ impl Terms {
         let end = data[COOL_AT].as_i64().map_or(end, |running| running.max(end));
         Some(data.without(COOLDOWN).with(COOL_AT, end))
     }
+}
+
+/// When the group's last cooldown ends, or ended.
+pub fn cooldown_end(group: &ResourceRecord) -> Option<Timestamp> {
+    Terms::of(&group.implementation)?;
+    Timestamp::from_millisecond(group.data[COOL_AT].as_i64()?).ok()
+}
+
+/// Whether the record is of a group whose members Heat would give names at random.
+pub fn is_group(record: &ResourceRecord) -> bool {
+    Terms::of(&record.implementation).is_some()
 }
 
 pub(super) fn cooldown_left(data: &Value, now: Timestamp) -> Option<SignedDuration> {

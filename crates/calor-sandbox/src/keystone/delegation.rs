@@ -46,6 +46,7 @@ pub(super) static TRUST: RecordKind = RecordKind {
         Field::reference("project_id", &PROJECT, OnDelete::Cascade).required(),
         Field::flag("impersonation", false).required(),
         Field::flag("allow_redelegation", false),
+        Field::reference("redelegated_trust_id", &TRUST, OnDelete::Cascade),
         Field::text("expires_at"),
         Field::list("roles"),
     ],
@@ -96,20 +97,29 @@ fn complete_credential(context: &mut Context, credential: &mut Value, _: &Value)
 
 fn complete_trust(context: &mut Context, trust: &mut Value, _: &Value) -> Outcome<()> {
     let token = &context.caller.token;
-    let is_delegated =
-        token.get("application_credential").is_some() || token.get("OS-TRUST:trust").is_some();
+    let parent = token.given("_trust").and_then(|id| context.store.get(&TRUST, id));
+    let is_delegated = token.get("application_credential").is_some() || !may_delegate(context);
     require(!is_delegated, || {
         Refusal::forbidden("An application credential or a trust cannot create a trust.")
     })?;
     require(trust["trustor_user_id"] == context.caller.user, || {
         Refusal::forbidden("Only the trustor creates a trust.")
     })?;
+    if let Some(parent) = parent {
+        trust.set("redelegated_trust_id", parent.id());
+    }
     let trustee = trust.text("trustee_user_id");
     require(context.store.get(&USER, trustee).is_some(), || USER.missing(trustee))?;
     require(!trust.list("roles").is_empty(), || {
         Refusal::forbidden("A trust for a project needs a role.")
     })?;
     delegate(context, trust)
+}
+
+/// Whether the caller's token may have another trust made from it.
+pub(crate) fn may_delegate(context: &Context) -> bool {
+    let trust = context.caller.token.given("_trust").and_then(|id| context.store.get(&TRUST, id));
+    trust.is_none_or(|trust| trust.flag("allow_redelegation"))
 }
 
 /// Resolves a delegation's roles among the caller's own, and has it end when it expires.

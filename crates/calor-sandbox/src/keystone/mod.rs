@@ -12,6 +12,7 @@ use serde_json::json;
 
 pub(crate) use self::assignment::assign;
 pub(crate) use self::catalog::REGIONS;
+pub(crate) use self::delegation::may_delegate;
 use self::delegation::{APPLICATION_CREDENTIAL, TRUST};
 pub(crate) use self::directory::{DOMAIN, PROJECT, ROLE, USER, caller_of};
 pub use self::factors::passcode;

@@ -129,7 +129,12 @@ fn grant(context: &mut Context, request: &Request, mut token: Value, user: &Valu
 pub(super) fn inspect(context: &mut Context, request: &Request) -> Outcome {
     let subject = request.header("x-subject-token").and_then(|id| context.store.get(&TOKEN, id));
     let subject = subject.ok_or_else(|| Refusal::new(404, "The subject token is not valid."))?;
-    if subject["_user"] != context.caller.user {
+    // For Keystone's policy the bearer of a trust's token is the trustee, whoever it impersonates.
+    let bearer = &context.caller.token;
+    let trustee = bearer["OS-TRUST:trust"]["trustee_user"].given("id");
+    let is_own = subject["_user"] == trustee.unwrap_or(&context.caller.user);
+    let is_service = bearer.list("roles").iter().any(|role| role["name"] == "service");
+    if !(is_own || (is_service && request.method != "DELETE")) {
         context.require_admin()?;
     }
     match request.method.as_str() {

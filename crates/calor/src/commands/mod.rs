@@ -66,6 +66,8 @@ pub(crate) enum Command {
     Types(types::Types),
     /// Run the sandbox cloud alone, for any client, or give it images to boot
     Sandbox(sandbox::Sandbox),
+    /// Write the service's settings from Heat's heat.conf, and name what has no equal
+    HeatConf(serve::HeatConf),
     /// Run the language server for an editor, on stdin and stdout
     Lsp(lsp::Lsp),
     /// Print a shell's completion script
@@ -182,6 +184,7 @@ impl Command {
         }
         match self {
             Self::Init(command) => command.run(),
+            Self::HeatConf(command) => command.run(),
             Self::Lsp(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

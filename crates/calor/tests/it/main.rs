@@ -13,6 +13,7 @@ mod discovery;
 mod from_heat;
 mod guests;
 mod harness;
+mod heat_conf;
 mod interruptions;
 mod looks;
 mod lsp;

@@ -99,8 +99,11 @@ impl Importer {
 
         let source = source::read(&heat, stack, hidden).await.map_err(EngineError::Refused)?;
         let owner = shown["stack_owner"].as_str().map(str::to_owned);
-        let metadata =
-            with_options(StackMetadata { owner, ..StackMetadata::default() }, &shown, &source)?;
+        let metadata = with_options(
+            StackMetadata { owner, is_imported: true, ..StackMetadata::default() },
+            &shown,
+            &source,
+        )?;
         let is_own = self.session.project_id().await.is_ok_and(|own| own == stack.project_id);
         let settings = if is_own { self.settings.clone() } else { Value::NULL };
         let foreign = ForeignStack {
@@ -111,7 +114,9 @@ impl Importer {
             settings: metadata.added_to(settings).map_err(ApiError::from)?,
             resources,
         };
-        let (batch, warnings) = self.engine(stack, is_own).prepare_adoption(&key, foreign).await?;
+        let (batch, mut warnings) =
+            self.engine(stack, is_own).prepare_adoption(&key, foreign).await?;
+        warnings.extend(unapplied(&state));
         self.require_alone(&batch).await?;
         let latest = heat.show(stack).await.and_then(|shown| client::parse_status(&shown, "stack"));
         if latest.map_err(EngineError::Cloud)? != state {
@@ -239,19 +244,27 @@ fn are_recorded(
     })
 }
 
-/// After a change that failed, Heat shows the template that it was heading for, and not what
-/// each resource was last given.
 fn require_settled(state: &ForeignStatus) -> Result<(), EngineError> {
     let status = state.status;
     let hint = match (status.action, status.phase) {
         (_, Phase::InProgress) => "import it once that has ended",
         (Action::Delete, _) => "finish deleting it in Heat",
-        (Action::Update | Action::Rollback | Action::Restore | Action::Adopt, Phase::Failed) => {
-            "its template may not be what it has: complete an update in Heat first"
-        }
+        (Action::Adopt, Phase::Failed) => "complete an update in Heat first",
         _ => return Ok(()),
     };
     Err(refused(&format!("it is {status} in Heat"), hint))
+}
+
+/// After an update that failed, Heat shows the template that it was heading for, and not what each
+/// resource was last given.
+fn unapplied(state: &ForeignStatus) -> Option<Diagnostic> {
+    let actions = [Action::Update, Action::Rollback, Action::Restore];
+    actions.iter().find(|action| state.status == action.failed())?;
+    let message =
+        format!("it is {} in Heat, so its template may be ahead of its resources", state.status);
+    let hint = "`stack update --existing --converge` applies the rest, but for what the cloud does \
+                not show, such as user data or a deployment's config";
+    Some(Diagnostic::warning(&calor_model::Span::default(), message).with_hint(hint.to_owned()))
 }
 
 fn refused(message: &str, hint: &str) -> EngineError {

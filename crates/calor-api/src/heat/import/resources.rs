@@ -30,6 +30,12 @@ pub(super) fn read<'a>(
                 resources.push(resource(heat, stack, shown).await?);
             }
         }
+        // A failed update leaves what it was replacing beside the replacement.
+        let mut names = std::collections::HashSet::new();
+        if let Some(twin) = resources.iter().find(|it| !names.insert(it.name.clone())) {
+            let failure = Failure::new(format!("`{}` is there twice, half replaced", twin.name));
+            return Err(failure.with_hint("complete an update in Heat first".to_owned()));
+        }
         resources.sort_by_key(|it| (it.state.created_at, it.name.len(), it.name.clone()));
         Ok(resources)
     }

@@ -8,8 +8,8 @@ use calor_model::Value;
 use calor_source::Source;
 use serde_json::json;
 
-use super::adopt;
 use super::request::{new_name, source_of, stored, with_options};
+use super::{adopt, nested};
 use crate::error::Result;
 use crate::heat::call::Call;
 use crate::heat::wire::{Fields, accepted, link, no_content};
@@ -31,6 +31,9 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
         let metadata = with_options(metadata, &body, &source)?;
         call.service.adopt(&call.caller, &key, stored(&source)?, resources, metadata).await?
     };
+    tracing::Span::current()
+        .record("stack", &key.name)
+        .record("stack_id", tracing::field::display(id));
     let url = call.url_of(&key.project, &key.name, &id.to_string());
     let body = json!({"stack": {"id": id, "links": [link("self", url.clone())]}});
     Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)).into_response())
@@ -38,6 +41,11 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
 
 pub(crate) async fn update(call: Call) -> Result<Response> {
     let (stack, body) = (call.stack().await?, call.body()?);
+    if let Some(module) = &stack.module {
+        let request = nested::read_update(&call, &stack, module, &body).await?;
+        call.service.start(&call.caller, Order::on(&stack.top, request)).await?;
+        return accepted();
+    }
     let stack = stack.changeable()?;
     let (source, request) = read_update(&call, stack, &body).await?;
     // As in Heat, a change that a resource does not allow is accepted, and then fails.
@@ -65,13 +73,14 @@ pub(super) async fn read_update(
     stack: &StackRecord,
     body: &Value,
 ) -> Result<(Source, Request)> {
-    let existing = match call.method == Method::PATCH {
-        true => Some(call.service.source(stack).await?),
-        false => None,
+    let earlier = match call.service.source(stack).await {
+        // Sending the whole of it again mends that.
+        Err(error) if error.is_damage() && call.method == Method::PUT => None,
+        earlier => Some(earlier?),
     };
-    let source = source_of(call, body, existing).await?;
+    let source = source_of(call, body, earlier.as_ref()).await?;
     let refresh = body.flag("converge")?.unwrap_or_default();
     let keeps_template = body["template"].is_null() && body["template_url"].is_null();
     let goal = Goal::Source(stored(&source)?);
-    Ok((source, Request { refresh, keeps_template, ..goal.into() }))
+    Ok((source, Request { refresh, keeps_template, resets_sizes: true, ..goal.into() }))
 }

@@ -20,7 +20,9 @@ impl Service {
         source: &Source,
         look: Look,
     ) -> Result<Plan> {
-        let engine = self.engine_of_member(caller, stack)?;
+        let action = if stack.is_some() { "stacks:preview_update" } else { "stacks:preview" };
+        self.settings.policy.require(caller, action)?;
+        let engine = self.engine_of_member(caller, stack).await?;
         let order = self.order_for(caller, name, stack, source, look).await?;
         plan(&engine, &order.key, order.request).await
     }
@@ -35,18 +37,24 @@ impl Service {
         look: Look,
     ) -> Result<StackId> {
         caller.require(Access::Member)?;
+        let action = if stack.is_some() { "stacks:update" } else { "stacks:create" };
+        self.settings.policy.require(caller, action)?;
         self.start(caller, self.order_for(caller, name, stack, source, look).await?).await
     }
 
     /// `stack` must be in the caller's reach.
     pub async fn drift(&self, caller: &Caller, stack: &StackRecord) -> Result<Vec<Change>> {
         Stack::new(stack.clone()).changeable()?;
-        Ok(self.engine_of_member(caller, Some(stack))?.drift(&stack.key).await?)
+        Ok(self.engine_of_member(caller, Some(stack)).await?.drift(&stack.key).await?)
     }
 
-    fn engine_of_member(&self, caller: &Caller, stack: Option<&StackRecord>) -> Result<Engine> {
+    async fn engine_of_member(
+        &self,
+        caller: &Caller,
+        stack: Option<&StackRecord>,
+    ) -> Result<Engine> {
         caller.require(Access::Member)?;
-        Ok(self.engine(Some(&self.session_for(caller, stack)?)))
+        self.engine_for(caller, stack).await
     }
 
     async fn order_for<'a>(

@@ -6,6 +6,7 @@ mod direct;
 pub(super) mod export;
 mod fetch;
 pub(super) mod list;
+mod nested;
 pub(super) mod preview;
 pub(super) mod request;
 pub(super) mod show;

@@ -44,7 +44,7 @@ pub(crate) async fn create(call: Call) -> Result<Response> {
     let key = call.service.unused_key(project_id, new_name(&body)?).await?;
     let source = source_of(&call, &body, None).await?;
     let metadata = with_options(StackMetadata::default(), &body, &source)?;
-    let engine = call.service.engine(Some(&call.caller.session));
+    let engine = call.service.engine(project_id, Some(&call.caller.session));
     plan(&engine, &key, unchecked(Goal::Source(stored(&source)?).into())).await?;
 
     let (program, mut contents) =
@@ -90,7 +90,7 @@ pub(crate) async fn update(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
     let top = stack.changeable()?;
     let (source, request) = read_update(&call, top, &call.body()?).await?;
-    let engine = call.service.engine(Some(&call.service.session_for(&call.caller, Some(top))?));
+    let engine = call.service.engine_for(&call.caller, Some(top)).await?;
     let request = calor_engine::Request { tolerates_lapses: true, ..unchecked(request) };
     let changes = plan(&engine, &top.key, request).await?.changes;
     let mut contents = Contents::recorded(&call.service, top).await?;
@@ -156,7 +156,7 @@ impl Comparison<'_> {
 
 impl<'a> Holder<'a> {
     fn of(stack: &'a Stack) -> Self {
-        let module = stack.module.as_ref().map(|module| module.name.clone());
+        let module = stack.resource_name.clone();
         Self {
             project_id: &stack.top.project_id,
             name: stack.name.clone(),

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use axum::http::Method;
 use calor_hot::describe::{self, overlay_registry, part};
+use calor_hot::global;
 use calor_model::{Map, Value, python};
 use calor_source::{Origin, Request, Source};
 
@@ -16,12 +18,20 @@ use crate::service::StackMetadata;
 
 const LONGEST_TAG: usize = 80;
 
-/// With `existing`, the body is a patch: what it leaves out stays as it is.
+/// `earlier` is the source of the stack that is updated. What a patch leaves out stays as it is.
 pub(crate) async fn source_of(
     call: &Call,
     body: &Value,
-    existing: Option<Source>,
+    earlier: Option<&Source>,
 ) -> Result<Source> {
+    let existing = earlier.filter(|_| call.method == Method::PATCH).cloned();
+    let mut source = as_sent(call, body, existing).await?;
+    call.service.settings.add_globals(&mut source, earlier);
+    Ok(source)
+}
+
+/// With `existing`, the body is a patch.
+pub(super) async fn as_sent(call: &Call, body: &Value, existing: Option<Source>) -> Result<Source> {
     let template = match (document(body, "template")?, body.text("template_url")?) {
         (None, Some(url)) => Some(fetch::template(call, url).await?),
         (template, _) => template,
@@ -32,6 +42,9 @@ pub(crate) async fn source_of(
     };
     for (key, content) in body.object("files")?.into_iter().flatten() {
         files.insert(key.to_string(), as_text(content));
+    }
+    if let Some(key) = files.keys().find(|key| key.starts_with(global::FOLDER)) {
+        return Err(ApiError::bad(format!("a file cannot be named `{key}`")));
     }
     let request = Request {
         template: template.clone().unwrap_or_default(),
@@ -129,7 +142,9 @@ fn patched(mut existing: Source, mut patch: Request, cleared: &[String]) -> Resu
         calor_source::Given::lay_over(&mut existing.parameters, given);
         return Ok(existing);
     }
-    for (key, file) in existing.files().filter(|(key, _)| *key != Source::REQUEST_ENVIRONMENT) {
+    let is_sent =
+        |key: &str| key != Source::REQUEST_ENVIRONMENT && !key.starts_with(global::FOLDER);
+    for (key, file) in existing.files().filter(|(key, _)| is_sent(key)) {
         if key != existing.template {
             patch.files.entry(key.to_owned()).or_insert_with(|| file.text().to_string());
         } else if patch.template.is_empty() {

@@ -53,8 +53,7 @@ pub(crate) async fn output(call: Call) -> Result<Response> {
 }
 
 pub(super) fn summary(call: &Call, stack: &Stack) -> Json {
-    let (top, status) = (&stack.top, stack.status());
-    let reason = stack.module.as_ref().map_or(&top.reason, |module| &module.reason);
+    let (top, (status, reason)) = (&stack.top, stack.state());
     json!({
         "id": stack.id,
         "links": [link("self", call.stack_url(stack))],

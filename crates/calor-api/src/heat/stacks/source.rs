@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use axum::response::Response;
+use calor_engine::{Amendment, amendment_of};
 use calor_hot::describe::{self, SecretKeys, part};
-use calor_model::{Map, Value};
+use calor_model::{Map, Name, Value};
 use calor_resources::Resources;
-use calor_source::Source;
+use calor_source::{File, Source};
 
 use crate::error::Result;
 use crate::heat::call::Call;
@@ -18,7 +19,9 @@ pub(crate) async fn template(call: Call) -> Result<Response> {
     let stack = call.stack().await?;
     let mut template = own_template(&call, &stack).await?;
     if call.caller.access == Access::Reader {
-        template = secret_keys_of(&call.service.source(&stack.top).await?).mark(&template);
+        let mut keys = secret_keys_of(&call.service.source(&stack.top).await?);
+        keys.add_templates(&amended_template(&stack).into());
+        template = keys.mark(&template);
     }
     // A file is shown as its author sent it. A group's template is made up, from values.
     let is_file = stack.module.as_ref().is_none_or(|module| module.implementation.is_empty());
@@ -75,13 +78,27 @@ pub(crate) fn secret_keys_in(templates: &Value) -> SecretKeys {
 
 /// Null if the source has no such template. The defaults of hidden parameters are secret in it.
 pub(crate) fn template_of(source: &Source, key: &str) -> Value {
-    let document = source.file(key).and_then(|file| file.template().ok());
-    document.map(|document| describe::marked_template(&document.root)).unwrap_or_default()
+    source.file(key).map(parsed).unwrap_or_default()
+}
+
+fn parsed(file: &File) -> Value {
+    file.template().map(|document| describe::marked_template(&document.root)).unwrap_or_default()
+}
+
+/// The text of the template that a nested stack was given by itself.
+pub(super) fn amended_template(stack: &Stack) -> Option<Name> {
+    match amendment_of(stack.module.as_ref()?).ok()?? {
+        Amendment::Nested { template, .. } => template,
+        Amendment::Members(_) => None,
+    }
 }
 
 /// A group's is made up of its members. `contents` has the outline of the stack.
 pub(super) fn template_in(source: &Source, contents: &Contents, stack: &Stack) -> Value {
     let Some(address) = stack.address() else { return template_of(source, &source.template) };
+    if let Some(text) = amended_template(stack) {
+        return parsed(&File::new(Source::REQUEST_TEMPLATE, text));
+    }
     if let Some(key) = contents.outline_of(address).and_then(|module| module.template.as_ref()) {
         return template_of(source, key);
     }
@@ -108,7 +125,11 @@ pub(crate) fn environment_of(source: &Source) -> Value {
 }
 
 pub(super) fn files_of(source: &Source) -> Value {
-    let is_own = |key: &str| key == source.template || key == Source::REQUEST_ENVIRONMENT;
+    let is_own = |key: &str| {
+        key == source.template
+            || key == Source::REQUEST_ENVIRONMENT
+            || key.starts_with(calor_hot::global::FOLDER)
+    };
     let files = source.files().filter(|(key, _)| !is_own(key));
     Value::map(files.map(|(key, file)| (key, file.text().clone())))
 }
@@ -126,5 +147,11 @@ pub(super) async fn own_template(call: &Call, stack: &Stack) -> Result<Value> {
     if stack.module.is_some() {
         contents.expect(call.service.outline(&stack.top, None).await?.resources);
     }
-    Ok(template_in(&call.service.source(&stack.top).await?, &contents, stack))
+    let template = template_in(&call.service.source(&stack.top).await?, &contents, stack);
+    if !stack.module.as_deref().is_some_and(calor_resources::scaling::is_group) {
+        return Ok(template);
+    }
+    let members = template["resources"].entries().iter();
+    let members = members.map(|(name, member)| (stack.name_of(name), member.clone()));
+    Ok(template.with("resources", Value::map(members)))
 }

@@ -19,7 +19,7 @@ pub(super) struct Adopter<'a> {
     context: &'a Arc<Context>,
     /// By the record that each has from the start, so that types can see the whole stack.
     foreign: HashMap<RecordId, &'a ForeignResource>,
-    /// The stack's creation ran to the end, so it has all that its templates ask for.
+    /// The stack's last change ran to the end, so it has all that its templates ask for.
     is_whole: bool,
     taker: Taker<'a>,
 }
@@ -32,6 +32,7 @@ impl<'a> Adopter<'a> {
     ) -> Self {
         let mut adopter =
             Self { context, foreign: HashMap::new(), is_whole, taker: Taker::new(context) };
+        adopter.taker.doubts_names = !is_whole;
         adopter.list(None, resources);
         adopter
     }
@@ -112,7 +113,7 @@ impl Pass for Adopter<'_> {
         self.taker.close(closing);
     }
 
-    /// What is wrong with a resource that a failed creation never came to is the next plan's affair.
+    /// What is wrong with a resource that a failed change never came to is the next plan's affair.
     fn report(&self, site: Option<&Site>, diagnostic: Diagnostic) {
         let was_begun = || site.is_none_or(|site| self.find(site).is_some());
         if diagnostic.is_error() && (self.is_whole || was_begun()) {

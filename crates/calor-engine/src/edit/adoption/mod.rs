@@ -125,7 +125,8 @@ async fn withholding<T>(
 
 impl ForeignStack {
     fn is_whole(&self) -> bool {
-        self.state.status != Action::Create.failed()
+        let changes = [Action::Create, Action::Update, Action::Rollback, Action::Restore];
+        !changes.iter().any(|action| self.state.status == action.failed())
     }
 
     fn commit(

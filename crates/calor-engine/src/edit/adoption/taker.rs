@@ -21,11 +21,13 @@ pub(super) struct Taker<'a> {
     /// What the cloud did not show, each with the attributes that were known without it.
     unseen: Mutex<Vec<(RecordId, Value)>>,
     pub report: Report,
+    /// A change that failed may have brought a new name, and never applied it.
+    pub doubts_names: bool,
 }
 
 impl<'a> Taker<'a> {
     pub(super) fn new(context: &'a Arc<Context>) -> Self {
-        Self { context, unseen: Mutex::default(), report: Report::default() }
+        Self { context, unseen: Mutex::default(), report: Report::default(), doubts_names: false }
     }
 
     /// Fills in the record with this id, which has the former owner's physical id and status.
@@ -150,7 +152,7 @@ impl<'a> Taker<'a> {
                 for (name, held) in differences {
                     let (path, written) = ([Step::Key(name.clone())], &leaf.properties[&name]);
                     let is_named = leaf.lookups.iter().any(|it| it.resolve && it.path == path);
-                    if !is_named || held.as_str().is_none() {
+                    if !is_named || self.doubts_names || held.as_str().is_none() {
                         warn(format!("has another `{name}` than its template says"));
                         continue;
                     }

@@ -7,7 +7,7 @@ mod removal;
 pub(crate) mod resource_group;
 
 use calor_core::{Group, Members};
-use calor_model::{EvalError, Expr, Problem, Resource, Step, Value, limits};
+use calor_model::{EvalError, Expr, Problem, Resource, Step, Value};
 
 pub(super) use chain::ResourceChain;
 pub(super) use resource_group::{ResourceGroup, without_nulls};
@@ -67,8 +67,10 @@ pub(crate) fn check_room(
     if members <= group.room {
         return Ok(());
     }
-    let message =
-        format!("`{property}` takes the stack past the limit of {} resources", limits::RESOURCES);
+    let message = format!(
+        "`{property}` takes the stack past the limit of {} resources",
+        group.most_resources
+    );
     Err(vec![
         Problem::error([property], message).with_hint("split it into several stacks".to_owned()),
     ])

@@ -146,6 +146,8 @@ fn rolling(existing: usize, count: usize, policy: Json) -> String {
         expendable: &[],
         peers: &Alone,
         room: 100,
+        most_resources: 100,
+        resets_size: false,
     };
     let expansion = kind.expand(&group).unwrap();
     let label = |name: &Name| {

@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 const PREFIX: &str = "CALOR_SERVE_";
 
 /// The keys that are read here, and not by [`Settings`].
-const OWN_KEYS: &str = "`listen`, `console`, `log_format`, `log_level`";
+const OWN_KEYS: &str = "`listen`, `console`, `log_format`, `log_level`, `trustee_cloud`";
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +28,8 @@ pub(super) struct Configuration {
     pub console: bool,
     pub log_format: LogFormat,
     pub log_level: tracing::Level,
+    /// The entry of `clouds.yaml` for [`Settings::trustee`].
+    pub trustee_cloud: Option<String>,
     pub settings: Settings,
 }
 
@@ -49,6 +51,7 @@ impl Configuration {
             console: given.take("console")?.unwrap_or(true),
             log_format: given.take("log_format")?.unwrap_or_default(),
             log_level: log_level.with_context(|| given.blame("log_level"))?,
+            trustee_cloud: given.take("trustee_cloud")?,
             settings: given.settings()?,
         })
     }

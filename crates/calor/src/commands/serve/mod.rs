@@ -1,4 +1,5 @@
 mod configuration;
+mod heat_conf;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -9,16 +10,18 @@ use calor_api::guest::Authority;
 use calor_api::{Authentication, Location, Parts, Service};
 use calor_engine::{Document, Store};
 use calor_guests::Outbound;
+use calor_openstack::{Config, Credentials};
 use calor_resources::{Callback, Callbacks};
 use calor_sandbox::{Account, Sandbox};
 use clap::Args;
 use tokio::net::TcpListener;
 
 use self::configuration::{Configuration, LogFormat};
+pub(crate) use self::heat_conf::HeatConf;
 use crate::Exit;
 use crate::cloud::Choice;
 use crate::guests::{Reach, Who};
-use crate::options::socket_address;
+use crate::options::{Options, socket_address};
 use crate::refusal::Refusal;
 use crate::signals::Signals;
 use crate::source::Compiler;
@@ -49,7 +52,10 @@ pub(crate) struct Serve {
 impl Serve {
     pub(crate) async fn run(self, workspace: &Workspace<'_>) -> Result<Exit> {
         let (options, mut signals) = (workspace.options, Signals::catch()?);
-        let configuration = Configuration::load(self.config.as_deref())?;
+        let mut configuration = Configuration::load(self.config.as_deref())?;
+        if let Some(name) = &configuration.trustee_cloud {
+            configuration.settings.trustee = Some(trustee(options, name)?);
+        }
         let listener = self.listener(&configuration, options.sandbox).await?;
         let boot = self.boot(options.sandbox)?;
         let choice = Choice::named_or_usual(options)?;
@@ -165,6 +171,18 @@ impl Serve {
         let path = path.display();
         tracing::info!("for clients: export OS_CLIENT_CONFIG_FILE={path} OS_CLOUD=sandbox");
         Ok(())
+    }
+}
+
+fn trustee(options: &Options, name: &str) -> Result<Config> {
+    match Choice::load(options, Some(name))? {
+        Choice::Cloud(config) if matches!(config.credentials, Credentials::Password { .. }) => {
+            Ok(Config { person: None, ..*config })
+        }
+        _ => {
+            Err(Refusal::usage(format!("the `trustee_cloud`, `{name}`, must have a password"))
+                .into())
+        }
     }
 }
 

@@ -4,9 +4,10 @@ use super::{Probe, assert_clean, assert_state_is_clean, project};
 use crate::Project;
 
 /// Commands that read neither a stack nor its values, or that another test here covers.
-const OTHERS: [&str; 11] = [
+const OTHERS: [&str; 12] = [
     "completions",
     "console",
+    "heat-conf",
     "help",
     "import",
     "init",

@@ -115,7 +115,13 @@ resources:
         assert_clean(probe, path, &answer);
         serde_json::from_str(&answer).unwrap_or(Json::Null)
     };
-    send(Method::POST, "/validate", &body).await;
+    // A form is given back the values that it has just sent, and that is all.
+    let validated = text(member.request(Method::POST, "/validate").json(&body)).await;
+    let mut validated: Json = serde_json::from_str(&validated).unwrap();
+    for parameter in validated["Parameters"].as_object_mut().unwrap().values_mut() {
+        (parameter["Value"], parameter["Default"]) = (Json::Null, Json::Null);
+    }
+    assert_clean(probe, "/validate", &validated.to_string());
     send(Method::POST, "/stacks/preview", &body).await;
     let id = send(Method::POST, "/stacks", &body).await["stack"]["id"].take();
     let id = id.as_str().unwrap();
