@@ -11,6 +11,7 @@ use crate::error::EngineError;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::queues::Queues;
+use crate::relay::Relay;
 use crate::secrets::StackSecrets;
 use crate::site::Parent;
 use crate::upheaval::Upheaval;
@@ -74,6 +75,7 @@ pub(crate) struct Context {
     pub cancellation: Cancellation,
     pub queues: Queues,
     pub awaited: Awaited,
+    pub relay: Relay,
     /// Changes whenever a hook is cleared.
     pub hook_cleared: watch::Sender<()>,
     pub started: Instant,
@@ -145,6 +147,7 @@ impl Context {
             upheaval: Mutex::default(),
             kept: Mutex::default(),
             awaited: Awaited::default(),
+            relay: Relay::default(),
             warnings: Mutex::default(),
         }
     }
@@ -336,7 +339,8 @@ impl Context {
         warnings.iter().map(|text| Diagnostic::warning(&Span::default(), text)).collect()
     }
 
-    pub(crate) fn emit(&self, event: Event) {
+    pub(crate) fn emit(&self, mut event: Event) {
+        event.after = event.address.as_ref().and_then(|address| self.relay.tell(address));
         self.observer.iter().for_each(|observer| observer(&event));
         if let Some(journal) = &self.journal {
             journal.add(|batch| batch.events.push(event));

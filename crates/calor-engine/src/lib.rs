@@ -45,6 +45,8 @@ mod queues;
 
 mod awaited;
 
+mod relay;
+
 mod secrets;
 
 mod departures;

@@ -59,6 +59,7 @@ pub(crate) fn event(before: Option<&Event>) -> Event {
         status: status(),
         kind: EventKind::Damaged,
         reason: "the record of this event is damaged".to_owned(),
+        after: None,
     }
 }
 

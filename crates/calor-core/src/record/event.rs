@@ -20,6 +20,9 @@ pub struct Event {
     pub kind: EventKind,
     /// For people to read: nothing acts on it.
     pub reason: String,
+    /// On the first event of a resource's work, the resource whose work it waited for last.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: Option<Address>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +31,11 @@ pub enum EventKind {
     /// The stack or the resource has a new status.
     #[default]
     Status,
-    /// The resource has failed only because the operation around it stopped.
+    /// The resource has failed only because the operation around it stopped, or the stack only
+    /// because it was cancelled and is to be rolled back.
     Stopped,
+    /// The stack has failed only because it was cancelled, and stays as it is.
+    Cancelled,
     /// Something happened that leaves the status as it is.
     Note,
     /// Something stays in the cloud, or stays changed, that the user may not expect.
@@ -58,6 +64,7 @@ impl Event {
             status: stack.status,
             kind: EventKind::Status,
             reason: stack.reason.clone(),
+            after: None,
         }
     }
 
@@ -79,6 +86,7 @@ impl Event {
             status: record.status,
             kind,
             reason,
+            after: None,
         }
     }
 }

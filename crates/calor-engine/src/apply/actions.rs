@@ -110,7 +110,7 @@ pub(super) async fn visit_all(applier: &Applier<'_>, step: &Step) {
             step.action() == Action::Check
         }
     };
-    traverse(context, &graph, visit).await;
+    traverse(context, &records, &graph, visit).await;
 }
 
 async fn pass_through(

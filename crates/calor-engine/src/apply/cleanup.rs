@@ -32,23 +32,32 @@ pub(super) async fn clean_up(applier: &Applier<'_>, mut records: Vec<Arc<Resourc
         return;
     }
     let graph = deletion_order(context, &records);
-    traverse(context, &graph, |vertex| pass_through(applier, records.get(vertex / 2), vertex))
-        .await;
+    let step = |vertex: Vertex| pass_through(applier, records.get(vertex / 2), vertex);
+    traverse(context, &records, &graph, step).await;
 }
 
 /// Takes each vertex once `step` has said yes to all before it, as many at once as are ready.
-pub(super) async fn traverse<F>(context: &Context, graph: &Graph, step: impl Fn(Vertex) -> F)
-where
+pub(super) async fn traverse<F>(
+    context: &Context,
+    records: &[Arc<ResourceRecord>],
+    graph: &Graph,
+    step: impl Fn(Vertex) -> F,
+) where
     F: Future<Output = bool> + Send,
 {
     let mut waiting = graph.in_degrees();
     let mut ready: VecDeque<Vertex> =
         (0..waiting.len()).filter(|vertex| waiting[*vertex] == 0).collect();
     let mut tasks = FuturesUnordered::new();
+    let mut after = vec![context.relay.last(); waiting.len()];
+    let begun_at = |vertex: Vertex| records.get(vertex / 2).filter(|it| !context.is_kept(it.id));
     loop {
         let (vertex, is_done) =
             match ready.pop_front().filter(|_| !context.cancellation.is_halted()) {
                 Some(vertex) => {
+                    if let Some(record) = begun_at(vertex) {
+                        context.relay.begin(&record.address, after[vertex].clone());
+                    }
                     let mut task = step(vertex).map(move |is_done| (vertex, is_done)).boxed();
                     let Some(done) = task.as_mut().now_or_never() else {
                         tasks.push(task);
@@ -61,7 +70,12 @@ where
                     None => return,
                 },
             };
+        let ended = match begun_at(vertex).filter(|record| record.role != Role::Module) {
+            Some(record) => context.relay.end(&record.address),
+            None => after[vertex].take(),
+        };
         for &next in graph.successors(vertex).iter().filter(|_| is_done) {
+            after[next].clone_from(&ended);
             waiting[next] -= 1;
             if waiting[next] == 0 {
                 ready.push_back(next);

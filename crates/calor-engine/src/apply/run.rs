@@ -92,11 +92,15 @@ pub(super) async fn run(
         if let OperationKind::Action(StackAction::Snapshot(id)) = context.operation.kind {
             Snapshot::settle(&*engine.store, &stack, id).await?;
         }
+        let is_cancelled = matches!(context.cancellation.stopped_by(), Some(Stop::Cancelled(_)));
+        if is_cancelled && failures.is_empty() && stack.status.phase == Phase::Failed {
+            ended.kind = EventKind::Cancelled;
+        }
         // The failure and the start of its rollback are one commit, so no crash comes between them.
         if is_rollback_due(&context, &stack) {
             stack.status = Action::Rollback.in_progress();
             stack.operation.iter_mut().for_each(|operation| begin_rollback(operation));
-            if matches!(context.cancellation.stopped_by(), Some(Stop::Cancelled(_))) {
+            if is_cancelled {
                 ended.kind = EventKind::Stopped;
             }
         } else if let Some(operation) = &mut stack.operation {

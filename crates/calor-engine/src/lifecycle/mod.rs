@@ -113,6 +113,7 @@ fn announce(
         status,
         kind,
         reason,
+        after: None,
     });
 }
 

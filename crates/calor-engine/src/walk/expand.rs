@@ -19,6 +19,7 @@ impl Tree {
             dependants: Vec::new(),
             waiting: 0,
             batch: None,
+            after: None,
             state: State::Unknown,
             changed: false,
         }));

@@ -27,7 +27,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use calor_model::{Diagnostic, DiagnosticKind, Program, Value};
+use calor_model::{Address, Diagnostic, DiagnosticKind, Program, Value};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -130,6 +130,10 @@ impl<'a> Walk<'a> {
         if self.waits.park(self.tree.address(node), node) {
             return;
         }
+        if self.tree.context.journal.is_some() {
+            let after = self.tree.nodes[node].after.clone();
+            self.tree.context.relay.begin(self.tree.address(node), after);
+        }
         let (site, evaluated, mut diagnostics) = self.tree.evaluate(node);
         if self.read_wanted(Step::Start(node), &site) {
             return;
@@ -210,6 +214,10 @@ impl<'a> Walk<'a> {
                 self.finish(site.node);
             }
             Done::Leaf(node, kind, view) => {
+                if self.tree.context.journal.is_some() {
+                    self.tree.nodes[node].after =
+                        self.tree.context.relay.end(self.tree.address(node));
+                }
                 if let Some(view) = view {
                     self.tree.nodes[node].changed = view.changed;
                     self.tree.nodes[node].state = State::Leaf(kind, view);
@@ -230,7 +238,8 @@ impl<'a> Walk<'a> {
                 let Some(group) = &mut self.tree.instances[instance].group else { return };
                 let members = group.batches[number].clone();
                 group.running = members.len();
-                members.into_iter().for_each(|member| self.wake(member));
+                let after = self.last_in(instance);
+                members.into_iter().for_each(|member| self.wake(member, after.as_ref()));
             }
             Done::Closed(node) => self.finish(node),
         }
@@ -243,7 +252,8 @@ impl<'a> Walk<'a> {
         }
         let (id, diagnostics) = self.tree.add_instance(instance);
         self.report(self.tree.instances[id].owner.as_ref().map(|owner| &owner.site), diagnostics);
-        let members = self.tree.members(id);
+        let (members, after) = (self.tree.members(id), self.last_in(id));
+        members.clone().for_each(|member| self.follow(member, after.as_ref()));
         if members.is_empty() {
             self.ready.push_back(Step::Close(id));
         }
@@ -252,12 +262,18 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(&mut self, node: NodeId) {
+        let after = self.tree.nodes[node].after.clone();
         for dependant in std::mem::take(&mut self.tree.nodes[node].dependants) {
-            self.wake(dependant);
+            self.wake(dependant, after.as_ref());
         }
-        self.ready
-            .extend(self.waits.finished(self.tree.address(node)).into_iter().map(Step::Start));
+        for parked in self.waits.finished(self.tree.address(node)) {
+            self.follow(parked, after.as_ref());
+            self.ready.push_back(Step::Start(parked));
+        }
         let id = self.tree.nodes[node].instance;
+        if let Some(owner) = self.tree.instances[id].owner.as_ref().map(|owner| owner.site.node) {
+            self.follow(owner, after.as_ref());
+        }
         self.tree.instances[id].unfinished -= 1;
         if self.tree.instances[id].unfinished == 0 {
             self.ready.push_back(Step::Close(id));
@@ -289,7 +305,19 @@ impl<'a> Walk<'a> {
         );
     }
 
-    fn wake(&mut self, node: NodeId) {
+    /// The work that ended last inside a module or, until any has, before it.
+    fn last_in(&self, id: InstanceId) -> Option<Address> {
+        self.tree.nodes[self.tree.instances[id].owner.as_ref()?.site.node].after.clone()
+    }
+
+    fn follow(&mut self, node: NodeId, after: Option<&Address>) {
+        if after.is_some() {
+            self.tree.nodes[node].after = after.cloned();
+        }
+    }
+
+    fn wake(&mut self, node: NodeId, after: Option<&Address>) {
+        self.follow(node, after);
         self.tree.nodes[node].waiting -= 1;
         if self.tree.nodes[node].waiting == 0 {
             self.ready.push_back(Step::Start(node));

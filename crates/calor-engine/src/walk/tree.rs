@@ -87,6 +87,8 @@ pub(super) struct Node {
     pub dependants: Vec<NodeId>,
     pub waiting: usize,
     pub batch: Option<usize>,
+    /// The work that it waited for last. Once it is under way, that which ended last in it.
+    pub after: Option<Address>,
     pub state: State,
     pub changed: bool,
 }
