@@ -1,109 +1,17 @@
-"""Drives the console in Chromium, against the sandbox. CALOR is the path of the binary."""
+"""The pages, the keys, and signing in."""
 
 import json
-import os
 import re
-import shutil
 import signal
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
-from typing import ClassVar
 
-from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, expect, sync_playwright
-
-CALOR = Path(os.environ["CALOR"]).resolve()
-SITE = Path(__file__).parent / "site"
-PASSWORD = "correct-horse"
-PATIENCE_MILLISECONDS = 120_000
-
-expect.set_options(timeout=PATIENCE_MILLISECONDS)
-
-
-class Check(unittest.TestCase):
-    browser: ClassVar[Browser]
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        playwright = cls.enterClassContext(sync_playwright())
-        cls.browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-
-    def setUp(self) -> None:
-        self.folder = self.enterContext(tempfile.TemporaryDirectory())
-        self.complaints: list[str] = []
-        self.page = self.new_page()
-
-    def tearDown(self) -> None:
-        self.assertEqual(self.complaints, [])
-
-    def new_page(self) -> Page:
-        """In a browser of its own. A script's error, a dialog or a breach of the policy fails the check."""
-
-        def hear(message: ConsoleMessage) -> None:
-            if message.type == "error" and "Failed to load resource" not in message.text:
-                self.complaints.append(message.text)
-
-        page = self.enterContext(self.browser.new_context()).new_page()
-        page.set_default_timeout(PATIENCE_MILLISECONDS)
-        page.on("console", hear)
-        page.on("pageerror", lambda error: self.complaints.append(error.message))
-        page.on("dialog", lambda dialog: self.complaints.append(dialog.message))
-        return page
-
-    def start(self, *arguments: str) -> subprocess.Popen[str]:
-        """Its stdout and stderr come as one stream."""
-        command = [str(CALOR), "--sandbox", *arguments]
-        process = subprocess.Popen(
-            command, env={"HOME": self.folder}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        self.enterContext(process)
-        self.addCleanup(process.kill)
-        return process
-
-    def calor(self, *arguments: str) -> str:
-        process = self.start(*arguments)
-        printed, _ = process.communicate()
-        self.assertEqual(process.returncode, 0, printed)
-        return printed
-
-    def next_link(self, process: subprocess.Popen[str]) -> str:
-        links = (re.search(r"http://127\.0\.0\.1:\d+/\S+", line) for line in process.stdout or [])
-        return next(link for link in links if link)[0]
-
-    def press(self, key: str, url: str) -> None:
-        """For a key that leads to another page, whose scripts must load before it takes keys."""
-        self.page.keyboard.press(key)
-        self.page.wait_for_url(url)
-
-    def box(self, name: str) -> Locator:
-        return self.page.locator(".box", has=self.page.locator(".name").get_by_text(name, exact=True))
-
-    def plan_site(self, workers: int = 2) -> None:
-        self.page.get_by_role("link", name="Launch a stack").click()
-        self.page.wait_for_url("**/launch")
-        self.page.get_by_label("Choose a folder").set_input_files(SITE)
-        self.page.get_by_label("Stack name").fill("site")
-        self.page.get_by_role("spinbutton", name="Workers").fill(str(workers))
-        self.page.get_by_label("tier").select_option("live")
-        self.page.get_by_label("Database password").fill(PASSWORD)
-        self.page.keyboard.press("Enter")
-        expect(self.page.locator("#plan h2")).to_contain_text("to create")
-
-    def launch_site(self, workers: int = 2) -> None:
-        self.plan_site(workers)
-        self.page.get_by_role("button", name="Launch site").click()
-        self.page.wait_for_url("**/stacks/*")
-        expect(self.page.locator("#status")).to_contain_text("Create")
+from harness import PASSWORD, SITE, Check
+from playwright.sync_api import expect
 
 
 class Local(Check):
     def setUp(self) -> None:
         super().setUp()
-        self.console = self.start("console", "--guests=real")
-        self.link = self.next_link(self.console)
-        self.page.goto(self.link)
+        self.open_local("--guests=real")
 
     def answer(self, **outputs: object) -> None:
         self.box("install").click()
@@ -114,7 +22,7 @@ class Local(Check):
         page = self.page
         self.plan_site()
         expect(page.locator("legend")).to_have_text(["Size", "Access", "Other parameters"])
-        expect(page.get_by_label("Database password")).to_have_attribute("type", "password")
+        expect(self.field("password")).to_have_css("-webkit-text-security", "disc")
         expect(page.locator("#plan")).to_contain_text("workers.1.label")
         self.assertEqual(json.loads(self.calor("list", "--format=json")), [])
 
@@ -144,7 +52,7 @@ class Local(Check):
         expect(self.page.locator("tbody")).to_contain_text("Create failed")
         self.page.keyboard.press("j")
         self.press("Enter", "**/stacks/*")
-        expect(self.page.locator(".failure")).to_contain_text("exited with status 3")
+        expect(self.page.locator(".notice.failed")).to_contain_text("exited with status 3")
         self.page.keyboard.press("f")
         log = self.page.locator("#stderr pre")
         expect(log).to_have_text(re.compile(r"^<b>first line</b>\n.*login with \*{6} refused$", re.DOTALL))
@@ -202,10 +110,7 @@ class Local(Check):
 class Served(Check):
     def test_a_member_signs_in_launches_and_signs_out(self) -> None:
         page = self.page
-        page.goto(self.next_link(self.start("serve", "--listen=127.0.0.1:0")))
-        for field in ["User", "Password", "Project"]:
-            page.get_by_label(field, exact=True).fill("sandbox")
-        page.keyboard.press("Enter")
+        self.open_service()
         self.launch_site()
         expect(page.locator("#status")).to_have_text("Create complete")
         stack = page.url

@@ -26,5 +26,5 @@ pub use calor_source::Purpose;
 pub use credentials::credentials;
 pub use functions::FUNCTIONS;
 pub use install::{Errand, Order};
-pub use program::{compile, compile_errand, gather, is_blueprint};
+pub use program::{compile, compile_errand, declared_inputs, gather, is_blueprint};
 pub use sizes::{Scalable, keep_sizes};

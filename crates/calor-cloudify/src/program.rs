@@ -41,6 +41,12 @@ pub fn gather(source: &mut Source, reader: &dyn Reader) {
     }
 }
 
+/// Each input as it is written, in the blueprint or in what that imports. No secret is marked.
+pub fn declared_inputs(source: &Source) -> Map {
+    let sections = Sections::read(&mut Report::default(), &Files::new(source));
+    sections.all("inputs").map(|entry| (entry.key.clone(), entry.value.value().clone())).collect()
+}
+
 /// Never fails: what is wrong is in the program's diagnostics.
 pub fn compile(source: &Source, purpose: Purpose) -> Program {
     program(source, purpose, None)

@@ -43,7 +43,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   // A stray key must not leave a form that is half filled in.
-  if (document.querySelector("#launch form")) return;
+  if (document.querySelector("#launch form, #action form")) return;
   const bound = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   const next = bound ?? target(event);
   if (!next) return;

@@ -1,14 +1,26 @@
-// Holds the chosen files, and sends them with the form's values at each step of a launch.
+// Holds the chosen files and the user's edits, and sends them at each step of a launch.
 
-const [page, chosen, formPart, planPart] = ["launch", "chosen", "form", "plan"].map((id) =>
+const [page, chosen, clear, formPart, planPart] = ["launch", "chosen", "clear", "form", "plan"].map((id) =>
   document.getElementById(id),
 );
-let files = {};
-// Grows with each edit and request, so that an answer to an older form is dropped.
-let turn = 0;
+const INVITATION = chosen.textContent;
+const NO_PLAN = "The plan comes here. Nothing changes until you accept it.";
+// By path: the files of the last folder, and those that were chosen one by one.
+let [folder, loose] = [new Map(), new Map()];
+// What the user has set, by the control's key. It outlasts the form, which is drawn again for each
+// choice of files, template or environments. Only these values are sent.
+const edits = new Map();
+let initial = new Map();
+// Each grows with a request, so that the answer to an older one is dropped.
+const turns = { form: 0, plan: 0 };
 
-function say(part, className, text) {
-  part.replaceChildren(Object.assign(document.createElement("p"), { className, textContent: text }));
+const parse = (html) => new DOMParser().parseFromString(html, "text/html").body;
+const controls = (selector) => [...formPart.querySelectorAll(selector)];
+const keyOf = ({ name, dataset }) => JSON.stringify([name, dataset.parameter, dataset.empty]);
+const stateOf = (control) => (control.type === "checkbox" ? "checked" : "value");
+
+function say(className, text) {
+  planPart.replaceChildren(Object.assign(document.createElement("p"), { className, textContent: text }));
 }
 
 async function content(file) {
@@ -20,76 +32,121 @@ async function content(file) {
   }
 }
 
+const sizeOf = (entries) => [...entries].reduce((sum, [, { size }]) => sum + size, 0);
+
 async function choose(input) {
   const path = (file) => file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;
-  const wanted = [...input.files].filter((file) => !/(^|\/)\.[^/]*\//.test(path(file)));
+  const all = [...input.files].map((file) => [path(file), file]);
+  const added = new Map(all.filter(([path]) => !/(^|\/)\.[^/]*\//.test(path)));
   input.value = "";
-  turn += 1;
-  formPart.replaceChildren();
-  const bytes = wanted.reduce((sum, file) => sum + file.size, 0);
-  chosen.textContent = `${wanted.length} ${wanted.length === 1 ? "file" : "files"}, ${Math.ceil(bytes / 1024)} KiB`;
-  if (bytes > page.dataset.limit) {
-    say(planPart, "problem", `The files must be at most ${page.dataset.limit / 1024} KiB in all.`);
+  const others = [...(input.webkitdirectory ? [] : folder), ...loose].filter(([path]) => !added.has(path));
+  if (sizeOf(added) + sizeOf(others) > page.dataset.limit) {
+    turns.plan += 1;
+    say("problem", `The files must be at most ${page.dataset.limit / 1024} KiB in all.`);
     return;
   }
-  const read = async (file) => [path(file), await content(file)];
-  files = Object.fromEntries(await Promise.all(wanted.map(read)));
-  await showForm();
+  const read = async ([path, file]) => [path, { size: file.size, content: await content(file) }];
+  const entries = await Promise.all([...added].map(read));
+  if (input.webkitdirectory) [folder, loose] = [new Map(entries), new Map(others)];
+  else loose = new Map([...loose, ...entries]);
+  await showFiles();
 }
 
-function request(plan) {
-  const form = formPart.querySelector("form");
-  const data = new FormData(form ?? undefined);
-  const fields = [...formPart.querySelectorAll("[data-parameter]")];
+async function showFiles() {
+  const files = new Map([...folder, ...loose]);
+  const count = `${files.size} ${files.size === 1 ? "file" : "files"}, ${Math.ceil(sizeOf(files) / 1024)} KiB`;
+  chosen.textContent = files.size ? count : INVITATION;
+  clear.hidden = !files.size;
+  if (files.size || "stored" in page.dataset) await showForm();
+}
+
+function request() {
+  const data = new FormData(formPart.querySelector("form") ?? undefined);
+  const edited = (selector) => controls(selector).filter((control) => edits.has(keyOf(control)));
   return {
-    files,
-    template: data.get("template") ?? "",
+    files: Object.fromEntries([...folder, ...loose].map(([path, file]) => [path, file.content])),
+    template: edited("[name=template]")[0]?.value ?? "",
     environments: data.getAll("environment"),
+    dropped: controls("[name=environment]:not(:checked)").map((box) => box.value),
     name: data.get("stack") ?? "",
-    values: Object.fromEntries(fields.map((field) => [field.dataset.parameter, field.value])),
+    values: Object.fromEntries(edited("[data-parameter]").map((it) => [it.dataset.parameter, it.value])),
+    emptied: controls("[data-empty]:checked").map((box) => box.dataset.empty),
     full: data.has("full"),
     offline: data.has("offline"),
-    plan,
   };
 }
 
 // Gives the answer's text, or shows the problem and gives nothing.
-async function send(step, waiting, plan = "") {
-  const own = ++turn;
-  say(planPart, "empty", waiting);
+async function send(step, waiting, acceptance = {}) {
+  const part = step === "form" ? "form" : "plan";
+  turns.plan += 1;
+  const own = ++turns[part];
+  say("empty", waiting);
   const headers = { "content-type": "application/json" };
   try {
-    const body = JSON.stringify(request(plan));
+    const body = JSON.stringify({ ...request(), ...acceptance });
     const reply = await fetch(`${location.pathname}/${step}`, { method: "POST", headers, body });
     const text = await reply.text();
-    if (own !== turn) return null;
+    if (own !== turns[part]) return null;
     if (reply.ok) return text;
     planPart.replaceChildren(parse(text).querySelector(".problem") ?? `${reply.status} ${reply.statusText}`);
   } catch {
-    say(planPart, "problem", "calor did not answer.");
+    say("problem", "calor did not answer.");
   }
   return null;
 }
 
-const parse = (html) => new DOMParser().parseFromString(html, "text/html").body;
+function dropPlan() {
+  turns.plan += 1;
+  say("empty", NO_PLAN);
+  for (const box of controls("[data-empty]")) {
+    box.parentElement.previousElementSibling.querySelector("[data-parameter]").disabled = box.checked;
+  }
+}
 
-async function showForm(focus) {
+async function showForm(focus = "[name=stack], [data-parameter]") {
   const html = await send("form", "Reading the template…");
   if (!html) return;
   formPart.replaceChildren(...parse(html).children);
-  say(planPart, "empty", "The plan comes here. Nothing changes until you accept it.");
-  formPart.querySelector(focus ?? "[name=stack], [data-parameter]")?.focus();
+  const kept = controls("input:not([name=environment]), select, textarea");
+  initial = new Map(kept.map((control) => [control, control[stateOf(control)]]));
+  for (const control of kept.filter((control) => edits.has(keyOf(control)))) {
+    const value = edits.get(keyOf(control));
+    const isOffered = !control.options || [...control.options].some((option) => option.value === value);
+    if (isOffered) control[stateOf(control)] = value;
+    else edits.delete(keyOf(control));
+  }
+  dropPlan();
+  formPart.querySelector(focus)?.focus();
 }
 
 page.addEventListener("change", ({ target }) => {
   if (target.type === "file") choose(target);
   else if (target.name === "template") showForm("[name=template]");
-  else if (target.name === "environment") showForm(`[value="${CSS.escape(target.value)}"]`);
+  else if (target.name === "environment") showForm(`[name=environment][value="${CSS.escape(target.value)}"]`);
 });
 
-formPart.addEventListener("input", () => {
-  turn += 1;
-  say(planPart, "empty", "The plan comes here. Nothing changes until you accept it.");
+clear.addEventListener("click", () => {
+  [folder, loose] = [new Map(), new Map()];
+  turns.form += 1;
+  formPart.replaceChildren();
+  dropPlan();
+  showFiles();
+});
+
+formPart.addEventListener("input", ({ target }) => {
+  const value = target[stateOf(target)];
+  if (target.dataset.parameter && value === initial.get(target)) edits.delete(keyOf(target));
+  else edits.set(keyOf(target), value);
+  dropPlan();
+});
+
+// Text is typed into a `textarea`, as an `input` would make spaces of pasted line ends.
+formPart.addEventListener("keydown", (event) => {
+  const { key, shiftKey, isComposing, target } = event;
+  if (key !== "Enter" || shiftKey || isComposing || !target.matches(".text") || target.value.includes("\n")) return;
+  event.preventDefault();
+  target.form.requestSubmit();
 });
 
 formPart.addEventListener("submit", async (event) => {
@@ -99,12 +156,12 @@ formPart.addEventListener("submit", async (event) => {
   planPart.focus();
 });
 
-planPart.addEventListener("click", async ({ target }) => {
-  if (target.id !== "start") return;
+planPart.addEventListener("submit", async (event) => {
+  event.preventDefault();
   formPart.inert = true;
-  const answer = await send("start", "Starting…", target.dataset.plan);
+  const answer = await send("start", "Starting…", Object.fromEntries(new FormData(event.target)));
   if (answer) location.assign(JSON.parse(answer).location);
   formPart.inert = false;
 });
 
-if ("stored" in page.dataset) showForm();
+showFiles();

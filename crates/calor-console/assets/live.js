@@ -41,7 +41,7 @@ async function refresh(seen = "") {
   try {
     const reply = await fetch(location.href, { headers: { "x-calor-seen": seen }, signal });
     // The session has ended, or the stack is gone.
-    if (reply.redirected || reply.status === 404) {
+    if (reply.redirected || [404, 410].includes(reply.status)) {
       location.reload();
       return false;
     }

@@ -14,6 +14,7 @@ use futures_util::future::BoxFuture;
 use crate::access::{Console, entry};
 use crate::pages::Frame;
 use crate::query::Query;
+use crate::stack::reading::{Readings, version};
 use crate::{ApiError, Backend, Result};
 
 /// The version of the page that the browser has.
@@ -27,6 +28,9 @@ pub(crate) struct PageContext {
     pub query: Query,
     pub seen: String,
     pub body: Bytes,
+    pub readings: Readings,
+    /// The end of the path of an action's page.
+    pub action: String,
     stack_id: Option<String>,
 }
 
@@ -44,6 +48,16 @@ impl PageContext {
         }
     }
 
+    /// Whether the browser has the page of the stack as it is.
+    pub(crate) async fn is_current(&self) -> Result<bool> {
+        if self.seen.is_empty() {
+            return Ok(false);
+        }
+        let stack = self.stack().await?;
+        let holder = self.backend.engine().store.holder(&stack.key).await?;
+        Ok(self.seen == version(&stack, holder.is_some()))
+    }
+
     pub(crate) fn require_member(&self) -> Result<()> {
         let refusal = || ApiError::forbidden("this takes the role `member`");
         self.frame.may_change().then_some(()).ok_or_else(refusal)
@@ -59,12 +73,15 @@ pub(crate) async fn handle(console: Arc<Console>, request: Request, answer: Answ
     };
     let path = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &()).await;
     let seen = parts.headers.get(SEEN).and_then(|seen| seen.to_str().ok());
+    let action = path.as_ref().ok().and_then(|Path(path)| path.get("action").cloned());
     let frame = || Frame::new(&console, Some(backend.user()));
     let mut context = PageContext {
         frame: frame(),
         query: Query::parse(parts.uri.query().unwrap_or_default().as_bytes()),
         seen: seen.unwrap_or_default().to_owned(),
         body: Bytes::new(),
+        readings: console.readings.clone(),
+        action: action.unwrap_or_default(),
         // An id that is not text is still an id, which no stack has.
         stack_id: path.map_or(Some(String::new()), |Path(mut path)| path.remove("stack")),
         backend: backend.clone(),

@@ -4,9 +4,11 @@
 //! - [`for_one_user`] gives routes over any [`Backend`]. Its user comes in by a one-time link.
 //!
 //! A page learns of stacks only through its user's backend, which decides what is in reach. Between
-//! requests nothing is kept but sessions: the browser holds a launch's files and values.
+//! requests it keeps sessions, and what it has read of stacks at rest. The browser holds a launch's
+//! files and values.
 
 mod access;
+mod actions;
 mod assets;
 mod backend;
 mod context;
@@ -17,7 +19,7 @@ mod routes;
 mod service;
 mod stack;
 
-pub use backend::{Backend, DeployRequest, User};
+pub use backend::{Backend, Errands, Order, User, deleted};
 pub use calor_api::ApiError;
 pub use routes::{for_one_user, for_service};
 

@@ -19,6 +19,12 @@ impl Query {
         Self(form_urlencoded::parse(encoded).into_owned().collect())
     }
 
+    /// With the fields of `other` behind its own.
+    pub(crate) fn or(mut self, other: &Self) -> Self {
+        self.0.extend_from_slice(&other.0);
+        self
+    }
+
     /// Empty if it is not given.
     pub(crate) fn get(&self, name: &str) -> &str {
         self.0.iter().find(|field| field.0 == name).map_or("", |field| &field.1)

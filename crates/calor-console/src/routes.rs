@@ -13,8 +13,11 @@ use url::Url;
 
 use crate::access::{Console, Links, Sessions, SignInMethod, entry, guard, random_key};
 use crate::context::{Answer, handle};
-use crate::pages::{details, drift, events, graph, launch, resources, stacks, timeline};
-use crate::{ApiError, Backend, Result, assets};
+use crate::pages::{
+    action, details, drift, events, graph, guest_log, history, launch, no_page, resources, stacks,
+    timeline,
+};
+use crate::{Backend, Result, assets};
 
 /// The console at `/console`.
 pub fn for_service(service: &Arc<Service>) -> Router {
@@ -28,6 +31,7 @@ pub fn for_service(service: &Arc<Service>) -> Router {
         sessions: Sessions::new(service.offline_engine().store.documents()),
         sign_in_method: SignInMethod::Keystone(service.clone()),
         mount: MOUNT.to_owned(),
+        readings: Default::default(),
         public,
     };
     router(console)
@@ -50,6 +54,7 @@ pub fn for_one_user(
         sessions: Sessions::new(MemoryStore::default().documents()),
         sign_in_method: SignInMethod::Link { backend, links },
         mount,
+        readings: Default::default(),
         public: None,
     };
     let advice = "Open the link that `calor console` printed last.\n";
@@ -73,6 +78,12 @@ fn router(console: Console) -> Router {
         .route(&at("/stacks/{stack}/resources"), get(page!(resources::list)))
         .route(&at("/stacks/{stack}/events"), get(page!(events::list)))
         .route(&at("/stacks/{stack}/outputs"), get(page!(details::show)))
+        .route(&at("/stacks/{stack}/history"), get(page!(history::show)))
+        .route(&at("/stacks/{stack}/log"), get(page!(guest_log::show)))
+        .route(
+            &at("/stacks/{stack}/actions/{action}"),
+            get(page!(action::answer)).post(page!(action::answer)),
+        )
         .route(&at("/stacks/{stack}/drift"), get(page!(drift::offer)).post(page!(drift::check)));
     for path in ["/launch", "/stacks/{stack}/update"].map(at) {
         router = router
@@ -81,7 +92,6 @@ fn router(console: Console) -> Router {
             .route(&format!("{path}/plan"), post(page!(launch::plan)))
             .route(&format!("{path}/start"), post(page!(launch::start)));
     }
-    let nothing = || ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such page");
     router
         .route(&at("/enter"), get(entry::by_link))
         .route(&at("/sign-in"), get(entry::form).post(entry::by_keystone))
@@ -90,7 +100,7 @@ fn router(console: Console) -> Router {
         .route(
             &at("/{*rest}"),
             get(async move |State(console): State<Arc<Console>>| {
-                crate::pages::Frame::outside(&console).problem(&nothing())
+                crate::pages::Frame::outside(&console).problem(&no_page())
             }),
         )
         .route_layer(middleware::from_fn_with_state(console.clone(), guard))

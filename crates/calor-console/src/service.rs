@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use calor_api::{Access, Caller, Service};
-use calor_engine::{Change, Engine, Plan, StackId, StackRecord};
+use calor_engine::{Change, Engine, OnFailure, Plan, StackId, StackRecord};
 
-use crate::{Backend, DeployRequest, Result, User};
+use crate::{ApiError, Backend, Errands, Order, Result, User};
 
 pub(crate) struct ServiceBackend {
     service: Arc<Service>,
@@ -59,31 +59,41 @@ impl Backend for ServiceBackend {
         Ok(false)
     }
 
+    fn takes_over(&self) -> bool {
+        true
+    }
+
     async fn drift(&self, stack: &StackRecord) -> Result<Vec<Change>> {
         self.service.drift(&self.caller, stack).await
     }
 
-    async fn plan(&self, deploy_request: &DeployRequest) -> Result<Plan> {
+    async fn plan(&self, order: &Order) -> Result<Plan> {
+        let Order { name, stack, request, source } = order;
         self.service
-            .preview(
-                &self.caller,
-                &deploy_request.name,
-                deploy_request.stack.as_ref(),
-                &deploy_request.source,
-                deploy_request.look.clone(),
-            )
+            .preview(&self.caller, name, stack.as_ref(), source.as_ref(), request.clone())
             .await
     }
 
-    async fn start(&self, deploy_request: DeployRequest) -> Result<StackId> {
-        self.service
-            .deploy(
-                &self.caller,
-                &deploy_request.name,
-                deploy_request.stack.as_ref(),
-                &deploy_request.source,
-                deploy_request.look.clone(),
-            )
-            .await
+    async fn start(&self, order: Order) -> Result<StackId> {
+        let Order { name, stack, request, source } = order;
+        self.service.deploy(&self.caller, &name, stack.as_ref(), source.as_ref(), request).await
+    }
+
+    async fn cancel(&self, stack: &StackRecord, then: OnFailure) -> Result<()> {
+        self.service.call_off(&self.caller, stack, then).await
+    }
+
+    fn admit_signal(&self) -> Result<()> {
+        self.service.admit_signal(&self.caller)
+    }
+
+    /// Nova decides who may read it.
+    async fn guest_log(&self, _: &StackRecord, server: &str) -> Result<String> {
+        let log = calor_resources::console_log(&self.caller.session, server).await;
+        log.map_err(|error| ApiError::bad(error.to_string()))
+    }
+
+    fn errands(&self) -> Option<&dyn Errands> {
+        None
     }
 }

@@ -47,6 +47,23 @@ pub fn entries<'a>(
     folds.into_iter().map(|fold| entry(fold, Writer { full, show_secrets, expander })).collect()
 }
 
+/// How a value that is no resource's has changed.
+pub fn difference(
+    name: &str,
+    values: [&calor_model::Value; 2],
+    Detail { full, show_secrets }: Detail,
+    expander: &'static str,
+) -> Passage {
+    let mut text = Passage::default();
+    Writer { full, show_secrets, expander }.difference(
+        &mut text,
+        name,
+        values,
+        &Passage::default(),
+    );
+    text
+}
+
 /// The addresses with which data is lost, and those with which it may be, each after its heading.
 pub fn losses(changes: &[Change]) -> impl Iterator<Item = (&'static str, Vec<&str>)> {
     let headings = [("Data is lost with", true), ("Data may be lost with", false)];

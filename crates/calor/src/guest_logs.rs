@@ -7,11 +7,12 @@ use anyhow::Result;
 use calor_engine::{Event, EventKind, Observer, Phase, RecordId, StackKey, Store};
 use calor_guests::Folder;
 use calor_model::{Address, Diagnostic};
+use calor_report::LogMask;
 use calor_store::SqlStore;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::log_mask::LogMask;
+use crate::source::compile_stored;
 
 const MOST_LINES: usize = 12;
 const MOST_SERVERS: usize = 3;
@@ -42,7 +43,7 @@ impl Witness {
                 let read =
                     ids.iter().map(|id| folder.console(id)).collect::<Result<Vec<_>, _>>()?;
                 if !read.is_empty() {
-                    mask.refresh(&store, &stack, &ids).await?;
+                    mask.refresh(&store, &compile_stored, &stack, &ids).await?;
                 }
                 for (server, log) in servers.iter().zip(read) {
                     logs.insert(server.address.clone(), end_of(&mask.shown(&log)));

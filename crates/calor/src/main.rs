@@ -16,7 +16,6 @@ mod heap;
 mod left_runs;
 mod lint;
 mod listing;
-mod log_mask;
 mod logging;
 mod operation;
 mod options;

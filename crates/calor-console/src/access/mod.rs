@@ -16,6 +16,7 @@ pub(crate) use self::guard::guard;
 pub(crate) use self::links::Links;
 pub(crate) use self::sessions::Sessions;
 use crate::service::ServiceBackend;
+use crate::stack::reading::Readings;
 use crate::{ApiError, Backend, Result};
 
 const COOKIE: &str = "calor_session";
@@ -30,6 +31,7 @@ pub(crate) struct Console {
     pub is_secure: bool,
     pub sign_in_method: SignInMethod,
     pub sessions: Sessions,
+    pub readings: Readings,
 }
 
 pub(crate) enum SignInMethod {

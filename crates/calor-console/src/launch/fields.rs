@@ -31,14 +31,18 @@ pub(crate) struct Field {
     /// What it holds at first. A hidden parameter's holds nothing.
     pub value: String,
     pub is_required: bool,
+    /// Leaving it blank does not mean the empty string, so that takes a tick.
+    pub can_be_emptied: bool,
     pub checks: Vec<(&'static str, String)>,
     /// Its constraints, in words.
     pub rules: String,
 }
 
 pub(crate) enum Control {
-    /// An `input` of this type.
-    Line(&'static str),
+    Number,
+    /// One line at first, and more if they are pasted.
+    Text,
+    Hidden,
     Lines,
     Choice(Vec<String>),
 }
@@ -91,12 +95,12 @@ impl Field {
             Control::Choice(choices)
         };
         let control = match kind {
-            _ if is_hidden => Control::Line("password"),
+            _ if is_hidden => Control::Hidden,
             "Boolean" => choice(vec!["true".to_owned(), "false".to_owned()]),
             "String" | "Number" if !allowed.is_empty() => choice(allowed),
-            "Number" => Control::Line("number"),
+            "Number" => Control::Number,
             _ if kind == "Json" || value.contains('\n') => Control::Lines,
-            _ => Control::Line("text"),
+            _ => Control::Text,
         };
         let checks = CHECKED.iter().filter(|_| matches!(kind, "String" | "Number"));
         let checks = checks.filter_map(|(key, html)| Some((*html, text(parameter.get(key)?))));
@@ -105,6 +109,9 @@ impl Field {
             label: text(&parameter["Label"]),
             description: text(&parameter["Description"]),
             is_required: known.is_none(),
+            can_be_emptied: matches!(kind, "String" | "CommaDelimitedList")
+                && !matches!(control, Control::Choice(_))
+                && (is_hidden || known.is_none()),
             checks: checks.collect(),
             rules: rules(parameter, &control),
             control,

@@ -1,13 +1,17 @@
 //! A plan or a drift as a diff, in the command line's words.
 
 use calor_engine::{Change, Drift, Plan};
+use calor_model::Value;
 use calor_report::{Detail, Entry, Tone};
+
+use crate::stack::revisions::Difference;
 
 /// With more entries than this, the properties of what is new start folded.
 const MOST_UNFOLDED: usize = 8;
 
 const EXPANDER: &str = "“Show everything”";
 
+#[derive(Default)]
 pub(super) struct Changes<'a> {
     pub entries: Vec<Entry<'a>>,
 }
@@ -28,7 +32,31 @@ impl<'a> Changes<'a> {
 
     pub(super) fn of_drift(drift: &'a [Drift], full: bool) -> Self {
         let detail = Detail { full, show_secrets: false };
-        Self { entries: calor_report::drift_entries(drift, detail, "“Show everything”") }
+        Self { entries: calor_report::drift_entries(drift, detail, EXPANDER) }
+    }
+
+    pub(super) fn of_errands(runs: &'a [Change]) -> Self {
+        let mut changes = Self::new(runs, true);
+        changes.entries.iter_mut().for_each(|entry| entry.action = "run".to_owned());
+        changes
+    }
+
+    pub(super) fn of_revisions(differences: Vec<Difference>, full: bool) -> Self {
+        let entry = |Difference { kind, name, values }| {
+            let (tone, sign, action) = match values.each_ref().map(Value::is_null) {
+                [true, _] => (Tone::Added, '+', "added"),
+                [_, true] => (Tone::Removed, '-', "removed"),
+                _ => (Tone::Changed, '~', "changed"),
+            };
+            // A file that comes or goes is shown by its lines.
+            let values =
+                values.map(|it| if it.is_null() && kind == "file" { "".into() } else { it });
+            let detail = Detail { full, show_secrets: false };
+            let details = calor_report::difference(&name, values.each_ref(), detail, EXPANDER);
+            let action = action.to_owned();
+            Entry { label: name, type_name: kind, tone, sign, action, alarm: None, details }
+        };
+        Self { entries: differences.into_iter().map(entry).collect() }
     }
 
     pub(super) fn is_open(&self, entry: &Entry) -> bool {

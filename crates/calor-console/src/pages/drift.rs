@@ -8,6 +8,7 @@ use super::changes::Changes;
 use super::stack_view::{Head, StackView};
 use super::{Frame, render};
 use crate::Result;
+use crate::actions::Action;
 use crate::context::PageContext;
 use crate::query::Query;
 
@@ -17,6 +18,7 @@ struct Page<'a> {
     frame: &'a Frame,
     head: Head,
     full: bool,
+    repair: String,
     /// How many have drifted, and how.
     found: Option<(usize, Changes<'a>)>,
 }
@@ -34,9 +36,11 @@ async fn show(context: PageContext, changes: Option<Vec<Change>>) -> Result<Resp
     let full = !Query::parse(&context.body).get("full").is_empty();
     StackView::answer(context, move |stack_view| {
         let found = changes.as_ref().map(|changes| (changes.len(), Changes::new(changes, full)));
+        let head = stack_view.head("Drift");
         Ok(render(&Page {
+            repair: Action::Repair.url(&head.url, &[]),
             frame: &stack_view.context.frame,
-            head: stack_view.head("Drift"),
+            head,
             full,
             found,
         }))

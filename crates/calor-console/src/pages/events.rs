@@ -38,7 +38,7 @@ impl Row {
             clock: event.time.strftime("%H:%M:%S%.3f").to_string(),
             moment: moment(event.time),
             resource: address.map(|address| Link::new(address, query.showing(address))),
-            badge: Badge::of(event.status),
+            badge: Badge::of_event(event),
             reason: event.reason.clone(),
         }
     }
@@ -47,10 +47,10 @@ impl Row {
 pub(crate) async fn list(context: PageContext) -> Result<Response> {
     StackView::answer(context, |stack_view| {
         let PageContext { frame, query, .. } = &stack_view.context;
-        let matches = query.search();
-        let events = stack_view.events.iter().rev().filter(|event| {
+        let (matches, state) = (query.search(), query.get("state"));
+        let events = stack_view.reading.events.iter().rev().filter(|event| {
             let subject = event.address.as_ref().map_or("", |address| address.as_str());
-            State::of(event.status).passes(query.get("state")) && matches(&[subject, &event.reason])
+            State::of_event(event).passes(state) && matches(&[subject, &event.reason])
         });
         let (events, pager) = query.page(events.collect(), ROWS);
         let rows = events.into_iter().map(|event| Row::new(query, event)).collect();

@@ -1,22 +1,19 @@
 //! The dependencies at one level of a stack. A nested stack or a group is one box, which opens.
 
-use std::fmt::Write;
-
 use askama::Template;
 use axum::response::Response;
 
+use super::drawing::{Drawing, Item};
 use super::stack_view::{Head, Link, StackView};
-use super::words::clip;
 use super::{Frame, render};
 use crate::Result;
 use crate::context::PageContext;
 use crate::query::{Pager, Query, link};
-use crate::stack::layout::{BOX_HEIGHT, BOX_WIDTH, Point, lay_out};
 use crate::stack::level::{Level, Member, Sketch};
-use crate::stack::state::{State, Tally};
+use crate::stack::state::Tally;
 use crate::stack::tree::Node;
 
-const MOST_TILES: usize = 2500;
+const MOST_TILES: usize = 500;
 /// With more tiles than this they are too small for their names.
 const MOST_NAMED_TILES: usize = 240;
 
@@ -33,37 +30,12 @@ struct Page<'a> {
     pager: Pager,
 }
 
-struct Drawing {
-    width: f64,
-    height: f64,
-    boxes: Vec<(Point, Item)>,
-    arrows: Vec<Arrow>,
-}
-
-/// A box or a tile.
-struct Item {
-    name: String,
-    kind: String,
-    title: String,
-    url: String,
-    state: State,
-    /// Of what it holds, if it opens.
-    tally: Option<Tally>,
-    is_selected: bool,
-}
-
-struct Arrow {
-    path: String,
-    /// That of the dependant.
-    state: State,
-    is_selected: bool,
-}
-
 pub(crate) async fn show(context: PageContext) -> Result<Response> {
     StackView::answer(context, |stack_view| {
         let PageContext { frame, query, .. } = &stack_view.context;
-        let (scope, kind, depth) = (stack_view.scope(), query.get("type"), query.get("depth"));
-        let level = Level::new(&stack_view.tree, scope);
+        let (scope, kind) = (stack_view.scope(), query.get("type"));
+        let depth = query.get("depth").parse::<usize>().ok();
+        let level = Level::new(stack_view.tree(), scope);
         let mut trail = stack_view.trail(|address| link(&[("in", address)]));
         trail.extend((!kind.is_empty()).then(|| Link::new(kind, query.showing(""))));
 
@@ -71,38 +43,24 @@ pub(crate) async fn show(context: PageContext) -> Result<Response> {
         let is_tile = |member: &&Member| {
             sketch.is_none()
                 && (kind.is_empty() || *member.node.entry.type_name == *kind)
-                && depth.parse().ok().is_none_or(|depth: usize| depth == member.depth)
+                && depth.is_none_or(|depth| depth == member.depth)
         };
         let (tiles, pager) = query.page(level.members.iter().filter(is_tile).collect(), MOST_TILES);
         let tiles = tiles.iter().map(|member| Item::single(query, member.node)).collect();
-        let drawing = sketch.map(|sketch| Drawing::new(query, &sketch));
+        let drawing = sketch.map(|sketch| draw(query, &sketch));
         let head = stack_view.head("Graph");
         Ok(render(&Page { frame, query, head, trail, scope, drawing, tiles, pager }))
     })
     .await
 }
 
-impl Drawing {
-    fn new(query: &Query, sketch: &Sketch) -> Self {
-        let layout = lay_out(sketch.boxes.len(), &sketch.arrows);
-        let items = sketch.boxes.iter().filter_map(|members| match &members[..] {
-            [] => None,
-            [only] => Some(Item::single(query, only.node)),
-            [first, ..] => Some(Item::bundle(query, first, members)),
-        });
-        let items: Vec<_> = items.collect();
-        let arrows = sketch.arrows.iter().zip(&layout.routes).map(|(&(from, to), route)| Arrow {
-            path: curve(route),
-            state: items[to].state,
-            is_selected: items[from].is_selected || items[to].is_selected,
-        });
-        Self {
-            arrows: arrows.collect(),
-            width: layout.width,
-            height: layout.height,
-            boxes: layout.corners.into_iter().zip(items).collect(),
-        }
-    }
+fn draw(query: &Query, sketch: &Sketch) -> Drawing {
+    let items = sketch.boxes.iter().filter_map(|members| match &members[..] {
+        [] => None,
+        [only] => Some(Item::single(query, only.node)),
+        [first, ..] => Some(Item::bundle(query, first, members)),
+    });
+    Drawing::new(items.collect(), &sketch.arrows)
 }
 
 impl Item {
@@ -139,14 +97,4 @@ impl Item {
 fn short(type_name: &str) -> &str {
     let name = type_name.rsplit('/').next().unwrap_or(type_name);
     name.strip_prefix("OS::Heat::").or(name.strip_prefix("OS::")).unwrap_or(name)
-}
-
-/// An SVG path that leaves and reaches each point level.
-fn curve(points: &[Point]) -> String {
-    let mut path = points.first().map(|(x, y)| format!("M{x:.0} {y:.0}")).unwrap_or_default();
-    for ((from_x, from_y), (x, y)) in points.iter().zip(points.iter().skip(1)) {
-        let middle = from_x.midpoint(*x);
-        write!(path, "C{middle:.0} {from_y:.0} {middle:.0} {y:.0} {x:.0} {y:.0}").ok();
-    }
-    path
 }

@@ -1,13 +1,18 @@
 //! The pages, a file each. Their HTML is in `templates`, which escape all that they are given.
 
+pub(crate) mod action;
 mod changes;
 pub(crate) mod details;
+mod drawing;
 pub(crate) mod drift;
 pub(crate) mod events;
 pub(crate) mod graph;
+pub(crate) mod guest_log;
+pub(crate) mod history;
 pub(crate) mod launch;
 mod panel;
 pub(crate) mod resources;
+mod review;
 mod stack_view;
 pub(crate) mod stacks;
 pub(crate) mod timeline;
@@ -37,6 +42,7 @@ struct Problem<'a> {
     frame: &'a Frame,
     title: &'a str,
     message: &'a str,
+    is_fault: bool,
 }
 
 impl Frame {
@@ -54,8 +60,16 @@ impl Frame {
     }
 
     pub(crate) fn problem(&self, error: &ApiError) -> Response {
-        let title = error.status.canonical_reason().unwrap_or_default();
-        let page = Problem { frame: self, title, message: &error.message };
+        let title = match error.status {
+            StatusCode::GONE => "Deleted",
+            status => status.canonical_reason().unwrap_or_default(),
+        };
+        let page = Problem {
+            frame: self,
+            title,
+            is_fault: error.status != StatusCode::GONE,
+            message: &error.message,
+        };
         (error.status, render(&page)).into_response()
     }
 
@@ -66,6 +80,15 @@ impl Frame {
     fn stack_url(&self, id: &calor_engine::StackId) -> String {
         format!("{}/stacks/{id}", self.root)
     }
+}
+
+pub(crate) fn no_page() -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "HTTPNotFound", "there is no such page")
+}
+
+/// For a browser that has the page already.
+fn unchanged() -> Response {
+    StatusCode::NO_CONTENT.into_response()
 }
 
 pub(crate) fn render(page: &impl Template) -> Response {

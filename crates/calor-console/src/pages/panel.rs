@@ -1,16 +1,20 @@
 //! One resource, beside any page of its stack. Values are as recorded: no cloud is asked.
 
-use calor_engine::{Event, ResourceRecord};
+use calor_engine::{Event, EventKind, Phase, ResourceRecord};
 use calor_model::Value;
+use calor_resources::scaling::{Scalable, is_policy};
 
 use super::events::Row;
 use super::stack_view::{Link, StackView};
 use super::words::Pair;
+use crate::actions::Action;
 use crate::query::link;
 use crate::stack::state::{Badge, State};
 use crate::stack::tree::Node;
 
 const LOGS: [(&str, &str); 2] = [("deploy_stderr", "stderr"), ("deploy_stdout", "stdout")];
+/// Parts of the names of the types whose notes are what a script has printed.
+const RUNNERS: [&str; 2] = ["Deployment", "Calor::Operation"];
 const MOST_EVENTS: usize = 100;
 const MOST_NEIGHBOURS: usize = 30;
 
@@ -20,6 +24,8 @@ pub(super) struct Panel {
     pub badge: Badge,
     pub reason: String,
     pub physical_id: String,
+    pub is_protected: bool,
+    pub actions: Vec<Link>,
     pub logs: Vec<Pair>,
     pub sections: Vec<(&'static str, Vec<Pair>)>,
     pub neighbours: Vec<Neighbours>,
@@ -41,8 +47,8 @@ impl Panel {
         let address = Some(query.get("resource")).filter(|address| !address.is_empty())?;
         let is_own =
             |event: &&Event| event.address.as_ref().is_some_and(|at| at.as_str() == address);
-        let events: Vec<_> = stack_view.events.iter().rev().filter(is_own).collect();
-        let url = stack_view.context.frame.stack_url(&stack_view.stack.id);
+        let events: Vec<_> = stack_view.reading.events.iter().rev().filter(is_own).collect();
+        let url = stack_view.url();
         // What has been deleted, or rolled back, still has its events.
         let last = events.first();
         let mut panel = Self {
@@ -51,6 +57,8 @@ impl Panel {
             badge: Badge { state: State::Waiting, text: "Not in the stack".to_owned() },
             reason: String::new(),
             physical_id: String::new(),
+            is_protected: false,
+            actions: Vec::new(),
             logs: Vec::new(),
             sections: Vec::new(),
             neighbours: Vec::new(),
@@ -59,8 +67,17 @@ impl Panel {
                 .then(|| format!("{url}/events{}", link(&[("q", address)]))),
             close: query.showing(""),
         };
-        if let Some(node) = stack_view.tree.find(address) {
+        if let Some(node) = stack_view.tree().find(address) {
             panel.describe(stack_view, node);
+            let is_running = node.badge.state == State::Working;
+            let runs_scripts =
+                |it: &&ResourceRecord| RUNNERS.iter().any(|name| it.implementation.contains(name));
+            if node.entry.record.as_deref().filter(runs_scripts).is_some()
+                && (is_running || panel.logs.is_empty())
+            {
+                // What is recorded is of the run before.
+                panel.logs = Vec::from_iter(output(&events));
+            }
         }
         Some(panel)
     }
@@ -73,6 +90,13 @@ impl Panel {
         self.physical_id = entry.shown_id().to_owned();
 
         let record = entry.record.as_deref();
+        self.is_protected = record.is_some_and(|record| {
+            let directives = stack_view.stack.directives.as_ref();
+            record.protected || directives.is_some_and(|it| it.protects(&record.address))
+        });
+        if let Some(record) = record.filter(|_| stack_view.context.frame.may_change()) {
+            self.actions = actions(stack_view, record);
+        }
         let mut attributes = record.map(calor_report::attributes).unwrap_or_default();
         for (attribute, name) in LOGS {
             let log = attributes.get(attribute).filter(|log| !log.is_null());
@@ -80,7 +104,7 @@ impl Panel {
             attributes = attributes.without(attribute);
         }
         let outlined =
-            stack_view.contents.outline_of(&entry.address).map(|found| &found.properties);
+            stack_view.reading.contents.outline_of(&entry.address).map(|found| &found.properties);
         let applied = record.filter(|record| !record.properties.is_null());
         let properties = applied.map(as_written).or(outlined.map(readable)).unwrap_or_default();
         self.sections = vec![
@@ -90,7 +114,7 @@ impl Panel {
         ];
         self.sections.retain(|(_, pairs)| !pairs.is_empty());
 
-        let tree = &stack_view.tree;
+        let tree = stack_view.tree();
         let siblings =
             tree.inside(tree.lineage(Some(node)).nth(1)).iter().map(|at| &tree.nodes[*at]);
         let needs_it = |other: &&Node| {
@@ -109,6 +133,33 @@ impl Panel {
             self.neighbours.push(Neighbours { title, links: links.collect(), more });
         }
     }
+}
+
+fn actions(stack_view: &StackView, record: &ResourceRecord) -> Vec<Link> {
+    let (stack, url, address) = (&stack_view.stack, stack_view.url(), record.address.as_str());
+    let to = |action: Action| action.url(&url, &[("resource", address)]);
+    let is_at_rest = !stack_view.is_held && stack.unfinished().is_none();
+    let has_size =
+        Scalable::find(stack, std::slice::from_ref(record), &record.address, &[]).is_ok();
+    let has_log = calor_resources::is_nova_server(record) && record.physical_id.is_some();
+    let offered = [
+        (stack_view.takes_signal || is_policy(record), "Signal", to(Action::Signal)),
+        (has_log, "Its log", format!("{url}/log{}", link(&[("server", address)]))),
+        (has_size, "Scale", to(Action::Scale)),
+        (is_at_rest, "Replace", to(Action::Replace)),
+    ];
+    offered.into_iter().filter(|it| it.0).map(|(_, text, url)| Link::new(text, url)).collect()
+}
+
+/// The notes of the resource's last run. `events` are its own, latest first.
+fn output(events: &[&Event]) -> Option<Pair> {
+    let begins =
+        |event: &Event| event.kind == EventKind::Status && event.status.phase == Phase::InProgress;
+    let run = events.iter().take_while(|event| !begins(event));
+    let mut lines: Vec<_> =
+        run.filter(|it| it.kind == EventKind::Note).map(|it| it.reason.as_str()).collect();
+    lines.reverse();
+    (!lines.is_empty()).then(|| Pair::log("output", &lines.join("\n").into()))
 }
 
 /// With the names that were resolved to ids: a flavor's id says little.

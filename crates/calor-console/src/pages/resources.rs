@@ -23,10 +23,10 @@ struct Page<'a> {
 pub(crate) async fn list(context: PageContext) -> Result<Response> {
     StackView::answer(context, |stack_view| {
         let PageContext { frame, query, .. } = &stack_view.context;
-        let matches = query.search();
-        let rows = stack_view.tree.nodes.iter().filter(|node| {
+        let (matches, state) = (query.search(), query.get("state"));
+        let rows = stack_view.tree().nodes.iter().filter(|node| {
             !node.is_module
-                && node.badge.state.passes(query.get("state"))
+                && node.badge.state.passes(state)
                 && matches(&[node.address(), &node.entry.type_name, node.entry.shown_id()])
         });
         let (rows, pager) = query.page(rows.collect(), ROWS);

@@ -1,7 +1,5 @@
 //! Times, values and names as pages spell them.
 
-use std::time::Duration;
-
 use calor_model::Value;
 use jiff::Timestamp;
 
@@ -57,6 +55,18 @@ pub(super) fn clip(text: &str, most: usize) -> String {
     }
 }
 
+/// Names that are alike differ at their ends, so most of what is kept comes from there.
+pub(super) fn shorten(name: &str, most: usize) -> String {
+    match name.chars().count().checked_sub(most + 1) {
+        Some(over) => {
+            let (start, end) =
+                (name.chars().take(most / 6), name.chars().skip(most / 6 + over + 2));
+            start.chain(['…']).chain(end).collect()
+        }
+        None => name.to_owned(),
+    }
+}
+
 pub(super) fn moment(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
@@ -69,13 +79,6 @@ pub(super) fn ago(time: Timestamp) -> String {
         minutes => (minutes / 1440, "day"),
     };
     format!("{} ago", calor_report::count(number as usize, unit))
-}
-
-pub(super) fn seconds(seconds: f64) -> String {
-    match Duration::try_from_secs_f64(seconds).unwrap_or_default() {
-        short if short.as_secs() == 0 => format!("{}ms", short.as_millis()),
-        long => calor_report::duration(long),
-    }
 }
 
 /// The stretches of a message, and whether each was in backticks.

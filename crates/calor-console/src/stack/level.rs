@@ -1,6 +1,6 @@
 //! One level of a stack, made small enough to draw.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
@@ -35,11 +35,12 @@ pub(crate) struct Sketch<'a> {
 impl<'a> Level<'a> {
     pub(crate) fn new(tree: &'a Tree, scope: Option<&'a Node>) -> Self {
         let inside = tree.inside(scope);
-        let places: HashMap<_, _> = inside.iter().copied().zip(0..).collect();
         let nodes = inside.iter().map(|place| &tree.nodes[*place]);
         let mut edges = Vec::new();
         for (to, node) in nodes.clone().enumerate() {
-            edges.extend(node.requires.iter().filter_map(|at| Some((*places.get(at)?, to))));
+            edges.extend(
+                node.requires.iter().filter_map(|at| Some((inside.binary_search(at).ok()?, to))),
+            );
         }
         let depths = depths(inside.len(), &edges);
         Self {
@@ -73,13 +74,17 @@ impl<'a> Level<'a> {
         let arrows = self.edges.iter().map(|(from, to)| (box_of[*from], box_of[*to]));
         let arrows: BTreeSet<_> = arrows.filter(|(from, to)| from != to).collect();
         let arrows: Vec<_> = arrows.into_iter().collect();
-        let depths = depths(boxes.len(), &arrows);
-        let bends = arrows.iter().map(|(from, to)| depths[*to].checked_sub(depths[*from] + 1));
-        // An arrow that does not lead deeper is part of a cycle.
-        let bends = bends.sum::<Option<usize>>()? + arrows.len();
-        (boxes.len() <= most && bends <= MOST_BENDS)
+        (boxes.len() <= most && can_be_drawn(boxes.len(), &arrows))
             .then(|| Sketch { boxes: boxes.into_values().collect(), arrows })
     }
+}
+
+pub(crate) fn can_be_drawn(boxes: usize, arrows: &[(usize, usize)]) -> bool {
+    let depths = depths(boxes, arrows);
+    // An arrow that does not lead deeper is part of a cycle.
+    let bends = arrows.iter().map(|(from, to)| depths[*to].checked_sub(depths[*from] + 1));
+    let bends = bends.sum::<Option<usize>>();
+    boxes <= MOST_BOXES && bends.is_some_and(|bends| bends + arrows.len() <= MOST_BENDS)
 }
 
 /// In O(vertices + edges). A cycle's vertices get the depths of what leads into it.

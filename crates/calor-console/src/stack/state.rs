@@ -1,4 +1,4 @@
-use calor_engine::{Action, Phase, StackRecord, Status};
+use calor_engine::{Action, Event, EventKind, Phase, StackRecord, Status};
 
 /// A status, reduced to what has a colour and a mark of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,13 @@ impl State {
             Phase::Complete if status.action == Action::Rollback => Self::Stopped,
             Phase::Complete => Self::Complete,
             Phase::Failed => Self::Failed,
+        }
+    }
+
+    pub(crate) fn of_event(event: &Event) -> Self {
+        match event.kind {
+            EventKind::Stopped | EventKind::Cancelled => Self::Stopped,
+            _ => Self::of(event.status),
         }
     }
 
@@ -108,9 +115,22 @@ impl Badge {
         Self { state: State::of(status), text }
     }
 
+    pub(crate) fn of_event(event: &Event) -> Self {
+        match (event.kind, &event.address) {
+            (EventKind::Stopped | EventKind::Cancelled, None) => {
+                Self::of(event.status).ending("cancelled")
+            }
+            (EventKind::Stopped, Some(_)) => Self::of(event.status).ending("stopped"),
+            _ => Self::of(event.status),
+        }
+    }
+
     pub(crate) fn of_stack(stack: &StackRecord, is_interrupted: bool) -> Self {
         let badge = Self::of(stack.status);
+        let is_cancelled = stack.operation.as_ref().is_some_and(|it| it.cancel.is_some());
         match (is_interrupted, stack.is_partial && stack.status.is_complete()) {
+            _ if stack.is_deleted() => Self { state: State::Waiting, text: "Deleted".to_owned() },
+            _ if is_cancelled && badge.state == State::Failed => badge.ending("cancelled"),
             (true, _) => badge.ending("interrupted"),
             (false, true) => Self { state: State::Stopped, text: badge.text + ", partly applied" },
             (false, false) => badge,

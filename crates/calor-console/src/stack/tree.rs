@@ -40,6 +40,7 @@ impl Tree {
         self.places.get(&address.into()).map(|place| &self.nodes[*place])
     }
 
+    /// In rising order.
     pub(crate) fn inside<'a>(&'a self, scope: Option<&'a Node>) -> &'a [usize] {
         scope.map_or(&self.top, |scope| &scope.children)
     }

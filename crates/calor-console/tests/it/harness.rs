@@ -180,7 +180,7 @@ impl Reply {
     }
 
     pub(crate) fn fingerprint(self) -> String {
-        self.ok().all(r#"data-plan="(\w+)""#).remove(0)
+        self.ok().all(r#"name="plan" value="(\w+)""#).remove(0)
     }
 }
 

@@ -34,9 +34,12 @@ parameters:
         ["count", "flavor", "debug", "key", "zones", "site"]
     );
     assert_eq!(form.all(r#"value="([^"]*)" selected"#), ["main.yaml", "b", "true"]);
-    assert_eq!(form.all(r#"type="(\w+)" data-parameter"#), ["number", "password", "text", "text"]);
+    assert_eq!(
+        form.all(r#"="([\w ]+)" data-parameter"#),
+        ["number", "text masked", "text", "text"]
+    );
     assert_eq!(form.all(r#"data-parameter="(\w+)"[^>]* required"#), ["site"]);
-    for part in [r#"min="1" max="9""#, r#"minlength="8""#, r#"value="east,west""#, "Servers"] {
+    for part in [r#"min="1" max="9""#, r#"minlength="8""#, ">east,west<", "Servers"] {
         assert!(form.html.contains(part), "{part}");
     }
     assert!(!form.html.contains("open-sesame"));

@@ -33,7 +33,7 @@ outputs:
     pages.push(member.get("/console/").await);
     pages.push(member.post(&format!("{stack}/update/form"), "{}").await);
     pages.push(harness.anonymous().get("/console/sign-in?user=%22%3E%3Cblink%3E").await);
-    for view in ["", "/timeline", "/resources", "/events", "/outputs", "/drift"] {
+    for view in ["", "/timeline", "/resources", "/events", "/outputs", "/drift", "/history"] {
         for query in ["resource=key", "resource=%22%5C%22%3E%3Cblink%3E%22", "q=%22%3E%3Cblink%3E"]
         {
             pages.push(member.get(&format!("{stack}{view}?{query}")).await);

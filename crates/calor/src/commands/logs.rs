@@ -2,12 +2,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use calor_engine::{StackRecord, Store};
+use calor_report::LogMask;
 use clap::Args;
 
 use super::server::{Server, ServerName};
-use crate::log_mask::LogMask;
 use crate::refusal::Refusal;
-use crate::source::Compiler;
+use crate::source::{Compiler, compile_stored};
 use crate::workspace::Workspace;
 use crate::{Exit, embedded, terminal};
 
@@ -67,7 +67,7 @@ impl Logs {
                 if self.follow { &log[..log.rfind('\n').map_or(0, |end| end + 1)] } else { &log };
             let added = added(&shown, whole);
             if !added.is_empty() && !workspace.options.show_secrets {
-                mask.refresh(&workspace.store, &stack, &[&server.id]).await?;
+                mask.refresh(&workspace.store, &compile_stored, &stack, &[&server.id]).await?;
             }
             let added = mask.shown(added);
             let lines: Vec<_> = added.split_inclusive('\n').collect();

@@ -38,6 +38,10 @@ impl calor_engine::Compiler for Compiler {
     }
 }
 
+pub(crate) fn compile_stored(text: &str) -> Result<Program, String> {
+    calor_engine::Compiler::compile(&Compiler::default(), text)
+}
+
 /// A parameter with no value is unknown, not a mistake.
 pub(crate) fn for_validation(source: &Source) -> Program {
     compile(source, Purpose::Validate)

@@ -13,7 +13,9 @@ use calor_source::{Disk, Given, Reader, Source, Values};
 use clap::Args;
 
 use crate::refusal::Refusal;
-pub(crate) use compile::{Compiler, for_validation, gather, is_blueprint, is_template};
+pub(crate) use compile::{
+    Compiler, compile_stored, for_validation, gather, is_blueprint, is_template,
+};
 pub(crate) use declared::declared_cloud;
 use readers::{Anywhere, Offline, OrStored};
 

@@ -1,12 +1,14 @@
-//! Creates and updates from a source that came in no API request, under the API's rules.
+//! Operations that came in no API request, under the API's rules.
 
 use std::sync::Arc;
 
-use calor_engine::{Change, Engine, Goal, Look, Plan, Request, StackId, StackRecord};
+use calor_engine::{
+    Change, Engine, Goal, OnFailure, Plan, Request, StackAction, StackId, StackRecord,
+};
 use calor_model::Value;
 use calor_source::Source;
 
-use super::request::{new_name, stored, with_options};
+use super::request::{new_name, with_options};
 use crate::error::Result;
 use crate::service::{Access, Caller, Order, Service, Stack, StackMetadata, plan};
 
@@ -17,29 +19,60 @@ impl Service {
         caller: &Caller,
         name: &str,
         stack: Option<&StackRecord>,
-        source: &Source,
-        look: Look,
+        source: Option<&Source>,
+        request: Request,
     ) -> Result<Plan> {
-        let action = if stack.is_some() { "stacks:preview_update" } else { "stacks:preview" };
+        let action = match (stack, &request.goal) {
+            (None, _) => "stacks:preview",
+            (_, Goal::Nothing) => "stacks:delete",
+            _ => "stacks:preview_update",
+        };
         self.settings.policy.require(caller, action)?;
         let engine = self.engine_of_member(caller, stack).await?;
-        let order = self.order_for(caller, name, stack, source, look).await?;
+        let order = self.order_for(caller, name, stack, source, request).await?;
         plan(&engine, &order.key, order.request).await
     }
 
-    /// Starts to update `stack`, which must be in the caller's reach, or else to create `name`.
+    /// Starts an operation on `stack`, which must be in the caller's reach, or else creates `name`.
+    /// `source` is the request's goal, if one is.
     pub async fn deploy(
         self: &Arc<Self>,
         caller: &Caller,
         name: &str,
         stack: Option<&StackRecord>,
-        source: &Source,
-        look: Look,
+        source: Option<&Source>,
+        request: Request,
     ) -> Result<StackId> {
         caller.require(Access::Member)?;
-        let action = if stack.is_some() { "stacks:update" } else { "stacks:create" };
+        let action = match (stack, &request.goal) {
+            (None, _) => "stacks:create",
+            (_, Goal::Nothing) => "stacks:delete",
+            (_, Goal::Action(StackAction::Resume)) => "actions:resume",
+            _ => "stacks:update",
+        };
         self.settings.policy.require(caller, action)?;
-        self.start(caller, self.order_for(caller, name, stack, source, look).await?).await
+        self.start(caller, self.order_for(caller, name, stack, source, request).await?).await
+    }
+
+    /// Cancels the operation of `stack`, which must be in the caller's reach.
+    pub async fn call_off(
+        self: &Arc<Self>,
+        caller: &Caller,
+        stack: &StackRecord,
+        then: OnFailure,
+    ) -> Result<()> {
+        caller.require(Access::Member)?;
+        let action = match then {
+            OnFailure::RollBack => "actions:cancel_update",
+            OnFailure::Stop => "actions:cancel_without_rollback",
+        };
+        self.settings.policy.require(caller, action)?;
+        self.cancel(caller, Stack::new(stack.clone()).changeable()?, then).await
+    }
+
+    pub fn admit_signal(&self, caller: &Caller) -> Result<()> {
+        caller.require(Access::Member)?;
+        self.settings.policy.require(caller, "resource:signal")
     }
 
     /// `stack` must be in the caller's reach.
@@ -62,11 +95,10 @@ impl Service {
         caller: &Caller,
         name: &str,
         stack: Option<&'a StackRecord>,
-        source: &Source,
-        look: Look,
+        source: Option<&Source>,
+        request: Request,
     ) -> Result<Order<'a>> {
         let (body, project_id) = (Value::map([("stack_name", name)]), &caller.project_id);
-        let request = Request { look, ..Goal::Source(stored(source)?).into() };
         let order = if let Some(stack) = stack {
             Stack::new(stack.clone()).changeable()?;
             Order::on(stack, request)
@@ -76,6 +108,7 @@ impl Service {
                 StackMetadata { owner: Some(caller.user_name.clone()), ..StackMetadata::default() };
             Order { key, stack, request, metadata }
         };
+        let Some(source) = source else { return Ok(order) };
         Ok(Order { metadata: with_options(order.metadata, &body, source)?, ..order })
     }
 }

@@ -3,18 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
-use calor_engine::{
-    Compiler as _, Phase, ResourceRecord, Secrets, StackId, StackQuery, StackRecord, Store,
+use calor_core::{
+    Phase, ResourceRecord, Secrets, StackId, StackQuery, StackRecord, Store, StoreError,
 };
-use calor_model::Value;
+use calor_model::{Program, Value};
 
-use crate::source::Compiler;
+/// Compiles a stored source.
+type Compile<'a> = &'a (dyn Fn(&str) -> Result<Program, String> + Sync);
 
 /// A log outlasts the values that were printed to it, and any stack of the project can hand its
 /// guest one. So this only grows, and each thing is read once.
 #[derive(Default)]
-pub(crate) struct LogMask {
+pub struct LogMask {
     secrets: Secrets,
     texts: HashSet<Arc<str>>,
     /// The serial of each stack that was at rest when it was read.
@@ -25,12 +25,13 @@ pub(crate) struct LogMask {
 impl LogMask {
     /// Takes in what is new for these servers of `own`. Call it after their logs are read, so that
     /// it has all that they can hold.
-    pub(crate) async fn refresh(
+    pub async fn refresh(
         &mut self,
         store: &dyn Store,
+        compile: Compile<'_>,
         own: &StackRecord,
         servers: &[&str],
-    ) -> Result<()> {
+    ) -> Result<(), StoreError> {
         for stack in store.select(StackQuery::Project(&own.project_id)).await? {
             if self.settled.get(&stack.id) == Some(&stack.serial) {
                 continue;
@@ -43,7 +44,7 @@ impl LogMask {
                 it.properties["server"].as_str().is_some_and(|id| servers.contains(&id))
             };
             if stack.id == own.id || records.iter().any(is_on_one) {
-                self.add_revisions(store, stack.id).await?;
+                self.add_revisions(store, compile, stack.id).await?;
             }
             self.add_records(&records);
             self.settled.extend(is_at_rest.then_some((stack.id, stack.serial)));
@@ -52,15 +53,20 @@ impl LogMask {
     }
 
     /// The console's text without them, its colours and its carriage returns.
-    pub(crate) fn shown(&self, console: &str) -> String {
+    pub fn shown(&self, console: &str) -> String {
         self.secrets.scrub(&anstream::adapter::strip_str(console).to_string().replace('\r', ""))
     }
 
-    async fn add_revisions(&mut self, store: &dyn Store, stack: StackId) -> Result<()> {
+    async fn add_revisions(
+        &mut self,
+        store: &dyn Store,
+        compile: Compile<'_>,
+        stack: StackId,
+    ) -> Result<(), StoreError> {
         for revision in store.revisions(stack).await? {
             if self.revisions.insert((stack, revision.number))
                 && let Ok(Some(source)) = store.source(stack, revision.number).await
-                && let Ok(program) = Compiler::default().compile(&source)
+                && let Ok(program) = compile(&source)
             {
                 self.secrets.add(&program.parameters.into());
                 program.secrets.iter().for_each(|secret| self.secrets.add(secret));
