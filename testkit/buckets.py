@@ -34,7 +34,7 @@ def in_swift(cloud: str) -> Iterator[tuple[str, dict[str, str]]]:
             with suppress(openstack.exceptions.NotFoundException):
                 for held in list(connection.object_store.objects(name)):
                     connection.object_store.delete(f"{name}/{held.name}")
-            return connection.object_store.delete(name).status_code != HTTPStatus.CONFLICT
+            return bool(connection.object_store.delete(name).status_code != HTTPStatus.CONFLICT)
 
         until(f"the container `{name}` to go", is_removed, 1, 30)
 

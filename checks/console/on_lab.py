@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import HOT, Check
+from browsing import HOT, Check
 from playwright.sync_api import expect
 
 NETWORK = HOT + "resources: {net: {type: OS::Neutron::Net}}"

@@ -5,7 +5,7 @@ import sys
 import time
 import urllib.request
 
-from harness import HOT, Check
+from browsing import HOT, Check
 
 GROUP = f"""{HOT}
 parameters: {{count: {{type: number}}}}

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from harness import HOT, Check
+from browsing import HOT, Check
 from playwright.sync_api import expect
 
 SHOP = f"""{HOT}

@@ -4,7 +4,7 @@ import json
 import re
 import signal
 
-from harness import PASSWORD, SITE, Check
+from browsing import PASSWORD, SITE, Check
 from playwright.sync_api import expect
 
 

@@ -1,6 +1,6 @@
 """The launch form gives a stack what the user chose and typed, and nothing else."""
 
-from harness import HOT, Check
+from browsing import HOT, Check
 from playwright.sync_api import expect
 
 PEM = "-----BEGIN CERTIFICATE-----\nMIIB  two spaces\n-----END CERTIFICATE-----\n"

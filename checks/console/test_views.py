@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import HOT, Check
+from browsing import HOT, Check
 from playwright.sync_api import expect
 
 GROWING = f"""{HOT}
