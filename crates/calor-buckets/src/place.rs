@@ -24,7 +24,7 @@ pub struct Place {
     pub key: Option<String>,
     pub lifetime: Lifetime,
     pub(crate) endpoint: Option<String>,
-    pub(crate) container: String,
+    pub container: String,
     /// Empty, or it ends in a slash.
     pub(crate) prefix: String,
 }

@@ -1,9 +1,11 @@
-//! Opens the state that `--state` names.
+//! Opens the state that `--state` names, and keeps stacks from destroying it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 use calor_buckets::{Barbican, Place, Protocol, S3, Swift};
+use calor_engine::{Plan, Reason, ResourceRecord, Store};
 use calor_openstack::Session;
 use calor_sandbox::{Account, Sandbox};
 use calor_store::{Bucket, Keyring, Lifetime, SqlStore};
@@ -19,6 +21,41 @@ pub(crate) struct Remote {
     lifetime: Lifetime,
     /// The embedded sandbox, if that is the state's cloud. It serves until it is dropped.
     pub(crate) sandbox: Option<Sandbox>,
+}
+
+/// The state's place in an object store, unless it has none.
+pub(crate) fn place(options: &Options) -> Option<Place> {
+    options.state_url()?.parse().ok()
+}
+
+/// Refuses a plan that would delete the state's own container or key, and so every stack's record.
+pub(crate) async fn require_spared(options: &Options, store: &SqlStore, plan: &Plan) -> Result<()> {
+    let harmful = plan.changes.iter().filter(|change| change.destroys());
+    let harmed: HashSet<_> = harmful.map(|change| &change.address).collect();
+    let found = place(options).zip(plan.stack.as_ref()).filter(|_| !harmed.is_empty());
+    let Some((place, stack)) = found else { return Ok(()) };
+    let holds_state = |record: &ResourceRecord| match &*record.implementation {
+        "OS::Swift::Container" | "AWS::S3::Bucket" => {
+            record.physical_id.as_ref() == Some(&place.container)
+        }
+        "OS::Barbican::Secret" => {
+            place.key.is_some() && record.properties["name"].as_str() == place.key.as_deref()
+        }
+        _ => false,
+    };
+    // A move that the plan makes is not recorded yet.
+    let moved_from = plan.changes.iter().filter(|change| change.destroys());
+    let moved_from: Vec<_> = (moved_from.flat_map(|change| &change.reasons))
+        .filter_map(|reason| if let Reason::Moved { from } = reason { Some(from) } else { None })
+        .collect();
+    let records = store.resources(stack.id).await?;
+    let is_harmed = |address| harmed.contains(address) || moved_from.contains(&address);
+    let Some(record) = records.iter().find(|it| holds_state(it) && is_harmed(&it.address)) else {
+        return Ok(());
+    };
+    let (name, address) = (&plan.key.name, &record.address);
+    Err(Refusal::new(format!("`{address}` holds the state itself, and the plan would destroy it"))
+        .hint(format!("`calor forget {name} {address}` leaves it in the cloud")))
 }
 
 /// The sandbox must outlive the store.

@@ -185,6 +185,7 @@ impl<'a> Workspace<'a> {
             guests.require_booting(&location.key.name)?;
             guests.warn_of_stranded(&self.store, location, &mut plan).await?;
         }
+        crate::state::require_spared(self.options, &self.store, &plan).await?;
         rules.enforce(self.options, location, &mut plan, &*connected.engine.catalog)?;
         Ok((connected, plan))
     }

@@ -47,6 +47,13 @@ impl Cancel {
             while self.wait && workspace.store.holder(&stack.key).await?.as_ref() == Some(holder) {
                 tokio::time::sleep(INTERVAL).await;
             }
+            // A lease outlasts its process, so the holder may have been dead all along.
+            let now = workspace.store.stack(&stack.key).await?.filter(|_| self.wait);
+            if let Some(now) = now
+                && workspace.observe(now).await?.is_interrupted()
+            {
+                end_interrupted(workspace, location).await?;
+            }
         } else {
             end_interrupted(workspace, location).await?;
         }

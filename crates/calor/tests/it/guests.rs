@@ -93,13 +93,16 @@ fn a_run_that_a_killed_command_left_waits_for_its_own_stack_unless_it_was_taken(
     drop(project.start("up base -t t.yaml -y", "to run `one`"));
     let other = project.start(&add, "to run `added`");
     assert_eq!(names(), ["added"]);
+    // A call for metadata is recorded behind its answer, and a run's progress ahead of its own.
+    let report = || {
+        let first = &call("GET", url, "")["deployments"][0];
+        call("PUT", &signal_url(first).replace("signal", "progress"), "{}");
+    };
+    report();
     drop(other);
     let own = project.start("up base -y", "to run `one`");
     assert_eq!(names(), ["added", "one"]);
-    // That call is recorded behind its answer, and this one, of the other run, ahead of its own.
-    let progress =
-        signal_url(&call("GET", url, "")["deployments"][0]).replace("signal", "progress");
-    call("PUT", &progress, "{}");
+    report();
     drop(own);
     let _other = project.start(&add, "to run `added`");
     assert_eq!(names(), ["added", "one"]);

@@ -172,3 +172,25 @@ fn a_project_file_gives_the_files_the_moves_and_the_protection() {
     assert_eq!(project.changes("plan s"), [""; 0]);
     assert!(project.run("down s -y").stderr.contains("protected"));
 }
+
+#[test]
+fn a_partial_recovery_takes_no_member_of_a_twin() {
+    let project = Project::with_template(
+        "
+parameters:
+  count: {type: number, default: 1}
+resources:
+  disks:
+    type: OS::Heat::ResourceGroup
+    properties:
+      count: {get_param: count}
+      resource_def: {type: OS::Cinder::Volume, properties: {size: 1}}",
+    );
+    let _cloud = crate::clouds::Cloud::start(&project);
+    let stack = "twin --os-cloud sandbox -t t.yaml";
+    project.succeed(&format!("up {stack} -y --state lost"));
+    project.succeed(&format!("up {stack} -y --state other --allow-twin --parameter count=3"));
+    let own = project.physical_id("twin --state lost", "disks.0");
+    project.succeed(&format!("recover {stack} --partial --import disks.0={own}"));
+    assert_eq!(project.changes("plan twin --down"), ["delete disks", "delete disks.0"]);
+}

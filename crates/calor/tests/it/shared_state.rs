@@ -129,3 +129,35 @@ fn history_names_the_commit_that_the_files_came_from() {
     let marked = format!("{} (modified)", &head[..10]);
     assert!(project.succeed("history web").stdout.contains(&marked));
 }
+
+#[test]
+fn no_stack_deletes_the_state_and_discovery_leaves_it_alone() {
+    let project = Project::with_template(
+        "
+resources:
+  box: {type: OS::Swift::Container, properties: {name: team, PurgeOnDelete: true}}",
+    );
+    let _cloud = Cloud::start(&project);
+    project.succeed("up own --os-cloud sandbox -y -t t.yaml --state first");
+    let id = project.physical_id("own --state first", "box");
+    project.succeed("forget own --all -y --state first");
+    project.write("calor.yaml", "state: swift://team/state\ncloud: sandbox\n");
+    let found = project.json("discover rest --out rest");
+    assert!(found["resources"].as_array().unwrap().iter().all(|it| it["physical_id"] != id));
+    let written = std::fs::read_to_string(project.path("rest/calor.yaml")).unwrap();
+    assert!(written.starts_with("state: \"swift://team/state\"\ncloud: sandbox\n"), "{written}");
+
+    project.succeed("up own -y -t t.yaml --import box=team");
+    assert!(project.run("down own -y").stderr.contains("`box` holds the state itself"));
+    assert_eq!(project.json("show own")["status"], "CREATE_COMPLETE");
+}
+
+#[test]
+fn a_cancel_that_waits_ends_what_a_dead_holder_left() {
+    let project = Project::with_template(TEMPLATE);
+    let _cloud = Cloud::start(&project);
+    project.write("hooks.yaml", HOOKS);
+    project.write("calor.yaml", "state: swift://team?lease=4\ncloud: sandbox\n");
+    drop(project.start("up web -y -t t.yaml -e hooks.yaml", "paused until"));
+    assert_eq!(project.json("cancel web --wait")["status"], "CREATE_FAILED");
+}

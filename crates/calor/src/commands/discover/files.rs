@@ -41,9 +41,8 @@ impl<'a> Files<'a> {
         let parameters = found.outside.iter().map(|it| names.give(&it.name, &it.noun)).collect();
         for (place, resource) in found.resources.iter().enumerate() {
             for property in METADATA {
-                for key in
-                    resource.properties[property].entries().keys().filter(|it| names_a_secret(it))
-                {
+                let entries = resource.properties[property].entries().iter();
+                for (key, _) in entries.filter(|(key, value)| may_be_secret(key, value)) {
                     let path = vec![Step::from(property), Step::Key(key.clone())];
                     secrets
                         .entry(place)
@@ -175,6 +174,17 @@ impl Names {
     }
 }
 
+/// It errs on the safe side, as the template is meant to be committed.
+fn may_be_secret(key: &str, value: &Value) -> bool {
+    const WORDS: [&str; 9] =
+        ["pass", "passwd", "password", "pwd", "secret", "token", "key", "apikey", "credentials"];
+    let text = value.as_str().unwrap_or_default();
+    names_a_secret(key)
+        || words(key).split('_').any(|word| WORDS.contains(&word))
+        || text.contains("PRIVATE KEY")
+        || url::Url::parse(text).is_ok_and(|url| url.password().is_some())
+}
+
 fn words(text: &str) -> String {
     let text: String = text.to_lowercase().chars().take(LONGEST_WORDS).collect();
     let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
@@ -193,5 +203,20 @@ fn literal(map: &Value) -> Value {
             call("map_replace", Value::list([call("key", value.clone()), renamed]))
         }
         _ => map.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_known_by_its_key_or_its_form() {
+        for (key, text) in [("admin_pass", "x"), ("API-Key", "x"), ("url", "postgres://u:x@h/db")] {
+            assert!(may_be_secret(key, &text.into()), "{key}");
+        }
+        for (key, text) in [("role", "web"), ("bypass", "x"), ("url", "https://u@example.org/")] {
+            assert!(!may_be_secret(key, &text.into()), "{key}");
+        }
     }
 }

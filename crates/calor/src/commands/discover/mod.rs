@@ -13,6 +13,7 @@ use serde_json::json;
 
 use self::files::Files;
 use crate::cloud::Choice;
+use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
@@ -70,7 +71,8 @@ impl Discover {
         }
 
         let files = Files::of(&found);
-        let texts = [files.template(), files.project(name, &template)];
+        let texts =
+            [files.template(), inherited(workspace.options) + &files.project(name, &template)];
         let write = || {
             std::fs::create_dir_all(&self.out)?;
             paths.iter().zip(texts).try_for_each(|(path, text)| std::fs::write(path, text))
@@ -114,15 +116,27 @@ impl discovery::Choice for Discover {
     }
 }
 
+/// The new project file hides the one around it, so it must name the same state and cloud.
+fn inherited(options: &Options) -> String {
+    let Some(project) = &options.project else { return String::new() };
+    let state = project.state.as_ref().map(|state| &state.text);
+    let settings =
+        [("state", state), ("cloud", project.cloud.as_ref()), ("region", project.region.as_ref())];
+    let line =
+        |(key, value): (&str, Option<&String>)| Some(format!("{key}: {}\n", yaml::scalar(value?)));
+    settings.into_iter().filter_map(line).collect()
+}
+
 fn matches(patterns: &[Pattern], found: &Found) -> bool {
     let words =
         [found.properties["name"].as_str(), Some(&found.physical_id), Some(found.type_name)];
     patterns.iter().any(|pattern| words.iter().flatten().any(|word| pattern.matches(word)))
 }
 
-/// The physical ids that the state's stacks hold.
+/// The physical ids that the state's stacks hold, and the state's own container.
 async fn held(workspace: &Workspace<'_>) -> Result<HashSet<String>> {
-    let mut held = HashSet::new();
+    let mut held =
+        HashSet::from_iter(crate::state::place(workspace.options).map(|it| it.container));
     for stack in workspace.store.stacks().await?.iter().filter(|stack| !stack.is_deleted()) {
         let records = workspace.store.salvaged_resources(stack.id).await?.into_iter();
         held.extend(records.filter(|it| !it.is_external()).filter_map(|it| it.physical_id));

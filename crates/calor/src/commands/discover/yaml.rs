@@ -64,7 +64,7 @@ fn is_leaf(value: &Value) -> bool {
 }
 
 /// Text goes without quotes only if YAML 1.1 cannot take it for anything else.
-fn scalar(text: &str) -> String {
+pub(super) fn scalar(text: &str) -> String {
     const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./ @".contains(letter);
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')

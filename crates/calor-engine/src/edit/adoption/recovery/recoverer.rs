@@ -207,7 +207,10 @@ impl<'a> Recoverer<'a> {
             let members: Vec<Name> = seen.iter().map(|number| number.to_string().into()).collect();
             // Where gaps have a meaning, a member that is merely gone must not pass for one.
             let has_no_gap = kind.adopt(&group.properties, &members).is_null();
-            if !seen.is_empty() && seen != walked && (has_no_gap || !seen.is_subset(&walked)) {
+            // Only a recovery that accounts for every marker can rule out a twin's members.
+            let is_larger = !seen.is_subset(&walked);
+            let is_believed = if is_larger { !self.lost.is_partial } else { has_no_gap };
+            if !seen.is_empty() && seen != walked && is_believed {
                 self.lessons.learn_members(&group.address, members);
             }
         }
