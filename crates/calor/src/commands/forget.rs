@@ -2,10 +2,8 @@ use anyhow::Result;
 use calor_engine::{Forgotten, Role};
 use calor_model::{Address, Diagnostic, Span};
 use clap::Args;
-use serde_json::json;
 
 use crate::project::require_editable;
-use crate::render::table::table;
 use crate::source::Compiler;
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
@@ -59,23 +57,12 @@ impl Forget {
         workspace.options.mask_ids(records.iter_mut().map(std::sync::Arc::make_mut));
         let forgotten = render::count(records.len(), "resource");
         terminal::say(PLAIN, format_args!("Forgot {forgotten}. Nothing in the cloud was deleted."));
-        if workspace.options.wants_json() {
-            let listed = records.iter().map(|record| {
-                json!({"address": record.address, "type": record.type_name, "physical_id": record.physical_id})
-            });
-            let warnings: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
-            let resources: Vec<_> = listed.collect();
-            terminal::print_json(
-                &json!({"name": name, "resources": resources, "warnings": warnings}),
-            )?;
-        } else {
-            let rows = records.iter().map(|record| {
-                let id = record.physical_id.as_deref().unwrap_or_default();
-                [record.address.as_str(), &record.type_name, id]
-                    .map(|cell| (PLAIN, cell.to_owned()))
-            });
-            table(["ADDRESS", "TYPE", "PHYSICAL ID"], rows).print()?;
-        }
+        render::records::print(
+            workspace.options,
+            name,
+            records.iter().map(AsRef::as_ref),
+            &warnings,
+        )?;
         Ok(Exit::Success)
     }
 }

@@ -4,13 +4,11 @@ use anyhow::Result;
 use calor_engine::{EngineError, Goal, LostStack, Recovery, ResourceRecord, Role};
 use calor_model::Value;
 use clap::Args;
-use serde_json::json;
 
 use crate::guest_server::GuestServer;
 use crate::guests::GuestOptions;
 use crate::project::{Listed, require_target};
 use crate::refusal::Refusal;
-use crate::render::table::table;
 use crate::source::{self, SourceOptions};
 use crate::terminal::{self, PLAIN};
 use crate::workspace::Workspace;
@@ -103,23 +101,7 @@ impl Recover {
         }
 
         render::diagnostics::print(&warnings);
-        if workspace.options.wants_json() {
-            let resources = records.iter().map(|record| {
-                json!({"address": record.address, "type": record.type_name, "physical_id": record.physical_id})
-            });
-            let warnings: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
-            let resources: Vec<_> = resources.collect();
-            terminal::print_json(
-                &json!({"name": name, "resources": resources, "warnings": warnings}),
-            )?;
-        } else {
-            let rows = records.iter().map(|record| {
-                let id = record.physical_id.as_deref().unwrap_or_default();
-                [record.address.as_str(), &record.type_name, id]
-                    .map(|cell| (PLAIN, cell.to_owned()))
-            });
-            table(["ADDRESS", "TYPE", "PHYSICAL ID"], rows).print()?;
-        }
+        render::records::print(workspace.options, name, &records, &warnings)?;
         let verb = if self.dry_run { "Would recover" } else { "Recovered" };
         let count = render::count(records.len(), "resource");
         terminal::say(

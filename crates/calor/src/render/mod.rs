@@ -8,6 +8,7 @@ pub(crate) mod markdown;
 pub(crate) mod outputs;
 pub(crate) mod plan;
 pub(crate) mod progress;
+pub(crate) mod records;
 pub(crate) mod reference;
 pub(crate) mod sarif;
 pub(crate) mod stack;
